@@ -1,0 +1,68 @@
+#pragma once
+
+// A command says what it takes through Arguments, which keeps CLI11, a slow header, inside main.cpp.
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/numbers.hpp"
+#include "voxpace/context.hpp"
+
+namespace voxpace::cli {
+
+using Path = std::filesystem::path;
+
+/// The command line parses, but makes no sense. The exit status is 2.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+class Arguments {
+ public:
+  /// A bool is a flag. A vector takes values separated by commas, and an empty path was not given.
+  using Target = std::variant<bool*, i64*, double*, std::string*, Path*, std::optional<i64>*, std::optional<double>*,
+                              std::vector<i64>*, std::vector<double>*, std::vector<std::string>*>;
+
+  virtual ~Arguments() = default;
+  /// A name such as "IN" is positional; one such as "-o,--output" is an option.
+  virtual void required(const std::string& name, Target target, const std::string& help) = 0;
+  virtual void optional(const std::string& name, Target target, const std::string& help) = 0;
+  virtual void choice(const std::string& name, std::string* target, const std::vector<std::string>& choices,
+                      const std::string& help) = 0;
+  /// Adds --nan propagate|omit.
+  virtual void nan_policy(NanPolicy* target) = 0;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  virtual void declare(Arguments& arguments) = 0;
+  /// `context` follows --device, --budget-ms and --threads. Throw to fail.
+  virtual void run(const Context& context) = 0;
+};
+
+struct CommandEntry {
+  std::string name;
+  std::string summary;
+  /// Shown under the help: one or more command lines.
+  std::string example;
+  std::function<std::unique_ptr<Command>()> make;
+};
+
+std::vector<CommandEntry>& commands();
+
+/// Each file in commands/ adds its command through a static one of these.
+template <class Kind>
+struct Registration {
+  Registration(const char* name, const char* summary, const char* example) {
+    commands().push_back({name, summary, example, [] { return std::make_unique<Kind>(); }});
+  }
+};
+
+}  // namespace voxpace::cli

@@ -1,0 +1,25 @@
+#include "cli/command.hpp"
+#include "io/image.hpp"
+
+namespace voxpace::cli {
+namespace {
+
+class Convert final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.required("IN", &input_, "An image or array");
+    arguments.required("OUT", &output_, "The copy; its ending chooses the format");
+  }
+
+  void run(const Context& /*context*/) override { io::write_image(output_, io::read_image(input_)); }
+
+ private:
+  Path input_;
+  Path output_;
+};
+
+const Registration<Convert> registration("convert", "Write a file's values, unchanged, in another format",
+                                         "voxpace convert scan.nii.gz scan.npy");
+
+}  // namespace
+}  // namespace voxpace::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cli/command.hpp"
+#include "voxpace/table.hpp"
+
+namespace voxpace::cli {
+
+/// One line on standard error. Control characters, which a file may have supplied, are shown as escapes.
+void tell(std::string_view message);
+
+/// Throws FileError if standard output could not be written.
+void flush_output();
+
+/// Throws now if write_table could not use this name.
+void check_table_name(const Path& path);
+
+/// Writes flatten(table) as CSV whose numbers read back exactly: to a .csv file, or with no path to
+/// standard output.
+void write_table(const Table& table, const Path& path = {});
+
+/// An element of a dense host array, in the shortest form that reads back exactly.
+std::string element_text(const View& array, i64 index);
+
+}  // namespace voxpace::cli

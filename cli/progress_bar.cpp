@@ -1,0 +1,35 @@
+#include "cli/progress_bar.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <string>
+
+namespace voxpace::cli {
+
+bool ProgressBar::show(double done) {
+  constexpr auto first_delay = std::chrono::milliseconds(400);
+  constexpr auto interval = std::chrono::milliseconds(100);
+  constexpr int width = 40;
+  const auto now = std::chrono::steady_clock::now();
+  if (done >= 1) {
+    wipe();
+  } else if (!is_running_) {
+    is_running_ = true;
+    next_draw_ = now + first_delay;
+  } else if (now >= next_draw_) {
+    next_draw_ = now + interval;
+    is_visible_ = isatty(STDERR_FILENO) != 0;
+    const std::string filled(static_cast<std::size_t>(done * width), '#');
+    if (is_visible_) fmt::print(stderr, "\r[{:<{}}] {:3.0f}%", filled, width, 100 * done);
+  }
+  return true;
+}
+
+void ProgressBar::wipe() {
+  if (is_visible_) std::fputs("\r\x1b[K", stderr);
+  is_running_ = is_visible_ = false;
+}
+
+}  // namespace voxpace::cli

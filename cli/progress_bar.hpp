@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+
+namespace voxpace::cli {
+
+/// Shows long work on standard error if that is a terminal, and wipes itself when the work ends.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() { wipe(); }
+
+  /// A Context's progress callback; it never cancels.
+  bool show(double done);
+
+ private:
+  void wipe();
+
+  bool is_running_ = false;
+  bool is_visible_ = false;
+  std::chrono::steady_clock::time_point next_draw_;
+};
+
+}  // namespace voxpace::cli

@@ -1,0 +1,20 @@
+# The core's dependencies: the system's copy where there is one, or else a pinned download.
+include(FetchContent)
+
+set(FMT_INSTALL ON)
+set(HWY_ENABLE_CONTRIB OFF CACHE BOOL "")
+set(HWY_ENABLE_EXAMPLES OFF CACHE BOOL "")
+set(HWY_ENABLE_TESTS OFF CACHE BOOL "")
+set(TBB_TEST OFF CACHE BOOL "")
+set(TBB_STRICT OFF CACHE BOOL "")
+FetchContent_Declare(fmt GIT_REPOSITORY https://github.com/fmtlib/fmt GIT_TAG 10.2.1 GIT_SHALLOW ON SYSTEM
+                     FIND_PACKAGE_ARGS 9 CONFIG)
+FetchContent_Declare(hwy GIT_REPOSITORY https://github.com/google/highway GIT_TAG 1.0.7 GIT_SHALLOW ON SYSTEM
+                     FIND_PACKAGE_ARGS CONFIG)
+FetchContent_Declare(TBB GIT_REPOSITORY https://github.com/uxlfoundation/oneTBB GIT_TAG v2021.13.0 GIT_SHALLOW ON SYSTEM
+                     FIND_PACKAGE_ARGS CONFIG)
+FetchContent_MakeAvailable(fmt hwy TBB)
+if(NOT TARGET hwy::hwy)
+  add_library(hwy::hwy ALIAS hwy)
+endif()
+find_package(Threads REQUIRED)

@@ -1,0 +1,6 @@
+include(CMakeFindDependencyMacro)
+find_dependency(fmt CONFIG)
+find_dependency(hwy CONFIG)
+find_dependency(TBB CONFIG)
+find_dependency(Threads)
+include("${CMAKE_CURRENT_LIST_DIR}/voxpaceTargets.cmake")

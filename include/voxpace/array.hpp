@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include "voxpace/dims.hpp"
+#include "voxpace/dtype.hpp"
+
+namespace voxpace {
+
+/// The kind of memory that holds an array.
+enum class Memory : std::uint8_t { host, cuda, opencl };
+
+/// Describes an array without owning it: a place, an element type, a shape and strides in bytes.
+///
+/// Strides may be negative, zero or unaligned. A view made from a pointer to const is read-only.
+class View {
+ public:
+  /// An empty one-dimensional view.
+  View() = default;
+
+  /// A dense C-order array that starts `offset` bytes into `base`: an address, or a cl_mem for OpenCL.
+  View(Memory memory, void* base, DType dtype, const Dims& shape, std::int64_t offset = 0);
+
+  template <class T>
+  static View host(T* data, const Dims& shape) {
+    return over(Memory::host, data, shape);
+  }
+
+  template <class T>
+  static View cuda(T* data, const Dims& shape) {
+    return over(Memory::cuda, data, shape);
+  }
+
+  static View opencl(void* cl_buffer, DType dtype, const Dims& shape, std::int64_t offset = 0) {
+    return {Memory::opencl, cl_buffer, dtype, shape, offset};
+  }
+
+  Memory memory() const { return memory_; }
+  void* base() const { return base_; }
+  /// Bytes from base() to the element whose coordinates are all 0.
+  std::int64_t offset() const { return offset_; }
+  DType dtype() const { return dtype_; }
+  const Dims& shape() const { return shape_; }
+  const Dims& strides() const { return strides_; }
+  int rank() const { return shape_.size(); }
+  std::int64_t size() const { return size_; }
+  std::int64_t nbytes() const { return size_ * size_of(dtype_); }
+  bool is_read_only() const { return read_only_; }
+  /// Whether the elements lie in C order with no gaps.
+  bool is_dense() const;
+
+  /// The address of the element whose coordinates are all 0, in host or CUDA memory.
+  template <class T = std::byte>
+  T* data() const {
+    return reinterpret_cast<T*>(static_cast<std::byte*>(base_) + offset_);
+  }
+
+  /// The elements of a dense host array of T. Throws for any other array.
+  template <class T>
+  std::span<T> elements() const {
+    require_dense_host(dtype_of<T>);
+    return {data<T>(), static_cast<std::size_t>(size_)};
+  }
+
+  /// Rows (the last axis) start `pitch` bytes apart, as from cudaMallocPitch.
+  View with_pitch(std::int64_t pitch) const;
+  View with_strides(const Dims& strides) const;
+  /// The same memory read in any other way, starting `shift` bytes from this view's first element.
+  View with_layout(DType dtype, const Dims& shape, const Dims& strides, std::int64_t shift = 0) const;
+  View read_only() const;
+
+  /// Indices `start` to `stop` (exclusive) of one axis, every `step`-th.
+  View sliced(int axis, std::int64_t start, std::int64_t stop, std::int64_t step = 1) const;
+  /// One index of one axis, which is dropped.
+  View indexed(int axis, std::int64_t index) const;
+  View flipped(int axis) const;
+  /// Axis i of the result is axis order[i] of this view.
+  View transposed(const Dims& order) const;
+  /// Another shape for a dense view.
+  View reshaped(const Dims& shape) const;
+
+ private:
+  template <class T>
+  static View over(Memory memory, T* data, const Dims& shape) {
+    View view(memory, const_cast<std::remove_const_t<T>*>(data), dtype_of<T>, shape);
+    view.read_only_ = std::is_const_v<T>;
+    return view;
+  }
+
+  void require_dense_host(DType dtype) const;
+
+  void* base_ = nullptr;
+  std::int64_t offset_ = 0;
+  std::int64_t size_ = 0;
+  Dims shape_{0};
+  Dims strides_{1};
+  DType dtype_ = DType::uint8;
+  Memory memory_ = Memory::host;
+  bool read_only_ = false;
+};
+
+/// A view that keeps its memory alive. Copies share the memory.
+class Array : public View {
+ public:
+  Array() = default;
+
+  /// A dense host array whose elements are not initialised.
+  Array(DType dtype, const Dims& shape);
+
+  /// `view` stays valid for as long as `owner` lives.
+  Array(const View& view, std::shared_ptr<void> owner) : View(view), owner_(std::move(owner)) {}
+
+  /// A dense host array of zeros.
+  static Array zeros(DType dtype, const Dims& shape);
+
+  /// Another view of this array's memory that keeps it alive too: `a.sharing(a.flipped(0))`.
+  Array sharing(const View& view) const { return {view, owner_}; }
+
+  const std::shared_ptr<void>& owner() const { return owner_; }
+
+ private:
+  std::shared_ptr<void> owner_;
+};
+
+}  // namespace voxpace

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+
+#include "voxpace/error.hpp"
+
+namespace voxpace {
+
+/// Tells the caller how far one call has come, and turns their "stop" into an exception.
+class Progress {
+ public:
+  explicit Progress(const std::function<bool(double)>& callback) : callback_(callback) {}
+
+  /// Counts another `share` of the whole call as done.
+  void advance(double share) { done_ = std::min(done_ + share, 1.0); }
+
+  /// Reports what is done. Throws Cancelled, or whatever the callback throws.
+  void report() const {
+    if (callback_ && !muted_ && !callback_(done_)) throw Cancelled("cancelled by the progress callback");
+  }
+
+  /// Stops reporting, so that nothing can interrupt the rest of the call.
+  void mute() { muted_ = true; }
+
+  /// Reports the end. It is too late to cancel, so the answer is ignored.
+  void complete() const {
+    if (callback_) callback_(1.0);
+  }
+
+ private:
+  const std::function<bool(double)>& callback_;
+  double done_ = 0;
+  bool muted_ = false;
+};
+
+}  // namespace voxpace

@@ -1,0 +1,143 @@
+#include "core/shape.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <limits>
+
+#include "core/axes.hpp"
+#include "core/fail.hpp"
+
+namespace voxpace {
+namespace {
+
+// An OpenCL buffer starts on a boundary far wider than a pack, so its offset stands in for an address.
+u64 start_address(const View& view) {
+  const u64 base = view.memory() == Memory::opencl ? 0 : reinterpret_cast<std::uintptr_t>(view.base());
+  return base + static_cast<u64>(view.offset());
+}
+
+i64 alignment(const View& view, int leading_axes) {
+  u64 bits = start_address(view) | u64{pack_bytes};
+  for (int axis = 0; axis < leading_axes; ++axis) {
+    if (view.shape()[axis] > 1) bits |= static_cast<u64>(view.strides()[axis]);
+  }
+  return i64{1} << std::countr_zero(bits);
+}
+
+// True unless each axis steps over everything that the faster ones cover.
+bool may_repeat_elements(const View& view) {
+  const Axes axes = Axes(view.shape(), {view.strides()}).in_memory_order();
+  i64 covered = size_of(view.dtype());
+  for (int i = axes.size() - 1; i >= 0; --i) {
+    const i64 step = std::abs(axes[i].stride[0]);
+    if (axes[i].extent > 1 && step < covered) return true;
+    covered += step * (axes[i].extent - 1);
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string to_string(const Dims& dims) {
+  std::string text;
+  for (const i64 value : dims) text += fmt::format("{}{}", text.empty() ? "" : ", ", value);
+  return "(" + text + ")";
+}
+
+i64 checked_product(i64 a, i64 b) {
+  constexpr i64 largest = std::numeric_limits<i64>::max();
+  constexpr i64 always_safe = i64{1} << 31;
+  const auto within = [](i64 value, i64 bound) { return value >= -bound && value <= bound; };
+  if (b == 0 || (within(a, always_safe) && within(b, always_safe))) return a * b;
+  if (!within(b, largest) || !within(a, largest / std::abs(b))) {
+    fail("the array is too large: {} x {} does not fit in 64 bits", a, b);
+  }
+  return a * b;
+}
+
+i64 element_count(const Dims& shape) {
+  i64 count = 1;
+  for (const i64 extent : shape) {
+    if (extent < 0) fail("shape {} has a negative extent", to_string(shape));
+    count = checked_product(count, extent);
+  }
+  return count;
+}
+
+Dims dense_strides(const Dims& shape, i64 element_size) {
+  Dims strides = shape;
+  i64 step = element_size;
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    strides[axis] = step;
+    step = checked_product(step, std::max<i64>(shape[axis], 1));
+  }
+  return strides;
+}
+
+int checked_axis(i64 axis, int rank) {
+  if (axis < -rank || axis >= rank) fail("axis {} is out of range for an array of {} dimensions", axis, rank);
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+Dims checked_axes(const AxisChoice& choice, int rank) {
+  Dims checked;
+  if (!choice.listed) {
+    while (checked.size() < rank) checked.push_back(checked.size());
+    return checked;
+  }
+  const Dims& axes = *choice.listed;
+  for (const i64 axis : axes) {
+    const int index = checked_axis(axis, rank);
+    if (std::count(checked.begin(), checked.end(), index) > 0) {
+      fail("axes {} name axis {} twice", to_string(axes), index);
+    }
+    checked.push_back(index);
+  }
+  return checked;
+}
+
+ByteSpan byte_span(const View& view) {
+  if (view.size() == 0) return {};
+  ByteSpan span{0, size_of(view.dtype())};
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const i64 reach = view.strides()[axis] * (view.shape()[axis] - 1);
+    (reach < 0 ? span.begin : span.end) += reach;
+  }
+  return span;
+}
+
+bool may_overlap(const View& a, const View& b) {
+  if (a.memory() != b.memory() || a.size() == 0 || b.size() == 0) return false;
+  if (a.memory() == Memory::opencl && a.base() != b.base()) return false;
+  const auto distance = static_cast<i64>(start_address(b) - start_address(a));
+  const ByteSpan first = byte_span(a);
+  const ByteSpan second = byte_span(b);
+  return first.begin < distance + second.end && distance + second.begin < first.end;
+}
+
+i64 start_alignment(const View& view) { return alignment(view, 0); }
+
+i64 row_alignment(const View& view) { return alignment(view, view.rank() - 1); }
+
+i64 bytes_to_pack_boundary(const View& view, i64 shift) {
+  return static_cast<i64>((0 - start_address(view) - static_cast<u64>(shift)) % pack_bytes);
+}
+
+bool is_aligned(const View& view) { return alignment(view, view.rank()) >= size_of(view.dtype()); }
+
+void check_output(std::string_view name, const View& out, DType dtype, const Dims& shape) {
+  if (out.dtype() != dtype) {
+    fail<TypeError>("{} must hold {}, but holds {}", name, name_of(dtype), name_of(out.dtype()));
+  }
+  if (out.shape() != shape) {
+    fail("{} must have shape {}, but has shape {}", name, to_string(shape), to_string(out.shape()));
+  }
+  if (out.is_read_only()) fail("{} is read-only", name);
+  if (out.size() > 0 && !out.is_dense() && may_repeat_elements(out)) {
+    fail("{} has elements that share memory (shape {}, strides {})", name, to_string(shape),
+         to_string(out.strides()));
+  }
+}
+
+}  // namespace voxpace

@@ -1,0 +1,97 @@
+#pragma once
+
+// All that voxpace asks of a GPU API. CUDA and OpenCL implement it; nothing above knows which is in use.
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/numbers.hpp"
+#include "voxpace/array.hpp"
+#include "voxpace/device.hpp"
+
+namespace voxpace::gpu {
+
+/// The bytes of one kernel parameter.
+struct Argument {
+  const void* value;
+  std::size_t size;
+};
+
+/// Times up to two spans of a queue's work at once.
+class Stopwatch {
+ public:
+  static constexpr int slots = 2;
+
+  virtual ~Stopwatch() = default;
+  /// Starts a span with the next command.
+  virtual void start(int slot) = 0;
+  /// Ends the span after the commands given so far, and sends them to the device.
+  virtual void stop(int slot) = 0;
+  /// Waits for the span to end, and returns the seconds that the device spent on it.
+  virtual double wait(int slot) = 0;
+};
+
+/// Runs commands in order. One thread uses it at a time.
+class Queue : public Stopwatch {
+ public:
+  /// The CUDA stream or OpenCL queue.
+  virtual void* native() const = 0;
+  virtual void launch(void* function, i64 groups, int group_size, std::span<const Argument> arguments) = 0;
+  /// Pageable host memory may be freed as soon as this returns.
+  virtual void upload(const std::byte* source, void* buffer, i64 offset, i64 bytes) = 0;
+  /// The bytes have arrived once the span has been waited for.
+  virtual void download(void* buffer, i64 offset, std::byte* target, i64 bytes) = 0;
+};
+
+/// One device. Any thread may call it. Failures are thrown as DeviceError.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  virtual Memory memory() const = 0;
+
+  /// Null if the device is full.
+  virtual void* allocate(i64 bytes) = 0;
+  virtual void release(void* buffer) noexcept = 0;
+
+  /// Wraps the caller's stream or queue, or makes one of our own if that is null.
+  virtual std::unique_ptr<Queue> open_queue(void* adopted) = 0;
+
+  /// Everything apart from the source that a compiled program depends on.
+  virtual std::string compiler_identity() = 0;
+  /// The text that turns the kernel dialect into this API's language.
+  virtual std::string dialect() const = 0;
+  /// Returns a program, and stores its binary form if `binary` is not null.
+  virtual void* compile(const std::string& source, std::string* binary) = 0;
+  /// Null if the driver rejects the binary.
+  virtual void* load(const std::string& binary) = 0;
+  virtual void* function(void* program, const char* name, int group_size) = 0;
+};
+
+/// The devices of one API, and the reasons why there are not more.
+struct Discovery {
+  std::vector<std::unique_ptr<Backend>> backends;
+  std::vector<std::string> problems;
+};
+
+Discovery discover_cuda();
+Discovery discover_opencl();
+
+/// The id of the device that holds a CUDA view. Throws ValueError if it is not in device memory.
+std::string cuda_device_of(const View& view);
+
+/// The OpenCL context that a view or a queue belongs to. Throws ValueError if the view leaves its buffer.
+void* opencl_context_of(const View& view);
+void* opencl_context_of_queue(void* queue);
+
+/// The id of the device whose own context this is; empty for a caller's context.
+std::string opencl_device_owning(void* context);
+
+/// A back end inside the caller's OpenCL context, on the device of `queue` or else the context's first.
+std::unique_ptr<Backend> adopt_opencl_context(void* context, void* queue);
+
+}  // namespace voxpace::gpu

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "gpu/backend.hpp"
+#include "gpu/kernel.hpp"
+#include "gpu/memory_pool.hpp"
+#include "gpu/pacing.hpp"
+
+namespace voxpace::gpu {
+
+/// A back end with what all contexts share on it: memory, queues, compiled kernels and learnt rates.
+class Device {
+ public:
+  struct Function {
+    void* handle = nullptr;
+    Rate rate;
+  };
+
+  explicit Device(std::unique_ptr<Backend> backend);
+
+  Backend& backend() { return *backend_; }
+  const DeviceInfo& info() const { return backend_->info(); }
+  MemoryPool& pool() { return pool_; }
+  Rate& upload_rate() { return upload_rate_; }
+  Rate& download_rate() { return download_rate_; }
+
+  /// Compiles the kernel's source, or loads it from the disk cache, on first use.
+  Function& function(const Kernel& kernel);
+
+  /// A queue of our own that nobody else is using. It comes back when the last copy of the pointer goes.
+  std::shared_ptr<Queue> borrow_queue();
+
+ private:
+  void* program(const Kernel& kernel);
+
+  std::unique_ptr<Backend> backend_;
+  MemoryPool pool_;
+  Rate upload_rate_;
+  Rate download_rate_;
+
+  std::mutex mutex_;
+  std::unordered_map<std::string, Function> functions_;
+  std::vector<std::unique_ptr<Queue>> idle_queues_;
+
+  // Apart from mutex_, so that a compilation does not hold up kernels that are ready.
+  std::mutex compile_mutex_;
+  std::unordered_map<std::string, void*> programs_;
+};
+
+}  // namespace voxpace::gpu

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <concepts>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "core/numbers.hpp"
+
+namespace voxpace::gpu {
+
+/// Kernel text that the build embeds; see voxpace_embed_kernels in cmake/Kernels.cmake.
+struct KernelSource {
+  std::string_view name;
+  std::string_view text;
+};
+
+/// A macro that specialises a kernel.
+struct Define {
+  Define(std::string_view macro, std::string_view text) : name(macro), value(text) {}
+  template <std::integral T>
+  Define(std::string_view macro, T number) : name(macro), value(std::to_string(+number)) {}
+  /// The kernels' name for the type, such as f32. Booleans are u8.
+  Define(std::string_view macro, DType dtype);
+
+  std::string_view name;
+  std::string value;
+};
+
+/// One variant of a kernel. Each distinct source, group size and list of defines is compiled on first use,
+/// with all the kernels in that source, so keep sources small and variants few.
+class Kernel {
+ public:
+  /// The kernel sees `group_size`, a multiple of 32, as GROUP_SIZE.
+  Kernel(const KernelSource& source, const char* name, int group_size, std::initializer_list<Define> defines = {});
+
+  Kernel& define(const Define& define);
+
+  const KernelSource& source() const { return *source_; }
+  const char* name() const { return name_; }
+  int group_size() const { return group_size_; }
+  /// The #define lines.
+  const std::string& defines() const { return defines_; }
+
+ private:
+  const KernelSource* source_;
+  const char* name_;
+  int group_size_;
+  std::string defines_;
+};
+
+}  // namespace voxpace::gpu

@@ -1,0 +1,147 @@
+// Work-items working together. A warp is 32 consecutive work-items: on NVIDIA they exchange registers,
+// and elsewhere they go through local memory and barriers.
+//
+// So every work-item of the group must reach each of these calls, even those that span only a warp.
+
+#define WARP_SIZE 32
+#define WARPS_PER_GROUP (GROUP_SIZE / WARP_SIZE)
+#define lane_id() (local_id() & (WARP_SIZE - 1))
+#define warp_id() (local_id() / WARP_SIZE)
+
+typedef LOCAL u64* Scratch;
+
+#if NVIDIA_ARCH
+
+// Declares `scratch`, the local memory that these calls need, at the top of a kernel.
+#define GROUP_SCRATCH SHARED u64 scratch[WARPS_PER_GROUP]
+
+// Orders a warp's accesses to local memory.
+FUNCTION void sync_warp() { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
+
+// The value that lane `source` of this warp holds; `source` wraps around.
+FUNCTION u32 shuffle_u32(u32 value, i32 source, Scratch scratch) {
+  u32 result;
+  asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, 0xffffffff;" : "=r"(result) : "r"(value), "r"(source));
+  return result;
+}
+
+FUNCTION u64 shuffle_u64(u64 value, i32 source, Scratch scratch) {
+  const u32 high = shuffle_u32((u32)(value >> 32), source, scratch);
+  return (u64)high << 32 | shuffle_u32((u32)value, source, scratch);
+}
+
+// Bit i is lane i's vote.
+FUNCTION u32 warp_ballot(bool vote, Scratch scratch) {
+  u32 votes;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; }"
+               : "=r"(votes)
+               : "r"((u32)vote));
+  return votes;
+}
+
+// The sum of `value` over the work-items before this one. `total` receives the sum over the group.
+#define DEFINE_GROUP_SCAN(type)                                                          \
+  FUNCTION type group_scan_##type(type value, type* total, Scratch scratch) {            \
+    type through_mine = value;                                                           \
+    UNROLL for (i32 distance = 1; distance < WARP_SIZE; distance *= 2) {                 \
+      const type earlier = shuffle_##type(through_mine, lane_id() - distance, scratch);  \
+      if (lane_id() >= distance) through_mine += earlier;                                \
+    }                                                                                    \
+    if (lane_id() == WARP_SIZE - 1) scratch[warp_id()] = through_mine;                   \
+    sync_group();                                                                        \
+    type before = through_mine - value;                                                  \
+    *total = 0;                                                                          \
+    UNROLL for (i32 warp = 0; warp < WARPS_PER_GROUP; ++warp) {                          \
+      if (warp < warp_id()) before += (type)scratch[warp];                               \
+      *total += (type)scratch[warp];                                                     \
+    }                                                                                    \
+    sync_group();                                                                        \
+    return before;                                                                       \
+  }
+
+DEFINE_GROUP_SCAN(u32)
+DEFINE_GROUP_SCAN(u64)
+
+#else
+
+#define GROUP_SCRATCH SHARED u64 scratch[GROUP_SIZE]
+
+FUNCTION void sync_warp() { sync_group(); }
+
+FUNCTION u64 shuffle_u64(u64 value, i32 source, Scratch scratch) {
+  scratch[local_id()] = value;
+  sync_group();
+  const u64 result = scratch[warp_id() * WARP_SIZE + (source & (WARP_SIZE - 1))];
+  sync_group();
+  return result;
+}
+
+FUNCTION u32 shuffle_u32(u32 value, i32 source, Scratch scratch) { return (u32)shuffle_u64(value, source, scratch); }
+
+FUNCTION u32 warp_ballot(bool vote, Scratch scratch) {
+  scratch[local_id()] = vote;
+  sync_group();
+  if (lane_id() == 0) {
+    u64 gathered = 0;
+    for (i32 lane = 0; lane < WARP_SIZE; ++lane) gathered |= scratch[local_id() + lane] << lane;
+    scratch[local_id()] = gathered;
+  }
+  sync_group();
+  const u32 votes = (u32)scratch[warp_id() * WARP_SIZE];
+  sync_group();
+  return votes;
+}
+
+// Each warp's first lane scans its warp, then every work-item adds up the warps before its own.
+FUNCTION u64 group_scan_u64(u64 value, u64* total, Scratch scratch) {
+  scratch[local_id()] = value;
+  sync_group();
+  if (lane_id() == 0) {
+    for (i32 lane = 1; lane < WARP_SIZE; ++lane) scratch[local_id() + lane] += scratch[local_id() + lane - 1];
+  }
+  sync_group();
+  u64 before = scratch[local_id()] - value;
+  u64 all = 0;
+  for (i32 warp = 0; warp < WARPS_PER_GROUP; ++warp) {
+    const u64 warp_total = scratch[warp * WARP_SIZE + WARP_SIZE - 1];
+    if (warp < warp_id()) before += warp_total;
+    all += warp_total;
+  }
+  sync_group();
+  *total = all;
+  return before;
+}
+
+FUNCTION u32 group_scan_u32(u32 value, u32* total, Scratch scratch) {
+  u64 wide_total;
+  const u64 before = group_scan_u64(value, &wide_total, scratch);
+  *total = (u32)wide_total;
+  return (u32)before;
+}
+
+#endif
+
+FUNCTION i32 shuffle_i32(i32 value, i32 source, Scratch scratch) { return (i32)shuffle_u32((u32)value, source, scratch); }
+
+FUNCTION i64 shuffle_i64(i64 value, i32 source, Scratch scratch) { return (i64)shuffle_u64((u64)value, source, scratch); }
+
+FUNCTION f32 shuffle_f32(f32 value, i32 source, Scratch scratch) {
+  return f32_from_bits(shuffle_u32(f32_bits(value), source, scratch));
+}
+
+#if HAS_FLOAT64
+FUNCTION f64 shuffle_f64(f64 value, i32 source, Scratch scratch) {
+  return f64_from_bits(shuffle_u64(f64_bits(value), source, scratch));
+}
+#endif
+
+// For a type that is itself a macro: shuffle_as(T)(value, source, scratch).
+#define shuffle_as(type) shuffle_of_expanded(type)
+#define shuffle_of_expanded(type) shuffle_##type
+
+// The sum of `value` over the group.
+FUNCTION u32 group_sum_u32(u32 value, Scratch scratch) {
+  u32 total;
+  group_scan_u32(value, &total, scratch);
+  return total;
+}

@@ -1,0 +1,76 @@
+// Makes the kernel dialect valid OpenCL C 1.2. cuda.cl defines the same names.
+// The back end defines NVIDIA_ARCH: 90 for sm_90, and 0 for other vendors.
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define HAS_FLOAT64 1
+typedef double f64;
+#else
+#define HAS_FLOAT64 0
+#endif
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
+#ifdef cl_khr_int64_extended_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#endif
+
+typedef char i8;
+typedef short i16;
+typedef int i32;
+typedef long i64;
+typedef uchar u8;
+typedef ushort u16;
+typedef uint u32;
+typedef ulong u64;
+typedef float f32;
+
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
+#define FUNCTION static inline __attribute__((always_inline))
+#define GLOBAL __global
+#define LOCAL __local
+#define SHARED __local
+#define CONSTANT __constant
+#define RESTRICT restrict
+
+// The same bits as the host's NaN.
+#undef NAN
+#define NAN as_float(0x7fc00000)
+
+#define local_id() ((i32)get_local_id(0))
+#define group_id() ((i64)get_group_id(0))
+#define sync_group() barrier(CLK_LOCAL_MEM_FENCE)
+
+#define f32_bits(value) as_uint(value)
+#define f32_from_bits(bits) as_float((u32)(bits))
+#define f64_bits(value) as_ulong(value)
+#define f64_from_bits(bits) as_double((u64)(bits))
+
+#define popcount32(bits) ((i32)popcount((u32)(bits)))
+#define leading_zeros32(bits) ((i32)clz((u32)(bits)))
+#define high_product32(a, b) mul_hi((u32)(a), (u32)(b))
+#define high_product64(a, b) mul_hi((u64)(a), (u64)(b))
+
+// Within a few units in the last place. Only NVIDIA says how accurate its native functions are.
+#if NVIDIA_ARCH
+#define fast_divide native_divide
+#define fast_rsqrt native_rsqrt
+#define fast_log native_log
+#define fast_exp native_exp
+#else
+#define fast_divide(a, b) ((a) / (b))
+#define fast_rsqrt rsqrt
+#define fast_log log
+#define fast_exp exp
+#endif
+
+// Integer atomics on global or local memory. Each returns the old value.
+#define atomic_add32 atomic_add
+#define atomic_min32 atomic_min
+#define atomic_max32 atomic_max
+#define atomic_or32 atomic_or
+#define atomic_cas32 atomic_cmpxchg
+#define atomic_add64 atom_add
+#define atomic_min64 atom_min
+#define atomic_max64 atom_max
+#define atomic_cas64 atom_cmpxchg

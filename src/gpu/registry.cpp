@@ -1,0 +1,164 @@
+#include "gpu/registry.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "core/fail.hpp"
+#include "core/system.hpp"
+#include "core/threads.hpp"
+
+namespace voxpace::gpu {
+namespace {
+
+struct Family {
+  std::vector<Device*> devices;
+  std::vector<std::string> problems;
+};
+
+struct Registry {
+  std::mutex mutex;
+  std::deque<Device> devices;
+  std::map<void*, Device*> by_opencl_context;
+};
+
+// Never destroyed: arrays may outlive main, and drivers may shut down before our destructors would run.
+Registry& registry() {
+  static auto* const instance = new Registry;
+  return *instance;
+}
+
+Family enrol(Discovery found) {
+  Family family{{}, std::move(found.problems)};
+  const std::scoped_lock lock(registry().mutex);
+  for (auto& backend : found.backends) {
+    family.devices.push_back(&registry().devices.emplace_back(std::move(backend)));
+  }
+  return family;
+}
+
+const Family& cuda_family() {
+  require_unforked();
+  static const Family family = enrol(discover_cuda());
+  return family;
+}
+
+const Family& opencl_family() {
+  require_unforked();
+  static const Family family = enrol(discover_opencl());
+  return family;
+}
+
+Device* best_of(const Family& family) {
+  const auto rank = [](const Device* device) { return std::pair(device->info().is_gpu, device->info().memory); };
+  const auto best = std::max_element(family.devices.begin(), family.devices.end(),
+                                     [&](const Device* a, const Device* b) { return rank(a) < rank(b); });
+  return best == family.devices.end() ? nullptr : *best;
+}
+
+[[noreturn]] void refuse(std::string_view name, std::initializer_list<const Family*> families) {
+  std::string detail;
+  for (const Family* family : families) {
+    for (const Device* device : family->devices) {
+      detail += fmt::format(" {} is {}.", device->info().id, device->info().name);
+    }
+    for (const std::string& problem : family->problems) detail += " " + problem;
+  }
+  fail<DeviceError>("device '{}' is not available.{}", name, detail);
+}
+
+Device& member(const Family& family, std::string_view name) {
+  if (name.find(':') == std::string_view::npos && !family.devices.empty()) return *best_of(family);
+  for (Device* device : family.devices) {
+    if (device->info().id == name) return *device;
+  }
+  refuse(name, {&family});
+}
+
+Device& best_gpu() {
+  if (Device* cuda = best_of(cuda_family())) return *cuda;
+  if (Device* opencl = best_of(opencl_family()); opencl != nullptr && opencl->info().is_gpu) return *opencl;
+  refuse("gpu", {&cuda_family(), &opencl_family()});
+}
+
+Device& in_opencl_context(void* context, void* queue) {
+  if (const std::string id = opencl_device_owning(context); !id.empty()) return member(opencl_family(), id);
+  const std::scoped_lock lock(registry().mutex);
+  Device*& device = registry().by_opencl_context[context];
+  if (device == nullptr) device = &registry().devices.emplace_back(adopt_opencl_context(context, queue));
+  return *device;
+}
+
+bool names_family(std::string_view name, std::string_view family) {
+  if (!name.starts_with(family)) return false;
+  const std::string_view rest = name.substr(family.size());
+  return rest.empty() ||
+         (rest.size() > 1 && rest[0] == ':' && rest.find_first_not_of("0123456789", 1) == std::string_view::npos);
+}
+
+}  // namespace
+
+void require_unforked() {
+  if (is_forked_child()) {
+    fail<DeviceError>("GPU drivers do not survive fork: start the process with spawn or forkserver instead");
+  }
+}
+
+Device& device_named(std::string_view name, void* stream) {
+  if (name == "gpu") return best_gpu();
+  if (names_family(name, "cuda")) return member(cuda_family(), name);
+  if (!names_family(name, "opencl")) {
+    fail("device '{}' is unknown: use auto, cpu, gpu, cuda[:n] or opencl[:n]", name);
+  }
+  Device& named = member(opencl_family(), name);
+  if (stream == nullptr) return named;
+  Device& adopted = in_opencl_context(opencl_context_of_queue(stream), stream);
+  if (name != "opencl" && adopted.info().id != name) {
+    fail("stream is a queue of {}, not of device '{}'", adopted.info().id, name);
+  }
+  return adopted;
+}
+
+Device& device_holding(const View& view) {
+  const bool is_cuda = view.memory() == Memory::cuda;
+  const Family& family = is_cuda ? cuda_family() : opencl_family();
+  if (family.devices.empty() || view.base() == nullptr) return member(family, is_cuda ? "cuda" : "opencl");
+  return is_cuda ? member(family, cuda_device_of(view)) : in_opencl_context(opencl_context_of(view), nullptr);
+}
+
+}  // namespace voxpace::gpu
+
+namespace voxpace {
+
+const DeviceInfo& cpu_info() {
+  static const DeviceInfo info{.id = "cpu",
+                               .name = processor_name(),
+                               .memory = host_memory_bytes(),
+                               .watchdog = false,
+                               .compute_units = available_threads()};
+  return info;
+}
+
+std::vector<DeviceInfo> devices() {
+  std::vector<DeviceInfo> all{cpu_info()};
+  if (is_forked_child()) return all;
+  for (const auto* family : {&gpu::cuda_family(), &gpu::opencl_family()}) {
+    for (const gpu::Device* device : family->devices) all.push_back(device->info());
+  }
+  return all;
+}
+
+std::vector<std::string> device_problems() {
+  std::vector<std::string> all = gpu::cuda_family().problems;
+  const auto& more = gpu::opencl_family().problems;
+  all.insert(all.end(), more.begin(), more.end());
+  return all;
+}
+
+void release_cached_memory() {
+  if (is_forked_child()) return;
+  const std::scoped_lock lock(gpu::registry().mutex);
+  for (gpu::Device& device : gpu::registry().devices) device.pool().release_idle();
+}
+
+}  // namespace voxpace

@@ -1,0 +1,29 @@
+#pragma once
+
+// The process's devices. Each API is loaded on first use, and its devices then live until exit.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpu/device.hpp"
+
+namespace voxpace {
+
+const DeviceInfo& cpu_info();
+
+}  // namespace voxpace
+
+namespace voxpace::gpu {
+
+/// The device for "gpu", "cuda[:n]" or "opencl[:n]". An OpenCL `stream` brings its own context and device.
+/// Throws ValueError for any other name, and DeviceError if there is no such device.
+Device& device_named(std::string_view name, void* stream = nullptr);
+
+/// The device that holds a view in CUDA or OpenCL memory.
+Device& device_holding(const View& view);
+
+/// Throws DeviceError in a forked child, where the drivers cannot be used.
+void require_unforked();
+
+}  // namespace voxpace::gpu

@@ -1,0 +1,12 @@
+# File formats, apart from the library so that its users link none of these.
+find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
+# Debian's NIFTIConfig.cmake names files that its package lacks, so look for the library itself.
+find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
+find_library(NIFTI_LIBRARY nifti2 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(voxpace_io STATIC ${sources})
+target_include_directories(voxpace_io SYSTEM PRIVATE "${NIFTI_INCLUDE_DIR}")
+target_compile_definitions(voxpace_io PRIVATE HAVE_ZLIB)
+target_link_libraries(voxpace_io PUBLIC voxpace voxpace_internal PRIVATE PNG::PNG ZLIB::ZLIB "${NIFTI_LIBRARY}")

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/numbers.hpp"
+#include "voxpace/array.hpp"
+
+namespace voxpace::io {
+
+/// Takes voxel indices (x, y, z, 1), fastest axis first, to millimetres right, anterior and superior.
+using Affine = std::array<std::array<double, 4>, 3>;
+
+struct NiftiHeader;
+
+/// An array from a file, with what the file says about it.
+struct Image {
+  /// Dense, in C order and the host's byte order.
+  Array data;
+  /// A letter per axis: Z, Y and X for space, T for time, C for channels and Q for unknown.
+  std::string axes = {};
+  /// A step per axis, in millimetres along axes in space. Empty if the file gives no physical size.
+  std::vector<double> spacing = {};
+  std::optional<Affine> affine = {};
+  /// The RGBA colour of each value, if the values are indices into a palette.
+  std::vector<std::array<u8, 4>> palette = {};
+  /// Whether the last channel is opacity.
+  bool has_alpha = false;
+  /// Lets a NIfTI output keep the rest of a NIfTI input's header.
+  std::shared_ptr<const NiftiHeader> nifti = {};
+
+  /// Other values on the same grid.
+  Image with_data(Array values) const;
+  /// The colours of a palette image, with alpha only if one is not opaque. Any other image as it is.
+  Image in_colour() const;
+};
+
+/// Reads .npy, .png, .nii or .nii.gz, by the name's ending. Throws FileError with the name and the cause.
+Image read_image(const std::filesystem::path& path);
+
+/// Writes one of those formats, whole or not at all. Refuses a type or shape that the format cannot hold.
+void write_image(const std::filesystem::path& path, const Image& image);
+
+/// Throws the error that write_image would for this name, type and shape, before any work is spent.
+void check_writable(const std::filesystem::path& path, DType dtype, const Dims& shape);
+
+/// Whether the name ends like a picture, whose values are 8 or 16 bits.
+bool is_picture_name(const std::filesystem::path& path);
+
+/// The name's ending in lower case, counting a ".gz" as part of it: ".nii.gz".
+std::string ending_of(const std::filesystem::path& path);
+
+}  // namespace voxpace::io

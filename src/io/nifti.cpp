@@ -1,0 +1,212 @@
+// NIfTI-1 and -2. nifti_clib interprets the header, but we move the bytes: its own reader turns NaN into 0
+// and opens files of similar names, and its writer does not report failure.
+
+#include <nifti2_io.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "core/shape.hpp"
+#include "io/formats.hpp"
+#include "io/stream.hpp"
+
+namespace voxpace::io {
+
+struct NiftiHeader {
+  std::unique_ptr<nifti_image, void (*)(nifti_image*)> fields{nullptr, nifti_image_free};
+  int version = 1;
+};
+
+namespace {
+
+constexpr int most_axes = 7;
+constexpr int spatial_axes = 3;
+constexpr std::string_view axis_letters = "XYZTCQQ";  // fastest first
+
+struct TypeCode {
+  int code;
+  DType dtype;
+  int channels = 1;
+};
+
+constexpr std::array<TypeCode, 13> type_codes{{{DT_UINT8, DType::uint8}, {DT_INT8, DType::int8}, {DT_UINT16, DType::uint16},
+    {DT_INT16, DType::int16}, {DT_UINT32, DType::uint32}, {DT_INT32, DType::int32}, {DT_UINT64, DType::uint64},
+    {DT_INT64, DType::int64}, {DT_FLOAT32, DType::float32}, {DT_FLOAT64, DType::float64}, {DT_UINT8, DType::boolean},
+    {DT_RGB24, DType::uint8, 3}, {DT_RGBA32, DType::uint8, 4}}};
+
+const TypeCode& type_with_code(int code) {
+  for (const TypeCode& type : type_codes) {
+    if (type.code == code) return type;
+  }
+  fail<FileError>("its NIfTI element type {} ({}) is not supported", code, nifti_datatype_string(code));
+}
+
+/// Reads the rest of a header whose size field has been read, checks it and has nifti_clib interpret it.
+template <class Header>
+nifti_image* interpret(Reader& file, i32 size_field, int version, nifti_image* (*convert)(Header, const char*)) {
+  Header header{};
+  header.sizeof_hdr = size_field;
+  file.read(reinterpret_cast<std::byte*>(&header) + sizeof(i32), sizeof(Header) - sizeof(i32), "header");
+  Header native = header;
+  if (size_field != sizeof(Header)) swap_nifti_header(&native, version);
+
+  // nifti_clib prints its complaints and repairs bad sizes, so catch those first.
+  if (native.magic[0] != 'n' || native.magic[1] != '+') fail<FileError>("not a single-file NIfTI image");
+  const i64 rank = native.dim[0];
+  if (rank < 1 || rank > most_axes || *std::min_element(native.dim + 1, native.dim + 1 + rank) < 1) {
+    fail<FileError>("damaged: its header has impossible dimensions");
+  }
+  element_count(Dims(native.dim + 1, native.dim + 1 + rank));
+  type_with_code(native.datatype);
+  const auto offset = static_cast<double>(native.vox_offset);
+  if (!(offset >= 0 && offset < GiB)) fail<FileError>("damaged: its data is said to start at byte {}", offset);
+  // Some writers leave the offset 0, meaning just after the header and its extension flag.
+  file.skip(std::max<i64>(static_cast<i64>(offset) - i64{sizeof(Header)}, 4), "header");
+  return convert(header, nullptr);
+}
+
+std::shared_ptr<NiftiHeader> read_header(Reader& file) {
+  i32 size_field = 0;
+  file.read(&size_field, sizeof(size_field), "header");
+  i32 swapped = size_field;
+  nifti_swap_4bytes(1, &swapped);
+  const auto has_size = [&](i32 size) { return size_field == size || swapped == size; };
+
+  auto header = std::make_shared<NiftiHeader>();
+  if (has_size(sizeof(nifti_1_header))) {
+    header->fields.reset(interpret(file, size_field, 1, nifti_convert_n1hdr2nim));
+  } else if (has_size(sizeof(nifti_2_header))) {
+    header->version = 2;
+    header->fields.reset(interpret(file, size_field, 2, nifti_convert_n2hdr2nim));
+  }
+  if (!header->fields) fail<FileError>("not a NIfTI file");
+  return header;
+}
+
+double millimetres_per_unit(const nifti_image& fields) {
+  if (fields.xyz_units == NIFTI_UNITS_METER) return 1000;
+  return fields.xyz_units == NIFTI_UNITS_MICRON ? 0.001 : 1;
+}
+
+std::optional<Affine> affine_of(const nifti_image& fields) {
+  if (fields.sform_code <= 0 && fields.qform_code <= 0) return std::nullopt;
+  const nifti_dmat44& matrix = fields.sform_code > 0 ? fields.sto_xyz : fields.qto_xyz;
+  Affine affine{};
+  for (int row = 0; row < spatial_axes; ++row) {
+    for (int column = 0; column <= spatial_axes; ++column) {
+      affine[row][column] = matrix.m[row][column] * millimetres_per_unit(fields);
+    }
+  }
+  return affine;
+}
+
+Array scaled(const Array& stored, double slope, double intercept) {
+  if (slope == 0 || (slope == 1 && intercept == 0)) return stored;
+  Array values(DType::float64, stored.shape());
+  visit_dtype(stored.dtype(), [&]<class T>(T) {
+    std::transform(stored.data<T>(), stored.data<T>() + stored.size(), values.data<double>(),
+                   [&](T value) { return static_cast<double>(value) * slope + intercept; });
+  });
+  return values;
+}
+
+/// Colour pictures keep their channels inside the element type.
+const TypeCode& type_for(const Image& image) {
+  const bool has_channels = image.axes.ends_with("XC");
+  const i64 channels = has_channels ? image.data.shape().back() : 1;
+  for (const TypeCode& type : type_codes) {
+    if (type.dtype == image.data.dtype() && type.channels == channels) return type;
+  }
+  fail<FileError>("NIfTI cannot hold {} channels of {}: write .npy instead", channels, name_of(image.data.dtype()));
+}
+
+void set_geometry(nifti_image& fields, const Image& image) {
+  if (!image.spacing.empty()) fields.xyz_units = NIFTI_UNITS_MM;
+  std::array steps{&fields.dx, &fields.dy, &fields.dz, &fields.dt, &fields.du, &fields.dv, &fields.dw};
+  for (int axis = 0; axis < fields.ndim && !image.spacing.empty(); ++axis) {
+    *steps.at(axis) = fields.pixdim[axis + 1] = image.spacing.at(fields.ndim - 1 - axis);
+  }
+  if (!image.affine) return;
+  fields.sform_code = NIFTI_XFORM_ALIGNED_ANAT;
+  for (int row = 0; row < spatial_axes; ++row) std::copy_n((*image.affine)[row].begin(), 4, fields.sto_xyz.m[row]);
+}
+
+template <class Header>
+void write_header(Writer& file, nifti_image fields, int kind, int (*convert)(const nifti_image*, Header*)) {
+  constexpr std::array<char, 4> no_extensions{};
+  fields.nifti_type = kind;
+  fields.iname_offset = sizeof(Header) + no_extensions.size();
+  Header header{};
+  if (convert(&fields, &header) != 0) fail<FileError>("its header does not fit the NIfTI format");
+  if constexpr (std::is_same_v<Header, nifti_2_header>) std::copy_n("n+2\0\r\n\x1a\n", sizeof(header.magic), header.magic);
+  file.write(&header, sizeof(header));
+  file.write(no_extensions.data(), no_extensions.size());
+}
+
+}  // namespace
+
+Image read_nifti(const std::filesystem::path& path) {
+  Reader file(path);
+  Image image{.nifti = read_header(file)};
+  const nifti_image& fields = *image.nifti->fields;
+  const TypeCode& type = type_with_code(fields.datatype);
+  Dims shape;
+  for (i64 axis = fields.dim[0] - 1; axis >= 0; --axis) {
+    shape.push_back(fields.dim[axis + 1]);
+    image.axes += axis_letters[axis];
+    image.spacing.push_back(std::abs(fields.pixdim[axis + 1]) * (axis < spatial_axes ? millimetres_per_unit(fields) : 1));
+  }
+  if (type.channels > 1) {
+    shape.push_back(type.channels);
+    image.axes += 'C';
+    image.spacing.push_back(1);
+    image.has_alpha = type.code == DT_RGBA32;
+  }
+  image.affine = affine_of(fields);
+  image.data = file.read_array(type.dtype, shape, fields.byteorder != nifti_short_order());
+  file.verify();
+  if (type.channels == 1) image.data = scaled(image.data, fields.scl_slope, fields.scl_inter);
+  return image;
+}
+
+void check_nifti(DType /*dtype*/, const Dims& shape) {
+  if (shape.empty() || shape.size() > most_axes || element_count(shape) == 0) {
+    fail<FileError>("NIfTI cannot hold shape {}, only 1 to 7 axes that are not empty: write .npy instead", to_string(shape));
+  }
+}
+
+void write_nifti(const std::filesystem::path& path, const Image& image) {
+  const TypeCode& type = type_for(image);
+  const int rank = image.data.rank() - (type.channels > 1 ? 1 : 0);
+  std::array<i64, most_axes + 1> dims{rank, 1, 1, 1, 1, 1, 1, 1};
+  std::reverse_copy(image.data.shape().begin(), image.data.shape().begin() + rank, dims.begin() + 1);
+
+  NiftiHeader fresh;
+  fresh.fields.reset(nifti_make_new_nim(dims.data(), type.code, /*data_fill=*/0));
+  if (!fresh.fields) throw std::bad_alloc();
+  nifti_image fields = *fresh.fields;
+  fields.ndim = rank;
+  if (image.nifti && std::equal(dims.begin(), dims.begin() + rank + 1, image.nifti->fields->dim)) {
+    fields = *image.nifti->fields;
+    fields.datatype = type.code;
+    fields.nbyper = fresh.fields->nbyper;
+    fields.scl_slope = 1;  // the values were scaled on reading
+    fields.scl_inter = 0;
+  } else {
+    set_geometry(fields, image);
+  }
+
+  Writer file(path, ending_of(path).ends_with(".gz"));
+  const bool needs_version_2 = (image.nifti && image.nifti->version == 2) ||
+                               *std::max_element(dims.begin(), dims.end()) > std::numeric_limits<i16>::max();
+  if (needs_version_2) {
+    write_header(file, fields, NIFTI_FTYPE_NIFTI2_1, nifti_convert_nim2n2hdr);
+  } else {
+    write_header(file, fields, NIFTI_FTYPE_NIFTI1_1, nifti_convert_nim2n1hdr);
+  }
+  file.write(image.data.data(), image.data.nbytes());
+  file.close();
+}
+
+}  // namespace voxpace::io

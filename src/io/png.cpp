@@ -1,0 +1,158 @@
+#include <png.h>
+
+#include <algorithm>
+#include <bit>
+#include <csetjmp>
+#include <exception>
+
+#include "core/fail.hpp"
+#include "core/function_ref.hpp"
+#include "core/shape.hpp"
+#include "io/formats.hpp"
+#include "io/stream.hpp"
+
+namespace voxpace::io {
+namespace {
+
+constexpr bool is_little_endian = std::endian::native == std::endian::little;
+
+/// libpng's two structs. It reports errors by longjmp, which `run` turns into exceptions.
+class Codec {
+ public:
+  explicit Codec(Reader& file) : png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)), reader_(&file) {
+    png_set_read_fn(png_, this, transfer);
+  }
+  explicit Codec(Writer& file) : png_(png_create_write_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)), writer_(&file) {
+    png_set_write_fn(png_, this, transfer, [](png_structp) {});
+  }
+  Codec(const Codec&) = delete;
+  Codec& operator=(const Codec&) = delete;
+  ~Codec() { reader_ != nullptr ? png_destroy_read_struct(&png_, &info_, nullptr) : png_destroy_write_struct(&png_, &info_); }
+
+  /// `calls` must hold no object with a destructor.
+  void run(FunctionRef<void(png_structp, png_infop)> calls) {
+    if (info_ == nullptr) throw std::bad_alloc();
+    if (setjmp(png_jmpbuf(png_)) != 0) std::rethrow_exception(failure_);  // NOLINT(modernize-avoid-setjmp-longjmp)
+    png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    calls(png_, info_);
+  }
+
+ private:
+  static void on_warning(png_structp /*png*/, png_const_charp /*message*/) {}
+
+  static void on_error(png_structp png, png_const_charp message) {
+    auto& codec = *static_cast<Codec*>(png_get_error_ptr(png));
+    if (!codec.failure_) codec.failure_ = std::make_exception_ptr(FileError(std::string("not a valid PNG: ") + message));
+    png_longjmp(png, 1);
+  }
+
+  static void transfer(png_structp png, png_bytep bytes, std::size_t count) {
+    auto& codec = *static_cast<Codec*>(png_get_io_ptr(png));
+    try {
+      const auto size = static_cast<i64>(count);
+      codec.reader_ != nullptr ? codec.reader_->read(bytes, size, "picture") : codec.writer_->write(bytes, size);
+    } catch (...) {
+      codec.failure_ = std::current_exception();
+    }
+    if (codec.failure_) png_error(png, "");
+  }
+
+  png_structp png_;
+  png_infop info_ = png_create_info_struct(png_);
+  Reader* reader_ = nullptr;
+  Writer* writer_ = nullptr;
+  std::exception_ptr failure_;
+};
+
+std::vector<png_bytep> rows_of(const View& pixels) {
+  std::vector<png_bytep> rows;
+  for (i64 y = 0; y < pixels.shape()[0]; ++y) rows.push_back(pixels.indexed(0, y).data<png_byte>());
+  return rows;
+}
+
+void read_palette(png_structp png, png_infop info, Image& image) {
+  png_colorp colours = nullptr;
+  png_bytep alphas = nullptr;
+  int count = 0;
+  int alpha_count = 0;
+  png_get_PLTE(png, info, &colours, &count);
+  png_get_tRNS(png, info, &alphas, &alpha_count, nullptr);
+  for (int i = 0; i < count; ++i) {
+    image.palette.push_back({colours[i].red, colours[i].green, colours[i].blue, i < alpha_count ? alphas[i] : u8{255}});
+  }
+  const auto indices = image.data.elements<u8>();
+  if (*std::max_element(indices.begin(), indices.end()) >= count) fail<FileError>("damaged: a pixel is not in its palette");
+}
+
+}  // namespace
+
+Image read_png(const std::filesystem::path& path) {
+  Reader file(path);
+  Codec codec(file);
+  Dims shape;
+  int bits = 0;
+  int colour_type = 0;
+  codec.run([&](png_structp png, png_infop info) {
+    png_read_info(png, info);
+    shape = {png_get_image_height(png, info), png_get_image_width(png, info)};
+    if (png_get_channels(png, info) > 1) shape.push_back(png_get_channels(png, info));
+    bits = png_get_bit_depth(png, info);
+    colour_type = png_get_color_type(png, info);
+    file.require_room_for_deflated(checked_product(shape[0], static_cast<i64>(png_get_rowbytes(png, info))));
+  });
+
+  Image image{.data = Array(bits == 16 ? DType::uint16 : DType::uint8, shape),
+              .axes = shape.size() == 3 ? "YXC" : "YX",
+              .has_alpha = (colour_type & PNG_COLOR_MASK_ALPHA) != 0};
+  std::vector<png_bytep> rows = rows_of(image.data);
+  codec.run([&](png_structp png, png_infop info) {
+    png_set_packing(png);  // values of 1 to 4 bits get a byte each, unscaled
+    if (is_little_endian) png_set_swap(png);
+    png_read_image(png, rows.data());
+    png_read_end(png, nullptr);
+    if (colour_type == PNG_COLOR_TYPE_PALETTE) read_palette(png, info, image);
+  });
+  return image;
+}
+
+void check_png(DType dtype, const Dims& shape) {
+  if (dtype != DType::uint8 && dtype != DType::uint16 && dtype != DType::boolean) {
+    fail<FileError>("PNG cannot hold {}, only uint8 and uint16: write .npy or .nii instead", name_of(dtype));
+  }
+  const bool is_picture = shape.size() == 2 || (shape.size() == 3 && shape[2] <= 4);
+  if (!is_picture || element_count(shape) == 0 || std::max(shape[0], shape[1]) > PNG_UINT_31_MAX) {
+    fail<FileError>("PNG cannot hold shape {}, only rows, columns and up to 4 channels: write .npy or .nii instead",
+                    to_string(shape));
+  }
+}
+
+void write_png(const std::filesystem::path& path, const Image& image) {
+  constexpr std::array type_by_channels{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGBA};
+  const Array& pixels = image.data;
+  const Dims& shape = pixels.shape();
+  std::vector<png_color> colours;
+  std::vector<png_byte> alphas;
+  for (const auto& [red, green, blue, alpha] : image.palette) {
+    colours.push_back({red, green, blue});
+    alphas.push_back(alpha);
+  }
+  while (!alphas.empty() && alphas.back() == 255) alphas.pop_back();
+  const int colour_type = colours.empty() ? type_by_channels.at(shape.size() == 3 ? shape[2] - 1 : 0) : PNG_COLOR_TYPE_PALETTE;
+  std::vector<png_bytep> rows = rows_of(pixels);
+
+  Writer file(path, /*compressed=*/false);
+  Codec(file).run([&](png_structp png, png_infop info) {
+    png_set_IHDR(png, info, static_cast<png_uint_32>(shape[1]), static_cast<png_uint_32>(shape[0]),
+                 static_cast<int>(8 * size_of(pixels.dtype())), colour_type, PNG_INTERLACE_NONE,
+                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    if (!colours.empty()) png_set_PLTE(png, info, colours.data(), static_cast<int>(colours.size()));
+    if (!alphas.empty()) png_set_tRNS(png, info, alphas.data(), static_cast<int>(alphas.size()), nullptr);
+    png_write_info(png, info);
+    if (is_little_endian) png_set_swap(png);
+    png_write_image(png, rows.data());
+    png_write_end(png, nullptr);
+  });
+  file.close();
+}
+
+}  // namespace voxpace::io

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "core/numbers.hpp"
+#include "voxpace/array.hpp"
+
+struct gzFile_s;
+
+namespace voxpace::io {
+
+/// Reads a file that may be gzip-compressed. Failures are FileErrors that give the cause but not the name.
+class Reader {
+ public:
+  explicit Reader(const std::filesystem::path& path);
+
+  /// Reads exactly `bytes`. `what` names them if the file ends first.
+  void read(void* target, i64 bytes, std::string_view what);
+  void skip(i64 bytes, std::string_view what);
+  /// Refuses at once a size that the file cannot hold.
+  Array read_array(DType dtype, const Dims& shape, bool swap_bytes);
+  /// Throws unless a file of this size could hold `bytes` more when compressed as far as deflate goes.
+  void require_room_for_deflated(i64 bytes) const;
+  /// Reads to the end of a compressed file, which is where its checksum is.
+  void verify();
+
+ private:
+  i64 read_some(void* target, i64 bytes);
+
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  i64 file_bytes_ = 0;
+  i64 position_ = 0;
+};
+
+/// Writes a file, gzip-compressed or not. Failures are as for Reader.
+class Writer {
+ public:
+  Writer(const std::filesystem::path& path, bool compressed);
+
+  void write(const void* source, i64 bytes);
+  /// Must be called: only here does a full disk show for certain.
+  void close();
+
+ private:
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+};
+
+}  // namespace voxpace::io

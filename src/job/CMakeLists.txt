@@ -1,0 +1,1 @@
+voxpace_embed_kernels(strided_copy strided_copy.cl)
