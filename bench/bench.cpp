@@ -50,7 +50,8 @@ std::vector<Case> select_cases(const DeviceInfo& device, const std::vector<std::
     const std::size_t before = chosen.size();
     std::copy_if(suited.begin(), suited.end(), std::back_inserter(chosen),
                  [&](const Case& each) { return each.name.starts_with(prefix); });
-    if (chosen.size() == before) fail("no case for {} starts with '{}': --list shows them", device.id, prefix);
+    if (chosen.size() == before)
+      fail("no case for {} starts with '{}': --list shows them", device.id, prefix);
   }
   return chosen;
 }
@@ -64,19 +65,21 @@ double measure_copy_rate(const Context& context) {
   if (source.memory() == Memory::host) {
     // Given one huge block a thread, the C library bypasses the cache, which some processors do faster.
     ms = std::min(ms, median_ms([&] {
-      Job job(context, {});
-      const i64 part = bytes / job.threads();
-      job.parallel_for(job.threads(), 1, [&](i64 task, int) {
-        std::memcpy(target.data() + task * part, source.data() + task * part, static_cast<std::size_t>(part));
-      });
-    }));
+                    Job job(context, {});
+                    const i64 part = bytes / job.threads();
+                    job.parallel_for(job.threads(), 1, [&](i64 task, int) {
+                      std::memcpy(target.data() + task * part, source.data() + task * part,
+                                  static_cast<std::size_t>(part));
+                    });
+                  }));
   }
   return 2.0 * static_cast<double>(bytes) / (ms * 1e-3);
 }
 
 Measurement measure(const Context& context, const Case& which, double copy_rate) {
   const Trial trial = which.prepare(context);
-  Measurement measured{.ms = median_ms(trial.run), .floor_ms = static_cast<double>(trial.bytes) / copy_rate * 1e3};
+  Measurement measured{.ms = median_ms(trial.run),
+                       .floor_ms = static_cast<double>(trial.bytes) / copy_rate * 1e3};
   measured.record = context.last_run();
   if (!trial.is_right()) fail<Error>("{} gave a wrong result on {}", which.name, context.device().id);
   return measured;

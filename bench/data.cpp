@@ -26,7 +26,8 @@ Array random_array(DType dtype, const Dims& shape, u64 seed) {
         array.data<f64>()[i] = static_cast<f64>(bits >> 11) * 0x1p-53;
       } else {
         const i64 at = i * i64{sizeof(bits)};
-        std::memcpy(array.data() + at, &bits, std::min(sizeof(bits), static_cast<std::size_t>(array.nbytes() - at)));
+        std::memcpy(array.data() + at, &bits,
+                    std::min(sizeof(bits), static_cast<std::size_t>(array.nbytes() - at)));
       }
     }
   });

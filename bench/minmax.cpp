@@ -37,9 +37,10 @@ auto lines_of(i64 rows, i64 columns, int axis) {
     const Dims shape{host.shape()[1 - axis]};
     const Array lows = context.empty(host.dtype(), shape);
     const Array highs = context.empty(host.dtype(), shape);
-    return Trial{.bytes = host.nbytes() + 2 * lows.nbytes(),
-                 .run = [=] { minmax(context, data, {lows, highs}, {.axes = {axis}}); },
-                 .is_right = [=] { return agrees<T>(host, axis, context.to_host(lows), context.to_host(highs)); }};
+    return Trial{
+        .bytes = host.nbytes() + 2 * lows.nbytes(),
+        .run = [=] { minmax(context, data, {lows, highs}, {.axes = {axis}}); },
+        .is_right = [=] { return agrees<T>(host, axis, context.to_host(lows), context.to_host(highs)); }};
   };
 }
 

@@ -29,7 +29,8 @@ class Subcommand final : public Arguments {
     parser_->footer("Example:\n  " + entry.example);
     command_->declare(*this);
     parser_->option_defaults()->group("Where and how it runs");
-    optional("--device", &device_, "auto, cpu, gpu, cuda[:n] or opencl[:n]; auto is the CPU, where files are read to");
+    optional("--device", &device_,
+             "auto, cpu, gpu, cuda[:n] or opencl[:n]; auto is the CPU, where files are read to");
     optional("--budget-ms", &budget_ms_, "The longest that one GPU launch should take");
     optional("--threads", &threads_, "CPU threads; by default one per core");
     optional("--verbose", &verbose_, "Report the device, launches, longest launch and time");
@@ -39,7 +40,9 @@ class Subcommand final : public Arguments {
     add(name, target, help)->required();
   }
 
-  void optional(const std::string& name, Target target, const std::string& help) override { add(name, target, help); }
+  void optional(const std::string& name, Target target, const std::string& help) override {
+    add(name, target, help);
+  }
 
   void choice(const std::string& name, std::string* target, const std::vector<std::string>& choices,
               const std::string& help) override {
@@ -66,8 +69,9 @@ class Subcommand final : public Arguments {
     flush_output();
     if (!verbose_) return;
     const RunRecord record = context.last_run();
-    tell(fmt::format("device {} ({}), {} launches, longest launch {:.3f} ms, time {:.1f} ms", context.device().id,
-                     context.device().name, record.launches, record.longest_launch.count(),
+    tell(fmt::format("device {} ({}), {} launches, longest launch {:.3f} ms, time {:.1f} ms",
+                     context.device().id, context.device().name, record.launches,
+                     record.longest_launch.count(),
                      Milliseconds(std::chrono::steady_clock::now() - start).count()));
   }
 
@@ -110,7 +114,8 @@ int run(int argc, char** argv) {
   CLI::App app("Paced, repeatable imaging and signal kernels on CUDA, OpenCL and the CPU", "voxpace");
   app.set_version_flag("--version", fmt::format("voxpace {}", version));
   app.require_subcommand(0, 1);
-  std::sort(commands().begin(), commands().end(), [](const auto& a, const auto& b) { return a.name < b.name; });
+  std::sort(commands().begin(), commands().end(),
+            [](const auto& a, const auto& b) { return a.name < b.name; });
   std::list<Subcommand> subcommands;
   for (const CommandEntry& entry : commands()) subcommands.emplace_back(app, entry);
 

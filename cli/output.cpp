@@ -73,7 +73,8 @@ void write_table(const Table& table, const Path& path) {
     return;
   }
   write_atomically(path, [&](const Path& temporary) {
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(temporary.string().c_str(), "wb"), std::fclose);
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(temporary.string().c_str(), "wb"),
+                                                               std::fclose);
     if (!file) fail_to_write(path.string());
     print_csv(flat, file.get(), path.string());
   });

@@ -28,7 +28,8 @@ void check_plot_name(const Path& path) {
 
 Array blank_picture(i64 rows, i64 columns, Colour colour) {
   Array picture(DType::uint8, {rows, columns, rgb});
-  for (i64 pixel = 0; pixel < rows * columns; ++pixel) std::copy_n(colour.begin(), rgb, picture.data<u8>() + pixel * rgb);
+  for (i64 pixel = 0; pixel < rows * columns; ++pixel)
+    std::copy_n(colour.begin(), rgb, picture.data<u8>() + pixel * rgb);
   return picture;
 }
 
@@ -77,7 +78,8 @@ Array side_by_side(const std::vector<Array>& pictures) {
   Array joined = blank_picture(rows, columns, {255, 255, 255});
   i64 left = 0;
   for (const Array& picture : pictures) {
-    Context().copy(picture, joined.sliced(0, 0, picture.shape()[0]).sliced(1, left, left + picture.shape()[1]));
+    Context().copy(picture,
+                   joined.sliced(0, 0, picture.shape()[0]).sliced(1, left, left + picture.shape()[1]));
     left += picture.shape()[1] + gap;
   }
   return joined;

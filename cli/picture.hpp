@@ -32,7 +32,8 @@ View middle_slice(const io::Image& image);
 /// The least and greatest finite value of a host array.
 Range finite_range(const View& values);
 
-/// A host array of shape (rows, columns) or (rows, columns, channels), from black at `low` to white at `high`.
+/// A host array of shape (rows, columns) or (rows, columns, channels), from black at `low` to white at
+/// `high`.
 Array picture_of(const View& plane, Range range);
 
 Array side_by_side(const std::vector<Array>& pictures);

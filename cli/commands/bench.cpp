@@ -13,7 +13,8 @@ std::string verdict(const bench::Case& which, const bench::Measurement& measured
   if (which.target_ratio == 0 && which.target_ms == 0) return "none";
   const bool is_ratio = which.target_ratio > 0;
   const bool is_met = measured.ms <= (is_ratio ? which.target_ratio * measured.floor_ms : which.target_ms);
-  const std::string target = is_ratio ? fmt::format("{:g}x", which.target_ratio) : fmt::format("{:g} ms", which.target_ms);
+  const std::string target =
+      is_ratio ? fmt::format("{:g}x", which.target_ratio) : fmt::format("{:g} ms", which.target_ms);
   return is_met ? target : target + ", missed";
 }
 

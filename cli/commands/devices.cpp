@@ -23,7 +23,8 @@ class Devices final : public Command {
     fmt::print("{:<10} {:>10}  {:<8} {:<9} {}\n", "id", "memory", "float64", "watchdog", "name");
     for (const DeviceInfo& device : devices()) {
       fmt::print("{:<10} {:>6.1f} GiB  {:<8} {:<9} {}\n", device.id, static_cast<double>(device.memory) / GiB,
-                 yes_or_no(device.has_float64), device.watchdog ? yes_or_no(*device.watchdog) : "unknown", device.name);
+                 yes_or_no(device.has_float64), device.watchdog ? yes_or_no(*device.watchdog) : "unknown",
+                 device.name);
     }
   }
 

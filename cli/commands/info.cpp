@@ -24,10 +24,12 @@ class Info final : public Command {
       return;
     }
     std::string spacing;
-    for (const double step : image.spacing) spacing += fmt::format("{}{:g}", spacing.empty() ? "" : ", ", step);
+    for (const double step : image.spacing)
+      spacing += fmt::format("{}{:g}", spacing.empty() ? "" : ", ", step);
     fmt::print("shape    {}\ndtype    {}\naxes     {}\nspacing  {}\n", to_string(image.data.shape()),
                name_of(image.data.dtype()), image.axes, spacing.empty() ? "none" : spacing);
-    if (!is_empty) fmt::print("min      {}\nmax      {}\n", element_text(range.min, 0), element_text(range.max, 0));
+    if (!is_empty)
+      fmt::print("min      {}\nmax      {}\n", element_text(range.min, 0), element_text(range.max, 0));
   }
 
  private:
@@ -35,7 +37,8 @@ class Info final : public Command {
   bool json_ = false;
 };
 
-const Registration<Info> registration("info", "Show a file's shape, type, axes, spacing and range (without NaN)",
+const Registration<Info> registration("info",
+                                      "Show a file's shape, type, axes, spacing and range (without NaN)",
                                       "voxpace info scan.nii.gz");
 
 }  // namespace

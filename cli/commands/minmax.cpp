@@ -22,7 +22,8 @@ class MinMax final : public Command {
 
   void run(const Context& context) override {
     const bool wants_table = io::ending_of(output_).empty() || io::ending_of(output_) == ".csv";
-    if (options_.positions && !wants_table) throw UsageError("--positions needs a table: give -o a name ending in .csv");
+    if (options_.positions && !wants_table)
+      throw UsageError("--positions needs a table: give -o a name ending in .csv");
     check_plot_name(plot_);
     const io::Image image = io::read_image(input_);
     if (!axes_.empty()) options_.axes = Dims(axes_.begin(), axes_.end());
@@ -79,8 +80,9 @@ class MinMax final : public Command {
   MinMaxOptions options_;
 };
 
-const Registration<MinMax> registration("minmax", "Find the least and greatest value along some axes",
-                                        "voxpace minmax scan.nii.gz --axis 0 -o projections.npy --plot projections.png");
+const Registration<MinMax> registration(
+    "minmax", "Find the least and greatest value along some axes",
+    "voxpace minmax scan.nii.gz --axis 0 -o projections.npy --plot projections.png");
 
 }  // namespace
 }  // namespace voxpace::cli

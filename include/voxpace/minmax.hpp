@@ -35,8 +35,8 @@ Extremes minmax(const Context& context, const View& input, const MinMaxOptions& 
 void minmax(const Context& context, const View& input, const ExtremesView& out, const MinMaxOptions& options);
 
 /// The extremes of a chunk that starts at `origin` in an array of `whole_shape`, with that array's positions.
-Extremes minmax_partial(const Context& context, const View& chunk, const Dims& origin, const Dims& whole_shape,
-                        const MinMaxOptions& options = {});
+Extremes minmax_partial(const Context& context, const View& chunk, const Dims& origin,
+                        const Dims& whole_shape, const MinMaxOptions& options = {});
 
 /// Joins, in either order, the extremes of two chunks that differ only along the reduced axes.
 /// The merge of all chunks is the finished result.

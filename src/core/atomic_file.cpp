@@ -33,7 +33,8 @@ void write_atomically(const fs::path& path, FunctionRef<void(const fs::path&)> w
   temporary += path.filename();
   if (!std::ofstream(temporary)) fail_to_write(path, last_error());
   try {
-    if (fs::exists(existing)) fs::permissions(temporary, existing.permissions() | fs::perms::owner_write, error);
+    if (fs::exists(existing))
+      fs::permissions(temporary, existing.permissions() | fs::perms::owner_write, error);
     write(temporary);
     fs::rename(temporary, target, error);
     if (error) fail_to_write(path, error);

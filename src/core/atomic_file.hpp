@@ -11,9 +11,11 @@ namespace voxpace {
 /// Has `write` fill a temporary file beside `path`, then renames it, so that `path` is never left partly
 /// written. The temporary name ends like `path`, for libraries that choose a format by name.
 /// Throws FileError, or whatever `write` throws.
-void write_atomically(const std::filesystem::path& path, FunctionRef<void(const std::filesystem::path&)> write);
+void write_atomically(const std::filesystem::path& path,
+                      FunctionRef<void(const std::filesystem::path&)> write);
 
 /// The same for content that is ready in memory.
-void write_atomically(const std::filesystem::path& path, std::initializer_list<std::span<const std::byte>> parts);
+void write_atomically(const std::filesystem::path& path,
+                      std::initializer_list<std::span<const std::byte>> parts);
 
 }  // namespace voxpace

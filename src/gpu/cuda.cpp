@@ -94,20 +94,22 @@ class CudaQueue final : public Queue {
     values_.clear();
     for (const Argument& argument : arguments) values_.push_back(const_cast<void*>(argument.value));
     const Current current(context_);
-    check(api.cuLaunchKernel(function, static_cast<unsigned>(groups), 1, 1, static_cast<unsigned>(group_size), 1,
-                             1, 0, stream_, values_.data(), nullptr),
+    check(api.cuLaunchKernel(function, static_cast<unsigned>(groups), 1, 1, static_cast<unsigned>(group_size),
+                             1, 1, 0, stream_, values_.data(), nullptr),
           "launch a kernel");
   }
 
   void upload(const std::byte* source, void* buffer, i64 offset, i64 bytes) override {
     const Current current(context_);
-    check(api.cuMemcpyHtoDAsync_v2(address_of(buffer, offset), source, static_cast<std::size_t>(bytes), stream_),
+    check(api.cuMemcpyHtoDAsync_v2(address_of(buffer, offset), source, static_cast<std::size_t>(bytes),
+                                   stream_),
           "copy to the device");
   }
 
   void download(void* buffer, i64 offset, std::byte* target, i64 bytes) override {
     const Current current(context_);
-    check(api.cuMemcpyDtoHAsync_v2(target, address_of(buffer, offset), static_cast<std::size_t>(bytes), stream_),
+    check(api.cuMemcpyDtoHAsync_v2(target, address_of(buffer, offset), static_cast<std::size_t>(bytes),
+                                   stream_),
           "copy from the device");
   }
 
@@ -150,7 +152,8 @@ class CudaBackend final : public Backend {
   CudaBackend(int device, DeviceInfo info, int driver_major)
       : device_(device),
         info_(std::move(info)),
-        compiler_(10 * attribute(device, capability_major) + attribute(device, capability_minor), driver_major) {}
+        compiler_(10 * attribute(device, capability_major) + attribute(device, capability_minor),
+                  driver_major) {}
 
   const DeviceInfo& info() const override { return info_; }
   Memory memory() const override { return Memory::cuda; }
@@ -220,12 +223,14 @@ void start_driver() {
 #else
   const auto library = SharedLibrary::open("libcuda.so.1");
 #endif
-  if (!library) fail<DeviceError>("no NVIDIA driver was found; for an NVIDIA GPU, install driver 525 or later");
+  if (!library)
+    fail<DeviceError>("no NVIDIA driver was found; for an NVIDIA GPU, install driver 525 or later");
 #define VOXPACE_BIND(name, parameters) library->bind(api.name, #name);
   VOXPACE_CUDA_FUNCTIONS(VOXPACE_BIND)
 #undef VOXPACE_BIND
   const Status status = api.cuInit(0);
-  if (status == no_device) fail<DeviceError>("the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+  if (status == no_device)
+    fail<DeviceError>("the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
   check(status, "start");
 }
 
@@ -246,7 +251,8 @@ Discovery discover_cuda() {
     try {
       int device = 0;
       check(api.cuDeviceGet(&device, ordinal), "find a device");
-      found.backends.push_back(std::make_unique<CudaBackend>(device, describe(device, ordinal), version / 1000));
+      found.backends.push_back(
+          std::make_unique<CudaBackend>(device, describe(device, ordinal), version / 1000));
     } catch (const DeviceError& error) {
       found.problems.push_back(fmt::format("cuda:{}: {}.", ordinal, error.what()));
     }
@@ -260,8 +266,8 @@ std::string cuda_device_of(const View& view) {
   for (const i64 byte : {std::max(span.end - 1, span.begin), span.begin}) {
     const Address address = address_of(view.base(), view.offset() + byte);
     if (api.cuPointerGetAttribute(&ordinal, pointer_device_ordinal, address) != success) {
-      fail("a CUDA array of shape {} covers address {:#x}, which is not device memory", to_string(view.shape()),
-           address);
+      fail("a CUDA array of shape {} covers address {:#x}, which is not device memory",
+           to_string(view.shape()), address);
     }
   }
   return "cuda:" + std::to_string(ordinal);

@@ -12,63 +12,64 @@ using Handle = void*;
 using Address = unsigned long long;
 
 // X(name, parameters). The names are the exported, versioned symbols.
-#define VOXPACE_CUDA_FUNCTIONS(X)                                                                              \
-  X(cuInit, (unsigned))                                                                                        \
-  X(cuDriverGetVersion, (int*))                                                                                \
-  X(cuGetErrorName, (Status, const char**))                                                                    \
-  X(cuDeviceGetCount, (int*))                                                                                  \
-  X(cuDeviceGet, (int*, int))                                                                                  \
-  X(cuDeviceGetName, (char*, int, int))                                                                        \
-  X(cuDeviceGetAttribute, (int*, int, int))                                                                    \
-  X(cuDeviceTotalMem_v2, (std::size_t*, int))                                                                  \
-  X(cuDevicePrimaryCtxRetain, (Handle*, int))                                                                  \
-  X(cuCtxPushCurrent_v2, (Handle))                                                                             \
-  X(cuCtxPopCurrent_v2, (Handle*))                                                                             \
-  X(cuMemAlloc_v2, (Address*, std::size_t))                                                                    \
-  X(cuMemFree_v2, (Address))                                                                                   \
-  X(cuPointerGetAttribute, (void*, int, Address))                                                              \
-  X(cuMemcpyHtoDAsync_v2, (Address, const void*, std::size_t, Handle))                                         \
-  X(cuMemcpyDtoHAsync_v2, (void*, Address, std::size_t, Handle))                                               \
-  X(cuStreamCreate, (Handle*, unsigned))                                                                       \
-  X(cuStreamDestroy_v2, (Handle))                                                                              \
-  X(cuStreamQuery, (Handle))                                                                                   \
-  X(cuEventCreate, (Handle*, unsigned))                                                                        \
-  X(cuEventDestroy_v2, (Handle))                                                                               \
-  X(cuEventRecord, (Handle, Handle))                                                                           \
-  X(cuEventSynchronize, (Handle))                                                                              \
-  X(cuEventElapsedTime, (float*, Handle, Handle))                                                              \
-  X(cuModuleLoadData, (Handle*, const void*))                                                                  \
-  X(cuModuleGetFunction, (Handle*, Handle, const char*))                                                       \
-  X(cuLaunchKernel, (Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**))
+#define VOXPACE_CUDA_FUNCTIONS(X)                                      \
+  X(cuInit, (unsigned))                                                \
+  X(cuDriverGetVersion, (int*))                                        \
+  X(cuGetErrorName, (Status, const char**))                            \
+  X(cuDeviceGetCount, (int*))                                          \
+  X(cuDeviceGet, (int*, int))                                          \
+  X(cuDeviceGetName, (char*, int, int))                                \
+  X(cuDeviceGetAttribute, (int*, int, int))                            \
+  X(cuDeviceTotalMem_v2, (std::size_t*, int))                          \
+  X(cuDevicePrimaryCtxRetain, (Handle*, int))                          \
+  X(cuCtxPushCurrent_v2, (Handle))                                     \
+  X(cuCtxPopCurrent_v2, (Handle*))                                     \
+  X(cuMemAlloc_v2, (Address*, std::size_t))                            \
+  X(cuMemFree_v2, (Address))                                           \
+  X(cuPointerGetAttribute, (void*, int, Address))                      \
+  X(cuMemcpyHtoDAsync_v2, (Address, const void*, std::size_t, Handle)) \
+  X(cuMemcpyDtoHAsync_v2, (void*, Address, std::size_t, Handle))       \
+  X(cuStreamCreate, (Handle*, unsigned))                               \
+  X(cuStreamDestroy_v2, (Handle))                                      \
+  X(cuStreamQuery, (Handle))                                           \
+  X(cuEventCreate, (Handle*, unsigned))                                \
+  X(cuEventDestroy_v2, (Handle))                                       \
+  X(cuEventRecord, (Handle, Handle))                                   \
+  X(cuEventSynchronize, (Handle))                                      \
+  X(cuEventElapsedTime, (float*, Handle, Handle))                      \
+  X(cuModuleLoadData, (Handle*, const void*))                          \
+  X(cuModuleGetFunction, (Handle*, Handle, const char*))               \
+  X(cuLaunchKernel,                                                    \
+    (Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**))
 
-#define VOXPACE_NVRTC_FUNCTIONS(X)                                                                  \
-  X(nvrtcVersion, (int*, int*))                                                                     \
-  X(nvrtcGetNumSupportedArchs, (int*))                                                              \
-  X(nvrtcGetSupportedArchs, (int*))                                                                 \
+#define VOXPACE_NVRTC_FUNCTIONS(X)                                                                        \
+  X(nvrtcVersion, (int*, int*))                                                                           \
+  X(nvrtcGetNumSupportedArchs, (int*))                                                                    \
+  X(nvrtcGetSupportedArchs, (int*))                                                                       \
   X(nvrtcCreateProgram, (Handle*, const char*, const char*, int, const char* const*, const char* const*)) \
-  X(nvrtcDestroyProgram, (Handle*))                                                                 \
-  X(nvrtcCompileProgram, (Handle, int, const char* const*))                                         \
-  X(nvrtcGetProgramLogSize, (Handle, std::size_t*))                                                 \
-  X(nvrtcGetProgramLog, (Handle, char*))                                                            \
-  X(nvrtcGetCUBINSize, (Handle, std::size_t*))                                                      \
-  X(nvrtcGetCUBIN, (Handle, char*))                                                                 \
-  X(nvrtcGetPTXSize, (Handle, std::size_t*))                                                        \
+  X(nvrtcDestroyProgram, (Handle*))                                                                       \
+  X(nvrtcCompileProgram, (Handle, int, const char* const*))                                               \
+  X(nvrtcGetProgramLogSize, (Handle, std::size_t*))                                                       \
+  X(nvrtcGetProgramLog, (Handle, char*))                                                                  \
+  X(nvrtcGetCUBINSize, (Handle, std::size_t*))                                                            \
+  X(nvrtcGetCUBIN, (Handle, char*))                                                                       \
+  X(nvrtcGetPTXSize, (Handle, std::size_t*))                                                              \
   X(nvrtcGetPTX, (Handle, char*))
 
 // X(our name, the header's name, value)
-#define VOXPACE_CUDA_CONSTANTS(X)                                       \
-  X(success, CUDA_SUCCESS, 0)                                           \
-  X(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2)                         \
-  X(no_device, CUDA_ERROR_NO_DEVICE, 100)                               \
-  X(not_ready, CUDA_ERROR_NOT_READY, 600)                               \
-  X(illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS, 700)                   \
-  X(launch_timeout, CUDA_ERROR_LAUNCH_TIMEOUT, 702)                     \
-  X(launch_failed, CUDA_ERROR_LAUNCH_FAILED, 719)                       \
+#define VOXPACE_CUDA_CONSTANTS(X)                                                \
+  X(success, CUDA_SUCCESS, 0)                                                    \
+  X(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                  \
+  X(no_device, CUDA_ERROR_NO_DEVICE, 100)                                        \
+  X(not_ready, CUDA_ERROR_NOT_READY, 600)                                        \
+  X(illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS, 700)                            \
+  X(launch_timeout, CUDA_ERROR_LAUNCH_TIMEOUT, 702)                              \
+  X(launch_failed, CUDA_ERROR_LAUNCH_FAILED, 719)                                \
   X(shared_memory_per_block, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8) \
-  X(multiprocessor_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
-  X(kernel_exec_timeout, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, 17)   \
-  X(capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
-  X(capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(multiprocessor_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)          \
+  X(kernel_exec_timeout, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, 17)            \
+  X(capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)          \
+  X(capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)          \
   X(pointer_device_ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)
 
 // NOLINTBEGIN(bugprone-macro-parentheses)

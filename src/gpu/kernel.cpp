@@ -7,7 +7,8 @@ Define::Define(std::string_view macro, DType dtype) : name(macro), value(std::to
   value.insert(value.begin(), is_float(dtype) ? 'f' : integer_kind);
 }
 
-Kernel::Kernel(const KernelSource& source, const char* name, int group_size, std::initializer_list<Define> defines)
+Kernel::Kernel(const KernelSource& source, const char* name, int group_size,
+               std::initializer_list<Define> defines)
     : source_(&source), name_(name), group_size_(group_size) {
   define({"GROUP_SIZE", group_size});
   for (const Define& each : defines) define(each);

@@ -32,7 +32,8 @@ struct Define {
 class Kernel {
  public:
   /// The kernel sees `group_size`, a multiple of 32, as GROUP_SIZE.
-  Kernel(const KernelSource& source, const char* name, int group_size, std::initializer_list<Define> defines = {});
+  Kernel(const KernelSource& source, const char* name, int group_size,
+         std::initializer_list<Define> defines = {});
 
   Kernel& define(const Define& define);
 

@@ -34,8 +34,8 @@ std::optional<KernelCache> KernelCache::of_user() {
   if (const auto folder = environment("VOXPACE_CACHE_DIR")) {
     return folder->empty() ? std::nullopt : std::optional(KernelCache(*folder));
   }
-  for (const auto& [variable, below] : {std::pair{"XDG_CACHE_HOME", "voxpace"}, {"LOCALAPPDATA", "voxpace"},
-                                        {"HOME", ".cache/voxpace"}}) {
+  for (const auto& [variable, below] :
+       {std::pair{"XDG_CACHE_HOME", "voxpace"}, {"LOCALAPPDATA", "voxpace"}, {"HOME", ".cache/voxpace"}}) {
     const fs::path root = environment(variable).value_or("");
     if (root.is_absolute()) return KernelCache(root / below / "kernels");
   }

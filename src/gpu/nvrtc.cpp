@@ -61,7 +61,8 @@ std::optional<SharedLibrary> open_nvrtc(const fs::path& folder, int major) {
   return library;
 }
 
-std::string read_text(Handle program, Status (*get_size)(Handle, std::size_t*), Status (*get)(Handle, char*)) {
+std::string read_text(Handle program, Status (*get_size)(Handle, std::size_t*),
+                      Status (*get)(Handle, char*)) {
   std::size_t size = 0;
   get_size(program, &size);
   std::string text(size, '\0');
@@ -91,7 +92,8 @@ Compiler::Compiler(int architecture, int driver_major) {
   fail<DeviceError>(
       "no NVRTC was found that suits sm_{} and a CUDA {} driver: run 'pip install {}' or install the CUDA {} "
       "toolkit, and name the library's folder in VOXPACE_NVRTC_DIR if it is still not found",
-      architecture, driver_major, wants_13 ? "nvidia-cuda-nvrtc" : "nvidia-cuda-nvrtc-cu12", wants_13 ? 13 : 12);
+      architecture, driver_major, wants_13 ? "nvidia-cuda-nvrtc" : "nvidia-cuda-nvrtc-cu12",
+      wants_13 ? 13 : 12);
 }
 
 bool Compiler::choose_target(int architecture) {

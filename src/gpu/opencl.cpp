@@ -52,7 +52,9 @@ T device_fact(Handle device, Uint what) {
   return query<T>(api.clGetDeviceInfo, device, what);
 }
 
-std::string device_text(Handle device, Uint what) { return query_list<char>(api.clGetDeviceInfo, device, what).data(); }
+std::string device_text(Handle device, Uint what) {
+  return query_list<char>(api.clGetDeviceInfo, device, what).data();
+}
 
 bool has_extension(Handle device, const char* name) {
   return device_text(device, device_extensions).find(name) != std::string::npos;
@@ -63,7 +65,8 @@ class OpenclQueue final : public Queue {
   OpenclQueue(Handle queue, std::mutex& argument_mutex)
       : queue_(queue, api.clReleaseCommandQueue), argument_mutex_(argument_mutex) {
     const auto properties = query<Bits>(api.clGetCommandQueueInfo, queue, queue_properties);
-    if ((properties & queue_out_of_order) != 0) fail("stream is an out-of-order OpenCL queue: use an in-order one");
+    if ((properties & queue_out_of_order) != 0)
+      fail("stream is an out-of-order OpenCL queue: use an in-order one");
     has_profiling_ = (properties & queue_profiling) != 0;
   }
 
@@ -78,7 +81,8 @@ class OpenclQueue final : public Queue {
     // A caller's own launch leaves us no event, so a marker shows when it has ended.
     spans_[slot].is_profiled = has_profiling_ && last_command_;
     if (!last_command_) {
-      enqueue("end a launch", [&](Handle* event) { return api.clEnqueueMarkerWithWaitList(native(), 0, nullptr, event); });
+      enqueue("end a launch",
+              [&](Handle* event) { return api.clEnqueueMarkerWithWaitList(native(), 0, nullptr, event); });
     }
     spans_[slot].end.reset(last_command_.release());
     check(api.clFlush(native()), "send a launch");
@@ -163,8 +167,8 @@ class OpenclBackend final : public Backend {
     if ((type & type_cpu) != 0) info_.watchdog = false;
     if (is_nvidia) {
       info_.watchdog = device_fact<Uint>(device, nvidia_exec_timeout) != 0;
-      nvidia_architecture_ =
-          10 * device_fact<int>(device, nvidia_capability_major) + device_fact<int>(device, nvidia_capability_minor);
+      nvidia_architecture_ = 10 * device_fact<int>(device, nvidia_capability_major) +
+                             device_fact<int>(device, nvidia_capability_minor);
     }
     if ((device_fact<Bits>(device, device_float_config) & exact_divide_and_sqrt) != 0) {
       options_ += " -cl-fp32-correctly-rounded-divide-sqrt";
@@ -183,7 +187,8 @@ class OpenclBackend final : public Backend {
     }
     Status status = success;
     Handle buffer = api.clCreateBuffer(context(), read_write, static_cast<Size>(bytes), nullptr, &status);
-    if (status == allocation_failure || status == out_of_resources || status == out_of_host_memory) return nullptr;
+    if (status == allocation_failure || status == out_of_resources || status == out_of_host_memory)
+      return nullptr;
     check(status, "allocate memory");
     return buffer;
   }
@@ -198,7 +203,8 @@ class OpenclBackend final : public Backend {
     } else if (query<Handle>(api.clGetCommandQueueInfo, adopted, queue_device) == device_) {
       status = api.clRetainCommandQueue(adopted);
     } else {
-      fail("stream is on another device of its OpenCL context than {}, which is already in use there", info_.id);
+      fail("stream is on another device of its OpenCL context than {}, which is already in use there",
+           info_.id);
     }
     check(status, "open a queue");
     return std::make_unique<OpenclQueue>(queue, argument_mutex_);
@@ -235,8 +241,10 @@ class OpenclBackend final : public Backend {
   }
 
   void* function(void* program, const char* name, int group_size) override {
-    if (const auto largest = device_fact<Size>(device_, device_largest_group); static_cast<Size>(group_size) > largest) {
-      fail<DeviceError>("{} runs work-groups of at most {}, but {} needs {}", info_.id, largest, name, group_size);
+    if (const auto largest = device_fact<Size>(device_, device_largest_group);
+        static_cast<Size>(group_size) > largest) {
+      fail<DeviceError>("{} runs work-groups of at most {}, but {} needs {}", info_.id, largest, name,
+                        group_size);
     }
     Status status = success;
     Handle kernel = api.clCreateKernel(program, name, &status);
@@ -300,7 +308,8 @@ void start_loader() {
 #else
   const auto library = SharedLibrary::open("libOpenCL.so.1");
 #endif
-  if (!library) fail<DeviceError>("no loader was found; on Debian or Ubuntu, run 'apt install ocl-icd-libopencl1'");
+  if (!library)
+    fail<DeviceError>("no loader was found; on Debian or Ubuntu, run 'apt install ocl-icd-libopencl1'");
 #define VOXPACE_BIND(result, name, parameters) library->bind(api.name, #name);
   VOXPACE_OPENCL_FUNCTIONS(VOXPACE_BIND)
 #undef VOXPACE_BIND
@@ -317,10 +326,12 @@ std::vector<Handle> all_devices() {
   for (Handle platform : platforms) {
     if (api.clGetDeviceIDs(platform, kinds, 0, nullptr, &count) != success || count == 0) continue;
     devices.resize(devices.size() + count);
-    check(api.clGetDeviceIDs(platform, kinds, count, &devices[devices.size() - count], nullptr), "list devices");
+    check(api.clGetDeviceIDs(platform, kinds, count, &devices[devices.size() - count], nullptr),
+          "list devices");
   }
   if (devices.empty()) {
-    fail<DeviceError>("no device was found; install the GPU vendor's OpenCL driver, or 'apt install pocl-opencl-icd'");
+    fail<DeviceError>(
+        "no device was found; install the GPU vendor's OpenCL driver, or 'apt install pocl-opencl-icd'");
   }
   return devices;
 }
@@ -332,7 +343,8 @@ Discovery discover_opencl() {
   try {
     start_loader();
     for (Handle device : all_devices()) {
-      auto backend = std::make_unique<OpenclBackend>(device, fmt::format("opencl:{}", discovered().size()), nullptr);
+      auto backend =
+          std::make_unique<OpenclBackend>(device, fmt::format("opencl:{}", discovered().size()), nullptr);
       discovered().push_back(backend.get());
       found.backends.push_back(std::move(backend));
     }
@@ -352,7 +364,9 @@ void* opencl_context_of(const View& view) {
   return query<Handle>(api.clGetMemObjectInfo, view.base(), buffer_context);
 }
 
-void* opencl_context_of_queue(void* queue) { return query<Handle>(api.clGetCommandQueueInfo, queue, queue_context); }
+void* opencl_context_of_queue(void* queue) {
+  return query<Handle>(api.clGetCommandQueueInfo, queue, queue_context);
+}
 
 std::string opencl_device_owning(void* context) {
   for (const OpenclBackend* backend : discovered()) {

@@ -50,7 +50,9 @@ const Family& opencl_family() {
 }
 
 Device* best_of(const Family& family) {
-  const auto rank = [](const Device* device) { return std::pair(device->info().is_gpu, device->info().memory); };
+  const auto rank = [](const Device* device) {
+    return std::pair(device->info().is_gpu, device->info().memory);
+  };
   const auto best = std::max_element(family.devices.begin(), family.devices.end(),
                                      [&](const Device* a, const Device* b) { return rank(a) < rank(b); });
   return best == family.devices.end() ? nullptr : *best;
@@ -92,8 +94,8 @@ Device& in_opencl_context(void* context, void* queue) {
 bool names_family(std::string_view name, std::string_view family) {
   if (!name.starts_with(family)) return false;
   const std::string_view rest = name.substr(family.size());
-  return rest.empty() ||
-         (rest.size() > 1 && rest[0] == ':' && rest.find_first_not_of("0123456789", 1) == std::string_view::npos);
+  return rest.empty() || (rest.size() > 1 && rest[0] == ':' &&
+                          rest.find_first_not_of("0123456789", 1) == std::string_view::npos);
 }
 
 }  // namespace

@@ -50,7 +50,8 @@ auto about_file(const fs::path& path, const Work& work) {
 
 std::string ending_of(const fs::path& path) {
   std::string ending = path.extension().string();
-  std::transform(ending.begin(), ending.end(), ending.begin(), [](unsigned char c) { return std::tolower(c); });
+  std::transform(ending.begin(), ending.end(), ending.begin(),
+                 [](unsigned char c) { return std::tolower(c); });
   return ending == ".gz" ? ending_of(path.stem()) + ending : ending;
 }
 
@@ -65,14 +66,16 @@ Image Image::with_data(Array values) const {
 
 Image Image::in_colour() const {
   if (palette.empty()) return *this;
-  const bool any_alpha = std::any_of(palette.begin(), palette.end(), [](const auto& c) { return c[3] != 255; });
+  const bool any_alpha =
+      std::any_of(palette.begin(), palette.end(), [](const auto& c) { return c[3] != 255; });
   Dims shape = data.shape();
   shape.push_back(any_alpha ? 4 : 3);
   Image image = with_data(Array(DType::uint8, shape));
   image.axes += 'C';
   image.has_alpha = any_alpha;
   u8* next = image.data.data<u8>();
-  for (const u8 index : data.elements<u8>()) next = std::copy_n(palette.at(index).begin(), shape.back(), next);
+  for (const u8 index : data.elements<u8>())
+    next = std::copy_n(palette.at(index).begin(), shape.back(), next);
   return image;
 }
 
@@ -87,7 +90,8 @@ void check_writable(const fs::path& path, DType dtype, const Dims& shape) {
 void write_image(const fs::path& path, const Image& image) {
   check_writable(path, image.data.dtype(), image.data.shape());
   Image dense = image;
-  if (image.data.memory() != Memory::host || !image.data.is_dense()) dense.data = Context().to_host(image.data);
+  if (image.data.memory() != Memory::host || !image.data.is_dense())
+    dense.data = Context().to_host(image.data);
   write_atomically(path, [&](const fs::path& temporary) {
     about_file(path, [&] { format_of(path).write(temporary, dense); });
   });

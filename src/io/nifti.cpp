@@ -30,10 +30,19 @@ struct TypeCode {
   int channels = 1;
 };
 
-constexpr std::array<TypeCode, 13> type_codes{{{DT_UINT8, DType::uint8}, {DT_INT8, DType::int8}, {DT_UINT16, DType::uint16},
-    {DT_INT16, DType::int16}, {DT_UINT32, DType::uint32}, {DT_INT32, DType::int32}, {DT_UINT64, DType::uint64},
-    {DT_INT64, DType::int64}, {DT_FLOAT32, DType::float32}, {DT_FLOAT64, DType::float64}, {DT_UINT8, DType::boolean},
-    {DT_RGB24, DType::uint8, 3}, {DT_RGBA32, DType::uint8, 4}}};
+constexpr std::array<TypeCode, 13> type_codes{{{DT_UINT8, DType::uint8},
+                                               {DT_INT8, DType::int8},
+                                               {DT_UINT16, DType::uint16},
+                                               {DT_INT16, DType::int16},
+                                               {DT_UINT32, DType::uint32},
+                                               {DT_INT32, DType::int32},
+                                               {DT_UINT64, DType::uint64},
+                                               {DT_INT64, DType::int64},
+                                               {DT_FLOAT32, DType::float32},
+                                               {DT_FLOAT64, DType::float64},
+                                               {DT_UINT8, DType::boolean},
+                                               {DT_RGB24, DType::uint8, 3},
+                                               {DT_RGBA32, DType::uint8, 4}}};
 
 const TypeCode& type_with_code(int code) {
   for (const TypeCode& type : type_codes) {
@@ -44,7 +53,8 @@ const TypeCode& type_with_code(int code) {
 
 /// Reads the rest of a header whose size field has been read, checks it and has nifti_clib interpret it.
 template <class Header>
-nifti_image* interpret(Reader& file, i32 size_field, int version, nifti_image* (*convert)(Header, const char*)) {
+nifti_image* interpret(Reader& file, i32 size_field, int version,
+                       nifti_image* (*convert)(Header, const char*)) {
   Header header{};
   header.sizeof_hdr = size_field;
   file.read(reinterpret_cast<std::byte*>(&header) + sizeof(i32), sizeof(Header) - sizeof(i32), "header");
@@ -60,7 +70,8 @@ nifti_image* interpret(Reader& file, i32 size_field, int version, nifti_image* (
   element_count(Dims(native.dim + 1, native.dim + 1 + rank));
   type_with_code(native.datatype);
   const auto offset = static_cast<double>(native.vox_offset);
-  if (!(offset >= 0 && offset < GiB)) fail<FileError>("damaged: its data is said to start at byte {}", offset);
+  if (!(offset >= 0 && offset < GiB))
+    fail<FileError>("damaged: its data is said to start at byte {}", offset);
   // Some writers leave the offset 0, meaning just after the header and its extension flag.
   file.skip(std::max<i64>(static_cast<i64>(offset) - i64{sizeof(Header)}, 4), "header");
   return convert(header, nullptr);
@@ -118,7 +129,8 @@ const TypeCode& type_for(const Image& image) {
   for (const TypeCode& type : type_codes) {
     if (type.dtype == image.data.dtype() && type.channels == channels) return type;
   }
-  fail<FileError>("NIfTI cannot hold {} channels of {}: write .npy instead", channels, name_of(image.data.dtype()));
+  fail<FileError>("NIfTI cannot hold {} channels of {}: write .npy instead", channels,
+                  name_of(image.data.dtype()));
 }
 
 void set_geometry(nifti_image& fields, const Image& image) {
@@ -129,7 +141,8 @@ void set_geometry(nifti_image& fields, const Image& image) {
   }
   if (!image.affine) return;
   fields.sform_code = NIFTI_XFORM_ALIGNED_ANAT;
-  for (int row = 0; row < spatial_axes; ++row) std::copy_n((*image.affine)[row].begin(), 4, fields.sto_xyz.m[row]);
+  for (int row = 0; row < spatial_axes; ++row)
+    std::copy_n((*image.affine)[row].begin(), 4, fields.sto_xyz.m[row]);
 }
 
 template <class Header>
@@ -139,7 +152,8 @@ void write_header(Writer& file, nifti_image fields, int kind, int (*convert)(con
   fields.iname_offset = sizeof(Header) + no_extensions.size();
   Header header{};
   if (convert(&fields, &header) != 0) fail<FileError>("its header does not fit the NIfTI format");
-  if constexpr (std::is_same_v<Header, nifti_2_header>) std::copy_n("n+2\0\r\n\x1a\n", sizeof(header.magic), header.magic);
+  if constexpr (std::is_same_v<Header, nifti_2_header>)
+    std::copy_n("n+2\0\r\n\x1a\n", sizeof(header.magic), header.magic);
   file.write(&header, sizeof(header));
   file.write(no_extensions.data(), no_extensions.size());
 }
@@ -155,7 +169,8 @@ Image read_nifti(const std::filesystem::path& path) {
   for (i64 axis = fields.dim[0] - 1; axis >= 0; --axis) {
     shape.push_back(fields.dim[axis + 1]);
     image.axes += axis_letters[axis];
-    image.spacing.push_back(std::abs(fields.pixdim[axis + 1]) * (axis < spatial_axes ? millimetres_per_unit(fields) : 1));
+    image.spacing.push_back(std::abs(fields.pixdim[axis + 1]) *
+                            (axis < spatial_axes ? millimetres_per_unit(fields) : 1));
   }
   if (type.channels > 1) {
     shape.push_back(type.channels);
@@ -172,7 +187,8 @@ Image read_nifti(const std::filesystem::path& path) {
 
 void check_nifti(DType /*dtype*/, const Dims& shape) {
   if (shape.empty() || shape.size() > most_axes || element_count(shape) == 0) {
-    fail<FileError>("NIfTI cannot hold shape {}, only 1 to 7 axes that are not empty: write .npy instead", to_string(shape));
+    fail<FileError>("NIfTI cannot hold shape {}, only 1 to 7 axes that are not empty: write .npy instead",
+                    to_string(shape));
   }
 }
 

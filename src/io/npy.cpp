@@ -26,10 +26,13 @@ DType dtype_with_code(std::string_view code) {
   for (int each = 0; each <= static_cast<int>(DType::float64); ++each) {
     if (code_of(static_cast<DType>(each)) == code) return static_cast<DType>(each);
   }
-  fail<FileError>("its element type '{}' is not supported: save it as bool, an integer, float32 or float64", code);
+  fail<FileError>("its element type '{}' is not supported: save it as bool, an integer, float32 or float64",
+                  code);
 }
 
-std::string_view trimmed(std::string_view text) { return text.substr(std::min(text.find_first_not_of(" \t"), text.size())); }
+std::string_view trimmed(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
+}
 
 /// The rest of the header from the value of `key` on.
 std::string_view value_of(std::string_view header, std::string_view key) {
@@ -102,10 +105,12 @@ void write_npy(const std::filesystem::path& path, const Image& image) {
   const Array& data = image.data;
   std::string extents;
   for (const i64 extent : data.shape()) extents += fmt::format("{}, ", extent);
-  std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
-                                   size_of(data.dtype()) == 1 ? '|' : native_order, code_of(data.dtype()), extents);
+  std::string header =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
+                  size_of(data.dtype()) == 1 ? '|' : native_order, code_of(data.dtype()), extents);
   header.append(alignment - 1 - (preamble_bytes + header.size()) % alignment, ' ').push_back('\n');
-  const std::array<u8, 4> version_and_length{1, 0, static_cast<u8>(header.size()), static_cast<u8>(header.size() >> 8)};
+  const std::array<u8, 4> version_and_length{1, 0, static_cast<u8>(header.size()),
+                                             static_cast<u8>(header.size() >> 8)};
 
   Writer file(path, /*compressed=*/false);
   file.write(magic.data(), std::ssize(magic));

@@ -19,20 +19,26 @@ constexpr bool is_little_endian = std::endian::native == std::endian::little;
 /// libpng's two structs. It reports errors by longjmp, which `run` turns into exceptions.
 class Codec {
  public:
-  explicit Codec(Reader& file) : png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)), reader_(&file) {
+  explicit Codec(Reader& file)
+      : png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)), reader_(&file) {
     png_set_read_fn(png_, this, transfer);
   }
-  explicit Codec(Writer& file) : png_(png_create_write_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)), writer_(&file) {
+  explicit Codec(Writer& file)
+      : png_(png_create_write_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)), writer_(&file) {
     png_set_write_fn(png_, this, transfer, [](png_structp) {});
   }
   Codec(const Codec&) = delete;
   Codec& operator=(const Codec&) = delete;
-  ~Codec() { reader_ != nullptr ? png_destroy_read_struct(&png_, &info_, nullptr) : png_destroy_write_struct(&png_, &info_); }
+  ~Codec() {
+    reader_ != nullptr ? png_destroy_read_struct(&png_, &info_, nullptr)
+                       : png_destroy_write_struct(&png_, &info_);
+  }
 
   /// `calls` must hold no object with a destructor.
   void run(FunctionRef<void(png_structp, png_infop)> calls) {
     if (info_ == nullptr) throw std::bad_alloc();
-    if (setjmp(png_jmpbuf(png_)) != 0) std::rethrow_exception(failure_);  // NOLINT(modernize-avoid-setjmp-longjmp)
+    if (setjmp(png_jmpbuf(png_)) != 0)
+      std::rethrow_exception(failure_);  // NOLINT(modernize-avoid-setjmp-longjmp)
     png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     calls(png_, info_);
   }
@@ -42,7 +48,8 @@ class Codec {
 
   static void on_error(png_structp png, png_const_charp message) {
     auto& codec = *static_cast<Codec*>(png_get_error_ptr(png));
-    if (!codec.failure_) codec.failure_ = std::make_exception_ptr(FileError(std::string("not a valid PNG: ") + message));
+    if (!codec.failure_)
+      codec.failure_ = std::make_exception_ptr(FileError(std::string("not a valid PNG: ") + message));
     png_longjmp(png, 1);
   }
 
@@ -50,7 +57,8 @@ class Codec {
     auto& codec = *static_cast<Codec*>(png_get_io_ptr(png));
     try {
       const auto size = static_cast<i64>(count);
-      codec.reader_ != nullptr ? codec.reader_->read(bytes, size, "picture") : codec.writer_->write(bytes, size);
+      codec.reader_ != nullptr ? codec.reader_->read(bytes, size, "picture")
+                               : codec.writer_->write(bytes, size);
     } catch (...) {
       codec.failure_ = std::current_exception();
     }
@@ -78,10 +86,12 @@ void read_palette(png_structp png, png_infop info, Image& image) {
   png_get_PLTE(png, info, &colours, &count);
   png_get_tRNS(png, info, &alphas, &alpha_count, nullptr);
   for (int i = 0; i < count; ++i) {
-    image.palette.push_back({colours[i].red, colours[i].green, colours[i].blue, i < alpha_count ? alphas[i] : u8{255}});
+    image.palette.push_back(
+        {colours[i].red, colours[i].green, colours[i].blue, i < alpha_count ? alphas[i] : u8{255}});
   }
   const auto indices = image.data.elements<u8>();
-  if (*std::max_element(indices.begin(), indices.end()) >= count) fail<FileError>("damaged: a pixel is not in its palette");
+  if (*std::max_element(indices.begin(), indices.end()) >= count)
+    fail<FileError>("damaged: a pixel is not in its palette");
 }
 
 }  // namespace
@@ -121,13 +131,15 @@ void check_png(DType dtype, const Dims& shape) {
   }
   const bool is_picture = shape.size() == 2 || (shape.size() == 3 && shape[2] <= 4);
   if (!is_picture || element_count(shape) == 0 || std::max(shape[0], shape[1]) > PNG_UINT_31_MAX) {
-    fail<FileError>("PNG cannot hold shape {}, only rows, columns and up to 4 channels: write .npy or .nii instead",
-                    to_string(shape));
+    fail<FileError>(
+        "PNG cannot hold shape {}, only rows, columns and up to 4 channels: write .npy or .nii instead",
+        to_string(shape));
   }
 }
 
 void write_png(const std::filesystem::path& path, const Image& image) {
-  constexpr std::array type_by_channels{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGBA};
+  constexpr std::array type_by_channels{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
+                                        PNG_COLOR_TYPE_RGBA};
   const Array& pixels = image.data;
   const Dims& shape = pixels.shape();
   std::vector<png_color> colours;
@@ -137,7 +149,8 @@ void write_png(const std::filesystem::path& path, const Image& image) {
     alphas.push_back(alpha);
   }
   while (!alphas.empty() && alphas.back() == 255) alphas.pop_back();
-  const int colour_type = colours.empty() ? type_by_channels.at(shape.size() == 3 ? shape[2] - 1 : 0) : PNG_COLOR_TYPE_PALETTE;
+  const int colour_type =
+      colours.empty() ? type_by_channels.at(shape.size() == 3 ? shape[2] - 1 : 0) : PNG_COLOR_TYPE_PALETTE;
   std::vector<png_bytep> rows = rows_of(pixels);
 
   Writer file(path, /*compressed=*/false);

@@ -50,13 +50,14 @@ void Reader::read(void* target, i64 bytes, std::string_view what) {
 
 void Reader::skip(i64 bytes, std::string_view what) {
   std::array<std::byte, 4 * KiB> ignored{};
-  for (; bytes > 0; bytes -= std::ssize(ignored)) read(ignored.data(), std::min<i64>(bytes, std::ssize(ignored)), what);
+  for (; bytes > 0; bytes -= std::ssize(ignored))
+    read(ignored.data(), std::min<i64>(bytes, std::ssize(ignored)), what);
 }
 
 void Reader::require_room_for_deflated(i64 bytes) const {
   if (bytes / best_deflate_ratio > file_bytes_) {
-    fail<FileError>("truncated or damaged: its header claims {} bytes of data, which {} bytes cannot hold", bytes,
-                    file_bytes_);
+    fail<FileError>("truncated or damaged: its header claims {} bytes of data, which {} bytes cannot hold",
+                    bytes, file_bytes_);
   }
 }
 
@@ -64,12 +65,14 @@ Array Reader::read_array(DType dtype, const Dims& shape, bool swap_bytes) {
   const i64 size = size_of(dtype);
   const i64 bytes = checked_product(element_count(shape), size);
   if (gzdirect(file_.get()) != 0 && bytes > file_bytes_ - position_) {
-    fail<FileError>("truncated: its header claims {} bytes of data, but {} follow", bytes, file_bytes_ - position_);
+    fail<FileError>("truncated: its header claims {} bytes of data, but {} follow", bytes,
+                    file_bytes_ - position_);
   }
   require_room_for_deflated(bytes);
   Array array(dtype, shape);
   read(array.data(), bytes, "data");
-  for (i64 at = 0; swap_bytes && at < bytes; at += size) std::reverse(array.data() + at, array.data() + at + size);
+  for (i64 at = 0; swap_bytes && at < bytes; at += size)
+    std::reverse(array.data() + at, array.data() + at + size);
   return array;
 }
 
@@ -87,7 +90,8 @@ Writer::Writer(const std::filesystem::path& path, bool compressed)
 void Writer::write(const void* source, i64 bytes) {
   for (i64 done = 0; done < bytes; done += block_bytes) {
     const auto count = static_cast<unsigned>(std::min(bytes - done, block_bytes));
-    if (gzwrite(file_.get(), static_cast<const std::byte*>(source) + done, count) <= 0) fail_by_errno("write");
+    if (gzwrite(file_.get(), static_cast<const std::byte*>(source) + done, count) <= 0)
+      fail_by_errno("write");
   }
 }
 

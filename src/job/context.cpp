@@ -13,11 +13,13 @@ void check(const ContextOptions& options) {
   if (options.budget && !(options.budget->count() > 0)) {
     fail("budget must be above 0 ms, but is {}", options.budget->count());
   }
-  if (options.threads && *options.threads < 1) fail("threads must be at least 1, but is {}", *options.threads);
+  if (options.threads && *options.threads < 1)
+    fail("threads must be at least 1, but is {}", *options.threads);
   if (options.memory_limit && *options.memory_limit < 1) {
     fail("memory_limit must be at least 1 byte, but is {}", *options.memory_limit);
   }
-  if (options.stream != nullptr && !options.device.starts_with("cuda") && !options.device.starts_with("opencl")) {
+  if (options.stream != nullptr && !options.device.starts_with("cuda") &&
+      !options.device.starts_with("opencl")) {
     fail("a stream needs device 'cuda' or 'opencl', but device is '{}'", options.device);
   }
 }
@@ -35,7 +37,9 @@ Context::Context(ContextOptions options) : state_(std::make_shared<State>()) {
 
 const ContextOptions& Context::options() const { return state_->options; }
 
-const DeviceInfo& Context::device() const { return state_->device != nullptr ? state_->device->info() : cpu_info(); }
+const DeviceInfo& Context::device() const {
+  return state_->device != nullptr ? state_->device->info() : cpu_info();
+}
 
 RunRecord Context::last_run() const {
   const std::scoped_lock lock(state_->mutex);

@@ -18,7 +18,8 @@ constexpr i64 negligible_bytes = 1 * MiB;
 constexpr i64 transfer_wave_bytes = 256 * KiB;
 
 double budget_seconds(const ContextOptions& options, const DeviceInfo& device) {
-  const Milliseconds fallback = device.watchdog.value_or(true) ? budget_with_watchdog : budget_without_watchdog;
+  const Milliseconds fallback =
+      device.watchdog.value_or(true) ? budget_with_watchdog : budget_without_watchdog;
   return std::chrono::duration<double>(options.budget.value_or(fallback)).count();
 }
 

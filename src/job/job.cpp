@@ -33,7 +33,8 @@ const DeviceInfo& Job::device() const { return on_gpu() ? main_->device().info()
 
 void Job::require_float64(std::string_view work) const {
   if (!device().has_float64) {
-    fail<DeviceError>("{} needs float64, which {} ({}) lacks: use another device", work, device().id, device().name);
+    fail<DeviceError>("{} needs float64, which {} ({}) lacks: use another device", work, device().id,
+                      device().name);
   }
 }
 

@@ -10,7 +10,8 @@ namespace {
 Array borrowed(const View& view) { return {view, nullptr}; }
 
 bool is_same_array(const View& a, const View& b) {
-  return a.memory() == b.memory() && a.base() == b.base() && a.offset() == b.offset() && a.strides() == b.strides();
+  return a.memory() == b.memory() && a.base() == b.base() && a.offset() == b.offset() &&
+         a.strides() == b.strides();
 }
 
 }  // namespace
@@ -97,7 +98,8 @@ void Job::copy(const View& source, const View& target, double share) {
   } else {
     // Only dense arrays cross the bus.
     const Array sent = dense_in(from, source);
-    const Array received = target.is_dense() ? borrowed(target) : allocate_in(to, target.dtype(), target.shape());
+    const Array received =
+        target.is_dense() ? borrowed(target) : allocate_in(to, target.dtype(), target.shape());
     if (to != nullptr) {
       to->upload(sent, received, share);
     } else {

@@ -17,12 +17,14 @@ struct Pacer::State {
 
 Pacer::Pacer(Context context, const PacerOptions& options) {
   if (context.device().id == "cpu") {
-    fail("a Pacer needs a context on a CUDA or OpenCL device, but its device is '{}'", context.options().device);
+    fail("a Pacer needs a context on a CUDA or OpenCL device, but its device is '{}'",
+         context.options().device);
   }
   if (!std::isfinite(options.dearest) || options.dearest < 1) {
     fail("dearest must be at least 1, but is {}", options.dearest);
   }
-  if (options.max_tiles && *options.max_tiles < 1) fail("max_tiles must be at least 1, but is {}", *options.max_tiles);
+  if (options.max_tiles && *options.max_tiles < 1)
+    fail("max_tiles must be at least 1, but is {}", *options.max_tiles);
   state_ = std::make_shared<State>(std::move(context), options);
 }
 
@@ -33,7 +35,8 @@ void Pacer::run(std::int64_t tiles, const std::function<void(Launch)>& launch) {
 
   Job job(state_->context, {});
   GpuSession& session = job.session();
-  session.pacer().run(state_->rate, pass, [&](i64 first, i64 count) { launch({first, count, session.stream()}); });
+  session.pacer().run(state_->rate, pass,
+                      [&](i64 first, i64 count) { launch({first, count, session.stream()}); });
   job.finish();
 }
 

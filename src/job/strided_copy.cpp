@@ -57,20 +57,24 @@ void for_each_stretch(Job& job, Walk walk, double share, const Visit& visit) {
   });
 }
 
-void launch_walk(GpuSession& session, const View& source, const View& target, std::optional<u8> fill, double share) {
+void launch_walk(GpuSession& session, const View& source, const View& target, std::optional<u8> fill,
+                 double share) {
   const Walk walk = plan_walk(source, target, pack_bytes);
   const i64 units = walk.axes.count();
   // A gather is many times slower than a plain copy, so each has a variant, and a rate, of its own.
   const bool is_plain = walk.axes.size() == 1 && walk.axes[0].stride == Offsets{walk.unit, walk.unit};
   const gpu::Kernel kernel(kernels::strided_copy, "strided_copy", group_size,
-                           {{"UNIT_BYTES", walk.unit}, {"UNITS_PER_ITEM", units_per_item}, {"IS_PLAIN", is_plain},
+                           {{"UNIT_BYTES", walk.unit},
+                            {"UNITS_PER_ITEM", units_per_item},
+                            {"IS_PLAIN", is_plain},
                             {"IS_FILL", fill.has_value()}});
   constexpr double dearest_gather = 8;
   session.launch(kernel,
                  {.tiles = ceil_div(units, i64{group_size} * units_per_item),
                   .dearest = is_plain ? 1 : dearest_gather,
                   .share = share},
-                 fill ? View{} : source, target, walk.axes.table(), units, u32{fill.value_or(0)} * 0x01010101U);
+                 fill ? View{} : source, target, walk.axes.table(), units,
+                 u32{fill.value_or(0)} * 0x01010101U);
 }
 
 }  // namespace

@@ -28,7 +28,8 @@ FUNCTION Extremes load_cell(const LOCAL Cell* cell) {
 #endif
 }
 
-FUNCTION void read_rows(const GLOBAL T* top, i64 row_stride, i32 rows, i32 rank, i32 team_size, Extremes* mine) {
+FUNCTION void read_rows(const GLOBAL T* top, i64 row_stride, i32 rows, i32 rank, i32 team_size,
+                        Extremes* mine) {
   // Past the end the last row is read again, which changes nothing.
   for (i32 first = rank; first < rows; first += LOADS_IN_FLIGHT * team_size) {
     Items loaded[LOADS_IN_FLIGHT];

@@ -39,7 +39,8 @@ void merge_side(Side<T> from, i64 slots, i64 slot_step, Side<T> to, i64 count, N
     for (i64 i = 0; i < count; ++i) {
       const T value = from.values[slot * slot_step + i];
       const i64 at = has_positions ? from.positions[slot * slot_step + i] : 0;
-      if (slot == 0 || takes_over(value, at, to.values[i], has_positions ? to.positions[i] : 0, beyond(value, to.values[i]), nan)) {
+      if (slot == 0 || takes_over(value, at, to.values[i], has_positions ? to.positions[i] : 0,
+                                  beyond(value, to.values[i]), nan)) {
         to.values[i] = value;
         if (has_positions) to.positions[i] = at;
       }
@@ -53,7 +54,8 @@ struct Blocks {
     Axes input_only;
     for (const Axis& axis : sweep.others) input_only.push_back({axis.extent, {axis.stride[input]}});
     run = input_only.collapsed().take_fastest();
-    const i64 most = sweep.runs_along_rows() ? std::min(task_bytes / sweep.chunk_length, strip_bytes) : strip_bytes;
+    const i64 most =
+        sweep.runs_along_rows() ? std::min(task_bytes / sweep.chunk_length, strip_bytes) : strip_bytes;
     per_run = ceil_div(run.extent, std::max<i64>(most / item_bytes, 1));
     width = ceil_div(run.extent, per_run);
     per_run = ceil_div(run.extent, width);
@@ -89,7 +91,8 @@ class CpuEngine final : public Engine {
     job_.parallel_for(ceil_div(count, blocks.per_task), sweep.share, [&](i64 task, int) {
       std::vector<u64> values(static_cast<std::size_t>(2 * blocks.width));
       std::vector<i32> indices(reduction_.positions ? values.size() : 0);
-      for (i64 block = task * blocks.per_task; block < std::min(count, (task + 1) * blocks.per_task); ++block) {
+      for (i64 block = task * blocks.per_task; block < std::min(count, (task + 1) * blocks.per_task);
+           ++block) {
         const i64 chunk = block / blocks.per_chunk;
         const i64 run = block % blocks.per_chunk / blocks.per_run;
         const i64 column = block % blocks.per_run * blocks.width;
@@ -129,17 +132,18 @@ class CpuEngine final : public Engine {
         };
         const i64 joined = std::min(slots_per_merge, slots - first_slot);
         const i64 count = std::min(outputs_per_merge, outputs - output);
-        merge_side(side(from.min, from.argmin, first_slot), joined, outputs, side(to.min, to.argmin, new_slot), count,
-                   reduction_.nan, std::less<T>());
-        merge_side(side(from.max, from.argmax, first_slot), joined, outputs, side(to.max, to.argmax, new_slot), count,
-                   reduction_.nan, std::greater<T>());
+        merge_side(side(from.min, from.argmin, first_slot), joined, outputs,
+                   side(to.min, to.argmin, new_slot), count, reduction_.nan, std::less<T>());
+        merge_side(side(from.max, from.argmax, first_slot), joined, outputs,
+                   side(to.max, to.argmax, new_slot), count, reduction_.nan, std::greater<T>());
       });
     });
   }
 
  private:
   /// Moves a block's extremes to their places, one stretch of the fastest axis at a time.
-  void scatter(const Lines& lines, const Sweep& sweep, i64 first_line, i64 chunk, const Extremes& partials) const {
+  void scatter(const Lines& lines, const Sweep& sweep, i64 first_line, i64 chunk,
+               const Extremes& partials) const {
     const Axis across = Axes(sweep.others).take_fastest();
     const i64 along = sweep.line.stride[position];
     for (i64 done = 0; done < lines.count;) {
@@ -147,7 +151,8 @@ class CpuEngine final : public Engine {
       const Offsets at = sweep.others.offsets(first_line + done);
       const i64 first_target = sweep.start[target] + at[target] + chunk * sweep.line.stride[target];
       const i64 first_position = sweep.start[position] + at[position] + chunk * sweep.chunk_length * along;
-      const auto place = [&](const void* values, const i32* indices, const View& to_values, const View& to_positions) {
+      const auto place = [&](const void* values, const i32* indices, const View& to_values,
+                             const View& to_positions) {
         const i64 step = across.stride[target];
         visit_size(item_bytes_, [&]<class Bits>(Bits) {
           const std::byte* from = static_cast<const std::byte*>(values) + done * sizeof(Bits);

@@ -50,7 +50,8 @@ HWY_NOINLINE void scan_row_with_care(D d, const T* row, i64 length, NanPolicy na
   const auto lanes = static_cast<i64>(hn::Lanes(d));
   auto lows = hn::LoadU(d, row + length - lanes);
   auto highs = lows;
-  for (i64 i = 0; i + lanes < length; i += lanes) absorb_with_care(d, hn::LoadU(d, row + i), nan, lows, highs);
+  for (i64 i = 0; i + lanes < length; i += lanes)
+    absorb_with_care(d, hn::LoadU(d, row + i), nan, lows, highs);
   std::array<T, 2 * hn::MaxLanes(D{})> candidates{};
   hn::StoreU(lows, d, candidates.data());
   hn::StoreU(highs, d, candidates.data() + lanes);
@@ -92,7 +93,8 @@ HWY_INLINE void scan_row(D d, const T* row, i64 length, NanPolicy nan, T& low, T
 
 template <class D, class T = hn::TFromD<D>>
 void scan_rows(D d, const Lines lines, const T* data, T* lows, T* highs) {
-  for (i64 i = 0; i < lines.count; ++i) scan_row(d, data + i * lines.line_step, lines.length, lines.nan, lows[i], highs[i]);
+  for (i64 i = 0; i < lines.count; ++i)
+    scan_row(d, data + i * lines.line_step, lines.length, lines.nan, lows[i], highs[i]);
 }
 
 /// Lines that lie side by side, at least one vector of them.
@@ -103,7 +105,8 @@ void scan_columns(D d, const Lines lines, const T* data, T* lows, T* highs) {
   std::copy_n(data, lines.count, highs);
   for (i64 top = 1; top < lines.length; top += rows_at_once) {
     std::array<const T*, rows_at_once> rows{};
-    for (i64 i = 0; i < rows_at_once; ++i) rows[i] = data + std::min(top + i, lines.length - 1) * lines.item_step;
+    for (i64 i = 0; i < rows_at_once; ++i)
+      rows[i] = data + std::min(top + i, lines.length - 1) * lines.item_step;
     for (i64 next = 0; next < lines.count; next += lanes) {
       const i64 x = std::min(next, lines.count - lanes);
       auto low = hn::LoadU(d, lows + x);
@@ -149,7 +152,8 @@ void locate(const Lines lines, const T* data, const T* extremes, i32* HWY_RESTRI
       i64 at = 0;
       if (lines.item_step == 1 && extremes[i] == extremes[i]) {
         const auto wanted = hn::Set(d, extremes[i]);
-        while (at + lanes < lines.length && hn::AllFalse(d, hn::Eq(hn::LoadU(d, line + at), wanted))) at += lanes;
+        while (at + lanes < lines.length && hn::AllFalse(d, hn::Eq(hn::LoadU(d, line + at), wanted)))
+          at += lanes;
       }
       while (at + 1 < lines.length && !is_same_value(line[at * lines.item_step], extremes[i])) ++at;
       indices[i] = static_cast<i32>(at);
@@ -176,7 +180,8 @@ void find_extremes_of(const Lines& lines) {
     scan_columns(wide, lines, data, lows, highs);
   } else {
     for (i64 i = 0; i < lines.count; ++i) {
-      scan_one_by_one(data + i * lines.line_step, lines.length, lines.item_step, lines.nan, lows[i], highs[i]);
+      scan_one_by_one(data + i * lines.line_step, lines.length, lines.item_step, lines.nan, lows[i],
+                      highs[i]);
     }
   }
   if (lines.low_indices != nullptr) {

@@ -113,11 +113,11 @@ typedef struct {
   GLOBAL i64 *low_positions, *high_positions;
 } Results;
 
-#define OPEN_RESULTS           \
-  OPEN(T, lows);               \
-  OPEN(T, highs);              \
-  OPEN(i64, low_positions);    \
-  OPEN(i64, high_positions);   \
+#define OPEN_RESULTS         \
+  OPEN(T, lows);             \
+  OPEN(T, highs);            \
+  OPEN(i64, low_positions);  \
+  OPEN(i64, high_positions); \
   const Results results = {lows, highs, low_positions, high_positions}
 
 // Positions are stored as first + step × the position found.

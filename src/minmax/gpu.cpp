@@ -12,15 +12,13 @@ namespace {
 
 #include "minmax/geometry.h"
 
-i64 knob(const char* name, i64 fallback) { const char* v = std::getenv(name); return v ? std::atoll(v) : fallback; }
 constexpr i64 group_size = MINMAX_GROUP_SIZE;
 constexpr i64 warp_size = 32;
 // Tiles are as large as they can be while there are still enough of them to fill a large GPU.
-const i64 wanted_tiles = knob("K_TILES", 2048);
+constexpr i64 wanted_tiles = 2048;
 constexpr i64 smallest_tile_bytes = 16 * KiB;
-const i64 largest_tile_bytes = knob("K_TILE", 256) * KiB;
-const i64 least_loads_per_item = knob("K_LOADS", 4);
-const i64 k_across = knob("K_ACROSS", 32);
+constexpr i64 largest_tile_bytes = 256 * KiB;
+constexpr i64 least_loads_per_item = 4;
 
 class GpuEngine final : public Engine {
  public:
@@ -34,9 +32,9 @@ class GpuEngine final : public Engine {
       const i64 tile_bytes = std::clamp(bytes / wanted_tiles, smallest_tile_bytes, largest_tile_bytes);
       const i64 load_bytes = can_load_packs(data, sweep) ? pack_bytes : item_bytes_;
       // Work-items that load single elements get as many loads, not as many bytes, as those that load packs.
-      const i64 longest = sweep.runs_along_rows()
-                              ? tile_bytes / item_bytes_
-                              : tile_bytes / pack_bytes / group_size * column_team_size(sweep, load_bytes / item_bytes_);
+      const i64 longest = sweep.runs_along_rows() ? tile_bytes / item_bytes_
+                                                  : tile_bytes / pack_bytes / group_size *
+                                                        column_team_size(sweep, load_bytes / item_bytes_);
       sweep.chunk_length = std::min(sweep.line.extent, longest);
     }
     return sweeps;
@@ -62,18 +60,24 @@ class GpuEngine final : public Engine {
     const i64 team_size = merge_team_size(slots, outputs);
     const i64 joined = fan_in(slots, outputs);
     job_.launch(kernel(kernels::minmax_merge, "minmax_merge", "u64"),
-                {.tiles = ceil_div(slots, joined) * ceil_div(outputs, group_size / team_size)}, from.min, from.max,
-                from.argmin, from.argmax, to.min, to.max, to.argmin, to.argmax, slots, outputs,
+                {.tiles = ceil_div(slots, joined) * ceil_div(outputs, group_size / team_size)}, from.min,
+                from.max, from.argmin, from.argmax, to.min, to.max, to.argmin, to.argmax, slots, outputs,
                 static_cast<i32>(team_size));
   }
 
  private:
   gpu::Kernel kernel(const gpu::KernelSource& source, const char* name, const char* position_type) const {
     const DType dtype = reduction_.dtype;
-    return {source, name, group_size,
-            {{"T", dtype}, {"T_BITS", 8 * item_bytes_}, {"IS_FLOAT", is_float(dtype)},
-             {"IS_SIGNED", is_signed_integer(dtype)}, {"OMIT_NAN", is_float(dtype) && reduction_.nan == NanPolicy::omit},
-             {"POSITIONS", reduction_.positions}, {"Position", position_type}}};
+    return {source,
+            name,
+            group_size,
+            {{"T", dtype},
+             {"T_BITS", 8 * item_bytes_},
+             {"IS_FLOAT", is_float(dtype)},
+             {"IS_SIGNED", is_signed_integer(dtype)},
+             {"OMIT_NAN", is_float(dtype) && reduction_.nan == NanPolicy::omit},
+             {"POSITIONS", reduction_.positions},
+             {"Position", position_type}}};
   }
 
   void launch(const gpu::Kernel& kernel, gpu::Pass pass, const View& data, const Sweep& sweep, i64 team_size,
@@ -100,8 +104,8 @@ class GpuEngine final : public Engine {
         std::bit_floor(static_cast<u64>(std::clamp<i64>(packs / least_loads_per_item, 1, group_size))));
     const i64 tiles = ceil_div(sweep.others.count() * sweep.chunks(), group_size / team_size);
     launch(kernel(kernels::minmax_rows, "minmax_rows", "u32"),
-           {.tiles = tiles, .tile_cost = static_cast<double>(ceil_div(packs, team_size))}, data, sweep, team_size,
-           partials);
+           {.tiles = tiles, .tile_cost = static_cast<double>(ceil_div(packs, team_size))}, data, sweep,
+           team_size, partials);
   }
 
   void sweep_columns(const View& data, const Sweep& sweep, i64 width, const Extremes& partials) const {
@@ -123,7 +127,7 @@ class GpuEngine final : public Engine {
     const bool lines_are_closer =
         sweep.others.size() > 0 &&
         std::abs(sweep.others[sweep.others.size() - 1].stride[input]) <= std::abs(sweep.line.stride[input]);
-    const i64 teams = std::min(columns, lines_are_closer ? k_across : group_size / warp_size);
+    const i64 teams = std::min(columns, lines_are_closer ? warp_size : group_size / warp_size);
     return std::clamp<i64>(sweep.line.extent / least_loads_per_item, 1, group_size / teams);
   }
 
@@ -143,7 +147,8 @@ class GpuEngine final : public Engine {
     const i64 width = pack_bytes / item_bytes_;
     const auto [run_axes, run_length] = sweep.dense_run();
     bool rows_agree = sweep.line.stride[input] % width == 0;
-    for (int i = 0; i < sweep.others.size() - run_axes; ++i) rows_agree &= sweep.others[i].stride[input] % width == 0;
+    for (int i = 0; i < sweep.others.size() - run_axes; ++i)
+      rows_agree &= sweep.others[i].stride[input] % width == 0;
     const bool is_whole_packs = head_length(data, sweep) == 0 && run_length % width == 0;
     return rows_agree && (is_whole_packs || (run_axes == 1 && run_length >= warp_size * width));
   }
@@ -158,7 +163,8 @@ class GpuEngine final : public Engine {
       Sweep narrower = sweep;
       narrower.others[last].extent = count;
       narrower.share *= static_cast<double>(count) / static_cast<double>(across.extent);
-      for (const Operand operand : {input, target, position}) narrower.start[operand] += first * across.stride[operand];
+      for (const Operand operand : {input, target, position})
+        narrower.start[operand] += first * across.stride[operand];
       return narrower;
     };
     return {part(0, head), part(head, across.extent - head - tail), part(across.extent - tail, tail)};

@@ -1,7 +1,7 @@
 // Joins partials[slot][output] into fewer slots. The group is a grid with a column, and a team, per output.
 
-KERNEL void minmax_merge(i64 first_tile, IN(old_lows), IN(old_highs), IN(old_low_positions), IN(old_high_positions),
-                         RESULTS, i64 slots, i64 outputs, i32 team_size) {
+KERNEL void minmax_merge(i64 first_tile, IN(old_lows), IN(old_highs), IN(old_low_positions),
+                         IN(old_high_positions), RESULTS, i64 slots, i64 outputs, i32 team_size) {
   SHARED Extremes board[GROUP_SIZE];
   OPEN(const T, old_lows);
   OPEN(const T, old_highs);
@@ -22,8 +22,9 @@ KERNEL void minmax_merge(i64 first_tile, IN(old_lows), IN(old_highs), IN(old_low
     const i64 slot = first_slot + i * team_size;
     const i64 at = slot * outputs + output;
     if (has_work && slot < slots) {
-      absorb(&mine, extremes_from(key_of(old_lows[at]), key_of(old_highs[at]), POSITIONS ? old_low_positions[at] : 0,
-                                  POSITIONS ? old_high_positions[at] : 0));
+      absorb(&mine,
+             extremes_from(key_of(old_lows[at]), key_of(old_highs[at]), POSITIONS ? old_low_positions[at] : 0,
+                           POSITIONS ? old_high_positions[at] : 0));
     }
   }
   const Extremes found = join_team(mine, rank, team_size, teams, board);

@@ -14,8 +14,8 @@ using namespace minmax_detail;
 /// One of the arrays in a BasicExtremes.
 struct Part {
   const char* name;
-  Array Extremes::*array;
-  View ExtremesView::*view;
+  Array Extremes::* array;
+  View ExtremesView::* view;
   bool is_position;
 
   DType dtype(const Reduction& reduction) const { return is_position ? DType::int64 : reduction.dtype; }
@@ -72,8 +72,8 @@ void reduce(Job& job, const View& input, const Reduction& reduction, const Extre
 
 }  // namespace
 
-Extremes minmax_partial(const Context& context, const View& chunk, const Dims& origin, const Dims& whole_shape,
-                        const MinMaxOptions& options) {
+Extremes minmax_partial(const Context& context, const View& chunk, const Dims& origin,
+                        const Dims& whole_shape, const MinMaxOptions& options) {
   const Reduction reduction = plan_reduction(chunk, origin, whole_shape, options);
   Job job(context, {chunk});
   Extremes result = allocate(job, reduction, reduction.result_shape);
@@ -85,10 +85,12 @@ Extremes minmax(const Context& context, const View& input, const MinMaxOptions& 
   return minmax_partial(context, input, Dims::filled(input.rank(), 0), input.shape(), options);
 }
 
-void minmax(const Context& context, const View& input, const ExtremesView& out, const MinMaxOptions& options) {
+void minmax(const Context& context, const View& input, const ExtremesView& out,
+            const MinMaxOptions& options) {
   const Reduction reduction = plan_reduction(input, Dims::filled(input.rank(), 0), input.shape(), options);
   for (const Part& part : parts(reduction)) {
-    check_output(std::string("out.") + part.name, out.*part.view, part.dtype(reduction), reduction.result_shape);
+    check_output(std::string("out.") + part.name, out.*part.view, part.dtype(reduction),
+                 reduction.result_shape);
   }
   Job job(context, {input, out.min, out.max, out.argmin, out.argmax});
   Extremes result;
@@ -106,8 +108,9 @@ Extremes minmax_merge(const Context& context, const Extremes& a, const Extremes&
     for (const Extremes* side : sides) {
       const Array& array = side->*part.array;
       if (array.dtype() == part.dtype(reduction) && array.shape() == reduction.result_shape) continue;
-      fail("cannot merge: {} is {} of shape {}, where {} of shape {} was expected", part.name, name_of(array.dtype()),
-           to_string(array.shape()), name_of(part.dtype(reduction)), to_string(reduction.result_shape));
+      fail("cannot merge: {} is {} of shape {}, where {} of shape {} was expected", part.name,
+           name_of(array.dtype()), to_string(array.shape()), name_of(part.dtype(reduction)),
+           to_string(reduction.result_shape));
     }
   }
 
@@ -115,7 +118,8 @@ Extremes minmax_merge(const Context& context, const Extremes& a, const Extremes&
   const Extremes partials = allocate(job, reduction, {2, a.min.size()});
   for (const Part& part : parts(reduction)) {
     for (const int slot : {0, 1}) {
-      job.copy(sides[slot]->*part.array, (partials.*part.array).indexed(0, slot).reshaped(reduction.result_shape));
+      job.copy(sides[slot]->*part.array,
+               (partials.*part.array).indexed(0, slot).reshaped(reduction.result_shape));
     }
   }
   Extremes result = allocate(job, reduction, reduction.result_shape);

@@ -16,7 +16,8 @@ FUNCTION Extremes read_share(const GLOBAL T* row, i32 length, i32 rank, i32 team
       loaded[load].pack = load_pack(row + start[load]);
     }
     UNROLL for (i32 load = 0; load < LOADS_IN_FLIGHT; ++load) {
-      UNROLL for (i32 i = 0; i < ITEMS_PER_PACK; ++i) absorb_key(&mine, key_in(&loaded[load], i), start[load] + i);
+      UNROLL for (i32 i = 0; i < ITEMS_PER_PACK; ++i)
+          absorb_key(&mine, key_in(&loaded[load], i), start[load] + i);
     }
   }
 
@@ -44,5 +45,6 @@ KERNEL void minmax_rows(i64 first_tile, IN(data), RESULTS, SweepGeometry sweep) 
   const i32 length = has_work ? length_of_chunk(&sweep, chunk) : 0;
   const Extremes mine = read_share(data + at.of[INPUT], length, rank, sweep.team_size);
   const Extremes found = join_team(mine, rank, sweep.team_size, 1, board);
-  if (has_work && rank == 0) store_extremes(results, at.of[TARGET], found, at.of[POSITION], sweep.line_stride[POSITION]);
+  if (has_work && rank == 0)
+    store_extremes(results, at.of[TARGET], found, at.of[POSITION], sweep.line_stride[POSITION]);
 }

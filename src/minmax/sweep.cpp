@@ -38,8 +38,8 @@ Axis take_line(Axes& axes, i64 element_size) {
     const bool is_long_row = axis.stride[input] == 1 && axis.extent * element_size >= long_row_bytes;
     return std::tuple(is_reduced(axis), is_reduced(axis) && is_long_row, axis.extent);
   };
-  const Axis* best =
-      std::max_element(axes.begin(), axes.end(), [&](const Axis& a, const Axis& b) { return merit(a) < merit(b); });
+  const Axis* best = std::max_element(axes.begin(), axes.end(),
+                                      [&](const Axis& a, const Axis& b) { return merit(a) < merit(b); });
   if (best == axes.end() || !is_reduced(*best)) return {};
   return axes.take(static_cast<int>(best - axes.begin()));
 }
@@ -67,16 +67,19 @@ Sweep fold(Sweep& sweep, i64 factor) {
 std::pair<int, i64> Sweep::dense_run() const {
   int axes = 0;
   i64 length = 1;
-  for (int i = others.size() - 1; i >= 0 && others[i].stride[input] == length; --i, ++axes) length *= others[i].extent;
+  for (int i = others.size() - 1; i >= 0 && others[i].stride[input] == length; --i, ++axes)
+    length *= others[i].extent;
   return {axes, length};
 }
 
-Reduction plan_reduction(const View& chunk, const Dims& origin, const Dims& whole_shape, const MinMaxOptions& options) {
+Reduction plan_reduction(const View& chunk, const Dims& origin, const Dims& whole_shape,
+                         const MinMaxOptions& options) {
   const int rank = chunk.rank();
   const Dims& shape = chunk.shape();
   bool fits = origin.size() == rank && whole_shape.size() == rank;
   for (int axis = 0; fits && axis < rank; ++axis) {
-    fits = origin[axis] >= 0 && whole_shape[axis] >= shape[axis] && origin[axis] <= whole_shape[axis] - shape[axis];
+    fits = origin[axis] >= 0 && whole_shape[axis] >= shape[axis] &&
+           origin[axis] <= whole_shape[axis] - shape[axis];
   }
   if (!fits) {
     fail("a chunk of shape {} at origin {} does not fit whole_shape {}", to_string(shape), to_string(origin),
@@ -85,7 +88,8 @@ Reduction plan_reduction(const View& chunk, const Dims& origin, const Dims& whol
 
   const Dims reduced = checked_axes(options.axes, rank);
   const auto is_kept = [&](int axis) { return std::count(reduced.begin(), reduced.end(), axis) == 0; };
-  Reduction plan{chunk.dtype(), options.nan, options.positions, {}, Dims::filled(rank, 0), Dims::filled(rank, 0)};
+  Reduction plan{chunk.dtype(),         options.nan,          options.positions, {},
+                 Dims::filled(rank, 0), Dims::filled(rank, 0)};
   for (int axis = 0; axis < rank; ++axis) {
     if (is_kept(axis)) plan.result_shape.push_back(shape[axis]);
   }
@@ -96,14 +100,16 @@ Reduction plan_reduction(const View& chunk, const Dims& origin, const Dims& whol
       plan.target_strides[axis] = std::exchange(outputs, outputs * shape[axis]);
       continue;
     }
-    if (shape[axis] == 0) fail("axis {} of shape {} is empty, so it has no minimum or maximum", axis, to_string(shape));
+    if (shape[axis] == 0)
+      fail("axis {} of shape {} is empty, so it has no minimum or maximum", axis, to_string(shape));
     plan.position_strides[axis] = std::exchange(positions, checked_product(positions, whole_shape[axis]));
     plan.first_position += origin[axis] * plan.position_strides[axis];
   }
   return plan;
 }
 
-std::vector<Sweep> plan_sweeps(const View& data, const Reduction& reduction, i64 row_multiple, i64 least_row) {
+std::vector<Sweep> plan_sweeps(const View& data, const Reduction& reduction, i64 row_multiple,
+                               i64 least_row) {
   Sweep sweep;
   sweep.start[position] = reduction.first_position;
   sweep.others = simplified_axes(data, reduction, sweep.start);
@@ -112,7 +118,8 @@ std::vector<Sweep> plan_sweeps(const View& data, const Reduction& reduction, i64
   const i64 width = sweep.dense_run().second;
   if (width == 1 || sweep.line.stride[input] != width) return {sweep};
   const i64 row_bytes = width * size_of(data.dtype());
-  const i64 factor = round_up(ceil_div(least_row, row_bytes), row_multiple / std::gcd(row_multiple, row_bytes));
+  const i64 factor =
+      round_up(ceil_div(least_row, row_bytes), row_multiple / std::gcd(row_multiple, row_bytes));
   if (factor == 1 || sweep.line.extent < factor * least_folded_length) return {sweep};
   const Sweep rest = fold(sweep, factor);
   if (rest.line.extent == 0) return {sweep};

@@ -43,7 +43,8 @@ struct Reduction {
 };
 
 /// Throws ValueError for bad axes, an empty reduction or a chunk outside the whole.
-Reduction plan_reduction(const View& chunk, const Dims& origin, const Dims& whole_shape, const MinMaxOptions& options);
+Reduction plan_reduction(const View& chunk, const Dims& origin, const Dims& whole_shape,
+                         const MinMaxOptions& options);
 
 /// Where lines lie side by side in rows that are not a multiple of `row_multiple` bytes, or are shorter than
 /// `least_row` bytes, several rows are taken as one, and a second sweep takes those left over.

@@ -44,7 +44,8 @@ Extremes reference(const View& input, const MinMaxOptions& options) {
   for (const i64 axis : reduced) order.push_back(axis);
   const Array lines = Context().to_host(input.transposed(order));
 
-  Extremes found{{input.dtype(), shape}, {input.dtype(), shape}, {DType::int64, shape}, {DType::int64, shape}};
+  Extremes found{
+      {input.dtype(), shape}, {input.dtype(), shape}, {DType::int64, shape}, {DType::int64, shape}};
   const i64 length = input.size() / found.min.size();
   visit_dtype(input.dtype(), [&]<class T>(T) {
     for (i64 i = 0; i < found.min.size(); ++i) {
@@ -67,8 +68,8 @@ void expect_same(const Extremes& actual, const Extremes& expected, bool position
 }
 
 void expect_right(const Context& context, const View& input, const MinMaxOptions& options) {
-  SCOPED_TRACE(testing::Message() << input.dtype() << input.shape() << " strides " << input.strides() << " axes "
-                                  << checked_axes(options.axes, input.rank()));
+  SCOPED_TRACE(testing::Message() << input.dtype() << input.shape() << " strides " << input.strides()
+                                  << " axes " << checked_axes(options.axes, input.rank()));
   expect_same(minmax(context, input, options), reference(input, options), options.positions);
 }
 
@@ -79,7 +80,8 @@ Array awkward_values(Random& random, DType dtype, const Dims& shape) {
   visit_dtype(dtype, [&]<class T>(T) {
     using Limits = std::numeric_limits<T>;
     const double share = random.pick({0.0, 0.001, 0.3, 1.0});
-    const T first = Limits::has_infinity ? random.pick({Limits::quiet_NaN(), Limits::infinity()}) : Limits::max();
+    const T first =
+        Limits::has_infinity ? random.pick({Limits::quiet_NaN(), Limits::infinity()}) : Limits::max();
     const T second = random.pick({first, Limits::lowest(), static_cast<T>(1)});
     for (T& value : values.elements<T>()) {
       if (random.chance(share)) value = random.chance(0.5) ? first : second;
@@ -101,9 +103,10 @@ TEST_P(MinMax, MatchesTheReferenceForAnyShapeLayoutAndBudget) {
   for_seeds(300, [&](Random& random) {
     const Context context = random.chance(0.3) ? make_choppy_context() : make_context();
     const DType dtype = random.pick({DType::uint8, DType::int16, DType::float32});
-    const Dims shape = random.shape(static_cast<int>(random.between(0, 5)), random.pick({500, 60'000, 400'000}));
-    const MinMaxOptions options{random_axes(random, shape.size()), random.pick({NanPolicy::propagate, NanPolicy::omit}),
-                                random.chance(0.5)};
+    const Dims shape =
+        random.shape(static_cast<int>(random.between(0, 5)), random.pick({500, 60'000, 400'000}));
+    const MinMaxOptions options{random_axes(random, shape.size()),
+                                random.pick({NanPolicy::propagate, NanPolicy::omit}), random.chance(0.5)};
     expect_right(context, scattered(context, awkward_values(random, dtype, shape), random), options);
   });
 }
@@ -157,7 +160,8 @@ TEST_P(MinMax, MergesManySlotsInSeveralLevels) {
   const Context context = make_context();
   Random random(5);
   const Array values = context.to_device(random.array(DType::float32, {30, 31, 29, 30, 2}));
-  expect_right(context, values.sliced(1, 0, 30).sliced(2, 0, 28).sliced(3, 0, 29), {.axes = {0, 1, 2, 3}, .positions = true});
+  expect_right(context, values.sliced(1, 0, 30).sliced(2, 0, 28).sliced(3, 0, 29),
+               {.axes = {0, 1, 2, 3}, .positions = true});
 }
 
 TEST_P(MinMax, ReadsBroadcastArrays) {
@@ -182,7 +186,8 @@ TEST_P(MinMax, NanSpoilsOrIsOmittedInAnyOrder) {
 
 TEST_P(MinMax, OmittingEverythingGivesNanAndNoPosition) {
   const Array values = array_of<float>({nan, nan, nan, infinity}, {2, 2});
-  const Extremes found = minmax(make_context(), values, {.axes = {1}, .nan = NanPolicy::omit, .positions = true});
+  const Extremes found =
+      minmax(make_context(), values, {.axes = {1}, .nan = NanPolicy::omit, .positions = true});
   EXPECT_TRUE(std::isnan(found.min.data<float>()[0]));
   EXPECT_EQ(found.min.data<float>()[1], infinity);
   EXPECT_EQ(values_of<i64>(found.argmin), (std::vector<i64>{-1, 1}));
@@ -210,7 +215,8 @@ TEST_P(MinMax, WritesIntoViewsOfAnyLayout) {
     const Context context = make_context();
     const Array values = random.array(DType::float32, {9, 40, 7});
     const auto output = [&](DType dtype) { return scattered(context, random.array(dtype, {9, 7}), random); };
-    const Extremes out{output(DType::float32), output(DType::float32), output(DType::int64), output(DType::int64)};
+    const Extremes out{output(DType::float32), output(DType::float32), output(DType::int64),
+                       output(DType::int64)};
     const MinMaxOptions options{.axes = {1}, .positions = true};
     minmax(context, values, {out.min, out.max, out.argmin, out.argmax}, options);
     expect_same(out, reference(values, options), true);
@@ -224,7 +230,8 @@ TEST_P(MinMax, MergedChunksEqualTheWhole) {
     const MinMaxOptions options{{1, 2}, random.pick({NanPolicy::propagate, NanPolicy::omit}), true};
     const i64 cut = random.between(1, 8);
     const Extremes a = minmax_partial(context, values.sliced(2, 0, cut), {0, 0, 0}, values.shape(), options);
-    const Extremes b = minmax_partial(context, values.sliced(2, cut, 9), {0, 0, cut}, values.shape(), options);
+    const Extremes b =
+        minmax_partial(context, values.sliced(2, cut, 9), {0, 0, cut}, values.shape(), options);
     expect_same(minmax_merge(context, b, a, options.nan), reference(values, options), true);
   });
 }

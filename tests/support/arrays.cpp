@@ -21,9 +21,13 @@ u64 Random::bits() {
   return mixed ^ mixed >> 31;
 }
 
-i64 Random::between(i64 low, i64 high) { return low + static_cast<i64>(bits() % static_cast<u64>(high - low + 1)); }
+i64 Random::between(i64 low, i64 high) {
+  return low + static_cast<i64>(bits() % static_cast<u64>(high - low + 1));
+}
 
-double Random::real(double low, double high) { return low + (high - low) * static_cast<double>(bits() >> 11) * 0x1p-53; }
+double Random::real(double low, double high) {
+  return low + (high - low) * static_cast<double>(bits() >> 11) * 0x1p-53;
+}
 
 Dims Random::shape(int rank, i64 most_elements) {
   Dims extents;
@@ -84,12 +88,13 @@ Array scattered(const Context& context, const View& values, Random& random) {
 
 testing::AssertionResult same_bits(const View& actual, const View& expected) {
   if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape()) {
-    return testing::AssertionFailure() << actual.dtype() << actual.shape() << " is not " << expected.dtype()
-                                       << expected.shape();
+    return testing::AssertionFailure()
+           << actual.dtype() << actual.shape() << " is not " << expected.dtype() << expected.shape();
   }
   const Array a = Context().to_host(actual);
   const Array b = Context().to_host(expected);
-  const i64 index = (std::mismatch(a.data(), a.data() + a.nbytes(), b.data()).first - a.data()) / size_of(a.dtype());
+  const i64 index =
+      (std::mismatch(a.data(), a.data() + a.nbytes(), b.data()).first - a.data()) / size_of(a.dtype());
   if (index == a.size()) return testing::AssertionSuccess();
   return visit_dtype(a.dtype(), [&]<class T>(T) {
     return testing::AssertionFailure() << "element " << index << " of " << a.dtype() << a.shape() << " is "

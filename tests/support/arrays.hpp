@@ -19,8 +19,8 @@ std::ostream& operator<<(std::ostream& stream, DType dtype);
 
 namespace test {
 
-inline constexpr std::array all_dtypes{DType::boolean, DType::int8,   DType::int16,  DType::int32,
-                                       DType::int64,   DType::uint8,  DType::uint16, DType::uint32,
+inline constexpr std::array all_dtypes{DType::boolean, DType::int8,    DType::int16,  DType::int32,
+                                       DType::int64,   DType::uint8,   DType::uint16, DType::uint32,
                                        DType::uint64,  DType::float32, DType::float64};
 
 /// The same numbers for a seed on every platform, which <random>'s distributions do not give.
@@ -78,7 +78,8 @@ testing::AssertionResult same_bits(const View& actual, const View& expected);
 
 /// Whether `call` throws an error of this kind whose message holds all of `words`.
 template <class Kind>
-testing::AssertionResult throws(FunctionRef<void()> call, std::initializer_list<std::string_view> words = {}) {
+testing::AssertionResult throws(FunctionRef<void()> call,
+                                std::initializer_list<std::string_view> words = {}) {
   try {
     call();
   } catch (const Kind& error) {

@@ -54,12 +54,15 @@ Context DeviceTest::make_context(ContextOptions options) {
   return Context(std::move(options));
 }
 
-Context DeviceTest::make_choppy_context() { return make_context({.budget = Milliseconds(1e-6), .threads = 1}); }
+Context DeviceTest::make_choppy_context() {
+  return make_context({.budget = Milliseconds(1e-6), .threads = 1});
+}
 
 bool DeviceTest::runs_kernels() { return !GetParam().starts_with("cpu"); }
 
 std::optional<fs::path> find_data(const fs::path& name) {
-  const fs::path path = environment("VOXPACE_TEST_DATA").value_or(VOXPACE_SOURCE_DIR "/../shared/data") / name;
+  const fs::path path =
+      environment("VOXPACE_TEST_DATA").value_or(VOXPACE_SOURCE_DIR "/../shared/data") / name;
   if (fs::exists(path)) return path;
   if (is_listed("VOXPACE_REQUIRE", "data")) ADD_FAILURE() << path << " is required, but missing";
   return std::nullopt;

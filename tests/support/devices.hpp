@@ -36,8 +36,8 @@ class DeviceTest : public testing::TestWithParam<std::string> {
   static bool runs_kernels();
 };
 
-#define VOXPACE_DEVICE_SUITE(Suite)                                               \
-  using Suite = ::voxpace::test::DeviceTest;                                      \
+#define VOXPACE_DEVICE_SUITE(Suite)                                                     \
+  using Suite = ::voxpace::test::DeviceTest;                                            \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(::voxpace::test::test_devices()), \
                            ::voxpace::test::device_test_name)
 
@@ -48,8 +48,8 @@ std::string device_test_name(const testing::TestParamInfo<std::string>& info);
 std::optional<std::filesystem::path> find_data(const std::filesystem::path& name);
 
 /// Declares `variable` as the path of a data file, or skips the test.
-#define VOXPACE_DATA_FILE(variable, name)                          \
-  const auto variable##_found = ::voxpace::test::find_data(name);  \
+#define VOXPACE_DATA_FILE(variable, name)                            \
+  const auto variable##_found = ::voxpace::test::find_data(name);    \
   if (!variable##_found) GTEST_SKIP() << "no test data: " << (name); \
   const std::filesystem::path& variable = *variable##_found
 

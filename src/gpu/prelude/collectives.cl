@@ -40,23 +40,23 @@ FUNCTION u32 warp_ballot(bool vote, Scratch scratch) {
 }
 
 // The sum of `value` over the work-items before this one. `total` receives the sum over the group.
-#define DEFINE_GROUP_SCAN(type)                                                          \
-  FUNCTION type group_scan_##type(type value, type* total, Scratch scratch) {            \
-    type through_mine = value;                                                           \
-    UNROLL for (i32 distance = 1; distance < WARP_SIZE; distance *= 2) {                 \
-      const type earlier = shuffle_##type(through_mine, lane_id() - distance, scratch);  \
-      if (lane_id() >= distance) through_mine += earlier;                                \
-    }                                                                                    \
-    if (lane_id() == WARP_SIZE - 1) scratch[warp_id()] = through_mine;                   \
-    sync_group();                                                                        \
-    type before = through_mine - value;                                                  \
-    *total = 0;                                                                          \
-    UNROLL for (i32 warp = 0; warp < WARPS_PER_GROUP; ++warp) {                          \
-      if (warp < warp_id()) before += (type)scratch[warp];                               \
-      *total += (type)scratch[warp];                                                     \
-    }                                                                                    \
-    sync_group();                                                                        \
-    return before;                                                                       \
+#define DEFINE_GROUP_SCAN(type)                                                         \
+  FUNCTION type group_scan_##type(type value, type* total, Scratch scratch) {           \
+    type through_mine = value;                                                          \
+    UNROLL for (i32 distance = 1; distance < WARP_SIZE; distance *= 2) {                \
+      const type earlier = shuffle_##type(through_mine, lane_id() - distance, scratch); \
+      if (lane_id() >= distance) through_mine += earlier;                               \
+    }                                                                                   \
+    if (lane_id() == WARP_SIZE - 1) scratch[warp_id()] = through_mine;                  \
+    sync_group();                                                                       \
+    type before = through_mine - value;                                                 \
+    *total = 0;                                                                         \
+    UNROLL for (i32 warp = 0; warp < WARPS_PER_GROUP; ++warp) {                         \
+      if (warp < warp_id()) before += (type)scratch[warp];                              \
+      *total += (type)scratch[warp];                                                    \
+    }                                                                                   \
+    sync_group();                                                                       \
+    return before;                                                                      \
   }
 
 DEFINE_GROUP_SCAN(u32)
@@ -76,7 +76,9 @@ FUNCTION u64 shuffle_u64(u64 value, i32 source, Scratch scratch) {
   return result;
 }
 
-FUNCTION u32 shuffle_u32(u32 value, i32 source, Scratch scratch) { return (u32)shuffle_u64(value, source, scratch); }
+FUNCTION u32 shuffle_u32(u32 value, i32 source, Scratch scratch) {
+  return (u32)shuffle_u64(value, source, scratch);
+}
 
 FUNCTION u32 warp_ballot(bool vote, Scratch scratch) {
   scratch[local_id()] = vote;
@@ -121,9 +123,13 @@ FUNCTION u32 group_scan_u32(u32 value, u32* total, Scratch scratch) {
 
 #endif
 
-FUNCTION i32 shuffle_i32(i32 value, i32 source, Scratch scratch) { return (i32)shuffle_u32((u32)value, source, scratch); }
+FUNCTION i32 shuffle_i32(i32 value, i32 source, Scratch scratch) {
+  return (i32)shuffle_u32((u32)value, source, scratch);
+}
 
-FUNCTION i64 shuffle_i64(i64 value, i32 source, Scratch scratch) { return (i64)shuffle_u64((u64)value, source, scratch); }
+FUNCTION i64 shuffle_i64(i64 value, i32 source, Scratch scratch) {
+  return (i64)shuffle_u64((u64)value, source, scratch);
+}
 
 FUNCTION f32 shuffle_f32(f32 value, i32 source, Scratch scratch) {
   return f32_from_bits(shuffle_u32(f32_bits(value), source, scratch));
