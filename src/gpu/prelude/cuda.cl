@@ -56,3 +56,9 @@ typedef double f64;
 #define atomic_min64 atomicMin
 #define atomic_max64 atomicMax
 #define atomic_cas64 atomicCAS
+#define atomic_exchange32 atomicExch
+#define atomic_exchange64 atomicExch
+
+// Reads a word of global memory that others may be changing with atomics.
+#define atomic_peek32(pointer) (*(volatile u32*)(pointer))
+#define atomic_peek64(pointer) (*(volatile u64*)(pointer))

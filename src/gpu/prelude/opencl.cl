@@ -74,3 +74,15 @@ typedef float f32;
 #define atomic_min64 atom_min
 #define atomic_max64 atom_max
 #define atomic_cas64 atom_cmpxchg
+#define atomic_exchange32 atomic_xchg
+#define atomic_exchange64 atom_xchg
+
+// Reads a word of global memory that others may be changing with atomics. Only NVIDIA says that a load will
+// do.
+#if NVIDIA_ARCH
+#define atomic_peek32(pointer) (*(volatile GLOBAL u32*)(pointer))
+#define atomic_peek64(pointer) (*(volatile GLOBAL u64*)(pointer))
+#else
+#define atomic_peek32(pointer) atomic_add(pointer, 0u)
+#define atomic_peek64(pointer) atom_add(pointer, 0ul)
+#endif
