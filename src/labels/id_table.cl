@@ -1,0 +1,49 @@
+// The hash table that gives each key its row. A key is the bits of a label, KEY_BITS of them.
+//
+// An entry is its key plus one, so that 0 is a vacancy. Small keys hash to themselves, so ordinary labels
+// never collide and come out sorted. Others go on in steps of their own, so they cannot pile up.
+
+#define MOST_PROBES 32
+
+#if KEY_BITS == 64
+typedef u64 Entry;
+#else
+typedef u32 Entry;
+#endif
+
+// The parameters that PreparedLabels::DeviceTable becomes, and a declaration of `id_table` from them.
+#define ID_TABLE IN(id_entries), IN(id_rows), i32 id_bits
+#define OPEN_ID_TABLE            \
+  OPEN(const Entry, id_entries); \
+  OPEN(const i32, id_rows);      \
+  const IdTable id_table = {id_entries, id_rows, id_bits}
+
+typedef struct {
+  const GLOBAL Entry* entries;
+  const GLOBAL i32* rows;
+  i32 bits;
+} IdTable;
+
+FUNCTION Entry entry_of(Key key) { return (Entry)key + 1; }
+
+FUNCTION u32 hash_to_bits(u64 value, i32 bits) {
+  return (u32)((value ^ value >> 32) * 0x9e3779b97f4a7c15UL >> (64 - bits));
+}
+
+FUNCTION u32 probed_slot(Key key, i32 probe, i32 bits) {
+  const u32 home = (u32)key + hash_to_bits((u64)key >> bits, bits);
+  return (home + probe * (hash_to_bits(key, bits) | 1)) & ((1u << bits) - 1);
+}
+
+// The row of a key that is present.
+FUNCTION i32 row_of(IdTable table, Key key) {
+  if (table.bits == 0) return (i32)key;
+  u32 slot = (1u << table.bits) + ID_TABLE_SPARE;
+  if (entry_of(key) != 0) {
+    NO_UNROLL for (i32 probe = 0; probe < MOST_PROBES; ++probe) {
+      slot = probed_slot(key, probe, table.bits);
+      if (table.entries[slot] == entry_of(key)) break;
+    }
+  }
+  return table.rows[slot];
+}

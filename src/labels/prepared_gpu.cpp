@@ -1,0 +1,117 @@
+#include <algorithm>
+
+#include "core/axes.hpp"
+#include "core/shape.hpp"
+#include "kernels/labels_prepare.hpp"
+#include "labels/ids.hpp"
+#include "labels/prepared.hpp"
+
+namespace voxpace {
+
+using namespace labels_detail;
+
+namespace {
+
+#include "labels/id_table.h"
+
+// The table is read back whole, so it starts small, and the search starts again whenever it fills up.
+constexpr i32 first_table_bits = 13;
+constexpr i32 table_growth_bits = 4;
+constexpr i32 most_table_bits = 31;
+// Noise sends every pixel to a table that may be larger than the cache.
+constexpr double dearest_lookups = 32;
+
+/// The same elements in any order, dense and aligned for packs.
+Array in_one_block(Job& job, const View& keys) {
+  const ByteSpan span = byte_span(keys);
+  i64 dense_stride = size_of(keys.dtype());
+  Axes axes = Axes(keys.shape(), {keys.strides()}).in_memory_order().collapsed();
+  bool is_block = true;
+  while (axes.size() > 0) {
+    const Axis axis = axes.take_fastest();
+    is_block = is_block && std::abs(axis.stride[0]) == dense_stride;
+    dense_stride *= axis.extent;
+  }
+  if (is_block && bytes_to_pack_boundary(keys, span.begin) == 0)
+    return {keys.with_layout(keys.dtype(), {keys.size()}, {size_of(keys.dtype())}, span.begin), nullptr};
+  Array copy = job.allocate(keys.dtype(), keys.shape());
+  job.copy(keys, copy);
+  return copy;
+}
+
+struct TableContents {
+  std::vector<u64> keys;
+  std::vector<u32> slots;
+  bool is_full;
+};
+
+template <class Entry>
+TableContents contents_of(const View& table) {
+  const Entry* const entries = table.data<Entry>();
+  const auto capacity = static_cast<u32>(table.size() - ID_TABLE_TRAILER);
+  TableContents contents{.keys = {}, .slots = {}, .is_full = entries[capacity + ID_TABLE_FULL] != 0};
+  const auto count = static_cast<std::size_t>(capacity + 1 - std::count(entries, entries + capacity, 0));
+  contents.keys.reserve(count);
+  contents.slots.reserve(count);
+  if (entries[capacity + ID_TABLE_SPARE] != 0) {
+    contents.keys.push_back(~Entry{0});
+    contents.slots.push_back(capacity + ID_TABLE_SPARE);
+  }
+  for (u32 slot = 0; slot < capacity; ++slot) {
+    if (entries[slot] == 0) continue;
+    contents.keys.push_back(entries[slot] - 1);
+    contents.slots.push_back(slot);
+  }
+  return contents;
+}
+
+}  // namespace
+
+gpu::Kernel PreparedLabels::with_key_type(gpu::Kernel kernel) const {
+  const i64 bytes = size_of(keys_.dtype());
+  kernel.define({"Key", visit_size(bytes, []<class Key>(Key) { return dtype_of<Key>; })});
+  kernel.define({"KEY_BITS", 8 * bytes});
+  return kernel;
+}
+
+void PreparedLabels::find_ids_on_gpu(Job& job, double share) {
+  const bool is_wide = size_of(keys_.dtype()) == 8;
+  if (is_wide) job.require_int64_atomics("finding 64-bit labels");
+  const Array block = in_one_block(job, keys_);
+  const gpu::Kernel kernel = with_key_type({kernels::labels_prepare, "find_ids", IDS_GROUP_SIZE});
+  gpu::Pass pass{.tiles = ceil_div(block.nbytes(), pack_bytes * IDS_GROUP_SIZE * IDS_PACKS_PER_ITEM),
+                 .dearest = dearest_lookups,
+                 .share = share};
+
+  DeviceTable& table = device_table_;
+  TableContents found;
+  for (table.bits = first_table_bits;;
+       table.bits = std::min(table.bits + table_growth_bits, most_table_bits)) {
+    table.entries = job.allocate_zeros(is_wide ? DType::uint64 : DType::uint32,
+                                       {(i64{1} << table.bits) + ID_TABLE_TRAILER});
+    job.launch(kernel, pass, block, block.size(), table.entries, table.bits);
+    found = is_wide ? contents_of<u64>(job.fetch(table.entries)) : contents_of<u32>(job.fetch(table.entries));
+    check_whole_numbers(keys_.dtype(), found.keys);
+    check_label_count(found.is_full && table.bits == most_table_bits ? most_labels + 1
+                                                                     : std::ssize(found.keys));
+    if (!found.is_full) break;
+    pass.share = 0;
+  }
+
+  const Numbering numbering = number_keys(keys_.dtype(), found.keys);
+  std::vector<i32> rows(static_cast<std::size_t>(table.entries.size()));
+  for (std::size_t i = 0; i < found.slots.size(); ++i) rows[found.slots[i]] = numbering.rows[i];
+  ids_ = numbering.ids;
+  table.rows = job.upload<i32>(rows);
+}
+
+void PreparedLabels::write_rows_on_gpu(Job& job, const View& rows, double share) const {
+  const DeviceTable& table = device_table_;
+  job.launch(with_key_type({kernels::labels_prepare, "write_rows", IDS_GROUP_SIZE}),
+             {.tiles = ceil_div(rows.size(), i64{IDS_GROUP_SIZE} * ROWS_PER_ITEM),
+              .dearest = dearest_lookups,
+              .share = share},
+             job.bring_dense(keys_), rows.size(), table.entries, table.rows, table.bits, rows);
+}
+
+}  // namespace voxpace

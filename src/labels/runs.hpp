@@ -1,0 +1,68 @@
+#pragma once
+
+// The CPU reads labels a piece of a line at a time, as runs of one key.
+
+#include <algorithm>
+#include <array>
+
+#include "core/axes.hpp"
+
+namespace voxpace::labels_detail {
+
+/// Short enough that a piece of several arrays stays in the first-level cache.
+inline constexpr i32 longest_piece = 1024;
+
+struct Piece {
+  /// Each operand's offset at the first pixel.
+  Offsets at;
+  /// Which line, and where in it.
+  i64 line;
+  i64 start;
+  i32 length;
+};
+
+/// Cuts the fastest axis of a loop nest into pieces, and groups those into chunks by the shape alone.
+class Pieces {
+ public:
+  Pieces(Axes axes, i64 chunk_pixels)
+      : along_(axes.take_fastest()),
+        lines_(axes),
+        per_line_(ceil_div(along_.extent, longest_piece)),
+        count_(lines_.count() * per_line_),
+        per_chunk_(ceil_div(chunk_pixels, std::clamp<i64>(along_.extent, 1, longest_piece))) {}
+
+  /// Each operand's stride along a piece.
+  const Offsets& step() const { return along_.stride; }
+  const Axes& lines() const { return lines_; }
+  i64 chunks() const { return ceil_div(count_, per_chunk_); }
+
+  template <class Visitor>
+  void for_each_in(i64 chunk, Visitor&& visit) const {
+    for (i64 index = chunk * per_chunk_; index < std::min(count_, (chunk + 1) * per_chunk_); ++index) {
+      const i64 line = index / per_line_;
+      const i64 start = (index - line * per_line_) * longest_piece;
+      Offsets at = lines_.offsets(line);
+      for (std::size_t operand = 0; operand < at.size(); ++operand) at[operand] += start * step()[operand];
+      visit(Piece{at, line, start, static_cast<i32>(std::min<i64>(longest_piece, along_.extent - start))});
+    }
+  }
+
+ private:
+  Axis along_;
+  Axes lines_;
+  i64 per_line_;
+  i64 count_;
+  i64 per_chunk_;
+};
+
+/// Run i has keys[i], and covers the pixels from starts[i] up to starts[i + 1].
+struct Runs {
+  i32 count;
+  std::array<i32, longest_piece + 1> starts;
+  std::array<u64, longest_piece> keys;
+};
+
+/// Splits `length` keys of `key_bytes` each, which lie `step` bytes apart.
+void find_runs(const std::byte* first, i64 key_bytes, i64 step, i32 length, Runs& runs);
+
+}  // namespace voxpace::labels_detail
