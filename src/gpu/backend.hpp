@@ -84,6 +84,9 @@ Discovery discover_opencl();
 /// The id of the device that holds a CUDA view. Throws ValueError if it is not in device memory.
 std::string cuda_device_of(const View& view);
 
+/// Waits for all work, on every stream, on the device that holds a CUDA view. Failures are ignored.
+void wait_for_cuda_device_of(const View& view) noexcept;
+
 /// The OpenCL context that a view or a queue belongs to. Throws ValueError if the view leaves its buffer.
 void* opencl_context_of(const View& view);
 void* opencl_context_of_queue(void* queue);

@@ -260,6 +260,15 @@ Discovery discover_cuda() {
   return found;
 }
 
+void wait_for_cuda_device_of(const View& view) noexcept {
+  Handle context = nullptr;
+  if (api.cuPointerGetAttribute(static_cast<void*>(&context), pointer_context, address_of(view.base())) !=
+      success)
+    return;
+  const Current current(context);
+  api.cuCtxSynchronize();
+}
+
 std::string cuda_device_of(const View& view) {
   const ByteSpan span = byte_span(view);
   int ordinal = 0;

@@ -24,6 +24,7 @@ using Address = unsigned long long;
   X(cuDevicePrimaryCtxRetain, (Handle*, int))                          \
   X(cuCtxPushCurrent_v2, (Handle))                                     \
   X(cuCtxPopCurrent_v2, (Handle*))                                     \
+  X(cuCtxSynchronize, ())                                              \
   X(cuMemAlloc_v2, (Address*, std::size_t))                            \
   X(cuMemFree_v2, (Address))                                           \
   X(cuPointerGetAttribute, (void*, int, Address))                      \
@@ -70,6 +71,7 @@ using Address = unsigned long long;
   X(kernel_exec_timeout, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, 17)            \
   X(capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)          \
   X(capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)          \
+  X(pointer_context, CU_POINTER_ATTRIBUTE_CONTEXT, 1)                            \
   X(pointer_device_ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)
 
 // NOLINTBEGIN(bugprone-macro-parentheses)

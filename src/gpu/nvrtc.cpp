@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <sstream>
 #include <vector>
 
 #include "core/fail.hpp"
@@ -30,7 +31,9 @@ AddedFolders& added_folders() {
 /// Where to look, in order. The empty path stands for the system's own search.
 std::vector<fs::path> folders() {
   std::vector<fs::path> all;
-  if (const auto chosen = environment("VOXPACE_NVRTC_DIR")) all.emplace_back(*chosen);
+  std::istringstream chosen(environment("VOXPACE_NVRTC_DIR").value_or(""));
+  const char separator = fs::path::preferred_separator == '/' ? ':' : ';';
+  for (std::string folder; std::getline(chosen, folder, separator);) all.emplace_back(folder);
   const std::scoped_lock lock(added_folders().mutex);
   all.insert(all.end(), added_folders().paths.begin(), added_folders().paths.end());
   all.emplace_back();

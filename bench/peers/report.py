@@ -1,0 +1,114 @@
+"""The command line of the peer benchmarks, and the page and chart that they write."""
+
+from __future__ import annotations
+
+import argparse
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from harness import Machine, Result, load_cases, measure
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+
+
+def figure(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:#.3g}"
+
+
+def target_text(result: Result) -> str:
+    case = result.case
+    if case.target_ratio is not None:
+        text, limit = f"{case.target_ratio:g}×", case.target_ratio * result.floor_ms
+    elif case.target_ms is not None:
+        text, limit = f"{case.target_ms:g} ms", case.target_ms
+    else:
+        return ""
+    return text if result.ms <= limit else f"{text}, **missed**"
+
+
+def row(result: Result) -> str:
+    peers = [f"{name} {figure(ms)}" for name, ms in sorted(result.peer_ms.items(), key=lambda peer: peer[1])]
+    ratio = "" if result.case.target_ms is not None else f"{result.ms / result.floor_ms:.2f}×"
+    cells = [
+        result.case.title,
+        figure(result.ms),
+        ratio,
+        target_text(result),
+        ", ".join(peers + result.failures),
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def write_page(path: Path, hardware: str, machine: Machine, results: Sequence[Result]) -> None:
+    lines = [
+        f"# Beside the peers: {hardware.upper()}",
+        "",
+        f"Written by `python bench/peers/{hardware}.py`, in one run from Python.",
+        "[Performance](performance.md) gives the method.",
+        "",
+        f"{machine.description}. A large copy moves {machine.copy_bytes_per_ms * 1e-6:.0f} GB/s.",
+        "",
+        f"![Times beside the best peer]({path.with_suffix('.svg').name})",
+        "",
+        "| Case | voxpace, ms | Of the floor | Target | Peers, ms |",
+        "|---|--:|--:|---|---|",
+        *map(row, results),
+    ]
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def write_chart(path: Path, machine: Machine, results: Sequence[Result]) -> None:
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    compared = [result for result in results if result.peer_ms]
+    best = [min(result.peer_ms.items(), key=lambda peer: peer[1]) for result in compared]
+    gains = [ms / result.ms for result, (_, ms) in zip(compared, best, strict=True)]
+    chart = Figure(figsize=(9, 1 + 0.27 * len(compared)), layout="constrained")
+    axes = chart.subplots()
+    bars = axes.barh(range(len(gains)), [gain - 1 for gain in gains], left=1, color="#2a6f97")
+    axes.bar_label(
+        bars,
+        [f"{gain:.3g}× {name}" for gain, (name, _) in zip(gains, best, strict=True)],
+        padding=3,
+        fontsize=8,
+    )
+    axes.set_yticks(range(len(gains)), [result.case.title for result in compared], fontsize=8)
+    axes.set(
+        xscale="log",
+        xlim=(min(0.8, min(gains) / 4) if min(gains) < 1 else 0.9, 6 * max(gains)),
+        ylim=(len(gains), -1),
+    )
+    axes.set_xlabel(f"Speed relative to the fastest peer, {machine.description.partition(';')[0]}")
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.spines[["top", "right"]].set_visible(False)
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "voxpace"}):
+        chart.savefig(path, metadata={"Date": None})
+
+
+def main(hardware: str, open_machine: Callable[[], Machine]) -> int:
+    parser = argparse.ArgumentParser(
+        description=f"Time voxpace beside its {hardware.upper()} peers, and compare the answers."
+    )
+    parser.add_argument("cases", nargs="*", help="beginnings of case names; then the docs are left alone")
+    parser.add_argument("--output", type=Path, help="the folder for the page and chart; by default docs")
+    args = parser.parse_args()
+
+    machine = open_machine()
+    results: list[Result] = []
+    cases = load_cases(f"{hardware.upper()}_CASES", args.cases)
+    for case in cases:
+        try:
+            results.append(measure(case, machine))
+            print(row(results[-1]), flush=True)
+        except Exception:
+            traceback.print_exc()
+        machine.free_memory()
+    if results and (args.output or not args.cases):
+        page = (args.output or DOCS) / f"peers-{hardware}.md"
+        write_page(page, hardware, machine, results)
+        write_chart(page.with_suffix(".svg"), machine, results)
+    return (
+        0 if results and len(results) == len(cases) and not any(result.failures for result in results) else 1
+    )

@@ -1,0 +1,89 @@
+// _core.Array: a C++ Array, made from and read through the buffer protocol and DLPack.
+
+#include <nanobind/stl/pair.h>
+
+#include <array>
+
+#include "binding.hpp"
+#include "dlpack.hpp"
+
+namespace voxpace::python {
+namespace {
+
+static_assert(sizeof(Py_ssize_t) == sizeof(i64), "the buffer protocol reads our Dims in place");
+
+/// The struct module's letter for a type, as NumPy would choose it.
+const char* format_of(DType dtype) {
+  constexpr bool long_is_wide = sizeof(long) == sizeof(i64);
+  constexpr std::array letters{
+      "?", "b", "h", "i", long_is_wide ? "l" : "q", "B", "H", "I", long_is_wide ? "L" : "Q", "f", "d"};
+  return letters.at(static_cast<std::size_t>(dtype));
+}
+
+Array from_buffer(nb::handle exporter, DType dtype) {
+  auto request = std::make_unique<Py_buffer>();
+  if (PyObject_GetBuffer(exporter.ptr(), request.get(), PyBUF_STRIDES) != 0) throw nb::python_error();
+  const auto buffer = released_with_gil(request.release(), [](Py_buffer* ended) {
+    PyBuffer_Release(ended);
+    delete ended;
+  });
+  const View view = View(Memory::host, buffer->buf, dtype, Dims(buffer->shape, buffer->shape + buffer->ndim))
+                        .with_strides(Dims(buffer->strides, buffer->strides + buffer->ndim));
+  return {buffer->readonly != 0 ? view.read_only() : view, buffer};
+}
+
+int get_buffer(PyObject* self, Py_buffer* buffer, int flags) {
+  const Array& array = *nb::inst_ptr<Array>(self);
+  const bool can_serve = array.memory() == Memory::host && (flags & PyBUF_STRIDES) == PyBUF_STRIDES &&
+                         !(array.is_read_only() && (flags & PyBUF_WRITABLE) != 0);
+  *buffer = {};
+  if (!can_serve) {
+    PyErr_SetString(PyExc_BufferError, "only strided access to host arrays is offered");
+    return -1;
+  }
+  const auto sizes = [](const Dims& dims) {
+    return reinterpret_cast<Py_ssize_t*>(const_cast<i64*>(dims.begin()));
+  };
+  buffer->buf = array.data();
+  buffer->obj = Py_NewRef(self);
+  buffer->len = array.nbytes();
+  buffer->itemsize = size_of(array.dtype());
+  buffer->readonly = static_cast<int>(array.is_read_only());
+  buffer->ndim = array.rank();
+  buffer->format = const_cast<char*>(format_of(array.dtype()));
+  buffer->shape = sizes(array.shape());
+  buffer->strides = sizes(array.strides());
+  return 0;
+}
+
+nb::object export_dlpack(const Array& array, std::optional<i64> stream,
+                         std::optional<std::pair<int, int>> max_version,
+                         std::optional<std::pair<int, int>> device, std::optional<bool> copy) {
+  if (copy.value_or(false) || (device && *device != dlpack_device(array))) {
+    throw nb::buffer_error("this array can be shared where it is, but not copied");
+  }
+  // Our calls return when their results are ready, so the consumer's stream has nothing to wait for.
+  return to_capsule(array, max_version && max_version->first >= 1, stream);
+}
+
+}  // namespace
+
+void bind_arrays(nb::module_& module) {
+  static std::array<PyType_Slot, 2> slots{
+      {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)}, {0, nullptr}}};
+  nb::class_<View>(module, "View")
+      .def_prop_ro("shape", &View::shape)
+      .def_prop_ro("dtype", &View::dtype)
+      .def_prop_ro("is_read_only", &View::is_read_only)
+      .def_prop_ro("is_on_host", [](const View& view) { return view.memory() == Memory::host; });
+  nb::class_<Array, View>(module, "Array", nb::type_slots(slots.data()))
+      .def("__dlpack__", export_dlpack, nb::kw_only(), nb::arg("stream") = nb::none(),
+           nb::arg("max_version") = nb::none(), nb::arg("dl_device") = nb::none(),
+           nb::arg("copy") = nb::none())
+      .def("__dlpack_device__", [](const Array& array) { return dlpack_device(array); });
+  module.def("from_buffer", from_buffer);
+  module.def("from_capsule", from_capsule);
+  module.def("to_capsule", [](const Array& array, i64 stream) { return to_capsule(array, false, stream); });
+}
+
+}  // namespace voxpace::python

@@ -1,0 +1,204 @@
+"""How arrays of each library go in and come back."""
+
+import gc
+import weakref
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import voxpace as vp
+from libraries import require_cuda
+from voxpace._arrays import give, take, take_output
+
+AUTO = vp.Context()
+GRID = np.array([[3, 1, 4], [1, 5, 9]], np.float32)
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+class OldDLPack(OnlyDLPack):
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__(stream=stream)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "int16", "int32", "int64", "float32", "float64"])
+def test_results_are_of_the_same_library_and_type(library, dtype):
+    a = library.from_numpy(GRID.astype(dtype))
+    lo, _, argmin, _ = vp.minmax(a.T, 0, positions=True)
+    assert isinstance(lo, library.array_type)
+    assert getattr(lo, "device", None) == getattr(a, "device", None)
+    assert_array_equal(library.to_numpy(lo), GRID.astype(dtype).min(1), strict=True)
+    assert_array_equal(library.to_numpy(argmin), GRID.astype(dtype).argmin(1), strict=True)
+
+
+def test_any_library_runs_on_any_device(library, device):
+    context = vp.Context(device)
+    lo, hi = vp.minmax(library.from_numpy(GRID), 1, device=context)
+    assert_array_equal([library.to_numpy(lo), library.to_numpy(hi)], [[1, 1], [4, 9]])
+    assert context.last_run.device == device
+
+
+def test_memory_is_shared_both_ways(library):
+    a = library.from_numpy(GRID)
+    back = give(take(a[:, 1:], "a", AUTO), a)
+    a[0, 1] = 42
+    assert library.to_numpy(back)[0, 0] == 42
+
+
+def test_empty_and_scalar_arrays_pass(library):
+    assert library.to_numpy(vp.minmax(library.from_numpy(np.zeros((0, 3))), 1)[0]).shape == (0,)
+    assert float(vp.minmax(library.from_numpy(np.float32(7)))[1]) == 7
+
+
+def test_reversed_arrays_pass(library):
+    if library.name == "torch":
+        pytest.skip("PyTorch has no negative strides")
+    argmax = vp.minmax(library.from_numpy(GRID)[::-1, ::-1], positions=True)[3]
+    assert int(argmax) == 0
+
+
+def test_float16_is_converted(library):
+    lo, _ = vp.minmax(library.from_numpy(GRID.astype(np.float16)), 1)
+    assert_array_equal(library.to_numpy(lo), np.float32([1, 1]), strict=True)
+
+
+@pytest.mark.parametrize("value", [GRID.tolist(), GRID.astype(">f4"), GRID.astype(">i2"), GRID.astype(">f2")])
+def test_lists_and_big_endian_arrays_are_converted(value):
+    assert vp.minmax(value) == (1, 9)
+
+
+def test_unaligned_and_broadcast_arrays_pass(device):
+    records = np.zeros(5, [("flag", "u1"), ("value", "f4")])
+    records["value"] = [3, -1, 4, 1, 5]
+    assert vp.minmax(records["value"], device=device) == (-1, 5)
+    assert vp.minmax(np.broadcast_to(GRID, (4, 2, 3)), device=device) == (1, 9)
+
+
+@pytest.mark.parametrize("wrapper", [OnlyDLPack, OldDLPack])
+def test_any_dlpack_array_goes_in(wrapper, library):
+    _, hi, _, argmax = vp.minmax(wrapper(library.from_numpy(GRID)), 1, positions=True)
+    assert_array_equal(hi, np.float32([4, 9]), strict=True)
+    assert_array_equal(argmax, np.int64([2, 2]), strict=True)
+
+
+def test_jax_results_are_never_narrowed():
+    jnp = pytest.importorskip("jax.numpy")
+    a = jnp.asarray(GRID)
+    lo, _, argmin, _ = vp.minmax(a, 1, positions=True)
+    assert isinstance(lo, type(a))
+    assert_array_equal(np.asarray(lo), [1, 1])
+    assert_array_equal(np.asarray(argmin), np.int64([1, 0]), strict=True)
+    with pytest.raises(ValueError, match="read-only"):
+        take_output(a, "out", AUTO)
+
+
+@pytest.mark.parametrize("wrap", [lambda a: a, OnlyDLPack])
+def test_read_only_arrays_are_inputs_but_not_outputs(wrap):
+    a = GRID.copy()
+    a.flags.writeable = False
+    assert vp.minmax(wrap(a)) == (1, 9)
+    with pytest.raises(ValueError, match="out is read-only"):
+        take_output(wrap(a), "out", AUTO)
+
+
+@pytest.mark.parametrize("value", [[1.0], GRID.astype(">f4"), GRID.astype(np.float16)])
+def test_an_output_is_never_a_converted_copy(value):
+    with pytest.raises(TypeError, match="out"):
+        take_output(value, "out", AUTO)
+
+
+@pytest.mark.parametrize(
+    "value", [np.ma.masked_less(GRID, 2), [np.ma.masked_less(GRID, 2)], [1, np.ma.masked]]
+)
+def test_masks_are_not_stripped(value):
+    with pytest.raises(TypeError, match="mask"):
+        vp.minmax(value)
+
+
+def test_gradients_are_not_stripped():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(TypeError, match="detach"):
+        vp.minmax(torch.ones(3, requires_grad=True))
+
+
+@pytest.mark.parametrize("value", [GRID.astype(complex), "text", None, np.array(["2020"], "M8[Y]")])
+def test_other_types_are_refused_by_name(value):
+    with pytest.raises(TypeError, match="cannot use a: its dtype"):
+        vp.minmax(value)
+
+
+def test_nine_dimensions_are_refused():
+    with pytest.raises(ValueError, match="8 dimensions"):
+        vp.minmax(np.zeros((1,) * 9))
+
+
+@pytest.mark.parametrize("wrap", [lambda a: a, OnlyDLPack])
+def test_inputs_are_let_go(wrap):
+    a = GRID.copy()
+    alive = weakref.ref(a)
+    result = vp.minmax(wrap(a), 0)
+    del a
+    gc.collect()
+    assert alive() is None
+    assert_array_equal(result[0], [1, 1, 4])
+
+
+SLOW_FILL = r"""
+extern "C" __global__ void slow_fill(float* values, float value) {
+  for (long long start = clock64(); clock64() - start < 200000000;) {}
+  values[threadIdx.x] = value;
+}
+"""
+
+
+@pytest.mark.parametrize("adopt", [False, True])
+def test_a_slow_cupy_producer_on_a_side_stream_is_awaited(adopt):
+    require_cuda()
+    cp = pytest.importorskip("cupy")
+    a = cp.zeros(32, cp.float32)
+    side = cp.cuda.Stream(non_blocking=True)
+    context = vp.Context("cuda", stream=side if adopt else None)
+    fill = cp.RawKernel(SLOW_FILL, "slow_fill")
+    for value in (1, 2):  # the first round compiles, which would hide a race
+        with side:
+            fill((1,), (32,), (a, cp.float32(value)))
+            assert [float(each) for each in vp.minmax(a, device=context)] == [value, value]
+
+
+@pytest.mark.parametrize("on_side_stream", [False, True])
+def test_a_slow_torch_producer_is_awaited(on_side_stream):
+    require_cuda()
+    torch = pytest.importorskip("torch")
+    a = torch.zeros(32, device="cuda")
+    torch.cuda.synchronize()
+    for value in (1, 2):
+        with torch.cuda.stream(torch.cuda.Stream() if on_side_stream else torch.cuda.default_stream()):
+            torch.cuda._sleep(200_000_000)
+            a.fill_(value)
+            assert [float(each) for each in vp.minmax(a)] == [value, value]
+
+
+def test_a_result_is_not_reused_while_a_side_stream_reads_it():
+    require_cuda()
+    torch = pytest.importorskip("torch")
+    ones = torch.ones(8, 64, device="cuda")
+    torch.cuda.synchronize()
+    for _ in range(2):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            found = vp.minmax(ones, 0)
+            torch.cuda._sleep(200_000_000)
+            total = found[0] + found[1]
+            del found
+        vp.minmax(np.zeros((8, 64), np.float32), 0, device="cuda")
+        torch.cuda.synchronize()
+        assert total.tolist() == [2] * 64

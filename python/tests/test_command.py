@@ -1,0 +1,136 @@
+"""What all commands share, and those that belong to no operation."""
+
+import csv
+import io
+import json
+
+import nibabel
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+import voxpace as vp
+
+VOLUME = np.random.default_rng(0).normal(size=(4, 5, 6)).astype(np.float32)
+
+
+@pytest.fixture
+def volume(tmp_path):
+    np.save(tmp_path / "volume.npy", VOLUME)
+    return "volume.npy"
+
+
+def test_devices_lists_what_python_sees(run_voxpace):
+    listed = json.loads(run_voxpace("devices", "--json").stdout)
+    assert [each["id"] for each in listed] == [device.id for device in vp.devices()]
+
+
+def test_version(run_voxpace):
+    assert run_voxpace("--version").stdout.split() == ["voxpace", vp.__version__]
+
+
+@pytest.mark.parametrize("arguments", [[], ["unknown"], ["minmax"], ["minmax", "a.npy", "--axis", "x"]])
+def test_a_line_that_does_not_parse_exits_with_2(run_voxpace, arguments):
+    assert run_voxpace(*arguments, status=2).stdout == ""
+
+
+def test_a_failure_is_one_line_that_names_the_file(run_voxpace):
+    [line] = run_voxpace("info", "miss\x1bing.npy", status=1).stderr.splitlines()
+    assert "miss\\x1bing.npy" in line
+
+
+def test_minmax_prints_numbers_that_read_back_exactly(run_voxpace, volume, device):
+    done = run_voxpace("minmax", "--axis", "0,-1", volume, "--positions", "--device", device, "--verbose")
+    rows = list(csv.DictReader(io.StringIO(done.stdout)))
+    assert [float(row["max"]) for row in rows] == VOLUME.max((0, 2)).tolist()
+    assert [int(row["argmin"]) for row in rows] == VOLUME.transpose(1, 0, 2).reshape(5, -1).argmin(1).tolist()
+    assert device in done.stderr
+
+
+def test_minmax_writes_projections(run_voxpace, volume, tmp_path):
+    run_voxpace("minmax", volume, "--axis", 0, "-o", "both.npy", "--plot", "both.png")
+    assert_array_equal(np.load(tmp_path / "both.npy"), [VOLUME.min(0), VOLUME.max(0)])
+    picture = np.asarray(Image.open(tmp_path / "both.png"))
+    assert picture[:, -6:, 0].argmax() == VOLUME.max(0).argmax()
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", ">u2", "<i4", ">f4", "u8", ">f8"])
+@pytest.mark.parametrize(("order", "version"), [("C", (1, 0)), ("F", (2, 0)), ("C", (3, 0))])
+def test_npy_files_keep_their_values(run_voxpace, tmp_path, dtype, order, version):
+    values = np.array(np.abs(VOLUME * 20), dtype, order=order)
+    with (tmp_path / "IN.NPY").open("wb") as file:
+        np.lib.format.write_array(file, values, version)
+    run_voxpace("convert", "IN.NPY", "é.npy")
+    assert_array_equal(
+        np.load(tmp_path / "é.npy"), values.astype(values.dtype.newbyteorder("=")), strict=True
+    )
+
+
+@pytest.mark.parametrize("kind", [nibabel.Nifti1Image, nibabel.Nifti2Image])
+def test_nifti_files_keep_their_geometry(run_voxpace, tmp_path, kind):
+    affine = np.array([[0, -2, 0, 10], [1.5, 0, 0, -20], [0, 0, 3, 30], [0, 0, 0, 1]])
+    nibabel.save(kind(VOLUME.T, affine), tmp_path / "in.nii")
+    run_voxpace("convert", "in.nii", "out.nii.gz")
+    written = nibabel.load(tmp_path / "out.nii.gz")
+    assert type(written) is kind
+    assert_array_equal(written.affine, affine)
+    assert_array_equal(written.dataobj, VOLUME.T)
+    info = json.loads(run_voxpace("info", "out.nii.gz", "--json").stdout)
+    assert (info["shape"], info["axes"], info["spacing"]) == ([4, 5, 6], "ZYX", [3, 2, 1.5])
+
+
+@pytest.mark.parametrize("shape", [(3, 40000), (1, 2, 3), (7,)])
+def test_any_array_becomes_a_nifti_file(run_voxpace, tmp_path, shape):
+    values = np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
+    np.save(tmp_path / "in.npy", values)
+    run_voxpace("convert", "in.npy", "out.nii")
+    assert_array_equal(np.asarray(nibabel.load(tmp_path / "out.nii").dataobj).T, values, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape"), [("u1", (5, 7)), ("u2", (5, 7)), ("u1", (5, 7, 3)), ("u1", (5, 7, 4))]
+)
+def test_png_files_keep_their_values(run_voxpace, tmp_path, dtype, shape):
+    values = np.random.default_rng(1).integers(0, np.iinfo(dtype).max, shape, dtype)
+    Image.fromarray(values).save(tmp_path / "in.png")
+    run_voxpace("convert", "in.png", "out.png")
+    assert_array_equal(np.asarray(Image.open(tmp_path / "out.png")), values)
+
+
+def test_public_files_hold_the_expected_values(run_voxpace, tmp_path, data_file):
+    files = json.loads(data_file("images/expected.json").read_text())["files"]
+    readable = [name for name in files if name.endswith((".png", ".nii", ".nii.gz"))]
+    assert len(readable) > 10
+    for name in readable:
+        run_voxpace("convert", data_file(f"images/{name}"), "out.npy")
+        values, expected = np.load(tmp_path / "out.npy"), files[name]
+        assert (list(values.shape), values.dtype) == (expected["shape"], expected["dtype"]), name
+        assert np.isnan(values).sum() == expected.get("nan_count", 0), name
+        weighted = np.nansum(values.ravel().astype(float) * (np.arange(values.size) % 251 + 1))
+        assert weighted == pytest.approx(expected["ordered_sum"], rel=1e-12), name
+
+
+@pytest.mark.parametrize("name", ["cut.npy", "cut.png", "cut.nii", "cut.nii.gz"])
+@pytest.mark.parametrize("kept", [0, 0.01, 0.5, 0.9995])
+def test_a_truncated_file_is_refused_in_one_line(run_voxpace, tmp_path, name, kept):
+    np.save(tmp_path / "whole.npy", np.random.default_rng(2).integers(0, 255, (60, 60), np.uint8))
+    run_voxpace("convert", "whole.npy", name)
+    content = (tmp_path / name).read_bytes()
+    (tmp_path / name).write_bytes(content[: int(kept * len(content))])
+    [line] = run_voxpace("info", name, status=1).stderr.splitlines()
+    assert name in line
+    assert "truncated" in line
+
+
+def test_a_type_that_does_not_fit_spoils_nothing(run_voxpace, volume, tmp_path):
+    (tmp_path / "old.png").write_text("old")
+    assert "float32" in run_voxpace("convert", volume, "old.png", status=1).stderr
+    assert (tmp_path / "old.png").read_text() == "old"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["old.png", "volume.npy"]
+
+
+def test_bench_reports_time_floor_and_ratio(run_voxpace):
+    [row] = json.loads(run_voxpace("bench", "minmax/u8-rows", "--json").stdout)
+    assert row["ratio"] == pytest.approx(row["time_ms"] / row["floor_ms"])
+    assert "nothing" in run_voxpace("bench", "nothing", status=1).stderr

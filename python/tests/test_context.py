@@ -1,0 +1,151 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import voxpace as vp
+from libraries import require_cuda
+
+
+def endless():
+    """Overlapping windows: terabytes to read from a few megabytes."""
+    return np.lib.stride_tricks.as_strided(np.zeros(2**23, np.uint8), (2**20, 2**22), (1, 1))
+
+
+def test_devices_describe_themselves():
+    cpu, *others = vp.devices()
+    assert (cpu.id, cpu.is_gpu, cpu.has_float64) == ("cpu", False, True)
+    for device in others:
+        assert device.memory > 0
+        assert vp.Context(device.id).device == device
+
+
+def test_the_last_run_is_recorded(device):
+    context = vp.Context(device)
+    vp.minmax(np.zeros(1000, np.float32), device=context)
+    run = context.last_run
+    assert run.device == device
+    assert (run.launches > 0, run.longest_launch_ms > 0, run.peak_device_bytes >= 4000) == (
+        device != "cpu",
+    ) * 3
+
+
+def test_progress_rises_to_one(device):
+    seen = []
+    context = vp.Context(device, budget_ms=0.001, progress=seen.append)
+    vp.minmax(np.zeros((512, 4096), np.float32), 1, device=context)
+    assert seen == sorted(seen)
+    assert (seen[0], seen[-1]) == (0, 1)
+
+
+def test_a_cancelled_context_still_works(device):
+    answers = iter([False])
+    context = vp.Context(device, progress=lambda _: next(answers, True))
+    with pytest.raises(vp.Cancelled):
+        vp.minmax(np.zeros(10, np.float32), device=context)
+    assert vp.minmax(np.float32([[4, 2], [3, 1]]), device=context) == (1, 4)
+
+
+def test_an_exception_in_the_callback_reaches_the_caller(device):
+    with pytest.raises(ZeroDivisionError):
+        vp.minmax(np.zeros(10, np.float32), device=vp.Context(device, progress=lambda _: 1 / 0))
+
+
+def test_progress_true_shows_a_bar(capsys):
+    pytest.importorskip("tqdm")
+    vp.minmax([1, 2], device=vp.Context(progress=True))
+    assert "100%" in capsys.readouterr().err
+
+
+def test_ctrl_c_stops_a_call_that_has_released_the_gil(device):
+    # The timer's thread can only send the signal if the call lets it run.
+    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        vp.minmax(endless(), 1, device=device)
+    timer.join()
+
+
+def test_threads_share_a_context(device):
+    context = vp.Context(device)
+    arrays = [np.arange(5000, dtype=np.float32) + i for i in range(32)]
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda a: vp.minmax(a, device=context), arrays))
+    assert found == [(i, 4999 + i) for i in range(32)]
+
+
+FORKING = """
+import os, sys
+import numpy as np
+import voxpace as vp
+
+a = np.arange(2**22, dtype=np.float32)
+vp.minmax(a)
+vp.minmax(a, device=sys.argv[1])
+if os.fork() == 0:
+    print(vp.minmax(a)[1].item(), flush=True)
+    try:
+        vp.minmax(a, device=sys.argv[1])
+    except vp.DeviceError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+
+
+def test_a_forked_child_has_the_cpu_and_a_clear_error(device):
+    done = subprocess.run(
+        [sys.executable, "-c", FORKING, device], capture_output=True, text=True, timeout=60, check=True
+    )
+    assert str(2**22 - 1) in done.stdout
+    assert ("spawn" in done.stdout) == (device != "cpu")
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({"budget_ms": 0}, ValueError),
+        ({"budget_ms": float("nan")}, ValueError),
+        ({"budget_ms": "4"}, TypeError),
+        ({"threads": 0}, ValueError),
+        ({"memory_limit": -1}, ValueError),
+        ({"progress": 3}, TypeError),
+        ({"stream": 5}, ValueError),
+    ],
+)
+def test_bad_options_are_named(options, error):
+    with pytest.raises(error, match=next(iter(options)).removesuffix("_ms")):
+        vp.Context("cpu", **options)
+
+
+def test_the_pacer_covers_every_tile_once(device):
+    if device == "cpu":
+        with pytest.raises(ValueError, match="CUDA or OpenCL"):
+            vp.Pacer(device)
+        return
+    launches = []
+    vp.Pacer(vp.Context(device), max_tiles=300).run(1000, launches.append)
+    assert [tile for each in launches for tile in range(each.first, each.first + each.count)] == list(
+        range(1000)
+    )
+    assert all(each.count <= 300 and each.stream for each in launches)
+
+
+def test_the_pacer_runs_a_cupy_kernel():
+    require_cuda()
+    cp = pytest.importorskip("cupy")
+    rows = cp.zeros((5000, 256), cp.int32)
+    context = vp.Context("cuda", budget_ms=0.01)
+
+    def launch(each):
+        with cp.cuda.ExternalStream(each.stream):
+            rows[each.first : each.first + each.count] += 1
+
+    vp.Pacer(context).run(len(rows), launch)
+    assert bool((rows == 1).all())
+    assert context.last_run.launches > 1

@@ -1,0 +1,21 @@
+"""Paced, repeatable imaging and signal kernels on CUDA, OpenCL and the CPU.
+
+Every function takes NumPy, CuPy, PyTorch and other DLPack arrays without a copy, and a ``device``: a name
+such as ``"cuda"``, or a `Context`. By default the work runs where the data is.
+"""
+
+from voxpace import _core, _nvrtc
+from voxpace._context import *
+from voxpace._diff import *
+from voxpace._errors import *
+from voxpace._flow import *
+from voxpace._gaussfit import *
+from voxpace._gaussian import *
+from voxpace._labels import *
+from voxpace._minmax import *
+from voxpace._pacer import *
+
+__version__ = _core.version
+
+for _folder in _nvrtc.installed_folders():
+    _core.add_nvrtc_folder(_folder)

@@ -1,0 +1,40 @@
+"""Checks of plain arguments, so that an error names the argument."""
+
+from __future__ import annotations
+
+import numbers
+import operator
+from collections.abc import Iterable
+from typing import Any, SupportsIndex
+
+AxesLike = SupportsIndex | Iterable[SupportsIndex] | None
+
+
+def integer(value: Any, name: str) -> int:
+    try:
+        whole = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, but is {value!r}") from None
+    if not -(2**63) <= whole < 2**63:
+        raise ValueError(f"{name} is too large: {whole}")
+    return whole
+
+
+def real(value: Any, name: str) -> float:
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, but is {value!r}")
+    return float(value)
+
+
+def text(value: Any, name: str) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a string, but is {value!r}")
+    return value
+
+
+def axis_list(value: Any, name: str) -> list[int] | None:
+    """One axis or several; None stays None, for all of them."""
+    if value is None:
+        return None
+    is_single = type(value) is int or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0
+    return [integer(value, name)] if is_single else [integer(axis, name) for axis in value]

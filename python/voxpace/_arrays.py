@@ -1,0 +1,178 @@
+"""Takes the callers' arrays without a copy, and gives results back as the same kind of array."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxpace import _core
+from voxpace._context import DEFAULT_STREAM, Context, context_for
+
+# An array of any library: NumPy, CuPy, PyTorch, anything with __dlpack__, or what NumPy can convert.
+AnyArray = Any
+Table = dict[str, NDArray[Any]]
+
+_DLPACK_CUDA_TYPES = (2, 13)
+_NAMES = {np.dtype(code): np.dtype(code).name for code in "?bhiqBHIQfd"}
+
+
+class _NumPy:
+    """NumPy arrays, and whatever NumPy can turn into one. The other kinds override its two directions."""
+
+    def take(self, value: Any, stream: int, may_convert: bool) -> _core.Array:
+        if type(value) is not np.ndarray:
+            value = self._as_array(value, may_convert)
+        if value.dtype not in _NAMES:
+            native = value.dtype.newbyteorder("=") if value.dtype.kind in "iuf" else value.dtype
+            wanted = np.dtype(np.float32) if native == np.float16 else native
+            if wanted not in _NAMES or not may_convert:
+                raise TypeError(
+                    f"its dtype {value.dtype} is not bool, an integer, float32 or float64 in native order"
+                )
+            value = value.astype(wanted)
+        return _core.from_buffer(value, _NAMES[value.dtype])
+
+    def give(self, array: _core.Array, like: Any) -> AnyArray:
+        result = np.asarray(array)
+        return result if result.ndim else result[()]
+
+    @staticmethod
+    def _as_array(value: Any, may_convert: bool) -> NDArray[Any]:
+        if _holds_a_mask(value):
+            raise TypeError("its mask would be ignored: pass .filled(np.nan) with nan='omit', or .data")
+        if not (may_convert or isinstance(value, np.ndarray)):
+            raise TypeError(f"it is a {type(value).__name__}, which cannot be written to in place")
+        return np.asarray(value)
+
+
+def _holds_a_mask(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        kinds = set(map(type, value)) - {int, float, bool}
+        return bool(kinds) and any(map(_holds_a_mask, value))
+    return isinstance(value, np.ma.MaskedArray)
+
+
+class _DLPack(_NumPy):
+    """Any library that speaks DLPack. Results go back through its from_dlpack where that keeps their type."""
+
+    def take(self, value: Any, stream: int, may_convert: bool) -> _core.Array:
+        if may_convert and "float16" in str(getattr(value, "dtype", "")):
+            value = (
+                value.astype("float32")
+                if hasattr(value, "astype")
+                else np.from_dlpack(value).astype(np.float32)
+            )
+        return _import_dlpack(value, stream)
+
+    def give(self, array: _core.Array, like: Any) -> AnyArray:
+        if hasattr(like, "__array_namespace__"):
+            namespace = like.__array_namespace__()
+            wanted = getattr(namespace, array.dtype, None)
+            result = namespace.from_dlpack(array)
+            # JAX narrows 64-bit types unless told otherwise. NumPy then holds the result instead.
+            if result.dtype == wanted:
+                return result
+        return super().give(array if array.is_on_host else context_for("auto").native.to_host(array), like)
+
+
+def _import_dlpack(value: Any, stream: int) -> _core.Array:
+    """The producer makes its data ready on ``stream``."""
+    on_stream = {"stream": stream} if value.__dlpack_device__()[0] in _DLPACK_CUDA_TYPES else {}
+    try:
+        capsule = value.__dlpack__(max_version=(1, 0), **on_stream)
+    except TypeError:  # a producer from before DLPack 1
+        capsule = value.__dlpack__(**on_stream)
+    return _core.from_capsule(capsule)
+
+
+class _Jax(_DLPack):
+    def take(self, value: Any, stream: int, may_convert: bool) -> _core.Array:
+        if not may_convert:  # its capsules do not say so
+            raise ValueError("it is a JAX array, which is read-only")
+        return super().take(value, stream, may_convert)
+
+
+class _CuPy(_NumPy):
+    def __init__(self) -> None:
+        self._cupy = sys.modules["cupy"]
+
+    def take(self, value: Any, stream: int, may_convert: bool) -> _core.Array:
+        if may_convert and value.dtype.char == "e":
+            value = value.astype(np.float32)
+        return _core.from_capsule(value.__dlpack__(stream=stream))
+
+    def give(self, array: _core.Array, like: Any) -> AnyArray:
+        return self._cupy.from_dlpack(array)
+
+
+class _Torch(_NumPy):
+    """PyTorch's __dlpack__ costs more than a small kernel, so plain capsules serve where they can."""
+
+    def __init__(self) -> None:
+        self._torch = sys.modules["torch"]
+        self._halves = (self._torch.float16, self._torch.bfloat16)
+
+    def _current_stream(self, tensor: Any) -> int:
+        handle = self._torch._C._cuda_getCurrentRawStream(tensor.get_device()) if tensor.is_cuda else 0
+        return handle or DEFAULT_STREAM
+
+    def take(self, value: Any, stream: int, may_convert: bool) -> _core.Array:
+        if value.requires_grad:
+            raise TypeError("it requires gradients, which voxpace does not compute: pass .detach()")
+        if value.layout != self._torch.strided:
+            raise TypeError(f"its layout is {value.layout}: pass .to_dense()")
+        if value.is_neg():
+            if not may_convert:
+                raise ValueError("it is a negated view, which cannot be written to in place")
+            value = value.resolve_neg()
+        if may_convert and value.dtype in self._halves:
+            value = value.float()
+        if not value.is_cuda or self._current_stream(value) == stream:
+            return _core.from_capsule(self._torch.to_dlpack(value))
+        with self._torch.cuda.device(value.device):
+            return _import_dlpack(value, stream)
+
+    def give(self, array: _core.Array, like: Any) -> AnyArray:
+        return self._torch.from_dlpack(_core.to_capsule(array, self._current_stream(like)))
+
+
+@functools.cache
+def _kind_of(array_type: type) -> _NumPy:
+    libraries = {base.__module__.partition(".")[0] for base in array_type.__mro__}
+    if "numpy" in libraries or not hasattr(array_type, "__dlpack__"):
+        return _NumPy()
+    for library, kind in (("torch", _Torch), ("cupy", _CuPy), ("jaxlib", _Jax), ("jax", _Jax)):
+        if library in libraries:
+            return kind()
+    return _DLPack()
+
+
+def take(value: AnyArray, name: str, context: Context, *, may_convert: bool = True) -> _core.Array:
+    """An input, ready for work in ``context``. It is copied only if its type must be converted."""
+    try:
+        return _kind_of(value.__class__).take(value, context._dlpack_stream, may_convert)
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"cannot use {name}: {error}") from None
+
+
+def take_output(value: AnyArray, name: str, context: Context) -> _core.Array:
+    """An array to be changed in place, so never a converted copy."""
+    array = take(value, name, context, may_convert=False)
+    if array.is_read_only:
+        raise ValueError(f"{name} is read-only")
+    return array
+
+
+def give(array: _core.Array, like: AnyArray) -> AnyArray:
+    """A result that lies where the input ``like`` does, as an array of the same library."""
+    return _kind_of(like.__class__).give(array, like)
+
+
+def give_table(columns: Mapping[str, _core.Array]) -> Table:
+    return {name: np.asarray(values) for name, values in columns.items()}

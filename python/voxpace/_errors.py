@@ -1,0 +1,15 @@
+"""Our own exceptions. Wrong values raise ValueError, and wrong types TypeError."""
+
+__all__ = ["Cancelled", "DeviceError", "FileError"]
+
+
+class DeviceError(RuntimeError):
+    """A device is missing, lacks a feature, is out of memory or has failed."""
+
+
+class FileError(OSError, ValueError):
+    """A file cannot be read or written, or its content is not what its format says."""
+
+
+class Cancelled(Exception):
+    """The progress callback returned False. The context stays usable."""
