@@ -8,4 +8,10 @@ target_compile_definitions(voxpace_tests PRIVATE VOXPACE_SOURCE_DIR="${PROJECT_S
 # The references need some optimisation, but building the tests should not take longer than running them.
 target_compile_options(voxpace_tests PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O1>)
 
+# A stand-in for the NVIDIA driver, for the tests of set-up faults.
+add_library(fake_cuda SHARED fake_cuda/driver.cpp fake_cuda/failing.cpp)
+target_link_libraries(fake_cuda PRIVATE voxpace_internal)
+set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET default
+                                           LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fake_cuda")
+
 add_test(NAME voxpace_tests COMMAND voxpace_tests)

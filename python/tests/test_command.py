@@ -130,6 +130,20 @@ def test_a_type_that_does_not_fit_spoils_nothing(run_voxpace, volume, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["old.png", "volume.npy"]
 
 
+def test_compiled_kernels_are_cached_and_damage_is_mended(run_voxpace, volume, device, tmp_path, monkeypatch):
+    if device == "cpu":
+        pytest.skip("no kernels on the CPU")
+    monkeypatch.setenv("VOXPACE_CACHE_DIR", str(tmp_path / "cache"))
+    first = run_voxpace("minmax", volume, "--device", device).stdout
+    [entry] = (tmp_path / "cache").iterdir()
+    written = entry.stat()
+    assert run_voxpace("minmax", volume, "--device", device).stdout == first
+    assert entry.stat().st_ino == written.st_ino
+    entry.write_bytes(entry.read_bytes()[:-100])
+    assert run_voxpace("minmax", volume, "--device", device).stdout == first
+    assert entry.stat().st_ino != written.st_ino
+
+
 def test_bench_reports_time_floor_and_ratio(run_voxpace):
     [row] = json.loads(run_voxpace("bench", "minmax/u8-rows", "--json").stdout)
     assert row["ratio"] == pytest.approx(row["time_ms"] / row["floor_ms"])

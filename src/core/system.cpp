@@ -13,6 +13,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #endif
 
@@ -55,6 +56,9 @@ i64 host_memory_bytes() {
   return static_cast<i64>(status.ullTotalPhys);
 }
 
+// Windows gives each user a private cache folder.
+bool is_private_folder(const std::filesystem::path& /*folder*/) { return true; }
+
 bool is_forked_child() { return false; }
 
 namespace {
@@ -72,6 +76,11 @@ void* find_symbol(void* library, const char* symbol) {
 #else
 
 i64 host_memory_bytes() { return i64{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE); }
+
+bool is_private_folder(const std::filesystem::path& folder) {
+  struct stat facts{};
+  return stat(folder.c_str(), &facts) == 0 && facts.st_uid == geteuid() && (facts.st_mode & S_IWOTH) == 0;
+}
 
 bool is_forked_child() {
   static std::atomic<bool> forked = false;

@@ -21,6 +21,9 @@ std::string processor_name();
 /// An environment variable, if it is set.
 std::optional<std::string> environment(const char* name);
 
+/// Whether the folder exists, belongs to this user and cannot be written by everyone.
+bool is_private_folder(const std::filesystem::path& folder);
+
 /// Whether this process was forked from one that had already asked. Neither threads nor GPU drivers
 /// survive a fork, so ask before starting either.
 bool is_forked_child();

@@ -9,11 +9,12 @@
 #include "kernels/cuda_dialect.hpp"
 
 namespace voxpace::gpu {
+
+cuda::DriverApi cuda::api;
+
 namespace {
 
 using namespace cuda;
-
-DriverApi api;  // filled once, by discover_cuda
 
 void check(Status status, const char* action) {
   if (status == success) return;

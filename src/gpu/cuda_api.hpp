@@ -89,4 +89,7 @@ struct NvrtcApi {
 #undef VOXPACE_POINTER
 // NOLINTEND(bugprone-macro-parentheses)
 
+/// Filled once, by discover_cuda.
+extern DriverApi api;
+
 }  // namespace voxpace::gpu::cuda

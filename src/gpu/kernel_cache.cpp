@@ -47,6 +47,7 @@ fs::path KernelCache::path_of(std::string_view key) const {
 }
 
 std::optional<std::string> KernelCache::find(std::string_view key) const {
+  if (!is_private_folder(folder_)) return std::nullopt;  // what it holds is code that we run
   const fs::path path = path_of(key);
   std::ostringstream content;
   content << std::ifstream(path, std::ios::binary).rdbuf();
@@ -64,6 +65,7 @@ std::optional<std::string> KernelCache::find(std::string_view key) const {
 void KernelCache::store(std::string_view key, std::string_view binary) const {
   try {
     if (fs::create_directories(folder_)) fs::permissions(folder_, fs::perms::owner_all);
+    if (!is_private_folder(folder_)) return;
     write_atomically(path_of(key), {bytes_of(key), bytes_of(checksum_line(binary)), bytes_of(binary)});
     trim();
   } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): a cache may be read-only or full

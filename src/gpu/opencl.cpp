@@ -2,6 +2,7 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <cstring>
 #include <mutex>
 
 #include "core/fail.hpp"
@@ -12,21 +13,23 @@
 #include "kernels/opencl_dialect.hpp"
 
 namespace voxpace::gpu {
+
+opencl::Api opencl::api;
+
 namespace {
 
 using namespace opencl;
 using Owned = std::unique_ptr<void, Status (*)(Handle)>;
 using Getter = Status (*)(Handle, Uint, Size, void*, Size*);
 
-Api api;  // filled once, by discover_opencl
-
 void check(Status status, const char* action) {
   if (status == success) return;
   const char* advice = "";
   if (status == allocation_failure || status == out_of_host_memory) {
     advice = ". It is out of memory";
-  } else if (status == out_of_resources || status == failed_command) {
-    advice = ". The device may have been reset: restart the process, and use a smaller budget";
+  } else if (status == out_of_resources) {
+    advice =
+        ". It is out of resources, or has been reset; then restart the process, and use a smaller budget";
   }
   fail<DeviceError>("OpenCL failed to {}: error {}{}", action, status, advice);
 }
@@ -60,10 +63,24 @@ bool has_extension(Handle device, const char* name) {
   return device_text(device, device_extensions).find(name) != std::string::npos;
 }
 
+/// What the queues of one device share.
+struct Shared {
+  std::mutex argument_mutex;  // a kernel's arguments are shared by all threads
+  /// Once a command has been terminated, OpenCL promises nothing more of its context.
+  std::atomic<Status> loss = success;
+
+  void require_alive() const {
+    if (loss == success) return;
+    fail<DeviceError>(
+        "the OpenCL device is lost (error {}), perhaps to the display watchdog: restart the process, and use "
+        "a smaller budget",
+        loss.load());
+  }
+};
+
 class OpenclQueue final : public Queue {
  public:
-  OpenclQueue(Handle queue, std::mutex& argument_mutex)
-      : queue_(queue, api.clReleaseCommandQueue), argument_mutex_(argument_mutex) {
+  OpenclQueue(Handle queue, Shared& shared) : queue_(queue, api.clReleaseCommandQueue), shared_(shared) {
     const auto properties = query<Bits>(api.clGetCommandQueueInfo, queue, queue_properties);
     if ((properties & queue_out_of_order) != 0)
       fail("stream is an out-of-order OpenCL queue: use an in-order one");
@@ -73,6 +90,7 @@ class OpenclQueue final : public Queue {
   void* native() const override { return queue_.get(); }
 
   void start(int slot) override {
+    shared_.require_alive();
     last_command_.reset();
     spans_[slot].started = Clock::now();
   }
@@ -91,7 +109,10 @@ class OpenclQueue final : public Queue {
   double wait(int slot) override {
     const Span& span = spans_[slot];
     Handle event = span.end.get();
-    check(api.clWaitForEvents(1, &event), "finish a launch");
+    const Status status = api.clWaitForEvents(1, &event);
+    if (status == failed_command || status == out_of_resources) shared_.loss = status;
+    shared_.require_alive();
+    check(status, "finish a launch");
     const auto began = std::max(span.started, last_ended_);
     last_ended_ = Clock::now();
     if (!span.is_profiled) return std::chrono::duration<double>(last_ended_ - began).count();
@@ -100,7 +121,7 @@ class OpenclQueue final : public Queue {
   }
 
   void launch(void* function, i64 groups, int group_size, std::span<const Argument> arguments) override {
-    const std::scoped_lock lock(argument_mutex_);  // a kernel's arguments are shared by all threads
+    const std::scoped_lock lock(shared_.argument_mutex);
     Uint index = 0;
     for (const Argument& argument : arguments) {
       check(api.clSetKernelArg(function, index++, argument.size, argument.value), "set a kernel's argument");
@@ -142,7 +163,7 @@ class OpenclQueue final : public Queue {
   }
 
   Owned queue_;
-  std::mutex& argument_mutex_;
+  Shared& shared_;
   bool has_profiling_ = false;
   Owned last_command_{nullptr, api.clReleaseEvent};
   std::array<Span, slots> spans_;
@@ -207,7 +228,7 @@ class OpenclBackend final : public Backend {
            info_.id);
     }
     check(status, "open a queue");
-    return std::make_unique<OpenclQueue>(queue, argument_mutex_);
+    return std::make_unique<OpenclQueue>(queue, shared_);
   }
 
   std::string compiler_identity() override {
@@ -289,7 +310,7 @@ class OpenclBackend final : public Backend {
   Handle device_;
   std::mutex context_mutex_;
   std::atomic<Handle> context_;
-  std::mutex argument_mutex_;
+  Shared shared_;
   DeviceInfo info_;
   int nvidia_architecture_ = 0;
   std::string options_ = "-cl-std=CL1.2 -w";  // some compilers print their warnings
@@ -298,6 +319,16 @@ class OpenclBackend final : public Backend {
 std::vector<const OpenclBackend*>& discovered() {
   static auto* const backends = new std::vector<const OpenclBackend*>;
   return *backends;
+}
+
+/// The loader would crash on anything but an OpenCL object, which starts with its driver's dispatch table.
+void require_object([[maybe_unused]] const void* handle, [[maybe_unused]] const char* complaint) {
+#ifndef __APPLE__
+  const auto has_same_table = [&](const OpenclBackend* backend) {
+    return std::memcmp(handle, backend->device(), sizeof(void*)) == 0;
+  };
+  if (std::none_of(discovered().begin(), discovered().end(), has_same_table)) fail("{}", complaint);
+#endif
 }
 
 void start_loader() {
@@ -355,6 +386,7 @@ Discovery discover_opencl() {
 }
 
 void* opencl_context_of(const View& view) {
+  require_object(view.base(), "the base of an OpenCL array is not an OpenCL buffer");
   const auto bytes = static_cast<i64>(query<Size>(api.clGetMemObjectInfo, view.base(), buffer_size));
   const ByteSpan span = byte_span(view);
   if (view.size() > 0 && (view.offset() + span.begin < 0 || view.offset() + span.end > bytes)) {
@@ -365,6 +397,7 @@ void* opencl_context_of(const View& view) {
 }
 
 void* opencl_context_of_queue(void* queue) {
+  require_object(queue, "stream is not an OpenCL queue");
   return query<Handle>(api.clGetCommandQueueInfo, queue, queue_context);
 }
 

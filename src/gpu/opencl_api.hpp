@@ -102,4 +102,7 @@ struct Api {
 };
 // NOLINTEND(bugprone-macro-parentheses)
 
+/// Filled once, by discover_opencl.
+extern Api api;
+
 }  // namespace voxpace::gpu::opencl

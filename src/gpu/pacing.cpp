@@ -54,8 +54,13 @@ void LaunchPacer::run(Rate& rate, const Pass& pass, FunctionRef<void(i64, i64)> 
     const i64 count = next_count(rate, pass, pass.tiles - first);
     const auto slot = static_cast<int>(sent_ % Stopwatch::slots);
     stopwatch_.start(slot);
-    send(first, count);
-    stopwatch_.stop(slot);
+    try {
+      send(first, count);
+      stopwatch_.stop(slot);
+    } catch (...) {
+      wait_out(slot);
+      throw;
+    }
     in_flight_[slot] = {.rate = &rate,
                         .work = static_cast<double>(std::max(count, wave_)) * pass.tile_cost,
                         .share = pass.share * static_cast<double>(count) / static_cast<double>(pass.tiles)};
@@ -71,6 +76,14 @@ void LaunchPacer::retire_oldest() {
   launch.rate->learn(launch.work, seconds);
   longest_ = std::max(longest_, seconds);
   progress_.advance(launch.share);
+}
+
+void LaunchPacer::wait_out(int slot) noexcept {
+  try {
+    stopwatch_.stop(slot);
+    stopwatch_.wait(slot);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report
+  }
 }
 
 void LaunchPacer::drain() {

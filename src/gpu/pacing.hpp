@@ -65,6 +65,8 @@ class LaunchPacer {
 
   i64 next_count(const Rate& rate, const Pass& pass, i64 left) const;
   void retire_oldest();
+  /// A failed send may have left work on the queue.
+  void wait_out(int slot) noexcept;
 
   Stopwatch& stopwatch_;
   double budget_;

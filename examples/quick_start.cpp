@@ -1,0 +1,13 @@
+#include <cstdio>
+#include <vector>
+#include <voxpace/voxpace.hpp>
+namespace vp = voxpace;
+
+int main(int argc, char** argv) {
+  std::vector<float> pixels(512 * 512);
+  pixels[256 * 512 + 256] = 1;
+  const vp::Context context({.device = argc > 1 ? argv[1] : "auto"});  // or "cuda", "opencl", "cpu"
+  const vp::Array smooth = vp::gaussian(context, vp::View::host(pixels.data(), {512, 512}), {.sigma = {8}});
+  const vp::Extremes rows = vp::minmax(context, smooth, {.axes = {1}});
+  std::printf("peak %.6f on %s\n", rows.max.elements<float>()[256], context.last_run().device.c_str());
+}

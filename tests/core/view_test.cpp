@@ -1,0 +1,82 @@
+#include <fstream>
+
+#include "core/atomic_file.hpp"
+#include "core/axes.hpp"
+#include "core/shape.hpp"
+#include "support/arrays.hpp"
+#include "support/devices.hpp"
+#include "voxpace/table.hpp"
+
+namespace voxpace::test {
+namespace {
+
+Array counting() { return array_of<i32>({0, 1, 2, 3, 4, 5}, {2, 3}); }
+
+TEST(View, SlicesFlipsAndTransposesWithoutCopying) {
+  const Array grid = counting();
+  EXPECT_EQ(values_of<int>(grid.sliced(1, 0, 3, 2)), (std::vector{0, 2, 3, 5}));
+  EXPECT_EQ(values_of<int>(grid.flipped(0).indexed(-1, 1)), (std::vector{4, 1}));
+  EXPECT_EQ(values_of<int>(grid.transposed({1, 0})), (std::vector{0, 3, 1, 4, 2, 5}));
+  EXPECT_EQ(values_of<int>(View::host(grid.data<i32>(), {2, 2}).with_pitch(12)), (std::vector{0, 1, 3, 4}));
+}
+
+TEST(View, RefusesWhatDoesNotFit) {
+  const Array grid = counting();
+  EXPECT_TRUE(throws<ValueError>([&] { grid.sliced(1, 0, 4); }, {"0:4", "(2, 3)"}));
+  EXPECT_TRUE(throws<ValueError>([&] { grid.with_pitch(8); }, {"pitch 8"}));
+  EXPECT_TRUE(throws<ValueError>([&] { grid.flipped(0).reshaped({6}); }, {"not dense"}));
+  EXPECT_TRUE(throws<TypeError>([&] { grid.elements<float>(); }, {"int32"}));
+  EXPECT_TRUE(throws<ValueError>([] { View::host<float>(nullptr, {1}); }, {"null"}));
+  EXPECT_TRUE(throws<ValueError>([] { Array(DType::uint8, {2, -1}); }, {"negative"}));
+}
+
+TEST(View, ShapeArithmeticCannotOverflow) {
+  constexpr i64 huge = i64{1} << 31;
+  EXPECT_TRUE(throws<ValueError>([] { Array(DType::uint8, {huge, huge, 2}); }, {"too large"}));
+  EXPECT_TRUE(throws<ValueError>([] { Array(DType::float64, {huge, huge}); }, {"too large"}));
+  EXPECT_TRUE(throws<ValueError>([] { counting().with_strides({huge * huge, 4}); }, {"too large"}));
+}
+
+TEST(View, OverlapFollowsTheBytesTouched) {
+  const Array grid = counting();
+  EXPECT_FALSE(may_overlap(grid.indexed(0, 0), grid.indexed(0, 1).flipped(0)));
+  EXPECT_TRUE(may_overlap(grid.flipped(0), grid.indexed(0, 0)));
+  EXPECT_FALSE(may_overlap(grid, counting()));
+}
+
+TEST(Axes, CollapsingKeepsTheWalk) {
+  for_seeds(100, [](Random& random) {
+    const Array values(DType::int16, random.shape(static_cast<int>(random.between(0, 8)), 500));
+    const Axes axes(values.shape(), {scattered(Context(), values, random).strides(), values.strides()});
+    const Axes fewer = axes.collapsed();
+    for (i64 i = 0; i < axes.count(); ++i) ASSERT_EQ(fewer.offsets(i), axes.offsets(i));
+  });
+  EXPECT_EQ(Axes({2, 1, 3}, {{3, 99, 1}}).collapsed().size(), 1);
+}
+
+TEST(Table, FlattensColumnsByIndex) {
+  Table table;
+  table.add("box", counting());
+  const Table flat = flatten(table);
+  EXPECT_EQ(flat.columns().size(), 3);
+  EXPECT_EQ(values_of<int>(flat["box_1"]), (std::vector{1, 4}));
+  EXPECT_TRUE(throws<ValueError>([&] { table.add("short", array_of<i32>({1})); }, {"1 rows"}));
+}
+
+TEST(AtomicFile, AFailedWriteLeavesTheOldFileAndNothingElse) {
+  const TemporaryFolder folder;
+  std::ofstream(folder / "kept.txt") << "old";
+  EXPECT_TRUE(throws<FileError>([&] {
+    write_atomically(folder / "kept.txt", [](const std::filesystem::path& temporary) {
+      std::ofstream(temporary) << "half";
+      throw FileError("full");
+    });
+  }));
+  std::string content;
+  std::ifstream(folder / "kept.txt") >> content;
+  EXPECT_EQ(content, "old");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+}
+
+}  // namespace
+}  // namespace voxpace::test

@@ -1,0 +1,158 @@
+#include "gpu/pacing.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "support/arrays.hpp"
+
+namespace voxpace::test {
+namespace {
+
+constexpr double budget = 4e-3;
+constexpr i64 wave = 100;
+
+/// A device with a made-up clock, which runs `wave` tiles in the time of one.
+class FakeDevice final : public gpu::Stopwatch {
+ public:
+  struct Sent {
+    i64 first;
+    i64 count;
+    double seconds;
+  };
+
+  void start(int slot) override {
+    slot_ = slot;
+    EXPECT_FALSE(busy_.at(slot)) << "a third launch is in flight";
+  }
+  void stop(int slot) override { busy_.at(slot) = true; }
+  double wait(int slot) override {
+    EXPECT_TRUE(busy_.at(slot)) << "a launch was never flushed";
+    busy_.at(slot) = false;
+    return seconds_.at(slot);
+  }
+
+  /// Runs a call of one pass, and returns its launches.
+  std::vector<Sent> run(const gpu::Pass& pass, double budget_seconds = budget) {
+    std::vector<Sent> sent;
+    Progress progress(on_progress);
+    gpu::LaunchPacer pacer(*this, budget_seconds, wave, progress);
+    try {
+      pacer.run(rate_, pass, [&](i64 first, i64 count) {
+        double work = 0;
+        for (i64 tile = first; tile < first + std::max(count, wave); ++tile) work += tile_seconds(tile);
+        seconds_.at(slot_) = latency + work * pass.tile_cost;
+        sent.push_back({first, count, seconds_.at(slot_)});
+        ++launches;
+      });
+      pacer.drain();
+    } catch (...) {
+      pacer.abandon();
+      throw;
+    }
+    EXPECT_EQ(pacer.longest_seconds(), longest(sent));
+    return sent;
+  }
+
+  static double longest(const std::vector<Sent>& sent) {
+    double most = 0;
+    for (const Sent& each : sent) most = std::max(most, each.seconds);
+    return most;
+  }
+
+  bool is_idle() const { return !busy_[0] && !busy_[1]; }
+
+  std::function<double(i64)> tile_seconds = [](i64) { return 1e-6; };
+  std::function<bool(double)> on_progress;
+  double latency = 5e-6;
+  i64 launches = 0;
+
+ private:
+  gpu::Rate rate_;
+  int slot_ = 0;
+  std::array<bool, slots> busy_{};
+  std::array<double, slots> seconds_{};
+};
+
+TEST(Pacing, CoversEachTileOnceInOrderWithinTheBudget) {
+  for_seeds(100, [](Random& random) {
+    FakeDevice device;
+    device.tile_seconds = [seconds = random.real(1e-9, 2e-5)](i64) { return seconds; };
+    for (int call = 0; call < 3; ++call) {
+      const i64 tiles = random.between(0, 50'000);
+      const auto sent = device.run({.tiles = tiles, .tile_cost = random.real(0.1, 1)});
+      i64 next = 0;
+      for (const auto& launch : sent) {
+        EXPECT_EQ(launch.first, next);
+        next += launch.count;
+      }
+      EXPECT_EQ(next, tiles);
+      EXPECT_LE(FakeDevice::longest(sent), 1.1 * budget);
+    }
+  });
+}
+
+TEST(Pacing, StartsSmallGrowsByABoundedFactorThenFillsTheBudget) {
+  FakeDevice device;
+  const auto sent = device.run({.tiles = 200'000});
+  EXPECT_EQ(sent.front().count, wave);
+  for (std::size_t i = 1; i < sent.size(); ++i)
+    EXPECT_LE(sent[i].count, gpu::Rate::growth * sent[i - 1].count);
+  EXPECT_GT(sent[sent.size() - 2].seconds, 0.7 * budget);
+}
+
+TEST(Pacing, AKnownJobThatFitsIsOneLaunchEvenAfterSmallOnes) {
+  FakeDevice device;
+  device.tile_seconds = [](i64) { return 1e-8; };
+  EXPECT_GT(device.run({.tiles = 350'000}).size(), 1);
+  EXPECT_EQ(device.run({.tiles = 350'000}).size(), 1);
+  device.run({.tiles = 1});
+  EXPECT_EQ(device.run({.tiles = 350'000}).size(), 1);
+}
+
+TEST(Pacing, ShrinksAsSoonAsASlowLaunchIsSeen) {
+  FakeDevice device;
+  device.tile_seconds = [](i64 tile) { return tile < 50'000 ? 1e-6 : 1e-5; };
+  const auto sent = device.run({.tiles = 100'000});
+  // One launch straddles the change, and one more was sent before each of those two was timed.
+  EXPECT_LE(std::count_if(sent.begin(), sent.end(), [](const auto& each) { return each.seconds > budget; }),
+            3);
+}
+
+TEST(Pacing, CheapDataDoesNotRaiseTheCapForDearData) {
+  FakeDevice device;
+  device.tile_seconds = [](i64 tile) { return tile < 50'000 ? 1e-6 : 1e-5; };
+  for (int call = 0; call < 2; ++call) {
+    EXPECT_LE(FakeDevice::longest(device.run({.tiles = 100'000, .dearest = 10})), budget);
+  }
+}
+
+TEST(Pacing, NoiseCannotStarveIt) {
+  FakeDevice device;
+  device.latency = 10 * budget;
+  EXPECT_EQ(device.run({.tiles = 50 * wave}).size(), 50);
+}
+
+TEST(Pacing, AnInfiniteBudgetIsOneLaunchUpToTheCap) {
+  constexpr double unpaced = std::numeric_limits<double>::infinity();
+  EXPECT_EQ(FakeDevice().run({.tiles = 100'000}, unpaced).size(), 1);
+  EXPECT_EQ(FakeDevice().run({.tiles = 100'000, .max_tiles = 30'000}, unpaced).size(), 4);
+}
+
+TEST(Pacing, ProgressRisesAndACancelSendsNothingMore) {
+  FakeDevice device;
+  std::vector<double> seen;
+  i64 launches_at_cancel = 0;
+  device.on_progress = [&](double done) {
+    seen.push_back(done);
+    launches_at_cancel = device.launches;
+    return done < 0.5;
+  };
+  EXPECT_TRUE(throws<Cancelled>([&] { device.run({.tiles = 100'000, .share = 1}); }));
+  EXPECT_TRUE(std::is_sorted(seen.begin(), seen.end()));
+  EXPECT_LT(seen.back(), 0.55);
+  EXPECT_EQ(device.launches, launches_at_cancel);
+  EXPECT_TRUE(device.is_idle());
+}
+
+}  // namespace
+}  // namespace voxpace::test

@@ -1,0 +1,29 @@
+#include "support/faults.hpp"
+
+#include "support/arrays.hpp"
+#include "support/devices.hpp"
+#include "voxpace/voxpace.hpp"
+
+namespace voxpace::test {
+namespace {
+
+class Faults : public DeviceTest {
+ protected:
+  void SetUp() override {
+    if (!runs_kernels()) GTEST_SKIP() << "no driver on the CPU";
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, Faults, testing::ValuesIn(test_devices()), device_test_name);
+
+TEST_P(Faults, InMinMaxLoseNothing) {
+  expect_survives_every_fault(GetParam(), [](const Context& context) -> Attempt {
+    const Array values = Random(1).array(DType::float32, {3, 9000});
+    return [=] {
+      const Extremes found = minmax(context, values, {.axes = {1}});
+      return std::vector{found.min, found.max};
+    };
+  });
+}
+
+}  // namespace
+}  // namespace voxpace::test
