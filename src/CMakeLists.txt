@@ -4,7 +4,7 @@ target_compile_features(voxpace PUBLIC cxx_std_20)
 target_include_directories(voxpace PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                           "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 target_link_libraries(voxpace PRIVATE $<BUILD_INTERFACE:voxpace_internal> fmt::fmt hwy::hwy TBB::tbb Threads::Threads
-                                      ${CMAKE_DL_LIBS})
+                                      ${voxpace_zstd} ${CMAKE_DL_LIBS})
 
 # Each Highway target compiles the CPU kernels once more. Keep AVX-512 and AVX2 (or NEON) and the baseline.
 target_compile_definitions(voxpace PRIVATE
