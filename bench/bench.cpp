@@ -17,18 +17,22 @@ std::vector<Case>& all_cases() {
   return cases;
 }
 
-double median_ms(const std::function<void()>& run) {
+double median_ms(const std::function<void()>& run, const std::function<void()>& set_up = {}) {
   constexpr int warm_ups = 3;  // these compile kernels, fill the pool and teach the pacer
   constexpr std::size_t fewest_runs = 9;
   constexpr std::size_t most_runs = 501;
   constexpr auto enough_time = std::chrono::milliseconds(100);
-  for (int i = 0; i < warm_ups; ++i) run();
+  const auto time_one = [&] {
+    if (set_up) set_up();
+    const auto start = Clock::now();
+    run();
+    return Milliseconds(Clock::now() - start).count();
+  };
+  for (int i = 0; i < warm_ups; ++i) time_one();
   std::vector<double> times;
   const auto began = Clock::now();
   while (times.size() < fewest_runs || (times.size() < most_runs && Clock::now() - began < enough_time)) {
-    const auto start = Clock::now();
-    run();
-    times.push_back(Milliseconds(Clock::now() - start).count());
+    times.push_back(time_one());
   }
   std::sort(times.begin(), times.end());
   return times[times.size() / 2];
@@ -78,7 +82,7 @@ double measure_copy_rate(const Context& context) {
 
 Measurement measure(const Context& context, const Case& which, double copy_rate) {
   const Trial trial = which.prepare(context);
-  Measurement measured{.ms = median_ms(trial.run),
+  Measurement measured{.ms = median_ms(trial.run, trial.set_up),
                        .floor_ms = static_cast<double>(trial.bytes) / copy_rate * 1e3};
   measured.record = context.last_run();
   if (!trial.is_right()) fail<Error>("{} gave a wrong result on {}", which.name, context.device().id);

@@ -17,6 +17,8 @@ struct Trial {
   std::function<void()> run;
   /// Whether the last run's result agrees with a plain computation on the host.
   std::function<bool()> is_right;
+  /// Comes before each run, and is not timed.
+  std::function<void()> set_up = {};
 };
 
 /// GPUs and CPUs get cases of different sizes.
