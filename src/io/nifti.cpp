@@ -112,14 +112,41 @@ std::optional<Affine> affine_of(const nifti_image& fields) {
   return affine;
 }
 
-Array scaled(const Array& stored, double slope, double intercept) {
-  if (slope == 0 || (slope == 1 && intercept == 0)) return stored;
+bool has_scale(const nifti_image& fields) {
+  return type_with_code(fields.datatype).channels == 1 && fields.scl_slope != 0 &&
+         (fields.scl_slope != 1 || fields.scl_inter != 0);
+}
+
+Array scaled(const Array& stored, const nifti_image& fields) {
+  const double slope = fields.scl_slope;
+  const double intercept = fields.scl_inter;
   Array values(DType::float64, stored.shape());
   visit_dtype(stored.dtype(), [&]<class T>(T) {
     std::transform(stored.data<T>(), stored.data<T>() + stored.size(), values.data<double>(),
                    [&](T value) { return static_cast<double>(value) * slope + intercept; });
   });
   return values;
+}
+
+/// What a file with this header would store, if reading that gives back every bit of `values`.
+std::optional<Array> unscaled(const Array& values, const nifti_image& fields) {
+  if (!has_scale(fields) || values.dtype() != DType::float64) return std::nullopt;
+  const Array stored(type_with_code(fields.datatype).dtype, values.shape());
+  visit_dtype(stored.dtype(), [&]<class T>(T) {
+    using Limits = std::numeric_limits<T>;
+    std::transform(
+        values.data<double>(), values.data<double>() + values.size(), stored.data<T>(), [&](double value) {
+          const double raw = (value - fields.scl_inter) / fields.scl_slope;
+          if (!Limits::is_integer) return static_cast<T>(raw);
+          const double whole = std::round(raw);
+          const bool fits =
+              whole >= static_cast<double>(Limits::min()) && whole < std::ldexp(1.0, Limits::digits);
+          return fits ? static_cast<T>(whole) : T{};
+        });
+  });
+  const Array again = scaled(stored, fields);
+  if (!std::equal(again.data(), again.data() + again.nbytes(), values.data())) return std::nullopt;
+  return stored;
 }
 
 /// Colour pictures keep their channels inside the element type.
@@ -181,7 +208,7 @@ Image read_nifti(const std::filesystem::path& path) {
   image.affine = affine_of(fields);
   image.data = file.read_array(type.dtype, shape, fields.byteorder != nifti_short_order());
   file.verify();
-  if (type.channels == 1) image.data = scaled(image.data, fields.scl_slope, fields.scl_inter);
+  if (has_scale(fields)) image.data = scaled(image.data, fields);
   return image;
 }
 
@@ -203,12 +230,17 @@ void write_nifti(const std::filesystem::path& path, const Image& image) {
   if (!fresh.fields) throw std::bad_alloc();
   nifti_image fields = *fresh.fields;
   fields.ndim = rank;
+  std::optional<Array> stored;
   if (image.nifti && std::equal(dims.begin(), dims.begin() + rank + 1, image.nifti->fields->dim)) {
     fields = *image.nifti->fields;
-    fields.datatype = type.code;
-    fields.nbyper = fresh.fields->nbyper;
-    fields.scl_slope = 1;  // the values were scaled on reading
-    fields.scl_inter = 0;
+    // The values were scaled on reading. The input's type and scale stay if they lose nothing.
+    stored = unscaled(image.data, fields);
+    if (!stored) {
+      fields.datatype = type.code;
+      fields.nbyper = fresh.fields->nbyper;
+      fields.scl_slope = 1;
+      fields.scl_inter = 0;
+    }
   } else {
     set_geometry(fields, image);
   }
@@ -221,7 +253,8 @@ void write_nifti(const std::filesystem::path& path, const Image& image) {
   } else {
     write_header(file, fields, NIFTI_FTYPE_NIFTI1_1, nifti_convert_nim2n1hdr);
   }
-  file.write(image.data.data(), image.data.nbytes());
+  const Array& data = stored ? *stored : image.data;
+  file.write(data.data(), data.nbytes());
   file.close();
 }
 
