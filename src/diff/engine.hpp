@@ -1,0 +1,59 @@
+#pragma once
+
+// The steps that changes, Patch and History are made of. Each `array`, `before` and `after` here is a
+// Region::of a whole one, and each `share` is the step's part of the call in progress reports.
+
+#include <memory>
+
+#include "diff/patch_data.hpp"
+#include "job/job.hpp"
+
+namespace voxpace::diff_detail {
+
+/// Two arrays that have been read once, so that the size of their difference is known before it is collected.
+class Comparison {
+ public:
+  virtual ~Comparison() = default;
+
+  const Totals& totals() const { return totals_; }
+  /// Fills dense arrays on the job's device. Both steps need at least one change.
+  virtual void list(const Region& region, const ChangesView& out, double share) const = 0;
+  virtual void record(const PatchData& patch, double share) const = 0;
+
+ protected:
+  Totals totals_ = nothing;
+};
+
+/// The arrays may be anywhere.
+std::unique_ptr<Comparison> compare(Job& job, const View& before, const View& after, double share);
+
+/// A patch on the job's device, from two whole arrays.
+PatchData make_patch(Job& job, const View& before, const View& after, const Region& region, double share);
+
+/// Puts one side of a patch into an array, unless it does not hold the other side. Returns the number of
+/// voxels that do not. The work is done in `working`: the array, or a copy of it that the job holds.
+/// No cancel can follow a write.
+i64 replace_values(Job& job, const View& array, const View& working, const PatchData& patch, Side side,
+                   double share);
+
+/// The same with no check, for an array on the host or the job's device.
+void write_values(Job& job, const View& array, const PatchData& patch, Side side);
+
+/// Launches every kernel once on a few voxels, as some drivers compile only then.
+void warm_up(Job& job, DType dtype);
+
+// What each kind of device provides. The arrays and the patch are in its memory.
+
+namespace cpu {
+std::unique_ptr<Comparison> compare(Job& job, const Array& before, const Array& after, double share);
+i64 count_mismatches(Job& job, const View& array, const PatchData& patch, Side side, double share);
+void write_values(Job& job, const View& array, const PatchData& patch, Side side);
+}  // namespace cpu
+
+namespace device {
+std::unique_ptr<Comparison> compare(Job& job, const Array& before, const Array& after, double share);
+i64 count_mismatches(Job& job, const View& array, const PatchData& patch, Side side, double share);
+void write_values(Job& job, const View& array, const PatchData& patch, Side side);
+}  // namespace device
+
+}  // namespace voxpace::diff_detail
