@@ -1,0 +1,36 @@
+// Shared by host code and kernels. A line is one bin of one spectrogram, followed through time.
+
+enum {
+  GAUSSFIT_GROUP_SIZE = 256,
+  /// The consecutive points, and offsets, of a line that one work-item of the search owns.
+  GAUSSFIT_SEGMENT = 16,
+};
+
+/// Some consecutive lines of an array. Strides are in elements.
+typedef struct {
+  struct AxisTable axes;
+  i64 time_stride;
+  i64 first;
+  i64 count;
+} LineRange;
+
+/// One round of co-adding, which turns the `addends` rows of each point into `sums` rows.
+typedef struct {
+  i64 addends;
+  i64 sums;
+  /// Of the output, for all points together.
+  i64 rows;
+  i32 fan_in;
+  i32 rows_per_item;
+  /// A power of two that keeps a sum finite.
+  f32 scale;
+} CoaddRound;
+
+/// What the groups of a search share. The list of fits follows it in memory.
+typedef struct {
+  /// The highest rank so far.
+  u64 leader;
+  /// Fits that were offered to the list, whether or not it had room.
+  u32 fits;
+  u32 skipped_lines;
+} Tally;

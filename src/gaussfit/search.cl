@@ -1,0 +1,166 @@
+// The search of a tile of neighbouring lines. Each work-item loads and gates one segment of one line. The few
+// offsets that pass then queue for the chi-square, so that it runs on full warps.
+
+// While a few warps fit the queue the rest are idle, so other groups must be there to fill in.
+#undef MIN_RESIDENT_GROUPS
+#define MIN_RESIDENT_GROUPS 6
+
+// Room for each segment, its sum and its row's padding, and for the last row's ring to read past its end.
+#define ROW_FLOATS (GROUP_SIZE * (SEGMENT + 1) + GROUP_SIZE / 2 + SEGMENT)
+
+// Offsets are below 1024, but a tile of long lines has few of them: so both fit in one queue entry.
+#define queue_entry(line, offset, line_bits) ((u16)((offset) << (line_bits) | (line)))
+
+typedef struct {
+  f32 sum;
+  i32 end;
+} Group;
+
+// The first strongest run of half_width points among those that end in one segment.
+FUNCTION Group strongest_group(const Model* model, Row row, i32 first) {
+  Group strongest = {-1, 0};
+  for (i32 end = first; end < min(first + SEGMENT, model->length); ++end) {
+    const Group group = {sum_of(row.points, max(end - model->half_width + 1, 0), end + 1), end};
+    if (group.sum > strongest.sum) strongest = group;
+  }
+  return strongest;
+}
+
+// `groups` holds the strongest of each of the line's segments, `stride` apart.
+FUNCTION bool passes_prefilter(const Model* model, Row row, const GLOBAL f32* core_weights, f32 greatest,
+                               const LOCAL Group* groups, i32 stride) {
+  Group strongest = groups[0];
+  for (i32 segment = 1; segment < row.segments; ++segment) {
+    if (groups[segment * stride].sum > strongest.sum) strongest = groups[segment * stride];
+  }
+  Fit fit;
+  estimate_levels(model, row, core_weights, group_offset(model, strongest.end), &fit);
+  return greatest * (f32)model->length > model->power_thresh * sum_of(row.segment_sums, 0, row.segments) &&
+         fit.peak >= fit.mean * model->group_gate;
+}
+
+// Adds a wanted fit to the list, unless it only seemed to lead. Which of those get in depends on timing, but
+// the best of all always does. Returns the highest rank now known.
+FUNCTION u64 offer(const Model* model, const Fit* fit, u64 leader, GLOBAL Tally* tally, GLOBAL Fit* list,
+                   u32 capacity) {
+  const u64 rank = rank_of(fit);
+  if (rank > leader) leader = max(rank, (u64)atomic_max64(&tally->leader, rank));
+  if (is_listed(model, fit) || rank == leader) {
+    const u32 slot = atomic_add32(&tally->fits, 1u);
+    if (slot < capacity) list[slot] = *fit;
+  }
+  return leader;
+}
+
+// A tile has 2^line_bits lines. With `lists_all`, lines that fail the prefilter are fitted too.
+KERNEL void gaussfit_search(i64 first_tile, IN(data), IN(wing_weights), IN(core_weights), IN(root_curve),
+                            INOUT(tally), INOUT(list), u32 capacity, LineRange lines, Model model,
+                            i32 line_bits, i32 lists_all) {
+  SHARED f32 rows[ROW_FLOATS];
+  SHARED u32 greatest_bits[GROUP_SIZE];
+  SHARED u16 queue[GROUP_SIZE * SEGMENT];
+  SHARED u32 queued;
+  SHARED u64 first_leader;
+  OPEN(const f32, data);
+  OPEN(const f32, wing_weights);
+  OPEN(const f32, core_weights);
+  OPEN(const f32, root_curve);
+  OPEN(Tally, tally);
+  OPEN(Fit, list);
+  const i32 tile = (i32)(first_tile + group_id());
+  const i32 tile_lines = 1 << line_bits;
+  const i32 segments = (u32)(model.length + SEGMENT - 1) / SEGMENT;
+  const i32 my_line = local_id() & (tile_lines - 1);
+  const i32 my_segment = local_id() >> line_bits;
+  const i32 first = my_segment * SEGMENT;
+  const bool has_segment = my_segment < segments && tile * tile_lines + my_line < lines.count;
+  const Row my_row = row_at(rows, my_line, segments);
+
+  // Load a segment. Adding 0 turns -0 into a proper power.
+  f32 powers[SEGMENT];
+  if (has_segment) {
+    const GLOBAL f32* next = data +
+                             axis_offsets(&lines.axes, lines.first + tile * tile_lines + my_line).of[0] +
+                             first * lines.time_stride;
+    UNROLL for (i32 i = 0; i < SEGMENT; ++i) {
+      powers[i] = i < model.length - first ? *next : 0;
+      next += lines.time_stride;
+    }
+    u32 bits = 0;
+    UNROLL for (i32 i = 0; i < SEGMENT; ++i) bits = max(bits, f32_bits(powers[i] + 0.0f));
+    greatest_bits[local_id()] = bits;
+  }
+  if (local_id() == GROUP_SIZE - 1) {
+    queued = 0;
+    first_leader = atomic_peek64(&tally->leader);
+  }
+  sync_group();
+
+  // Scale it by its line's greatest power, and store it.
+  u32 greatest = 0;
+  f32 scale = 0;
+  if (has_segment) {
+    NO_UNROLL for (i32 at = my_line; at < segments * tile_lines; at += tile_lines) {
+      greatest = max(greatest, greatest_bits[at]);
+    }
+    scale = scale_for(greatest);
+    f32 sum = 0;
+    UNROLL for (i32 i = 0; i < SEGMENT; ++i) {
+      my_row.points[first + i] = powers[i] * scale;
+      sum += powers[i] * scale;
+    }
+    my_row.segment_sums[my_segment] = sum;
+    if (scale == 0 && my_segment == 0) atomic_add32(&tally->skipped_lines, 1u);
+  }
+  sync_group();
+
+  bool is_searched = scale != 0;
+#if PREFILTER
+  SHARED Group groups[GROUP_SIZE];
+  SHARED u8 passed_prefilter[GROUP_SIZE];
+  if (is_searched) groups[local_id()] = strongest_group(&model, my_row, first);
+  sync_group();
+  if (is_searched) {
+    const bool passes = passes_prefilter(&model, my_row, core_weights, f32_from_bits(greatest) * scale,
+                                         groups + my_line, tile_lines);
+    if (my_segment == 0) passed_prefilter[my_line] = passes;
+    is_searched = passes || lists_all != 0;
+  }
+#endif
+
+  // Gate a segment of offsets. Lines that are not searched do so too, which keeps the cheapest tile's time,
+  // from which the pacer works out the dearest's, near the usual.
+  if (has_segment && first < model.length - 2 * model.half_width) {
+    u32 passed = gate_segment(&model, my_row, core_weights, wing_weights, first);
+    if (is_searched && passed != 0) {
+      u32 slot = atomic_add32(&queued, (u32)popcount32(passed));
+      while (passed != 0) {
+        const i32 bit = 31 - leading_zeros32(passed);
+        queue[slot++] = queue_entry(my_line, model.half_width + first + bit, line_bits);
+        passed ^= 1u << bit;
+      }
+    }
+  }
+  sync_group();
+
+  // Fit the queue. Tiles start it on different warps, or some of a GPU's schedulers would get all the work.
+  u64 leader = first_leader;
+  for (u32 slot = (u32)(local_id() + tile * WARP_SIZE) % GROUP_SIZE; slot < queued; slot += GROUP_SIZE) {
+    const i32 line = queue[slot] & (tile_lines - 1);
+    const i32 offset = queue[slot] >> line_bits;
+    const Row row = row_at(rows, line, segments);
+    Fit fit;
+    estimate_levels(&model, row, core_weights, offset, &fit);
+    test_shape(&model, row, root_curve, offset, &fit);
+    const f32 per_average = (f32)model.length / sum_of(row.segment_sums, 0, segments);
+    fit.peak *= per_average;
+    fit.mean *= per_average;
+    fit.index = (tile * tile_lines + line) * model.length + offset;
+#if PREFILTER
+    fit.grade = grade_of(&model, &fit, passed_prefilter[line] != 0);
+#else
+    fit.grade = grade_of(&model, &fit, true);
+#endif
+    if (score_if_wanted(&model, &fit, leader)) leader = offer(&model, &fit, leader, tally, list, capacity);
+  }
+}

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "gaussfit/plan.hpp"
+#include "job/job.hpp"
+
+namespace voxpace::gaussfit_detail {
+
+/// Both take at most 2^FIT_INDEX_BITS points in all. `share` is their part of the call's progress.
+Findings search_on_cpu(Job& job, const Plan& plan, const Lines& lines, double share);
+Findings search_on_gpu(Job& job, const Plan& plan, const Lines& lines, double share);
+
+/// The most lines that search_on_gpu can take within the job's memory limit, whatever they hold.
+i64 most_gpu_lines(Job& job, const Plan& plan);
+
+}  // namespace voxpace::gaussfit_detail
