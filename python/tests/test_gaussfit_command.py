@@ -1,0 +1,140 @@
+import json
+import struct
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import voxpace as vp
+from test_gaussfit import COLUMNS, with_pulse
+
+
+def filterbank(values, bits, **fields):
+    """The bytes of a file that holds values[time, IF, channel]."""
+
+    def string(text):
+        return struct.pack("<i", len(text)) + text.encode()
+
+    def encoded(value):
+        return (
+            string(value) if type(value) is str else struct.pack({int: "<i", float: "<d"}[type(value)], value)
+        )
+
+    fields = {
+        "source_name": "test",
+        "nbits": bits,
+        "nifs": values.shape[1],
+        "nchans": values.shape[2],
+        **fields,
+    }
+    header = b"".join(string(key) + encoded(value) for key, value in fields.items())
+    if bits < 8:
+        data = np.packbits((values.astype(int)[..., None] >> np.arange(bits)) & 1, bitorder="little")
+    else:
+        data = values.astype({8: "u1", 16: "<u2", 32: "<f4"}[bits])
+    return string("HEADER_START") + header + string("HEADER_END") + data.tobytes()
+
+
+def table_in(text):
+    return np.genfromtxt(text.splitlines(), delimiter=",", names=True, ndmin=1)
+
+
+def assert_same_fits(table, fits):
+    assert len(table) > 0
+    for name in COLUMNS:
+        assert_array_equal(table[name], fits[name], err_msg=name)
+
+
+def test_lists_and_plots_what_python_finds(run_voxpace, tmp_path, device):
+    power = with_pulse((2, 2, 200, 30), 7, 120, 8, height=4)
+    np.save(tmp_path / "power.npy", power)
+    flags = ["--sigma", 4, "--rebin", 2, "--peak-thresh", 2, "--chisq-thresh", "inf", "--null-thresh", 1.5]
+    done = run_voxpace("gaussfit", "power.npy", *flags, "--device", device, "-o", "a.csv", "--plot", "a.png")
+    found = vp.gaussfit(power, 4, rebin=2, peak_thresh=2, chisq_thresh=np.inf, null_thresh=1.5, device=device)
+    table = table_in((tmp_path / "a.csv").read_text())
+    assert list(table.dtype.names) == COLUMNS
+    assert_same_fits(table, found.hits)
+    assert "batch {batch}, bin {bin}, offset {offset}".format(**found.best) in done.stderr
+
+    run_voxpace("convert", "a.png", "a.npy")
+    red, _, blue = np.load(tmp_path / "a.npy").astype(int).transpose(2, 0, 1)
+    curve = red > blue + 100
+    assert (blue > red + 50).any()
+    assert np.median(np.flatnonzero(curve[curve.any(axis=1)][0])) / curve.shape[1] == pytest.approx(
+        0.6, abs=0.04
+    )
+
+
+@pytest.mark.parametrize("bits", [1, 2, 4, 8, 16, 32])
+def test_reads_filterbanks_of_every_depth_in_any_blocks(run_voxpace, tmp_path, bits):
+    values = np.random.default_rng(bits).integers(0, 2 ** min(bits, 16), (96, 2, 13))
+    (tmp_path / "a.fil").write_bytes(filterbank(values, bits, fch1=1500.0, foff=-0.25, tsamp=0.5))
+    fits = vp.gaussfit(values.transpose(1, 0, 2), 2, rebin=3, keep="all").hits
+    for block_bytes in (10**6, 2000):
+        flags = ["--sigma", 2, "--rebin", 3, "--keep", "all", "--block-bytes", block_bytes]
+        table = table_in(run_voxpace("gaussfit", "a.fil", *flags).stdout)
+        assert_same_fits(table, fits)
+    assert_allclose(table["frequency_mhz"], 1500 - 0.25 * fits["bin"])
+    assert_allclose(table["time_s"], 1.5 * (fits["offset"] + 0.5))
+
+
+@pytest.mark.parametrize(("name", "rebin"), [("frb180417_8bit.fil", 160), ("gbt_sgrb2_32bit.fil", 1)])
+def test_reads_real_filterbanks(run_voxpace, data_file, name, rebin):
+    facts = json.loads(data_file("radio/filterbank.json").read_text())[name]
+    path, header = data_file(f"radio/{name}"), facts["header"]
+    power = np.fromfile(path, facts["dtype"], offset=facts["header_bytes"]).reshape(
+        facts["shape_time_channel"]
+    )
+    table = table_in(run_voxpace("gaussfit", path, "--sigma", 7, "--rebin", rebin, "--keep", "all").stdout)
+    assert_same_fits(table, vp.gaussfit(power, 7, rebin=rebin, keep="all").hits)
+    assert_allclose(table["frequency_mhz"], header["fch1"] + header["foff"] * table["bin"], rtol=1e-15)
+    assert_allclose(table["time_s"], header["tsamp"] * rebin * (table["offset"] + 0.5))
+
+
+@pytest.mark.parametrize("block_bytes", [10**7, 5000, 600])
+def test_windows_cover_a_long_recording_and_report_each_place_once(run_voxpace, tmp_path, block_bytes):
+    values = np.random.default_rng(0).exponential(size=(2 * 1111, 2, 3)).astype(np.float32)
+    (tmp_path / "long.fil").write_bytes(filterbank(values, 32))
+    flags = ["--sigma", 3, "--rebin", 2, "--keep", "all", "--block-bytes", block_bytes]
+    table = table_in(run_voxpace("gaussfit", "long.fil", *flags).stdout)
+
+    scores = np.full((2, 3, 1111), -np.inf)
+    for start in [*range(0, 1111 - 64, 32), 1111 - 64]:
+        fits = vp.gaussfit(
+            values[2 * start : 2 * start + 128].transpose(1, 0, 2), 3, rebin=2, keep="all"
+        ).hits
+        np.maximum.at(scores, (fits["batch"], fits["bin"], start + fits["offset"]), fits["score"])
+    assert_array_equal(table["score"], scores[..., 3:-3].ravel())
+    assert_array_equal(table["offset"], np.tile(np.arange(3, 1108), 6))
+    assert np.isin(table["offset"] - table["window_start"], range(3, 61)).all()
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda file: file[:-3], "truncated after 63 whole spectra"),
+        (lambda file: file[:30], "truncated"),
+        (lambda file: file[1:], "not a SIGPROC"),
+        (lambda file: file.replace(b"nifs", b"nofs"), "unknown keyword 'nofs'"),
+        (lambda file: file.replace(b"nbits\x08", b"nbits\x03"), "nbits is 3"),
+        (lambda file: file.replace(b"nchans\x08", b"nchans\x00"), "nchans is 0"),
+        (lambda file: file.replace(b"nsamples\x40", b"nsamples\x41"), "truncated after 64"),
+        (lambda file: file.replace(b"\x04\0\0\0test", b"\xff\xff\xff\x7ftest"), "damaged"),
+    ],
+)
+def test_refuses_a_damaged_filterbank(run_voxpace, tmp_path, change, words):
+    (tmp_path / "bad.fil").write_bytes(change(filterbank(np.ones((64, 1, 8)), 8, nsamples=64)))
+    error = run_voxpace("gaussfit", "bad.fil", "--sigma", 3, "-o", "hits.csv", status=1).stderr
+    assert "bad.fil" in error
+    assert words in error
+    assert not (tmp_path / "hits.csv").exists()
+
+
+def test_cuts_a_recording_only_when_asked(run_voxpace, tmp_path):
+    values = np.random.default_rng(0).integers(0, 256, (3002, 1, 2))
+    (tmp_path / "cut.fil").write_bytes(filterbank(values, 8)[:-1])
+    command = ["gaussfit", "cut.fil", "--sigma", 3, "--rebin", 2, "--keep", "all"]
+    assert "--spectra 3000" in run_voxpace(*command, "--spectra", 3001, status=1).stderr
+    assert "3001" in run_voxpace(*command, "--spectra", 3002, status=1).stderr
+    assert "--window" in run_voxpace(*command, "--spectra", 100, "--window", 51, status=1).stderr
+    assert table_in(run_voxpace(*command, "--spectra", 3000).stdout)["offset"].max() == 1496
