@@ -36,16 +36,6 @@ const Format& format_of(const fs::path& path) {
   fail<FileError>("unknown format: the name must end in one of {}", known);
 }
 
-/// Runs `work`, and puts the file's name in front of any error.
-template <class Work>
-auto about_file(const fs::path& path, const Work& work) {
-  try {
-    return work();
-  } catch (const Error& error) {
-    fail<FileError>("{}: {}", path.string(), error.what());
-  }
-}
-
 }  // namespace
 
 std::string ending_of(const fs::path& path) {
