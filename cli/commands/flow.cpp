@@ -1,0 +1,119 @@
+#include "voxpace/flow.hpp"
+
+#include <cmath>
+
+#include "cli/colour_wheel.hpp"
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "cli/picture.hpp"
+#include "core/fail.hpp"
+#include "io/flo.hpp"
+
+namespace voxpace::cli {
+namespace {
+
+/// A file's colours, without opacity.
+Array read_frame(const Path& path) {
+  const io::Image image = io::read_image(path).in_colour();
+  if (!image.has_alpha) return image.data;
+  const int last = image.data.rank() - 1;
+  const i64 colours = image.data.shape()[last] - 1;
+  return image.data.sharing(colours == 1 ? image.data.indexed(last, 0) : image.data.sliced(last, 0, colours));
+}
+
+Table table_of(const SegmentFlow& flow) {
+  Table table;
+  table.add("label", flow.ids);
+  table.add("u", Context().to_host(flow.vectors.indexed(1, 0)));
+  table.add("v", Context().to_host(flow.vectors.indexed(1, 1)));
+  table.add("reliable", flow.reliable);
+  return table;
+}
+
+void print_error(const View& field, const View& truth) {
+  const std::span<const f32> found = field.elements<f32>();
+  const std::span<const f32> right = truth.elements<f32>();
+  double sum = 0;
+  i64 known = 0;
+  for (std::size_t i = 0; i < right.size(); i += 2) {
+    if (std::isnan(right[i])) continue;
+    sum += std::hypot(found[i] - right[i], found[i + 1] - right[i + 1]);
+    ++known;
+  }
+  fmt::print("average end-point error: {:.4f} pixels\n", sum / static_cast<double>(known));
+  flush_output();
+}
+
+class Flow final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.required("A", &first_, "The first frame, grey or colour");
+    arguments.required("B", &second_, "The second frame");
+    arguments.optional("--labels", &labels_, "The first frame's segments; by default a grid of cells");
+    arguments.optional("--radius", &options_.radius,
+                       "The most motion to look for along either axis; by default the range is found");
+    arguments.optional("--border", &options_.border, "Ignore pixels this close to an edge");
+    arguments.optional("--cell", &options_.cell, "The side of the grid's cells");
+    arguments.optional("-o,--output", &output_,
+                       "The field as .flo or .npy, or a .csv table with a row per segment");
+    arguments.optional("--plot", &plot_, "A .png of the field, with hue for direction");
+    arguments.optional("--truth", &truth_, "A .flo to print the average end-point error against");
+  }
+
+  void run(const Context& context) override {
+    const std::string ending = io::ending_of(output_);
+    if (!output_.empty() && ending != ".flo" && ending != ".npy" && ending != ".csv")
+      fail<FileError>("{}: the name should end in .flo, .npy or .csv", output_.string());
+    check_plot_name(plot_);
+    const Array a = read_frame(first_);
+    const Array b = read_frame(second_);
+    const Array truth = truth_.empty() ? Array() : read_truth(a.shape());
+    const SegmentFlow flow = labels_.empty()
+                                 ? segment_flow(context, a, b, options_)
+                                 : segment_flow(context, a, b, io::read_image(labels_).data, options_);
+
+    if (ending == ".flo") {
+      io::write_flo(output_, flow.field);
+    } else if (ending == ".npy") {
+      io::write_image(output_, {.data = flow.field});
+    } else if (ending == ".csv" || (plot_.empty() && truth_.empty())) {
+      write_table(table_of(flow), output_);
+    }
+    if (!plot_.empty()) write_picture(plot_, picture_of_flow(flow.field));
+    if (!truth_.empty()) print_error(flow.field, truth);
+    const std::span<const bool> reliable = flow.reliable.elements<bool>();
+    const i64 doubtful = std::count(reliable.begin(), reliable.end(), false);
+    if (2 * doubtful > std::ssize(reliable)) {
+      tell(fmt::format("warning: {} of {} segments are unreliable{}", doubtful, reliable.size(),
+                       options_.radius ? "; the motion may exceed --radius" : ""));
+    }
+  }
+
+ private:
+  Array read_truth(const Dims& frame) const {
+    Array truth = io::read_flo(truth_);
+    if (frame.size() < 2 || truth.shape() != Dims{frame[0], frame[1], 2}) {
+      fail("{} has shape {}, but {} has shape {}", truth_.string(), to_string(truth.shape()), first_.string(),
+           to_string(frame));
+    }
+    const std::span<const f32> values = truth.elements<f32>();
+    if (std::all_of(values.begin(), values.end(), [](f32 value) { return std::isnan(value); }))
+      fail("{} has no known vector to compare with", truth_.string());
+    return truth;
+  }
+
+  Path first_;
+  Path second_;
+  Path labels_;
+  Path output_;
+  Path plot_;
+  Path truth_;
+  SegmentFlowOptions options_;
+};
+
+const Registration<Flow> registration(
+    "flow", "Find the motion of each segment between two frames",
+    "voxpace flow frame10.png frame11.png --labels segments.png -o flow.flo --plot flow.png");
+
+}  // namespace
+}  // namespace voxpace::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+// The costs of every displacement in a window, which both public operations compute.
+
+#include "job/job.hpp"
+
+namespace voxpace::flow_detail {
+
+class Segments;
+
+/// Two frames as [y, x, channel].
+struct FramePair {
+  View a;
+  View b;
+
+  i64 height() const { return a.shape()[0]; }
+  i64 width() const { return a.shape()[1]; }
+  i64 channels() const { return a.shape()[2]; }
+};
+
+/// Throws unless these are two frames of one kind with something inside the margin.
+FramePair checked_frames(const View& a, const View& b, i64 border);
+void check_label_shape(const FramePair& frames, const Dims& shape);
+void check_radius(i64 radius);
+
+/// Throws ValueError unless the costs, with what it takes to make them, fit in the job's memory.
+void check_costs_fit(Job& job, DType frame_dtype, i64 segments, i64 radius);
+
+constexpr DType cost_dtype(DType frame_dtype) {
+  return is_float(frame_dtype) ? DType::float64 : DType::int64;
+}
+
+/// Whether a cost can exceed int64.
+constexpr bool may_overflow(DType frame_dtype) { return !is_float(frame_dtype) && size_of(frame_dtype) > 2; }
+
+// Each fills a dense costs[segment, dy, dx] and returns whether every cost fits. The job holds all the
+// arrays.
+
+/// `rows` is a dense int32 image of each pixel's segment.
+bool costs_on_gpu(Job& job, const FramePair& frames, const View& rows, i64 border, const View& costs,
+                  double share);
+bool costs_on_cpu(Job& job, const FramePair& frames, const Segments& segments, const View& costs,
+                  double share);
+
+}  // namespace voxpace::flow_detail

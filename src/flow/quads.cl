@@ -1,0 +1,59 @@
+// Four samples of type T, one above the other, and their absolute differences at four vertical shifts.
+//
+// add_shifted_distances adds to sums[shift] the distances between `a` and the quad that starts `shift`
+// samples into `upper` and runs on into `lower`. Only the samples whose byte of `mask` is set count.
+
+#if T_BITS == 8
+
+typedef u32 Quad;
+
+FUNCTION Quad quad_of(const T* samples) {
+  Quad quad = 0;
+  UNROLL for (i32 i = 0; i < QUAD; ++i) quad |= (u32)(u8)samples[i] << 8 * i;
+  return IS_SIGNED ? quad ^ 0x80808080 : quad;
+}
+
+FUNCTION void add_shifted_distances(Sum* sums, Quad a, Quad upper, Quad lower, u32 mask) {
+  UNROLL for (i32 shift = 0; shift < QUAD; ++shift) {
+    sums[shift] = add_byte_distances(sums[shift], a & mask, bytes_from(upper, lower, shift) & mask);
+  }
+}
+
+#else
+
+#if IS_FLOAT
+typedef f64 Sample;
+FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) { return sum + fabs(a - b); }
+#elif T_BITS == 16
+typedef i32 Sample;
+FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) { return sum + abs(a - b); }
+#else
+typedef T Sample;
+// Saturates, so that an overflow still shows in the total.
+FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) {
+  const Sum more = sum + ((Sum)max(a, b) - (Sum)min(a, b));
+  return T_BITS == 64 && more < sum ? ~(Sum)0 : more;
+}
+#endif
+
+typedef struct __attribute__((aligned(PACK_BYTES))) {
+  Sample at[QUAD];
+} Quad;
+
+FUNCTION Quad quad_of(const T* samples) {
+  Quad quad;
+  UNROLL for (i32 i = 0; i < QUAD; ++i) quad.at[i] = samples[i];
+  return quad;
+}
+
+FUNCTION void add_shifted_distances(Sum* sums, Quad a, Quad upper, Quad lower, u32 mask) {
+  UNROLL for (i32 i = 0; i < QUAD; ++i) {
+    if ((mask >> 8 * i & 1) == 0) continue;
+    UNROLL for (i32 shift = 0; shift < QUAD; ++shift) {
+      const i32 at = i + shift;
+      sums[shift] = add_distance(sums[shift], a.at[i], at < QUAD ? upper.at[at] : lower.at[at - QUAD]);
+    }
+  }
+}
+
+#endif

@@ -1,0 +1,277 @@
+#include "voxpace/flow.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "io/flo.hpp"
+#include "io/image.hpp"
+#include "support/arrays.hpp"
+#include "support/devices.hpp"
+
+namespace voxpace::test {
+namespace {
+
+VOXPACE_DEVICE_SUITE(Flow);
+
+constexpr i64 height = 72;
+constexpr i64 width = 96;
+constexpr i64 block = 12;
+constexpr i64 blocks_across = width / block;
+
+/// Random values from 0 to 1 on a lattice, interpolated smoothly, so that it can be moved by any amount.
+class Texture {
+ public:
+  explicit Texture(Random& random, double grain = 2.5) : grain_(grain), lattice_(side * side) {
+    for (double& value : lattice_) value = random.real();
+  }
+
+  double operator()(double y, double x) const {
+    const auto split = [&](double at) {
+      const double cell = std::floor(at / grain_);
+      const double part = at / grain_ - cell;
+      return std::pair(static_cast<i64>(cell), part * part * (3 - 2 * part));
+    };
+    const auto [row, down] = split(y);
+    const auto [column, right] = split(x);
+    const auto along = [&, left = column, part = right](i64 line) {
+      const double* values = lattice_.data() + (line & (side - 1)) * side;
+      return std::lerp(values[left & (side - 1)], values[(left + 1) & (side - 1)], part);
+    };
+    return std::lerp(along(row), along(row + 1), down);
+  }
+
+ private:
+  static constexpr i64 side = 128;
+  double grain_;
+  std::vector<double> lattice_;
+};
+
+template <class T = f32>
+Array painted(FunctionRef<double(double, double)> value) {
+  Array image(dtype_of<T>, {height, width});
+  for (i64 y = 0; y < height; ++y) {
+    for (i64 x = 0; x < width; ++x)
+      image.data<T>()[y * width + x] = static_cast<T>(value(static_cast<double>(y), static_cast<double>(x)));
+  }
+  return image;
+}
+
+Array moved(const Texture& texture, double u, double v) {
+  return painted([&](double y, double x) { return texture(y - v, x - u); });
+}
+
+Array blocks() {
+  return painted<i32>(
+      [](double y, double x) { return std::floor(y / block) * blocks_across + std::floor(x / block); });
+}
+
+double mean_error(const View& vectors, double u, double v) {
+  const auto values = values_of<double>(vectors);
+  double sum = 0;
+  for (std::size_t i = 0; i < values.size(); i += 2) sum += std::hypot(values[i] - u, values[i + 1] - v);
+  return 2 * sum / static_cast<double>(values.size());
+}
+
+double reliable_part(const SegmentFlow& flow) {
+  const auto flags = values_of<int>(flow.reliable);
+  return static_cast<double>(std::count(flags.begin(), flags.end(), 1)) / static_cast<double>(flags.size());
+}
+
+TEST_P(Flow, FindsShiftsOfAnySizeToAFractionOfAPixel) {
+  for_seeds(6, [&](Random& random) {
+    const Texture texture(random, random.pick({2.0, 3.0, 5.0}));
+    const double most = random.pick({1.0, 6.0, 24.0});
+    const double u = random.real(-most, most);
+    const double v = random.real(-most, most);
+    const SegmentFlow flow =
+        segment_flow(make_context(), moved(texture, 0, 0), moved(texture, u, v), blocks());
+    EXPECT_LT(mean_error(flow.field, u, v), 0.1) << u << ' ' << v;
+    EXPECT_GT(reliable_part(flow), 0.4);
+  });
+}
+
+TEST_P(Flow, KeepsASmallFastObjectApartFromItsBackground) {
+  Random random(1);
+  const Texture ground(random);
+  const Texture object(random);
+  const auto is_object = [](double y, double x) { return y >= 24 && y < 48 && x >= 24 && x < 48; };
+  const Array a = painted([&](double y, double x) { return is_object(y, x) ? object(y, x) : ground(y, x); });
+  const Array b = painted([&](double y, double x) {
+    return is_object(y + 13, x - 25) ? object(y + 13, x - 25) : ground(y - 1.5, x + 2);
+  });
+  const SegmentFlow flow = segment_flow(make_context(), a, b, blocks());
+  EXPECT_LT(mean_error(flow.field.sliced(0, 24, 48).sliced(1, 24, 48), 25, -13), 0.1);
+  EXPECT_LT(mean_error(flow.field.sliced(0, 48, height), -2, 1.5), 0.1);
+  // The object hides this block in the second frame.
+  EXPECT_FALSE(values_of<bool>(flow.reliable)[2 * blocks_across + 5]);
+}
+
+TEST_P(Flow, WithstandsNoiseHotPixelsAndAChangeOfLight) {
+  Random random(2);
+  const Texture texture(random);
+  const auto noise = [&] { return random.chance(0.002) ? 1e30 : random.real(-0.15, 0.15); };
+  const Array a = painted([&](double y, double x) { return texture(y, x) + noise(); });
+  const Array b =
+      painted([&](double y, double x) { return 0.9 * texture(y + 4.3, x - 11.6) + 0.2 + noise(); });
+  EXPECT_LT(mean_error(segment_flow(make_context(), a, b).field, 11.6, -4.3), 0.2);
+}
+
+TEST_P(Flow, IsAlikeForAnyTypeAndRange) {
+  Random random(3);
+  const Texture texture(random);
+  const auto expect_found = [&]<class T>(T, double offset, double scale) {
+    const Array a = painted<T>([&](double y, double x) { return offset + scale * texture(y, x); });
+    const Array b =
+        painted<T>([&](double y, double x) { return offset + scale * texture(y - 9.25, x + 3.5); });
+    EXPECT_LT(mean_error(segment_flow(make_context(), a, b).vectors, -3.5, 9.25), 0.1) << a.dtype() << scale;
+  };
+  expect_found(u8{}, 100, 30);
+  expect_found(u16{}, 30000, 4095);
+  expect_found(i64{}, -4e18, 8e18);
+  expect_found(f32{}, 0, 1e-30);
+  expect_found(f64{}, 1e9, 1);
+  expect_found(f64{}, -1e308, 1.7e308);
+}
+
+TEST_P(Flow, GivesAFlatSegmentItsNeighboursMotionAndMarksIt) {
+  Random random(4);
+  const Texture texture(random);
+  const auto scene = [&](double y, double x) {
+    return y >= 12 && y < 48 && x >= 24 && x < 60 ? 0.5 : texture(y, x);
+  };
+  const Array b = painted([&](double y, double x) { return scene(y - 2, x - 3); });
+  const SegmentFlow flow = segment_flow(make_context(), painted(scene), b, blocks());
+  EXPECT_LT(mean_error(flow.field.sliced(0, 24, 36).sliced(1, 36, 48), 3, 2), 0.1);
+  const auto reliable = values_of<bool>(flow.reliable);
+  for (i64 i = 0; i < std::ssize(reliable); ++i) {
+    const i64 row = i / blocks_across;
+    const i64 column = i % blocks_across;
+    EXPECT_EQ(reliable[i], row < 1 || row > 3 || column < 2 || column > 4) << row << ' ' << column;
+  }
+}
+
+TEST_P(Flow, MarksWhatTheFramesCannotShow) {
+  Random random(5);
+  const Context context = make_context();
+  const Texture texture(random);
+  const Array a = moved(texture, 0, 0);
+  const Array b = moved(texture, 5, 0);
+  EXPECT_EQ(reliable_part(segment_flow(context, a, b, blocks(), {.radius = 6})), 1);
+  const SegmentFlow on_rim = segment_flow(context, a, b, blocks(), {.radius = 5});
+  EXPECT_LT(mean_error(on_rim.vectors, 5, 0), 0.1);
+  EXPECT_EQ(reliable_part(on_rim), 0);
+  const SegmentFlow beyond = segment_flow(context, a, moved(texture, 20, 0), blocks(), {.radius = 4});
+  EXPECT_EQ(reliable_part(beyond), 0);
+  for (const f32 component : values_of<f32>(beyond.vectors)) EXPECT_LE(std::abs(component), 4);
+
+  EXPECT_EQ(reliable_part(segment_flow(context, a, moved(Texture(random), 0, 0), blocks())), 0);
+  const Array stripes = painted([&](double, double x) { return texture(0, x); });
+  EXPECT_EQ(reliable_part(segment_flow(context, stripes, stripes, blocks())), 0);
+  // The outer blocks have no pixels left.
+  const SegmentFlow inner = segment_flow(context, a, b, blocks(), {.border = block});
+  EXPECT_EQ(reliable_part(inner), 0.5);
+  EXPECT_LT(mean_error(inner.vectors, 5, 0), 0.1);
+}
+
+TEST_P(Flow, PropagatesNanOnlyToTheSegmentsThatMeetIt) {
+  Random random(6);
+  const Texture texture(random);
+  const Array a = moved(texture, 0, 0);
+  const Array b = moved(texture, 12, 0);
+  a.data<f32>()[6 * width + 6] = b.data<f32>()[6 * width + 42] = std::numeric_limits<f32>::quiet_NaN();
+  a.data<f32>()[30 * width + 30] = std::numeric_limits<f32>::infinity();
+  const SegmentFlow flow = segment_flow(make_context(), a, b, blocks());
+  for (i64 i = 0; i < flow.ids.size(); ++i) {
+    const double error = mean_error(flow.vectors.indexed(0, i), 12, 0);
+    const bool meets_nan = i == 0 || i == 2;
+    EXPECT_TRUE(meets_nan ? std::isnan(error) && !values_of<bool>(flow.reliable)[i] : error < 0.2)
+        << i << ": " << error;
+  }
+}
+
+TEST_P(Flow, FindsNoMotionInEqualFramesOfAnyShapeAndLayout) {
+  for_seeds(12, [&](Random& random) {
+    const Context context = make_context();
+    Dims shape = random.shape(2, random.pick({1, 30, 2000}));
+    const Dims field_shape{shape[0], shape[1], 2};
+    const i64 cell = random.pick({1, 5, 8, 1000});
+    const i64 cells = ceil_div(shape[0], cell) * ceil_div(shape[1], cell);
+    if (random.chance(0.5)) shape.push_back(random.between(1, 4));
+    const DType dtype = all_dtypes.at(random.between(0, all_dtypes.size() - 1));
+    const Array frame = random.chance(0.2) ? Array::zeros(dtype, shape) : random.array(dtype, shape);
+    const Array a = scattered(context, frame, random);
+    const SegmentFlow flow = segment_flow(context, a, scattered(context, frame, random), {.cell = cell});
+    ASSERT_EQ(flow.field.shape(), field_shape);
+    ASSERT_EQ(flow.vectors.shape(), (Dims{cells, 2}));
+    EXPECT_EQ(flow.field.memory(), a.memory());
+    EXPECT_EQ(values_of<i64>(flow.ids).back(), cells - 1);
+    EXPECT_EQ(mean_error(flow.field, 0, 0), 0) << dtype << shape << cell;
+  });
+}
+
+TEST_P(Flow, HasTheSameBitsForEveryBudgetAndThreadCount) {
+  Random random(7);
+  const Array scene = random.array(DType::uint8, {100, 170, 3});
+  const View a = scene.sliced(0, 0, 97).sliced(1, 10, 170);
+  const View b = scene.sliced(0, 3, 100).sliced(1, 0, 160);
+  // Small segments, inside one that is too large for one task.
+  std::vector<i64> ids(97 * 160, i64{1} << 40);
+  for (i64 i = 0; i < 40 * 160; ++i) ids[i] = i / 160 / 4 * 40 + i % 160 / 4 - 100;
+  const Array labels = array_of(ids, {97, 160});
+  const SegmentFlow one = segment_flow(make_context(), a, b, labels);
+  const SegmentFlow other = segment_flow(make_choppy_context(), a, b, Labels(make_context(), labels));
+  EXPECT_LT(mean_error(one.field, 10, -3), 0.1);
+  EXPECT_EQ(values_of<i64>(one.ids).back(), ids.back());
+  EXPECT_TRUE(same_bits(one.field.indexed(0, 96).indexed(0, 0), one.vectors.indexed(0, 400)));
+  EXPECT_TRUE(same_bits(one.field, other.field));
+  EXPECT_TRUE(same_bits(one.reliable, other.reliable));
+}
+
+TEST_P(Flow, ReportsProgressAndCanBeCancelled) {
+  Random random(8);
+  const Array frame = moved(Texture(random), 0, 0);
+  std::vector<double> reports;
+  const Context context = make_context({.progress = [&](double done) {
+    reports.push_back(done);
+    return done < 0.5;
+  }});
+  EXPECT_TRUE(throws<Cancelled>([&] { segment_flow(context, frame, frame); }));
+  EXPECT_TRUE(std::is_sorted(reports.begin(), reports.end()));
+  EXPECT_LT(reports.back(), 0.8);
+}
+
+TEST_P(Flow, RefusesBadArgumentsByName) {
+  const Array frame = Array::zeros(DType::uint8, {400, 600});
+  const auto call = [&](SegmentFlowOptions options) {
+    return [=] { segment_flow(make_context(), frame, frame, options); };
+  };
+  EXPECT_TRUE(throws<ValueError>(call({.radius = -2}), {"radius", "-2"}));
+  EXPECT_TRUE(throws<ValueError>(call({.radius = 8000}), {"radius 8000", "memory"}));
+  EXPECT_TRUE(throws<ValueError>(call({.border = 200}), {"border 200"}));
+  EXPECT_TRUE(throws<ValueError>(call({.cell = 0}), {"cell"}));
+  EXPECT_TRUE(throws<ValueError>([&] { segment_flow(make_context(), frame, frame, blocks()); },
+                                 {"labels", "(72, 96)"}));
+}
+
+TEST_P(Flow, LargeMiddleburyPairsAreWithinTheirErrors) {
+  for (const auto& [name, most] : {std::pair("flow/RubberWhale", 0.2), std::pair("flow/Urban2", 0.6)}) {
+    VOXPACE_DATA_FILE(folder, name);
+    const auto read = [&](const char* file) { return io::read_image(folder / file).data; };
+    const SegmentFlow flow =
+        segment_flow(make_context(), read("frame10.png"), read("frame11.png"), read("slic10.png"));
+    const auto found = values_of<double>(flow.field);
+    const auto truth = values_of<double>(io::read_flo(folder / "flow10.flo"));
+    double sum = 0;
+    double known = 0;
+    for (std::size_t i = 0; i < truth.size(); i += 2) {
+      if (std::isnan(truth[i])) continue;
+      sum += std::hypot(found[i] - truth[i], found[i + 1] - truth[i + 1]);
+      ++known;
+    }
+    EXPECT_LT(sum / known, most) << name;
+  }
+}
+
+}  // namespace
+}  // namespace voxpace::test
