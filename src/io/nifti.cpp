@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <variant>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
@@ -15,13 +16,17 @@ namespace voxpace::io {
 
 struct NiftiHeader {
   std::unique_ptr<nifti_image, void (*)(nifti_image*)> fields{nullptr, nifti_image_free};
-  int version = 1;
+  /// The header as the file had it, in the host's byte order. `fields` forgets some, such as an unused qform.
+  std::variant<nifti_1_header, nifti_2_header> record;
+  /// What lies between the header and the data.
+  Array extensions;
 };
 
 namespace {
 
 constexpr int most_axes = 7;
 constexpr int spatial_axes = 3;
+constexpr i64 extension_flag_bytes = 4;
 constexpr std::string_view axis_letters = "XYZTCQQ";  // fastest first
 
 struct TypeCode {
@@ -53,8 +58,8 @@ const TypeCode& type_with_code(int code) {
 
 /// Reads the rest of a header whose size field has been read, checks it and has nifti_clib interpret it.
 template <class Header>
-nifti_image* interpret(Reader& file, i32 size_field, int version,
-                       nifti_image* (*convert)(Header, const char*)) {
+std::shared_ptr<NiftiHeader> interpret(Reader& file, i32 size_field, int version,
+                                       nifti_image* (*convert)(Header, const char*)) {
   Header header{};
   header.sizeof_hdr = size_field;
   file.read(reinterpret_cast<std::byte*>(&header) + sizeof(i32), sizeof(Header) - sizeof(i32), "header");
@@ -73,8 +78,14 @@ nifti_image* interpret(Reader& file, i32 size_field, int version,
   if (!(offset >= 0 && offset < GiB))
     fail<FileError>("damaged: its data is said to start at byte {}", offset);
   // Some writers leave the offset 0, meaning just after the header and its extension flag.
-  file.skip(std::max<i64>(static_cast<i64>(offset) - i64{sizeof(Header)}, 4), "header");
-  return convert(header, nullptr);
+  const i64 gap = std::max(static_cast<i64>(offset) - i64{sizeof(Header)}, extension_flag_bytes);
+  auto kept = std::make_shared<NiftiHeader>();
+  kept->record = native;
+  kept->extensions = file.read_array(DType::uint8, {gap}, false);
+  // Extensions in the other byte order would not suit the header that we write.
+  if (size_field != sizeof(Header)) kept->extensions = Array::zeros(DType::uint8, {extension_flag_bytes});
+  kept->fields.reset(convert(header, nullptr));
+  return kept;
 }
 
 std::shared_ptr<NiftiHeader> read_header(Reader& file) {
@@ -84,14 +95,13 @@ std::shared_ptr<NiftiHeader> read_header(Reader& file) {
   nifti_swap_4bytes(1, &swapped);
   const auto has_size = [&](i32 size) { return size_field == size || swapped == size; };
 
-  auto header = std::make_shared<NiftiHeader>();
+  std::shared_ptr<NiftiHeader> header;
   if (has_size(sizeof(nifti_1_header))) {
-    header->fields.reset(interpret(file, size_field, 1, nifti_convert_n1hdr2nim));
+    header = interpret(file, size_field, 1, nifti_convert_n1hdr2nim);
   } else if (has_size(sizeof(nifti_2_header))) {
-    header->version = 2;
-    header->fields.reset(interpret(file, size_field, 2, nifti_convert_n2hdr2nim));
+    header = interpret(file, size_field, 2, nifti_convert_n2hdr2nim);
   }
-  if (!header->fields) fail<FileError>("not a NIfTI file");
+  if (!header || !header->fields) fail<FileError>("not a NIfTI file");
   return header;
 }
 
@@ -174,7 +184,7 @@ void set_geometry(nifti_image& fields, const Image& image) {
 
 template <class Header>
 void write_header(Writer& file, nifti_image fields, int kind, int (*convert)(const nifti_image*, Header*)) {
-  constexpr std::array<char, 4> no_extensions{};
+  constexpr std::array<char, extension_flag_bytes> no_extensions{};
   fields.nifti_type = kind;
   fields.iname_offset = sizeof(Header) + no_extensions.size();
   Header header{};
@@ -183,6 +193,25 @@ void write_header(Writer& file, nifti_image fields, int kind, int (*convert)(con
     std::copy_n("n+2\0\r\n\x1a\n", sizeof(header.magic), header.magic);
   file.write(&header, sizeof(header));
   file.write(no_extensions.data(), no_extensions.size());
+}
+
+/// Writes values under the header of the file that they came from, or that lies on the same grid.
+void write_like(Writer& file, const NiftiHeader& source, const TypeCode& type, const Array& values) {
+  // The values were scaled on reading. The source's type and scale stay if they lose nothing.
+  const std::optional<Array> stored = unscaled(values, *source.fields);
+  const auto write_record = [&]<class Header>(Header header) {
+    if (!stored && (has_scale(*source.fields) || header.datatype != type.code)) {
+      header.datatype = static_cast<i16>(type.code);
+      header.bitpix = static_cast<i16>(8 * type.channels * size_of(type.dtype));
+      header.scl_slope = 1;
+      header.scl_inter = 0;
+    }
+    header.vox_offset = static_cast<decltype(header.vox_offset)>(sizeof(Header) + source.extensions.size());
+    file.write(&header, sizeof(header));
+  };
+  std::visit(write_record, source.record);
+  for (const Array& part : {source.extensions, stored.value_or(values)})
+    file.write(part.data(), part.nbytes());
 }
 
 }  // namespace
@@ -225,36 +254,27 @@ void write_nifti(const std::filesystem::path& path, const Image& image) {
   std::array<i64, most_axes + 1> dims{rank, 1, 1, 1, 1, 1, 1, 1};
   std::reverse_copy(image.data.shape().begin(), image.data.shape().begin() + rank, dims.begin() + 1);
 
+  Writer file(path, ending_of(path).ends_with(".gz"));
+  if (image.nifti && std::equal(dims.begin(), dims.begin() + rank + 1, image.nifti->fields->dim)) {
+    write_like(file, *image.nifti, type, image.data);
+    file.close();
+    return;
+  }
+
   NiftiHeader fresh;
   fresh.fields.reset(nifti_make_new_nim(dims.data(), type.code, /*data_fill=*/0));
   if (!fresh.fields) throw std::bad_alloc();
   nifti_image fields = *fresh.fields;
   fields.ndim = rank;
-  std::optional<Array> stored;
-  if (image.nifti && std::equal(dims.begin(), dims.begin() + rank + 1, image.nifti->fields->dim)) {
-    fields = *image.nifti->fields;
-    // The values were scaled on reading. The input's type and scale stay if they lose nothing.
-    stored = unscaled(image.data, fields);
-    if (!stored) {
-      fields.datatype = type.code;
-      fields.nbyper = fresh.fields->nbyper;
-      fields.scl_slope = 1;
-      fields.scl_inter = 0;
-    }
-  } else {
-    set_geometry(fields, image);
-  }
-
-  Writer file(path, ending_of(path).ends_with(".gz"));
-  const bool needs_version_2 = (image.nifti && image.nifti->version == 2) ||
+  set_geometry(fields, image);
+  const bool needs_version_2 = (image.nifti && std::holds_alternative<nifti_2_header>(image.nifti->record)) ||
                                *std::max_element(dims.begin(), dims.end()) > std::numeric_limits<i16>::max();
   if (needs_version_2) {
     write_header(file, fields, NIFTI_FTYPE_NIFTI2_1, nifti_convert_nim2n2hdr);
   } else {
     write_header(file, fields, NIFTI_FTYPE_NIFTI1_1, nifti_convert_nim2n1hdr);
   }
-  const Array& data = stored ? *stored : image.data;
-  file.write(data.data(), data.nbytes());
+  file.write(image.data.data(), image.data.nbytes());
   file.close();
 }
 

@@ -48,12 +48,6 @@ void Reader::read(void* target, i64 bytes, std::string_view what) {
   }
 }
 
-void Reader::skip(i64 bytes, std::string_view what) {
-  std::array<std::byte, 4 * KiB> ignored{};
-  for (; bytes > 0; bytes -= std::ssize(ignored))
-    read(ignored.data(), std::min<i64>(bytes, std::ssize(ignored)), what);
-}
-
 void Reader::require_room_for_deflated(i64 bytes) const {
   if (bytes / best_deflate_ratio > file_bytes_) {
     fail<FileError>("truncated or damaged: its header claims {} bytes of data, which {} bytes cannot hold",

@@ -18,7 +18,6 @@ class Reader {
 
   /// Reads exactly `bytes`. `what` names them if the file ends first.
   void read(void* target, i64 bytes, std::string_view what);
-  void skip(i64 bytes, std::string_view what);
   /// Refuses at once a size that the file cannot hold.
   Array read_array(DType dtype, const Dims& shape, bool swap_bytes);
   /// Throws unless a file of this size could hold `bytes` more when compressed as far as deflate goes.
