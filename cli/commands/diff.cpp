@@ -38,16 +38,15 @@ Box box_of(const std::vector<std::string>& slices, const Dims& shape) {
   return box;
 }
 
-/// The plane with the most changes: before, after, and after with its changes in red.
+/// The plane through the middle one of the changes: before, after, and after with its changes in red.
 Array picture_of_changes(const io::Image& before, const io::Image& after, std::span<const i64> indices) {
   const View middle = middle_slice(after);
   const i64 plane_size = middle.size();
-  std::vector<i64> counts(static_cast<std::size_t>(after.data.size() / plane_size));
-  for (const i64 index : indices) ++counts[index / plane_size];
-  const i64 busiest = std::max_element(counts.begin(), counts.end()) - counts.begin();
+  const i64 planes = after.data.size() / plane_size;
+  const i64 chosen = indices.empty() ? planes / 2 : indices[indices.size() / 2] / plane_size;
 
   const auto plane_of = [&](const io::Image& image) {
-    const View flat = image.data.reshaped({std::ssize(counts), plane_size}).indexed(0, busiest);
+    const View flat = image.data.reshaped({planes, plane_size}).indexed(0, chosen);
     io::Image plane = image;
     plane.data = image.data.sharing(flat.reshaped(middle.shape()));
     plane.affine = after.affine;
@@ -63,7 +62,7 @@ Array picture_of_changes(const io::Image& before, const io::Image& after, std::s
   const i64 rows = middle.shape()[0];
   const i64 columns = middle.shape()[1];
   for (const i64 index : indices) {
-    if (index / plane_size != busiest) continue;
+    if (index / plane_size != chosen) continue;
     const i64 pixel = index % plane_size / (plane_size / (rows * columns));
     const i64 y = pixel / columns;
     set_pixel(marked, after.affine ? rows - 1 - y : y, pixel % columns, {230, 40, 40});
@@ -79,7 +78,7 @@ class Diff final : public Command {
     arguments.optional("--box", &box_, "Where to look: a slice per axis, slowest first, such as 10:20,:,5:");
     arguments.optional("-o,--output", &output_, "A .vxp patch, for voxpace patch");
     arguments.optional("--list", &list_, "A .csv table of flat C-order indices with old and new values");
-    arguments.optional("--plot", &plot_, "A .png of the plane with the most changes");
+    arguments.optional("--plot", &plot_, "A .png of a plane through the middle of the changes");
   }
 
   void run(const Context& context) override {

@@ -13,56 +13,68 @@ namespace {
 
 using namespace diff_detail;
 
-/// The changes between two arrays, counted and ready to be listed in C order.
+void copy_changes(Job& job, const Changes& source, const ChangesView& target) {
+  job.copy(source.indices, target.indices);
+  job.copy(source.old_values, target.old_values);
+  job.copy(source.new_values, target.new_values);
+}
+
+/// Sorts dense host arrays by their indices.
+void sort_by_index(const Changes& found) {
+  std::vector<std::pair<i64, i64>> places;
+  places.reserve(static_cast<std::size_t>(found.indices.size()));
+  for (const i64 index : found.indices.elements<i64>()) places.emplace_back(index, std::ssize(places));
+  std::sort(places.begin(), places.end(), [](auto a, auto b) { return a.first < b.first; });
+  for (const View& part : {found.indices, found.old_values, found.new_values}) {
+    visit_size(size_of(part.dtype()), [&]<class T>(T) {
+      const std::vector<T> unsorted(part.data<T>(), part.data<T>() + part.size());
+      std::transform(places.begin(), places.end(), part.data<T>(),
+                     [&](auto place) { return unsorted[place.second]; });
+    });
+  }
+}
+
+/// The changes between two arrays, counted and ready to be listed in C order. Against the grain of their
+/// memory, arrays are read so slowly that it pays to find a few changes with the grain and sort them.
 class Listing {
  public:
-  Listing(Job& job, const View& before, const View& after, const Region& region) : region_(region) {
-    // Against the grain of its memory, a CPU reads an array so slowly that it pays to sort a modest result.
-    constexpr i64 voxels_per_sorted_change = 16;
+  Listing(Job& job, const View& before, const View& after, const Region& region)
+      : job_(job),
+        region_(region),
+        before_(job.bring(region.of(before))),
+        after_(job.bring(region.of(after))) {
     const Dims wanted = c_order(after.rank());
-    if (!job.on_gpu() && region_.order != wanted) {
-      comparison_ = compare(job, region_.of(before), region_.of(after), 0.25);
-      needs_sorting_ = count() <= std::min(region_.voxels() / voxels_per_sorted_change, most_sorted_changes);
-      if (needs_sorting_) return;
-    }
+    comparison_ = compare(job, before_, after_, region.order == wanted ? 0.6 : 0.2);
+    if (region.order == wanted || count() <= most_changes_to_sort()) return;
+    const Dims back = inverse(region.order);
     region_.order = wanted;
-    comparison_ = compare(job, region_.of(before), region_.of(after), 0.5);
+    comparison_.reset();
+    comparison_ = compare(job, before_.transposed(back), after_.transposed(back), 0.4);
   }
 
   i64 count() const { return comparison_->totals().changes; }
 
   void write(const Changes& out) const {
     if (count() == 0) return;
-    comparison_->list(region_, {out.indices, out.old_values, out.new_values}, 0.25);
-    if (needs_sorting_) visit_size(size_of(out.old_values.dtype()), [&]<class T>(T) { sort<T>(out); });
+    comparison_->list(region_, {out.indices, out.old_values, out.new_values}, 0.4);
+    if (region_.order == c_order(region_.order.size())) return;
+    const Changes on_host{job_.fetch(out.indices), job_.fetch(out.old_values), job_.fetch(out.new_values)};
+    sort_by_index(on_host);
+    copy_changes(job_, on_host, {out.indices, out.old_values, out.new_values});
   }
 
  private:
-  /// A sort cannot be cancelled, so it must be short.
-  static constexpr i64 most_sorted_changes = i64{1} << 20;
-
-  static std::vector<std::pair<i64, i64>> sorted_with_places(std::span<const i64> indices) {
-    std::vector<std::pair<i64, i64>> pairs;
-    pairs.reserve(indices.size());
-    for (const i64 index : indices) pairs.emplace_back(index, std::ssize(pairs));
-    std::sort(pairs.begin(), pairs.end());
-    return pairs;
+  i64 most_changes_to_sort() const {
+    constexpr i64 most_between_cancels = i64{1} << 19;
+    const i64 voxels_read_in_the_time_of_one = job_.on_gpu() ? 2048 : 16;
+    return std::min(region_.voxels() / voxels_read_in_the_time_of_one, most_between_cancels);
   }
 
-  template <class T>
-  static void sort(const Changes& found) {
-    const auto pairs = sorted_with_places(found.indices.elements<i64>());
-    std::transform(pairs.begin(), pairs.end(), found.indices.data<i64>(),
-                   [](auto pair) { return pair.first; });
-    for (T* values : {found.old_values.data<T>(), found.new_values.data<T>()}) {
-      const std::vector<T> unsorted(values, values + pairs.size());
-      std::transform(pairs.begin(), pairs.end(), values, [&](auto pair) { return unsorted[pair.second]; });
-    }
-  }
-
+  Job& job_;
   Region region_;
+  Array before_;
+  Array after_;
   std::unique_ptr<Comparison> comparison_;
-  bool needs_sorting_ = false;
 };
 
 }  // namespace
@@ -96,9 +108,7 @@ i64 changes(const Context& context, const View& before, const View& after, const
   const auto workspace = [&](const View& part) { return job.workspace_for(front(part), {before, after}); };
   const Changes found{workspace(out.indices), workspace(out.old_values), workspace(out.new_values)};
   listing.write(found);
-  job.copy(found.indices, front(out.indices));
-  job.copy(found.old_values, front(out.old_values));
-  job.copy(found.new_values, front(out.new_values));
+  copy_changes(job, found, {front(out.indices), front(out.old_values), front(out.new_values)});
   job.finish();
   return count;
 }

@@ -1,29 +1,47 @@
 // Gathers the changes of the dirty tiles. Each tile knows where its own go, so the result is in order.
 
-#define CHANGES_IN_FLIGHT (IS_DENSE ? 4 : 1)
+#define CHANGES_IN_FLIGHT 4
 
-// `indices` may be null.
-FUNCTION void collect_values(const GLOBAL u8* before, const GLOBAL u8* after, const AxisTable* axes,
-                             Tile tile, const LOCAL u16* offsets, GLOBAL Voxel* old_values,
-                             GLOBAL Voxel* new_values, GLOBAL i64* indices, i64 first_index) {
-  NO_UNROLL for (i32 first = local_id(); first < tile.changes; first += CHANGES_IN_FLIGHT * GROUP_SIZE) {
-    Voxel was[CHANGES_IN_FLIGHT], is[CHANGES_IN_FLIGHT];
-    i64 index[CHANGES_IN_FLIGHT];
-    UNROLL for (i32 i = 0; i < CHANGES_IN_FLIGHT; ++i) {
-      const Offsets at = locate_change(axes, tile, offsets, min(first + i * GROUP_SIZE, tile.changes - 1));
-      was[i] = voxel_at(before, at.of[FIRST_ARRAY]);
-      is[i] = voxel_at(after, at.of[SECOND_ARRAY]);
-      index[i] = first_index + at.of[FLAT_INDEX];
-    }
-    UNROLL for (i32 i = 0; i < CHANGES_IN_FLIGHT; ++i) {
-      if (first + i * GROUP_SIZE < tile.changes) {
-        const i64 change = tile.first_change + first + i * GROUP_SIZE;
-        old_values[change] = was[i];
-        new_values[change] = is[i];
-        if (indices != 0) indices[change] = index[i];
-      }
-    }
+typedef struct {
+  const GLOBAL u8* before;
+  const GLOBAL u8* after;
+  GLOBAL Voxel* old_values;
+  GLOBAL Voxel* new_values;
+  GLOBAL i64* indices;  // may be null
+  i64 first_index;
+} Arrays;
+
+// Takes `count` changes, a group apart. It loads them all before it stores one, so the loads overlap.
+FUNCTION void collect_some(Arrays arrays, const AxisTable* axes, Tile tile, const LOCAL u16* offsets,
+                           i32 first, i32 count) {
+  Voxel was[CHANGES_IN_FLIGHT], is[CHANGES_IN_FLIGHT];
+  i64 index[CHANGES_IN_FLIGHT];
+  UNROLL for (i32 i = 0; i < CHANGES_IN_FLIGHT; ++i) {
+    if (i == count) break;
+    const Offsets at = locate_change(axes, tile, offsets, first + i * GROUP_SIZE);
+    was[i] = voxel_at(arrays.before, at.of[FIRST_ARRAY]);
+    is[i] = voxel_at(arrays.after, at.of[SECOND_ARRAY]);
+    index[i] = arrays.first_index + at.of[FLAT_INDEX];
   }
+  UNROLL for (i32 i = 0; i < CHANGES_IN_FLIGHT; ++i) {
+    if (i == count) break;
+    const i64 change = tile.first_change + first + i * GROUP_SIZE;
+    arrays.old_values[change] = was[i];
+    arrays.new_values[change] = is[i];
+    if (arrays.indices != 0) arrays.indices[change] = index[i];
+  }
+}
+
+FUNCTION void collect_values(Arrays arrays, const AxisTable* axes, Tile tile, const LOCAL u16* offsets) {
+  i32 next = local_id();
+#if IS_DENSE
+  NO_UNROLL for (; next + (CHANGES_IN_FLIGHT - 1) * GROUP_SIZE < tile.changes;
+                 next += CHANGES_IN_FLIGHT * GROUP_SIZE) {
+    collect_some(arrays, axes, tile, offsets, next, CHANGES_IN_FLIGHT);
+  }
+#endif
+  NO_UNROLL for (; next < tile.changes; next += GROUP_SIZE)
+      collect_some(arrays, axes, tile, offsets, next, 1);
 }
 
 // With a flat index for each change.
@@ -40,7 +58,8 @@ KERNEL void diff_list(i64 first_tile, IN(before), IN(after), IN(masks), IN(dirty
   TILE_OFFSETS;
   const Tile tile = open_tile(dirty + first_tile + group_id());
   list_offsets(masks[tile.index * MASK_WORDS + local_id()], offsets, scratch);
-  collect_values(before, after, &axes, tile, offsets, old_values, new_values, indices, first_index);
+  const Arrays arrays = {before, after, old_values, new_values, indices, first_index};
+  collect_values(arrays, &axes, tile, offsets);
 }
 
 // With the positions as a patch keeps them.
@@ -70,5 +89,6 @@ KERNEL void diff_record(i64 first_tile, IN(before), IN(after), IN(masks), IN(dir
     if (lane_id() == 0) mine[warp_id()] = summary;
     if (word != 0) mine[SUMMARY_WORDS + earlier_words] = word;
   }
-  collect_values(before, after, &axes, tile, offsets, old_values, new_values, 0, 0);
+  const Arrays arrays = {before, after, old_values, new_values, 0, 0};
+  collect_values(arrays, &axes, tile, offsets);
 }

@@ -3,6 +3,7 @@
 #define PACK_VOXELS (PACK_BYTES / VOXEL_BYTES)
 #define PACKS_PER_WORD (WORD_BITS / PACK_VOXELS)
 #define PACKS_IN_FLIGHT (VOXEL_BYTES == 1 ? 2 : 4)
+#define LOOSE_VOXELS_IN_FLIGHT (PACK_VOXELS < 4 ? PACK_VOXELS : 4)
 
 DEFINE_PACK(Voxels, Voxel);
 
@@ -25,31 +26,50 @@ FUNCTION u32 differing_bits(Pack first, Pack second) {
   return bits;
 }
 
-// The same for the PACK_VOXELS voxels from `first` on, in any layout and perhaps past the region's end.
+// A pack from any address. It reads whole aligned words, so up to MARGIN voxels on either side.
+#define MARGIN (VOXEL_BYTES < 4 ? 4 / VOXEL_BYTES : 0)
+FUNCTION Pack load_unaligned(const GLOBAL u8* address) {
+  const i32 skew = VOXEL_BYTES < 4 ? (i32)(u64)address & 3 : 0;
+  const GLOBAL u32* const aligned = (const GLOBAL u32*)(address - skew);
+  Voxels voxels;
+  UNROLL for (i32 i = 0; i < PACK_BYTES / 4; ++i) {
+    voxels.word[i] =
+        VOXEL_BYTES < 4 ? (u32)(((u64)aligned[i + 1] << 32 | aligned[i]) >> 8 * skew) : aligned[i];
+  }
+  return voxels.pack;
+}
+
+// The differing bits of the pack's worth of voxels from `first` on, in any layout and perhaps past the
+// region's end. It takes them a row at a time, with the widest loads that stay inside the row.
 FUNCTION u32 compare_anywhere(const GLOBAL u8* before, const GLOBAL u8* after, const AxisTable* axes,
                               i64 first, i64 voxels) {
+  const i64 a_step = IS_DENSE ? VOXEL_BYTES : axes->stride[0][FIRST_ARRAY];
+  const i64 b_step = IS_DENSE ? VOXEL_BYTES : axes->stride[0][SECOND_ARRAY];
   u32 bits = 0;
-#if !IS_DENSE
-  const i64 row_length = axes->extent[0];
-  if (first < voxels && (i64)((u64)first % (u64)row_length) + PACK_VOXELS <= row_length) {
-    const Offsets at = locate(axes, first);
+  NO_UNROLL for (i32 done = 0; done < PACK_VOXELS && first + done < voxels;) {
+    const Offsets at = locate(axes, first + done);
     const GLOBAL u8* const a = before + at.of[FIRST_ARRAY];
     const GLOBAL u8* const b = after + at.of[SECOND_ARRAY];
-    const i64 a_step = axes->stride[0][FIRST_ARRAY];
-    const i64 b_step = axes->stride[0][SECOND_ARRAY];
-    if (a_step == VOXEL_BYTES && b_step == VOXEL_BYTES &&
-        (bytes_to_pack_boundary(a) | bytes_to_pack_boundary(b)) == 0) {
-      return differing_bits(load_pack(a), load_pack(b));
+    const i64 rest_of_row = axes->extent[0] - at.of[COLUMN];
+    const i32 count = (i32)min(rest_of_row, (i64)(PACK_VOXELS - done));
+    if (count == PACK_VOXELS && a_step == VOXEL_BYTES && b_step == VOXEL_BYTES) {
+      if ((bytes_to_pack_boundary(a) | bytes_to_pack_boundary(b)) == 0) {
+        return differing_bits(load_pack(a), load_pack(b));
+      }
+      if (!IS_DENSE && at.of[COLUMN] >= MARGIN && rest_of_row >= PACK_VOXELS + MARGIN) {
+        return differing_bits(load_unaligned(a), load_unaligned(b));
+      }
     }
-    UNROLL for (i32 i = 0; i < PACK_VOXELS; ++i) {
-      bits |= (u32)(voxel_at(a, i * a_step) != voxel_at(b, i * b_step)) << i;
+    // Repeating the last voxel needs no branch, so the loads overlap.
+    u32 found = 0;
+    for (i32 from = 0; from < count; from += LOOSE_VOXELS_IN_FLIGHT) {
+      UNROLL for (i32 i = 0; i < LOOSE_VOXELS_IN_FLIGHT; ++i) {
+        const i32 voxel = min(from + i, count - 1);
+        found |= (u32)(voxel_at(a, voxel * a_step) != voxel_at(b, voxel * b_step)) << voxel;
+      }
     }
-    return bits;
-  }
-#endif
-  NO_UNROLL for (i32 i = 0; i < PACK_VOXELS && first + i < voxels; ++i) {
-    const Offsets at = locate(axes, first + i);
-    bits |= (u32)(voxel_at(before, at.of[FIRST_ARRAY]) != voxel_at(after, at.of[SECOND_ARRAY])) << i;
+    bits |= found << done;
+    done += count;
   }
   return bits;
 }

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
-#include <numeric>
 #include <utility>
 
 #include "diff/cpu_masks.hpp"
@@ -12,12 +11,6 @@ namespace voxpace::diff_detail::cpu {
 namespace {
 
 constexpr i64 tiles_per_task = 64;
-
-constexpr TileOffsets every_offset = [] {
-  TileOffsets offsets{};
-  std::iota(offsets.begin(), offsets.end(), u16{0});
-  return offsets;
-}();
 
 using TileVisitor = FunctionRef<void(i64 origin, std::span<const u16> offsets, i64 first_change)>;
 
@@ -92,15 +85,32 @@ class HostComparison final : public Comparison {
     Array new_buffer;
     Mask mask{};
     for (i64 tile = first; tile < end; ++tile) {
-      const std::byte* old_tile = whole_tile(old_rows_, tile * TILE_VOXELS, old_buffer);
-      const std::byte* new_tile = whole_tile(new_rows_, tile * TILE_VOXELS, new_buffer);
-      if (find_mask(old_tile, new_tile, voxel_bytes_, mask)) list.add(tile, mask);
+      const i64 origin = tile * TILE_VOXELS;
+      if (is_plainly_clean(origin)) continue;
+      find_mask(whole_tile(old_rows_, origin, old_buffer), whole_tile(new_rows_, origin, new_buffer),
+                voxel_bytes_, mask);
+      list.add(tile, mask);
     }
+  }
+
+  /// Most tiles are clean, which rows show where they lie.
+  bool is_plainly_clean(i64 origin) const {
+    const i64 end = std::min<i64>(origin + TILE_VOXELS, after_.size());
+    for (i64 position = origin; position < end;) {
+      const auto was = old_rows_.run_from(position);
+      const auto is = new_rows_.run_from(position);
+      const i64 bytes = std::min({std::ssize(was), std::ssize(is), (end - position) * voxel_bytes_});
+      if (bytes == 0 || std::memcmp(was.data(), is.data(), static_cast<std::size_t>(bytes)) != 0)
+        return false;
+      position += bytes / voxel_bytes_;
+    }
+    return true;
   }
 
   /// A tile's voxels side by side: where they lie, or else in `buffer`, with zeros past the region's end.
   const std::byte* whole_tile(const Rows& rows, i64 origin, Array& buffer) const {
-    if (const std::byte* run = rows.run_at(origin, TILE_VOXELS)) return run;
+    if (const auto run = rows.run_from(origin); std::ssize(run) >= TILE_VOXELS * voxel_bytes_)
+      return run.data();
     if (buffer.size() == 0) buffer = Array(after_.dtype(), {TILE_VOXELS});
     const i64 voxels = std::min<i64>(TILE_VOXELS, after_.size() - origin);
     rows.gather(origin, std::span(every_offset).first(static_cast<std::size_t>(voxels)), buffer.data());

@@ -1,7 +1,5 @@
 #include "diff/cpu_masks.hpp"
 
-#include <cstring>
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "diff/cpu_masks.cpp"
 #include <hwy/foreach_target.h>  // before highway.h
@@ -42,10 +40,8 @@ namespace voxpace::diff_detail::cpu {
 
 HWY_EXPORT(fill_mask_of_any_size);
 
-bool find_mask(const std::byte* before, const std::byte* after, i64 voxel_bytes, Mask& mask) {
-  if (std::memcmp(before, after, static_cast<std::size_t>(TILE_VOXELS * voxel_bytes)) == 0) return false;
+void find_mask(const std::byte* before, const std::byte* after, i64 voxel_bytes, Mask& mask) {
   HWY_DYNAMIC_DISPATCH(fill_mask_of_any_size)(before, after, voxel_bytes, mask);
-  return true;
 }
 
 }  // namespace voxpace::diff_detail::cpu

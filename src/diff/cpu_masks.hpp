@@ -4,7 +4,7 @@
 
 namespace voxpace::diff_detail::cpu {
 
-/// Compares two whole tiles of dense, aligned voxels. Returns false, and leaves the mask, if they are equal.
-bool find_mask(const std::byte* before, const std::byte* after, i64 voxel_bytes, Mask& mask);
+/// Compares two whole tiles of dense, aligned voxels.
+void find_mask(const std::byte* before, const std::byte* after, i64 voxel_bytes, Mask& mask);
 
 }  // namespace voxpace::diff_detail::cpu

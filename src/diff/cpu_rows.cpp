@@ -16,10 +16,10 @@ Rows::Rows(const View& array) : Rows(array.shape(), array.strides()) {
   voxel_bytes_ = size_of(array.dtype());
 }
 
-const std::byte* Rows::run_at(i64 origin, i64 count) const {
-  const i64 column = origin % length_;
-  if (step_ != voxel_bytes_ || column + count > length_) return nullptr;
-  return data_ + rows_.offsets(origin / length_)[0] + column * step_;
+std::span<const std::byte> Rows::run_from(i64 position) const {
+  if (step_ != voxel_bytes_) return {};
+  const std::byte* row = data_ + rows_.offsets(position / length_)[0];
+  return {row + position % length_ * step_, row + length_ * step_};
 }
 
 /// Calls `visit(done, part, base)` for each part of the offsets that lies in one row. `done` offsets come

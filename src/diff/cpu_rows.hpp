@@ -14,8 +14,8 @@ class Rows {
   /// For flat_indices alone.
   Rows(const Dims& shape, const Dims& index_strides);
 
-  /// The address of `count` voxels from `origin` on if they follow one another in memory, or else null.
-  const std::byte* run_at(i64 origin, i64 count) const;
+  /// The rest of the row from a position on. Empty unless its voxels follow one another in memory.
+  std::span<const std::byte> run_from(i64 position) const;
 
   void gather(i64 origin, std::span<const u16> offsets, std::byte* values) const;
   void scatter(i64 origin, std::span<const u16> offsets, const std::byte* values) const;

@@ -7,13 +7,6 @@ namespace {
 
 bool is_on_host(const View& array) { return array.memory() == Memory::host; }
 
-/// The patch in the same memory as the array.
-PatchData beside(Job& job, const View& array, PatchData patch) {
-  const Array there = is_on_host(array) ? job.fetch(patch.storage) : job.bring(patch.storage);
-  if (there.owner()) patch.storage = there;
-  return patch;
-}
-
 }  // namespace
 
 std::unique_ptr<Comparison> compare(Job& job, const View& before, const View& after, double share) {
@@ -29,15 +22,16 @@ PatchData make_patch(Job& job, const View& before, const View& after, const Regi
   return patch;
 }
 
-i64 replace_values(Job& job, const View& array, const View& working, const PatchData& patch, Side side,
-                   double share) {
-  const PatchData placed = beside(job, working, patch);
-  const auto count_mismatches = is_on_host(working) ? cpu::count_mismatches : device::count_mismatches;
-  const i64 mismatches = count_mismatches(job, working, placed, opposite(side), share);
-  if (mismatches > 0) return mismatches;
-  write_values(job, working, placed, side);
-  job.copy(working, array);
-  return 0;
+PatchData beside(Job& job, const View& array, PatchData patch) {
+  const Array there = is_on_host(array) ? job.fetch(patch.storage) : job.bring(patch.storage);
+  if (there.owner()) patch.storage = there;
+  return patch;
+}
+
+i64 count_mismatches(Job& job, const View& array, const PatchData& patch, Side side, double share) {
+  const PatchData placed = beside(job, array, patch);
+  return (is_on_host(array) ? cpu::count_mismatches : device::count_mismatches)(job, array, placed, side,
+                                                                                share);
 }
 
 void write_values(Job& job, const View& array, const PatchData& patch, Side side) {

@@ -30,13 +30,13 @@ std::unique_ptr<Comparison> compare(Job& job, const View& before, const View& af
 /// A patch on the job's device, from two whole arrays.
 PatchData make_patch(Job& job, const View& before, const View& after, const Region& region, double share);
 
-/// Puts one side of a patch into an array, unless it does not hold the other side. Returns the number of
-/// voxels that do not. The work is done in `working`: the array, or a copy of it that the job holds.
-/// No cancel can follow a write.
-i64 replace_values(Job& job, const View& array, const View& working, const PatchData& patch, Side side,
-                   double share);
+// These three take an array on the host or on the job's device, and a patch with changes anywhere.
 
-/// The same with no check, for an array on the host or the job's device.
+/// The patch in the same memory as the array. It is copied only if it must be.
+PatchData beside(Job& job, const View& array, PatchData patch);
+/// The number of the patch's voxels that do not hold that side's value.
+i64 count_mismatches(Job& job, const View& array, const PatchData& patch, Side side, double share);
+/// No cancel can follow once this has begun to write.
 void write_values(Job& job, const View& array, const PatchData& patch, Side side);
 
 /// Launches every kernel once on a few voxels, as some drivers compile only then.

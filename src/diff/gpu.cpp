@@ -33,6 +33,13 @@ class Walk {
 
   AxisTable table() const { return axes_.table(); }
 
+  /// With columns in place of flat indices.
+  AxisTable table_of_rows() const {
+    AxisTable table = axes_.table();
+    for (int axis = 0; axis < axes_.size(); ++axis) table.stride[axis][2] = axis == 0 ? 1 : 0;
+    return table;
+  }
+
   gpu::Kernel kernel(const char* name) const {
     const DType voxel = visit_size(voxel_bytes_, []<class T>(T) { return dtype_of<T>; });
     return {kernels::diff_voxels,
@@ -85,16 +92,13 @@ class DeviceComparison final : public Comparison {
     masks_ = job.allocate(DType::uint32, {tiles_, MASK_WORDS});
     const Walk walk(before_, after_);
     job.launch(walk.kernel("diff_compare"), walk.over_all_tiles(tiles_, share), before_, after_, counts_,
-               masks_, walk.table(), after_.size());
+               masks_, walk.table_of_rows(), after_.size());
 
-    const Array sums = allocate_structs<Totals>(job, sections_);
-    job.launch({kernels::diff_index, "diff_sum_sections", group_size}, {.tiles = sections_}, counts_, sums,
+    sums_ = allocate_structs<Totals>(job, sections_);
+    job.launch({kernels::diff_index, "diff_sum_sections", group_size}, {.tiles = sections_}, counts_, sums_,
                tiles_);
-    const Array fetched = job.fetch(sums);
-    for (const Totals& section : std::span(fetched.data<Totals>(), static_cast<std::size_t>(sections_))) {
-      starts_.push_back(totals_);
-      totals_ += section;
-    }
+    const Array sums = job.fetch(sums_);
+    for (i64 section = 0; section < sections_; ++section) totals_ += sums.data<Totals>()[section];
   }
 
   void list(const Region& region, const ChangesView& out, double share) const override {
@@ -115,10 +119,10 @@ class DeviceComparison final : public Comparison {
 
  private:
   void index_tiles(const View& dirty) const {
-    constexpr double dearest_section = 4;
+    // A section may have no dirty tile or nothing else, and the last must add up all the others.
+    const double dearest = 4 + static_cast<double>(sections_) / +SECTION_TILES;
     job_.launch({kernels::diff_index, "diff_index_tiles", group_size},
-                {.tiles = sections_, .dearest = dearest_section}, counts_,
-                job_.upload(std::span<const Totals>(starts_)), dirty, tiles_);
+                {.tiles = sections_, .dearest = dearest}, counts_, sums_, dirty, tiles_);
   }
 
   Job& job_;
@@ -128,7 +132,7 @@ class DeviceComparison final : public Comparison {
   i64 sections_;  // they cover one tile more, for the list's closing entry
   Array counts_;
   Array masks_;
-  std::vector<Totals> starts_;
+  Array sums_;
 };
 
 }  // namespace

@@ -19,12 +19,10 @@ using namespace diff_detail;
 /// A dense copy on the job's device whose axes lie in memory as the volume's do.
 Array shadow_of(Job& job, const View& volume) {
   const Dims order = memory_order(volume, volume);
-  Dims inverse = order;
-  for (int place = 0; place < order.size(); ++place) inverse[static_cast<int>(order[place])] = place;
   const View source = volume.transposed(order);
   const Array copy = job.allocate(volume.dtype(), source.shape());
   job.copy(source, copy, 0.5);
-  return copy.sharing(copy.transposed(inverse));
+  return copy.sharing(copy.transposed(inverse(order)));
 }
 
 /// The CRC-32 of an array's bytes in C order, which come to the host a slab at a time.
@@ -73,12 +71,11 @@ class History::State {
     bool has_moved = false;
     run([&](Job& job) {
       if (options.scan) commit(job, "", options.box);
-      while (const PatchData* patch = timeline_.next(towards)) {
-        has_moved = take_step(job, *patch, towards);
-        if (has_moved) return;
-        // An edit that was not declared is in the way.
-        if (commit(job, "", {}) == 0) fail("the history's steps do not fit its volume");
-      }
+      const bool is_all_committed = options.scan && !options.box;
+      if (!is_all_committed && would_overwrite_edits(job, towards)) commit(job, "", {});
+      const PatchData* patch = timeline_.next(towards);
+      has_moved = patch != nullptr;
+      if (has_moved) take_step(job, *patch, towards);
     });
     return has_moved;
   }
@@ -117,17 +114,26 @@ class History::State {
     return count;
   }
 
-  /// Returns false, with nothing touched, if the volume does not hold the values to be replaced.
-  bool take_step(Job& job, PatchData patch, Side towards) {
-    // Steps from a file are on the host. Anything that can run out of memory comes before the first write.
-    patch.storage = job.bring(patch.storage);
+  /// Where to work on part of the volume. The host's is left there, so that only the step crosses the bus.
+  static Array workplace(Job& job, const View& part) {
+    return part.memory() == Memory::host ? Array(part, nullptr) : job.bring(part);
+  }
+
+  bool would_overwrite_edits(Job& job, Side towards) const {
+    const PatchData* patch = timeline_.next(towards);
+    return patch != nullptr && count_mismatches(job, workplace(job, patch->region.of(volume_)), *patch,
+                                                opposite(towards), 0.2) > 0;
+  }
+
+  void take_step(Job& job, const PatchData& patch, Side towards) {
+    // The copies, which can run out of memory or be cancelled, come before the first write.
     const View part = patch.region.of(volume_);
-    // A volume on the host is written there, so that only the step crosses the bus.
-    const Array working = part.memory() == Memory::host ? Array(part, nullptr) : job.bring(part);
-    if (replace_values(job, part, working, patch, towards, 0.2) > 0) return false;
-    write_values(job, patch.region.of(shadow_), patch, towards);
+    const Array working = workplace(job, part);
+    const PatchData for_shadow = beside(job, shadow_, patch);
+    write_values(job, working, working.memory() == Memory::host ? patch : for_shadow, towards);
+    job.copy(working, part);
+    write_values(job, patch.region.of(shadow_), for_shadow, towards);
     timeline_.advance(towards);
-    return true;
   }
 
   Context context_;

@@ -1,5 +1,5 @@
-// From a count for each tile to a list of the dirty ones. A work-group takes a section of tiles, and the host
-// adds up the sections between the two kernels, as it needs the totals to allocate the result.
+// From a count for each tile to a list of the dirty ones. A work-group takes a section of tiles. Between the
+// two kernels the host reads the sections' totals, to allocate the result.
 
 typedef struct DirtyTile DirtyTile;
 typedef struct TileCounts TileCounts;
@@ -44,19 +44,34 @@ KERNEL void diff_sum_sections(i64 first_section, IN(counts), OUT(totals), i64 ti
   }
 }
 
-// `starts` holds the totals of all the sections before each.
-KERNEL void diff_index_tiles(i64 first_section, IN(counts), IN(starts), OUT(dirty), i64 tiles) {
+// The totals of the sections before one. There is a section for every 2^23 voxels, so each work-group can
+// add them up sooner than another launch could.
+FUNCTION Totals totals_before(const GLOBAL Totals* totals, i64 section, Scratch scratch) {
+  u64 dirty_tiles = 0, words = 0, changes = 0;
+  for (i64 earlier = local_id(); earlier < section; earlier += GROUP_SIZE) {
+    dirty_tiles += totals[earlier].dirty_tiles;
+    words += totals[earlier].words;
+    changes += totals[earlier].changes;
+  }
+  group_scan_u64(dirty_tiles, &dirty_tiles, scratch);
+  group_scan_u64(words, &words, scratch);
+  group_scan_u64(changes, &changes, scratch);
+  const Totals sum = {(i64)dirty_tiles, (i64)words, (i64)changes, 0};
+  return sum;
+}
+
+KERNEL void diff_index_tiles(i64 first_section, IN(counts), IN(totals), OUT(dirty), i64 tiles) {
   OPEN(const TileCounts, counts);
-  OPEN(const Totals, starts);
+  OPEN(const Totals, totals);
   OPEN(DirtyTile, dirty);
   GROUP_SCRATCH;
   const i64 section = first_section + group_id();
   const i64 first = section * SECTION_TILES + local_id() * TILES_PER_ITEM;
-  const Totals start = starts[section];
 
   u64 sums[TILES_PER_ITEM];
   u64 mine = 0;
   UNROLL for (i32 i = 0; i < TILES_PER_ITEM; ++i) mine += sums[i] = sums_of_tile(counts, first + i, tiles);
+  const Totals start = totals_before(totals, section, scratch);
   u64 all;
   u64 earlier = group_scan_u64(mine, &all, scratch);
 

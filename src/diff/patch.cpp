@@ -18,10 +18,14 @@ void put_side(const Context& context, const View& array, const PatchData& patch,
   Job job(context, {array});
   if (patch.totals.changes > 0) {
     const View part = patch.region.of(array);
-    if (const i64 mismatches = replace_values(job, part, job.bring(part), patch, side, 0.5); mismatches > 0) {
+    const Array working = job.bring(part);
+    const PatchData placed = beside(job, working, patch);
+    if (const i64 mismatches = count_mismatches(job, working, placed, opposite(side), 0.5); mismatches > 0) {
       fail("the patch does not fit the array: {} of the {} elements to be replaced do not hold its {} value",
            mismatches, patch.totals.changes, side == Side::new_values ? "old" : "new");
     }
+    write_values(job, working, placed, side);
+    job.copy(working, part);
   }
   job.finish();
 }

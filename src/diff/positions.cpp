@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 namespace voxpace::diff_detail {
 namespace {
@@ -19,6 +20,17 @@ u16* list_bits(u32 word, int first, u16* next) {
   return next;
 }
 
+/// Lists the bits of a mask. `word_at(i)` is called, in order, for each word that the summary marks.
+template <class WordAt>
+void list_offsets(const u32* summary, const WordAt& word_at, u16* next) {
+  for (int part = 0; part < SUMMARY_WORDS; ++part) {
+    for (u32 left = summary[part]; left != 0; left &= left - 1) {
+      const int word = part * WORD_BITS + std::countr_zero(left);
+      next = list_bits(word_at(word), word * WORD_BITS, next);
+    }
+  }
+}
+
 /// Unlike std::popcount on a baseline x86, this needs no call, so a loop over it is vectorised.
 constexpr u32 count_bits(u32 word) {
   word -= word >> 1 & 0x55555555;
@@ -28,44 +40,49 @@ constexpr u32 count_bits(u32 word) {
 
 }  // namespace
 
+constexpr TileOffsets every_offset = [] {
+  TileOffsets offsets{};
+  std::iota(offsets.begin(), offsets.end(), u16{0});
+  return offsets;
+}();
+
 std::span<const u16> read_offsets(const DirtyTile* tile, const u32* words, TileOffsets& buffer) {
   const i64 changes = tile[1].first_change - tile->first_change;
-  const u32* summary = words + tile->first_word;
+  if (changes == TILE_VOXELS) return every_offset;
+  const u32* stored = words + tile->first_word;
   const auto offsets = std::span(buffer).first(static_cast<std::size_t>(changes));
   if (tile[1].first_word - tile->first_word == LIST_WORDS(changes)) {
-    std::memcpy(offsets.data(), summary, offsets.size_bytes());
-    return offsets;
-  }
-  const u32* word = summary + SUMMARY_WORDS;
-  u16* next = buffer.data();
-  for (int i = 0; i < SUMMARY_WORDS; ++i) {
-    for (u32 left = summary[i]; left != 0; left &= left - 1) {
-      next = list_bits(*word++, (i * WORD_BITS + std::countr_zero(left)) * WORD_BITS, next);
-    }
+    std::memcpy(offsets.data(), stored, offsets.size_bytes());
+  } else {
+    const u32* word = stored + SUMMARY_WORDS;
+    list_offsets(stored, [&](int) { return *word++; }, offsets.data());
   }
   return offsets;
 }
 
 void TileList::add(i64 index, const Mask& mask) {
   u32 changes = 0;
-  u32 dirty_words = 0;
-  for (const u32 word : mask) {
-    changes += count_bits(word);
-    dirty_words += word != 0 ? 1 : 0;
-  }
+  for (const u32 word : mask) changes += count_bits(word);
   if (changes == 0) return;
+  std::array<u32, SUMMARY_WORDS> summary{};
+  u32 dirty_words = 0;
+  for (int part = 0; part < SUMMARY_WORDS; ++part) {
+    u32 bits = 0;
+    for (int bit = 0; bit < WORD_BITS; ++bit) bits |= (mask[part * WORD_BITS + bit] != 0 ? 1U : 0U) << bit;
+    summary[part] = bits;
+    dirty_words += count_bits(bits);
+  }
 
   const u32 words = std::min(LIST_WORDS(changes), SUMMARY_WORDS + dirty_words);
   words_.resize(words_.size() + words);
-  u32* summary = words_.data() + totals_.words;
+  u32* stored = words_.data() + totals_.words;
   if (words == LIST_WORDS(changes)) {
-    std::array<u16, 2 * (SUMMARY_WORDS + MASK_WORDS)> offsets;
-    u16* next = offsets.data();
-    for (int i = 0; i < MASK_WORDS; ++i) next = list_bits(mask[i], i * WORD_BITS, next);
-    std::memcpy(summary, offsets.data(), changes * sizeof(u16));
+    TileOffsets offsets;
+    list_offsets(summary.data(), [&](int word) { return mask[word]; }, offsets.data());
+    std::memcpy(stored, offsets.data(), changes * sizeof(u16));
   } else {
-    std::copy_if(mask.begin(), mask.end(), summary + SUMMARY_WORDS, [](u32 word) { return word != 0; });
-    for (int i = 0; i < MASK_WORDS; ++i) summary[i / WORD_BITS] |= (mask[i] != 0 ? 1U : 0U) << i % WORD_BITS;
+    stored = std::copy(summary.begin(), summary.end(), stored);
+    std::copy_if(mask.begin(), mask.end(), stored, [](u32 word) { return word != 0; });
   }
 
   // The closing entry already has this tile's starts.

@@ -13,7 +13,11 @@ namespace voxpace::diff_detail {
 using Mask = std::array<u32, MASK_WORDS>;
 using TileOffsets = std::array<u16, TILE_VOXELS>;
 
-/// The offsets of a tile's changes, in `buffer`. `tile` is in a list, and `words` are those of that list.
+/// 0, 1, 2 and so on.
+extern const TileOffsets every_offset;
+
+/// The offsets of a tile's changes, which may be in `buffer`. `tile` is in a list, and `words` are those of
+/// that list.
 std::span<const u16> read_offsets(const DirtyTile* tile, const u32* words, TileOffsets& buffer);
 
 /// A growing list of dirty tiles with their positions.

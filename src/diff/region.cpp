@@ -58,6 +58,12 @@ Dims Region::index_strides() const {
 
 Dims c_order(int rank) { return checked_axes({}, rank); }
 
+Dims inverse(const Dims& order) {
+  Dims back = order;
+  for (int place = 0; place < order.size(); ++place) back[static_cast<int>(order[place])] = place;
+  return back;
+}
+
 Dims memory_order(const View& before, const View& after) {
   const View& guide = is_broadcast(after) ? before : after;
   Dims order = c_order(guide.rank());

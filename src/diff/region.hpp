@@ -24,6 +24,9 @@ struct Region {
 
 Dims c_order(int rank);
 
+/// The transposition that undoes another.
+Dims inverse(const Dims& order);
+
 /// The order in which two arrays are read fastest.
 Dims memory_order(const View& before, const View& after);
 

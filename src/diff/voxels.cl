@@ -4,8 +4,9 @@
 typedef struct DirtyTile DirtyTile;
 typedef struct TileCounts TileCounts;
 
-// The operands of an AxisTable: byte offsets into two arrays, and flat indices into the whole volume.
-enum { FIRST_ARRAY, SECOND_ARRAY, FLAT_INDEX };
+// The operands of an AxisTable are byte offsets into two arrays, and a third that depends on the kernel: the
+// flat index into the whole volume, or the coordinate along the table's fastest axis.
+enum { FIRST_ARRAY, SECOND_ARRAY, FLAT_INDEX, COLUMN = FLAT_INDEX };
 
 #define voxel_at(bytes, offset) (*(GLOBAL Voxel*)((bytes) + (offset)))
 

@@ -43,7 +43,7 @@ TEST_P(DiffChanges, SeeEveryPairOfBytes) {
 
 TEST_P(DiffChanges, AscendInCOrderForArraysInFortranOrder) {
   Random random(1);
-  for (const i64 spacing : {1, 97}) {
+  for (const i64 spacing : {1, 97, 5000}) {
     const Array before = random.array(DType::int16, {30, 40, 50});
     const Array after = Context().to_host(before);
     for (i64 i = 0; i < after.size(); i += spacing) after.data<i16>()[i] ^= 1;
@@ -53,6 +53,19 @@ TEST_P(DiffChanges, AscendInCOrderForArraysInFortranOrder) {
     EXPECT_TRUE(
         same_changes(changes(make_context(), old_view, new_view, {box}),
                      reference_changes(Context().to_host(old_view), Context().to_host(new_view), box)));
+  }
+}
+
+TEST_P(DiffChanges, TinyRowsAtEveryAlignmentAreReadNoFurtherThanTheirEnds) {
+  const Context context = make_context();
+  Random random(5);
+  for (const DType dtype : {DType::uint8, DType::float32}) {
+    const Array before = random.array(dtype, {17, 53});
+    const Array after = random.array(dtype, {17, 51});
+    const View was = before.sliced(1, 2, 53);
+    Context().copy(was.sliced(1, 0, 51, 2), after.sliced(1, 0, 51, 2));
+    EXPECT_TRUE(same_changes(changes(context, context.to_device(before).sliced(1, 2, 53), after),
+                             reference_changes(Context().to_host(was), after)));
   }
 }
 
