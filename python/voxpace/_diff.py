@@ -1,1 +1,288 @@
-__all__: list[str] = []
+"""What changed between two arrays, as a list or a patch, and an undo history made of patches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from types import EllipsisType
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from voxpace import _core
+from voxpace._arguments import integer, text
+from voxpace._arrays import AnyArray, give, take, take_output
+from voxpace._context import DeviceLike, context_for
+from voxpace._core import diff as _native
+
+__all__ = ["History", "Patch", "Step", "changes", "compile_diff_kernels", "diff"]
+
+BoxLike = slice | Sequence[slice | EllipsisType] | None
+PathName = str | PathLike[str]
+
+
+def _corners(box: BoxLike, shape: tuple[int, ...]) -> tuple[list[int], list[int]] | None:
+    """The starts and stops of what ``array[box]`` selects."""
+    if box is None:
+        return None
+    items = list(box) if isinstance(box, Sequence) else [box]
+    slices = [item for item in items if isinstance(item, slice)]
+    gaps = [place for place, item in enumerate(items) if item is ...]
+    if len(slices) + len(gaps[:1]) != len(items):
+        raise TypeError(f"box must be a tuple of slices, but is {box!r}")
+    if len(slices) > len(shape):
+        raise ValueError(f"box has {len(slices)} slices, but the shape is {shape}")
+    gap = gaps[0] if gaps else len(slices)
+    slices[gap:gap] = [slice(None)] * (len(shape) - len(slices))
+    try:
+        ranges = [range(extent)[each] for each, extent in zip(slices, shape, strict=True)]
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"cannot use box {box!r}: {error}") from None
+    if any(each.step != 1 for each in ranges):
+        raise ValueError(f"box must have steps of 1, but is {box!r}")
+    return [each.start for each in ranges], [max(each.start, each.stop) for each in ranges]
+
+
+def changes(
+    before: AnyArray, after: AnyArray, *, box: BoxLike = None, device: DeviceLike = "auto"
+) -> tuple[AnyArray, AnyArray, AnyArray]:
+    """The elements whose bits differ: an untouched NaN is no change, and +0 to -0 is one.
+
+    Args:
+        before: Any array.
+        after: Another of the same shape and type.
+        box: A tuple of slices that says where to look. The time follows its size.
+        device: A name or a `Context`; by default where the arrays are.
+
+    Returns:
+        ``(indices, old, new)``, as arrays of the same kind as ``after``. The indices are int64, ascending,
+        and flat in C order over the whole array.
+
+    >>> indices, old, new = vp.changes([[1, 2], [3, 4]], [[1, 9], [3, 0]])
+    >>> indices, old, new
+    (array([1, 3]), array([2, 4]), array([9, 0]))
+    >>> vp.changes([[1, 2], [3, 4]], [[1, 9], [3, 0]], box=np.s_[1:, :])[0]
+    array([3])
+    """
+    context = context_for(device)
+    first, second = take(before, "before", context), take(after, "after", context)
+    corners = None if box is None else _corners(box, second.shape)
+    indices, old, new = _native.changes(context.native, first, second, corners)
+    return give(indices, after), give(old, after), give(new, after)
+
+
+def diff(before: AnyArray, after: AnyArray, *, box: BoxLike = None, device: DeviceLike = "auto") -> Patch:
+    """What `changes` lists, as a `Patch`. It is kept in the memory that holds ``after``.
+
+    >>> volume = np.array([1, 2, 3])
+    >>> patch = vp.diff(volume, [1, 5, 3])
+    >>> patch.apply(volume)
+    >>> patch.count, volume
+    (1, array([1, 5, 3]))
+    """
+    context = context_for(device)
+    first, second = take(before, "before", context), take(after, "after", context)
+    return Patch(_native.diff(context.native, first, second, _corners(box, second.shape)))
+
+
+def compile_diff_kernels(dtype: DTypeLike, *, device: DeviceLike) -> None:
+    """Compile the kernels of `changes`, `diff` and `Patch` for a type, so that no later call waits for them.
+
+    A `History` does this for itself.
+
+    >>> vp.compile_diff_kernels(np.uint8, device="cpu")
+    """
+    _native.compile_kernels(context_for(device).native, np.dtype(dtype).name)
+
+
+class Patch:
+    """The difference between two arrays, from `diff` or `load`. It never changes, and it can be pickled."""
+
+    def __init__(self, native: _native.Patch) -> None:
+        if not isinstance(native, _native.Patch):
+            raise TypeError("a Patch comes from vp.diff, Patch.load or Patch.from_bytes")
+        self._native = native
+
+    @property
+    def count(self) -> int:
+        """The number of elements that it changes."""
+        return self._native.count
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that it takes."""
+        return self._native.nbytes
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the arrays that it fits."""
+        return self._native.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """Of the arrays that it fits."""
+        return np.dtype(self._native.dtype)
+
+    def apply(self, a: AnyArray, *, device: DeviceLike = "auto") -> None:
+        """Turn ``before`` into ``after`` in place.
+
+        Raises TypeError or ValueError, with ``a`` untouched, unless its type, its shape and every value to be
+        replaced fit. A cancel leaves it untouched or fully patched.
+        """
+        context = context_for(device)
+        self._native.apply(context.native, take_output(a, "a", context))
+
+    def revert(self, a: AnyArray, *, device: DeviceLike = "auto") -> None:
+        """Turn ``after`` into ``before`` in place, with the checks of `apply`."""
+        context = context_for(device)
+        self._native.revert(context.native, take_output(a, "a", context))
+
+    def save(self, path: PathName) -> None:
+        """Write a .vxp file, whole or not at all."""
+        self._native.save(Path(path))
+
+    @classmethod
+    def load(cls, path: PathName) -> Patch:
+        """Read a .vxp file. `FileError` says whether it is truncated, damaged or newer than this release."""
+        return cls(_native.Patch.load(Path(path)))
+
+    def to_bytes(self) -> bytes:
+        """The content of a .vxp file.
+
+        >>> vp.Patch.from_bytes(vp.diff([1.0, 2.0], [1.0, 3.0]).to_bytes())
+        <Patch of 1 changes to float64 (2,)>
+        """
+        return self._native.to_bytes()
+
+    @classmethod
+    def from_bytes(cls, content: bytes | bytearray | memoryview) -> Patch:
+        """The inverse of `to_bytes`, with the errors of `load`."""
+        return cls(
+            _native.Patch.from_bytes(content if type(content) is bytes else bytes(memoryview(content)))
+        )
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Patch], tuple[bytes]]:
+        return Patch.from_bytes, (self.to_bytes(),)
+
+    def __repr__(self) -> str:
+        return f"<Patch of {self.count} changes to {self.dtype} {self.shape}>"
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    count: int
+    """The number of voxels that it changes."""
+    nbytes: int
+
+
+class History:
+    """Undo and redo for a volume that you edit in place. It holds one copy of it, and a patch for each step.
+
+    Args:
+        volume: Any array that can be written to. The history keeps it alive.
+        max_bytes: A commit that takes `nbytes` above this drops the oldest steps, but never its own.
+        max_steps: The same for the number of steps.
+        device: A name or a `Context`; by default where the volume is.
+
+    >>> volume = np.zeros(4, np.uint8)
+    >>> history = vp.History(volume)
+    >>> volume[1:3] = 7
+    >>> history.commit("brush")
+    2
+    >>> history.undo(), volume.tolist()
+    (True, [0, 0, 0, 0])
+    >>> history.redo(), volume.tolist()
+    (True, [0, 7, 7, 0])
+    >>> [(step.name, step.count) for step in history.steps]
+    [('brush', 2)]
+    """
+
+    def __init__(
+        self,
+        volume: AnyArray,
+        *,
+        max_bytes: int | None = None,
+        max_steps: int | None = None,
+        device: DeviceLike = "auto",
+    ) -> None:
+        byte_limit = None if max_bytes is None else integer(max_bytes, "max_bytes")
+        step_limit = None if max_steps is None else integer(max_steps, "max_steps")
+        array = self._watch(volume, device)
+        self._native = _native.History.start(self._context.native, array, byte_limit, step_limit)
+
+    def _watch(self, volume: AnyArray, device: DeviceLike) -> _core.Array:
+        self._volume = volume
+        self._context = context_for(device)
+        array = take_output(volume, "volume", self._context)
+        self._shape = array.shape
+        return array
+
+    def _ready(self) -> _native.History:
+        # Taking the volume again makes our work follow the edits that its library has queued.
+        take_output(self._volume, "volume", self._context)
+        return self._native
+
+    def commit(self, name: str = "", box: BoxLike = None) -> int:
+        """Make a step of the edits since the last one, and return the number of voxels changed.
+
+        The steps that could be redone are dropped. If nothing changed, nothing happens. With a ``box``, a
+        tuple of slices, only that is read, and edits outside it wait for a later commit.
+        """
+        return self._ready().commit(
+            text(name, "name").encode(errors="surrogateescape"), _corners(box, self._shape)
+        )
+
+    def undo(self, box: BoxLike = None, *, scan: bool = True) -> bool:
+        """Commit any edits, then take back the latest step. Return False if there is none.
+
+        A ``box`` says that any uncommitted edits are inside it, and ``scan=False`` that there are none, so
+        that the call costs what the step costs. An edit elsewhere is still never lost: it waits for a later
+        commit, and if the step would overwrite it, the whole volume is scanned after all.
+        """
+        return self._ready().undo(_corners(box, self._shape), bool(scan))
+
+    def redo(self, box: BoxLike = None, *, scan: bool = True) -> bool:
+        """Commit any edits as `undo` does, then repeat the step undone last, or return False."""
+        return self._ready().redo(_corners(box, self._shape), bool(scan))
+
+    @property
+    def steps(self) -> list[Step]:
+        """Oldest first, including those that have been undone."""
+        return [
+            Step(step.name.decode(errors="surrogateescape"), step.count, step.nbytes)
+            for step in self._native.steps()
+        ]
+
+    @property
+    def position(self) -> int:
+        """How many of the steps are in effect. The rest can be redone."""
+        return self._native.position()
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the steps take."""
+        return self._native.nbytes()
+
+    def save(self, path: PathName) -> None:
+        """Commit any edits, then write the steps and limits to a .vxh file. The volume is not in it."""
+        self._ready().save(Path(path))
+
+    @classmethod
+    def load(cls, path: PathName, volume: AnyArray, *, device: DeviceLike = "auto") -> History:
+        """Go on with a saved history. Raises TypeError or ValueError unless the volume is as it was then."""
+        history = cls.__new__(cls)
+        array = history._watch(volume, device)
+        history._native = _native.History.load(history._context.native, Path(path), array)
+        return history
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a History is bound to its volume, so it cannot be copied or pickled: use save and load"
+        )
+
+    def __repr__(self) -> str:
+        return f"<History at step {self.position} of {len(self.steps)}>"
