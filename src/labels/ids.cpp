@@ -11,7 +11,8 @@
 namespace voxpace::labels_detail {
 namespace {
 
-constexpr u64 sign_bit = u64{1} << 63;
+/// With its sign flipped, a signed id sorts as an unsigned one.
+u64 sorting_flip(DType dtype) { return dtype == DType::uint64 ? 0 : u64{1} << 63; }
 
 template <class T>
 T label_of(u64 key) {
@@ -42,8 +43,7 @@ void check_whole_numbers(DType dtype, std::span<const u64> keys) {
 }
 
 Numbering number_keys(DType dtype, std::span<const u64> keys) {
-  // With its sign flipped, a signed id sorts as an unsigned one.
-  const u64 flip = dtype == DType::uint64 ? 0 : sign_bit;
+  const u64 flip = sorting_flip(dtype);
   std::vector<std::pair<u64, std::size_t>> order(keys.size());
   visit_dtype(dtype, [&]<class T>(T) {
     for (std::size_t i = 0; i < keys.size(); ++i)
@@ -60,6 +60,39 @@ Numbering number_keys(DType dtype, std::span<const u64> keys) {
     rows[index] = count - 1;
   }
   return {ids.sharing(ids.sliced(0, 0, count)), std::move(rows)};
+}
+
+Selection select_rows(const Array& present, const std::optional<std::vector<i64>>& wanted,
+                      std::optional<i64> background) {
+  const std::span ids(present.data<const i64>(), static_cast<std::size_t>(present.size()));
+  const Array chosen(present.dtype(), {wanted ? std::ssize(*wanted) : present.size()});
+  std::vector<i32> sources;
+  sources.reserve(static_cast<std::size_t>(chosen.size()));
+  const auto add = [&](i64 id, i64 source) {
+    chosen.data<i64>()[sources.size()] = id;
+    sources.push_back(static_cast<i32>(source));
+  };
+  if (wanted) {
+    const auto sortable = [flip = sorting_flip(present.dtype())](i64 id) {
+      return static_cast<u64>(id) ^ flip;
+    };
+    for (const i64 id : *wanted) {
+      const auto found = std::ranges::lower_bound(ids, sortable(id), {}, sortable);
+      add(id, found != ids.end() && *found == id ? found - ids.begin() : Selection::absent);
+    }
+  } else {
+    for (i64 row = 0; row < std::ssize(ids); ++row) {
+      if (ids[row] != background) add(ids[row], row);
+    }
+  }
+  return {chosen.sharing(chosen.sliced(0, 0, std::ssize(sources))), std::move(sources)};
+}
+
+void fail_with_overflow(const Selection& rows, i64 row, DType sum_type) {
+  const i64 id = rows.ids.data<i64>()[row];
+  fail("the sum of values over label {} overflows {}: convert them to float64",
+       rows.ids.dtype() == DType::uint64 ? std::to_string(static_cast<u64>(id)) : std::to_string(id),
+       name_of(sum_type));
 }
 
 }  // namespace voxpace::labels_detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,5 +27,21 @@ struct Numbering {
 
 /// Numbers the distinct keys of labels of this type, which have passed both checks.
 Numbering number_keys(DType dtype, std::span<const u64> keys);
+
+/// The rows of a result.
+struct Selection {
+  static constexpr i32 absent = -1;
+
+  Array ids;
+  /// The position of each among the ids present.
+  std::vector<i32> sources;
+};
+
+/// The ids in `wanted`, or else all that are present but `background`.
+Selection select_rows(const Array& present, const std::optional<std::vector<i64>>& wanted,
+                      std::optional<i64> background = {});
+
+/// Throws the ValueError for a label whose sum does not fit in `sum_type`.
+[[noreturn]] void fail_with_overflow(const Selection& rows, i64 row, DType sum_type);
 
 }  // namespace voxpace::labels_detail

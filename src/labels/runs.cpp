@@ -40,7 +40,7 @@ void find_runs_of(const Key* keys, i64 step, i32 length, Runs& runs) {
         runs.starts[count++] = first + std::countr_zero(changes);
       }
     }
-  } else {
+  } else if (step != 0) {
     for (i32 i = 1; i < length; ++i) {
       runs.starts[count] = i;
       count += keys[i * step] != keys[(i - 1) * step];

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+#include <utility>
 #include <vector>
 
 #include "core/shape.hpp"
@@ -36,6 +38,46 @@ inline Array random_labels(Random& random, DType dtype, const Dims& shape, i64 m
     labels[index] = ids[(random.chance(noise) ? random.bits() : box) % ids.size()];
   }
   return converted(dtype, labels, shape);
+}
+
+/// Values whose sums cannot overflow. Some arrays are full of ties, and some floats are NaN or infinite.
+inline Array random_values(Random& random, DType dtype, const Dims& leading, const Dims& pixels) {
+  Dims shape = leading;
+  for (const i64 extent : pixels) shape.push_back(extent);
+  Array values = random.array(dtype, shape);
+  const bool has_ties = dtype != DType::boolean && random.chance(0.3);
+  const double specials = random.pick({0.0, 0.0, 0.002, 0.5});
+  visit_dtype(dtype, [&]<class T>(T) {
+    using Limits = std::numeric_limits<T>;
+    for (T& value : std::span(values.data<T>(), static_cast<std::size_t>(values.size()))) {
+      if (has_ties) value = static_cast<T>(random.between(0, 3));
+      if constexpr (std::is_floating_point_v<T>) {
+        if (random.chance(specials))
+          value = random.chance(0.98) ? Limits::quiet_NaN()
+                                      : random.pick({Limits::infinity(), -Limits::infinity()});
+      } else if (sizeof(T) == 8 && !has_ties) {
+        value /= static_cast<T>(std::max<i64>(element_count(pixels), 1));
+      }
+    }
+  });
+  return values;
+}
+
+/// Some of the ids present, some twice, and one that is absent unless by chance.
+inline std::vector<i64> random_ids(Random& random, const View& labels) {
+  const std::vector<i64> pixels = values_of<i64>(labels);
+  std::vector<i64> ids{77};
+  for (int i = 0; i < 5 && !pixels.empty(); ++i) ids.push_back(pixels[random.between(0, labels.size() - 1)]);
+  return ids;
+}
+
+/// A type for labels and one for values. Each pair is a kernel variant, so only the CPU tries them all.
+inline std::pair<DType, DType> random_types(Random& random, bool runs_kernels) {
+  using enum DType;
+  const auto any = [&] { return all_dtypes[random.between(0, all_dtypes.size() - 1)]; };
+  if (!runs_kernels) return {any(), any()};
+  return random.pick<std::pair<DType, DType>>(
+      {{int32, float32}, {uint8, int16}, {int64, float64}, {uint16, uint64}});
 }
 
 }  // namespace voxpace::test

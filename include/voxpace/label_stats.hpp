@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "voxpace/labels.hpp"
+#include "voxpace/table.hpp"
+
+namespace voxpace {
+
+/// The columns of label_stats; docs/labels.md defines them.
+enum class Statistic : std::uint8_t {
+  // Of the labels alone
+  label,
+  count,
+  volume,
+  centroid,
+  bbox,
+  // Of the values
+  valid,
+  sum,
+  mean,
+  variance,
+  min,
+  max,
+  median,
+  argmin,
+  argmax,
+  center_of_mass,
+};
+
+/// The column's name, which is the enumerator's.
+std::string_view name_of(Statistic statistic);
+
+/// The inverse of name_of. Throws ValueError, listing the names, for any other.
+Statistic statistic_named(std::string_view name);
+
+struct LabelStatsOptions {
+  /// The columns after label and count. By default sum, mean, variance, min and max if there are values, then
+  /// centroid and bbox.
+  std::optional<std::vector<Statistic>> stats = {};
+  /// The rows wanted, in order; by default every id present, ascending. For uint64 labels, cast the ids.
+  std::optional<std::vector<std::int64_t>> ids = {};
+  /// An id that gets no row unless `ids` lists it.
+  std::optional<std::int64_t> background = {};
+  /// A pixel's size along each axis of the labels, or one size for all. It scales centres and volumes.
+  std::vector<double> spacing = {};
+  /// `omit` leaves NaN out of every statistic of the values, and adds the column `valid`.
+  NanPolicy nan = NanPolicy::propagate;
+};
+
+/// Statistics of `values[..., *labels.shape]` over each label's pixels. All but the median come from one read
+/// of the values. Throws ValueError if the shapes disagree or an integer sum overflows.
+Table label_stats(const Context& context, const LabelsRef& labels, const View& values,
+                  const LabelStatsOptions& options = {});
+
+/// Statistics of the labels alone.
+Table label_stats(const Context& context, const LabelsRef& labels, const LabelStatsOptions& options = {});
+
+}  // namespace voxpace

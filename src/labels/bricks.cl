@@ -1,0 +1,319 @@
+// Every statistic from one read. A group is one warp, which holds a compact brick of pixels in registers and
+// peels off one label after another. Each lane keeps the share of one label from brick to brick, so a tile
+// costs only a few atomics for each of its labels. In noise, peeling gains little, and pixels are posted
+// singly.
+
+#define SLOTS (1 << SLOT_BITS)
+#define ALL_SLOTS ((1u << SLOTS) - 1)
+#define NO_PIXEL (~0u)
+// Peeling stops after a few labels that have fewer pixels than repay it.
+#define POOR_YIELD 6
+#define MOST_POOR_YIELDS 4
+
+#if HELD_BITS == 64
+#define warp_min_order warp_min_u64
+#else
+#define warp_min_order warp_min_u32
+#endif
+
+#if IS_FLOAT
+#define lesser fmin
+#define greater fmax
+#else
+#define lesser min
+#define greater max
+#endif
+
+#define FOR_EACH_SLOT UNROLL for (i32 slot = 0; slot < SLOTS; ++slot)
+#define FOR_EACH_AXIS UNROLL for (i32 axis = 0; axis < BRICK_AXES; ++axis)
+#define has_slot(slots, slot) (((slots) >> (slot) & 1) != 0)
+#define pixel_in(slot) ((slot) << LANE_BITS | lane_id())
+
+// This lane's part of a brick. Sets of slots are bit masks.
+typedef struct {
+  const BrickGeometry* geometry;
+  // Of the brick's first pixel. Its coordinates count from the tile's origin.
+  const GLOBAL Key* first_key;
+  const GLOBAL T* first_value;
+  i64 first_position;
+  u32 corner[BRICK_AXES];
+  Key keys[SLOTS];
+  Held values[SLOTS];
+  // The slots that hold no NaN.
+  u32 valid;
+} Brick;
+
+FUNCTION u32 coordinate_of(const BrickGeometry* geometry, u32 pixel, i32 axis) {
+  return (pixel & ((1u << geometry->first_bit[axis + 1]) - 1)) >> geometry->first_bit[axis];
+}
+
+FUNCTION i64 offset_of(const BrickGeometry* geometry, u32 pixel, i32 operand) {
+  i64 offset = 0;
+  FOR_EACH_AXIS offset += coordinate_of(geometry, pixel, axis) * geometry->pixels.stride[axis][operand];
+  return offset;
+}
+
+FUNCTION Key key_at(const Brick* brick, u32 pixel) {
+  return brick->first_key[offset_of(brick->geometry, pixel, KEYS)];
+}
+
+FUNCTION Held value_at(const Brick* brick, u32 pixel) {
+  return HAS_VALUES ? brick->first_value[offset_of(brick->geometry, pixel, VALUES)] : 0;
+}
+
+FUNCTION u64 position_at(const Brick* brick, u32 pixel) {
+  return brick->first_position + offset_of(brick->geometry, pixel, POSITION);
+}
+
+// `room` is the array's extent from the tile's origin.
+FUNCTION u32 slots_inside(const Brick* brick, const u32* room) {
+  bool is_whole = true;
+  FOR_EACH_AXIS is_whole &= brick->corner[axis] + coordinate_of(brick->geometry, NO_PIXEL, axis) < room[axis];
+  if (is_whole) return ALL_SLOTS;
+  u32 inside = ALL_SLOTS;
+  NO_UNROLL for (i32 slot = 0; slot < SLOTS; ++slot) {
+    FOR_EACH_AXIS {
+      if (brick->corner[axis] + coordinate_of(brick->geometry, pixel_in(slot), axis) >= room[axis])
+        inside &= ~(1u << slot);
+    }
+  }
+  return inside;
+}
+
+FUNCTION void load_slots(Brick* brick, u32 inside) {
+  const GLOBAL Key* keys[SLOTS] = {brick->first_key + offset_of(brick->geometry, lane_id(), KEYS)};
+  const GLOBAL T* values[SLOTS] = {brick->first_value + offset_of(brick->geometry, lane_id(), VALUES)};
+  UNROLL for (i32 bit = 0; bit < SLOT_BITS; ++bit) {
+    UNROLL for (i32 slot = 0; slot < SLOTS / 2; ++slot) {
+      if (slot >= 1 << bit) continue;
+      keys[slot + (1 << bit)] = keys[slot] + brick->geometry->slot_stride[bit][KEYS];
+      values[slot + (1 << bit)] = values[slot] + brick->geometry->slot_stride[bit][VALUES];
+    }
+  }
+  FOR_EACH_SLOT {
+    brick->keys[slot] = has_slot(inside, slot) ? *keys[slot] : 0;
+    brick->values[slot] = HAS_VALUES && has_slot(inside, slot) ? *values[slot] : 0;
+  }
+  brick->valid = ALL_SLOTS;
+  FOR_EACH_SLOT if (is_nan(brick->values[slot])) brick->valid &= ~(1u << slot);
+}
+
+// The pixel whose label is peeled next. If any has a value, it is one of those.
+FUNCTION u32 next_leader(const Brick* brick, u32 left, Scratch scratch) {
+  const u32 ranked = (left & brick->valid) | left << SLOTS;
+  return warp_min_u32(ranked == 0 ? NO_PIXEL : pixel_in(lowest_bit(ranked)), scratch);
+}
+
+FUNCTION f64 shift_for(Held value) { return WANTS_DEVIATION && isfinite((f64)value) ? (f64)value : 0; }
+
+// `sample` is one of the values, unless there is none.
+FUNCTION void gather_values(Share* share, const Brick* brick, u32 slots, Held sample, Scratch scratch) {
+  Held least = sample;
+  Held greatest = sample;
+  share->shift = shift_for(sample);
+  FOR_EACH_SLOT if (has_slot(slots, slot)) {
+    const Held value = brick->values[slot];
+    const f64 difference = WANTS_DEVIATION ? (f64)value - share->shift : (f64)value;
+    share->first += difference;
+    share->second = fma(difference, difference, share->second);
+    if (!IS_FLOAT) share->wrapped += (u64)value;
+    least = lesser(least, value);
+    greatest = greater(greatest, value);
+  }
+#if WANTS_SUM
+  share->first = warp_sum_f64(share->first, scratch);
+#endif
+#if WANTS_DEVIATION
+  share->second = warp_sum_f64(share->second, scratch);
+#endif
+#if WANTS_SUM && !IS_FLOAT && HELD_BITS == 64
+  share->wrapped = warp_sum_u64(share->wrapped, scratch);
+#endif
+#if WANTS_EXTREMES
+  share->least = warp_min_order(is_nan(sample) ? share->least : order_of(least), scratch);
+  share->greatest = ~warp_min_order(~(is_nan(sample) ? share->greatest : order_of(greatest)), scratch);
+#endif
+}
+
+FUNCTION u64 first_position_in(const Brick* brick, u32 slots, Scratch scratch) {
+  u64 first = NOWHERE;
+  for (; slots != 0; slots &= slots - 1) first = min(first, position_at(brick, pixel_in(lowest_bit(slots))));
+  return warp_min_u64(first, scratch);
+}
+
+FUNCTION void gather_positions(Share* share, const Brick* brick, u32 slots, Scratch scratch) {
+  u32 least = 0;
+  u32 greatest = 0;
+  FOR_EACH_SLOT {
+    if (order_of(brick->values[slot]) == share->least) least |= 1u << slot;
+    if (order_of(brick->values[slot]) == share->greatest) greatest |= 1u << slot;
+  }
+  share->least_at = first_position_in(brick, slots & brick->valid & least, scratch);
+  share->greatest_at = first_position_in(brick, slots & brick->valid & greatest, scratch);
+#if IS_FLOAT
+  share->nan_at = first_position_in(brick, slots & ~brick->valid, scratch);
+#endif
+}
+
+// Works on the bits of slot numbers, from the highest, and so on all slots at once.
+FUNCTION void gather_span(Share* share, const Brick* brick, u32 slots, i32 axis, Scratch scratch) {
+  const u32 slots_with_bit[SLOT_BITS] = {0xaaaa, 0xcccc, 0xf0f0, 0xff00};
+  u32 start = brick->corner[axis] + coordinate_of(brick->geometry, lane_id(), axis);
+  u32 last = start;
+  u32 sum = start * popcount32(slots);
+  u32 nearest = slots;
+  u32 furthest = slots;
+  UNROLL for (i32 bit = SLOT_BITS - 1; bit >= 0; --bit) {
+    const u32 step = coordinate_of(brick->geometry, 1u << (LANE_BITS + bit), axis);
+    if (step == 0) continue;
+    const u32 far = slots_with_bit[bit];
+    sum += step * popcount32(slots & far);
+    if (nearest & ~far)
+      nearest &= ~far;
+    else
+      start += step;
+    if (furthest & far) {
+      furthest &= far;
+      last += step;
+    }
+  }
+  share->coordinate_sum[axis] = warp_sum_u32(sum, scratch);
+  share->start[axis] = warp_min_u32(slots == 0 ? ~0u : start, scratch);
+  share->last[axis] = ~warp_min_u32(slots == 0 ? ~0u : ~last, scratch);
+}
+
+FUNCTION void gather_moment(Share* share, const Brick* brick, u32 slots, i32 axis, Scratch scratch) {
+  f64 moment = 0;
+  FOR_EACH_SLOT if (has_slot(slots, slot)) {
+    moment += (f64)brick->values[slot] *
+              (brick->corner[axis] + coordinate_of(brick->geometry, pixel_in(slot), axis));
+  }
+  share->moment[axis] = warp_sum_f64(moment, scratch);
+}
+
+// Takes the leader's label out of the slots that are left. Every lane gets its share.
+FUNCTION Share peel(const Brick* brick, u32 leader, u32* left, Scratch scratch) {
+  Share share = empty_share(key_at(brick, leader));
+  u32 slots = 0;
+  FOR_EACH_SLOT if (brick->keys[slot] == share.key) slots |= 1u << slot;
+  slots &= *left;
+  *left &= ~slots;
+
+  const u32 counts = warp_sum_u32(popcount32(slots) << 16 | popcount32(slots & brick->valid), scratch);
+  share.count = counts >> 16;
+  share.valid = counts & 0xffff;
+  gather_values(&share, brick, slots & brick->valid, value_at(brick, leader), scratch);
+#if WANTS_POSITIONS
+  gather_positions(&share, brick, slots, scratch);
+#endif
+#if WANTS_SPANS
+  gather_span(&share, brick, slots, 0, scratch);
+  gather_span(&share, brick, slots, 1, scratch);
+  gather_span(&share, brick, slots, 2, scratch);
+#endif
+#if WANTS_MOMENTS
+  gather_moment(&share, brick, slots & brick->valid, 0, scratch);
+  gather_moment(&share, brick, slots & brick->valid, 1, scratch);
+  gather_moment(&share, brick, slots & brick->valid, 2, scratch);
+#endif
+  return share;
+}
+
+FUNCTION Share share_of_pixel(const Brick* brick, u32 pixel) {
+  Share share = empty_share(key_at(brick, pixel));
+  const Held value = value_at(brick, pixel);
+  share.count = 1;
+  share.least_at = share.greatest_at = share.nan_at = position_at(brick, pixel);
+  if (!is_nan(value)) {
+    share.valid = 1;
+    share.shift = shift_for(value);
+    share.first = (f64)value - share.shift;
+    share.second = share.first * share.first;
+    if (!IS_FLOAT) share.wrapped = (u64)value;
+    share.least = share.greatest = order_of(value);
+  }
+  FOR_EACH_AXIS {
+    const u32 coordinate = brick->corner[axis] + coordinate_of(brick->geometry, pixel, axis);
+    share.coordinate_sum[axis] = share.start[axis] = share.last[axis] = coordinate;
+    if (!is_nan(value)) share.moment[axis] = (f64)value * coordinate;
+  }
+  return share;
+}
+
+KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geometry, ID_TABLE,
+                         INOUT(ledger), LedgerLayout layout) {
+  WARP_REDUCE_SCRATCH;
+  SHARED i64 origin[MOST_AXES];
+  OPEN(const Key, keys);
+  OPEN(const T, values);
+  OPEN_ID_TABLE;
+  OPEN(u64, ledger);
+
+  // Find the tile.
+  const i64 tile = first_tile + group_id();
+  i64 rest = tile / layout.planes;
+  const i64 plane = tile - rest * layout.planes;
+  const Books books = {ledger,
+                       &layout,
+                       id_table,
+                       plane,
+                       origin,
+                       values + plane * geometry.plane_stride,
+                       &geometry.by_position};
+  Brick brick = {&geometry, keys, books.plane_values, 0, {0, 0, 0}};
+  u32 room[BRICK_AXES];
+  UNROLL for (i32 axis = 0; axis < MOST_AXES; ++axis) {
+    if (axis >= geometry.pixels.rank) continue;
+    const i32 bits = axis < BRICK_AXES ? geometry.tile_bits[axis] : 0;
+    const i64 tiles = ((geometry.pixels.extent[axis] - 1) >> bits) + 1;
+    const i64 start = rest % tiles << bits;
+    rest /= tiles;
+    brick.first_key += start * geometry.pixels.stride[axis][KEYS];
+    brick.first_value += start * geometry.pixels.stride[axis][VALUES];
+    brick.first_position += start * geometry.pixels.stride[axis][POSITION];
+    if (axis < BRICK_AXES) room[axis] = (u32)min(geometry.pixels.extent[axis] - start, (i64)1 << bits);
+    if (local_id() == 0) origin[axis] = start;
+  }
+  sync_group();
+
+  Share mine = empty_share(0);
+  u32 lanes_in_use = 0;
+  NO_UNROLL for (i32 index = 0; index < geometry.bricks; ++index) {
+    u32 left = slots_inside(&brick, room);
+    if (left == ALL_SLOTS)
+      load_slots(&brick, ALL_SLOTS);
+    else
+      load_slots(&brick, left);
+
+    // Peel labels, and give each to the lane that has it or to the next free one.
+    i32 poor_yields = 0;
+    for (u32 leader = next_leader(&brick, left, scratch);
+         leader != NO_PIXEL && poor_yields < MOST_POOR_YIELDS; leader = next_leader(&brick, left, scratch)) {
+      const Share share = peel(&brick, leader, &left, scratch);
+      poor_yields += share.count < POOR_YIELD;
+      u32 keeper = warp_min_u32(mine.count > 0 && mine.key == share.key ? lane_id() : lanes_in_use, scratch);
+      if (keeper == WARP_SIZE) {
+        post(&books, &mine);
+        mine = empty_share(0);
+        keeper = lanes_in_use = 0;
+      }
+      lanes_in_use = max(lanes_in_use, keeper + 1);
+      if (lane_id() == keeper) {
+        mine.key = share.key;
+        join_shares(&mine, &share);
+      }
+    }
+    NO_UNROLL for (; left != 0; left &= left - 1) {
+      const Share share = share_of_pixel(&brick, pixel_in(lowest_bit(left)));
+      post(&books, &share);
+    }
+
+    FOR_EACH_AXIS {
+      brick.corner[axis] += geometry.brick_step[axis];
+      brick.first_key += geometry.brick_step[axis] * geometry.pixels.stride[axis][KEYS];
+      brick.first_value += geometry.brick_step[axis] * geometry.pixels.stride[axis][VALUES];
+      brick.first_position += geometry.brick_step[axis] * geometry.pixels.stride[axis][POSITION];
+    }
+  }
+  if (mine.count > 0) post(&books, &mine);
+}

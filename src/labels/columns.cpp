@@ -1,0 +1,181 @@
+#include "labels/columns.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <numeric>
+#include <optional>
+
+#include "labels/numbers.hpp"
+
+namespace voxpace::labels_detail {
+namespace {
+
+constexpr f64 not_a_number = std::numeric_limits<f64>::quiet_NaN();
+constexpr i64 nowhere = -1;
+
+/// One label in one plane.
+struct Cell {
+  i64 row;
+  /// Into the tallies, unless the label is absent.
+  i64 index;
+  const Tally& tally;
+  /// Whether a NaN propagates into its statistics.
+  bool is_spoilt;
+
+  bool has_statistics() const { return tally.valid > 0 && !is_spoilt; }
+};
+
+class Columns {
+ public:
+  explicit Columns(const Findings& findings)
+      : findings_(findings),
+        scene_(findings.scene),
+        tallies_(findings.tallies),
+        dtype_(scene_.values.dtype()),
+        rows_(findings.rows.ids.size()),
+        rank_(scene_.keys.rank()) {}
+
+  Array make(Statistic statistic) const {
+    switch (statistic) {
+      case Statistic::label: return findings_.rows.ids;
+      case Statistic::count: return per_label({}, [&](i64 source, i64) { return count_of(source); }, i64{0});
+      case Statistic::volume: return volumes();
+      case Statistic::centroid: return centroids();
+      case Statistic::bbox: return boxes();
+      case Statistic::valid: return per_cell({}, [](const Cell& cell, i64) { return cell.tally.valid; });
+      case Statistic::sum: return sums();
+      case Statistic::mean:
+        return where_defined(
+            [&](const Cell& cell) { return sum_of(cell) / static_cast<f64>(cell.tally.valid); });
+      case Statistic::variance:
+        return where_defined(
+            [](const Cell& cell) { return cell.tally.deviation / static_cast<f64>(cell.tally.valid); });
+      case Statistic::min: return extremes(&Tally::least);
+      case Statistic::max: return extremes(&Tally::greatest);
+      case Statistic::median:
+        return where_defined([&](const Cell& cell) { return findings_.medians[cell.index]; });
+      case Statistic::argmin: return positions(&Positions::least);
+      case Statistic::argmax: return positions(&Positions::greatest);
+      default: return centres_of_mass();
+    }
+  }
+
+ private:
+  /// `element(source row, i)` for each i below `width`. Without a width the column has no such axis.
+  template <class Element, class T>
+  Array per_label(std::optional<i64> width, Element element, T if_absent) const {
+    Array column(dtype_of<T>, width ? Dims{rows_, *width} : Dims{rows_});
+    T* next = column.data<T>();
+    for (const i64 source : findings_.rows.sources) {
+      for (i64 i = 0; i < width.value_or(1); ++i)
+        *next++ = source == Selection::absent ? if_absent : element(source, i);
+    }
+    return column;
+  }
+
+  /// The same for `element(cell, i)`, with the leading axes of the values.
+  template <class Element>
+  Array per_cell(std::optional<i64> width, Element element) const {
+    using T = std::invoke_result_t<Element, Cell, i64>;
+    static constexpr Tally nothing{};
+    const i64 planes = scene_.planes;
+    const Array column(dtype_of<T>, width ? Dims{rows_, planes, *width} : Dims{rows_, planes});
+    T* next = column.data<T>();
+    for (i64 row = 0; row < rows_; ++row) {
+      const i64 source = findings_.rows.sources[row];
+      for (i64 index = source * planes; index < (source + 1) * planes; ++index) {
+        const Tally& tally = source == Selection::absent ? nothing : tallies_.cells[index];
+        const Cell cell{row, index, tally,
+                        findings_.nan == NanPolicy::propagate && tally.valid < tally.count};
+        for (i64 i = 0; i < width.value_or(1); ++i) *next++ = element(cell, i);
+      }
+    }
+    return scene_.with_leading_axes(column);
+  }
+
+  template <class Element>
+  Array where_defined(Element element) const {
+    return per_cell(
+        {}, [&](const Cell& cell, i64) { return cell.has_statistics() ? element(cell) : not_a_number; });
+  }
+
+  i64 count_of(i64 source) const { return tallies_.cells[source * scene_.planes].count; }
+
+  Array volumes() const {
+    const f64 pixel =
+        std::accumulate(findings_.spacing.begin(), findings_.spacing.end(), 1.0, std::multiplies());
+    return per_label({}, [&](i64 source, i64) { return static_cast<f64>(count_of(source)) * pixel; }, 0.0);
+  }
+
+  Array centroids() const {
+    const auto centroid = [&](i64 source, i64 axis) {
+      return tallies_.spans[source * rank_ + axis].coordinate_sum / static_cast<f64>(count_of(source)) *
+             findings_.spacing[axis];
+    };
+    return per_label(rank_, centroid, not_a_number);
+  }
+
+  Array boxes() const {
+    const auto bound = [&](i64 source, i64 i) {
+      const Span* const spans = &tallies_.spans[source * rank_];
+      return i < rank_ ? spans[i].start : spans[i - rank_].stop;
+    };
+    return per_label(2 * rank_, bound, i64{0});
+  }
+
+  f64 sum_of(const Cell& cell) const {
+    const Tally& tally = cell.tally;
+    const bool is_exact = !is_float(dtype_) && !has_overflowed(tally.wrapped, tally.sum, dtype_);
+    return is_exact ? unwrapped(tally.wrapped, dtype_) : tally.sum;
+  }
+
+  Array sums() const {
+    if (is_float(dtype_))
+      return per_cell({},
+                      [](const Cell& cell, i64) { return cell.is_spoilt ? not_a_number : cell.tally.sum; });
+    const Array bits = per_cell({}, [&](const Cell& cell, i64) {
+      if (has_overflowed(cell.tally.wrapped, cell.tally.sum, dtype_))
+        fail_with_overflow(findings_.rows, cell.row, sum_type(dtype_));
+      return cell.tally.wrapped;
+    });
+    return bits.sharing(bits.with_layout(sum_type(dtype_), bits.shape(), bits.strides()));
+  }
+
+  Array extremes(u64 Tally::* which) const {
+    return visit_held(dtype_, [&]<class Held>(Held) {
+      using T = std::conditional_t<is_wide_integer(dtype_of<Held>), Held, f64>;
+      return per_cell({}, [&](const Cell& cell, i64) {
+        if (!cell.has_statistics()) return std::is_integral_v<T> ? T{0} : std::numeric_limits<T>::quiet_NaN();
+        return static_cast<T>(value_with_order<Held>(cell.tally.*which));
+      });
+    });
+  }
+
+  Array positions(i64 Positions::* which) const {
+    return per_cell({}, [&](const Cell& cell, i64) {
+      if (cell.is_spoilt) return tallies_.positions[cell.index].nan;
+      return cell.has_statistics() ? tallies_.positions[cell.index].*which : nowhere;
+    });
+  }
+
+  Array centres_of_mass() const {
+    return per_cell(rank_, [&](const Cell& cell, i64 axis) {
+      if (!cell.has_statistics() || sum_of(cell) == 0) return not_a_number;
+      return tallies_.moments[cell.index * rank_ + axis] / sum_of(cell) * findings_.spacing[axis];
+    });
+  }
+
+  const Findings& findings_;
+  const Scene& scene_;
+  const Tallies& tallies_;
+  DType dtype_;
+  i64 rows_;
+  i64 rank_;
+};
+
+}  // namespace
+
+Array column_of(const Findings& findings, Statistic statistic) { return Columns(findings).make(statistic); }
+
+}  // namespace voxpace::labels_detail

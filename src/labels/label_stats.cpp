@@ -1,0 +1,114 @@
+#include "voxpace/label_stats.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string>
+
+#include "core/fail.hpp"
+#include "labels/columns.hpp"
+
+namespace voxpace {
+namespace {
+
+using namespace labels_detail;
+using enum Statistic;
+
+constexpr std::array<std::string_view, 15> names{"label", "count",  "volume", "centroid", "bbox",
+                                                 "valid", "sum",    "mean",   "variance", "min",
+                                                 "max",   "median", "argmin", "argmax",   "center_of_mass"};
+static_assert(names.size() == static_cast<std::size_t>(center_of_mass) + 1);
+
+/// Every column of the table, in order.
+std::vector<Statistic> choose_columns(const LabelStatsOptions& options, bool has_values) {
+  std::vector columns{label, count};
+  if (has_values && options.nan == NanPolicy::omit) columns.push_back(valid);
+  const auto defaults =
+      has_values ? std::vector{sum, mean, variance, min, max, centroid, bbox} : std::vector{centroid, bbox};
+  for (const Statistic statistic : options.stats.value_or(defaults)) {
+    if (statistic >= valid && !has_values)
+      fail("stats asks for '{}', which needs values", name_of(statistic));
+    if (std::ranges::find(columns, statistic) == columns.end()) columns.push_back(statistic);
+  }
+  return columns;
+}
+
+std::vector<double> checked_spacing(const std::vector<double>& spacing, const Dims& shape) {
+  for (const double step : spacing) {
+    if (!(step > 0 && std::isfinite(step))) fail("spacing must be positive and finite, but has {}", step);
+  }
+  const auto rank = static_cast<std::size_t>(shape.size());
+  if (spacing.size() <= 1) return std::vector(rank, spacing.empty() ? 1.0 : spacing.front());
+  if (spacing.size() != rank)
+    fail("spacing has {} values, but labels has shape {}", spacing.size(), to_string(shape));
+  return spacing;
+}
+
+Table measure(const Context& context, const LabelsRef& labels, const std::optional<View>& values,
+              const LabelStatsOptions& options) {
+  if (values) check_shapes(values->shape(), labels.shape());
+  const std::vector<Statistic> columns = choose_columns(options, values.has_value());
+  const std::vector<double> spacing = checked_spacing(options.spacing, labels.shape());
+  const auto has_any = [&](std::initializer_list<Statistic> some) {
+    return std::ranges::find_first_of(columns, some) != columns.end();
+  };
+  const Wanted wanted{.sum = has_any({sum, mean, variance, center_of_mass}),
+                      .deviation = has_any({variance}),
+                      .extremes = has_any({min, max, median, argmin, argmax}),
+                      .positions = has_any({argmin, argmax}),
+                      .spans = has_any({centroid, bbox}),
+                      .moments = has_any({center_of_mass})};
+  const bool reads_values = std::ranges::max(columns) >= valid;
+  const double share_of_medians = has_any({median}) ? 0.8 : 0;
+  const double share_of_ids = labels.prepared() ? 0 : 0.25 * (1 - share_of_medians);
+
+  Job job(context, {values ? *values : labels.pixels(), labels.pixels()});
+  job.require_float64("label_stats");
+  job.require_int64_atomics("label_stats");
+  const PreparedLabels prepared(job, labels, share_of_ids);
+  const Scene scene(job, prepared, reads_values ? values : std::nullopt);
+  Findings findings{.scene = scene,
+                    .tallies = Tallies(scene, wanted),
+                    .rows = select_rows(prepared.ids(), options.ids, options.background),
+                    .spacing = spacing,
+                    .nan = options.nan};
+  if (prepared.count() > 0) {
+    (job.on_gpu() ? tally_on_gpu : tally_on_cpu)(job, scene,
+                                                 scene.has_values() ? wanted : Wanted{.spans = wanted.spans},
+                                                 findings.tallies, 1 - share_of_ids - share_of_medians);
+  }
+  if (has_any({median}))
+    findings.medians = find_medians(job, scene, findings.tallies.cells, share_of_medians);
+
+  Table table;
+  for (const Statistic statistic : columns) {
+    const Array column = column_of(findings, statistic);
+    table.add(std::string(name_of(statistic)),
+              column.is_dense() ? column.sharing(column.reshaped(column.shape())) : job.fetch(column));
+  }
+  job.finish();
+  return table;
+}
+
+}  // namespace
+
+std::string_view name_of(Statistic statistic) { return names.at(static_cast<std::size_t>(statistic)); }
+
+Statistic statistic_named(std::string_view name) {
+  const auto* const found = std::ranges::find(names, name);
+  if (found != names.end()) return static_cast<Statistic>(found - names.begin());
+  std::string known;
+  for (const std::string_view each : names) known.append(known.empty() ? "" : ", ").append(each);
+  fail("stats has '{}', which is none of {}", name, known);
+}
+
+Table label_stats(const Context& context, const LabelsRef& labels, const View& values,
+                  const LabelStatsOptions& options) {
+  return measure(context, labels, values, options);
+}
+
+Table label_stats(const Context& context, const LabelsRef& labels, const LabelStatsOptions& options) {
+  return measure(context, labels, std::nullopt, options);
+}
+
+}  // namespace voxpace

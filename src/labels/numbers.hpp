@@ -1,0 +1,71 @@
+#pragma once
+
+// How values of any type are added and ordered. values.cl is the kernels' side.
+
+#include <bit>
+#include <cmath>
+
+#include "core/numbers.hpp"
+
+namespace voxpace::labels_detail {
+
+/// Integers narrower than 32 bits are held as int32.
+constexpr DType held_type(DType dtype) { return size_of(dtype) < 4 ? DType::int32 : dtype; }
+
+/// Calls `visit(Held{})` with the C++ type of held_type(dtype).
+template <class Visitor>
+decltype(auto) visit_held(DType dtype, Visitor&& visit) {
+  switch (dtype) {
+    case DType::int64: return visit(i64{});
+    case DType::uint32: return visit(u32{});
+    case DType::uint64: return visit(u64{});
+    case DType::float32: return visit(f32{});
+    case DType::float64: return visit(f64{});
+    default: return visit(i32{});
+  }
+}
+
+/// The integers that float64 cannot hold.
+constexpr bool is_wide_integer(DType dtype) { return dtype == DType::int64 || dtype == DType::uint64; }
+
+constexpr DType sum_type(DType dtype) {
+  if (is_float(dtype)) return DType::float64;
+  return dtype == DType::uint64 ? dtype : DType::int64;
+}
+
+constexpr bool may_overflow(DType dtype, i64 count) {
+  return !is_float(dtype) &&
+         8 * size_of(dtype) + static_cast<i64>(std::bit_width(static_cast<u64>(count))) > 63;
+}
+
+/// Integers are added twice: modulo 2^64, which is exact, and in float64, which tells whether that wrapped.
+inline f64 unwrapped(u64 wrapped, DType dtype) {
+  return dtype == DType::uint64 ? static_cast<f64>(wrapped) : static_cast<f64>(static_cast<i64>(wrapped));
+}
+inline bool has_overflowed(u64 wrapped, f64 rough_sum, DType dtype) {
+  return std::abs(rough_sum - unwrapped(wrapped, dtype)) > 0x1p62;
+}
+
+template <class Held>
+using Order = std::conditional_t<sizeof(Held) == 4, u32, u64>;
+
+template <class Held>
+inline constexpr Order<Held> sign_bit = Order<Held>{1} << (8 * sizeof(Held) - 1);
+
+/// An unsigned number that sorts as the value does. The two zeros get the same.
+template <class Held>
+Order<Held> order_of(Held value) {
+  const auto bits = std::bit_cast<Order<Held>>(value + Held{0});
+  if constexpr (std::is_floating_point_v<Held>)
+    return (bits & sign_bit<Held>) != 0 ? ~bits : bits ^ sign_bit<Held>;
+  return std::is_signed_v<Held> ? bits ^ sign_bit<Held> : bits;
+}
+
+template <class Held>
+Held value_with_order(u64 order) {
+  const auto bits = static_cast<Order<Held>>(order);
+  if (std::is_floating_point_v<Held> && (bits & sign_bit<Held>) == 0) return std::bit_cast<Held>(~bits);
+  return std::bit_cast<Held>(std::is_signed_v<Held> ? bits ^ sign_bit<Held> : bits);
+}
+
+}  // namespace voxpace::labels_detail

@@ -1,0 +1,120 @@
+// Turns a ledger into results, with one work-item for each.
+
+// A number with twice the precision of float64.
+typedef struct {
+  f64 high;
+  f64 low;
+} Precise;
+
+FUNCTION Precise plus(Precise sum, f64 term) {
+  const f64 high = sum.high + term;
+  const f64 from_term = high - sum.high;
+  const Precise result = {high, sum.low + ((sum.high - (high - from_term)) + (term - from_term))};
+  return result;
+}
+
+FUNCTION Precise total_of(Record record, Window window) {
+  Precise sum = {0, 0};
+  if (window.word == NO_WORD) return sum;
+  // Carries go to the nearest, so the leading digit outweighs the others whatever the sign.
+  i64 carry = 0;
+  for (i32 digit = 0; digit <= window.digits; ++digit) {
+    const i64 whole = carry + (digit < window.digits ? (i64)*word_of(record, window.word + 1 + digit) : 0);
+    carry = digit < window.digits ? (whole + ((i64)1 << (DIGIT_BITS - 1))) >> DIGIT_BITS : 0;
+    const i64 kept = whole - carry * ((i64)1 << DIGIT_BITS);
+    if (kept != 0) sum = plus(sum, ldexp((f64)kept, window.lowest + digit * DIGIT_BITS));
+  }
+  const u64 flags = *word_of(record, window.word);
+  if (flags != 0)
+    sum.high = (flags & HAS_PLUS_INFINITY ? INFINITY : 0) - (flags & HAS_MINUS_INFINITY ? INFINITY : 0);
+  if (!isfinite(sum.high)) sum.low = 0;
+  return sum;
+}
+
+FUNCTION f64 rounded(Precise number) { return number.high + number.low; }
+
+FUNCTION u64 word_or_zero(Record record, i32 word, i32 further) {
+  return word == NO_WORD ? 0 : *word_of(record, word + further);
+}
+
+// squares - sum² / count, where the two may agree in most of their bits.
+FUNCTION f64 deviation_of(Precise sum, Precise squares, f64 count) {
+  const f64 mean = sum.high / count;
+  const f64 remainder = fma(-count, mean, sum.high) + sum.low;
+  const f64 deviation = fma(-mean, sum.high, squares.high) + (squares.low - mean * (sum.low + remainder));
+  const f64 rounding_noise = ldexp(squares.high, -100);
+  return deviation < rounding_noise && isfinite(rounding_noise) ? 0 : deviation;
+}
+
+// Without `sources`, each row is its own. `sums` has `row_step` planes, of which the ledger holds the first.
+KERNEL void settle_sums(i64 first_tile, INOUT(ledger), LedgerLayout layout, IN(sources), i32 has_sources,
+                        i64 rows, i32 propagates_nan, i32 is_unsigned, OUT(sums), i64 row_step) {
+  OPEN(u64, ledger);
+  OPEN(const i32, sources);
+  OPEN(u64, sums);
+  const i64 index = (first_tile + group_id()) * GROUP_SIZE + local_id();
+  const i64 row = index / layout.planes;
+  const i64 plane = index - row * layout.planes;
+  if (row >= rows) return;
+
+  const i64 source = has_sources ? sources[row] : row;
+  u64 result = 0;
+  if (source >= 0) {
+    const Record cell = cell_of(ledger, &layout, source, plane);
+    const f64 sum = rounded(total_of(cell, layout.sum));
+    if (layout.wrapped == NO_WORD) {
+      const bool is_spoilt = propagates_nan && word_or_zero(cell, layout.missing, 0) != 0;
+      result = f64_bits(is_spoilt || sum != sum ? (f64)NAN : sum);
+    } else {
+      result = *word_of(cell, layout.wrapped);
+      const f64 unwrapped = is_unsigned ? (f64)result : (f64)(i64)result;
+      if (layout.sum.word != NO_WORD && fabs(sum - unwrapped) > (f64)((u64)1 << 62))
+        atomic_max64(ledger + LEDGER_OVERFLOWED, ~(u64)row);
+    }
+  }
+  sums[row * row_step + plane] = result;
+}
+
+// `own_axes` has four bits for each axis of the ledger, which say what axis of the labels that is.
+KERNEL void settle_tallies(i64 first_tile, INOUT(ledger), LedgerLayout layout, u32 own_axes, OUT(tallies),
+                           OUT(positions), OUT(spans), OUT(moments)) {
+  OPEN(u64, ledger);
+  OPEN(struct Tally, tallies);
+  OPEN(struct Positions, positions);
+  OPEN(struct Span, spans);
+  OPEN(f64, moments);
+  const i64 index = (first_tile + group_id()) * GROUP_SIZE + local_id();
+  const i64 row = index / layout.planes;
+  const i64 plane = index - row * layout.planes;
+  if (row >= layout.rows) return;
+
+  const Record cell = cell_of(ledger, &layout, row, plane);
+  const Precise sum = total_of(cell, layout.sum);
+  struct Tally tally;
+  tally.count = *word_of(cell, layout.count);
+  tally.valid = tally.count - word_or_zero(cell, layout.missing, 0);
+  tally.sum = rounded(sum);
+  tally.wrapped = word_or_zero(cell, layout.wrapped, 0);
+  tally.deviation = deviation_of(sum, total_of(cell, layout.squares), (f64)tally.valid);
+  tally.least = ~word_or_zero(cell, layout.extremes, 0);
+  tally.greatest = word_or_zero(cell, layout.extremes, 1);
+  tallies[index] = tally;
+
+  if (layout.positions != NO_WORD) {
+    positions[index].least = ~*word_of(cell, layout.positions);
+    positions[index].greatest = ~*word_of(cell, layout.positions + 1);
+    positions[index].nan = ~*word_of(cell, layout.positions + 2);
+  }
+  for (i32 axis = 0; axis < layout.rank; ++axis) {
+    const i32 own_axis = own_axes >> 4 * axis & 15;
+    if (layout.moments.word != NO_WORD)
+      moments[index * layout.rank + own_axis] = rounded(total_of(cell, moment_window(&layout, axis)));
+    if (layout.bounds != NO_WORD && plane == 0) {
+      const Record region = region_of(ledger, &layout, row, axis);
+      GLOBAL struct Span* const span = spans + row * layout.rank + own_axis;
+      span->coordinate_sum = rounded(total_of(region, layout.coordinates));
+      span->start = ~*word_of(region, layout.bounds);
+      span->stop = *word_of(region, layout.bounds + 1);
+    }
+  }
+}

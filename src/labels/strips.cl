@@ -1,0 +1,144 @@
+// Sums many planes. A warp walks down a strip 32 pixels wide, and each lane adds up one plane. So all lanes
+// see the same runs of labels: nothing diverges, nothing is reduced across lanes, and atomics are coalesced.
+
+// Labels that a warp keeps sums for. A strip seldom crosses more in one line.
+#define OPEN_SUMS 4
+// The odd length keeps both the rows and the columns of a block in different banks.
+#define BLOCK_PITCH (WARP_SIZE + 1)
+
+typedef struct StripGeometry StripGeometry;
+
+// One label in this lane's plane.
+typedef struct {
+  Key key;
+  f64 sum;
+  u64 wrapped;
+} OpenSum;
+
+FUNCTION void add_value(OpenSum* open, Held value) {
+  if (WANTS_SUM) open->sum += OMITS_NAN && is_nan(value) ? 0 : (f64)value;
+  if (!IS_FLOAT) open->wrapped += (u64)value;
+}
+
+FUNCTION void close_sum(OpenSum open, GLOBAL u64* ledger, const LedgerLayout* layout, IdTable id_table,
+                        i64 plane) {
+  if (plane >= layout->planes || (open.sum == 0 && open.wrapped == 0)) return;
+  const Record cell = cell_of(ledger, layout, row_of(id_table, open.key), plane);
+  if (WANTS_SUM) deposit(cell, layout->sum, open.sum);
+  if (!IS_FLOAT) atomic_add64(word_of(cell, layout->wrapped), open.wrapped);
+}
+
+// Adds a run to its label's open sum, and returns whether there is one.
+FUNCTION bool join_open_sum(OpenSum* open, OpenSum run) {
+  bool is_joined = false;
+  UNROLL for (i32 i = 0; i < OPEN_SUMS; ++i) {
+    if (is_joined || open[i].key != run.key) continue;
+    open[i].sum += run.sum;
+    open[i].wrapped += run.wrapped;
+    is_joined = true;
+  }
+  return is_joined;
+}
+
+// Returns the oldest, to make room.
+FUNCTION OpenSum push_open_sum(OpenSum* open, OpenSum run) {
+  const OpenSum oldest = open[OPEN_SUMS - 1];
+  UNROLL for (i32 i = OPEN_SUMS - 1; i > 0; --i) open[i] = open[i - 1];
+  open[0] = run;
+  return oldest;
+}
+
+// This lane's part of 32 pixels in 32 planes. Lanes spread along whichever axis is closer together in memory.
+typedef struct {
+  Key key;
+  Held values[WARP_SIZE];
+} Loaded;
+
+FUNCTION void load_block(Loaded* loaded, const GLOBAL Key* keys, const GLOBAL T* values, i32 planes,
+                         i32 pixels, const StripGeometry* strips) {
+  if (pixels == 0) return;
+  loaded->key = keys[min(lane_id(), pixels - 1) * strips->x_stride[KEYS]];
+  const i64 lane_stride = IS_INTERLEAVED ? strips->plane_stride : strips->x_stride[VALUES];
+  const i64 load_stride = IS_INTERLEAVED ? strips->x_stride[VALUES] : strips->plane_stride;
+  const i32 loads = IS_INTERLEAVED ? pixels : planes;
+  values += min(lane_id(), (IS_INTERLEAVED ? planes : pixels) - 1) * lane_stride;
+  if (loads == WARP_SIZE) {
+    UNROLL for (i32 i = 0; i < WARP_SIZE; ++i, values += load_stride) loaded->values[i] = *values;
+  } else {
+    UNROLL for (i32 i = 0; i < WARP_SIZE; ++i, values += load_stride) {
+      if (i < loads) loaded->values[i] = *values;
+    }
+  }
+}
+
+KERNEL void sum_strips(i64 first_tile, IN(keys), IN(values), StripGeometry strips, ID_TABLE, INOUT(ledger),
+                       LedgerLayout layout) {
+  GROUP_SCRATCH;
+  SHARED Held blocks[GROUP_SIZE * BLOCK_PITCH];
+  SHARED Key lines[GROUP_SIZE];
+  OPEN(const Key, keys);
+  OPEN(const T, values);
+  OPEN_ID_TABLE;
+  OPEN(u64, ledger);
+  LOCAL Held* const block = blocks + warp_id() * WARP_SIZE * BLOCK_PITCH;
+  LOCAL Key* const line = lines + warp_id() * WARP_SIZE;
+
+  // Find this warp's strip.
+  const i64 tile = first_tile + group_id();
+  const i64 pixel_tile = tile / strips.plane_tiles;
+  const i64 band = pixel_tile / strips.x_tiles;
+  const i64 slice = band / strips.y_tiles;
+  const i32 group_width = GROUP_SIZE / strips.plane_warps;
+  const i32 x_step = strips.height == 1 ? group_width : 0;
+  const i64 first_plane =
+      ((tile - pixel_tile * strips.plane_tiles) * strips.plane_warps + warp_id() % strips.plane_warps) *
+      WARP_SIZE;
+  const i64 first_x = (pixel_tile - band * strips.x_tiles) * max(group_width, x_step * strips.steps) +
+                      warp_id() / strips.plane_warps * WARP_SIZE;
+  const i64 first_y = (band - slice * strips.y_tiles) * strips.steps;
+  const i32 steps = strips.height == 1 ? strips.steps : (i32)min((i64)strips.steps, strips.height - first_y);
+  const i32 planes = (i32)clamp(layout.planes - first_plane, (i64)0, (i64)WARP_SIZE);
+  const Offsets start = axis_offsets(&strips.slices, slice);
+  const GLOBAL Key* line_keys =
+      keys + start.of[KEYS] + first_y * strips.y_stride[KEYS] + first_x * strips.x_stride[KEYS];
+  const GLOBAL T* corner = values + start.of[VALUES] + first_y * strips.y_stride[VALUES] +
+                           first_x * strips.x_stride[VALUES] + first_plane * strips.plane_stride;
+  i32 pixels_left =
+      planes == 0 ? 0 : (i32)clamp(strips.width - first_x, (i64)0, (i64)strips.steps * GROUP_SIZE);
+
+  OpenSum open[OPEN_SUMS];
+  const OpenSum nothing = {0, 0, 0};
+  UNROLL for (i32 i = 0; i < OPEN_SUMS; ++i) open[i] = nothing;
+
+  Loaded loaded = {0};
+  load_block(&loaded, line_keys, corner, planes, clamp(pixels_left, 0, WARP_SIZE), &strips);
+  NO_UNROLL for (i32 step = 0; step < steps; ++step) {
+    // Turn the block so that it is [plane][pixel].
+    const i32 pixels = clamp(pixels_left, 0, WARP_SIZE);
+    line[lane_id()] = loaded.key;
+    UNROLL for (i32 i = 0; i < WARP_SIZE; ++i)
+        block[IS_INTERLEAVED ? lane_id() * BLOCK_PITCH + i : i * BLOCK_PITCH + lane_id()] = loaded.values[i];
+    sync_warp();
+    const bool ends_run = lane_id() + 1 < pixels ? line[lane_id() + 1] != loaded.key : lane_id() < pixels;
+
+    // The next block is on its way while this one is added up.
+    line_keys += x_step * strips.x_stride[KEYS] + strips.y_stride[KEYS];
+    corner += x_step * strips.x_stride[VALUES] + strips.y_stride[VALUES];
+    pixels_left = step + 1 < steps ? pixels_left - x_step : 0;
+    load_block(&loaded, line_keys, corner, planes, clamp(pixels_left, 0, WARP_SIZE), &strips);
+
+    i32 pixel = 0;
+    for (u32 ends = warp_ballot(ends_run, scratch); ends != 0; ends &= ends - 1) {
+      OpenSum run = {line[pixel], 0, 0};
+      const i32 last = lowest_bit(ends);
+      _Pragma("unroll 4") for (; pixel <= last; ++pixel)
+          add_value(&run, block[lane_id() * BLOCK_PITCH + pixel]);
+      if (!join_open_sum(open, run))
+        close_sum(push_open_sum(open, run), ledger, &layout, id_table, first_plane + lane_id());
+    }
+    // Warps that keep in step read memory in longer stretches.
+    sync_group();
+  }
+  NO_UNROLL for (i32 i = 0; i < OPEN_SUMS; ++i)
+      close_sum(push_open_sum(open, nothing), ledger, &layout, id_table, first_plane + lane_id());
+}

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <vector>
+
+#include "labels/ids.hpp"
+#include "labels/scene.hpp"
+
+namespace voxpace::labels_detail {
+
+#include "labels/tally.h"
+
+/// What to gather beside the counts.
+struct Wanted {
+  bool sum = false;
+  /// Needs `sum`.
+  bool deviation = false;
+  bool extremes = false;
+  /// Needs `extremes`.
+  bool positions = false;
+  bool spans = false;
+  /// Needs `sum`.
+  bool moments = false;
+};
+
+/// Indexed by the rows of the prepared labels, a scene's planes, and the labels' own axes. What was not
+/// wanted is empty or meaningless.
+struct Tallies {
+  /// [row][plane]
+  std::vector<Tally> cells;
+  std::vector<Positions> positions;
+  /// [row][axis]
+  std::vector<Span> spans;
+  /// [row][plane][axis]: the sum of value × coordinate.
+  std::vector<f64> moments;
+
+  Tallies(const Scene& scene, const Wanted& wanted)
+      : cells(static_cast<std::size_t>(scene.labels.count() * scene.planes)),
+        positions(wanted.positions ? cells.size() : 0),
+        spans(wanted.spans ? static_cast<std::size_t>(scene.labels.count() * scene.keys.rank()) : 0),
+        moments(wanted.moments ? cells.size() * static_cast<std::size_t>(scene.keys.rank()) : 0) {}
+};
+
+// These take a scene that has pixels.
+
+void tally_on_cpu(Job& job, const Scene& scene, const Wanted& wanted, Tallies& tallies, double share);
+void tally_on_gpu(Job& job, const Scene& scene, const Wanted& wanted, Tallies& tallies, double share);
+
+/// Writes `sums`, dense with shape (rows, planes), on the job's device.
+void sum_on_cpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const View& sums,
+                double share);
+void sum_on_gpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const View& sums,
+                double share);
+
+/// The median of each cell's valid values, which takes a few more reads. `cells` have their extremes.
+std::vector<f64> find_medians(Job& job, const Scene& scene, const std::vector<Tally>& cells, double share);
+
+}  // namespace voxpace::labels_detail

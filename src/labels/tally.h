@@ -1,0 +1,29 @@
+// Shared by host code and kernels: what one read of the data leaves for a table to be made from.
+
+/// One label in one plane. NaN counts in `count` and nowhere else.
+struct Tally {
+  i64 count;
+  i64 valid;
+  f64 sum;
+  /// For integers, the sum modulo 2^64.
+  u64 wrapped;
+  /// The sum of squared differences from the mean.
+  f64 deviation;
+  /// As order_of gives them.
+  u64 least;
+  u64 greatest;
+};
+
+/// The first position of each, where there is one.
+struct Positions {
+  i64 least;
+  i64 greatest;
+  i64 nan;
+};
+
+/// One label along one axis.
+struct Span {
+  f64 coordinate_sum;
+  i64 start;
+  i64 stop;
+};

@@ -1,0 +1,270 @@
+#include <cmath>
+#include <limits>
+
+#include "labels/cpu_chunks.hpp"
+#include "labels/numbers.hpp"
+#include "labels/tallies.hpp"
+
+namespace voxpace::labels_detail {
+namespace {
+
+constexpr i64 chunk_pixels = 1 << 18;
+constexpr i64 nowhere = std::numeric_limits<i64>::max();
+constexpr Positions no_positions{nowhere, nowhere, nowhere};
+constexpr Span no_span{0, nowhere, 0};
+
+/// A Tally in the making, of a run, a chunk or everything.
+struct Running {
+  i64 count = 0;
+  i64 valid = 0;
+  f64 sum = 0;
+  u64 wrapped = 0;
+  Powers powers;
+  u64 least = std::numeric_limits<u64>::max();
+  u64 greatest = 0;
+
+  /// The powers about another shift.
+  Powers about(f64 shift) const {
+    const f64 step = powers.shift - shift;
+    const f64 first = powers.first + static_cast<f64>(valid) * step;
+    return {shift, first, powers.second + step * (powers.first + first)};
+  }
+
+  Powers about_mean() const {
+    return valid == 0 ? powers : about(powers.shift + powers.first / static_cast<f64>(valid));
+  }
+
+  void join(const Running& other) {
+    if (valid == 0) powers.shift = other.powers.shift;
+    const Powers theirs = other.about(powers.shift);
+    powers.first += theirs.first;
+    powers.second += theirs.second;
+    count += other.count;
+    valid += other.valid;
+    sum += other.sum;
+    wrapped += other.wrapped;
+    least = std::min(least, other.least);
+    greatest = std::max(greatest, other.greatest);
+  }
+
+  Tally finished() const {
+    // This way round, NaN stays.
+    return {count, valid, sum, wrapped, std::max(about_mean().second, 0.0), least, greatest};
+  }
+};
+
+/// Call this before the two are joined.
+void join_positions(const Running& mine, Positions& my_places, const Running& theirs,
+                    const Positions& places) {
+  if (std::pair(theirs.least, places.least) < std::pair(mine.least, my_places.least))
+    my_places.least = places.least;
+  if (std::pair(~theirs.greatest, places.greatest) < std::pair(~mine.greatest, my_places.greatest))
+    my_places.greatest = places.greatest;
+  my_places.nan = std::min(my_places.nan, places.nan);
+}
+
+void join_spans(Span& mine, const Span& theirs) {
+  mine = {mine.coordinate_sum + theirs.coordinate_sum, std::min(mine.start, theirs.start),
+          std::max(mine.stop, theirs.stop)};
+}
+
+/// One plane of one chunk, by slot, with axes in the scene's order.
+struct Part {
+  i64 plane = 0;
+  std::vector<i32> rows;
+  std::vector<Running> cells;
+  std::vector<Positions> positions;
+  std::vector<Span> spans;
+  std::vector<f64> moments;
+};
+
+class ChunkTally {
+ public:
+  ChunkTally(const Scene& scene, const Wanted& wanted, const Pieces& pieces, i64 plane)
+      : scene_(scene), wanted_(wanted), pieces_(pieces), rank_(scene.keys.rank()), labels_(scene) {
+    wanted_.spans = wanted.spans && plane == 0;
+    part_.plane = plane;
+  }
+
+  Part of(i64 chunk) {
+    pieces_.for_each_in(chunk, [&](const Piece& piece) { read(piece); });
+    part_.rows = labels_.row_of_each_slot();
+    return std::move(part_);
+  }
+
+ private:
+  void read(const Piece& piece) {
+    labels_.read(pieces_, piece);
+    const auto slots = static_cast<std::size_t>(labels_.slot_count());
+    part_.cells.resize(slots);
+    if (wanted_.positions) part_.positions.resize(slots, no_positions);
+    if (wanted_.spans) part_.spans.resize(slots * rank_, no_span);
+    if (wanted_.moments) part_.moments.resize(slots * rank_);
+
+    if (scene_.has_values()) {
+      samples_ = samples_of(scene_, pieces_, piece, part_.plane, 1);
+      widen(samples_, values_);
+      const Stream stream{samples_.first, samples_.step * size_of(samples_.dtype)};
+      summarise_runs(values_, runs_, {labels_.keys(), stream}, summaries_.data());
+      visit_held(samples_.dtype, [&]<class Held>(Held) { add_values<Held>(piece); });
+    } else {
+      for (i32 run = 0; run < runs_.count; ++run)
+        part_.cells[labels_.slots()[run]].count += runs_.starts[run + 1] - runs_.starts[run];
+    }
+    if (rank_ > 0 && (wanted_.spans || wanted_.moments)) add_places(piece);
+  }
+
+  template <class Held>
+  Held exact_value(i32 at) const {
+    if constexpr (is_wide_integer(dtype_of<Held>))
+      return reinterpret_cast<const Held*>(samples_.first)[at * samples_.step];
+    return static_cast<Held>(values_[at]);
+  }
+
+  /// For runs that float64 vectors cannot do: those with NaN, infinities or 64-bit integers.
+  template <class Held>
+  Running tally_with_care(i32 run) const {
+    Running tally{.count = runs_.starts[run + 1] - runs_.starts[run]};
+    for (i32 at = runs_.starts[run]; at < runs_.starts[run + 1]; ++at) {
+      if (std::isnan(values_[at])) continue;
+      if (tally.valid++ == 0) tally.powers.shift = values_[at];
+      const f64 difference = values_[at] - tally.powers.shift;
+      tally.sum += values_[at];
+      tally.powers.first += difference;
+      tally.powers.second += difference * difference;
+      if constexpr (std::is_integral_v<Held>) tally.wrapped += static_cast<u64>(exact_value<Held>(at));
+      tally.least = std::min<u64>(tally.least, order_of(exact_value<Held>(at)));
+      tally.greatest = std::max<u64>(tally.greatest, order_of(exact_value<Held>(at)));
+    }
+    return tally;
+  }
+
+  template <class Held>
+  Running tally_of(i32 run) const {
+    const RunSummary& summary = summaries_[run];
+    if (is_wide_integer(dtype_of<Held>) || !std::isfinite(summary.powers.second))
+      return tally_with_care<Held>(run);
+    const i64 length = runs_.starts[run + 1] - runs_.starts[run];
+    return {.count = length,
+            .valid = length,
+            .sum = summary.sum,
+            .wrapped = std::is_integral_v<Held> ? static_cast<u64>(static_cast<i64>(summary.sum)) : 0,
+            .powers = summary.powers,
+            .least = order_of(static_cast<Held>(summary.least)),
+            .greatest = order_of(static_cast<Held>(summary.greatest))};
+  }
+
+  template <class Held>
+  Positions positions_in(const Piece& piece, i32 run, const Running& tally) const {
+    Positions found = no_positions;
+    for (i32 at = runs_.starts[run + 1] - 1; at >= runs_.starts[run]; --at) {
+      const i64 position = piece.at[of_position] + at * pieces_.step()[of_position];
+      const u64 order = order_of(exact_value<Held>(at));
+      if (std::isnan(values_[at])) {
+        found.nan = position;
+      } else {
+        if (order == tally.least) found.least = position;
+        if (order == tally.greatest) found.greatest = position;
+      }
+    }
+    return found;
+  }
+
+  template <class Held>
+  void add_values(const Piece& piece) {
+    for (i32 run = 0; run < runs_.count; ++run) {
+      const i32 slot = labels_.slots()[run];
+      Running& cell = part_.cells[slot];
+      const Running tally = tally_of<Held>(run);
+      if (wanted_.positions &&
+          (tally.least <= cell.least || tally.greatest >= cell.greatest || tally.valid < tally.count)) {
+        join_positions(cell, part_.positions[slot], tally, positions_in<Held>(piece, run, tally));
+      }
+      cell.join(tally);
+    }
+  }
+
+  void add_places(const Piece& piece) {
+    std::array<i64, max_rank> at{};
+    const std::size_t along = rank_ - 1;
+    i64 rest = piece.line;
+    for (int axis = pieces_.lines().size() - 1; axis >= 0; --axis) {
+      at[axis] = rest % pieces_.lines()[axis].extent;
+      rest /= pieces_.lines()[axis].extent;
+    }
+    for (i32 run = 0; run < runs_.count; ++run) {
+      const std::size_t first_entry = static_cast<std::size_t>(labels_.slots()[run]) * rank_;
+      const i32 start = runs_.starts[run];
+      const i32 length = runs_.starts[run + 1] - start;
+      at[along] = piece.start + start;
+      if (wanted_.spans) {
+        for (std::size_t axis = 0; axis < rank_; ++axis) {
+          const i64 stop = at[axis] + (axis == along ? length : 1);
+          join_spans(part_.spans[first_entry + axis],
+                     {0.5 * length * static_cast<f64>(at[axis] + stop - 1), at[axis], stop});
+        }
+      }
+      if (wanted_.moments) {
+        f64 mass = 0;
+        f64 moment = 0;
+        for (i32 i = 0; i < length; ++i) {
+          const f64 value = std::isnan(values_[start + i]) ? 0 : values_[start + i];
+          mass += value;
+          moment += value * i;
+        }
+        for (std::size_t axis = 0; axis < rank_; ++axis)
+          part_.moments[first_entry + axis] +=
+              mass * static_cast<f64>(at[axis]) + (axis == along ? moment : 0);
+      }
+    }
+  }
+
+  const Scene& scene_;
+  Wanted wanted_;
+  const Pieces& pieces_;
+  std::size_t rank_;
+  Part part_;
+  ChunkLabels labels_;
+  // The piece in hand
+  const Runs& runs_ = labels_.runs();
+  Samples samples_{};
+  Widened values_;
+  std::array<RunSummary, longest_piece> summaries_;
+};
+
+}  // namespace
+
+void tally_on_cpu(Job& job, const Scene& scene, const Wanted& wanted, Tallies& tallies, double share) {
+  const i64 rank = scene.keys.rank();
+  Axes axes = wanted.positions ? scene.pixels.collapsed() : scene.pixels_without_positions();
+  if (wanted.spans || wanted.moments) axes = scene.pixels;
+  const Pieces pieces(axes, chunk_pixels);
+  std::vector<Running> cells(tallies.cells.size());
+  std::ranges::fill(tallies.positions, no_positions);
+  std::ranges::fill(tallies.spans, no_span);
+
+  const auto reduce = [&](i64 task) {
+    return ChunkTally(scene, wanted, pieces, task % scene.planes).of(task / scene.planes);
+  };
+  const auto merge = [&](const Part& part, i64 slot) {
+    const i64 row = part.rows[slot];
+    const i64 index = row * scene.planes + part.plane;
+    Running& cell = cells[index];
+    if (wanted.positions)
+      join_positions(cell, tallies.positions[index], part.cells[slot], part.positions[slot]);
+    cell.join(part.cells[slot]);
+    cell.powers = cell.about_mean();
+    for (int axis = 0; axis < rank; ++axis) {
+      const i64 own_axis = scene.axis_order[axis];
+      if (!part.spans.empty())
+        join_spans(tallies.spans[row * rank + own_axis], part.spans[slot * rank + axis]);
+      if (wanted.moments) tallies.moments[index * rank + own_axis] += part.moments[slot * rank + axis];
+    }
+  };
+  const i64 rows = scene.labels.count();
+  const i64 part_bytes = std::min(rows, chunk_pixels) * (i64{sizeof(Running)} + rank * i64{sizeof(Span)});
+  reduce_in_order(job, pieces.chunks() * scene.planes, rows, part_bytes, share, reduce, merge);
+  std::ranges::transform(cells, tallies.cells.begin(), &Running::finished);
+}
+
+}  // namespace voxpace::labels_detail

@@ -1,0 +1,27 @@
+// Values of type T, held as Held. numbers.hpp is the host's side.
+
+#if HELD_BITS == 64
+typedef u64 Order;
+#define float_bits f64_bits
+#else
+typedef u32 Order;
+#define float_bits f32_bits
+#endif
+
+#define ORDER_SIGN ((Order)1 << (HELD_BITS - 1))
+#define is_nan(value) (IS_FLOAT && (value) != (value))
+
+// An unsigned number that sorts as the value does. The two zeros get the same.
+FUNCTION Order order_of(Held value) {
+#if IS_FLOAT
+  const Order bits = float_bits(value + (Held)0);
+  return bits & ORDER_SIGN ? ~bits : bits ^ ORDER_SIGN;
+#else
+  return (Order)value ^ (IS_SIGNED ? ORDER_SIGN : 0);
+#endif
+}
+
+// The operands of an axis.
+enum { KEYS, VALUES, POSITION };
+
+FUNCTION i32 lowest_bit(u32 bits) { return 31 - leading_zeros32(bits & (0 - bits)); }
