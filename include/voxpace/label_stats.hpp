@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -36,6 +37,7 @@ std::string_view name_of(Statistic statistic);
 
 /// The inverse of name_of. Throws ValueError, listing the names, for any other.
 Statistic statistic_named(std::string_view name);
+std::vector<Statistic> statistics_named(const std::vector<std::string>& names);
 
 struct LabelStatsOptions {
   /// The columns after label and count. By default sum, mean, variance, min and max if there are values, then

@@ -1,1 +1,188 @@
-__all__: list[str] = []
+"""Sums and statistics for each label of an image."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from voxpace import _core
+from voxpace._arguments import integer, real, text
+from voxpace._arrays import AnyArray, Table, give, give_table, take
+from voxpace._context import Context, DeviceLike, context_for
+from voxpace._core import labels as _native
+
+__all__ = ["Labels", "flatten", "label_stats", "label_sums"]
+
+
+class Labels:
+    """A label image whose ids have been found and numbered. It stands in for ``labels`` in any call.
+
+    It keeps an int32 copy of its own on ``device``, so the array may change or go.
+
+    >>> prepared = vp.Labels([[7, 7], [-1, 7]])
+    >>> prepared.ids, prepared.shape
+    (array([-1,  7]), (2, 2))
+    >>> [vp.label_sums(frame, prepared)[1].tolist() for frame in ([[1, 2], [3, 4]], [[0, 0], [1, 1]])]
+    [[3, 7], [1, 1]]
+    """
+
+    def __init__(self, labels: AnyArray | Labels, *, device: DeviceLike = "auto") -> None:
+        context = context_for(device)
+        taken = take_labels(labels, context)
+        self._native: _native.Labels = (
+            taken if isinstance(taken, _native.Labels) else _native.Labels(context.native, taken)
+        )
+
+    @property
+    def ids(self) -> NDArray[Any]:
+        """The ids present, ascending: uint64 for uint64 labels, and otherwise int64."""
+        return np.array(self._native.ids)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._native.shape
+
+    def __repr__(self) -> str:
+        return f"<Labels of shape {self.shape} with {self._native.ids.shape[0]} ids>"
+
+
+def take_labels(labels: AnyArray | Labels, context: Context) -> _core.Array | _native.Labels:
+    """A ``labels`` argument, as native functions take it."""
+    return labels._native if isinstance(labels, Labels) else take(labels, "labels", context)
+
+
+def _plain(value: Any) -> Any:
+    """An array of any library as Python numbers."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _id_bits(value: Any, name: str, labels: _core.Array | _native.Labels) -> int:
+    """An id as int64, which for uint64 labels means the same bits."""
+    value = _plain(value)
+    if isinstance(value, float):  # as np.unique gives for an atlas stored so
+        if not value.is_integer():
+            raise ValueError(f"{name} must be whole, but has {value}")
+        value = int(value)
+    dtype = labels.ids.dtype if isinstance(labels, _native.Labels) else labels.dtype
+    if dtype == "uint64" and isinstance(value, int):
+        if not 0 <= value < 2**64:
+            raise ValueError(f"{name} has {value}, which uint64 labels cannot hold")
+        return value - 2**64 * (value >> 63)
+    return integer(value, name)
+
+
+def _one_or_more(value: Any) -> Iterable[Any]:
+    value = _plain(value)
+    return [value] if isinstance(value, str | numbers.Number) or not isinstance(value, Iterable) else value
+
+
+def _id_list(ids: Any, labels: _core.Array | _native.Labels) -> list[int] | None:
+    return None if ids is None else [_id_bits(each, "ids", labels) for each in _one_or_more(ids)]
+
+
+def label_sums(
+    values: AnyArray,
+    labels: AnyArray | Labels,
+    *,
+    border: int = 0,
+    ids: Iterable[int] | None = None,
+    nan: Literal["propagate", "omit"] = "propagate",
+    device: DeviceLike = "auto",
+) -> tuple[AnyArray, AnyArray]:
+    """Adds up ``values[..., *labels.shape]`` over each label's pixels, keeping the leading axes.
+
+    Args:
+        values: Any array whose shape ends with that of the labels.
+        labels: Integers, floats that hold whole numbers, or `Labels`.
+        border: Pixels to leave out at both ends of each axis. A label with no others keeps its row, of zeros.
+        ids: The rows wanted, in order; by default every id present, ascending.
+        nan: With "omit", NaN counts as 0.
+        device: A name or a `Context`; by default where the data is.
+
+    Returns:
+        ``(ids, sums)``, as arrays of the same kind as ``values``. ``sums[i, ...]`` is float64 for floats.
+        For integers it is exact, as int64 or for uint64 as uint64, and an overflow raises ValueError.
+
+    >>> ids, sums = vp.label_sums([[1, 2, 3], [10, 20, 30]], [5, 9, 5])
+    >>> ids.tolist(), sums.tolist()
+    ([5, 9], [[4, 40], [2, 20]])
+    """
+    context = context_for(device)
+    taken = take_labels(labels, context)
+    found_ids, sums = _native.label_sums(
+        context.native,
+        take(values, "values", context),
+        taken,
+        integer(border, "border"),
+        _id_list(ids, taken),
+        text(nan, "nan"),
+    )
+    return give(found_ids, values), give(sums, values)
+
+
+def label_stats(
+    labels: AnyArray | Labels,
+    values: AnyArray | None = None,
+    *,
+    stats: str | Iterable[str] | None = None,
+    ids: Iterable[int] | None = None,
+    background: int | None = None,
+    spacing: float | Iterable[float] | None = None,
+    nan: Literal["propagate", "omit"] = "propagate",
+    device: DeviceLike = "auto",
+) -> Table:
+    """Statistics of each label, all but the median from one read of the values.
+
+    Args:
+        labels: Integers, floats that hold whole numbers, or `Labels`.
+        values: Any array whose shape ends with that of the labels. Its leading axes follow the row axis.
+        stats: The columns after "label" and "count". By default "sum", "mean", "variance" (divisor n), "min"
+            and "max" if there are values, then "centroid" and "bbox" (all starts, then all exclusive ends).
+            On request "median", "argmin" and "argmax" (flat indices), "center_of_mass" and "volume".
+        ids: The rows wanted, in order; by default every id present, ascending.
+        background: An id that gets no row unless ``ids`` lists it.
+        spacing: A pixel's size along each axis, or one size for all. It scales centres and volumes.
+        nan: "omit" leaves NaN out, and adds the column "valid", the samples used.
+        device: A name or a `Context`; by default where the data is.
+
+    Returns:
+        A dict of NumPy columns. `flatten` makes it fit for pandas.
+
+    >>> table = vp.label_stats([0, 1, 1, 2], [3.0, 5.0, 7.0, 9.0], stats=["mean", "bbox"], background=0)
+    >>> {name: column.tolist() for name, column in table.items()}
+    {'label': [1, 2], 'count': [2, 1], 'mean': [6.0, 9.0], 'bbox': [[1, 3], [3, 4]]}
+    """
+    context = context_for(device)
+    taken = take_labels(labels, context)
+    steps = [] if spacing is None else [real(step, "spacing") for step in _one_or_more(spacing)]
+    if isinstance(_plain(spacing), Iterable) and len(steps) != len(taken.shape):
+        raise ValueError(f"spacing has {len(steps)} values, but labels has shape {taken.shape}")
+    columns = _native.label_stats(
+        context.native,
+        taken,
+        None if values is None else take(values, "values", context),
+        None if stats is None else [text(name, "each of stats") for name in _one_or_more(stats)],
+        _id_list(ids, taken),
+        None if background is None else _id_bits(background, "background", taken),
+        steps,
+        text(nan, "nan"),
+    )
+    return give_table(columns)
+
+
+def flatten(table: Mapping[str, ArrayLike]) -> Table:
+    """A table with one-dimensional columns, named as in the command's CSV.
+
+    >>> list(vp.flatten(vp.label_stats([[1, 2]], stats="centroid")))
+    ['label', 'count', 'centroid_0', 'centroid_1']
+    """
+    columns = {name: np.asarray(values) for name, values in table.items()}
+    return {
+        "_".join([name, *map(str, index)]): column[(slice(None), *index)]
+        for name, column in columns.items()
+        for index in np.ndindex(column.shape[1:])
+    }

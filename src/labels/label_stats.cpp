@@ -14,10 +14,10 @@ namespace {
 using namespace labels_detail;
 using enum Statistic;
 
-constexpr std::array<std::string_view, 15> names{"label", "count",  "volume", "centroid", "bbox",
-                                                 "valid", "sum",    "mean",   "variance", "min",
-                                                 "max",   "median", "argmin", "argmax",   "center_of_mass"};
-static_assert(names.size() == static_cast<std::size_t>(center_of_mass) + 1);
+constexpr std::array<std::string_view, 15> all_names{
+    "label",    "count", "volume", "centroid", "bbox",   "valid",  "sum",           "mean",
+    "variance", "min",   "max",    "median",   "argmin", "argmax", "center_of_mass"};
+static_assert(all_names.size() == static_cast<std::size_t>(center_of_mass) + 1);
 
 /// Every column of the table, in order.
 std::vector<Statistic> choose_columns(const LabelStatsOptions& options, bool has_values) {
@@ -92,14 +92,20 @@ Table measure(const Context& context, const LabelsRef& labels, const std::option
 
 }  // namespace
 
-std::string_view name_of(Statistic statistic) { return names.at(static_cast<std::size_t>(statistic)); }
+std::string_view name_of(Statistic statistic) { return all_names.at(static_cast<std::size_t>(statistic)); }
 
 Statistic statistic_named(std::string_view name) {
-  const auto* const found = std::ranges::find(names, name);
-  if (found != names.end()) return static_cast<Statistic>(found - names.begin());
+  const auto* const found = std::ranges::find(all_names, name);
+  if (found != all_names.end()) return static_cast<Statistic>(found - all_names.begin());
   std::string known;
-  for (const std::string_view each : names) known.append(known.empty() ? "" : ", ").append(each);
+  for (const std::string_view each : all_names) known.append(known.empty() ? "" : ", ").append(each);
   fail("stats has '{}', which is none of {}", name, known);
+}
+
+std::vector<Statistic> statistics_named(const std::vector<std::string>& names) {
+  std::vector<Statistic> statistics(names.size());
+  std::ranges::transform(names, statistics.begin(), statistic_named);
+  return statistics;
 }
 
 Table label_stats(const Context& context, const LabelsRef& labels, const View& values,

@@ -1,0 +1,72 @@
+#include <charconv>
+
+#include "cli/grid.hpp"
+#include "cli/output.hpp"
+#include "core/fail.hpp"
+#include "voxpace/label_stats.hpp"
+
+namespace voxpace::cli {
+namespace {
+
+class Stats final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.required("LABELS", &labels_, "A label image or atlas");
+    arguments.optional("VALUES", &values_, "An image on the same grid, with any time or channel axes");
+    arguments.optional(
+        "--stats", &stats_,
+        "The columns after label and count. By default sum,mean,variance,min,max,centroid,bbox; "
+        "also median, argmin, argmax, center_of_mass and volume");
+    arguments.optional("--ids", &ids_, "The rows wanted, in order; by default every id present");
+    arguments.optional("--background", &options_.background, "An id that gets no row");
+    arguments.optional(
+        "--spacing", &spacing_,
+        "A voxel's size along each axis, slowest first, or 'header' for that of LABELS. Without "
+        "it, centres and volumes are in voxels");
+    arguments.nan_policy(&options_.nan);
+    arguments.optional("-o,--output", &output_, "A .csv table");
+  }
+
+  void run(const Context& context) override {
+    check_table_name(output_);
+    if (!stats_.empty()) options_.stats = statistics_named(stats_);
+    if (!ids_.empty()) options_.ids = ids_;
+    const io::Image labels = read_labels(labels_);
+    options_.spacing = spacing_for(labels);
+    write_table(values_.empty()
+                    ? label_stats(context, labels.data, options_)
+                    : label_stats(context, labels.data, read_values_on_grid(values_, labels), options_),
+                output_);
+  }
+
+ private:
+  std::vector<double> spacing_for(const io::Image& labels) const {
+    if (spacing_ == std::vector<std::string>{"header"}) {
+      if (labels.spacing.empty()) fail("--spacing header: {} gives no voxel size", labels_.string());
+      return labels.spacing;
+    }
+    std::vector<double> steps;
+    for (const std::string& text : spacing_) {
+      const char* const end = text.data() + text.size();
+      const auto [stop, error] = std::from_chars(text.data(), end, steps.emplace_back());
+      if (stop != end || error != std::errc())
+        fail<UsageError>("--spacing takes numbers or 'header', not '{}'", text);
+    }
+    return steps;
+  }
+
+  Path labels_;
+  Path values_;
+  Path output_;
+  std::vector<std::string> stats_;
+  std::vector<std::string> spacing_;
+  std::vector<i64> ids_;
+  LabelStatsOptions options_;
+};
+
+const Registration<Stats> registration("stats", "Tabulate statistics for each label",
+                                       "voxpace stats atlas.nii.gz scan.nii.gz --background 0 --stats "
+                                       "mean,median,volume --spacing header -o table.csv");
+
+}  // namespace
+}  // namespace voxpace::cli

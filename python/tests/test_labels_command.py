@@ -1,0 +1,104 @@
+import csv
+import io
+import itertools
+
+import nibabel
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+import voxpace as vp
+
+TEMPLATES = "/usr/share/mricron/templates"
+AFFINE = np.array([[2, 0, 0, -7], [0, 1.5, 0.2, 3], [0, -0.1, 3, 11], [0, 0, 0, 1]])
+# As nibabel has them, with x first.
+LABELS = np.random.default_rng(0).integers(0, 5, (4, 4, 6), dtype=np.int16)
+SCAN = np.random.default_rng(1).integers(0, 99, (4, 4, 6, 3), dtype=np.int16)
+
+
+def columns_of(text):
+    names, *rows = csv.reader(io.StringIO(text))
+    return dict(zip(names, np.array(rows, float).T, strict=True))
+
+
+@pytest.fixture
+def atlas(tmp_path):
+    nibabel.Nifti1Image(LABELS, AFFINE).to_filename(tmp_path / "atlas.nii")
+    return "atlas.nii"
+
+
+def test_stats_match_the_reference_table(run_voxpace, data_file, device):
+    expected = columns_of(data_file("images/ch2_aal_stats.csv").read_text())
+    files = data_file(f"{TEMPLATES}/aal.nii.gz"), data_file(f"{TEMPLATES}/ch2.nii.gz")
+    stats = "sum,mean,variance,min,max,median,centroid,bbox"
+    found = columns_of(
+        run_voxpace("stats", *files, "--background", 0, "--stats", stats, "--device", device).stdout
+    )
+    names = {f"centroid_{i}": f"centroid_{axis}" for i, axis in enumerate("zyx")}
+    names |= {f"bbox_{i}": name for i, name in enumerate(["z0", "y0", "x0", "z1", "y1", "x1"])}
+    names["variance"] = "variance_ddof0"
+    assert len(found) == len(expected) - 1  # all but sum_sq
+    for name, column in found.items():
+        assert_allclose(column, expected[names.get(name, name)], rtol=1e-11, err_msg=name)
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+@pytest.mark.parametrize("flips", [(1, 1, 1), (-1, 1, 1), (1, -1, -1)])
+def test_a_flip_or_swap_is_undone(run_voxpace, tmp_path, atlas, order, flips):
+    turned = nibabel.Nifti1Image(SCAN, AFFINE).as_reoriented(np.transpose([order, flips]))
+    turned.to_filename(tmp_path / "scan.nii")
+    found = columns_of(run_voxpace("stats", atlas, "scan.nii").stdout)
+    expected = vp.flatten(vp.label_stats(LABELS.T, SCAN.T))
+    assert list(found) == list(expected)
+    assert_allclose(list(found.values()), list(expected.values()), rtol=1e-12)
+
+
+def test_a_reversed_line_is_undone(run_voxpace, tmp_path):
+    reversed_x = np.array([[-1, 0, 0, 1], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
+    nibabel.Nifti1Image(np.array([10, 20], np.uint8), np.eye(4)).to_filename(tmp_path / "image.nii")
+    nibabel.Nifti1Image(np.array([[[[1]]], [[[2]]]], np.uint8), reversed_x).to_filename(
+        tmp_path / "labels.nii"
+    )
+    assert columns_of(run_voxpace("stats", "labels.nii", "image.nii").stdout)["mean"].tolist() == [20, 10]
+
+
+@pytest.mark.parametrize(("entry", "value"), [((0, 3), -6.5), ((0, 0), 2.5), ((0, 0), -2), ((0, 1), 0.3)])
+def test_another_grid_is_refused_with_both_geometries(run_voxpace, tmp_path, atlas, entry, value):
+    affine = AFFINE.copy()
+    affine[entry] = value
+    nibabel.Nifti1Image(SCAN, affine).to_filename(tmp_path / "scan.nii")
+    for arguments in (["stats", atlas, "scan.nii"], ["label-sums", "scan.nii", atlas]):
+        message = run_voxpace(*arguments, "-o", "table.csv", status=1).stderr
+        assert all(words in message for words in ["RAS", "(2, 0, 0, -7)", f"{value}", "(3, 6, 4, 4)"])
+        assert not (tmp_path / "table.csv").exists()
+
+
+def test_spacing_comes_from_the_line_or_the_header(run_voxpace, atlas):
+    for spacing, volume in [("2,3,0.5", 3), ("header", np.prod(nibabel.affines.voxel_sizes(AFFINE)))]:
+        found = columns_of(run_voxpace("stats", atlas, "--stats", "volume", "--spacing", spacing).stdout)
+        assert_allclose(found["volume"], found["count"] * volume, rtol=1e-6)
+    assert "2mm" in run_voxpace("stats", atlas, "--spacing", "2mm", status=2).stderr
+
+
+def test_a_palette_gives_labels_and_not_colours(run_voxpace, data_file):
+    found = columns_of(run_voxpace("stats", data_file("images/png/bike_mask_palette.png")).stdout)
+    assert found["label"].tolist() == [0, 1, 2]
+
+
+def test_colours_are_channels_of_values_and_never_labels(run_voxpace, tmp_path):
+    Image.fromarray(np.array([[[1, 2, 3], [10, 20, 30]]], np.uint8)).save(tmp_path / "colour.png")
+    np.save(tmp_path / "labels.npy", [[7, 7]])
+    assert run_voxpace("label-sums", "colour.png", "labels.npy").stdout.split() == [
+        "label,sum_0,sum_1,sum_2",
+        "7,11,22,33",
+    ]
+    assert "3 channels" in run_voxpace("stats", "colour.png", status=1).stderr
+
+
+def test_label_sums_writes_an_array(run_voxpace, tmp_path, atlas):
+    np.save(tmp_path / "scan.npy", SCAN.T)
+    run_voxpace("label-sums", "scan.npy", atlas, "--border", 1, "--ids", "3,1", "-o", "sums.npy")
+    inside = (slice(1, -1),) * 3
+    expected = np.array([SCAN[inside][LABELS[inside] == i].sum(0) for i in (3, 1)])
+    assert_array_equal(np.load(tmp_path / "sums.npy"), expected, strict=True)
