@@ -10,6 +10,8 @@
 namespace voxpace::bench {
 namespace {
 
+constexpr double curve_decay = 0.693;  // NOLINT(modernize-use-std-numbers): SETI@home's ln 2
+
 /// The power of Gaussian noise.
 Array exponential_noise(const Dims& shape) {
   Array power = random_array(DType::float32, shape);
@@ -31,7 +33,7 @@ bool has_right_values(const View& power, const GaussFitOptions& options, const P
     double sum = 0;
     for (i64 i = 0; i < std::ssize(points); ++i) {
       const auto distance = static_cast<double>(std::abs(i - fit.offset));
-      sum += term(points[i], distance, std::exp(-0.693 * std::pow(distance / sigma, 2)));
+      sum += term(points[i], distance, std::exp(-curve_decay * std::pow(distance / sigma, 2)));
     }
     return sum;
   };

@@ -51,8 +51,9 @@ Recording open_array(const Path& path) {
 /// Sorts the fits, and keeps the highest score at each place.
 void remove_repeats(std::vector<WindowFit>& fits) {
   const auto place = [](const WindowFit& fit) { return std::tie(fit.batch, fit.bin, fit.offset); };
-  std::stable_sort(fits.begin(), fits.end(),
-                   [&](const auto& a, const auto& b) { return place(a) < place(b); });
+  std::sort(fits.begin(), fits.end(), [&](const WindowFit& a, const WindowFit& b) {
+    return std::pair(place(a), a.window_start) < std::pair(place(b), b.window_start);
+  });
   std::size_t kept = 0;
   for (const WindowFit& fit : fits) {
     const bool is_new = kept == 0 || place(fits[kept - 1]) != place(fit);

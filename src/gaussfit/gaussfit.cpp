@@ -121,10 +121,13 @@ GaussFitPartial gaussfit_partial(const Context& context, const View& chunk, cons
 }
 
 GaussFitPartial gaussfit_merge(GaussFitPartial a, const GaussFitPartial& b) {
-  const auto joint = a.fits.insert(a.fits.end(), b.fits.begin(), b.fits.end());
   if (!b.fits.empty()) {
-    const auto first_moved = std::upper_bound(a.fits.begin(), joint, b.fits.front(), comes_before);
-    std::inplace_merge(first_moved, joint, a.fits.end(), comes_before);
+    // Chunks that come in order move nothing.
+    const auto first_moved = std::upper_bound(a.fits.begin(), a.fits.end(), b.fits.front(), comes_before);
+    const std::vector<PulseFit> moved(first_moved, a.fits.end());
+    a.fits.erase(first_moved, a.fits.end());
+    std::merge(moved.begin(), moved.end(), b.fits.begin(), b.fits.end(), std::back_inserter(a.fits),
+               comes_before);
   }
   const bool wins_tie = a.best && b.best && a.best_rank == b.best_rank && comes_before(*b.best, *a.best);
   if (b.best_rank > a.best_rank || wins_tie) {

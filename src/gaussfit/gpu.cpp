@@ -149,7 +149,7 @@ class Search {
     const i64 prefiltering = plan_.options.prefilter ? segments_ * (300 + 45 * taps + 20 * segments_) : 0;
     const i64 gating = ceil_div(plan_.offsets(), GAUSSFIT_SEGMENT) * (500 + 22 * taps + 5 * segments_);
     const i64 one_fit =
-        750 + 4 * taps + 10 * segments_ + 12 * model.near_points + 6 * (model.length - model.near_points);
+        1000 + 4 * taps + 10 * segments_ + 14 * model.near_points + 6 * (model.length - model.near_points);
     const auto cheapest = static_cast<double>(loading + gating);
     return {.tiles = ceil_div(lines_.count, i64{1} << line_bits_),
             .tile_cost = std::ldexp(cheapest, line_bits_),

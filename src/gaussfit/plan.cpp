@@ -9,7 +9,7 @@ namespace voxpace::gaussfit_detail {
 namespace {
 
 // SETI@home's rounding of ln 2, which its published results depend on.
-constexpr double curve_decay = 0.693;
+constexpr double curve_decay = 0.693;  // NOLINT(modernize-use-std-numbers)
 // Here the curve's square root is 1e-15, which no longer changes a float32 variance.
 constexpr double reach_in_sigmas = 10;
 

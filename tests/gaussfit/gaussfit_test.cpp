@@ -64,7 +64,7 @@ testing::AssertionResult is_right(const Context& context, const View& power, con
 
 void expect_same(const GaussFitResult& a, const GaussFitResult& b) {
   for (const auto& [name, values] : a.hits.columns()) EXPECT_TRUE(same_bits(values, b.hits[name])) << name;
-  ASSERT_TRUE(a.best && b.best);
+  if (!a.best || !b.best) FAIL() << "there is no best fit";
   const Table best_a = table_of({&*a.best, 1});
   const Table best_b = table_of({&*b.best, 1});
   for (const auto& [name, values] : best_a.columns()) EXPECT_TRUE(same_bits(values, best_b[name])) << name;

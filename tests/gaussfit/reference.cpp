@@ -7,6 +7,8 @@
 namespace voxpace::test {
 namespace {
 
+constexpr double curve_decay = 0.693;  // NOLINT(modernize-use-std-numbers): SETI@home's ln 2
+
 using Points = std::vector<double>;
 
 Verdict at_least(double value, double threshold) {
@@ -34,7 +36,7 @@ class Line {
   Line(Points points, const GaussFitOptions& options)
       : p_(std::move(points)), options_(options), length_(std::ssize(p_)), s_(std::lround(options.sigma)) {
     for (i64 d = 0; d < length_; ++d) {
-      w_.push_back(std::exp(-0.693 * std::pow(static_cast<double>(d) / options.sigma, 2)));
+      w_.push_back(std::exp(-curve_decay * std::pow(static_cast<double>(d) / options.sigma, 2)));
     }
   }
 
