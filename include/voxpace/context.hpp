@@ -32,7 +32,7 @@ struct ContextOptions {
 
 /// What a call did.
 struct RunRecord {
-  std::string device;
+  std::string device = {};
   /// Kernel launches and transfers; 0 on the CPU.
   std::int64_t launches = 0;
   Milliseconds longest_launch{};

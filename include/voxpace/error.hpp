@@ -22,10 +22,16 @@ class TypeError : public Error {
   using Error::Error;
 };
 
-/// A device is missing, lacks a feature, is out of memory or has failed.
+/// A device is missing, lacks a feature or has failed.
 class DeviceError : public Error {
  public:
   using Error::Error;
+};
+
+/// The device is full, or the call would pass its memory limit. A smaller call may still work.
+class OutOfMemory : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
 };
 
 /// A file cannot be read or written, or its content is not what its format says.

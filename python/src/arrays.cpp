@@ -73,6 +73,9 @@ void bind_arrays(nb::module_& module) {
       {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)}, {0, nullptr}}};
   nb::class_<View>(module, "View")
       .def_prop_ro("shape", &View::shape)
+      .def_prop_ro("strides", &View::strides)
+      .def_prop_ro("nbytes", &View::nbytes)
+      .def_prop_ro("address", [](const View& view) { return reinterpret_cast<std::uintptr_t>(view.data()); })
       .def_prop_ro("dtype", &View::dtype)
       .def_prop_ro("is_read_only", &View::is_read_only)
       .def_prop_ro("is_on_host", [](const View& view) { return view.memory() == Memory::host; });

@@ -107,7 +107,12 @@ class _CuPy(_NumPy):
         return _core.from_capsule(value.__dlpack__(stream=stream))
 
     def give(self, array: _core.Array, like: Any) -> AnyArray:
-        return self._cupy.from_dlpack(array)
+        # Half the cost of from_dlpack. The capsule is the owner that waits for a side stream at its end.
+        cuda = self._cupy.cuda
+        stream = cuda.get_current_stream().ptr
+        owner = _core.to_capsule(array, stream) if stream else array
+        memory = cuda.UnownedMemory(array.address, array.nbytes, owner, like.data.device_id)
+        return self._cupy.ndarray(array.shape, array.dtype, cuda.MemoryPointer(memory, 0), array.strides)
 
 
 class _Torch(_NumPy):

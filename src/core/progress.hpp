@@ -15,9 +15,13 @@ class Progress {
   /// Counts another `share` of the whole call as done.
   void advance(double share) { done_ = std::min(done_ + share, 1.0); }
 
+  /// Counts at least `fraction` of the whole call as done.
+  void reach(double fraction) { done_ = std::clamp(fraction, done_, 1.0); }
+
   /// Reports what is done. Throws Cancelled, or whatever the callback throws.
   void report() const {
-    if (callback_ && !muted_ && !callback_(done_)) throw Cancelled("cancelled by the progress callback");
+    if (callback_ && !muted_ && !callback_(std::min(done_, almost_done)))
+      throw Cancelled("cancelled by the progress callback");
   }
 
   /// Stops reporting, so that nothing can interrupt the rest of the call.
@@ -29,6 +33,8 @@ class Progress {
   }
 
  private:
+  static constexpr double almost_done = 0.999;  // 1 means that the call has ended
+
   const std::function<bool(double)>& callback_;
   double done_ = 0;
   bool muted_ = false;

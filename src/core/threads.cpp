@@ -49,6 +49,10 @@ int available_threads() {
   return threads;
 }
 
+int usable_threads(std::optional<int> asked) {
+  return std::min(asked.value_or(available_threads()), available_threads());
+}
+
 void run_tasks(i64 tasks, int threads, Progress& progress, double share, FunctionRef<void(i64, int)> body) {
   progress.report();
   TaskQueue queue(tasks);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/function_ref.hpp"
 #include "core/numbers.hpp"
 #include "core/progress.hpp"
@@ -8,6 +10,9 @@ namespace voxpace {
 
 /// The cores that this process may use.
 int available_threads();
+
+/// How many threads to use when asked for so many. More than one per core would never run at once.
+int usable_threads(std::optional<int> asked);
 
 /// Calls `body(task, worker)` for each task, on up to `threads` threads numbered from 0. The calling thread
 /// is worker 0 and reports progress between its tasks, which together count as `share` of the call.

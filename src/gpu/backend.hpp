@@ -40,10 +40,9 @@ class Queue : public Stopwatch {
   /// The CUDA stream or OpenCL queue.
   virtual void* native() const = 0;
   virtual void launch(void* function, i64 groups, int group_size, std::span<const Argument> arguments) = 0;
-  /// Pageable host memory may be freed as soon as this returns.
-  virtual void upload(const std::byte* source, void* buffer, i64 offset, i64 bytes) = 0;
-  /// The bytes have arrived once the span has been waited for.
-  virtual void download(void* buffer, i64 offset, std::byte* target, i64 bytes) = 0;
+  /// Both take pinned memory, which is in use until the span has been waited for.
+  virtual void upload(const std::byte* pinned, void* buffer, i64 offset, i64 bytes) = 0;
+  virtual void download(void* buffer, i64 offset, std::byte* pinned, i64 bytes) = 0;
 };
 
 /// One device. Any thread may call it. Failures are thrown as DeviceError.
@@ -57,6 +56,9 @@ class Backend {
   /// Null if the device is full.
   virtual void* allocate(i64 bytes) = 0;
   virtual void release(void* buffer) noexcept = 0;
+
+  /// Host memory that the device reaches by itself, while the host goes on. It is never released.
+  virtual std::byte* allocate_pinned(i64 bytes) = 0;
 
   /// Wraps the caller's stream or queue, or makes one of our own if that is null.
   virtual std::unique_ptr<Queue> open_queue(void* adopted) = 0;

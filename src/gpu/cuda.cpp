@@ -18,7 +18,8 @@ using namespace cuda;
 
 void check(Status status, const char* action) {
   if (status == success) return;
-  const char* name = "an unknown error";
+  if (status == out_of_memory) fail<OutOfMemory>("CUDA failed to {}: the device is out of memory", action);
+  const char* name = nullptr;
   api.cuGetErrorName(status, &name);
   const char* advice = "";
   if (status == launch_timeout) {
@@ -100,16 +101,16 @@ class CudaQueue final : public Queue {
           "launch a kernel");
   }
 
-  void upload(const std::byte* source, void* buffer, i64 offset, i64 bytes) override {
+  void upload(const std::byte* pinned, void* buffer, i64 offset, i64 bytes) override {
     const Current current(context_);
-    check(api.cuMemcpyHtoDAsync_v2(address_of(buffer, offset), source, static_cast<std::size_t>(bytes),
+    check(api.cuMemcpyHtoDAsync_v2(address_of(buffer, offset), pinned, static_cast<std::size_t>(bytes),
                                    stream_),
           "copy to the device");
   }
 
-  void download(void* buffer, i64 offset, std::byte* target, i64 bytes) override {
+  void download(void* buffer, i64 offset, std::byte* pinned, i64 bytes) override {
     const Current current(context_);
-    check(api.cuMemcpyDtoHAsync_v2(target, address_of(buffer, offset), static_cast<std::size_t>(bytes),
+    check(api.cuMemcpyDtoHAsync_v2(pinned, address_of(buffer, offset), static_cast<std::size_t>(bytes),
                                    stream_),
           "copy from the device");
   }
@@ -171,6 +172,13 @@ class CudaBackend final : public Backend {
   void release(void* buffer) noexcept override {
     const Current current(context_);
     api.cuMemFree_v2(address_of(buffer));
+  }
+
+  std::byte* allocate_pinned(i64 bytes) override {
+    const Current current(context());
+    void* memory = nullptr;
+    check(api.cuMemHostAlloc(&memory, static_cast<std::size_t>(bytes), 0), "pin host memory");
+    return static_cast<std::byte*>(memory);
   }
 
   std::unique_ptr<Queue> open_queue(void* adopted) override {

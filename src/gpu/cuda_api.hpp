@@ -27,6 +27,7 @@ using Address = unsigned long long;
   X(cuCtxSynchronize, ())                                              \
   X(cuMemAlloc_v2, (Address*, std::size_t))                            \
   X(cuMemFree_v2, (Address))                                           \
+  X(cuMemHostAlloc, (void**, std::size_t, unsigned))                   \
   X(cuPointerGetAttribute, (void*, int, Address))                      \
   X(cuMemcpyHtoDAsync_v2, (Address, const void*, std::size_t, Handle)) \
   X(cuMemcpyDtoHAsync_v2, (void*, Address, std::size_t, Handle))       \

@@ -81,4 +81,14 @@ std::shared_ptr<Queue> Device::borrow_queue() {
           }};
 }
 
+std::shared_ptr<std::byte> Device::borrow_pinned(i64 bytes) {
+  std::unique_lock lock(mutex_);
+  const auto idle = idle_pinned_.extract(bytes);
+  lock.unlock();
+  return {idle ? idle.mapped() : backend_->allocate_pinned(bytes), [this, bytes](std::byte* returned) {
+            const std::scoped_lock relocked(mutex_);
+            idle_pinned_.emplace(bytes, returned);
+          }};
+}
+
 }  // namespace voxpace::gpu

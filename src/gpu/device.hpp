@@ -35,6 +35,9 @@ class Device {
   /// A queue of our own that nobody else is using. It comes back when the last copy of the pointer goes.
   std::shared_ptr<Queue> borrow_queue();
 
+  /// Pinned host memory lent in the same way. It is kept for good, so ask for few different sizes.
+  std::shared_ptr<std::byte> borrow_pinned(i64 bytes);
+
  private:
   void* program(const Kernel& kernel);
 
@@ -46,6 +49,7 @@ class Device {
   std::mutex mutex_;
   std::unordered_map<std::string, Function> functions_;
   std::vector<std::unique_ptr<Queue>> idle_queues_;
+  std::unordered_multimap<i64, std::byte*> idle_pinned_;  // by size
 
   // Apart from mutex_, so that a compilation does not hold up kernels that are ready.
   std::mutex compile_mutex_;

@@ -29,7 +29,7 @@ MemoryPool::Block MemoryPool::take(i64 bytes, i64 most_bytes) {
     buffer = backend_.allocate(bytes);
   }
   if (buffer == nullptr) {
-    fail<DeviceError>("{} is out of memory: it cannot allocate {} bytes of its {}", backend_.info().id, bytes,
+    fail<OutOfMemory>("{} is out of memory: it cannot allocate {} bytes of its {}", backend_.info().id, bytes,
                       backend_.info().memory);
   }
   return lend(buffer, bytes);

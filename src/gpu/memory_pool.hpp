@@ -26,7 +26,7 @@ class MemoryPool {
   /// Whether a block of `capacity` bytes serves a request without wasting much.
   static bool suits(i64 capacity, i64 bytes) { return capacity >= bytes && capacity - bytes <= bytes / 8; }
 
-  /// A block of `bytes` to `most_bytes`. Throws DeviceError if the device is full even without the idle ones.
+  /// A block of `bytes` to `most_bytes`. Throws OutOfMemory if the device is full even without the idle ones.
   Block take(i64 bytes, i64 most_bytes);
   void release_idle();
 

@@ -24,13 +24,13 @@ using Getter = Status (*)(Handle, Uint, Size, void*, Size*);
 
 void check(Status status, const char* action) {
   if (status == success) return;
-  const char* advice = "";
-  if (status == allocation_failure || status == out_of_host_memory) {
-    advice = ". It is out of memory";
-  } else if (status == out_of_resources) {
-    advice =
-        ". It is out of resources, or has been reset; then restart the process, and use a smaller budget";
-  }
+  // Some drivers find a buffer its memory only when it is first used.
+  if (status == allocation_failure)
+    fail<OutOfMemory>("OpenCL failed to {}: the device is out of memory", action);
+  const char* advice =
+      status == out_of_resources
+          ? ". It is out of resources, or has been reset; then restart the process, and use a smaller budget"
+          : "";
   fail<DeviceError>("OpenCL failed to {}: error {}{}", action, status, advice);
 }
 
@@ -65,7 +65,11 @@ bool has_extension(Handle device, const char* name) {
 
 /// What the queues of one device share.
 struct Shared {
-  std::mutex argument_mutex;  // a kernel's arguments are shared by all threads
+  std::mutex launch_mutex;  // a kernel's arguments are shared by all threads
+  /// On a CPU, each launch waits for the last on any queue. One launch fills the cores anyway, and PoCL 3
+  /// aborts when two queues run one kernel at once.
+  bool takes_turns = false;
+  Owned last_launch{nullptr, api.clReleaseEvent};
   /// Once a command has been terminated, OpenCL promises nothing more of its context.
   std::atomic<Status> loss = success;
 
@@ -121,29 +125,33 @@ class OpenclQueue final : public Queue {
   }
 
   void launch(void* function, i64 groups, int group_size, std::span<const Argument> arguments) override {
-    const std::scoped_lock lock(shared_.argument_mutex);
+    const std::scoped_lock lock(shared_.launch_mutex);
     Uint index = 0;
     for (const Argument& argument : arguments) {
       check(api.clSetKernelArg(function, index++, argument.size, argument.value), "set a kernel's argument");
     }
     const auto local = static_cast<Size>(group_size);
     const Size global = local * static_cast<Size>(groups);
+    Handle turn = shared_.last_launch.get();
     enqueue("launch a kernel", [&](Handle* event) {
-      return api.clEnqueueNDRangeKernel(native(), function, 1, nullptr, &global, &local, 0, nullptr, event);
+      return api.clEnqueueNDRangeKernel(native(), function, 1, nullptr, &global, &local,
+                                        turn != nullptr ? 1 : 0, turn != nullptr ? &turn : nullptr, event);
     });
+    if (shared_.takes_turns && api.clRetainEvent(last_command_.get()) == success)
+      shared_.last_launch.reset(last_command_.get());
   }
 
-  void upload(const std::byte* source, void* buffer, i64 offset, i64 bytes) override {
+  void upload(const std::byte* pinned, void* buffer, i64 offset, i64 bytes) override {
     enqueue("copy to the device", [&](Handle* event) {
-      return api.clEnqueueWriteBuffer(native(), buffer, /*blocking=*/1, static_cast<Size>(offset),
-                                      static_cast<Size>(bytes), source, 0, nullptr, event);
+      return api.clEnqueueWriteBuffer(native(), buffer, /*blocking=*/0, static_cast<Size>(offset),
+                                      static_cast<Size>(bytes), pinned, 0, nullptr, event);
     });
   }
 
-  void download(void* buffer, i64 offset, std::byte* target, i64 bytes) override {
+  void download(void* buffer, i64 offset, std::byte* pinned, i64 bytes) override {
     enqueue("copy from the device", [&](Handle* event) {
-      return api.clEnqueueReadBuffer(native(), buffer, /*blocking=*/1, static_cast<Size>(offset),
-                                     static_cast<Size>(bytes), target, 0, nullptr, event);
+      return api.clEnqueueReadBuffer(native(), buffer, /*blocking=*/0, static_cast<Size>(offset),
+                                     static_cast<Size>(bytes), pinned, 0, nullptr, event);
     });
   }
 
@@ -185,7 +193,10 @@ class OpenclBackend final : public Backend {
              .watchdog = {},
              .compute_units = device_fact<int>(device, device_compute_units),
              .local_memory = device_fact<i64>(device, device_local_memory)};
-    if ((type & type_cpu) != 0) info_.watchdog = false;
+    if ((type & type_cpu) != 0) {
+      info_.watchdog = false;
+      shared_.takes_turns = true;
+    }
     if (is_nvidia) {
       info_.watchdog = device_fact<Uint>(device, nvidia_exec_timeout) != 0;
       nvidia_architecture_ = 10 * device_fact<int>(device, nvidia_capability_major) +
@@ -204,7 +215,7 @@ class OpenclBackend final : public Backend {
 
   void* allocate(i64 bytes) override {
     if (const auto largest = device_fact<i64>(device_, device_largest_buffer); bytes > largest) {
-      fail<DeviceError>("{} cannot hold {} bytes in one buffer: its limit is {}", info_.id, bytes, largest);
+      fail<OutOfMemory>("{} cannot hold {} bytes in one buffer: its limit is {}", info_.id, bytes, largest);
     }
     Status status = success;
     Handle buffer = api.clCreateBuffer(context(), read_write, static_cast<Size>(bytes), nullptr, &status);
@@ -215,6 +226,21 @@ class OpenclBackend final : public Backend {
   }
 
   void release(void* buffer) noexcept override { api.clReleaseMemObject(buffer); }
+
+  // OpenCL's way to pinned memory is to map a buffer that lives on the host.
+  std::byte* allocate_pinned(i64 bytes) override {
+    Status status = success;
+    const auto size = static_cast<Size>(bytes);
+    Owned buffer(api.clCreateBuffer(context(), read_write | in_host_memory, size, nullptr, &status),
+                 api.clReleaseMemObject);
+    check(status, "pin host memory");
+    void* memory = api.clEnqueueMapBuffer(open_queue(nullptr)->native(), buffer.get(), /*blocking=*/1,
+                                          map_read_write, 0, size, 0, nullptr, nullptr, &status);
+    check(status, "pin host memory");
+    const std::scoped_lock lock(context_mutex_);
+    pinned_.push_back(std::move(buffer));
+    return static_cast<std::byte*>(memory);
+  }
 
   std::unique_ptr<Queue> open_queue(void* adopted) override {
     Status status = success;
@@ -310,6 +336,7 @@ class OpenclBackend final : public Backend {
   Handle device_;
   std::mutex context_mutex_;
   std::atomic<Handle> context_;
+  std::vector<Owned> pinned_;
   Shared shared_;
   DeviceInfo info_;
   int nvidia_architecture_ = 0;

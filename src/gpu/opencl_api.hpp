@@ -43,10 +43,13 @@ using Size = std::size_t;
   X(Status, clEnqueueWriteBuffer,                                                                         \
     (Handle, Handle, Uint, Size, Size, const void*, Uint, const Handle*, Handle*))                        \
   X(Status, clEnqueueReadBuffer, (Handle, Handle, Uint, Size, Size, void*, Uint, const Handle*, Handle*)) \
+  X(void*, clEnqueueMapBuffer,                                                                            \
+    (Handle, Handle, Uint, Bits, Size, Size, Uint, const Handle*, Handle*, Status*))                      \
   X(Status, clEnqueueMarkerWithWaitList, (Handle, Uint, const Handle*, Handle*))                          \
   X(Status, clFlush, (Handle))                                                                            \
   X(Status, clWaitForEvents, (Uint, const Handle*))                                                       \
   X(Status, clGetEventProfilingInfo, (Handle, Uint, Size, void*, Size*))                                  \
+  X(Status, clRetainEvent, (Handle))                                                                      \
   X(Status, clReleaseEvent, (Handle))
 
 // X(our name, the header's name, value)
@@ -81,6 +84,8 @@ using Size = std::size_t;
   X(queue_out_of_order, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 1)          \
   X(queue_profiling, CL_QUEUE_PROFILING_ENABLE, 2)                          \
   X(read_write, CL_MEM_READ_WRITE, 1)                                       \
+  X(in_host_memory, CL_MEM_ALLOC_HOST_PTR, 16)                              \
+  X(map_read_write, CL_MAP_READ | CL_MAP_WRITE, 3)                          \
   X(buffer_size, CL_MEM_SIZE, 0x1102)                                       \
   X(buffer_context, CL_MEM_CONTEXT, 0x1106)                                 \
   X(program_devices, CL_PROGRAM_DEVICES, 0x1163)                            \

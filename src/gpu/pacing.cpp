@@ -45,7 +45,8 @@ i64 LaunchPacer::next_count(const Rate& rate, const Pass& pass, i64 left) const 
   return std::min(most, std::max(wave_, static_cast<i64>(tiles)));
 }
 
-void LaunchPacer::run(Rate& rate, const Pass& pass, FunctionRef<void(i64, i64)> send) {
+void LaunchPacer::run(Rate& rate, const Pass& pass, FunctionRef<void(i64, i64)> send,
+                      FunctionRef<void(i64, i64)> prepare) {
   if (pass.tiles == 0) progress_.advance(pass.share);
   for (i64 first = 0; first < pass.tiles;) {
     if (sent_ - retired_ == Stopwatch::slots) retire_oldest();
@@ -53,6 +54,7 @@ void LaunchPacer::run(Rate& rate, const Pass& pass, FunctionRef<void(i64, i64)> 
 
     const i64 count = next_count(rate, pass, pass.tiles - first);
     const auto slot = static_cast<int>(sent_ % Stopwatch::slots);
+    prepare(first, count);
     stopwatch_.start(slot);
     try {
       send(first, count);

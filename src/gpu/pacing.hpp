@@ -47,7 +47,10 @@ class LaunchPacer {
       : stopwatch_(stopwatch), budget_(budget_seconds), wave_(wave), progress_(progress) {}
 
   /// Calls `send(first, count)` until the pass is covered. Up to two launches may still be in flight after.
-  void run(Rate& rate, const Pass& pass, FunctionRef<void(i64, i64)> send);
+  /// `prepare` is called first, untimed, and only once every launch but the latest has ended.
+  void run(
+      Rate& rate, const Pass& pass, FunctionRef<void(i64, i64)> send,
+      FunctionRef<void(i64, i64)> prepare = [](i64, i64) {});
   /// Waits for the launches in flight.
   void drain();
   /// The same on the way out of a call that has already failed.

@@ -7,12 +7,17 @@
 
 namespace voxpace {
 
+class Job;
+
 struct Context::State {
   ContextOptions options;
   /// Whether each call runs where its data is.
   bool follows_data = false;
   /// Null for the CPU, and when following the data.
   gpu::Device* device = nullptr;
+  /// See Job::part.
+  Job* whole = nullptr;
+  i64 bytes_held_by_whole = 0;
 
   mutable std::mutex mutex;
   RunRecord last_run;

@@ -1,9 +1,12 @@
 #include "job/gpu_session.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "core/threads.hpp"
 #include "gpu/registry.hpp"
 
 namespace voxpace {
@@ -16,6 +19,8 @@ constexpr i64 default_memory_percent = 90;
 constexpr i64 negligible_bytes = 1 * MiB;
 // The smallest transfer, about 20 µs of a bus.
 constexpr i64 transfer_wave_bytes = 256 * KiB;
+constexpr i64 small_piece_bytes = 1 * MiB;
+constexpr i64 large_piece_bytes = 16 * MiB;
 
 double budget_seconds(const ContextOptions& options, const DeviceInfo& device) {
   const Milliseconds fallback =
@@ -36,15 +41,15 @@ GpuSession::GpuSession(gpu::Device& device, void* stream, const ContextOptions& 
     : device_(device),
       queue_(open_queue(device, stream)),
       pacer_(*queue_, budget_seconds(options, device.info()), device.info().compute_units, progress),
-      memory_limit_(options.memory_limit.value_or(device.info().memory / 100 * default_memory_percent)) {}
+      memory_limit_(options.memory_limit.value_or(device.info().memory / 100 * default_memory_percent)),
+      threads_(usable_threads(options.threads)) {}
 
 GpuSession::~GpuSession() { pacer_.abandon(); }
 
-void GpuSession::add_to(RunRecord& record) const {
-  record.launches += pacer_.launches();
-  const Milliseconds longest = std::chrono::duration<double>(pacer_.longest_seconds());
-  record.longest_launch = std::max(record.longest_launch, longest);
-  record.peak_device_bytes = std::max(record.peak_device_bytes, peak_bytes_);
+RunRecord GpuSession::record() const {
+  return {.launches = pacer_.launches(),
+          .longest_launch = std::chrono::duration<double>(pacer_.longest_seconds()),
+          .peak_device_bytes = peak_bytes_};
 }
 
 Array GpuSession::allocate(DType dtype, const Dims& shape) {
@@ -69,7 +74,7 @@ std::shared_ptr<void> GpuSession::take_block(i64 bytes) {
     for (const auto& block : blocks_) held_bytes_ += block.bytes;
   }
   if (bytes > memory_limit_ - held_bytes_) {
-    fail<DeviceError>("this call needs {} bytes on {} beside the {} it holds, but memory_limit is {}", bytes,
+    fail<OutOfMemory>("this call needs {} bytes on {} beside the {} it holds, but memory_limit is {}", bytes,
                       device_.info().id, held_bytes_, memory_limit_);
   }
   blocks_.push_back(device_.pool().take(bytes, memory_limit_ - held_bytes_));
@@ -92,28 +97,67 @@ void GpuSession::run(const gpu::Kernel& kernel, const gpu::Pass& pass, std::span
   });
 }
 
-void GpuSession::transfer(gpu::Rate& rate, i64 bytes, double share, FunctionRef<void(i64, i64)> send) {
-  const i64 tile = ceil_div(transfer_wave_bytes, device_.info().compute_units * KiB) * KiB;
-  pacer_.run(rate, {.tiles = ceil_div(bytes, tile), .share = share},
-             [&](i64 first, i64 count) { send(first * tile, std::min(count * tile, bytes - first * tile)); });
-}
-
-void GpuSession::upload(const View& source, const View& target, double share) {
-  transfer(device_.upload_rate(), source.nbytes(), share, [&](i64 start, i64 bytes) {
-    queue_->upload(source.data() + start, target.base(), target.offset() + start, bytes);
+void GpuSession::copy_on_threads(std::byte* target, const std::byte* source, i64 bytes) const {
+  constexpr i64 task_bytes = 256 * KiB;
+  const std::function<bool(double)> no_callback;
+  Progress unwatched(no_callback);
+  run_tasks(ceil_div(bytes, task_bytes), threads_, unwatched, 0, [&](i64 task, int) {
+    const i64 start = task * task_bytes;
+    std::memcpy(target + start, source + start,
+                static_cast<std::size_t>(std::min(task_bytes, bytes - start)));
   });
 }
 
+void GpuSession::transfer(gpu::Rate& rate, i64 bytes, double share, PieceAction prepare, PieceAction send) {
+  const bool is_large = bytes > small_piece_bytes;
+  const i64 piece_bytes = is_large ? large_piece_bytes : small_piece_bytes;
+  std::shared_ptr<std::byte>& pair = staging_[is_large ? 1 : 0];
+  if (!pair) pair = device_.borrow_pinned(2 * piece_bytes);
+
+  const i64 tile = ceil_div(transfer_wave_bytes, device_.info().compute_units * KiB) * KiB;
+  const auto with_piece = [&](PieceAction action, i64 first, i64 count) {
+    action(pair.get() + pieces_sent_ % 2 * piece_bytes, first * tile,
+           std::min(count * tile, bytes - first * tile));
+  };
+  pacer_.run(
+      rate, {.tiles = ceil_div(bytes, tile), .share = share, .max_tiles = piece_bytes / tile},
+      [&](i64 first, i64 count) {
+        with_piece(send, first, count);
+        ++pieces_sent_;
+      },
+      [&](i64 first, i64 count) { with_piece(prepare, first, count); });
+}
+
+void GpuSession::upload(const View& source, const View& target, double share) {
+  transfer(
+      device_.upload_rate(), source.nbytes(), share,
+      [&](std::byte* pinned, i64 start, i64 bytes) { copy_on_threads(pinned, source.data() + start, bytes); },
+      [&](std::byte* pinned, i64 start, i64 bytes) {
+        queue_->upload(pinned, target.base(), target.offset() + start, bytes);
+      });
+}
+
 void GpuSession::download(const View& source, const View& target, double share) {
-  try {
-    transfer(device_.download_rate(), source.nbytes(), share, [&](i64 start, i64 bytes) {
-      queue_->download(source.base(), source.offset() + start, target.data() + start, bytes);
-    });
-    pacer_.drain();
-  } catch (...) {
-    pacer_.abandon();  // the target may be freed next
-    throw;
-  }
+  struct Piece {
+    const std::byte* pinned = nullptr;
+    i64 start = 0;
+    i64 bytes = 0;
+  };
+  Piece older;
+  Piece newer;
+  const auto unload_older = [&](const Piece& next) {
+    if (older.bytes > 0) copy_on_threads(target.data() + older.start, older.pinned, older.bytes);
+    older = std::exchange(newer, next);
+  };
+  transfer(
+      device_.download_rate(), source.nbytes(), share,
+      [&](std::byte* pinned, i64 start, i64 bytes) { unload_older({pinned, start, bytes}); },
+      [&](std::byte* pinned, i64 start, i64 bytes) {
+        queue_->download(source.base(), source.offset() + start, pinned, bytes);
+      });
+  pacer_.drain();
+  unload_older({});
+  unload_older({});
 }
 
 }  // namespace voxpace

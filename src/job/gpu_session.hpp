@@ -25,7 +25,7 @@ class GpuSession {
   void* stream() const { return queue_->native(); }
   gpu::LaunchPacer& pacer() { return pacer_; }
   i64 memory_limit() const { return memory_limit_; }
-  void add_to(RunRecord& record) const;
+  RunRecord record() const;
 
   Array allocate(DType dtype, const Dims& shape);
 
@@ -41,7 +41,7 @@ class GpuSession {
     run(kernel, pass, {arguments.data(), next});
   }
 
-  /// Both views are dense, and as long in bytes. A download has arrived when it returns.
+  /// Both views are dense, and as long in bytes. The host one is no longer needed once these return.
   void upload(const View& source, const View& target, double share);
   void download(const View& source, const View& target, double share);
 
@@ -67,13 +67,21 @@ class GpuSession {
   /// An empty View stands for an array that the kernel does not touch.
   static void* unused_array(const View& view);
   void run(const gpu::Kernel& kernel, const gpu::Pass& pass, std::span<gpu::Argument> arguments);
-  void transfer(gpu::Rate& rate, i64 bytes, double share, FunctionRef<void(i64, i64)> send);
+  /// Calls `prepare` and then `send` with each piece's pinned buffer, first byte and length.
+  using PieceAction = FunctionRef<void(std::byte*, i64, i64)>;
+  void transfer(gpu::Rate& rate, i64 bytes, double share, PieceAction prepare, PieceAction send);
+  void copy_on_threads(std::byte* target, const std::byte* source, i64 bytes) const;
   std::shared_ptr<void> take_block(i64 bytes);
 
   gpu::Device& device_;
   std::shared_ptr<gpu::Queue> queue_;
   gpu::LaunchPacer pacer_;
   i64 memory_limit_;
+  int threads_;
+  // Transfers go through two pinned buffers in turn, so that the host fills one while the device reads the
+  // other. Small transfers have a small pair, which is quicker to pin.
+  std::array<std::shared_ptr<std::byte>, 2> staging_;
+  i64 pieces_sent_ = 0;
   // Held until the device is done, even once the arrays in them have gone.
   std::vector<gpu::MemoryPool::Block> blocks_;
   i64 held_bytes_ = 0;

@@ -5,6 +5,15 @@
 #include "job/context_state.hpp"
 
 namespace voxpace {
+namespace {
+
+void add(const RunRecord& run, RunRecord& total) {
+  total.launches += run.launches;
+  total.longest_launch = std::max(total.longest_launch, run.longest_launch);
+  total.peak_device_bytes = std::max(total.peak_device_bytes, run.peak_device_bytes);
+}
+
+}  // namespace
 
 Job::Job(const Context& context, std::initializer_list<std::reference_wrapper<const View>> arrays)
     : context_(context.state_), progress_(context_->options.progress) {
@@ -12,6 +21,7 @@ Job::Job(const Context& context, std::initializer_list<std::reference_wrapper<co
   for (const View& view : arrays) {
     if (view.memory() == Memory::host) continue;
     gpu::Device& holder = gpu::device_holding(view);  // also refuses a false device pointer
+    remember(view, holder);
     if (context_->follows_data && device == nullptr) device = &holder;
   }
   if (device != nullptr) {
@@ -23,7 +33,13 @@ Job::~Job() {
   RunRecord record{.device = device().id};
   for (GpuSession& session : sessions_) {
     session.pacer().abandon();
-    session.add_to(record);
+    add(session.record(), record);
+  }
+  add(parts_, record);
+  if (Job* whole = context_->whole) {
+    record.peak_device_bytes += context_->bytes_held_by_whole;
+    const std::scoped_lock lock(whole->context_->mutex);
+    add(record, whole->parts_);
   }
   const std::scoped_lock lock(context_->mutex);
   context_->last_run = std::move(record);
@@ -45,9 +61,21 @@ void Job::require_int64_atomics(std::string_view work) const {
   }
 }
 
+void Job::remember(const View& view, gpu::Device& holder) {
+  holders_[remembered_++ % holders_.size()] = {view.base(), &holder};
+}
+
+gpu::Device& Job::holder_of(const View& view) const {
+  for (std::size_t age = 1; age <= std::min(remembered_, holders_.size()); ++age) {
+    const auto& [base, holder] = holders_[(remembered_ - age) % holders_.size()];
+    if (base == view.base()) return *holder;
+  }
+  return gpu::device_holding(view);
+}
+
 GpuSession* Job::session_holding(const View& view) {
   if (view.memory() == Memory::host) return nullptr;
-  gpu::Device& device = gpu::device_holding(view);
+  gpu::Device& device = holder_of(view);
   for (GpuSession& session : sessions_) {
     if (&session.device() == &device) return &session;
   }
@@ -56,12 +84,20 @@ GpuSession* Job::session_holding(const View& view) {
 
 bool Job::holds(const View& view) const {
   if (view.memory() == Memory::host) return !on_gpu();
-  return on_gpu() && &gpu::device_holding(view) == &main_->device();
+  return on_gpu() && &holder_of(view) == &main_->device();
 }
 
-int Job::threads() const {
-  // More threads than cores would never run at once, yet each would be given scratch memory.
-  return std::min(context_->options.threads.value_or(available_threads()), available_threads());
+int Job::threads() const { return usable_threads(context_->options.threads); }
+
+const ContextOptions& Job::options() const { return context_->options; }
+
+Context Job::part(ContextOptions options, i64 bytes_held) {
+  Context part({.device = "cpu"});
+  part.state_->whole = this;
+  part.state_->bytes_held_by_whole = bytes_held;
+  part.state_->options = std::move(options);
+  part.state_->device = on_gpu() ? &main_->device() : nullptr;
+  return part;
 }
 
 void Job::wait() {

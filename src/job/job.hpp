@@ -97,12 +97,21 @@ class Job {
     run_tasks(tasks, threads(), progress_, share, body);
   }
 
+  /// A context for calls that are parts of this one: they run on its device, and count in its record.
+  /// `bytes_held` is device memory that is in use beside theirs. The context must not outlive the job.
+  Context part(ContextOptions options, i64 bytes_held = 0);
+  Progress& progress() { return progress_; }
+  const ContextOptions& options() const;
+
   /// Looks for a cancel for the last time. What follows runs to its end, so an output is never half written.
   void commit_to_finish();
   /// Waits for the device, so that its errors are thrown here, and reports the end.
   void finish();
 
  private:
+  /// Asking the driver whose a buffer is takes a good part of a small call, so recent answers are kept.
+  void remember(const View& view, gpu::Device& holder);
+  gpu::Device& holder_of(const View& view) const;
   /// The session of the device that holds a view; null for host memory.
   GpuSession* session_holding(const View& view);
   Array allocate_in(GpuSession* place, DType dtype, const Dims& shape);
@@ -114,6 +123,9 @@ class Job {
   Progress progress_;
   std::list<GpuSession> sessions_;  // more than one only if arrays are on other devices
   GpuSession* main_ = nullptr;
+  std::array<std::pair<void*, gpu::Device*>, 16> holders_{};
+  std::size_t remembered_ = 0;
+  RunRecord parts_;  // guarded by the context's mutex
 };
 
 }  // namespace voxpace

@@ -17,7 +17,10 @@ bool is_same_array(const View& a, const View& b) {
 }  // namespace
 
 Array Job::allocate_in(GpuSession* place, DType dtype, const Dims& shape) {
-  return place != nullptr ? place->allocate(dtype, shape) : Array(dtype, shape);
+  if (place == nullptr) return {dtype, shape};
+  Array array = place->allocate(dtype, shape);
+  remember(array, place->device());
+  return array;
 }
 
 Array Job::allocate(DType dtype, const Dims& shape) { return allocate_in(main_, dtype, shape); }

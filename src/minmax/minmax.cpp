@@ -1,9 +1,11 @@
 #include "voxpace/minmax.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "job/slabs.hpp"
 #include "minmax/sweep.hpp"
 
 namespace voxpace {
@@ -70,15 +72,60 @@ void reduce(Job& job, const View& input, const Reduction& reduction, const Extre
   merge_slots(job, *engine, reduction, partials, slots, result);
 }
 
+Extremes reduce_resident(const Context& context, const View& input, const Reduction& reduction) {
+  Job job(context, {input});
+  Extremes result = allocate(job, reduction, reduction.result_shape);
+  reduce(job, input, reduction, result);
+  return deliver(job, reduction, std::move(result), input);
+}
+
+/// Reduces a host array slab by slab, and merges on the host those that share their lines.
+Extremes reduce_streamed(const Context& context, const View& chunk, const Dims& origin,
+                         const Dims& whole_shape, const MinMaxOptions& options) {
+  const Reduction reduction = plan_reduction(chunk, origin, whole_shape, options);
+  const Dims reduced = checked_axes(options.axes, chunk.rank());
+  const Context host({.device = "cpu", .threads = context.options().threads});
+  Extremes result;
+  for (const Part& part : parts(reduction))
+    result.*part.array = Array(part.dtype(reduction), reduction.result_shape);
+
+  const auto step = [&](const Context& device, const Slab& slab, std::span<const Array> inputs) {
+    Dims slab_origin = origin;
+    Box lines;
+    bool is_first = true;
+    for (int axis = 0; axis < chunk.rank(); ++axis) {
+      slab_origin[axis] += slab.core.origin[axis];
+      if (std::count(reduced.begin(), reduced.end(), axis) > 0) {
+        is_first = is_first && slab.core.origin[axis] == 0;
+      } else {
+        lines.origin.push_back(slab.core.origin[axis]);
+        lines.shape.push_back(slab.core.shape[axis]);
+      }
+    }
+    Extremes found =
+        reduce_resident(device, inputs[0], plan_reduction(inputs[0], slab_origin, whole_shape, options));
+    Extremes so_far;
+    for (const Part& part : parts(reduction)) {
+      found.*part.array = device.to_host(found.*part.array);
+      so_far.*part.array = (result.*part.array).sharing(lines.of(result.*part.array));
+    }
+    if (!is_first) found = minmax_merge(host, so_far, found, options.nan);
+    for (const Part& part : parts(reduction)) host.copy(found.*part.array, so_far.*part.array);
+  };
+  stream_slabs(
+      context, {.shape = chunk.shape(), .cut_order = memory_order(chunk)},
+      [&](const Slab& slab) { return std::vector{slab.core.of(chunk)}; }, step);
+  return result;
+}
+
 }  // namespace
 
 Extremes minmax_partial(const Context& context, const View& chunk, const Dims& origin,
                         const Dims& whole_shape, const MinMaxOptions& options) {
   const Reduction reduction = plan_reduction(chunk, origin, whole_shape, options);
-  Job job(context, {chunk});
-  Extremes result = allocate(job, reduction, reduction.result_shape);
-  reduce(job, chunk, reduction, result);
-  return deliver(job, reduction, std::move(result), chunk);
+  return resident_or_streamed(
+      chunk.memory() == Memory::host, [&] { return reduce_resident(context, chunk, reduction); },
+      [&] { return reduce_streamed(context, chunk, origin, whole_shape, options); });
 }
 
 Extremes minmax(const Context& context, const View& input, const MinMaxOptions& options) {
@@ -92,12 +139,19 @@ void minmax(const Context& context, const View& input, const ExtremesView& out,
     check_output(std::string("out.") + part.name, out.*part.view, part.dtype(reduction),
                  reduction.result_shape);
   }
-  Job job(context, {input, out.min, out.max, out.argmin, out.argmax});
-  Extremes result;
-  for (const Part& part : parts(reduction)) result.*part.array = job.workspace_for(out.*part.view, {input});
-  reduce(job, input, reduction, result);
-  for (const Part& part : parts(reduction)) job.copy(result.*part.array, out.*part.view);
-  job.finish();
+  const auto resident = [&] {
+    Job job(context, {input, out.min, out.max, out.argmin, out.argmax});
+    Extremes result;
+    for (const Part& part : parts(reduction)) result.*part.array = job.workspace_for(out.*part.view, {input});
+    reduce(job, input, reduction, result);
+    for (const Part& part : parts(reduction)) job.copy(result.*part.array, out.*part.view);
+    job.finish();
+  };
+  resident_or_streamed(input.memory() == Memory::host, resident, [&] {
+    const Extremes found =
+        reduce_streamed(context, input, Dims::filled(input.rank(), 0), input.shape(), options);
+    for (const Part& part : parts(reduction)) Context().copy(found.*part.array, out.*part.view);
+  });
 }
 
 Extremes minmax_merge(const Context& context, const Extremes& a, const Extremes& b, NanPolicy nan) {

@@ -7,7 +7,7 @@
 namespace voxpace::test {
 namespace {
 
-VOXPACE_DEVICE_SUITE(Collectives);
+VOXPACE_KERNEL_SUITE(Collectives);
 
 constexpr gpu::KernelSource source{"collectives_test", R"(
 KERNEL void use_collectives(i64 first_tile, IN(values), OUT(results)) {
@@ -26,7 +26,6 @@ KERNEL void use_collectives(i64 first_tile, IN(values), OUT(results)) {
 )"};
 
 TEST_P(Collectives, TinyGroupsScanSumVoteAndShuffle) {
-  if (!runs_kernels()) GTEST_SKIP() << "no kernels on the CPU";
   constexpr i64 group = 96;
   constexpr i64 warp = 32;
   const Array input = Random(1).array(DType::uint32, {2 * group});

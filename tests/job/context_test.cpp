@@ -10,7 +10,7 @@
 namespace voxpace::test {
 namespace {
 
-VOXPACE_DEVICE_SUITE(Contexts);
+VOXPACE_KERNEL_SUITE(Contexts);
 
 TEST(DeviceNames, AreUsedOrRefused) {
   EXPECT_TRUE(throws<ValueError>([] { Context({.device = "cuda:"}); }, {"'cuda:'", "opencl[:n]"}));
@@ -24,7 +24,6 @@ TEST(DeviceNames, AreUsedOrRefused) {
 }
 
 TEST_P(Contexts, ASmallBudgetCutsMoreLaunchesAndIsRecorded) {
-  if (!runs_kernels()) GTEST_SKIP() << "no launches on the CPU";
   const Context unpaced = make_context({.budget = Milliseconds(std::numeric_limits<double>::infinity())});
   const Context choppy = make_choppy_context();
   const Array values = unpaced.to_device(Random(1).array(DType::float32, {1200, 4096}));
@@ -37,7 +36,6 @@ TEST_P(Contexts, ASmallBudgetCutsMoreLaunchesAndIsRecorded) {
 }
 
 TEST_P(Contexts, FreedMemoryIsReused) {
-  if (!runs_kernels()) GTEST_SKIP() << "no pool on the CPU";
   release_cached_memory();
   const Context context = make_context();
   const void* first = context.empty(DType::uint8, {1000}).base();
@@ -47,7 +45,6 @@ TEST_P(Contexts, FreedMemoryIsReused) {
 }
 
 TEST_P(Contexts, TheMemoryLimitCountsOnlyWhatIsInUse) {
-  if (!runs_kernels()) GTEST_SKIP() << "no limit on the CPU";
   Job job(make_context({.memory_limit = 1000}), {});
   for (const i64 bytes : {600, 900, 700}) job.allocate_zeros(DType::uint8, {bytes});
   const Array held = job.allocate(DType::uint8, {600});
@@ -77,7 +74,7 @@ TEST_P(Contexts, AFalseDeviceArrayIsAnError) {
   if (real.memory() == Memory::cuda) {
     EXPECT_TRUE(
         throws<ValueError>([&] { minmax(context, View::cuda(host.data(), {4})); }, {"not device memory"}));
-  } else if (real.memory() == Memory::opencl) {
+  } else {
     const View too_long = View::opencl(real.base(), DType::float32, {400});
     EXPECT_TRUE(throws<ValueError>([&] { minmax(context, too_long); }, {"1600"}));
     EXPECT_TRUE(throws<ValueError>([&] { minmax(context, View::opencl(host.data(), DType::float32, {4})); },
@@ -86,7 +83,6 @@ TEST_P(Contexts, AFalseDeviceArrayIsAnError) {
 }
 
 TEST_P(Contexts, ThePublicPacerHandsOutEveryTileAndSurvivesAThrow) {
-  if (!runs_kernels()) GTEST_SKIP() << "no launches on the CPU";
   const Context context = make_context();
   Pacer pacer(context, {.max_tiles = 500});
   EXPECT_TRUE(

@@ -7,13 +7,7 @@
 namespace voxpace::test {
 namespace {
 
-class Faults : public DeviceTest {
- protected:
-  void SetUp() override {
-    if (!runs_kernels()) GTEST_SKIP() << "no driver on the CPU";
-  }
-};
-INSTANTIATE_TEST_SUITE_P(, Faults, testing::ValuesIn(test_devices()), device_test_name);
+VOXPACE_KERNEL_SUITE(Faults);
 
 TEST_P(Faults, InMinMaxLoseNothing) {
   expect_survives_every_fault(GetParam(), [](const Context& context) -> Attempt {

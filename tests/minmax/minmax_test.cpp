@@ -236,6 +236,19 @@ TEST_P(MinMax, MergedChunksEqualTheWhole) {
   });
 }
 
+TEST_P(MinMax, StreamsHostArraysWithinAnyMemoryLimit) {
+  for_seeds(40, [&](Random& random) {
+    const DType dtype = random.pick({DType::uint8, DType::float32});
+    const Array values =
+        awkward_values(random, dtype, random.shape(static_cast<int>(random.between(1, 4)), 50'000));
+    const i64 limit = 200 + values.nbytes() / random.pick({1, 2, 5});
+    const Context context = make_context({.memory_limit = limit});
+    expect_right(context, scattered(Context(), values, random),
+                 {random_axes(random, values.rank()), NanPolicy::omit, true});
+    EXPECT_LE(context.last_run().peak_device_bytes, limit);
+  });
+}
+
 TEST_P(MinMax, RefusesBadArguments) {
   const Context context = make_context();
   const Array values = Array::zeros(DType::float32, {3, 0});

@@ -33,6 +33,12 @@ std::vector<std::string> test_devices() {
   return ids;
 }
 
+std::vector<std::string> kernel_devices() {
+  std::vector<std::string> ids = test_devices();
+  std::erase_if(ids, [](const std::string& id) { return id.starts_with("cpu"); });
+  return ids;
+}
+
 std::string device_test_name(const testing::TestParamInfo<std::string>& info) {
   std::string name = info.param;
   std::replace(name.begin(), name.end(), ':', '_');

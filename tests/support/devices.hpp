@@ -23,6 +23,8 @@ namespace voxpace::test {
 
 /// Device ids, and "cpu_baseline": the CPU without its wider vector instructions.
 std::vector<std::string> test_devices();
+/// Those of them that run kernels.
+std::vector<std::string> kernel_devices();
 
 class DeviceTest : public testing::TestWithParam<std::string> {
  protected:
@@ -39,6 +41,13 @@ class DeviceTest : public testing::TestWithParam<std::string> {
 #define VOXPACE_DEVICE_SUITE(Suite)                                                     \
   using Suite = ::voxpace::test::DeviceTest;                                            \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(::voxpace::test::test_devices()), \
+                           ::voxpace::test::device_test_name)
+
+/// A suite for CUDA and OpenCL devices alone.
+#define VOXPACE_KERNEL_SUITE(Suite)                                                       \
+  using Suite = ::voxpace::test::DeviceTest;                                              \
+  GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Suite);                                   \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(::voxpace::test::kernel_devices()), \
                            ::voxpace::test::device_test_name)
 
 std::string device_test_name(const testing::TestParamInfo<std::string>& info);

@@ -59,7 +59,7 @@ class Trap {
   static inline std::remove_reference_t<decltype(table.*member)> real;
 };
 
-// Not "out of memory", which the pool would answer by trying again.
+// Not "out of memory", which would be answered by trying again with less.
 constexpr int invalid_value = -30;
 constexpr int cuda_invalid_value = 1;
 
@@ -67,7 +67,7 @@ struct Traps {
   Trap<opencl::api, &opencl::Api::clBuildProgram, &compilations, invalid_value> build;
   Trap<opencl::api, &opencl::Api::clCreateBuffer, &commands, invalid_value, 1> create;
   Trap<opencl::api, &opencl::Api::clReleaseMemObject, nullptr, 0, -1> release;
-  Trap<opencl::api, &opencl::Api::clEnqueueWriteBuffer, &commands, opencl::allocation_failure> write;
+  Trap<opencl::api, &opencl::Api::clEnqueueWriteBuffer, &commands, invalid_value> write;
   Trap<opencl::api, &opencl::Api::clEnqueueReadBuffer, &commands, opencl::out_of_host_memory> read;
   Trap<opencl::api, &opencl::Api::clEnqueueNDRangeKernel, &commands, opencl::out_of_resources> enqueue;
   Trap<cuda::api, &cuda::DriverApi::cuModuleLoadData, &compilations, cuda_invalid_value> load;
@@ -75,7 +75,7 @@ struct Traps {
   Trap<cuda::api, &cuda::DriverApi::cuMemFree_v2, nullptr, 0, -1> deallocate;
   Trap<cuda::api, &cuda::DriverApi::cuMemcpyHtoDAsync_v2, &commands, cuda_invalid_value> upload;
   Trap<cuda::api, &cuda::DriverApi::cuMemcpyDtoHAsync_v2, &commands, cuda_invalid_value> download;
-  Trap<cuda::api, &cuda::DriverApi::cuLaunchKernel, &commands, cuda::out_of_memory> launch;
+  Trap<cuda::api, &cuda::DriverApi::cuLaunchKernel, &commands, cuda_invalid_value> launch;
 };
 
 /// Whether the attempt got as far as the fault.
@@ -100,6 +100,7 @@ void expect_survives_every_fault(const std::string& device,
                          .stream = fresh ? fresh->queue : nullptr});
   const std::vector<Array> expected = prepare(Context({.device = device}))();
 
+  context.to_device(Array::zeros(DType::uint8, {1}));  // pins memory, which is kept for good
   release_cached_memory();
   const Traps traps;
   live_buffers = 0;
