@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cstdlib>
 #include <numeric>
 #include <utility>
 
@@ -11,10 +13,8 @@ namespace voxpace::diff_detail::device {
 namespace {
 
 constexpr int group_size = MASK_WORDS;
-// How many times longer a tile takes if all its voxels changed than if one did,
+// How many times longer a tile takes if all its voxels changed than if one did.
 constexpr double dearest_fill = 32;
-// and if each of its voxels is in a cache line of its own than if they lie in rows.
-constexpr double dearest_gather = 32;
 
 /// How a kernel walks two arrays and their flat indices; see voxels.cl.
 class Walk {
@@ -24,9 +24,7 @@ class Walk {
         axes_(Axes(first.shape(), {first.strides(), second.strides(), index_strides}).collapsed()) {
     const Offsets neighbours{voxel_bytes_, voxel_bytes_, 1};
     if (axes_.size() == 0) axes_.push_back({1, neighbours});
-    const Axis& row = axes_[axes_.size() - 1];
-    has_rows_ = row.stride == neighbours && row.extent * voxel_bytes_ >= 2 * pack_bytes;
-    is_dense_ = axes_.size() == 1 && row.stride == neighbours && start_alignment(first) == pack_bytes &&
+    is_dense_ = axes_.size() == 1 && axes_[0].stride == neighbours && start_alignment(first) == pack_bytes &&
                 start_alignment(second) == pack_bytes;
   }
   Walk(const View& first, const View& second) : Walk(first, second, dense_strides(first.shape())) {}
@@ -62,15 +60,19 @@ class Walk {
   }
 
  private:
+  /// All strided layouts share a rate. Short rows and long steps use less of each sector that they read.
   double dearest_layout() const {
-    constexpr double dearest_unaligned_rows = 4;
+    constexpr i64 dearest_long_rows = 4;
+    constexpr i64 sector_bytes = 32;
     if (is_dense_) return 1;
-    return has_rows_ ? dearest_unaligned_rows : dearest_gather;
+    const Axis& row = axes_[axes_.size() - 1];
+    const i64 step = std::max(std::abs(row.stride[0]), std::abs(row.stride[1])) / voxel_bytes_;
+    const i64 waste = std::clamp<i64>(std::max(step, sector_bytes / row.extent), 1, sector_bytes);
+    return static_cast<double>(dearest_long_rows * waste);
   }
 
   i64 voxel_bytes_;
   Axes axes_;
-  bool has_rows_;
   bool is_dense_;
 };
 

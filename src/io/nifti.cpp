@@ -141,7 +141,7 @@ Array scaled(const Array& stored, const nifti_image& fields) {
 /// What a file with this header would store, if reading that gives back every bit of `values`.
 std::optional<Array> unscaled(const Array& values, const nifti_image& fields) {
   if (!has_scale(fields) || values.dtype() != DType::float64) return std::nullopt;
-  const Array stored(type_with_code(fields.datatype).dtype, values.shape());
+  Array stored(type_with_code(fields.datatype).dtype, values.shape());
   visit_dtype(stored.dtype(), [&]<class T>(T) {
     using Limits = std::numeric_limits<T>;
     std::transform(

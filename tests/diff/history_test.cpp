@@ -117,8 +117,8 @@ TEST_P(DiffHistory, FollowsAModelOfSnapshots) {
 
 /// A row of bytes on the test's device, with its history.
 struct Editor {
-  Editor(const Context& device, i64 size, const HistoryOptions& limits = {})
-      : context(device),
+  Editor(Context device, i64 size, const HistoryOptions& limits = {})
+      : context(std::move(device)),
         volume(context.to_device(Array::zeros(DType::uint8, {size}))),
         history(context, volume, limits) {}
 
