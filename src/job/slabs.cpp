@@ -51,8 +51,8 @@ class Cutter {
  private:
   i64 halo(int axis) const { return plan_.halo.empty() ? 0 : std::min(plan_.halo[axis], plan_.shape[axis]); }
 
-  Slab slab_of(const Box& core) const {
-    Box padded = core;
+  Slab slab_of(const Section& core) const {
+    Section padded = core;
     for (int axis = 0; axis < core.shape.size(); ++axis) {
       padded.origin[axis] = std::max<i64>(core.origin[axis] - halo(axis), 0);
       padded.shape[axis] = std::min(core.origin[axis] + core.shape[axis] + halo(axis), plan_.shape[axis]) -
@@ -62,7 +62,7 @@ class Cutter {
   }
 
   /// The first axis whose halves would still be longer than their halo, or else the one that comes nearest.
-  std::optional<int> axis_to_cut(const Box& box) const {
+  std::optional<int> axis_to_cut(const Section& box) const {
     std::optional<int> best;
     double best_ratio = 0;
     for (const i64 each : plan_.cut_order) {
@@ -81,7 +81,7 @@ class Cutter {
   bool halve(std::size_t position) {
     const auto axis = axis_to_cut(boxes_[position]);
     if (!axis) return false;
-    Box first = boxes_[position];
+    Section first = boxes_[position];
     first.shape[*axis] /= 2;
     boxes_[position].origin[*axis] += first.shape[*axis];
     boxes_[position].shape[*axis] -= first.shape[*axis];
@@ -92,7 +92,7 @@ class Cutter {
   const SlabPlan& plan_;
   FunctionRef<std::vector<View>(const Slab&)> inputs_;
   i64 slab_bytes_;
-  std::deque<Box> boxes_;
+  std::deque<Section> boxes_;
 };
 
 /// Uploads one slab at a time, on a thread and a queue of its own.
@@ -142,7 +142,7 @@ class Uploader {
 
 }  // namespace
 
-View Box::of(const View& view) const {
+View Section::of(const View& view) const {
   View part = view;
   const int leading = view.rank() - shape.size();
   for (int axis = 0; axis < shape.size(); ++axis) {
@@ -151,8 +151,8 @@ View Box::of(const View& view) const {
   return part;
 }
 
-Box Slab::core_in_padded() const {
-  Box within = core;
+Section Slab::core_in_padded() const {
+  Section within = core;
   for (int axis = 0; axis < core.shape.size(); ++axis) within.origin[axis] -= padded.origin[axis];
   return within;
 }

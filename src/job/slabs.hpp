@@ -12,22 +12,22 @@
 
 namespace voxpace {
 
-struct Box {
+struct Section {
   Dims origin;
   Dims shape;
 
-  /// This box of a view's last axes.
+  /// This section of a view's last axes.
   View of(const View& view) const;
 };
 
 struct Slab {
   /// The cores of all slabs cover the shape once.
-  Box core;
+  Section core;
   /// The core with its halo, as far as that is inside the shape.
-  Box padded;
+  Section padded;
 
   /// Where the core lies within `padded`.
-  Box core_in_padded() const;
+  Section core_in_padded() const;
 };
 
 struct SlabPlan {
@@ -47,7 +47,7 @@ Dims memory_order(const View& view);
 /// context that keeps the call's memory limit, progress and record. The next slab is uploaded meanwhile.
 ///
 /// If the device runs out of memory, the slab is cut in two and tried again, so a step must change nothing
-/// until its last allocation has worked. `inputs` is called for boxes of any size, and should only slice.
+/// until its last allocation has worked. `inputs` is called for slabs of any size, and should only slice.
 /// `on_device` is an array that decides the device when the context follows the data.
 void stream_slabs(const Context& context, const SlabPlan& plan,
                   FunctionRef<std::vector<View>(const Slab&)> inputs,

@@ -91,7 +91,7 @@ Extremes reduce_streamed(const Context& context, const View& chunk, const Dims& 
 
   const auto step = [&](const Context& device, const Slab& slab, std::span<const Array> inputs) {
     Dims slab_origin = origin;
-    Box lines;
+    Section lines;
     bool is_first = true;
     for (int axis = 0; axis < chunk.rank(); ++axis) {
       slab_origin[axis] += slab.core.origin[axis];

@@ -1,0 +1,233 @@
+"""Measures how well every operation keeps its launch budget, and what that costs.
+
+On CUDA the data takes 8 GiB or more and needs CuPy. On OpenCL it starts in host memory, and is sized for a CPU.
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+import statistics
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import voxpace as vp
+from label_images import wavy_labels
+from report import DOCS, figure
+
+# Given a context, runs an operation and returns its arrays.
+Work = Callable[[vp.Context], list[Any]]
+
+
+def cases(xp: Any, count: int) -> Iterator[tuple[str, Work]]:
+    """Each operation on `count` float32 values, a power of two: in its usual shape, then in awkward ones."""
+    values = xp.random.default_rng(0).random(count, dtype=np.float32)
+    octets = values.view(np.uint8)
+    side = 2 ** (count.bit_length() // 2)
+    image = values.reshape(-1, side)
+
+    def extremes(a: Any, axis: int) -> Work:
+        return lambda context: list(vp.minmax(a, axis, device=context))
+
+    yield "minmax, rows", extremes(image, 1)
+    yield "minmax, columns", extremes(image, 0)
+    yield "minmax, one row of bytes", extremes(octets, 0)
+    yield "minmax, rows of one", extremes(values.reshape(-1, 1), 1)
+    yield "minmax, every second column, reversed", extremes(image[::-1, ::2], 1)
+
+    def smooth(a: Any, sigma: float) -> Work:
+        return lambda context: [vp.gaussian(a, sigma, device=context)]
+
+    yield "gaussian, σ = 1", smooth(image, 1)
+    yield "gaussian, σ = 8", smooth(image, 8)
+    yield "gaussian, σ = 100, one row", smooth(values, 100)
+    yield "gaussian, σ = 8, rows of two", smooth(values.reshape(-1, 2), 8)
+
+    def sums(labels: Any) -> Work:
+        return lambda context: list(vp.label_sums(values.reshape(-1, *labels.shape), labels, device=context))
+
+    def stats(labels: Any) -> Work:
+        frames = values.reshape(-1, *labels.shape)
+        return lambda context: list(vp.label_stats(labels, frames, device=context).values())
+
+    compact = wavy_labels((side // 8, side // 8), (32, 32), xp)
+    noise = (values[: compact.size] * (compact.size // 32)).astype(np.int32).reshape(compact.shape)
+    turning = xp.concatenate([xp.zeros_like(compact[::2]), noise[::2] % 4096])
+    yield "label_sums, 1024 labels", sums(compact)
+    yield "label_sums, one label", sums(xp.zeros_like(compact))
+    yield f"label_sums, {compact.size // 32} labels as noise", sums(noise)
+    yield "label_stats, 1024 labels", stats(compact)
+    yield "label_stats, one label that turns to noise", stats(turning)
+
+    def costs(frames: Any, radius: int) -> Work:
+        labels = wavy_labels(frames.shape[1:3], (32, 32), xp)
+        return lambda context: list(vp.segment_costs(frames[0], frames[1], labels, radius, device=context))
+
+    yield "segment_costs, r = 1", costs(values.reshape(2, -1, side // 2, 4), 1)
+    yield (
+        "segment_costs, small frames, r = 64",
+        costs(octets[: side * side // 512].reshape(2, side // 32, -1), 64),
+    )
+
+    def differences(before: Any, after: Any) -> Work:
+        return lambda context: list(vp.changes(before, after, device=context))
+
+    before = values[: count // 2]
+    after = before.copy()
+    after[::100_003] = 2
+    yield "changes, few", differences(before, after)
+    after[after.size // 2 :] = 2
+    yield "changes, none and then all", differences(before, after)
+
+    def round_trip(context: vp.Context) -> list[Any]:
+        patch = vp.diff(before, after, device=context)
+        patch.revert(after, device=context)
+        patch.apply(after, device=context)
+        return [after]
+
+    yield "a patch's apply, none and then all", round_trip
+
+    def pulses(power: Any) -> Work:
+        return lambda context: list(vp.gaussfit(power, 3.5, device=context).hits.values())
+
+    spectrograms = values.reshape(-1, 64, 4096)
+    yield "gaussfit", pulses(spectrograms)
+    spectrograms[len(spectrograms) // 2 :, 4::16] += 40  # which most fits pass the gate for, and none fits
+    yield "gaussfit, noise and then spikes", pulses(spectrograms)
+
+
+def seconds_for(work: Work, context: vp.Context) -> float:
+    start = time.perf_counter()
+    work(context)
+    return time.perf_counter() - start
+
+
+def cancel_ms(work: Work, device: str, budget_ms: float, after_seconds: float) -> float:
+    """From the moment that a cancel is wanted to the call's return."""
+    wanted_at = time.perf_counter() + after_seconds
+    try:
+        work(vp.Context(device, budget_ms, progress=lambda _: time.perf_counter() < wanted_at))
+    except vp.Cancelled:
+        return 1e3 * (time.perf_counter() - wanted_at)
+    return math.nan
+
+
+def measure(work: Work, xp: Any, device: str, tight_ms: float, usual_ms: float) -> tuple[list[str], bool]:
+    tight, usual, unpaced = (vp.Context(device, budget) for budget in (tight_ms, usual_ms, math.inf))
+    longest = []
+    for _ in range(3):
+        paced = work(tight)
+        longest.append(tight.last_run.longest_launch_ms)
+    launches = tight.last_run.launches
+    pairs = zip(paced, work(unpaced), strict=True)
+    same = all(bool((xp.asarray(a).view(np.uint8) == xp.asarray(b).view(np.uint8)).all()) for a, b in pairs)
+    del paced, pairs
+    whole, cut = (statistics.median(seconds_for(work, each) for _ in range(3)) for each in (unpaced, usual))
+    cancel = cancel_ms(work, device, tight_ms, whole / 3)
+    cells = [
+        1e3 * whole,
+        longest[0] / tight_ms,
+        statistics.median(longest) / tight_ms,
+        cut / whole,
+        cancel / tight_ms,
+    ]
+    return [str(launches), *map(figure, cells), "yes" if same else "**no**"], same
+
+
+def compositor_wait_ms(job: Callable[[], object]) -> float:
+    """The worst wait of a thread that runs a tiny kernel every 16 ms on a stream of its own, beside a job."""
+    import cupy
+
+    waits: list[float] = []
+    done = threading.Event()
+    pixels = cupy.zeros(1 << 18, np.float32)
+    pixels += 1
+
+    def draw_frames() -> None:
+        with cupy.cuda.Stream(non_blocking=True) as stream:
+            while not done.wait(0.016):
+                start = time.perf_counter()
+                cupy.add(pixels, 1, out=pixels)
+                stream.synchronize()
+                waits.append(time.perf_counter() - start)
+
+    thread = threading.Thread(target=draw_frames)
+    thread.start()
+    time.sleep(0.1)
+    del waits[:]
+    job()
+    done.set()
+    thread.join()
+    return 1e3 * max(waits)
+
+
+def compositor_lines(xp: Any, device: str) -> list[str]:
+    frames = xp.random.default_rng(0).random((2, 4096, 4096), dtype=np.float32)
+    labels = wavy_labels(frames.shape[1:], (8, 8), xp)
+    lines = ["", "A second thread runs a tiny kernel every 16 ms beside a wide `segment_costs` search.", ""]
+    lines += [
+        "| Budget, ms | Job, ms | Longest launch, ms | The thread's worst wait, ms |",
+        "|---|--:|--:|--:|",
+    ]
+    for budget in (4, math.inf):
+        context = vp.Context(device, budget)
+
+        def job(context: vp.Context = context) -> list[Any]:
+            return list(vp.segment_costs(frames[0], frames[1], labels, 100, device=context))
+
+        job()
+        ms = 1e3 * seconds_for(job, context)
+        cells = [ms, context.last_run.longest_launch_ms, compositor_wait_ms(job)]
+        lines.append(f"| {budget if budget < math.inf else 'none'} | {' | '.join(map(figure, cells))} |")
+    return lines
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help="beginnings of case names; then the docs are left alone")
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--output", type=Path, help="the folder for the page; by default docs")
+    args = parser.parse_args()
+    family = args.device.partition(":")[0]
+    xp, count, tight_ms, usual_ms = (
+        (__import__("cupy"), 2**31, 0.5, 4.0) if family == "cuda" else (np, 2**25, 50.0, 50.0)
+    )
+
+    lines = [
+        f"# Pacing on {vp.Context(args.device).device.name}",
+        "",
+        f"Written by `python bench/peers/pacing.py --device {family}`. The input takes {4 * count >> 20} MiB.",
+        f"The budget is {tight_ms:g} ms, but {usual_ms:g} ms for the cost. [Pacing](pacing.md) explains the columns.",
+        "",
+        "| Case | Launches | Unpaced, ms | Longest, first call | Longest, median | Cost | Cancel | Same bits |",
+        "|---|--:|--:|--:|--:|--:|--:|---|",
+    ]
+    all_same = True
+    for title, work in cases(xp, count):
+        if not title.startswith(tuple(args.cases) or ""):
+            continue
+        try:
+            cells, same = measure(work, xp, args.device, tight_ms, usual_ms)
+        except Exception:
+            traceback.print_exc()
+            cells, same = ["failed"], False
+        all_same &= same
+        lines.append(f"| {title} | {' | '.join(cells)} |")
+        print(lines[-1], flush=True)
+    if family == "cuda" and not args.cases:
+        lines += compositor_lines(xp, args.device)
+        print(*lines[-2:], sep="\n")
+    if args.output or not args.cases:
+        ((args.output or DOCS) / f"pacing-{family}.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return 0 if all_same else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
