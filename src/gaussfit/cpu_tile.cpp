@@ -21,7 +21,14 @@ using Vector = hn::Vec<Floats>;
 constexpr i64 lanes = hn::MaxLanes(Floats{});
 constexpr i64 offsets_per_word = 32;
 /// Offsets whose cores are summed together, to hide the latency of each sum.
-constexpr i64 offsets_at_once = 4;
+constexpr i64 offsets_at_once = 8;
+
+/// An offset that passed the gate.
+struct Candidate {
+  i32 lane;
+  i32 offset;
+  Fit fit;
+};
 
 /// A vector of neighbouring lines. Its arrays hold a vector for each time.
 class Strip {
@@ -29,14 +36,14 @@ class Strip {
   explicit Strip(const Plan& plan)
       : plan_(plan),
         model_(plan.model),
-        rows_(round_up(model_.length + offsets_at_once, widest_vector)),
-        memory_(hwy::AllocateAligned<f32>((4 * lanes + 2) * rows_)),
+        rows_(round_up(model_.length + model_.half_width + offsets_at_once, widest_vector)),
+        memory_(hwy::AllocateAligned<f32>((5 * lanes + 1) * rows_)),
         points_(memory_.get()),
-        before_(points_ + rows_ * lanes),
-        from_(before_ + rows_ * lanes),
+        before_(points_ + (rows_ + model_.half_width) * lanes),
+        from_(points_ + 2 * rows_ * lanes),
         cores_(from_ + rows_ * lanes),
-        line_(cores_ + rows_ * lanes),
-        is_present_(line_ + rows_),
+        lines_(cores_ + rows_ * lanes),
+        is_present_(lines_ + rows_ * lanes),
         passed_(ceil_div(plan.offsets(), offsets_per_word) * lanes) {
     if (!memory_) throw std::bad_alloc();
     std::fill(points_, is_present_ + rows_, 0.0F);
@@ -74,6 +81,10 @@ class Strip {
   void gate() {
     const Floats d;
     const i64 offsets = plan_.offsets();
+    const f32* const wing_weights = plan_.wing_weights.data();
+    const f32* const left = left_wing(model_.half_width);
+    const f32* const right = right_wing(model_.half_width);
+    f32* const first_core = cores_ + model_.half_width * lanes;
     for (i64 word = 0; word * offsets_per_word < offsets; ++word) {
       auto passed = hn::Zero(Words{});
       auto bit = hn::Set(Words{}, 1);
@@ -89,56 +100,66 @@ class Strip {
           point += lanes;
         }
         for (i64 j = 0; j < offsets_at_once; ++j) {
-          const i64 offset = model_.half_width + first + j;
-          const Vector wings = hn::Add(hn::Load(d, left_wing(offset)), hn::Load(d, right_wing(offset)));
-          const Vector margin = hn::MulAdd(wings, hn::Set(d, plan_.wing_weights[first + j]), cores[j]);
+          const i64 at = (first + j) * lanes;
+          const Vector wings = hn::Add(hn::Load(d, left + at), hn::Load(d, right + at));
+          const Vector margin = hn::MulAdd(wings, hn::Set(d, wing_weights[first + j]), cores[j]);
           passed =
               hn::Or(passed, hn::IfThenElseZero(hn::RebindMask(Words{}, hn::Ge(margin, hn::Zero(d))), bit));
           bit = hn::Add(bit, bit);
-          hn::Store(cores[j], d, cores_ + offset * lanes);
+          hn::Store(cores[j], d, first_core + at);
         }
       }
       hn::StoreU(passed, Words{}, passed_.data() + word * lanes);
     }
   }
 
-  /// Fits the offsets of one line that passed the gate.
-  void fit_line(i64 lane, i64 line, u64& leader, Findings& findings) {
-    if (scales_[lane] == 0) {
-      ++findings.skipped_lines;
-      return;
-    }
-    u32 any_passed = 0;
-    for (i64 at = lane; at < std::ssize(passed_); at += lanes) any_passed |= passed_[at];
-    if (any_passed == 0) return;
-    for (i64 i = 0; i < model_.length; ++i) line_[i] = points_[i * lanes + lane];
-    const bool passed_prefilter = !plan_.options.prefilter || passes_prefilter(lane);
-    if (!passed_prefilter && plan_.options.keep != KeepFits::all) return;
-
-    const f32 per_average = static_cast<f32>(model_.length) / from_[lane];
-    for (i64 word = 0; word * lanes < std::ssize(passed_); ++word) {
-      for (u32 bits = passed_[word * lanes + lane]; bits != 0; bits &= bits - 1) {
-        const auto offset =
-            static_cast<i32>(model_.half_width + word * offsets_per_word + std::countr_zero(bits));
-        Fit fit = levels_at(lane, offset);
-        test_shape(offset, fit);
-        fit.peak *= per_average;
-        fit.mean *= per_average;
-        fit.index = static_cast<u32>(line * model_.length + offset);
-        fit.grade = grade_of(&model_, &fit, passed_prefilter);
-        if (!score_if_wanted(&model_, &fit, leader)) continue;
-        leader = std::max(leader, rank_of(&fit));
-        findings.fits.push_back(fit);
+  /// Fits the offsets that passed in the first `lines` lanes. The loop of chi-squares has no branch on a
+  /// result, so the processor overlaps them.
+  void fit(i64 first_line, i64 lines, u64& leader, Findings& findings) {
+    candidates_.clear();
+    for (i32 lane = 0; lane < lines; ++lane) {
+      if (scales_[lane] == 0) {
+        ++findings.skipped_lines;
+      } else {
+        queue_line(lane);
       }
+    }
+    for (auto& [lane, offset, fit] : candidates_) test_shape(lane, offset, fit);
+    for (auto& [lane, offset, fit] : candidates_) {
+      const f32 per_average = static_cast<f32>(model_.length) / from_[lane];
+      fit.peak *= per_average;
+      fit.mean *= per_average;
+      fit.index = static_cast<u32>((first_line + lane) * model_.length + offset);
+      fit.grade = grade_of(&model_, &fit, passed_prefilter_[lane]);
+      if (!score_if_wanted(&model_, &fit, leader)) continue;
+      leader = std::max(leader, rank_of(&fit));
+      findings.fits.push_back(fit);
     }
   }
 
  private:
-  const f32* left_wing(i64 offset) const {
-    return before_ + std::max<i64>(offset - 2 * model_.half_width, 0) * lanes;
-  }
-  const f32* right_wing(i64 offset) const {
-    return from_ + std::min<i64>(offset + 2 * model_.half_width + 1, model_.length) * lanes;
+  const f32* left_wing(i64 offset) const { return before_ + (offset - 2 * model_.half_width) * lanes; }
+  const f32* right_wing(i64 offset) const { return from_ + (offset + 2 * model_.half_width + 1) * lanes; }
+
+  void queue_line(i32 lane) {
+    u32 any_passed = 0;
+    for (i64 at = lane; at < std::ssize(passed_); at += lanes) any_passed |= passed_[at];
+    if (any_passed == 0) return;
+    passed_prefilter_[lane] = !plan_.options.prefilter || passes_prefilter(lane);
+    if (!passed_prefilter_[lane] && plan_.options.keep != KeepFits::all) return;
+
+    // In short runs, which stops compilers from vectorising it with a slow permutation for each point.
+    f32* const line = lines_ + lane * rows_;
+    for (i64 i = 0; i < model_.length; i += offsets_at_once) {
+      for (i64 j = i; j < i + offsets_at_once; ++j) line[j] = points_[j * lanes + lane];
+    }
+    for (i64 word = 0; word * lanes < std::ssize(passed_); ++word) {
+      for (u32 bits = passed_[word * lanes + lane]; bits != 0; bits &= bits - 1) {
+        const auto offset =
+            static_cast<i32>(model_.half_width + word * offsets_per_word + std::countr_zero(bits));
+        candidates_.push_back({lane, offset, levels_at(lane, offset)});
+      }
+    }
   }
 
   /// The peak and mean at one offset, in the strip's own units.
@@ -154,7 +175,8 @@ class Strip {
     f64 strongest = -1;
     i32 strongest_end = 0;
     for (i32 end = 0; end < model_.length; ++end) {
-      group += f64{line_[end]} - (end < model_.half_width ? 0 : line_[end - model_.half_width]);
+      const f32* point = points_ + end * lanes + lane;
+      group += f64{*point} - (end < model_.half_width ? 0 : point[-model_.half_width * lanes]);
       strongest_end = group > strongest ? end : strongest_end;
       strongest = std::max(strongest, group);
     }
@@ -164,9 +186,10 @@ class Strip {
            fit.peak >= fit.mean * model_.group_gate;
   }
 
-  /// Both chi-squares of the line in `line_`, from the fit's peak and mean.
-  void test_shape(i32 offset, Fit& fit) const {
+  /// Both chi-squares, from the fit's peak and mean.
+  void test_shape(i64 lane, i32 offset, Fit& fit) const {
     const Floats d;
+    const f32* line = lines_ + lane * rows_;
     const Vector one = hn::Set(d, 1);
     const Vector per_mean = hn::Set(d, 1 / fit.mean);
     const Vector height = hn::Mul(hn::Set(d, fit.peak), per_mean);
@@ -180,14 +203,14 @@ class Strip {
     Vector chisq = hn::Zero(d);
     for (const auto& [begin, end] : {std::pair<i64, i64>(0, near_begin), {near_end, model_.length}}) {
       for (i64 i = begin; i < end; i += lanes) {
-        const Vector excess = hn::MulSub(hn::Load(d, line_ + i), per_mean, hn::Load(d, is_present_ + i));
+        const Vector excess = hn::MulSub(hn::Load(d, line + i), per_mean, hn::Load(d, is_present_ + i));
         chisq = hn::MulAdd(excess, excess, chisq);
       }
     }
     Vector null_chisq = chisq;
     for (i64 i = near_begin; i < near_end; i += lanes) {
       const Vector root = hn::LoadU(d, roots + i);
-      const Vector excess = hn::MulSub(hn::Load(d, line_ + i), per_mean, one);
+      const Vector excess = hn::MulSub(hn::Load(d, line + i), per_mean, one);
       const Vector residual = hn::NegMulAdd(hn::Mul(height, root), root, excess);
       const Vector weight = hn::Div(hn::Load(d, is_present_ + i), hn::MulAdd(spread, root, one));
       chisq = hn::MulAdd(hn::Mul(residual, weight), residual, chisq);
@@ -202,16 +225,18 @@ class Strip {
   i64 rows_;
   hwy::AlignedFreeUniquePtr<f32[]> memory_;
   f32* points_;
-  /// The sums of the points before each time, and from it on.
+  /// The sums of the points before each time, and from it on. They are 0 for half_width past the ends.
   f32* before_;
   f32* from_;
   f32* cores_;
-  /// One line's points side by side, and 1 for each that is no padding.
-  f32* line_;
+  /// The points again, a line at a time, and 1 for each that is no padding.
+  f32* lines_;
   f32* is_present_;
   std::vector<u32> passed_;
   std::array<u32, lanes> greatest_bits_{};
   std::array<f32, lanes> scales_{};
+  std::array<bool, lanes> passed_prefilter_{};
+  std::vector<Candidate> candidates_;
 };
 
 void search_strips(const Plan& plan, const Tile& tile, u64& leader, Findings& findings) {
@@ -219,9 +244,7 @@ void search_strips(const Plan& plan, const Tile& tile, u64& leader, Findings& fi
   for (i64 first = 0; first < tile.lines; first += lanes) {
     strip.load(tile.points + first, tile.pitch);
     strip.gate();
-    for (i64 lane = 0; lane < std::min(lanes, tile.lines - first); ++lane) {
-      strip.fit_line(lane, tile.first_line + first + lane, leader, findings);
-    }
+    strip.fit(tile.first_line + first, std::min(lanes, tile.lines - first), leader, findings);
   }
 }
 
