@@ -48,6 +48,10 @@ std::vector<Case> select_cases(const DeviceInfo& device, const std::vector<std::
   std::vector<Case> suited;
   std::copy_if(all_cases().begin(), all_cases().end(), std::back_inserter(suited),
                [&](const Case& each) { return (each.hardware == Hardware::gpu) == device.is_gpu; });
+  // The targets are for CUDA and the CPU path. OpenCL is judged against CUDA on the same card.
+  for (Case& each : suited) {
+    if (device.id.starts_with("opencl")) each.target_ratio = each.target_ms = 0;
+  }
   if (prefixes.empty()) return suited;
   std::vector<Case> chosen;
   for (const std::string& prefix : prefixes) {

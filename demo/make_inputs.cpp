@@ -86,7 +86,7 @@ void make_pulses(const Path& folder) {
   constexpr i64 points = 64;
   constexpr i64 bins = 4096;
   constexpr double sigma = 3.5;
-  constexpr double height = 6;
+  constexpr double height = 12;
   constexpr std::array<std::array<i64, 2>, 3> pulses{{{500, 20}, {2024, 33}, {3777, 47}}};
 
   const Array power(DType::float32, {points, bins});

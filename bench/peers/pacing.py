@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 import voxpace as vp
+from harness import median_ms
 from label_images import wavy_labels
 from report import DOCS, figure
 
@@ -189,6 +190,40 @@ def compositor_lines(xp: Any, device: str) -> list[str]:
     return lines
 
 
+def streaming_lines(cupy: Any, device: str) -> list[str]:
+    """Host data four times the memory limit, beside a plain copy from pinned memory."""
+    limit = 1 << 30
+    pinned = cupy.cuda.alloc_pinned_memory(limit)
+    target = cupy.cuda.alloc(limit)
+    pinned_ms, _ = median_ms(
+        lambda: target.copy_from_host(pinned.ptr, limit), cupy.cuda.runtime.deviceSynchronize
+    )
+
+    values = cupy.random.default_rng(0).random((1024, 1024, 1024), dtype=np.float32).get()
+    before, after = values[:512], values[:512].copy()
+    after[::50, ::50, ::50] = 2
+    labels = wavy_labels(before.shape, (16, 16, 16), cupy).get()
+    context = vp.Context(device, memory_limit=limit)
+    lines = [
+        "",
+        f"4 GiB of ordinary host memory with a memory limit of 1 GiB. Pinned memory moves {figure(limit / pinned_ms * 1e-6)} GB/s.",
+        "",
+        "| Streamed | ms | Of the pinned rate | Peak MiB |",
+        "|---|--:|--:|--:|",
+    ]
+    jobs: dict[str, Callable[[], object]] = {
+        "minmax": lambda: vp.minmax(values, -1, device=context),
+        "label_stats": lambda: vp.label_stats(labels, before, device=context),
+        "diff": lambda: vp.diff(before, after, device=context),
+    }
+    for title, job in jobs.items():
+        ms, _ = median_ms(job, lambda: None)
+        lines.append(
+            f"| {title} | {figure(ms)} | {4 * pinned_ms / ms:.0%} | {context.last_run.peak_device_bytes >> 20} |"
+        )
+    return lines
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help="beginnings of case names; then the docs are left alone")
@@ -222,8 +257,10 @@ def main() -> int:
         lines.append(f"| {title} | {' | '.join(cells)} |")
         print(lines[-1], flush=True)
     if family == "cuda" and not args.cases:
-        lines += compositor_lines(xp, args.device)
-        print(*lines[-2:], sep="\n")
+        for section in (compositor_lines, streaming_lines):
+            more = section(xp, args.device)
+            print(*more, sep="\n", flush=True)
+            lines += more
     if args.output or not args.cases:
         ((args.output or DOCS) / f"pacing-{family}.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
     return 0 if all_same else 1

@@ -5,16 +5,37 @@
 namespace voxpace::python {
 namespace {
 
-std::vector<Array> find_extremes(const Context& context, const View& input, const AxisChoice& axes,
-                                 NanPolicy nan, bool positions) {
-  const Extremes found = minmax(context, input, {axes, nan, positions});
+/// Extremes cross to Python as a list of two arrays, or of four with positions.
+using Parts = std::vector<Array>;
+
+Parts parts_of(const Extremes& found, bool positions) {
   if (positions) return {found.min, found.max, found.argmin, found.argmax};
   return {found.min, found.max};
 }
 
+Extremes extremes_of(Parts parts) {
+  parts.resize(4);
+  return {parts[0], parts[1], parts[2], parts[3]};
+}
+
+Parts whole(const Context& context, const View& input, const AxisChoice& axes, NanPolicy nan,
+            bool positions) {
+  return parts_of(minmax(context, input, {axes, nan, positions}), positions);
+}
+
+Parts partial(const Context& context, const View& chunk, const Dims& origin, const Dims& whole_shape,
+              const AxisChoice& axes, NanPolicy nan, bool positions) {
+  return parts_of(minmax_partial(context, chunk, origin, whole_shape, {axes, nan, positions}), positions);
+}
+
+Parts merge(const Context& context, const Parts& a, const Parts& b, NanPolicy nan) {
+  return parts_of(minmax_merge(context, extremes_of(a), extremes_of(b), nan), a.size() == 4);
+}
+
 const Submodule submodule("minmax", [](nb::module_& module) {
-  module.def("minmax", find_extremes, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
-             WithoutGil());
+  module.def("minmax", whole, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), WithoutGil());
+  module.def("partial", partial, WithoutGil());
+  module.def("merge", merge, WithoutGil());
 });
 
 }  // namespace

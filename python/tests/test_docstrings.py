@@ -1,13 +1,17 @@
 import doctest
 import importlib
 import pkgutil
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
 import voxpace as vp
 
-MODULES = [importlib.import_module(f"voxpace.{each.name}") for each in pkgutil.iter_modules(vp.__path__)]
+NAMES = [each.name for each in pkgutil.iter_modules(vp.__path__)]
+MODULES = [
+    importlib.import_module(f"voxpace.{name}") for name in NAMES if "dask" not in name or find_spec("dask")
+]
 WITH_EXAMPLES = [
     test
     for module in MODULES

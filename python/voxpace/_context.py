@@ -133,6 +133,7 @@ class Context:
             raise TypeError(f"progress must be True or a function, but is {progress!r}")
         handle = 0 if stream is None else _stream_handle(stream)
         self._name = device
+        self._portable = None if handle or progress else (device, budget_ms, threads, memory_limit)
         self._dlpack_stream = handle if handle and device.startswith("cuda") else DEFAULT_STREAM
         self.native = _core.Context(
             device,
@@ -153,6 +154,11 @@ class Context:
         """The record of the call that ended last, whether it returned or raised."""
         record = self.native.last_run()
         return Run(record.device, record.launches, record.longest_launch_ms, record.peak_device_bytes)
+
+    def __reduce__(self) -> tuple[type[Context], tuple[Any, ...]]:
+        if self._portable is None:
+            raise TypeError("a Context with a stream or a progress callback cannot go to another process")
+        return Context, self._portable
 
     def __repr__(self) -> str:
         return f"Context({self._name!r})"

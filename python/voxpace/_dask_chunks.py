@@ -1,0 +1,24 @@
+"""What the operations on Dask arrays share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+DaskArray = Any
+
+
+def chunked(value: Any, name: str) -> DaskArray:
+    """A Dask array whose chunks have known sizes, none of them 0 unless its axis is empty."""
+    array = da.from_zarr(value) if type(value).__module__.startswith("zarr") else da.asanyarray(value)
+    if np.isnan(array.size):
+        raise ValueError(f"the chunks of {name} have unknown sizes: call .compute_chunk_sizes() on it first")
+    chunks = tuple(tuple(size for size in sizes if size) or (0,) for sizes in array.chunks)
+    return array if chunks == array.chunks else array.rechunk(chunks)
+
+
+def stand_in(array: DaskArray) -> Any:
+    """A tiny array of the same type and rank. A call on it checks arguments, and shows the result's type."""
+    return np.zeros([min(extent, 1) for extent in array.shape], array.dtype)

@@ -1,0 +1,9 @@
+"""voxpace on Dask arrays, on one machine or a cluster.
+
+These functions take the arguments of their namesakes in `voxpace`, and are lazy. Each worker resolves
+``device`` for itself, so ``device="gpu"`` uses whichever GPU that worker sees.
+"""
+
+from voxpace._dask_minmax import minmax
+
+__all__ = ["minmax"]
