@@ -1,12 +1,14 @@
 #include "cli/recording.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "io/filterbank.hpp"
 #include "io/image.hpp"
+#include "job/job.hpp"
 
 namespace voxpace::cli {
 namespace {
@@ -48,7 +50,7 @@ Recording open_array(const Path& path) {
           }};
 }
 
-/// Sorts the fits, and keeps the highest score at each place.
+/// Sorts the fits, and keeps the highest score at each place. A fit with no floor has no score.
 void remove_repeats(std::vector<WindowFit>& fits) {
   const auto place = [](const WindowFit& fit) { return std::tie(fit.batch, fit.bin, fit.offset); };
   std::sort(fits.begin(), fits.end(), [&](const WindowFit& a, const WindowFit& b) {
@@ -58,7 +60,8 @@ void remove_repeats(std::vector<WindowFit>& fits) {
   for (const WindowFit& fit : fits) {
     const bool is_new = kept == 0 || place(fits[kept - 1]) != place(fit);
     if (is_new) ++kept;
-    if (is_new || fit.score > fits[kept - 1].score) fits[kept - 1] = fit;
+    WindowFit& holder = fits[kept - 1];
+    if (is_new || fit.score > holder.score || std::isnan(holder.score)) holder = fit;
   }
   fits.resize(kept);
 }
@@ -113,6 +116,18 @@ RecordingSearch search_recording(const Context& context, const Recording& record
   const i64 even_windows = (windows.points - windows.length) / windows.step() + 1;
   const Dims whole_shape{windows.count(), recording.batches, window_spectra, recording.bins};
 
+  // The blocks are parts of one job, so that its progress and record cover them all.
+  Job job(context, {});
+  double done = 0;
+  double share = 0;
+  ContextOptions part_options = job.options();
+  part_options.progress = [&](double fraction) {
+    job.progress().reach(done + share * fraction);
+    job.progress().report();
+    return true;
+  };
+  const Context part = job.part(std::move(part_options));
+
   GaussFitPartial whole;
   for (i64 window = 0, count = 0; window < windows.count(); window += count) {
     count = std::clamp<i64>(even_windows - window, 1, block_windows);
@@ -123,10 +138,13 @@ RecordingSearch search_recording(const Context& context, const Recording& record
       const Dims& strides = block.strides();
       const View chunk = block.with_layout(block.dtype(), {count, recording.batches, window_spectra, bins},
                                            {step_spectra * strides[1], strides[0], strides[1], strides[2]});
+      share = static_cast<double>(count * bins) / static_cast<double>(windows.count() * recording.bins);
       whole = gaussfit_merge(std::move(whole),
-                             gaussfit_partial(context, chunk, {window, 0, 0, bin}, whole_shape, options));
+                             gaussfit_partial(part, chunk, {window, 0, 0, bin}, whole_shape, options));
+      done += share;
     }
   }
+  job.finish();
 
   const auto placed = [&](const PulseFit& fit) {
     WindowFit moved{fit, windows.start(fit.batch / recording.batches)};

@@ -1,4 +1,5 @@
 import json
+import re
 import struct
 
 import numpy as np
@@ -107,6 +108,35 @@ def test_windows_cover_a_long_recording_and_report_each_place_once(run_voxpace, 
     assert_array_equal(table["score"], scores[..., 3:-3].ravel())
     assert_array_equal(table["offset"], np.tile(np.arange(3, 1108), 6))
     assert np.isin(table["offset"] - table["window_start"], range(3, 61)).all()
+
+
+def test_finds_pulses_on_the_edges_of_windows_and_blocks(run_voxpace, tmp_path):
+    centres = [3, 31, 32, 61, 63, 64, 95, 96, 127, 128, 1055, 1056, 1087, 1096]
+    power = 1 + 8 * 0.5 ** (((np.arange(1100)[:, None] - centres) / 3) ** 2)
+    (tmp_path / "a.fil").write_bytes(filterbank(power[:, None], 32))
+    command = ["gaussfit", "a.fil", "--sigma", 3, "--null-thresh", 0.5]
+    text = run_voxpace(*command).stdout
+    assert set(enumerate(centres)) <= set(table_in(text)[["bin", "offset"]].tolist())
+    for block_bytes in (1, 1000, 11000):
+        assert run_voxpace(*command, "--block-bytes", block_bytes).stdout == text
+
+
+def test_a_window_with_no_floor_does_not_hide_the_fit_of_the_next(run_voxpace, tmp_path):
+    power = np.zeros((96, 1))
+    power[48], power[64:] = 50, 1
+    np.save(tmp_path / "a.npy", power)
+    table = table_in(run_voxpace("gaussfit", "a.npy", "--sigma", 2, "--window", 64, "--keep", "all").stdout)
+    (fit,) = table[table["offset"] == 48]
+    assert fit["window_start"] == 32
+    assert np.isfinite(fit["score"])
+
+
+def test_verbose_counts_the_launches_of_every_block(run_voxpace, tmp_path, device):
+    if device == "cpu":
+        pytest.skip("the CPU has no launches")
+    np.save(tmp_path / "a.npy", with_pulse((64, 30), 7, 20, 3))
+    done = run_voxpace("gaussfit", "a.npy", "--sigma", 3, "--block-bytes", 1, "--device", device, "--verbose")
+    assert int(re.search(r"(\d+) launches", done.stderr)[1]) >= 2 * 30
 
 
 @pytest.mark.parametrize(
