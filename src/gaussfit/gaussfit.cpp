@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "gaussfit/search.hpp"
+#include "job/slabs.hpp"
 
 namespace voxpace {
 namespace {
@@ -83,26 +84,14 @@ void append(GaussFitPartial& partial, const Findings& findings, const Plan& plan
   partial.skipped_bins += findings.skipped_lines;
 }
 
-}  // namespace
-
-KeepFits keep_fits_named(std::string_view name) {
-  if (name == "hits") return KeepFits::hits;
-  if (name == "evaluated") return KeepFits::evaluated;
-  if (name == "all") return KeepFits::all;
-  fail("keep must be 'hits', 'evaluated' or 'all', not '{}'", name);
-}
-
-void check_gaussfit(const Dims& shape, const GaussFitOptions& options) { plan_search(shape, options); }
-
-GaussFitPartial gaussfit_partial(const Context& context, const View& chunk, const Dims& origin,
-                                 const Dims& whole_shape, const GaussFitOptions& options) {
-  const Plan plan = plan_search(chunk.shape(), options);
-  check_chunk(chunk.shape(), origin, whole_shape);
+GaussFitPartial search_resident(const Context& context, const Plan& plan, const View& chunk,
+                                const Dims& origin, const Dims& whole_shape) {
   const Numbering numbering(chunk.shape(), origin, whole_shape);
 
   Job job(context, {chunk});
   if (chunk.dtype() == DType::float64) job.require_float64("gaussfit of float64");
   job.require_int64_atomics("gaussfit");
+  if (job.on_gpu() && chunk.memory() == Memory::host) require_room_to_search(job, chunk);
   const Array data = job.bring(chunk);
   Lines lines = all_lines(data);
   const i64 total = lines.count;
@@ -118,6 +107,46 @@ GaussFitPartial gaussfit_partial(const Context& context, const View& chunk, cons
   }
   job.finish();
   return partial;
+}
+
+GaussFitPartial search_streamed(const Context& context, const Plan& plan, const View& chunk,
+                                const Dims& origin, const Dims& whole_shape) {
+  Dims all_but_time;
+  for (const i64 axis : memory_order(chunk)) {
+    if (axis != chunk.rank() - 2) all_but_time.push_back(axis);
+  }
+  GaussFitPartial so_far;
+  const auto step = [&](const Context& device, const Slab& slab, std::span<const Array> inputs) {
+    Dims slab_origin = origin;
+    for (int axis = 0; axis < chunk.rank(); ++axis) slab_origin[axis] += slab.core.origin[axis];
+    const GaussFitPartial found = search_resident(device, plan, inputs[0], slab_origin, whole_shape);
+    so_far = gaussfit_merge(std::move(so_far), found);
+  };
+  stream_slabs(
+      context, {.shape = chunk.shape(), .cut_order = all_but_time},
+      [&](const Slab& slab) { return std::vector{slab.core.of(chunk)}; }, step);
+  return so_far;
+}
+
+}  // namespace
+
+KeepFits keep_fits_named(std::string_view name) {
+  if (name == "hits") return KeepFits::hits;
+  if (name == "evaluated") return KeepFits::evaluated;
+  if (name == "all") return KeepFits::all;
+  fail("keep must be 'hits', 'evaluated' or 'all', not '{}'", name);
+}
+
+void check_gaussfit(const Dims& shape, const GaussFitOptions& options) { plan_search(shape, options); }
+
+GaussFitPartial gaussfit_partial(const Context& context, const View& chunk, const Dims& origin,
+                                 const Dims& whole_shape, const GaussFitOptions& options) {
+  const Plan plan = plan_search(chunk.shape(), options);
+  check_chunk(chunk.shape(), origin, whole_shape);
+  return resident_or_streamed(
+      chunk.memory() == Memory::host,
+      [&] { return search_resident(context, plan, chunk, origin, whole_shape); },
+      [&] { return search_streamed(context, plan, chunk, origin, whole_shape); });
 }
 
 GaussFitPartial gaussfit_merge(GaussFitPartial a, const GaussFitPartial& b) {

@@ -2,6 +2,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/fail.hpp"
+#include "core/shape.hpp"
 #include "gaussfit/search.hpp"
 #include "kernels/gaussfit_coadd.hpp"
 #include "kernels/gaussfit_search.hpp"
@@ -16,6 +18,8 @@ constexpr i64 tally_bytes = sizeof(Tally);
 constexpr i64 fit_bytes = sizeof(Fit);
 /// The most powers that a work-item adds up. Longer sums take more rounds, which also keeps them accurate.
 constexpr i64 coadd_fan_in = 64;
+/// A search works in this part of the memory limit, and leaves the rest for its input.
+constexpr i64 part_of_limit = 4;
 static_assert(widest_vector % GAUSSFIT_SEGMENT == 0);
 
 LineRange range_of(const Lines& lines) {
@@ -180,9 +184,15 @@ class Search {
 
 }  // namespace
 
+void require_room_to_search(Job& job, const View& power) {
+  const i64 limit = job.session().memory_limit();
+  const i64 bytes = std::min(power.nbytes(), byte_span(power).size());
+  if (bytes > limit - limit / part_of_limit) {
+    fail<OutOfMemory>("power of {} bytes leaves no room for its search: memory_limit is {}", bytes, limit);
+  }
+}
+
 i64 most_gpu_lines(Job& job, const Plan& plan) {
-  // The rest of the limit is left for the input.
-  constexpr i64 part_of_limit = 4;
   const i64 sums = ceil_div(plan.options.rebin, coadd_fan_in) + 1;
   const i64 line_bytes = plan.model.length * (sums * i64{sizeof(f64)} + fit_bytes);
   return std::max<i64>(job.session().memory_limit() / part_of_limit / line_bytes, 1);

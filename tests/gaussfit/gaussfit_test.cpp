@@ -246,6 +246,45 @@ TEST_P(GaussFit, GivesTheSameBitsForAnyBudgetThreadsAndMemoryLimit) {
   expect_same(gaussfit(make_context({.memory_limit = 4 * MiB}), power, options), found);
 }
 
+TEST_P(GaussFit, StreamsHostArraysWithinAnyMemoryLimit) {
+  for_seeds(16, [&](Random& random) {
+    const GaussFitOptions options{.sigma = 2,
+                                  .rebin = random.pick<i64>({1, 1, 3, 70}),
+                                  .chisq_thresh = infinity,
+                                  .keep = random.pick({KeepFits::hits, KeepFits::evaluated, KeepFits::all})};
+    Dims shape = random.shape(static_cast<int>(random.between(0, 2)), 4);
+    shape.push_back(random.between(16, 40) * options.rebin);
+    shape.push_back(random.between(60, 120));
+    const Array values = pulses(random, shape, options, random.pick({DType::float32, DType::float64}));
+    const Array zeros = Array::zeros(values.dtype(), values.indexed(values.rank() - 1, 0).shape());
+    for (const i64 bin : {1, 59}) Context().copy(zeros, values.indexed(values.rank() - 1, bin));
+    const Array power = scattered(Context(), values, random);
+
+    // The greatest limits hold the input, but not its search as well.
+    const i64 limit = 2500 + power.nbytes() * random.pick({10, 30, 80, 101}) / 100;
+    std::vector<double> seen;
+    const Context context = make_context({.memory_limit = limit, .progress = [&](double done) {
+                                            seen.push_back(done);
+                                            return true;
+                                          }});
+    expect_same(gaussfit(context, power, options), gaussfit(make_context(), power, options));
+    EXPECT_LE(context.last_run().peak_device_bytes, limit);
+    EXPECT_TRUE(std::is_sorted(seen.begin(), seen.end()));
+    EXPECT_EQ(std::count(seen.begin(), seen.end(), 1.0), 1);
+  });
+}
+
+TEST_P(GaussFit, StreamingCanBeCancelledAndNeverCutsABin) {
+  if (!runs_kernels()) GTEST_SKIP() << "the CPU works in place";
+  const Array power = Array::zeros(DType::float32, {6400, 40});
+  const GaussFitOptions options{.sigma = 3, .rebin = 100};
+  const Context context =
+      make_context({.memory_limit = 200'000, .progress = [](double done) { return done < 0.5; }});
+  EXPECT_TRUE(throws<Cancelled>([&] { gaussfit(context, power, options); }));
+  EXPECT_TRUE(throws<OutOfMemory>([&] { gaussfit(make_context({.memory_limit = 20'000}), power, options); },
+                                  {"25600", "memory_limit is 20000"}));
+}
+
 TEST_P(GaussFit, MergesChunksInAnyOrder) {
   const Context context = make_context();
   Random random(11);
@@ -311,6 +350,18 @@ TEST_P(GaussFit, LargeBatchesOfMoreThanFourBillionPowers) {
   EXPECT_EQ(last.bin, 1023);
   EXPECT_EQ(last.score, rows_of(each.hits).back().score);
   EXPECT_EQ(all.best.value_or(last).batch, 0);
+}
+
+TEST_P(GaussFit, LargeStridesPassThirtyTwoBits) {
+  const Context context = make_context();
+  Random random(14);
+  const GaussFitOptions options{.sigma = 3, .keep = KeepFits::evaluated};
+  const Array power = pulses(random, {64, 30}, options, DType::uint8);
+  const i64 bins = 66 * MiB;
+  const Array wide = context.empty(DType::uint8, {64, bins});
+  const View last_bins = wide.sliced(1, bins - 30, bins);
+  context.copy(power, last_bins);
+  expect_same(gaussfit(context, last_bins, options), gaussfit(context, power, options));
 }
 
 TEST(GaussFitErrors, NameTheArgumentAndSayWhatWouldWork) {
