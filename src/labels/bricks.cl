@@ -4,6 +4,7 @@
 // singly.
 
 #define SLOTS (1 << SLOT_BITS)
+#define BRICK_PIXELS (1 << BRICK_BITS)
 #define ALL_SLOTS ((1u << SLOTS) - 1)
 #define NO_PIXEL (~0u)
 // Peeling stops after a few labels that have fewer pixels than repay it.
@@ -33,14 +34,15 @@
 typedef struct {
   const BrickGeometry* geometry;
   // Of the brick's first pixel. Its coordinates count from the tile's origin.
-  const GLOBAL Key* first_key;
-  const GLOBAL T* first_value;
   i64 first_position;
   u32 corner[BRICK_AXES];
   Key keys[SLOTS];
   Held values[SLOTS];
   // The slots that hold no NaN.
   u32 valid;
+  // The whole brick by pixel number, as registers cannot be indexed.
+  LOCAL Key* all_keys;
+  LOCAL Held* all_values;
 } Brick;
 
 FUNCTION u32 coordinate_of(const BrickGeometry* geometry, u32 pixel, i32 axis) {
@@ -53,23 +55,24 @@ FUNCTION i64 offset_of(const BrickGeometry* geometry, u32 pixel, i32 operand) {
   return offset;
 }
 
-FUNCTION Key key_at(const Brick* brick, u32 pixel) {
-  return brick->first_key[offset_of(brick->geometry, pixel, KEYS)];
-}
-
-FUNCTION Held value_at(const Brick* brick, u32 pixel) {
-  return HAS_VALUES ? brick->first_value[offset_of(brick->geometry, pixel, VALUES)] : 0;
-}
+FUNCTION Key key_at(const Brick* brick, u32 pixel) { return brick->all_keys[pixel]; }
+FUNCTION Held value_at(const Brick* brick, u32 pixel) { return HAS_VALUES ? brick->all_values[pixel] : 0; }
 
 FUNCTION u64 position_at(const Brick* brick, u32 pixel) {
   return brick->first_position + offset_of(brick->geometry, pixel, POSITION);
 }
 
-// `room` is the array's extent from the tile's origin.
+// How many of a tile's bricks lie wholly inside the array. `room` is its extent from the tile's origin.
+FUNCTION i32 count_whole_bricks(const BrickGeometry* geometry, const u32* room) {
+  i32 whole = geometry->bricks;
+  FOR_EACH_AXIS {
+    const i32 fitting = room[axis] >> (geometry->first_bit[axis + 1] - geometry->first_bit[axis]);
+    if (fitting == 0 || geometry->brick_step[axis] != 0) whole = min(whole, fitting);
+  }
+  return whole;
+}
+
 FUNCTION u32 slots_inside(const Brick* brick, const u32* room) {
-  bool is_whole = true;
-  FOR_EACH_AXIS is_whole &= brick->corner[axis] + coordinate_of(brick->geometry, NO_PIXEL, axis) < room[axis];
-  if (is_whole) return ALL_SLOTS;
   u32 inside = ALL_SLOTS;
   NO_UNROLL for (i32 slot = 0; slot < SLOTS; ++slot) {
     FOR_EACH_AXIS {
@@ -80,9 +83,10 @@ FUNCTION u32 slots_inside(const Brick* brick, const u32* room) {
   return inside;
 }
 
-FUNCTION void load_slots(Brick* brick, u32 inside) {
-  const GLOBAL Key* keys[SLOTS] = {brick->first_key + offset_of(brick->geometry, lane_id(), KEYS)};
-  const GLOBAL T* values[SLOTS] = {brick->first_value + offset_of(brick->geometry, lane_id(), VALUES)};
+// The pointers are those of the lane's first slot.
+FUNCTION void load_slots(Brick* brick, const GLOBAL Key* first_key, const GLOBAL T* first_value, u32 inside) {
+  const GLOBAL Key* keys[SLOTS] = {first_key};
+  const GLOBAL T* values[SLOTS] = {first_value};
   UNROLL for (i32 bit = 0; bit < SLOT_BITS; ++bit) {
     UNROLL for (i32 slot = 0; slot < SLOTS / 2; ++slot) {
       if (slot >= 1 << bit) continue;
@@ -94,11 +98,25 @@ FUNCTION void load_slots(Brick* brick, u32 inside) {
     brick->keys[slot] = has_slot(inside, slot) ? *keys[slot] : 0;
     brick->values[slot] = HAS_VALUES && has_slot(inside, slot) ? *values[slot] : 0;
   }
-  brick->valid = ALL_SLOTS;
-  FOR_EACH_SLOT if (is_nan(brick->values[slot])) brick->valid &= ~(1u << slot);
 }
 
-// The pixel whose label is peeled next. If any has a value, it is one of those.
+FUNCTION void publish_slots(Brick* brick) {
+  sync_warp();
+  // A sum finds out cheaply that there is no NaN.
+  Held probe = 0;
+  FOR_EACH_SLOT {
+    brick->all_keys[pixel_in(slot)] = brick->keys[slot];
+    if (HAS_VALUES) brick->all_values[pixel_in(slot)] = brick->values[slot];
+    if (IS_FLOAT) probe += brick->values[slot];
+  }
+  brick->valid = ALL_SLOTS;
+  NO_UNROLL for (i32 slot = 0; is_nan(probe) && slot < SLOTS; ++slot) {
+    if (is_nan(value_at(brick, pixel_in(slot)))) brick->valid &= ~(1u << slot);
+  }
+  sync_warp();
+}
+
+// The pixel whose label is peeled next. Those with NaN come last, as they count from BRICK_PIXELS.
 FUNCTION u32 next_leader(const Brick* brick, u32 left, Scratch scratch) {
   const u32 ranked = (left & brick->valid) | left << SLOTS;
   return warp_min_u32(ranked == 0 ? NO_PIXEL : pixel_in(lowest_bit(ranked)), scratch);
@@ -193,7 +211,7 @@ FUNCTION void gather_moment(Share* share, const Brick* brick, u32 slots, i32 axi
 
 // Takes the leader's label out of the slots that are left. Every lane gets its share.
 FUNCTION Share peel(const Brick* brick, u32 leader, u32* left, Scratch scratch) {
-  Share share = empty_share(key_at(brick, leader));
+  Share share = empty_share(key_at(brick, leader % BRICK_PIXELS));
   u32 slots = 0;
   FOR_EACH_SLOT if (brick->keys[slot] == share.key) slots |= 1u << slot;
   slots &= *left;
@@ -202,7 +220,7 @@ FUNCTION Share peel(const Brick* brick, u32 leader, u32* left, Scratch scratch) 
   const u32 counts = warp_sum_u32(popcount32(slots) << 16 | popcount32(slots & brick->valid), scratch);
   share.count = counts >> 16;
   share.valid = counts & 0xffff;
-  gather_values(&share, brick, slots & brick->valid, value_at(brick, leader), scratch);
+  gather_values(&share, brick, slots & brick->valid, value_at(brick, leader % BRICK_PIXELS), scratch);
 #if WANTS_POSITIONS
   gather_positions(&share, brick, slots, scratch);
 #endif
@@ -244,6 +262,8 @@ KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geo
                          INOUT(ledger), LedgerLayout layout) {
   WARP_REDUCE_SCRATCH;
   SHARED i64 origin[MOST_AXES];
+  SHARED Key all_keys[BRICK_PIXELS];
+  SHARED Held all_values[BRICK_PIXELS];
   OPEN(const Key, keys);
   OPEN(const T, values);
   OPEN_ID_TABLE;
@@ -260,7 +280,11 @@ KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geo
                        origin,
                        values + plane * geometry.plane_stride,
                        &geometry.by_position};
-  Brick brick = {&geometry, keys, books.plane_values, 0, {0, 0, 0}};
+  Brick brick = {&geometry};
+  brick.all_keys = all_keys;
+  brick.all_values = all_values;
+  const GLOBAL Key* first_key = keys;
+  const GLOBAL T* first_value = books.plane_values;
   u32 room[BRICK_AXES];
   UNROLL for (i32 axis = 0; axis < MOST_AXES; ++axis) {
     if (axis >= geometry.pixels.rank) continue;
@@ -268,22 +292,34 @@ KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geo
     const i64 tiles = ((geometry.pixels.extent[axis] - 1) >> bits) + 1;
     const i64 start = rest % tiles << bits;
     rest /= tiles;
-    brick.first_key += start * geometry.pixels.stride[axis][KEYS];
-    brick.first_value += start * geometry.pixels.stride[axis][VALUES];
+    first_key += start * geometry.pixels.stride[axis][KEYS];
+    first_value += start * geometry.pixels.stride[axis][VALUES];
     brick.first_position += start * geometry.pixels.stride[axis][POSITION];
     if (axis < BRICK_AXES) room[axis] = (u32)min(geometry.pixels.extent[axis] - start, (i64)1 << bits);
     if (local_id() == 0) origin[axis] = start;
   }
-  sync_group();
+  const i32 whole_bricks = count_whole_bricks(&geometry, room);
+  const GLOBAL Key* my_key = first_key + offset_of(&geometry, lane_id(), KEYS);
+  const GLOBAL T* my_value = first_value + offset_of(&geometry, lane_id(), VALUES);
+  // Each lane prefetches one stretch of the next brick.
+  const GLOBAL Key* next_key = first_key + offset_of(&geometry, lane_id() * SLOTS, KEYS);
+  const GLOBAL T* next_value = first_value + offset_of(&geometry, lane_id() * SLOTS, VALUES);
 
   Share mine = empty_share(0);
   u32 lanes_in_use = 0;
   NO_UNROLL for (i32 index = 0; index < geometry.bricks; ++index) {
-    u32 left = slots_inside(&brick, room);
-    if (left == ALL_SLOTS)
-      load_slots(&brick, ALL_SLOTS);
-    else
-      load_slots(&brick, left);
+    u32 left = ALL_SLOTS;
+    if (index < whole_bricks) {
+      load_slots(&brick, my_key, my_value, ALL_SLOTS);
+    } else {
+      left = slots_inside(&brick, room);
+      load_slots(&brick, my_key, my_value, left);
+    }
+    if (index + 1 < whole_bricks) {
+      prefetch_to_l2(next_key += geometry.brick_stride[KEYS]);
+      if (HAS_VALUES) prefetch_to_l2(next_value += geometry.brick_stride[VALUES]);
+    }
+    publish_slots(&brick);
 
     // Peel labels, and give each to the lane that has it or to the next free one.
     i32 poor_yields = 0;
@@ -308,12 +344,10 @@ KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geo
       post(&books, &share);
     }
 
-    FOR_EACH_AXIS {
-      brick.corner[axis] += geometry.brick_step[axis];
-      brick.first_key += geometry.brick_step[axis] * geometry.pixels.stride[axis][KEYS];
-      brick.first_value += geometry.brick_step[axis] * geometry.pixels.stride[axis][VALUES];
-      brick.first_position += geometry.brick_step[axis] * geometry.pixels.stride[axis][POSITION];
-    }
+    FOR_EACH_AXIS brick.corner[axis] += geometry.brick_step[axis];
+    brick.first_position += geometry.brick_stride[POSITION];
+    my_key += geometry.brick_stride[KEYS];
+    my_value += geometry.brick_stride[VALUES];
   }
   if (mine.count > 0) post(&books, &mine);
 }

@@ -14,6 +14,8 @@ struct BrickGeometry {
   i64 plane_stride;
   /// How far each bit of a slot's number moves in the keys and in the values.
   i64 slot_stride[SLOT_BITS][2];
+  /// From one brick of a tile to the next.
+  i64 brick_stride[AXIS_TABLE_OPERANDS];
   /// Where each coordinate starts in a pixel's number, and where the last ends.
   i32 first_bit[BRICK_AXES + 1];
   /// A tile is a row of `bricks` bricks, each `brick_step` from the last, and spans 2^tile_bits pixels.

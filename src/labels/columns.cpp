@@ -6,6 +6,7 @@
 #include <numeric>
 #include <optional>
 
+#include "core/shape.hpp"
 #include "labels/numbers.hpp"
 
 namespace voxpace::labels_detail {
@@ -79,17 +80,20 @@ class Columns {
   Array per_cell(std::optional<i64> width, Element element) const {
     using T = std::invoke_result_t<Element, Cell, i64>;
     static constexpr Tally nothing{};
-    const i64 planes = scene_.planes;
+    const i64 planes = element_count(scene_.leading_shape);
     const Array column(dtype_of<T>, width ? Dims{rows_, planes, *width} : Dims{rows_, planes});
     T* next = column.data<T>();
-    for (i64 row = 0; row < rows_; ++row) {
-      const i64 source = findings_.rows.sources[row];
+    // In locals, which the stores cannot change.
+    const Tally* const cells = tallies_.cells.data();
+    const bool propagates = findings_.nan == NanPolicy::propagate;
+    i64 row = 0;
+    for (const i64 source : findings_.rows.sources) {
       for (i64 index = source * planes; index < (source + 1) * planes; ++index) {
-        const Tally& tally = source == Selection::absent ? nothing : tallies_.cells[index];
-        const Cell cell{row, index, tally,
-                        findings_.nan == NanPolicy::propagate && tally.valid < tally.count};
+        const Tally& tally = source == Selection::absent ? nothing : cells[index];
+        const Cell cell{row, index, tally, propagates && tally.valid < tally.count};
         for (i64 i = 0; i < width.value_or(1); ++i) *next++ = element(cell, i);
       }
+      ++row;
     }
     return scene_.with_leading_axes(column);
   }

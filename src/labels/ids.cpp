@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -44,19 +45,29 @@ void check_whole_numbers(DType dtype, std::span<const u64> keys) {
 
 Numbering number_keys(DType dtype, std::span<const u64> keys) {
   const u64 flip = sorting_flip(dtype);
-  std::vector<std::pair<u64, std::size_t>> order(keys.size());
-  visit_dtype(dtype, [&]<class T>(T) {
-    for (std::size_t i = 0; i < keys.size(); ++i)
-      order[i] = {static_cast<u64>(static_cast<i64>(label_of<T>(keys[i]))) ^ flip, i};
-  });
-  if (!std::ranges::is_sorted(order)) std::ranges::sort(order);
-
   const Array ids(dtype == DType::uint64 ? DType::uint64 : DType::int64, {std::ssize(keys)});
+  const std::span id_of(ids.data<u64>(), keys.size());
+  visit_dtype(dtype, [&]<class T>(T) {
+    std::ranges::transform(keys, id_of.begin(), [](u64 key) {
+      if constexpr (std::is_floating_point_v<T>)
+        return static_cast<u64>(static_cast<i64>(label_of<T>(key)));
+      else
+        return static_cast<u64>(label_of<T>(key));
+    });
+  });
   std::vector<i32> rows(keys.size());
+  const auto is_out_of_order = [flip](u64 id, u64 next) { return (id ^ flip) >= (next ^ flip); };
+  if (std::ranges::adjacent_find(id_of, is_out_of_order) == id_of.end()) {
+    std::iota(rows.begin(), rows.end(), 0);
+    return {ids, std::move(rows)};
+  }
+
+  std::vector<std::pair<u64, std::size_t>> order(keys.size());
+  for (std::size_t i = 0; i < keys.size(); ++i) order[i] = {id_of[i] ^ flip, i};
+  std::ranges::sort(order);
   i32 count = 0;
   for (const auto& [flipped, index] : order) {
-    const u64 id = flipped ^ flip;
-    if (count == 0 || ids.data<u64>()[count - 1] != id) ids.data<u64>()[count++] = id;
+    if (count == 0 || id_of[count - 1] != (flipped ^ flip)) id_of[count++] = flipped ^ flip;
     rows[index] = count - 1;
   }
   return {ids.sharing(ids.sliced(0, 0, count)), std::move(rows)};
@@ -66,11 +77,11 @@ Selection select_rows(const Array& present, const std::optional<std::vector<i64>
                       std::optional<i64> background) {
   const std::span ids(present.data<const i64>(), static_cast<std::size_t>(present.size()));
   const Array chosen(present.dtype(), {wanted ? std::ssize(*wanted) : present.size()});
-  std::vector<i32> sources;
-  sources.reserve(static_cast<std::size_t>(chosen.size()));
-  const auto add = [&](i64 id, i64 source) {
-    chosen.data<i64>()[sources.size()] = id;
-    sources.push_back(static_cast<i32>(source));
+  std::vector<i32> sources(static_cast<std::size_t>(chosen.size()));
+  i64 count = 0;
+  const auto add = [&, targets = chosen.data<i64>()](i64 id, i64 source) {
+    targets[count] = id;
+    sources[count++] = static_cast<i32>(source);
   };
   if (wanted) {
     const auto sortable = [flip = sorting_flip(present.dtype())](i64 id) {
@@ -85,7 +96,8 @@ Selection select_rows(const Array& present, const std::optional<std::vector<i64>
       if (ids[row] != background) add(ids[row], row);
     }
   }
-  return {chosen.sharing(chosen.sliced(0, 0, std::ssize(sources))), std::move(sources)};
+  sources.resize(static_cast<std::size_t>(count));
+  return {chosen.sharing(chosen.sliced(0, 0, count)), std::move(sources)};
 }
 
 void fail_with_overflow(const Selection& rows, i64 row, DType sum_type) {

@@ -67,17 +67,17 @@ Table measure(const Context& context, const LabelsRef& labels, const std::option
   job.require_int64_atomics("label_stats");
   const PreparedLabels prepared(job, labels, share_of_ids);
   const Scene scene(job, prepared, reads_values ? values : std::nullopt);
-  Findings findings{.scene = scene,
-                    .tallies = Tallies(scene, wanted),
-                    .rows = select_rows(prepared.ids(), options.ids, options.background),
-                    .spacing = spacing,
-                    .nan = options.nan};
-  if (prepared.count() > 0) {
-    (job.on_gpu() ? tally_on_gpu : tally_on_cpu)(job, scene,
-                                                 scene.has_values() ? wanted : Wanted{.spans = wanted.spans},
-                                                 findings.tallies, 1 - share_of_ids - share_of_medians);
-  }
-  if (has_any({median}))
+  const auto tally = job.on_gpu() ? tally_on_gpu : tally_on_cpu;
+  Findings findings{
+      .scene = scene,
+      .tallies = prepared.count() == 0
+                     ? Tallies(scene, wanted)
+                     : tally(job, scene, scene.has_values() ? wanted : Wanted{.spans = wanted.spans},
+                             1 - share_of_ids - share_of_medians),
+      .rows = select_rows(prepared.ids(), options.ids, options.background),
+      .spacing = spacing,
+      .nan = options.nan};
+  if (has_any({median}) && scene.has_values())
     findings.medians = find_medians(job, scene, findings.tallies.cells, share_of_medians);
 
   Table table;

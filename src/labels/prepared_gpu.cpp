@@ -49,18 +49,17 @@ template <class Entry>
 TableContents contents_of(const View& table) {
   const Entry* const entries = table.data<Entry>();
   const auto capacity = static_cast<u32>(table.size() - ID_TABLE_TRAILER);
-  TableContents contents{.keys = {}, .slots = {}, .is_full = entries[capacity + ID_TABLE_FULL] != 0};
-  const auto count = static_cast<std::size_t>(capacity + 1 - std::count(entries, entries + capacity, 0));
-  contents.keys.reserve(count);
-  contents.slots.reserve(count);
-  if (entries[capacity + ID_TABLE_SPARE] != 0) {
-    contents.keys.push_back(~Entry{0});
-    contents.slots.push_back(capacity + ID_TABLE_SPARE);
-  }
-  for (u32 slot = 0; slot < capacity; ++slot) {
-    if (entries[slot] == 0) continue;
-    contents.keys.push_back(entries[slot] - 1);
-    contents.slots.push_back(slot);
+  const auto has_spare = static_cast<std::size_t>(entries[capacity + ID_TABLE_SPARE]);
+  const auto count =
+      static_cast<std::size_t>(capacity - std::count(entries, entries + capacity, Entry{0})) + has_spare;
+  // The spare key is -1, so it goes first. Its values stay unless they are overwritten.
+  TableContents contents{.keys = std::vector<u64>(count, ~Entry{0}),
+                         .slots = std::vector<u32>(count, capacity + ID_TABLE_SPARE),
+                         .is_full = entries[capacity + ID_TABLE_FULL] != 0};
+  for (std::size_t slot = 0, next = has_spare; next < count; ++slot) {
+    contents.keys[next] = entries[slot] - 1;
+    contents.slots[next] = static_cast<u32>(slot);
+    next += entries[slot] != 0 ? 1 : 0;
   }
   return contents;
 }

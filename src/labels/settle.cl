@@ -6,7 +6,9 @@ typedef struct {
   f64 low;
 } Precise;
 
-FUNCTION Precise plus(Precise sum, f64 term) {
+FUNCTION Precise plus_digit(Precise sum, i64 digit, Window window, i32 index) {
+  if (digit == 0) return sum;
+  const f64 term = ldexp((f64)digit, window.lowest + index * DIGIT_BITS);
   const f64 high = sum.high + term;
   const f64 from_term = high - sum.high;
   const Precise result = {high, sum.low + ((sum.high - (high - from_term)) + (term - from_term))};
@@ -18,12 +20,12 @@ FUNCTION Precise total_of(Record record, Window window) {
   if (window.word == NO_WORD) return sum;
   // Carries go to the nearest, so the leading digit outweighs the others whatever the sign.
   i64 carry = 0;
-  for (i32 digit = 0; digit <= window.digits; ++digit) {
-    const i64 whole = carry + (digit < window.digits ? (i64)*word_of(record, window.word + 1 + digit) : 0);
-    carry = digit < window.digits ? (whole + ((i64)1 << (DIGIT_BITS - 1))) >> DIGIT_BITS : 0;
-    const i64 kept = whole - carry * ((i64)1 << DIGIT_BITS);
-    if (kept != 0) sum = plus(sum, ldexp((f64)kept, window.lowest + digit * DIGIT_BITS));
+  _Pragma("unroll 4") for (i32 digit = 0; digit < window.digits; ++digit) {
+    const i64 whole = carry + (i64)*word_of(record, window.word + 1 + digit);
+    carry = (whole + ((i64)1 << (DIGIT_BITS - 1))) >> DIGIT_BITS;
+    sum = plus_digit(sum, whole - carry * ((i64)1 << DIGIT_BITS), window, digit);
   }
+  sum = plus_digit(sum, carry, window, window.digits);
   const u64 flags = *word_of(record, window.word);
   if (flags != 0)
     sum.high = (flags & HAS_PLUS_INFINITY ? INFINITY : 0) - (flags & HAS_MINUS_INFINITY ? INFINITY : 0);

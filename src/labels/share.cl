@@ -94,11 +94,10 @@ FUNCTION void post_sums(Record cell, const LedgerLayout* layout, const Share* sh
 // another has improved on that.
 FUNCTION void post_extreme(const Books* books, Record cell, i32 which, u64 merit, u64 position) {
   GLOBAL u64* const best = word_of(cell, books->layout->extremes + which);
-  if (!WANTS_POSITIONS) {
-    atomic_max64(best, merit);
-    return;
-  }
-  if (atomic_max64(best, merit) > merit) return;
+  const u64 seen = stale_peek64(best);
+  if (WANTS_POSITIONS ? seen > merit : seen >= merit) return;
+  const bool is_beaten = atomic_max64(best, merit) > merit;
+  if (!WANTS_POSITIONS || is_beaten) return;
   GLOBAL u64* const word = word_of(cell, books->layout->positions + which);
   u64 expected = 0;
   for (u64 held; (held = atomic_cas64(word, expected, ~position)) != expected; expected = held) {

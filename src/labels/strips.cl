@@ -136,8 +136,7 @@ KERNEL void sum_strips(i64 first_tile, IN(keys), IN(values), StripGeometry strip
       if (!join_open_sum(open, run))
         close_sum(push_open_sum(open, run), ledger, &layout, id_table, first_plane + lane_id());
     }
-    // Warps that keep in step read memory in longer stretches.
-    sync_group();
+    sync_warp();
   }
   NO_UNROLL for (i32 i = 0; i < OPEN_SUMS; ++i)
       close_sum(push_open_sum(open, nothing), ledger, &layout, id_table, first_plane + lane_id());

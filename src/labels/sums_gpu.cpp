@@ -12,6 +12,8 @@ namespace {
 #include "labels/strips.h"
 
 constexpr i64 warp_size = 32;
+// Enough for long stretches of memory, while a group's blocks fit in any device's local memory.
+constexpr i64 group_line_bytes = 512;
 // With fewer, most lanes of sum_strips would idle, and reading the labels again for each plane is cheaper.
 constexpr i64 least_strip_planes = 8;
 // Tiles are as long as they can be while there are still enough of them to fill a large GPU.
@@ -22,18 +24,9 @@ constexpr double dearest_labels = 16;
 // A ledger is some ten times the size of its sums, so past this it takes the planes in batches.
 constexpr i64 ample_ledger_bytes = 256 * MiB;
 
-i64 warps_per_group(const Job& job, const Scene& scene) {
-  // Enough to read long stretches of memory: 512 bytes of a line, or 256 planes of a pixel.
-  const i64 wanted = scene.is_interleaved() ? 8 : 4;
-  const i64 warp_bytes =
-      warp_size * ((warp_size + 1) * size_of(held_type(scene.values.dtype())) + 2 * i64{sizeof(u64)});
-  return static_cast<i64>(
-      std::bit_floor(static_cast<u64>(std::min(wanted, job.device().local_memory / warp_bytes))));
-}
-
 void sum_strips(Job& job, const Scene& scene, const Wanted& wanted, NanPolicy nan, const Ledger& ledger,
                 const View& words, double share) {
-  const i64 warps = warps_per_group(job, scene);
+  const i64 warps = group_line_bytes / warp_size / size_of(held_type(scene.values.dtype()));
   const i64 plane_blocks = ceil_div(scene.planes, warp_size);
   const i64 plane_warps =
       scene.is_interleaved()

@@ -42,8 +42,8 @@ struct Tallies {
 
 // These take a scene that has pixels.
 
-void tally_on_cpu(Job& job, const Scene& scene, const Wanted& wanted, Tallies& tallies, double share);
-void tally_on_gpu(Job& job, const Scene& scene, const Wanted& wanted, Tallies& tallies, double share);
+Tallies tally_on_cpu(Job& job, const Scene& scene, const Wanted& wanted, double share);
+Tallies tally_on_gpu(Job& job, const Scene& scene, const Wanted& wanted, double share);
 
 /// Writes `sums`, dense with shape (rows, planes), on the job's device.
 void sum_on_cpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const View& sums,

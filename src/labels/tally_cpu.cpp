@@ -234,11 +234,12 @@ class ChunkTally {
 
 }  // namespace
 
-void tally_on_cpu(Job& job, const Scene& scene, const Wanted& wanted, Tallies& tallies, double share) {
+Tallies tally_on_cpu(Job& job, const Scene& scene, const Wanted& wanted, double share) {
   const i64 rank = scene.keys.rank();
   Axes axes = wanted.positions ? scene.pixels.collapsed() : scene.pixels_without_positions();
   if (wanted.spans || wanted.moments) axes = scene.pixels;
   const Pieces pieces(axes, chunk_pixels);
+  Tallies tallies(scene, wanted);
   std::vector<Running> cells(tallies.cells.size());
   std::ranges::fill(tallies.positions, no_positions);
   std::ranges::fill(tallies.spans, no_span);
@@ -265,6 +266,7 @@ void tally_on_cpu(Job& job, const Scene& scene, const Wanted& wanted, Tallies& t
   const i64 part_bytes = std::min(rows, chunk_pixels) * (i64{sizeof(Running)} + rank * i64{sizeof(Span)});
   reduce_in_order(job, pieces.chunks() * scene.planes, rows, part_bytes, share, reduce, merge);
   std::ranges::transform(cells, tallies.cells.begin(), &Running::finished);
+  return tallies;
 }
 
 }  // namespace voxpace::labels_detail

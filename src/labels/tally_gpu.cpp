@@ -18,7 +18,7 @@ constexpr int warp_size = 1 << LANE_BITS;
 constexpr i64 most_bricks_per_tile = 16;
 constexpr i64 wanted_tiles = 4096;
 // Noise costs several atomics for each pixel.
-constexpr double dearest_labels = 32;
+constexpr double dearest_labels = 40;
 
 /// Indices into the scene's axes: the fastest, then the two that best fill a brick, then the rest.
 Dims brick_axes_first(const Axes& pixels) {
@@ -78,6 +78,8 @@ BrickGeometry plan_bricks(const Scene& scene, const Dims& order) {
   for (const int axis : {1, 0}) along = bricks_along(axis) > bricks_along(along) ? axis : along;
   geometry.bricks = static_cast<i32>(bricks_along(along));
   geometry.brick_step[along] = 1 << bits[along];
+  for (const Operand operand : {of_keys, of_values, of_position})
+    geometry.brick_stride[operand] = geometry.brick_step[along] * geometry.pixels.stride[along][operand];
   geometry.tile_bits[along] += std::countr_zero(bricks_along(along));
   return geometry;
 }
@@ -120,31 +122,33 @@ Dims tally_bricks(Job& job, const Scene& scene, const Wanted& wanted, const Ledg
   return own_axes;
 }
 
-void tally_on_gpu(Job& job, const Scene& scene, const Wanted& wanted, Tallies& tallies, double share) {
-  for (const Ledger::Range range : {Ledger::Range::usual, Ledger::Range::full}) {
-    const Ledger ledger(scene, wanted, true, range);
-    const Array words = job.allocate_zeros(DType::uint64, {ledger.words()});
-    const Dims own_axes = tally_bricks(job, scene, wanted, ledger, words, std::exchange(share, 0));
-    if (scene.values.dtype() == DType::float64 &&
-        job.fetch(words.indexed(0, LEDGER_SPILLED)).data<u64>()[0] != 0)
-      continue;
-
-    u32 packed_axes = 0;
-    for (int axis = 0; axis < own_axes.size(); ++axis)
-      packed_axes |= static_cast<u32>(own_axes[axis]) << 4 * axis;
-    const std::array targets{bytes_of(tallies.cells), bytes_of(tallies.positions), bytes_of(tallies.spans),
-                             bytes_of(tallies.moments)};
-    std::array<Array, targets.size()> results;
-    std::ranges::transform(targets, results.begin(), [&](const View& target) {
-      return target.size() == 0 ? Array() : job.allocate(DType::uint8, target.shape());
-    });
-    job.launch(ledger.kernel(kernels::labels_settle, "settle_tallies", SETTLE_GROUP_SIZE),
-               {.tiles = ceil_div(std::ssize(tallies.cells), SETTLE_GROUP_SIZE),
-                .tile_cost = ledger.settling_cost()},
-               words, ledger.layout(), packed_axes, results[0], results[1], results[2], results[3]);
-    for (std::size_t i = 0; i < targets.size(); ++i) job.copy(results[i], targets[i]);
-    return;
+Tallies tally_on_gpu(Job& job, const Scene& scene, const Wanted& wanted, double share) {
+  Ledger ledger(scene, wanted, true, Ledger::Range::usual);
+  Array words = job.allocate_zeros(DType::uint64, {ledger.words()});
+  const Dims own_axes = tally_bricks(job, scene, wanted, ledger, words, share);
+  Tallies tallies(scene, wanted);  // while the device is busy
+  if (scene.values.dtype() == DType::float64 &&
+      *job.fetch(words.indexed(0, LEDGER_SPILLED)).data<u64>() != 0) {
+    ledger = Ledger(scene, wanted, true, Ledger::Range::full);
+    words = job.allocate_zeros(DType::uint64, {ledger.words()});
+    tally_bricks(job, scene, wanted, ledger, words, 0);
   }
+
+  u32 packed_axes = 0;
+  for (int axis = 0; axis < own_axes.size(); ++axis)
+    packed_axes |= static_cast<u32>(own_axes[axis]) << 4 * axis;
+  const std::array targets{bytes_of(tallies.cells), bytes_of(tallies.positions), bytes_of(tallies.spans),
+                           bytes_of(tallies.moments)};
+  std::array<Array, targets.size()> results;
+  std::ranges::transform(targets, results.begin(), [&](const View& target) {
+    return target.size() == 0 ? Array() : job.allocate(DType::uint8, target.shape());
+  });
+  job.launch(
+      ledger.kernel(kernels::labels_settle, "settle_tallies", SETTLE_GROUP_SIZE),
+      {.tiles = ceil_div(std::ssize(tallies.cells), SETTLE_GROUP_SIZE), .tile_cost = ledger.settling_cost()},
+      words, ledger.layout(), packed_axes, results[0], results[1], results[2], results[3]);
+  for (std::size_t i = 0; i < targets.size(); ++i) job.copy(results[i], targets[i]);
+  return tallies;
 }
 
 }  // namespace voxpace::labels_detail
