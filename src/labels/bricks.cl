@@ -259,7 +259,7 @@ FUNCTION Share share_of_pixel(const Brick* brick, u32 pixel) {
 }
 
 KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geometry, ID_TABLE,
-                         INOUT(ledger), LedgerLayout layout) {
+                         i32 inserts_keys, INOUT(ledger), LedgerLayout layout) {
   WARP_REDUCE_SCRATCH;
   SHARED i64 origin[MOST_AXES];
   SHARED Key all_keys[BRICK_PIXELS];
@@ -276,6 +276,7 @@ KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geo
   const Books books = {ledger,
                        &layout,
                        id_table,
+                       inserts_keys != 0,
                        plane,
                        origin,
                        values + plane * geometry.plane_stride,
@@ -302,12 +303,18 @@ KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geo
   const GLOBAL Key* my_key = first_key + offset_of(&geometry, lane_id(), KEYS);
   const GLOBAL T* my_value = first_value + offset_of(&geometry, lane_id(), VALUES);
   // Each lane prefetches one stretch of the next brick.
-  const GLOBAL Key* next_key = first_key + offset_of(&geometry, lane_id() * SLOTS, KEYS);
-  const GLOBAL T* next_value = first_value + offset_of(&geometry, lane_id() * SLOTS, VALUES);
+  const i64 key_lead =
+      offset_of(&geometry, lane_id() * SLOTS, KEYS) + geometry.brick_stride[KEYS] - (my_key - first_key);
+  const i64 value_lead = offset_of(&geometry, lane_id() * SLOTS, VALUES) + geometry.brick_stride[VALUES] -
+                         (my_value - first_value);
+  // Once the table is full, all will have to be done again.
+  const i32 bricks =
+      warp_min_u32(inserts_keys && has_filled_up(id_entries, id_bits) ? 0 : geometry.bricks, scratch);
 
   Share mine = empty_share(0);
   u32 lanes_in_use = 0;
-  NO_UNROLL for (i32 index = 0; index < geometry.bricks; ++index) {
+  u32 unfinished = ALL_SLOTS;
+  NO_UNROLL for (i32 index = 0; index < bricks;) {
     u32 left = ALL_SLOTS;
     if (index < whole_bricks) {
       load_slots(&brick, my_key, my_value, ALL_SLOTS);
@@ -316,38 +323,47 @@ KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geo
       load_slots(&brick, my_key, my_value, left);
     }
     if (index + 1 < whole_bricks) {
-      prefetch_to_l2(next_key += geometry.brick_stride[KEYS]);
-      if (HAS_VALUES) prefetch_to_l2(next_value += geometry.brick_stride[VALUES]);
+      prefetch_to_l2(my_key + key_lead);
+      if (HAS_VALUES) prefetch_to_l2(my_value + value_lead);
     }
     publish_slots(&brick);
+    left &= unfinished;
 
     // Peel labels, and give each to the lane that has it or to the next free one.
     i32 poor_yields = 0;
-    for (u32 leader = next_leader(&brick, left, scratch);
-         leader != NO_PIXEL && poor_yields < MOST_POOR_YIELDS; leader = next_leader(&brick, left, scratch)) {
+    u32 leader = next_leader(&brick, left, scratch);
+    while (leader != NO_PIXEL && poor_yields < MOST_POOR_YIELDS && lanes_in_use < WARP_SIZE) {
       const Share share = peel(&brick, leader, &left, scratch);
       poor_yields += share.count < POOR_YIELD;
-      u32 keeper = warp_min_u32(mine.count > 0 && mine.key == share.key ? lane_id() : lanes_in_use, scratch);
-      if (keeper == WARP_SIZE) {
-        post(&books, &mine);
-        mine = empty_share(0);
-        keeper = lanes_in_use = 0;
-      }
+      const u32 keeper =
+          warp_min_u32(mine.count > 0 && mine.key == share.key ? lane_id() : lanes_in_use, scratch);
       lanes_in_use = max(lanes_in_use, keeper + 1);
       if (lane_id() == keeper) {
         mine.key = share.key;
         join_shares(&mine, &share);
       }
-    }
-    NO_UNROLL for (; left != 0; left &= left - 1) {
-      const Share share = share_of_pixel(&brick, pixel_in(lowest_bit(left)));
-      post(&books, &share);
+      leader = next_leader(&brick, left, scratch);
     }
 
-    FOR_EACH_AXIS brick.corner[axis] += geometry.brick_step[axis];
-    brick.first_position += geometry.brick_stride[POSITION];
-    my_key += geometry.brick_stride[KEYS];
-    my_value += geometry.brick_stride[VALUES];
+    // Post the pixels that are left, and the lanes' shares if none is free or the tile ends. A brick that ran
+    // out of lanes is taken up again.
+    const bool is_finished = leader == NO_PIXEL || poor_yields == MOST_POOR_YIELDS;
+    if (lanes_in_use == WARP_SIZE || index + 1 == bricks) lanes_in_use = 0;
+    const u32 kept_share = lanes_in_use == 0 && mine.count > 0 ? 1u << SLOTS : 0;
+    NO_UNROLL for (u32 due = (is_finished ? left : 0) | kept_share; due != 0; due &= due - 1) {
+      Share share = mine;
+      if (due != kept_share) share = share_of_pixel(&brick, pixel_in(lowest_bit(due)));
+      post(&books, &share);
+    }
+    if (kept_share != 0) mine = empty_share(0);
+
+    unfinished = is_finished ? ALL_SLOTS : left;
+    if (is_finished) {
+      ++index;
+      FOR_EACH_AXIS brick.corner[axis] += geometry.brick_step[axis];
+      brick.first_position += geometry.brick_stride[POSITION];
+      my_key += geometry.brick_stride[KEYS];
+      my_value += geometry.brick_stride[VALUES];
+    }
   }
-  if (mine.count > 0) post(&books, &mine);
 }

@@ -4,7 +4,6 @@
 #include <functional>
 #include <limits>
 #include <numeric>
-#include <optional>
 
 #include "core/shape.hpp"
 #include "labels/numbers.hpp"
@@ -35,16 +34,17 @@ class Columns {
         tallies_(findings.tallies),
         dtype_(scene_.values.dtype()),
         rows_(findings.rows.ids.size()),
+        planes_(element_count(scene_.leading_shape)),
         rank_(scene_.keys.rank()) {}
 
   Array make(Statistic statistic) const {
     switch (statistic) {
       case Statistic::label: return findings_.rows.ids;
-      case Statistic::count: return per_label({}, [&](i64 source, i64) { return count_of(source); }, i64{0});
+      case Statistic::count: return per_label([&](i64 source) { return count_of(source); });
       case Statistic::volume: return volumes();
       case Statistic::centroid: return centroids();
       case Statistic::bbox: return boxes();
-      case Statistic::valid: return per_cell({}, [](const Cell& cell, i64) { return cell.tally.valid; });
+      case Statistic::valid: return per_cell([](const Cell& cell) { return cell.tally.valid; });
       case Statistic::sum: return sums();
       case Statistic::mean:
         return where_defined(
@@ -63,45 +63,55 @@ class Columns {
   }
 
  private:
-  /// `element(source row, i)` for each i below `width`. Without a width the column has no such axis.
+  /// `element(source row, i)` for each i below `width`.
   template <class Element, class T>
-  Array per_label(std::optional<i64> width, Element element, T if_absent) const {
-    Array column(dtype_of<T>, width ? Dims{rows_, *width} : Dims{rows_});
+  Array per_label(i64 width, Element element, T if_absent) const {
+    Array column(dtype_of<T>, {rows_, width});
     T* next = column.data<T>();
     for (const i64 source : findings_.rows.sources) {
-      for (i64 i = 0; i < width.value_or(1); ++i)
-        *next++ = source == Selection::absent ? if_absent : element(source, i);
+      for (i64 i = 0; i < width; ++i) *next++ = source == Selection::absent ? if_absent : element(source, i);
     }
     return column;
   }
 
-  /// The same for `element(cell, i)`, with the leading axes of the values.
   template <class Element>
-  Array per_cell(std::optional<i64> width, Element element) const {
-    using T = std::invoke_result_t<Element, Cell, i64>;
+  Array per_label(Element element) const {
+    using T = std::invoke_result_t<Element, i64>;
+    Array column(dtype_of<T>, {rows_});
+    std::ranges::transform(findings_.rows.sources, column.data<T>(),
+                           [&](i64 source) { return source == Selection::absent ? T{0} : element(source); });
+    return column;
+  }
+
+  template <class Visitor>
+  void for_each_cell(Visitor visit) const {
     static constexpr Tally nothing{};
-    const i64 planes = element_count(scene_.leading_shape);
-    const Array column(dtype_of<T>, width ? Dims{rows_, planes, *width} : Dims{rows_, planes});
-    T* next = column.data<T>();
-    // In locals, which the stores cannot change.
+    // In locals, which a visitor's stores cannot change.
     const Tally* const cells = tallies_.cells.data();
+    const i64 planes = planes_;
     const bool propagates = findings_.nan == NanPolicy::propagate;
     i64 row = 0;
     for (const i64 source : findings_.rows.sources) {
       for (i64 index = source * planes; index < (source + 1) * planes; ++index) {
         const Tally& tally = source == Selection::absent ? nothing : cells[index];
-        const Cell cell{row, index, tally, propagates && tally.valid < tally.count};
-        for (i64 i = 0; i < width.value_or(1); ++i) *next++ = element(cell, i);
+        visit(Cell{row, index, tally, propagates && tally.valid < tally.count});
       }
       ++row;
     }
+  }
+
+  /// `element(cell)` for each, with the leading axes of the values.
+  template <class Element>
+  Array per_cell(Element element) const {
+    using T = std::invoke_result_t<Element, Cell>;
+    const Array column(dtype_of<T>, {rows_, planes_});
+    for_each_cell([&, next = column.data<T>()](const Cell& cell) mutable { *next++ = element(cell); });
     return scene_.with_leading_axes(column);
   }
 
   template <class Element>
   Array where_defined(Element element) const {
-    return per_cell(
-        {}, [&](const Cell& cell, i64) { return cell.has_statistics() ? element(cell) : not_a_number; });
+    return per_cell([&](const Cell& cell) { return cell.has_statistics() ? element(cell) : not_a_number; });
   }
 
   i64 count_of(i64 source) const { return tallies_.cells[source * scene_.planes].count; }
@@ -109,7 +119,7 @@ class Columns {
   Array volumes() const {
     const f64 pixel =
         std::accumulate(findings_.spacing.begin(), findings_.spacing.end(), 1.0, std::multiplies());
-    return per_label({}, [&](i64 source, i64) { return static_cast<f64>(count_of(source)) * pixel; }, 0.0);
+    return per_label([&](i64 source) { return static_cast<f64>(count_of(source)) * pixel; });
   }
 
   Array centroids() const {
@@ -136,9 +146,8 @@ class Columns {
 
   Array sums() const {
     if (is_float(dtype_))
-      return per_cell({},
-                      [](const Cell& cell, i64) { return cell.is_spoilt ? not_a_number : cell.tally.sum; });
-    const Array bits = per_cell({}, [&](const Cell& cell, i64) {
+      return per_cell([](const Cell& cell) { return cell.is_spoilt ? not_a_number : cell.tally.sum; });
+    const Array bits = per_cell([&](const Cell& cell) {
       if (has_overflowed(cell.tally.wrapped, cell.tally.sum, dtype_))
         fail_with_overflow(findings_.rows, cell.row, sum_type(dtype_));
       return cell.tally.wrapped;
@@ -149,7 +158,7 @@ class Columns {
   Array extremes(u64 Tally::* which) const {
     return visit_held(dtype_, [&]<class Held>(Held) {
       using T = std::conditional_t<is_wide_integer(dtype_of<Held>), Held, f64>;
-      return per_cell({}, [&](const Cell& cell, i64) {
+      return per_cell([&](const Cell& cell) {
         if (!cell.has_statistics()) return std::is_integral_v<T> ? T{0} : std::numeric_limits<T>::quiet_NaN();
         return static_cast<T>(value_with_order<Held>(cell.tally.*which));
       });
@@ -157,17 +166,24 @@ class Columns {
   }
 
   Array positions(i64 Positions::* which) const {
-    return per_cell({}, [&](const Cell& cell, i64) {
+    return per_cell([&](const Cell& cell) {
       if (cell.is_spoilt) return tallies_.positions[cell.index].nan;
       return cell.has_statistics() ? tallies_.positions[cell.index].*which : nowhere;
     });
   }
 
   Array centres_of_mass() const {
-    return per_cell(rank_, [&](const Cell& cell, i64 axis) {
-      if (!cell.has_statistics() || sum_of(cell) == 0) return not_a_number;
-      return tallies_.moments[cell.index * rank_ + axis] / sum_of(cell) * findings_.spacing[axis];
+    const Array column(DType::float64, {rows_, planes_, rank_});
+    f64* next = column.data<f64>();
+    for_each_cell([&](const Cell& cell) {
+      const bool has_mass = cell.has_statistics() && sum_of(cell) != 0;
+      for (i64 axis = 0; axis < rank_; ++axis) {
+        *next++ = has_mass
+                      ? tallies_.moments[cell.index * rank_ + axis] / sum_of(cell) * findings_.spacing[axis]
+                      : not_a_number;
+      }
     });
+    return scene_.with_leading_axes(column);
   }
 
   const Findings& findings_;
@@ -175,6 +191,7 @@ class Columns {
   const Tallies& tallies_;
   DType dtype_;
   i64 rows_;
+  i64 planes_;
   i64 rank_;
 };
 

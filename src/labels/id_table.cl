@@ -4,22 +4,31 @@
 // never collide and come out sorted. Others go on in steps of their own, so they cannot pile up.
 
 #define MOST_PROBES 32
+#define NO_ROOM (~0u)
 
 #if KEY_BITS == 64
 typedef u64 Entry;
+#define glance_at_entry stale_peek64
+#define peek_entry atomic_peek64
+#define claim_entry atomic_cas64
+#define exchange_entry atomic_exchange64
 #else
 typedef u32 Entry;
+#define glance_at_entry stale_peek32
+#define peek_entry atomic_peek32
+#define claim_entry atomic_cas32
+#define exchange_entry atomic_exchange32
 #endif
 
 // The parameters that PreparedLabels::DeviceTable becomes, and a declaration of `id_table` from them.
-#define ID_TABLE IN(id_entries), IN(id_rows), i32 id_bits
-#define OPEN_ID_TABLE            \
-  OPEN(const Entry, id_entries); \
-  OPEN(const i32, id_rows);      \
+#define ID_TABLE INOUT(id_entries), IN(id_rows), i32 id_bits
+#define OPEN_ID_TABLE       \
+  OPEN(Entry, id_entries);  \
+  OPEN(const i32, id_rows); \
   const IdTable id_table = {id_entries, id_rows, id_bits}
 
 typedef struct {
-  const GLOBAL Entry* entries;
+  GLOBAL Entry* entries;
   const GLOBAL i32* rows;
   i32 bits;
 } IdTable;
@@ -35,6 +44,33 @@ FUNCTION u32 probed_slot(Key key, i32 probe, i32 bits) {
   return (home + probe * (hash_to_bits(key, bits) | 1)) & ((1u << bits) - 1);
 }
 
+FUNCTION bool has_filled_up(GLOBAL Entry* entries, i32 bits) {
+  return peek_entry(entries + (1u << bits) + ID_TABLE_FULL) != 0;
+}
+
+FUNCTION void raise_flag(GLOBAL Entry* flag) {
+  if (peek_entry(flag) == 0) exchange_entry(flag, (Entry)1);
+}
+
+// Returns the key's slot, or NO_ROOM.
+FUNCTION u32 insert(GLOBAL Entry* entries, i32 bits, Key key) {
+  const u32 trailer = 1u << bits;
+  const Entry entry = entry_of(key);
+  if (entry == 0) {
+    raise_flag(entries + trailer + ID_TABLE_SPARE);
+    return trailer + ID_TABLE_SPARE;
+  }
+  NO_UNROLL for (i32 probe = 0; probe < MOST_PROBES; ++probe) {
+    const u32 slot = probed_slot(key, probe, bits);
+    Entry found = glance_at_entry(entries + slot);
+    if (found == 0) found = peek_entry(entries + slot);
+    if (found == 0) found = claim_entry(entries + slot, (Entry)0, entry);
+    if (found == 0 || found == entry) return slot;
+  }
+  raise_flag(entries + trailer + ID_TABLE_FULL);
+  return NO_ROOM;
+}
+
 // The row of a key that is present.
 FUNCTION i32 row_of(IdTable table, Key key) {
   if (table.bits == 0) return (i32)key;
@@ -45,5 +81,6 @@ FUNCTION i32 row_of(IdTable table, Key key) {
       if (table.entries[slot] == entry_of(key)) break;
     }
   }
-  return table.rows[slot];
+  // A key is missing only if the labels were changed during the call. That must not lead outside a result.
+  return max(table.rows[slot], 0);
 }

@@ -60,23 +60,24 @@ Table measure(const Context& context, const LabelsRef& labels, const std::option
                       .moments = has_any({center_of_mass})};
   const bool reads_values = std::ranges::max(columns) >= valid;
   const double share_of_medians = has_any({median}) ? 0.8 : 0;
-  const double share_of_ids = labels.prepared() ? 0 : 0.25 * (1 - share_of_medians);
 
   Job job(context, {values ? *values : labels.pixels(), labels.pixels()});
   job.require_float64("label_stats");
   job.require_int64_atomics("label_stats");
-  const PreparedLabels prepared(job, labels, share_of_ids);
+  PreparedLabels prepared(job, labels, PreparedLabels::Unread{});
   const Scene scene(job, prepared, reads_values ? values : std::nullopt);
   const auto tally = job.on_gpu() ? tally_on_gpu : tally_on_cpu;
-  Findings findings{
-      .scene = scene,
-      .tallies = prepared.count() == 0
-                     ? Tallies(scene, wanted)
-                     : tally(job, scene, scene.has_values() ? wanted : Wanted{.spans = wanted.spans},
-                             1 - share_of_ids - share_of_medians),
-      .rows = select_rows(prepared.ids(), options.ids, options.background),
-      .spacing = spacing,
-      .nan = options.nan};
+  const bool is_empty = labels.pixels().size() == 0;
+  if (is_empty) prepared.find_ids(job, 0);
+  Tallies tallies =
+      is_empty ? Tallies(scene, wanted)
+               : tally(job, prepared, scene, scene.has_values() ? wanted : Wanted{.spans = wanted.spans},
+                       1 - share_of_medians);
+  Findings findings{.scene = scene,
+                    .tallies = std::move(tallies),
+                    .rows = select_rows(prepared.ids(), options.ids, options.background),
+                    .spacing = spacing,
+                    .nan = options.nan};
   if (has_any({median}) && scene.has_values())
     findings.medians = find_medians(job, scene, findings.tallies.cells, share_of_medians);
 

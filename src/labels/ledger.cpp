@@ -42,7 +42,10 @@ i32 digit_bits_for(i64 pixels) {
 }  // namespace
 
 Ledger::Ledger(const Scene& scene, const Wanted& wanted, bool counts, Range range)
-    : layout_{.rows = scene.labels.count(), .planes = scene.planes, .rank = scene.keys.rank()},
+    : layout_{
+          .rows = scene.labels.has_ids() ? scene.labels.count() : scene.labels.device_table().entries.size(),
+          .planes = scene.planes,
+          .rank = scene.keys.rank()},
       digit_bits_(digit_bits_for(scene.keys.size())) {
   i32 used = 0;
   const auto take = [&](bool is_kept, i32 words) {

@@ -12,7 +12,8 @@ class Ledger {
   /// How much of float64's range the exact sums cover. Only float64 values can need more than the usual.
   enum class Range : u8 { usual, full };
 
-  /// With `counts`, cells count their pixels and NaN.
+  /// With `counts`, cells count their pixels and NaN. If the ids are still unknown, there is a row for each
+  /// slot of the labels' table.
   Ledger(const Scene& scene, const Wanted& wanted, bool counts, Range range);
 
   const LedgerLayout& layout() const { return layout_; }

@@ -3,39 +3,7 @@
 #define KEYS_PER_PACK (PACK_BYTES / (KEY_BITS / 8))
 #define RECENT_BITS 9
 
-#if KEY_BITS == 64
-#define peek_entry atomic_peek64
-#define claim_entry atomic_cas64
-#define exchange_entry atomic_exchange64
-#else
-#define peek_entry atomic_peek32
-#define claim_entry atomic_cas32
-#define exchange_entry atomic_exchange32
-#endif
-
 DEFINE_PACK(Keys, Key);
-
-FUNCTION void raise_flag(GLOBAL Entry* flag) {
-  if (peek_entry(flag) == 0) exchange_entry(flag, (Entry)1);
-}
-
-// Returns whether there was room.
-FUNCTION bool insert(GLOBAL Entry* entries, i32 bits, Key key) {
-  GLOBAL Entry* const trailer = entries + (1u << bits);
-  const Entry entry = entry_of(key);
-  if (entry == 0) {
-    raise_flag(trailer + ID_TABLE_SPARE);
-    return true;
-  }
-  NO_UNROLL for (i32 probe = 0; probe < MOST_PROBES; ++probe) {
-    GLOBAL Entry* const slot = entries + probed_slot(key, probe, bits);
-    Entry found = peek_entry(slot);
-    if (found == 0) found = claim_entry(slot, (Entry)0, entry);
-    if (found == 0 || found == entry) return true;
-  }
-  raise_flag(trailer + ID_TABLE_FULL);
-  return false;
-}
 
 // Where in the tile a work-item's nth key lies.
 FUNCTION i32 place_in_tile(i32 nth) {
@@ -72,7 +40,7 @@ KERNEL void find_ids(i64 first_tile, IN(keys), i64 count, INOUT(entries), i32 bi
   const GLOBAL Key* const tile = keys + first;
 
   for (i32 i = local_id(); i < 1 << RECENT_BITS; i += GROUP_SIZE) recent[i] = 0;
-  if (local_id() == 0) is_full = peek_entry(entries + (1u << bits) + ID_TABLE_FULL) != 0;
+  if (local_id() == 0) is_full = has_filled_up(entries, bits);
   // The last tile offers every key that it has.
   u64 offers =
       count - first >= GROUP_SIZE * keys_per_item ? run_starts(tile) : ~(u64)0 >> (64 - keys_per_item);
@@ -85,7 +53,7 @@ KERNEL void find_ids(i64 first_tile, IN(keys), i64 count, INOUT(entries), i32 bi
     const Key key = tile[place];
     const Entry entry = entry_of(key);
     const bool is_recent = exchange_entry(recent + hash_to_bits(key, RECENT_BITS), entry) == entry;
-    if ((!is_recent || entry == 0) && !insert(entries, bits, key)) break;
+    if ((!is_recent || entry == 0) && insert(entries, bits, key) == NO_ROOM) break;
   }
 }
 

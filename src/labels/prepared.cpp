@@ -2,15 +2,19 @@
 
 namespace voxpace {
 
-PreparedLabels::PreparedLabels(Job& job, const LabelsRef& labels, double share)
+PreparedLabels::PreparedLabels(Job& job, const LabelsRef& labels, Unread /*tag*/)
     : keys_(job.bring(labels.pixels())), keys_are_rows_(labels.prepared() != nullptr) {
-  if (keys_are_rows_) {
-    ids_ = labels.prepared()->ids();
-  } else if (job.on_gpu()) {
-    find_ids_on_gpu(job, share);
-  } else {
-    find_ids_on_cpu(job, share);
-  }
+  if (keys_are_rows_) ids_ = labels.prepared()->ids();
+}
+
+PreparedLabels::PreparedLabels(Job& job, const LabelsRef& labels, double share)
+    : PreparedLabels(job, labels, Unread{}) {
+  find_ids(job, share);
+}
+
+void PreparedLabels::find_ids(Job& job, double share) {
+  if (has_ids_) return;
+  job.on_gpu() ? find_ids_on_gpu(job, share) : find_ids_on_cpu(job, share);
 }
 
 Array PreparedLabels::rows(Job& job, double share) const {

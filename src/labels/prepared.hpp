@@ -39,10 +39,29 @@ class PreparedLabels {
     i32 bits = 0;
   };
   const DeviceTable& device_table() const { return device_table_; }
+
+  // For a kernel that fills the table as it goes, which saves a read of the labels.
+
+  /// Leaves the ids unknown, unless `labels` were prepared before.
+  struct Unread {};
+  PreparedLabels(Job& job, const LabelsRef& labels, Unread /*tag*/);
+  bool has_ids() const { return has_ids_; }
+  /// Does nothing if they are known.
+  void find_ids(Job& job, double share);
+  /// Makes device_table() an empty one, for up to some thousands of labels.
+  void open_table(Job& job) { open_table(job, first_table_bits); }
+  /// Takes the ids from the table, unless it filled up. A vacant slot gets the row -1.
+  /// Returns whether each row has exactly one slot.
+  bool read_table(Job& job);
+
   /// Defines what id_table.cl needs.
   gpu::Kernel with_key_type(gpu::Kernel kernel) const;
 
  private:
+  // The table is read back whole, so it starts small, and the search starts again whenever it fills up.
+  static constexpr i32 first_table_bits = 13;
+
+  void open_table(Job& job, i32 bits);
   void find_ids_on_cpu(Job& job, double share);
   void find_ids_on_gpu(Job& job, double share);
   void write_rows_on_cpu(Job& job, const View& rows, double share) const;
@@ -51,6 +70,7 @@ class PreparedLabels {
   Array keys_;
   Array ids_;
   bool keys_are_rows_;
+  bool has_ids_ = keys_are_rows_;
   labels_detail::KeyMap host_table_;
   DeviceTable device_table_;
 };

@@ -43,6 +43,7 @@ void PreparedLabels::find_ids_on_cpu(Job& job, double share) {
   }
   const Numbering numbering = number_keys(keys_.dtype(), all.keys());
   ids_ = numbering.ids;
+  has_ids_ = true;
   for (std::size_t i = 0; i < all.keys().size(); ++i) host_table_.insert(all.keys()[i], numbering.rows[i]);
 }
 

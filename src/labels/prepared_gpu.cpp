@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "core/axes.hpp"
 #include "core/shape.hpp"
@@ -14,8 +15,6 @@ namespace {
 
 #include "labels/id_table.h"
 
-// The table is read back whole, so it starts small, and the search starts again whenever it fills up.
-constexpr i32 first_table_bits = 13;
 constexpr i32 table_growth_bits = 4;
 constexpr i32 most_table_bits = 31;
 // Noise sends every pixel to a table that may be larger than the cache.
@@ -73,35 +72,42 @@ gpu::Kernel PreparedLabels::with_key_type(gpu::Kernel kernel) const {
   return kernel;
 }
 
-void PreparedLabels::find_ids_on_gpu(Job& job, double share) {
+void PreparedLabels::open_table(Job& job, i32 bits) {
   const bool is_wide = size_of(keys_.dtype()) == 8;
   if (is_wide) job.require_int64_atomics("finding 64-bit labels");
-  const Array block = in_one_block(job, keys_);
-  const gpu::Kernel kernel = with_key_type({kernels::labels_prepare, "find_ids", IDS_GROUP_SIZE});
-  gpu::Pass pass{.tiles = ceil_div(block.nbytes(), pack_bytes * IDS_GROUP_SIZE * IDS_PACKS_PER_ITEM),
-                 .dearest = dearest_lookups,
-                 .share = share};
+  const Dims shape{(i64{1} << bits) + ID_TABLE_TRAILER};
+  device_table_ = {.entries = job.allocate_zeros(is_wide ? DType::uint64 : DType::uint32, shape),
+                   .bits = bits};
+}
 
-  DeviceTable& table = device_table_;
-  TableContents found;
-  for (table.bits = first_table_bits;;
-       table.bits = std::min(table.bits + table_growth_bits, most_table_bits)) {
-    table.entries = job.allocate_zeros(is_wide ? DType::uint64 : DType::uint32,
-                                       {(i64{1} << table.bits) + ID_TABLE_TRAILER});
-    job.launch(kernel, pass, block, block.size(), table.entries, table.bits);
-    found = is_wide ? contents_of<u64>(job.fetch(table.entries)) : contents_of<u32>(job.fetch(table.entries));
-    check_whole_numbers(keys_.dtype(), found.keys);
-    check_label_count(found.is_full && table.bits == most_table_bits ? most_labels + 1
-                                                                     : std::ssize(found.keys));
-    if (!found.is_full) break;
-    pass.share = 0;
-  }
+bool PreparedLabels::read_table(Job& job) {
+  const Array entries = job.fetch(device_table_.entries);
+  const TableContents found =
+      entries.dtype() == DType::uint64 ? contents_of<u64>(entries) : contents_of<u32>(entries);
+  check_whole_numbers(keys_.dtype(), found.keys);
+  const bool is_beyond_all_tables = found.is_full && device_table_.bits == most_table_bits;
+  check_label_count(is_beyond_all_tables ? most_labels + 1 : std::ssize(found.keys));
+  if (found.is_full) return false;
 
   const Numbering numbering = number_keys(keys_.dtype(), found.keys);
-  std::vector<i32> rows(static_cast<std::size_t>(table.entries.size()));
+  std::vector<i32> rows(static_cast<std::size_t>(entries.size()), -1);
   for (std::size_t i = 0; i < found.slots.size(); ++i) rows[found.slots[i]] = numbering.rows[i];
+  device_table_.rows = job.upload<i32>(rows);
   ids_ = numbering.ids;
-  table.rows = job.upload<i32>(rows);
+  has_ids_ = true;
+  return ids_.size() == std::ssize(found.keys);
+}
+
+void PreparedLabels::find_ids_on_gpu(Job& job, double share) {
+  const Array block = in_one_block(job, keys_);
+  const gpu::Kernel kernel = with_key_type({kernels::labels_prepare, "find_ids", IDS_GROUP_SIZE});
+  const i64 tiles = ceil_div(block.nbytes(), pack_bytes * IDS_GROUP_SIZE * IDS_PACKS_PER_ITEM);
+  while (!has_ids_) {
+    open_table(job, std::clamp(device_table_.bits + table_growth_bits, first_table_bits, most_table_bits));
+    job.launch(kernel, {.tiles = tiles, .dearest = dearest_lookups, .share = std::exchange(share, 0)}, block,
+               block.size(), device_table_.entries, device_table_.bits);
+    read_table(job);
+  }
 }
 
 void PreparedLabels::write_rows_on_gpu(Job& job, const View& rows, double share) const {

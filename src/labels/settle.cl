@@ -78,17 +78,23 @@ KERNEL void settle_sums(i64 first_tile, INOUT(ledger), LedgerLayout layout, IN(s
 }
 
 // `own_axes` has four bits for each axis of the ledger, which say what axis of the labels that is.
-KERNEL void settle_tallies(i64 first_tile, INOUT(ledger), LedgerLayout layout, u32 own_axes, OUT(tallies),
-                           OUT(positions), OUT(spans), OUT(moments)) {
+// `targets` gives each row of the ledger its row in the results, if it has one. Without it, they are the
+// same.
+KERNEL void settle_tallies(i64 first_tile, INOUT(ledger), LedgerLayout layout, IN(targets), i32 has_targets,
+                           u32 own_axes, OUT(tallies), OUT(positions), OUT(spans), OUT(moments)) {
   OPEN(u64, ledger);
+  OPEN(const i32, targets);
   OPEN(struct Tally, tallies);
   OPEN(struct Positions, positions);
   OPEN(struct Span, spans);
   OPEN(f64, moments);
-  const i64 index = (first_tile + group_id()) * GROUP_SIZE + local_id();
-  const i64 row = index / layout.planes;
-  const i64 plane = index - row * layout.planes;
+  const i64 item = (first_tile + group_id()) * GROUP_SIZE + local_id();
+  const i64 row = item / layout.planes;
+  const i64 plane = item - row * layout.planes;
   if (row >= layout.rows) return;
+  const i64 target = has_targets ? targets[row] : row;
+  if (target < 0) return;
+  const i64 index = target * layout.planes + plane;
 
   const Record cell = cell_of(ledger, &layout, row, plane);
   const Precise sum = total_of(cell, layout.sum);
@@ -113,7 +119,7 @@ KERNEL void settle_tallies(i64 first_tile, INOUT(ledger), LedgerLayout layout, u
       moments[index * layout.rank + own_axis] = rounded(total_of(cell, moment_window(&layout, axis)));
     if (layout.bounds != NO_WORD && plane == 0) {
       const Record region = region_of(ledger, &layout, row, axis);
-      GLOBAL struct Span* const span = spans + row * layout.rank + own_axis;
+      GLOBAL struct Span* const span = spans + target * layout.rank + own_axis;
       span->coordinate_sum = rounded(total_of(region, layout.coordinates));
       span->start = ~*word_of(region, layout.bounds);
       span->stop = *word_of(region, layout.bounds + 1);

@@ -64,6 +64,8 @@ typedef struct {
   GLOBAL u64* ledger;
   const LedgerLayout* layout;
   IdTable id_table;
+  // Whether the table is still being filled. The ledger then has a row for each of its slots.
+  bool inserts_keys;
   i64 plane;
   // The tile's first coordinate on every axis.
   const LOCAL i64* origin;
@@ -74,19 +76,18 @@ typedef struct {
 // count × shift + first, and count × shift² + 2 × shift × first + second. Products are split into a rounded
 // part and its error, because the variance will be what is left when most of these bits cancel.
 FUNCTION void post_sums(Record cell, const LedgerLayout* layout, const Share* share) {
-  deposit(cell, layout->sum, share->first);
-  if (!WANTS_DEVIATION) return;
   const f64 base = share->valid * share->shift;
   const f64 base_error = fma((f64)share->valid, share->shift, -base);
-  deposit(cell, layout->sum, base);
-  deposit(cell, layout->sum, base_error);
   const f64 square = base * share->shift;
   const f64 cross = 2 * share->shift * share->first;
   const f64 errors = fma(base, share->shift, -square) + base_error * share->shift +
                      fma(2 * share->shift, share->first, -cross);
-  deposit(cell, layout->squares, square);
-  deposit(cell, layout->squares, cross);
-  deposit(cell, layout->squares, share->second + errors);
+  // A loop, since every copy of deposit adds much to the time that the kernel takes to compile.
+  NO_UNROLL for (i32 term = 0; term < (WANTS_DEVIATION ? 3 : 1); ++term) {
+    deposit(cell, layout->sum, term == 0 ? share->first : term == 1 ? base : base_error);
+    if (WANTS_DEVIATION)
+      deposit(cell, layout->squares, term == 0 ? share->second + errors : term == 1 ? square : cross);
+  }
 }
 
 // `merit` is an order, or its complement for a minimum. A value and its position do not fit one atomic, so
@@ -110,7 +111,7 @@ FUNCTION void post_extreme(const Books* books, Record cell, i32 which, u64 merit
 // An element of a per-axis array of a share, chosen without indexing, which would move the share to memory.
 #define on_axis(array, axis) (axis == 0 ? array[0] : axis == 1 ? array[1] : axis == 2 ? array[2] : 0)
 
-FUNCTION void post_places(const Books* books, i32 row, Record cell, const Share* share) {
+FUNCTION void post_places(const Books* books, u32 row, Record cell, const Share* share) {
   const LedgerLayout* const layout = books->layout;
   const f64 mass = share->valid * share->shift + share->first;
   NO_UNROLL for (i32 axis = 0; axis < layout->rank; ++axis) {
@@ -129,7 +130,10 @@ FUNCTION void post_places(const Books* books, i32 row, Record cell, const Share*
 
 FUNCTION void post(const Books* books, const Share* share) {
   const LedgerLayout* const layout = books->layout;
-  const i32 row = row_of(books->id_table, share->key);
+  const IdTable table = books->id_table;
+  const u32 row =
+      books->inserts_keys ? insert(table.entries, table.bits, share->key) : row_of(table, share->key);
+  if (row == NO_ROOM) return;
   const Record cell = cell_of(books->ledger, layout, row, books->plane);
   atomic_add64(word_of(cell, layout->count), (u64)share->count);
   if (IS_FLOAT && share->valid < share->count) {

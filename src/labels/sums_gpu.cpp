@@ -18,7 +18,7 @@ constexpr i64 group_line_bytes = 512;
 constexpr i64 least_strip_planes = 8;
 // Tiles are as long as they can be while there are still enough of them to fill a large GPU.
 constexpr i64 most_steps = 32;
-constexpr i64 wanted_tiles = 4096;
+constexpr i64 wanted_tiles = 2048;
 // Noise costs a few atomics for each value.
 constexpr double dearest_labels = 16;
 // A ledger is some ten times the size of its sums, so past this it takes the planes in batches.

@@ -40,10 +40,18 @@ struct Tallies {
         moments(wanted.moments ? cells.size() * static_cast<std::size_t>(scene.keys.rank()) : 0) {}
 };
 
-// These take a scene that has pixels.
+/// The part of a tally's work that is finding the ids, where that takes a read of its own.
+inline double share_of_ids(const Scene& scene) {
+  return scene.labels.has_ids() ? 0 : 1 / (1 + 3 * static_cast<double>(scene.planes));
+}
 
-Tallies tally_on_cpu(Job& job, const Scene& scene, const Wanted& wanted, double share);
-Tallies tally_on_gpu(Job& job, const Scene& scene, const Wanted& wanted, double share);
+// These take a scene that has pixels. The first two find the ids of `labels`, the scene's, if those are
+// unknown.
+
+Tallies tally_on_cpu(Job& job, PreparedLabels& labels, const Scene& scene, const Wanted& wanted,
+                     double share);
+Tallies tally_on_gpu(Job& job, PreparedLabels& labels, const Scene& scene, const Wanted& wanted,
+                     double share);
 
 /// Writes `sums`, dense with shape (rows, planes), on the job's device.
 void sum_on_cpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const View& sums,

@@ -234,7 +234,10 @@ class ChunkTally {
 
 }  // namespace
 
-Tallies tally_on_cpu(Job& job, const Scene& scene, const Wanted& wanted, double share) {
+Tallies tally_on_cpu(Job& job, PreparedLabels& labels, const Scene& scene, const Wanted& wanted,
+                     double share) {
+  const double ids_share = share * share_of_ids(scene);
+  labels.find_ids(job, ids_share);
   const i64 rank = scene.keys.rank();
   Axes axes = wanted.positions ? scene.pixels.collapsed() : scene.pixels_without_positions();
   if (wanted.spans || wanted.moments) axes = scene.pixels;
@@ -264,7 +267,7 @@ Tallies tally_on_cpu(Job& job, const Scene& scene, const Wanted& wanted, double 
   };
   const i64 rows = scene.labels.count();
   const i64 part_bytes = std::min(rows, chunk_pixels) * (i64{sizeof(Running)} + rank * i64{sizeof(Span)});
-  reduce_in_order(job, pieces.chunks() * scene.planes, rows, part_bytes, share, reduce, merge);
+  reduce_in_order(job, pieces.chunks() * scene.planes, rows, part_bytes, share - ids_share, reduce, merge);
   std::ranges::transform(cells, tallies.cells.begin(), &Running::finished);
   return tallies;
 }

@@ -2,6 +2,7 @@
 #include <array>
 #include <bit>
 #include <numeric>
+#include <utility>
 
 #include "core/shape.hpp"
 #include "kernels/labels_bricks.hpp"
@@ -89,6 +90,46 @@ View bytes_of(std::vector<T>& items) {
   return View::host(reinterpret_cast<u8*>(items.data()), {static_cast<i64>(items.size() * sizeof(T))});
 }
 
+/// A ledger that holds a scene.
+struct Posted {
+  Ledger ledger;
+  Array words;
+  Dims own_axes;
+};
+
+Posted post_scene(Job& job, const Scene& scene, const Wanted& wanted, Ledger::Range range, double share) {
+  const Ledger ledger(scene, wanted, true, range);
+  const Array words = job.allocate_zeros(DType::uint64, {ledger.words()});
+  return {ledger, words, tally_bricks(job, scene, wanted, ledger, words, share)};
+}
+
+bool has_spilled(Job& job, const Scene& scene, const Posted& posted) {
+  return scene.values.dtype() == DType::float64 &&
+         *job.fetch(posted.words.indexed(0, LEDGER_SPILLED)).data<u64>() != 0;
+}
+
+/// `rows` has the row of the labels for each row of the ledger, unless they are the same.
+Tallies settle(Job& job, const Scene& scene, const Wanted& wanted, const Posted& posted, const View& rows) {
+  u32 packed_axes = 0;
+  for (int axis = 0; axis < posted.own_axes.size(); ++axis)
+    packed_axes |= static_cast<u32>(posted.own_axes[axis]) << 4 * axis;
+  Tallies tallies(scene, wanted);
+  const std::array targets{bytes_of(tallies.cells), bytes_of(tallies.positions), bytes_of(tallies.spans),
+                           bytes_of(tallies.moments)};
+  std::array<Array, targets.size()> results;
+  std::ranges::transform(targets, results.begin(), [&](const View& target) {
+    return target.size() == 0 ? Array() : job.allocate(DType::uint8, target.shape());
+  });
+  const LedgerLayout& layout = posted.ledger.layout();
+  job.launch(posted.ledger.kernel(kernels::labels_settle, "settle_tallies", SETTLE_GROUP_SIZE),
+             {.tiles = ceil_div(layout.rows * layout.planes, SETTLE_GROUP_SIZE),
+              .tile_cost = posted.ledger.settling_cost()},
+             posted.words, layout, rows, i32{rows.size() > 0}, packed_axes, results[0], results[1],
+             results[2], results[3]);
+  for (std::size_t i = 0; i < targets.size(); ++i) job.copy(results[i], targets[i]);
+  return tallies;
+}
+
 }  // namespace
 
 Dims tally_bricks(Job& job, const Scene& scene, const Wanted& wanted, const Ledger& ledger, const View& words,
@@ -114,41 +155,31 @@ Dims tally_bricks(Job& job, const Scene& scene, const Wanted& wanted, const Ledg
               .tile_cost = static_cast<double>(geometry.bricks),
               .dearest = dearest_labels,
               .share = share},
-             scene.keys, scene.values, geometry, table.entries, table.rows, table.bits, words,
-             ledger.layout());
+             scene.keys, scene.values, geometry, table.entries, table.rows, table.bits,
+             i32{!scene.labels.has_ids()}, words, ledger.layout());
 
   Dims own_axes;
   for (const i64 axis : order) own_axes.push_back(scene.axis_order[static_cast<int>(axis)]);
   return own_axes;
 }
 
-Tallies tally_on_gpu(Job& job, const Scene& scene, const Wanted& wanted, double share) {
-  Ledger ledger(scene, wanted, true, Ledger::Range::usual);
-  Array words = job.allocate_zeros(DType::uint64, {ledger.words()});
-  const Dims own_axes = tally_bricks(job, scene, wanted, ledger, words, share);
-  Tallies tallies(scene, wanted);  // while the device is busy
-  if (scene.values.dtype() == DType::float64 &&
-      *job.fetch(words.indexed(0, LEDGER_SPILLED)).data<u64>() != 0) {
-    ledger = Ledger(scene, wanted, true, Ledger::Range::full);
-    words = job.allocate_zeros(DType::uint64, {ledger.words()});
-    tally_bricks(job, scene, wanted, ledger, words, 0);
+Tallies tally_on_gpu(Job& job, PreparedLabels& labels, const Scene& scene, const Wanted& wanted,
+                     double share) {
+  // A large image is worth a ledger with a row for each slot, so that one kernel can find the ids and tally
+  // them.
+  constexpr i64 least_pixels_for_one_read = 1 << 22;
+  if (!labels.has_ids() && scene.planes == 1 && scene.keys.size() >= least_pixels_for_one_read) {
+    labels.open_table(job);
+    const Posted posted = post_scene(job, scene, wanted, Ledger::Range::usual, std::exchange(share, 0));
+    if (labels.read_table(job) && !has_spilled(job, scene, posted))
+      return settle(job, scene, wanted, posted, labels.device_table().rows);
   }
 
-  u32 packed_axes = 0;
-  for (int axis = 0; axis < own_axes.size(); ++axis)
-    packed_axes |= static_cast<u32>(own_axes[axis]) << 4 * axis;
-  const std::array targets{bytes_of(tallies.cells), bytes_of(tallies.positions), bytes_of(tallies.spans),
-                           bytes_of(tallies.moments)};
-  std::array<Array, targets.size()> results;
-  std::ranges::transform(targets, results.begin(), [&](const View& target) {
-    return target.size() == 0 ? Array() : job.allocate(DType::uint8, target.shape());
-  });
-  job.launch(
-      ledger.kernel(kernels::labels_settle, "settle_tallies", SETTLE_GROUP_SIZE),
-      {.tiles = ceil_div(std::ssize(tallies.cells), SETTLE_GROUP_SIZE), .tile_cost = ledger.settling_cost()},
-      words, ledger.layout(), packed_axes, results[0], results[1], results[2], results[3]);
-  for (std::size_t i = 0; i < targets.size(); ++i) job.copy(results[i], targets[i]);
-  return tallies;
+  const double ids_share = share * share_of_ids(scene);
+  labels.find_ids(job, ids_share);
+  Posted posted = post_scene(job, scene, wanted, Ledger::Range::usual, share - ids_share);
+  if (has_spilled(job, scene, posted)) posted = post_scene(job, scene, wanted, Ledger::Range::full, 0);
+  return settle(job, scene, wanted, posted, View());
 }
 
 }  // namespace voxpace::labels_detail

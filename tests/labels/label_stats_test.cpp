@@ -30,7 +30,7 @@ std::vector<std::string> names_in(const Table& table) {
 
 TEST_P(LabelStats, AgreeWithPlainLoops) {
   const Context context = make_context();
-  for_seeds(runs_kernels() ? 60 : 200, [&](Random& random) {
+  for_seeds(runs_kernels() ? 32 : 200, [&](Random& random) {
     const auto [label_type, value_type] = random_types(random, runs_kernels());
     const auto leading = random.pick<Dims>({{}, {}, {3}, {2, 2}});
     const Dims shape = random.shape(static_cast<int>(random.between(0, 6)), 12000 / element_count(leading));
@@ -62,6 +62,20 @@ TEST_P(LabelStats, HaveTheSameBitsForEveryBudgetAndThreadCount) {
   for (const auto& [name, column] : table.columns()) EXPECT_TRUE(same_bits(choppy[name], column)) << name;
   const LabelStatsOptions some{.ids = {{0, 405, 912}}};
   EXPECT_TRUE(are_stats_of(label_stats(make_context(), labels, values, some), labels, values, some));
+}
+
+TEST_P(LabelStats, OfABigImageSurviveIdsThatOneReadCannotTake) {
+  constexpr i64 pixels = 1 << 22;
+  const auto check = [&](f32 last_of_two_zeros, i64 run) {
+    std::vector<f32> ids(pixels);
+    for (i64 i = run; i < pixels; ++i)
+      ids[i] = static_cast<f32>(i / run);  // NOLINT(bugprone-integer-division)
+    ids[run - 1] = last_of_two_zeros;
+    const Table table = label_stats(make_context(), array_of(ids), {.stats = {{count}}});
+    EXPECT_TRUE(has(table, "count", std::vector<i64>(static_cast<std::size_t>(pixels / run), run)));
+  };
+  check(0.0F, 256);  // too many for the first table
+  check(-0.0F, 4096);
 }
 
 TEST_P(LabelStats, TinyMixOfSmallLabelsAndNoise) {

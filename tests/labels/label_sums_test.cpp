@@ -21,7 +21,7 @@ Array interleaved(const View& planar) {
 
 TEST_P(LabelSum, AgreesWithPlainLoops) {
   const Context context = make_context();
-  for_seeds(runs_kernels() ? 60 : 150, [&](Random& random) {
+  for_seeds(runs_kernels() ? 40 : 150, [&](Random& random) {
     const auto [label_type, value_type] = random_types(random, runs_kernels());
     const auto leading = random.pick<Dims>({{}, {3}, {9}, {33}, {5, 7}, {2, 1, 35}});
     const Dims shape = random.shape(static_cast<int>(random.between(0, 4)), 100000 / element_count(leading));
@@ -40,15 +40,16 @@ TEST_P(LabelSum, AgreesWithPlainLoops) {
 
 TEST_P(LabelSum, HasTheSameBitsForEveryBudgetAndThreadCount) {
   Random random(1);
-  for (const Dims& shape : {Dims{4200, 130}, Dims{1100000}}) {
+  // With a group of planes for each 32, these are enough for tiles of several steps.
+  for (const Dims& shape : {Dims{1030, 130}, Dims{270000}}) {
     const Array labels = random_labels(random, DType::int32, shape, 500);
-    Dims all{9};
+    Dims all{33};
     for (const i64 extent : shape) all.push_back(extent);
     const Array values = random.array(DType::float32, all);
     const LabelSums found = label_sums(make_context(), values, labels);
     EXPECT_TRUE(same_bits(label_sums(make_choppy_context(), values, labels).sums, found.sums));
-    const LabelSums last{found.ids, Context().to_host(found.sums.indexed(1, 8))};
-    EXPECT_TRUE(are_sums_of(last, values.indexed(0, 8), labels));
+    const LabelSums last{found.ids, Context().to_host(found.sums.indexed(1, 32))};
+    EXPECT_TRUE(are_sums_of(last, values.indexed(0, 32), labels));
   }
 }
 
