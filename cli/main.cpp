@@ -77,7 +77,7 @@ class Subcommand final : public Arguments {
 
  private:
   CLI::Option* add(const std::string& name, Target target, const std::string& help) {
-    return std::visit([&](auto* value) { return add(name, *value, help); }, target);
+    return std::visit([&, this](auto* value) { return this->add(name, *value, help); }, target);
   }
   CLI::Option* add(const std::string& name, bool& flag, const std::string& help) {
     return parser_->add_flag(name, flag, help);

@@ -75,7 +75,6 @@ using Address = unsigned long long;
   X(pointer_context, CU_POINTER_ATTRIBUTE_CONTEXT, 1)                            \
   X(pointer_device_ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 #define VOXPACE_CONSTANT(name, original, value) inline constexpr int name = value;
 VOXPACE_CUDA_CONSTANTS(VOXPACE_CONSTANT)
 #undef VOXPACE_CONSTANT
@@ -88,7 +87,6 @@ struct NvrtcApi {
   VOXPACE_NVRTC_FUNCTIONS(VOXPACE_POINTER)
 };
 #undef VOXPACE_POINTER
-// NOLINTEND(bugprone-macro-parentheses)
 
 /// Filled once, by discover_cuda.
 extern DriverApi api;

@@ -106,7 +106,7 @@ class OpenclQueue final : public Queue {
       enqueue("end a launch",
               [&](Handle* event) { return api.clEnqueueMarkerWithWaitList(native(), 0, nullptr, event); });
     }
-    spans_[slot].end.reset(last_command_.release());
+    spans_[slot].end = std::move(last_command_);
     check(api.clFlush(native()), "send a launch");
   }
 
@@ -359,7 +359,7 @@ void require_object([[maybe_unused]] const void* handle, [[maybe_unused]] const 
 }
 
 void start_loader() {
-#if defined(_WIN32)
+#ifdef _WIN32
   const auto library = SharedLibrary::open("OpenCL.dll");
 #elif defined(__APPLE__)
   const auto library = SharedLibrary::open("/System/Library/Frameworks/OpenCL.framework/OpenCL");

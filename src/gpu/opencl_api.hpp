@@ -95,7 +95,6 @@ using Size = std::size_t;
   X(command_start, CL_PROFILING_COMMAND_START, 0x1282)                      \
   X(command_end, CL_PROFILING_COMMAND_END, 0x1283)
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 #define VOXPACE_CONSTANT(name, original, value) inline constexpr int name = value;
 VOXPACE_OPENCL_CONSTANTS(VOXPACE_CONSTANT)
 #undef VOXPACE_CONSTANT
@@ -105,7 +104,6 @@ struct Api {
   VOXPACE_OPENCL_FUNCTIONS(VOXPACE_POINTER)
 #undef VOXPACE_POINTER
 };
-// NOLINTEND(bugprone-macro-parentheses)
 
 /// Filled once, by discover_opencl.
 extern Api api;

@@ -37,8 +37,8 @@ class Codec {
   /// `calls` must hold no object with a destructor.
   void run(FunctionRef<void(png_structp, png_infop)> calls) {
     if (info_ == nullptr) throw std::bad_alloc();
-    if (setjmp(png_jmpbuf(png_)) != 0)
-      std::rethrow_exception(failure_);  // NOLINT(modernize-avoid-setjmp-longjmp)
+    // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp)
+    if (setjmp(png_jmpbuf(png_)) != 0) std::rethrow_exception(failure_);
     png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     calls(png_, info_);
   }
@@ -74,6 +74,7 @@ class Codec {
 
 std::vector<png_bytep> rows_of(const View& pixels) {
   std::vector<png_bytep> rows;
+  rows.reserve(static_cast<std::size_t>(pixels.shape()[0]));
   for (i64 y = 0; y < pixels.shape()[0]; ++y) rows.push_back(pixels.indexed(0, y).data<png_byte>());
   return rows;
 }

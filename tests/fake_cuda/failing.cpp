@@ -6,7 +6,6 @@
 
 namespace voxpace::gpu::cuda {
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define DEFINE_FAILING(name, parameters) \
   extern "C" [[gnu::weak]] Status name parameters { return fake_status(); }
 

@@ -37,7 +37,6 @@ constexpr bool calls_alike(Result (*)(Ours...), TheirResult (*)(Theirs...)) {
 }  // namespace
 
 #define CHECK_CONSTANT(name, original, value) static_assert((name) == (original), #original);
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define CHECK_FUNCTION(result, name, parameters) \
   static_assert(calls_alike(static_cast<result(*) parameters>(nullptr), ::name), #name);
 #define CHECK_CUDA_FUNCTION(name, parameters) CHECK_FUNCTION(Status, name, parameters)

@@ -67,8 +67,7 @@ Context DeviceTest::make_choppy_context() {
 bool DeviceTest::runs_kernels() { return !GetParam().starts_with("cpu"); }
 
 std::optional<fs::path> find_data(const fs::path& name) {
-  const fs::path path =
-      environment("VOXPACE_TEST_DATA").value_or(VOXPACE_SOURCE_DIR "/../shared/data") / name;
+  fs::path path = environment("VOXPACE_TEST_DATA").value_or(VOXPACE_SOURCE_DIR "/../shared/data") / name;
   if (fs::exists(path)) return path;
   if (is_listed("VOXPACE_REQUIRE", "data")) ADD_FAILURE() << path << " is required, but missing";
   return std::nullopt;

@@ -1,6 +1,8 @@
 #include "support/faults.hpp"
 
+#include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "gpu/cuda_api.hpp"
 #include "support/arrays.hpp"
@@ -16,7 +18,7 @@ namespace opencl = gpu::opencl;
 struct Countdown {
   i64 calls_left = -1;
 
-  bool strikes() { return calls_left >= 0 && calls_left-- == 0; }
+  bool strikes() { return std::exchange(calls_left, std::max<i64>(calls_left - 1, -1)) == 0; }
 };
 
 Countdown compilations;
