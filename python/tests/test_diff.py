@@ -127,11 +127,10 @@ def test_a_history_keeps_its_volume_alive():
     assert history.commit() == 0
 
 
-def read_as_specified(content):
-    """A reader written from docs/patch-format.md alone, for a patch of one block."""
-    zstandard = pytest.importorskip("zstandard")
+def open_as_specified(content, letter):
+    """With the next function, a reader written from docs/patch-format.md alone."""
     magic, length, version, checksum = struct.unpack_from("<8sQII", content)
-    assert (magic, length, version) == (b"\x89VXP\r\n\x1a\n", len(content), 1)
+    assert (magic, length, version) == (b"\x89VX" + letter + b"\r\n\x1a\n", len(content), 1)
     assert checksum == zlib.crc32(content[:20])
     assert content[-4:] == struct.pack("<I", zlib.crc32(content[24:-4]))
     rest = bytearray(content[24:-4])
@@ -143,9 +142,13 @@ def read_as_specified(content):
 
     code, rank = read("BB")
     dtype = np.dtype("<" + "?bhiqBHIQfd"[code])
-    shape, box, order, (count,) = read(f"{rank}Q"), read(f"{2 * rank}Q"), read(f"{rank}B"), read("Q")
+    return read, rest, dtype, read(f"{rank}Q")
+
+
+def read_edit_of_one_block(read, dtype, shape):
+    zstandard = pytest.importorskip("zstandard")
+    box, order, (count,) = read(f"{2 * len(shape)}Q"), read(f"{len(shape)}B"), read("Q")
     runs, old, new = (zstandard.decompress(*read(f"{read('I')[0]}s")) for _ in range(3))
-    assert not rest
 
     numbers, value, shift = [], 0, 0
     for byte in runs:
@@ -165,17 +168,39 @@ def test_the_file_is_as_specified():
     before = np.asfortranarray(random.random((30, 40, 50), np.float32))
     after = np.asfortranarray(np.where(before < 0.01, before + 1, before))
     box = np.s_[2:, :33, 7:]
-    listed = read_as_specified(vp.diff(before, after, box=box).to_bytes())
+    read, rest, dtype, shape = open_as_specified(vp.diff(before, after, box=box).to_bytes(), b"P")
+    listed = read_edit_of_one_block(read, dtype, shape)
+    assert not rest
     for ours, specified in zip(vp.changes(before, after, box=box), listed, strict=True):
         assert_array_equal(specified[np.argsort(listed[0])], ours, strict=True)
 
 
+def test_the_history_file_is_as_specified(tmp_path):
+    volume = np.zeros((3, 4), np.int16, order="F")
+    history = vp.History(volume, max_steps=7)
+    volume[0, 1] = -300
+    history.commit("µm")
+    volume[2, 0] = 5
+    history.undo()
+    history.save(tmp_path / "steps.vxh")
+
+    read, rest, dtype, shape = open_as_specified((tmp_path / "steps.vxh").read_bytes(), b"H")
+    assert (dtype, shape) == (volume.dtype, volume.shape)
+    assert read("I4Q") == (zlib.crc32(volume.tobytes("C")), 0, 7, 2, 1)
+    for name, change in [("µm", [[1], [0], [-300]]), ("", [[8], [0], [5]])]:
+        assert read(f"{read('Q')[0]}s") == (name.encode(),)
+        assert_array_equal(read_edit_of_one_block(read, dtype, shape), change)
+    assert not rest
+
+
 def test_bad_files_say_what_is_wrong(tmp_path):
     content = vp.diff([1, 2], [1, 3]).to_bytes()
+    later = content[:16] + struct.pack("<I", 2)
     for words, bad in [
         ("truncated", content[:-1]),
         ("damaged", content[:40] + b"x" + content[41:]),
-        ("newer", content[:16] + b"\2" + content[17:]),
+        ("damaged", later + content[20:]),
+        ("newer", later + struct.pack("<I", zlib.crc32(later)) + content[24:]),
     ]:
         (tmp_path / "bad.vxp").write_bytes(bad)
         with pytest.raises(vp.FileError, match=f"bad.vxp: {words}"):

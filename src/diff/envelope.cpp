@@ -41,6 +41,13 @@ std::array<char, 8> magic_of(FileKind kind) {
 
 std::string_view noun_for(FileKind kind) { return kind == FileKind::patch ? "patch" : "history"; }
 
+/// zstd would also take several frames, and in some builds those of its versions before the standard.
+bool is_one_frame(std::span<const std::byte> bytes) {
+  constexpr u32 magic = ZSTD_MAGICNUMBER;
+  return bytes.size() >= sizeof(magic) && std::memcmp(bytes.data(), &magic, sizeof(magic)) == 0 &&
+         ZSTD_findFrameCompressedSize(bytes.data(), bytes.size()) == bytes.size();
+}
+
 }  // namespace
 
 FileWriter::FileWriter(FileKind kind) {
@@ -121,13 +128,14 @@ void FileReader::check_preamble(FileKind kind) {
   }
   if (present < preamble_bytes) fail<FileError>("truncated: it has only {} bytes", present);
 
-  const bool is_intact = preamble.checksum == preamble.expected_checksum();
+  if (preamble.checksum != preamble.expected_checksum() || preamble.version == 0) {
+    fail<FileError>("damaged: its first 24 bytes fail their check");
+  }
   if (preamble.version > format_version) {
     fail<FileError>(
-        "newer than this release of voxpace{}: its format is version {}, and {} is the latest known",
-        is_intact ? "" : ", or damaged", preamble.version, format_version);
+        "newer than this release of voxpace: its format is version {}, and {} is the latest known",
+        preamble.version, format_version);
   }
-  if (!is_intact || preamble.version == 0) fail<FileError>("damaged: its first 24 bytes fail their check");
   const auto size = static_cast<u64>(end_);
   if (size != preamble.file_bytes) {
     fail<FileError>("{}: it has {} bytes, but should have {}",
@@ -175,7 +183,7 @@ Bytes FileReader::compressed(i64 least, i64 most) {
   const Bytes frame = raw(number<u32>());
   // The codes for an unknown size and for a bad frame are far above any `most`.
   const u64 size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (size >= static_cast<u64>(least) && size <= static_cast<u64>(most)) {
+  if (is_one_frame(frame) && size >= static_cast<u64>(least) && size <= static_cast<u64>(most)) {
     Bytes content(size);
     if (ZSTD_decompress(content.data(), content.size(), frame.data(), frame.size()) == size) return content;
   }

@@ -114,6 +114,62 @@ TEST(DiffFiles, OfALaterVersionAreNewer) {
   EXPECT_TRUE(is_refused(resealed(file), {"newer than this release of voxpace:", "version 2"}));
 }
 
+TEST(DiffFiles, WithAVersionThatFailsItsChecksumAreNotNewer) {
+  Bytes file = good_patch();
+  file.at(16) = std::byte{2};
+  EXPECT_TRUE(is_refused(file, {"damaged: its first 24 bytes"}));
+  file.at(16) = std::byte{0};
+  EXPECT_TRUE(is_refused(resealed(file), {"damaged: its first 24 bytes"}));
+}
+
+TEST(DiffFiles, HoldExactlyOneStandardFrameInEachField) {
+  const auto with_runs_followed_by = [](const std::vector<u8>& extra) {
+    diff_detail::FileWriter file(diff_detail::FileKind::patch);
+    for (const u8 type_and_rank : {5, 0}) file.number(type_and_rank);
+    file.number(u64{1});
+    // The magic number, a content size of 2, and one raw block with a gap of 0 and a run of 1.
+    std::vector<u8> runs{0x28, 0xb5, 0x2f, 0xfd, 0x20, 2, 0x11, 0, 0, 0, 1};
+    for (const u8 byte : extra) runs.push_back(byte);
+    file.number(static_cast<u32>(runs.size()));
+    file.raw(std::as_bytes(std::span(runs)));
+    for (const std::byte value : {std::byte{3}, std::byte{4}}) file.compressed({&value, 1});
+    return std::move(file).finish();
+  };
+  EXPECT_EQ(Patch::from_bytes(with_runs_followed_by({})).count(), 1);
+  const std::vector<u8> skippable_frame{0x50, 0x2a, 0x4d, 0x18, 0, 0, 0, 0};
+  EXPECT_TRUE(is_refused(with_runs_followed_by(skippable_frame), {"damaged", "frame"}));
+}
+
+TEST(DiffFiles, HistoriesThatAreCutChangedOrNewerSayWhich) {
+  Bytes good(std::filesystem::file_size(kept_files / "history.vxh"));
+  std::ifstream(kept_files / "history.vxh", std::ios::binary)
+      .read(reinterpret_cast<char*>(good.data()), std::ssize(good));
+  const TemporaryFolder folder;
+  const Array volume = kept_state(2);
+  const auto load = [&](const Bytes& file) {
+    std::ofstream(folder / "bad.vxh", std::ios::binary)
+        .write(reinterpret_cast<const char*>(file.data()), std::ssize(file));
+    return History::load(Context(), folder / "bad.vxh", volume);
+  };
+  Bytes newer = good;
+  newer.at(16) = std::byte{2};
+  EXPECT_TRUE(throws<FileError>([&] { load(resealed(newer)); }, {"bad.vxh: newer"}));
+  for (i64 at = 0; at < std::ssize(good); at += at < 200 ? 1 : 7) {
+    SCOPED_TRACE(at);
+    ASSERT_TRUE(throws<FileError>([&] { load({good.begin(), good.begin() + at}); }, {"truncated"}));
+    Bytes changed = good;
+    changed.at(at) ^= std::byte{0x81};
+    ASSERT_TRUE(throws<FileError>([&] { load(changed); }, {"damaged"}));
+    if (at < 56) continue;  // up to there, the fields describe the volume
+    try {
+      EXPECT_EQ(load(resealed(changed)).steps().size(), 3U);
+    } catch (const FileError& error) {
+      EXPECT_TRUE(std::string_view(error.what()).find("bad.vxh: damaged") != std::string_view::npos)
+          << error.what();
+    }
+  }
+}
+
 TEST(DiffFiles, WithWrongFieldsUnderRightChecksumsAreRefusedOrHarmless) {
   const Bytes good = good_patch();
   int refusals = 0;
