@@ -7,6 +7,8 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "diff/engine.hpp"
+#include "diff/streaming.hpp"
+#include "job/slabs.hpp"
 
 namespace voxpace {
 namespace {
@@ -77,19 +79,50 @@ class Listing {
   std::unique_ptr<Comparison> comparison_;
 };
 
-}  // namespace
-
-Changes changes(const Context& context, const View& before, const View& after, const DiffOptions& options) {
-  const Region region = checked_region(before, after, options.box);
-  Job job(context, {after, before});
+Changes resident_changes(Job& job, const View& before, const View& after, const Region& region) {
   const Listing listing(job, before, after, region);
   const auto allocate = [&](DType dtype) { return job.allocate(dtype, {listing.count()}); };
   Changes found{allocate(DType::int64), allocate(after.dtype()), allocate(after.dtype())};
   listing.write(found);
-  for (Array* part : {&found.indices, &found.old_values, &found.new_values})
-    *part = job.deliver(*part, after);
-  job.finish();
   return found;
+}
+
+/// The results are on the host.
+Changes streamed_changes(Job& job, const View& before, const View& after, Region region) {
+  region.order = c_order(after.rank());
+  const PatchData patch = stream_patch(job, before, after, region, 0.9);
+  if (patch.totals.changes == 0) {
+    return {Array(DType::int64, {0}), Array(patch.dtype, {0}), Array(patch.dtype, {0})};
+  }
+  const auto values = [&](Side side) { return patch.storage.sharing(patch.typed_values(side)); };
+  return {cpu::list_indices(job, region.of(after).shape(), patch, 0.1), values(Side::old_values),
+          values(Side::new_values)};
+}
+
+/// The part of the caller's views that `count` changes take.
+ChangesView front_of(const ChangesView& out, i64 count) {
+  if (const i64 room = out.indices.size(); count > room) {
+    fail("out has room for {} changes, but there are {}", room, count);
+  }
+  return {out.indices.sliced(0, 0, count), out.old_values.sliced(0, 0, count),
+          out.new_values.sliced(0, 0, count)};
+}
+
+}  // namespace
+
+Changes changes(const Context& context, const View& before, const View& after, const DiffOptions& options) {
+  const Region region = checked_region(before, after, options.box);
+  const auto run = [&](const auto& find) {
+    Job job(context, {after, before});
+    Changes found = find(job, before, after, region);
+    for (Array* part : {&found.indices, &found.old_values, &found.new_values})
+      *part = job.deliver(*part, after);
+    job.finish();
+    return found;
+  };
+  return resident_or_streamed(
+      may_stream(context, before, after), [&] { return run(resident_changes); },
+      [&] { return run(streamed_changes); });
 }
 
 i64 changes(const Context& context, const View& before, const View& after, const ChangesView& out,
@@ -100,17 +133,24 @@ i64 changes(const Context& context, const View& before, const View& after, const
   check_output("out.old_values", out.old_values, after.dtype(), {room});
   check_output("out.new_values", out.new_values, after.dtype(), {room});
 
-  Job job(context, {after, before, out.indices, out.old_values, out.new_values});
-  const Listing listing(job, before, after, region);
-  const i64 count = listing.count();
-  if (count > room) fail("out has room for {} changes, but there are {}", room, count);
-  const auto front = [&](const View& part) { return part.sliced(0, 0, count); };
-  const auto workspace = [&](const View& part) { return job.workspace_for(front(part), {before, after}); };
-  const Changes found{workspace(out.indices), workspace(out.old_values), workspace(out.new_values)};
-  listing.write(found);
-  copy_changes(job, found, {front(out.indices), front(out.old_values), front(out.new_values)});
-  job.finish();
-  return count;
+  const auto resident = [&](Job& job) {
+    const Listing listing(job, before, after, region);
+    const ChangesView front = front_of(out, listing.count());
+    const auto workspace = [&](const View& part) { return job.workspace_for(part, {before, after}); };
+    Changes found{workspace(front.indices), workspace(front.old_values), workspace(front.new_values)};
+    listing.write(found);
+    return found;
+  };
+  const auto run = [&](const auto& find) {
+    Job job(context, {after, before, out.indices, out.old_values, out.new_values});
+    const Changes found = find(job);
+    copy_changes(job, found, front_of(out, found.indices.size()));
+    job.finish();
+    return found.indices.size();
+  };
+  return resident_or_streamed(
+      may_stream(context, before, after), [&] { return run(resident); },
+      [&] { return run([&](Job& job) { return streamed_changes(job, before, after, region); }); });
 }
 
 void compile_diff_kernels(const Context& context, DType dtype) {

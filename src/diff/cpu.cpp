@@ -172,4 +172,23 @@ void write_values(Job& job, const View& array, const PatchData& patch, Side side
   });
 }
 
+Array gather_values(Job& job, const View& array, const PatchData& patch, double share) {
+  const Rows rows(array);
+  Array values(patch.dtype, {patch.totals.changes});
+  for_each_tile(job, patch, share, [&](i64 origin, std::span<const u16> offsets, i64 first_change) {
+    rows.gather(origin, offsets, values.data() + first_change * size_of(patch.dtype));
+  });
+  return values;
+}
+
+Array list_indices(Job& job, const Dims& shape, const PatchData& patch, double share) {
+  const Rows rows(shape, patch.region.index_strides());
+  const i64 first_index = patch.region.first_index();
+  Array indices(DType::int64, {patch.totals.changes});
+  for_each_tile(job, patch, share, [&](i64 origin, std::span<const u16> offsets, i64 first_change) {
+    rows.flat_indices(origin, offsets, first_index, indices.data<i64>() + first_change);
+  });
+  return indices;
+}
+
 }  // namespace voxpace::diff_detail::cpu

@@ -36,8 +36,27 @@ i64 count_mismatches(Job& job, const View& array, const PatchData& patch, Side s
 
 void write_values(Job& job, const View& array, const PatchData& patch, Side side) {
   const PatchData placed = beside(job, array, patch);
-  job.commit_to_finish();
   (is_on_host(array) ? cpu::write_values : device::write_values)(job, array, placed, side);
+}
+
+void replace_values(Job& job, const View& working, const View& array, const PatchData& patch, Side side) {
+  const PatchData placed = beside(job, working, patch);
+  const auto write = [&](Side which) {
+    write_values(job, working, placed, which);
+    job.copy(working, array);
+    job.wait();
+  };
+  job.commit_to_finish();
+  try {
+    write(side);
+  } catch (...) {
+    write(opposite(side));
+    throw;
+  }
+}
+
+Array workplace(Job& job, const View& array) {
+  return is_on_host(array) ? Array(array, nullptr) : job.bring(array);
 }
 
 void warm_up(Job& job, DType dtype) {

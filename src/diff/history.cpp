@@ -9,19 +9,24 @@
 #include "core/shape.hpp"
 #include "diff/crc32.hpp"
 #include "diff/engine.hpp"
+#include "diff/streaming.hpp"
 #include "diff/timeline.hpp"
+#include "job/slabs.hpp"
 
 namespace voxpace {
 namespace {
 
 using namespace diff_detail;
 
-/// A dense copy on the job's device whose axes lie in memory as the volume's do.
-Array shadow_of(Job& job, const View& volume) {
+enum class Place : u8 { device, host };
+
+/// A dense copy whose axes lie in memory as the volume's do.
+Array shadow_of(Job& job, const View& volume, Place place, double share) {
   const Dims order = memory_order(volume, volume);
   const View source = volume.transposed(order);
-  const Array copy = job.allocate(volume.dtype(), source.shape());
-  job.copy(source, copy, 0.5);
+  const Array copy = place == Place::host ? Array(volume.dtype(), source.shape())
+                                          : job.allocate(volume.dtype(), source.shape());
+  job.copy(source, copy, share);
   return copy.sharing(copy.transposed(inverse(order)));
 }
 
@@ -41,14 +46,15 @@ u32 checksum_of(Job& job, const View& array, u32 earlier = 0) {
 }  // namespace
 
 /// The shadow is the volume as of the last commit, undo or redo. Each write to it goes with a change to the
-/// timeline, and nothing between the two can be cancelled.
+/// timeline. Nothing between the two can be cancelled, and if something fails there, the next call takes the
+/// write back. When the device has no room for a host volume's work, the shadow moves to the host for good.
 class History::State {
  public:
   State(Context context, Array volume, Timeline timeline)
       : context_(std::move(context)), volume_(std::move(volume)), timeline_(std::move(timeline)) {
     check_output("volume", volume_, volume_.dtype(), volume_.shape());
-    run([&](Job& job) {
-      shadow_ = shadow_of(job, volume_);
+    run_where_there_is_room([&](Job& job, Place place) {
+      shadow_ = shadow_of(job, volume_, place, 0.5);
       warm_up(job, volume_.dtype());
     });
   }
@@ -92,31 +98,58 @@ class History::State {
   }
 
  private:
+  struct Write {
+    PatchData patch;
+    Side side;
+  };
+
+  void run_where_there_is_room(FunctionRef<void(Job&, Place)> work) {
+    const auto attempt = [&](Place place) {
+      Job job(context_, {volume_});
+      work(job, place);
+      job.finish();
+    };
+    resident_or_streamed(
+        may_stream(context_, volume_, volume_), [&] { attempt(Place::device); },
+        [&] { attempt(Place::host); });
+  }
+
+  /// `work` starts again if it runs out of device memory.
   void run(FunctionRef<void(Job&)> work) {
     const std::scoped_lock lock(mutex_);
     // Only the progress callback can get here a second time, as a window does that handles events in it.
     if (is_running_) fail("a history cannot be changed from the progress callback of one of its own calls");
     is_running_ = true;
     const std::unique_ptr<bool, void (*)(bool*)> reset(&is_running_, [](bool* flag) { *flag = false; });
-    Job job(context_, {volume_});
-    work(job);
-    job.finish();
+    run_where_there_is_room([&](Job& job, Place place) {
+      if (place == Place::host && shadow_.memory() != Memory::host)
+        shadow_ = shadow_of(job, shadow_, place, 0);
+      if (repair_) {
+        write_values(job, repair_->patch.region.of(shadow_), repair_->patch, repair_->side);
+        job.wait();
+        repair_.reset();
+      }
+      work(job);
+    });
+  }
+
+  /// Starts a write that stands only once the caller has changed the timeline and reset `repair_`.
+  void write_shadow(Job& job, const PatchData& patch, Side side) {
+    job.commit_to_finish();
+    repair_ = {patch, opposite(side)};
+    write_values(job, patch.region.of(shadow_), patch, side);
   }
 
   i64 commit(Job& job, const std::string& name, const std::optional<Box>& box) {
-    Timeline::Entry entry{name,
-                          make_patch(job, shadow_, volume_, checked_region(shadow_, volume_, box), 0.6)};
+    const auto make = job.holds(shadow_) ? make_patch : stream_patch;
+    Timeline::Entry entry{name, make(job, shadow_, volume_, checked_region(shadow_, volume_, box), 0.6)};
     const i64 count = entry.patch.totals.changes;
     if (count == 0) return 0;
-    write_values(job, entry.patch.region.of(shadow_), entry.patch, Side::new_values);
-    job.wait();  // as the steps that go may be in use until then
+    write_shadow(job, entry.patch, Side::new_values);
+    job.wait();  // for its errors, and as the steps that go may be in use until then
     timeline_.add(std::move(entry));
+    repair_.reset();
     return count;
-  }
-
-  /// Where to work on part of the volume. The host's is left there, so that only the step crosses the bus.
-  static Array workplace(Job& job, const View& part) {
-    return part.memory() == Memory::host ? Array(part, nullptr) : job.bring(part);
   }
 
   bool would_overwrite_edits(Job& job, Side towards) const {
@@ -130,16 +163,20 @@ class History::State {
     const View part = patch.region.of(volume_);
     const Array working = workplace(job, part);
     const PatchData for_shadow = beside(job, shadow_, patch);
-    write_values(job, working, working.memory() == Memory::host ? patch : for_shadow, towards);
-    job.copy(working, part);
-    write_values(job, patch.region.of(shadow_), for_shadow, towards);
+    const PatchData for_volume = beside(job, working, working.memory() == Memory::host ? patch : for_shadow);
+    write_shadow(job, for_shadow, towards);
+    if (!job.holds(working)) job.wait();  // a device that fails now must not cost the host its volume
+    replace_values(job, working, part, for_volume, towards);
     timeline_.advance(towards);
+    repair_.reset();
   }
 
   Context context_;
   Array volume_;
   Array shadow_;
   Timeline timeline_;
+  /// What makes the shadow agree with the timeline, if a failure came between the two.
+  std::optional<Write> repair_;
   mutable std::recursive_mutex mutex_;
   bool is_running_ = false;
 };

@@ -7,6 +7,8 @@
 #include "core/shape.hpp"
 #include "diff/engine.hpp"
 #include "diff/patch_codec.hpp"
+#include "diff/streaming.hpp"
+#include "job/slabs.hpp"
 
 namespace voxpace {
 namespace {
@@ -18,14 +20,14 @@ void put_side(const Context& context, const View& array, const PatchData& patch,
   Job job(context, {array});
   if (patch.totals.changes > 0) {
     const View part = patch.region.of(array);
-    const Array working = job.bring(part);
+    const Array working = workplace(job, part);
     const PatchData placed = beside(job, working, patch);
-    if (const i64 mismatches = count_mismatches(job, working, placed, opposite(side), 0.5); mismatches > 0) {
+    const auto count = job.holds(working) ? count_mismatches : stream_mismatches;
+    if (const i64 mismatches = count(job, working, placed, opposite(side), 0.5); mismatches > 0) {
       fail("the patch does not fit the array: {} of the {} elements to be replaced do not hold its {} value",
            mismatches, patch.totals.changes, side == Side::new_values ? "old" : "new");
     }
-    write_values(job, working, placed, side);
-    job.copy(working, part);
+    replace_values(job, working, part, placed, side);
   }
   job.finish();
 }
@@ -42,11 +44,16 @@ PatchData read_patch(const Source& source) {
 
 Patch diff(const Context& context, const View& before, const View& after, const DiffOptions& options) {
   const Region region = checked_region(before, after, options.box);
-  Job job(context, {after, before});
-  PatchData patch = make_patch(job, before, after, region, 1);
-  if (patch.totals.changes > 0) patch.storage = job.deliver(patch.storage, after);
-  job.finish();
-  return Patch(std::move(patch));
+  const auto run = [&](const auto& make) {
+    Job job(context, {after, before});
+    PatchData patch = make(job, before, after, region, 1);
+    if (patch.totals.changes > 0) patch.storage = job.deliver(patch.storage, after);
+    job.finish();
+    return patch;
+  };
+  return Patch(resident_or_streamed(
+      may_stream(context, before, after), [&] { return run(make_patch); },
+      [&] { return run(stream_patch); }));
 }
 
 Patch::Patch(PatchData data) : data_(std::make_shared<PatchData>(std::move(data))) {}

@@ -71,16 +71,14 @@ class RunReader {
       position_ += varint(bytes, voxels_ - position_);
       const i64 length = varint(bytes, std::min(changes, voxels_ - position_));
       if (length == 0) reject();
-      mark(position_ + length);
+      marker_.mark(position_, position_ + length);
+      position_ += length;
       changes -= length;
     }
     if (!bytes.empty()) reject();
   }
 
-  TileList finish() && {
-    list_.add(tile_, mask_);
-    return std::move(list_);
-  }
+  TileList finish() && { return std::move(marker_).finish(); }
 
  private:
   [[noreturn]] static void reject() { fail<FileError>("damaged: its runs do not fit its box and its count"); }
@@ -98,25 +96,9 @@ class RunReader {
     reject();
   }
 
-  /// Sets the bits up to `end`, a word at a time.
-  void mark(i64 end) {
-    while (position_ < end) {
-      if (position_ / TILE_VOXELS != tile_) {
-        list_.add(tile_, std::exchange(mask_, {}));
-        tile_ = position_ / TILE_VOXELS;
-      }
-      const i64 first_bit = position_ % WORD_BITS;
-      const i64 bits = std::min(WORD_BITS - first_bit, end - position_);
-      mask_[position_ % TILE_VOXELS / WORD_BITS] |= ~u32{0} >> (WORD_BITS - bits) << first_bit;
-      position_ += bits;
-    }
-  }
-
   i64 voxels_;
   i64 position_ = 0;
-  i64 tile_ = 0;
-  Mask mask_{};
-  TileList list_;
+  TileMarker marker_;
 };
 
 Region read_region(FileReader& file, const Dims& shape) {
@@ -215,10 +197,7 @@ PatchData read_edit(FileReader& file, const ArrayKind& kind) {
     }
   }
 
-  const TileList list = std::move(runs).finish();
-  patch.totals = list.totals();
-  patch.storage = Array(DType::uint8, {patch.nbytes()});
-  list.store(patch, nothing);
+  std::move(runs).finish().start_patch(patch);
   for (const Side side : {Side::old_values, Side::new_values}) {
     std::byte* next = patch.values(side).data();
     for (auto& block : blocks) {

@@ -40,4 +40,8 @@ View PatchData::values(Side side) const {
   return part(*this, values_start(*this) + (side == Side::new_values ? bytes : 0), bytes);
 }
 
+View PatchData::typed_values(Side side) const {
+  return values(side).with_layout(dtype, {totals.changes}, {size_of(dtype)});
+}
+
 }  // namespace voxpace::diff_detail

@@ -29,6 +29,8 @@ struct PatchData {
   View dirty_tiles() const;
   View words() const;
   View values(Side side) const;
+  /// The same as elements of the patch's type.
+  View typed_values(Side side) const;
 };
 
 }  // namespace voxpace::diff_detail

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 namespace voxpace::diff_detail {
 namespace {
@@ -101,6 +102,30 @@ void TileList::store(const PatchData& patch, const Totals& start) const {
                                     start.changes + tile.first_change};
                  });
   std::copy(words_.begin(), words_.end(), patch.words().data<u32>() + start.words);
+}
+
+void TileList::start_patch(PatchData& patch) const {
+  patch.totals = totals_;
+  patch.storage = Array(DType::uint8, {patch.nbytes()});
+  store(patch, nothing);
+}
+
+void TileMarker::mark(i64 start, i64 end) {
+  while (start < end) {
+    if (start / TILE_VOXELS != tile_) {
+      list_.add(tile_, std::exchange(mask_, {}));
+      tile_ = start / TILE_VOXELS;
+    }
+    const i64 first_bit = start % WORD_BITS;
+    const i64 bits = std::min(WORD_BITS - first_bit, end - start);
+    mask_[start % TILE_VOXELS / WORD_BITS] |= ~u32{0} >> (WORD_BITS - bits) << first_bit;
+    start += bits;
+  }
+}
+
+TileList TileMarker::finish() && {
+  list_.add(tile_, mask_);
+  return std::move(list_);
 }
 
 }  // namespace voxpace::diff_detail

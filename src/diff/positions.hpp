@@ -32,11 +32,26 @@ class TileList {
 
   /// Copies the list into a host patch, in which the tiles before these add up to `start`.
   void store(const PatchData& patch, const Totals& start) const;
+  /// Gives a patch these positions, in host memory with room for its values.
+  void start_patch(PatchData& patch) const;
 
  private:
   Totals totals_ = nothing;
   std::vector<DirtyTile> tiles_;
   std::vector<u32> words_;
+};
+
+/// Makes such a list from runs of changed voxels.
+class TileMarker {
+ public:
+  /// Runs come in ascending order. `end` is exclusive.
+  void mark(i64 start, i64 end);
+  TileList finish() &&;
+
+ private:
+  i64 tile_ = 0;
+  Mask mask_{};
+  TileList list_;
 };
 
 }  // namespace voxpace::diff_detail
