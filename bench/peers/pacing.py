@@ -1,6 +1,6 @@
 """Measures how well every operation keeps its launch budget, and what that costs.
 
-On CUDA the data takes 8 GiB or more and needs CuPy. On OpenCL it starts in host memory, and is sized for a CPU.
+On CUDA the data takes 8 GiB and needs CuPy. On OpenCL it starts in host memory, and is sized for a CPU.
 """
 
 from __future__ import annotations
@@ -206,7 +206,8 @@ def streaming_lines(cupy: Any, device: str) -> list[str]:
     context = vp.Context(device, memory_limit=limit)
     lines = [
         "",
-        f"4 GiB of ordinary host memory with a memory limit of 1 GiB. Pinned memory moves {figure(limit / pinned_ms * 1e-6)} GB/s.",
+        "4 GiB in ordinary host memory, with a memory limit of 1 GiB.",
+        f"Pinned memory moves {figure(limit / pinned_ms * 1e-6)} GB/s.",
         "",
         "| Streamed | ms | Of the pinned rate | Peak MiB |",
         "|---|--:|--:|--:|",
@@ -218,9 +219,8 @@ def streaming_lines(cupy: Any, device: str) -> list[str]:
     }
     for title, job in jobs.items():
         ms, _ = median_ms(job, lambda: None)
-        lines.append(
-            f"| {title} | {figure(ms)} | {4 * pinned_ms / ms:.0%} | {context.last_run.peak_device_bytes >> 20} |"
-        )
+        peak = context.last_run.peak_device_bytes
+        lines.append(f"| {title} | {figure(ms)} | {4 * pinned_ms / ms:.0%} | {peak >> 20} |")
     return lines
 
 
@@ -238,10 +238,11 @@ def main() -> int:
     lines = [
         f"# Pacing on {vp.Context(args.device).device.name}",
         "",
-        f"Written by `python bench/peers/pacing.py --device {family}`. The input takes {4 * count >> 20} MiB.",
-        f"The budget is {tight_ms:g} ms, but {usual_ms:g} ms for the cost. [Pacing](pacing.md) explains the columns.",
+        f"Written by `python bench/peers/pacing.py --device {family}`, on {4 * count >> 20} MiB.",
+        f"The budget is {tight_ms:g} ms, but {usual_ms:g} ms for the cost.",
+        "[Pacing](pacing.md) explains the columns.",
         "",
-        "| Case | Launches | Unpaced, ms | Longest, first call | Longest, median | Cost | Cancel | Same bits |",
+        "| Case | Launches | Unpaced, ms | Longest, first | Longest, median | Cost | Cancel | Same bits |",
         "|---|--:|--:|--:|--:|--:|--:|---|",
     ]
     all_same = True

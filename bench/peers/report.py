@@ -16,15 +16,14 @@ def figure(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:#.3g}"
 
 
-def target_text(result: Result) -> str:
-    case = result.case
-    if case.target_ratio is not None:
-        text, limit = f"{case.target_ratio:g}×", case.target_ratio * result.floor_ms
-    elif case.target_ms is not None:
-        text, limit = f"{case.target_ms:g} ms", case.target_ms
+def target_text(ms: float, floor_ms: float, target_ratio: float | None, target_ms: float | None) -> str:
+    if target_ratio is not None:
+        text, limit = f"{target_ratio:g}×", target_ratio * floor_ms
+    elif target_ms is not None:
+        text, limit = f"{target_ms:g} ms", target_ms
     else:
         return ""
-    return text if result.ms <= limit else f"{text}, **missed**"
+    return text if ms <= limit else f"{text}, **missed**"
 
 
 def row(result: Result) -> str:
@@ -34,7 +33,7 @@ def row(result: Result) -> str:
         result.case.title,
         figure(result.ms),
         ratio,
-        target_text(result),
+        target_text(result.ms, result.floor_ms, result.case.target_ratio, result.case.target_ms),
         ", ".join(peers + result.failures),
     ]
     return f"| {' | '.join(cells)} |"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import dask.array as da
@@ -19,9 +20,13 @@ from voxpace._dask_chunks import DaskArray, chunked, stand_in
 _FIELDS = ("min", "max", "argmin", "argmax")
 
 
+def _record_type(parts: Sequence[Any]) -> np.dtype[Any]:
+    return np.dtype([(name, part.dtype) for name, part in zip(_FIELDS, parts, strict=False)], align=True)
+
+
 def _as_records(parts: list[_core.Array]) -> NDArray[Any]:
     columns = [np.asarray(context_for("auto").native.to_host(part)) for part in parts]
-    return np.asarray(np.rec.fromarrays(columns, names=_FIELDS[: len(columns)], aligned=True))
+    return np.asarray(np.rec.fromarrays(columns, dtype=_record_type(columns)))
 
 
 def _partial(
@@ -64,7 +69,7 @@ def minmax(
     array = chunked(a, "a")
     listed = axis_list(axis, "axis")
     shown = _minmax.minmax(stand_in(array), listed, nan=nan, positions=positions)
-    dtype = np.dtype([(name, part.dtype) for name, part in zip(_FIELDS, shown, strict=False)], align=True)
+    dtype = _record_type(shown)
     axes = tuple(range(array.ndim) if listed is None else sorted(each % array.ndim for each in listed))
 
     chunks = [(1,) * len(sizes) if each in axes else sizes for each, sizes in enumerate(array.chunks)]
