@@ -20,20 +20,21 @@ struct SegmentCostsOptions {
 };
 
 struct SegmentCosts {
-  /// Ascending, in host memory.
+  /// Ascending.
   Array ids;
   /// [segment, dy + radius, dx + radius]: exact int64 for integer frames, and otherwise float64.
   Array costs;
 };
 
 /// Adds |a[y, x] - b[y + dy, x + dx]| over each segment's pixels and channels, with coordinates clamped to
-/// the frame. The costs are where `a` is. Throws ValueError if the costs would not fit in memory or in int64.
+/// the frame. The results are where `a` is. Throws ValueError if the costs would not fit in memory or in
+/// int64.
 SegmentCosts segment_costs(const Context& context, const View& a, const View& b, const LabelsRef& labels,
                            const SegmentCostsOptions& options = {});
 
-/// The same, written into the caller's view. Returns the ids.
-Array segment_costs(const Context& context, const View& a, const View& b, const LabelsRef& labels,
-                    const View& out, const SegmentCostsOptions& options);
+/// The same, written into the caller's view, with a row for each of `Labels::ids`.
+void segment_costs(const Context& context, const View& a, const View& b, const LabelsRef& labels,
+                   const View& out, const SegmentCostsOptions& options);
 
 struct SegmentFlowOptions {
   /// The most motion to look for along either axis. By default the range is found, coarse to fine.
@@ -46,7 +47,7 @@ struct SegmentFlowOptions {
 
 /// Vectors are float32 (u, v) = (dx, dy): a[y, x] is found at b[y + v, x + u].
 struct SegmentFlow {
-  /// Ascending, in host memory.
+  /// Ascending.
   Array ids;
   /// [segment, 2].
   Array vectors;
@@ -58,7 +59,7 @@ struct SegmentFlow {
 };
 
 /// Finds one sub-pixel vector per segment, favouring agreement between segments that touch.
-/// The vectors, the field and the flags are where `a` is.
+/// The results are where `a` is.
 SegmentFlow segment_flow(const Context& context, const View& a, const View& b, const LabelsRef& labels,
                          const SegmentFlowOptions& options = {});
 

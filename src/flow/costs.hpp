@@ -3,6 +3,7 @@
 // The costs of every displacement in a window, which both public operations compute.
 
 #include "job/job.hpp"
+#include "labels/prepared.hpp"
 
 namespace voxpace::flow_detail {
 
@@ -25,6 +26,13 @@ void check_radius(i64 radius);
 
 /// Throws ValueError unless the costs, with what it takes to make them, fit in the job's memory.
 void check_costs_fit(Job& job, DType frame_dtype, i64 segments, i64 radius);
+
+/// A host copy, as a caller must not be able to change prepared labels through a result.
+inline Array own_ids(Job& job, const PreparedLabels& labels) {
+  Array ids(labels.ids().dtype(), labels.ids().shape());
+  job.copy(labels.ids(), ids);
+  return ids;
+}
 
 constexpr DType cost_dtype(DType frame_dtype) {
   return is_float(frame_dtype) ? DType::float64 : DType::int64;

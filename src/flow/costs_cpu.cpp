@@ -1,4 +1,3 @@
-#include <array>
 #include <atomic>
 #include <cstring>
 #include <limits>
@@ -13,8 +12,9 @@ constexpr i64 displacements_per_task = 256;
 
 /// The type that frames of T are compared in. A patch's sum of 32-bit integers is exact in float64.
 template <class T>
-using WorkingType = typename std::conditional_t<std::is_floating_point_v<T> || sizeof(T) == 4,
-                                                std::type_identity<f64>, std::make_unsigned<T>>::type;
+using WorkingType =
+    std::conditional_t<std::is_floating_point_v<T> || sizeof(T) == 4, f64,
+                       std::conditional_t<sizeof(T) == 1, u8, std::conditional_t<sizeof(T) == 2, u16, u64>>>;
 
 template <class T, class Working = WorkingType<T>>
 void convert(const T* source, Working* target, i64 count) {
@@ -24,48 +24,37 @@ void convert(const T* source, Working* target, i64 count) {
   for (i64 i = 0; i < count; ++i) target[i] = static_cast<Working>(static_cast<Working>(source[i]) - lowest);
 }
 
-/// A frame in its working type, with its rows extended by their end pixels.
-Array padded(Job& job, const View& frame, i64 left, i64 right) {
+/// A frame in its working type, as a view into a larger one that repeats its edge pixels.
+Array padded(Job& job, const View& frame, i64 margin_y, i64 margin_x) {
   const Array dense = job.bring_dense(frame);
   const DType dtype = visit_dtype(frame.dtype(), []<class T>(T) { return dtype_of<WorkingType<T>>; });
+  const i64 height = frame.shape()[0];
   const i64 width = frame.shape()[1];
   const i64 channels = frame.shape()[2];
   const i64 pixel_bytes = channels * size_of(dtype);
-  const Dims shape{frame.shape()[0], left + width + right, channels};
+  const Dims shape{height + 2 * margin_y, width + 2 * margin_x, channels};
   const i64 size = shape[0] * shape[1] * channels;
-  const Array memory(dtype, {size + vector_slack});
+  const Array memory(dtype, {size + shifts_at_once * channels + vector_slack});
   job.fill_bytes(memory.sliced(0, size, memory.size()), 0);
 
   for_each_index(job, shape[0], shape[1] * channels, [&](i64 y) {
-    std::byte* first = memory.data() + (y * shape[1] + left) * pixel_bytes;
+    std::byte* first = memory.data() + (y * shape[1] + margin_x) * pixel_bytes;
     std::byte* last = first + (width - 1) * pixel_bytes;
+    const i64 source = std::clamp<i64>(y - margin_y, 0, height - 1) * width * channels;
     visit_dtype(frame.dtype(), [&]<class T>(T) {
-      convert(dense.data<T>() + y * width * channels, reinterpret_cast<WorkingType<T>*>(first),
-              width * channels);
+      convert(dense.data<T>() + source, reinterpret_cast<WorkingType<T>*>(first), width * channels);
     });
-    for (i64 x = 1; x <= left; ++x) std::memcpy(first - x * pixel_bytes, first, pixel_bytes);
-    for (i64 x = 1; x <= right; ++x) std::memcpy(last + x * pixel_bytes, last, pixel_bytes);
+    for (i64 x = 1; x <= margin_x; ++x) {
+      std::memcpy(first - x * pixel_bytes, first, pixel_bytes);
+      std::memcpy(last + x * pixel_bytes, last, pixel_bytes);
+    }
   });
-  return memory.sharing(memory.sliced(0, 0, size).reshaped(shape));
-}
-
-/// Fills one row of a patch's window. Shifts by more than the margin see nothing new, so they repeat the
-/// last.
-template <class Sum, class Cost>
-void fill_window_row(const PaddedFrames& frames, const Patch& patch, i64 dy, std::span<Cost> row) {
-  Cost* centre = row.data() + row.size() / 2;
-  for (i64 dx = -frames.margin; dx <= frames.margin; dx += shifts_at_once) {
-    std::array<Sum, shifts_at_once> sums{};
-    sum_distances(frames, patch.runs, dy, dx, sums.data());
-    for (i64 i = 0; i < shifts_at_once && dx + i <= frames.margin; ++i)
-      centre[dx + i] = static_cast<Cost>(sums[i]);
-  }
-  std::fill(row.data(), centre - frames.margin, centre[-frames.margin]);
-  std::fill(centre + frames.margin + 1, row.data() + row.size(), centre[frames.margin]);
+  const View whole = memory.sliced(0, 0, size).reshaped(shape);
+  return memory.sharing(whole.sliced(0, margin_y, margin_y + height).sliced(1, margin_x, margin_x + width));
 }
 
 /// Integer costs are held as u64, where one with its top bit set has overflowed.
-template <class Sum, class Cost>
+template <class Cost>
 bool fill_costs(Job& job, const PaddedFrames& frames, const Segments& segments, const View& costs,
                 double share) {
   const i64 window = costs.shape()[1];
@@ -95,8 +84,7 @@ bool fill_costs(Job& job, const PaddedFrames& frames, const Segments& segments, 
     const i64 bottom = std::min(window, top + task_rows);
     for (i64 i = segments.first_patch_of_batch(batch); i < segments.first_patch_of_batch(batch + 1); ++i) {
       Cost* out = window_of(i);
-      for (i64 y = top; y < bottom; ++y)
-        fill_window_row<Sum>(frames, patches[i], y - window / 2, std::span<Cost>(out + y * window, window));
+      sum_distances(frames, patches[i].runs, {out, costs.dtype(), window, top, bottom});
       check(out + top * window, out + bottom * window);
     }
   });
@@ -118,12 +106,13 @@ bool fill_costs(Job& job, const PaddedFrames& frames, const Segments& segments, 
 
 bool costs_on_cpu(Job& job, const FramePair& frames, const Segments& segments, const View& costs,
                   double share) {
-  const i64 margin = std::min(costs.shape()[1] / 2, frames.width() - 1);
-  const PaddedFrames working{padded(job, frames.a, 0, 0),
-                             padded(job, frames.b, margin, margin + shifts_at_once - 1), margin};
-  if (is_float(costs.dtype())) return fill_costs<f64, f64>(job, working, segments, costs, share);
-  if (is_float(working.a.dtype())) return fill_costs<f64, u64>(job, working, segments, costs, share);
-  return fill_costs<u64, u64>(job, working, segments, costs, share);
+  const i64 radius = costs.shape()[1] / 2;
+  const i64 margin_y = std::min(radius, frames.height() - 1);
+  const i64 margin_x = std::min(radius, frames.width() - 1);
+  const PaddedFrames working{padded(job, frames.a, 0, margin_x), padded(job, frames.b, margin_y, margin_x),
+                             margin_y, margin_x};
+  return is_float(costs.dtype()) ? fill_costs<f64>(job, working, segments, costs, share)
+                                 : fill_costs<u64>(job, working, segments, costs, share);
 }
 
 }  // namespace voxpace::flow_detail

@@ -7,7 +7,7 @@ namespace {
 #include "flow/geometry.h"
 
 // With a segment for every pixel, a tile has four times the pieces, and each ends in atomics.
-constexpr double dearest_labels = 32;
+constexpr double dearest_labels = 16;
 
 gpu::Kernel kernel(const char* name, DType dtype) {
   const char* integer_sum = size_of(dtype) > 2 ? "u64" : "u32";

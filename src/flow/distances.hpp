@@ -13,16 +13,26 @@ inline constexpr i64 shifts_at_once = 8;
 /// How far past a run's end a vector may be read, in elements.
 inline constexpr i64 vector_slack = 64;
 
-/// Frames of uint8, uint16, uint64 or float64 with dense rows. Those of `b` are extended sideways by their
-/// end pixels, as far as the shifts reach.
+/// Frames [y, x, channel] of uint8, uint16, uint64 or float64 whose dense rows have one pitch. `b` is
+/// extended by its edge pixels as far as the margins, and then by all that is read and ignored. Larger
+/// displacements see nothing new.
 struct PaddedFrames {
   Array a;
   Array b;
-  i64 margin;
+  i64 margin_y;
+  i64 margin_x;
 };
 
-/// For each of `shifts_at_once` displacements from (dx, dy) rightwards, the absolute differences summed over
-/// the runs. `sums` is float64 for float64 frames, and otherwise uint64, which saturates.
-void sum_distances(const PaddedFrames& frames, std::span<const Run> runs, i64 dy, i64 dx, void* sums);
+/// The rows from `top` up to `bottom` of a dense square of costs: float64, or else uint64, which saturate.
+struct WindowRows {
+  void* window;
+  DType dtype;
+  i64 side;
+  i64 top;
+  i64 bottom;
+};
+
+/// Fills them with the absolute differences summed over some runs.
+void sum_distances(const PaddedFrames& frames, std::span<const Run> runs, const WindowRows& rows);
 
 }  // namespace voxpace::flow_detail

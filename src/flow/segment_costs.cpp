@@ -43,15 +43,16 @@ SegmentCosts segment_costs(const Context& context, const View& a, const View& b,
   const FramePair frames = checked(a, b, labels, options);
   Job job(context, {a, b, labels.pixels()});
   const PreparedLabels prepared(job, labels, preparation_share);
-  Array costs = job.allocate(cost_dtype(a.dtype()), shape_of_costs(job, frames, prepared, options.radius));
+  const Array costs =
+      job.allocate(cost_dtype(a.dtype()), shape_of_costs(job, frames, prepared, options.radius));
   compute(job, frames, prepared, options.border, costs);
-  costs = job.deliver(costs, a);
+  SegmentCosts found{job.deliver(own_ids(job, prepared), a), job.deliver(costs, a)};
   job.finish();
-  return {prepared.ids(), costs};
+  return found;
 }
 
-Array segment_costs(const Context& context, const View& a, const View& b, const LabelsRef& labels,
-                    const View& out, const SegmentCostsOptions& options) {
+void segment_costs(const Context& context, const View& a, const View& b, const LabelsRef& labels,
+                   const View& out, const SegmentCostsOptions& options) {
   const FramePair frames = checked(a, b, labels, options);
   Job job(context, {a, b, labels.pixels(), out});
   const PreparedLabels prepared(job, labels, preparation_share);
@@ -62,7 +63,6 @@ Array segment_costs(const Context& context, const View& a, const View& b, const 
   compute(job, frames, prepared, options.border, costs);
   job.copy(costs, out);
   job.finish();
-  return prepared.ids();
 }
 
 }  // namespace voxpace

@@ -110,7 +110,7 @@ SegmentFlow find_flow(Job& job, const FramePair& given, const Array& ids, const 
   for_each_index(job, rows.on_host.size(), 2, [&](i64 pixel) {
     field.data<Motion>()[pixel] = solution.motions[rows.on_host.data<i32>()[pixel]];
   });
-  SegmentFlow flow{ids, job.deliver(vectors, given.a), job.deliver(field, given.a),
+  SegmentFlow flow{job.deliver(ids, given.a), job.deliver(vectors, given.a), job.deliver(field, given.a),
                    job.deliver(reliable, given.a)};
   job.finish();
   return flow;
@@ -131,7 +131,7 @@ SegmentFlow segment_flow(const Context& context, const View& a, const View& b, c
   const PreparedLabels prepared(job, labels);
   check_search_fits(job, frames, prepared.count(), options);
   const Array rows = prepared.rows(job);
-  return find_flow(job, frames, prepared.ids(), {job.fetch(rows), rows, prepared.count()}, options);
+  return find_flow(job, frames, own_ids(job, prepared), {job.fetch(rows), rows, prepared.count()}, options);
 }
 
 SegmentFlow segment_flow(const Context& context, const View& a, const View& b,

@@ -7,7 +7,7 @@ namespace {
 
 constexpr i64 steps_per_task = 64 * KiB;
 constexpr i64 samples_per_batch = 16 * KiB;
-constexpr i64 longest_run = 1024;
+constexpr i64 samples_per_run = samples_per_batch / 4;
 // A run takes as long as this many samples, however short it is.
 constexpr i64 run_overhead = 32;
 
@@ -16,10 +16,10 @@ struct LabelledRun {
   i32 segment;
 };
 
-void append_runs(const i32* line, i64 y, i64 begin, i64 end, std::vector<LabelledRun>& runs) {
+void append_runs(const i32* line, i64 y, i64 begin, i64 end, i64 longest, std::vector<LabelledRun>& runs) {
   for (i64 x = begin; x < end;) {
     const i64 start = x;
-    const i64 stop = std::min(end, start + longest_run);
+    const i64 stop = std::min(end, start + longest);
     while (x < stop && line[x] == line[start]) ++x;
     runs.push_back(
         {{static_cast<i32>(y), static_cast<i32>(start), static_cast<i32>(x - start)}, line[start]});
@@ -42,7 +42,8 @@ Segments::Segments(Job& job, const View& rows, i64 count, i64 channels, i64 bord
   job.parallel_for(std::ssize(bands), 0, [&](i64 band, int) {
     const i64 top = border + band * band_height;
     for (i64 y = top; y < std::min(bottom, top + band_height); ++y)
-      append_runs(rows.data<i32>() + y * width, y, border, width - border, bands[band]);
+      append_runs(rows.data<i32>() + y * width, y, border, width - border,
+                  ceil_div(samples_per_run, channels), bands[band]);
   });
 
   // A counting sort. Each band is a task of its own so that a cancel is seen.

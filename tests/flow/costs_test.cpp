@@ -180,7 +180,11 @@ TEST_P(FlowCosts, TakePreparedLabelsAndAnyOutputLayout) {
   const Array labels = random_labels(random, 20, 41);
   const SegmentCosts expected = segment_costs(context, a, b, labels);
   const Array out = scattered(context, random.array(DType::int64, expected.costs.shape()), random);
-  EXPECT_TRUE(same_bits(segment_costs(context, a, b, Labels(context, labels), out, {}), expected.ids));
+  const Labels prepared(context, labels);
+  segment_costs(context, a, b, prepared, out, {});
+  const Array ids = segment_costs(context, a, b, prepared).ids;
+  EXPECT_TRUE(same_bits(ids, expected.ids));
+  EXPECT_NE(ids.base(), prepared.ids().base());
   EXPECT_TRUE(same_bits(out, expected.costs));
 }
 
