@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
+
+import voxpace as vp
+
+
+def shifted_pair(u, v, shape=(64, 80)):
+    scene = ndimage.gaussian_filter(np.random.default_rng(0).random((160, 160)), 1.2)
+    crop = np.s_[40 : 40 + shape[0], 40 : 40 + shape[1]]
+    return scene[crop], ndimage.shift(scene, (v, u))[crop]
+
+
+def blocks(shape, side=16):
+    y, x = np.indices(shape) // side
+    return 100 * y + x
+
+
+@st.composite
+def cost_problems(draw):
+    grid = draw(hnp.array_shapes(min_dims=2, max_dims=2, max_side=20))
+    shape = grid + draw(st.sampled_from([(), (1,), (3,)]))
+    frames = hnp.arrays(draw(st.sampled_from([np.uint8, np.float32])), shape)
+    labels = hnp.arrays(np.int32, grid, elements=st.integers(-2, 3))
+    border = st.integers(0, (min(grid) - 1) // 2)
+    return draw(frames), draw(frames)[::-1], draw(labels), draw(st.integers(0, 3)), draw(border)
+
+
+@given(cost_problems())
+def test_costs_match_numpy(device, problem):
+    a, b, labels, radius, border = problem
+    ids, costs = vp.segment_costs(a, b, labels, radius, border=border, device=device)
+
+    wide = np.float64 if a.dtype.kind == "f" else np.int64
+    height, width = labels.shape
+    inside = np.s_[..., border : height - border, border : width - border]
+    with np.errstate(invalid="ignore"):
+        padded = np.pad(np.atleast_3d(b).astype(wide), [(radius, radius)] * 2 + [(0, 0)], "edge")
+        windows = np.lib.stride_tricks.sliding_window_view(padded, labels.shape, (0, 1))
+        volume = abs(windows - np.moveaxis(np.atleast_3d(a), 2, 0)).sum(2)[inside]
+    assert_array_equal(ids, np.unique(labels))
+    expected = np.stack([volume[..., labels[inside] == each].sum(-1) for each in ids])
+    assert_allclose(costs, expected, rtol=1e-12 if wide is np.float64 else 0, strict=True)
+
+
+@pytest.mark.parametrize(("u", "v"), [(0.4, -1.3), (-21, 14.5)])
+def test_flow_finds_a_shift(device, u, v):
+    a, b = shifted_pair(u, v)
+    labels = blocks(a.shape).astype(np.int32)
+    flow = vp.segment_flow(a, b, labels, device=device)
+    assert_array_equal(flow.ids, np.unique(labels))
+    assert_array_equal(flow.field, flow.vectors[np.searchsorted(flow.ids, labels)], strict=True)
+    assert flow.reliable.dtype == bool
+    assert flow.reliable.mean() > 0.5
+    assert abs(flow.vectors - (u, v)).max() < 0.1
+
+
+def test_each_segment_can_move_its_own_way():
+    random = np.random.default_rng(1)
+    b = random.integers(0, 256, (96, 96), np.uint8)
+    labels = blocks(b.shape)
+    _, rows = np.unique(labels, return_inverse=True)
+    motions = random.integers(-5, 6, (36, 2))
+    u, v = np.moveaxis(motions[rows.reshape(b.shape)], 2, 0)
+    y, x = np.indices(b.shape)
+    flow = vp.segment_flow(b[(y + v).clip(0, 95), (x + u).clip(0, 95)], b, labels)
+    assert abs(flow.vectors - motions).max() < 0.1
+    assert flow.reliable.all()
+
+
+def test_options_reach_the_flow():
+    a, b = shifted_pair(6, 0)
+    assert len(vp.segment_flow(a, b).ids) == 8 * 10
+    assert len(vp.segment_flow(a, b, cell=32).ids) == 2 * 3
+    assert not vp.segment_flow(a, b, radius=3).reliable.any()
+    assert vp.segment_flow(a, b, border=16).reliable.sum() == 4 * 6
+
+
+def test_prepared_labels_stand_in_for_an_array(device):
+    a, b = shifted_pair(2, 1, (20, 30))
+    labels = blocks(a.shape).astype(np.int32)
+    prepared = vp.Labels(labels, device=device)
+    for function in vp.segment_costs, vp.segment_flow:
+        for ours, expected in zip(
+            function(a, b, prepared, device=device), function(a, b, labels, device=device), strict=True
+        ):
+            assert_array_equal(ours, expected, strict=True)
+
+
+def test_results_are_arrays_of_the_inputs_library(library):
+    pair = shifted_pair(2, 1)
+    a, b, labels = map(library.from_numpy, (*pair, blocks((64, 80))))
+    _, costs = vp.segment_costs(a, b, labels, 2)
+    flow = vp.segment_flow(a, b, labels)
+    assert all(isinstance(each, library.array_type) for each in (costs, *flow[1:]))
+    assert library.to_numpy(costs).sum(0).argmin() == 3 * 5 + 4
+    assert abs(library.to_numpy(flow.field) - (2, 1)).max() < 0.1
+
+
+@pytest.mark.parametrize("function", [vp.segment_costs, vp.segment_flow])
+@pytest.mark.parametrize(
+    ("arguments", "error", "words"),
+    [
+        ({"b": np.zeros((4, 5))}, ValueError, r"\(4, 6\).*\(4, 5\)"),
+        ({"b": np.zeros((4, 6), np.uint8)}, TypeError, "uint8"),
+        ({"labels": np.zeros(24, int)}, ValueError, "labels"),
+        ({"radius": 1.5}, TypeError, "radius"),
+        ({"radius": 10**6}, ValueError, "radius"),
+        ({"border": 2}, ValueError, "border"),
+    ],
+)
+def test_errors_name_the_argument(function, arguments, error, words):
+    with pytest.raises(error, match=words):
+        function(**{"a": np.zeros((4, 6)), "b": np.zeros((4, 6)), "labels": blocks((4, 6)), **arguments})
