@@ -56,6 +56,7 @@ class LaunchPacer {
   /// The same on the way out of a call that has already failed.
   void abandon() noexcept;
 
+  double budget_seconds() const { return budget_; }
   i64 launches() const { return sent_; }
   double longest_seconds() const { return longest_; }
 
