@@ -4,13 +4,11 @@
 // walked by teams in which each work-item owns one dx and four dy. So a team never diverges, and it adds to
 // memory only where the segment changes.
 
-#define NO_SEGMENT (-1)
 // The part of `b` that a tile can reach, in quads.
 #define REACH_WIDTH (TILE_WIDTH + BLOCK_MOST_WIDTH)
 #define REACH_QUADS (REACH_WIDTH * (TILE_QUADS_DOWN + BLOCK_MOST_QUADS_DOWN))
 // A piece's key is the low bits of its segment, then the number of its first pixel in the tile.
 #define PIXEL_BITS 9
-#define TILE_PIXELS (1 << PIXEL_BITS)
 
 typedef struct __attribute__((aligned(PACK_BYTES))) {
   i32 segment;
@@ -36,7 +34,7 @@ FUNCTION Tile tile_at(i64 index, const CostGeometry* shape) {
   const i32 turn = (i32)(index - place * turns);
   const i32 down = (i32)(place / shape->tiles_across);
   const i32 block = turn % shape->blocks;
-  const Tile tile = {shape->border + down * TILE_QUADS_DOWN * QUAD,
+  const Tile tile = {shape->border + down * TILE_HEIGHT,
                      shape->border + (i32)(place - (i64)down * shape->tiles_across) * TILE_WIDTH,
                      turn / shape->blocks, block / shape->blocks_across * shape->block_quads_down * QUAD,
                      block % shape->blocks_across * shape->block_width};

@@ -7,10 +7,14 @@ enum {
   TILE_WIDTH = 32,
   TILE_QUADS_DOWN = 4,
   TILE_QUADS = TILE_WIDTH * TILE_QUADS_DOWN,
+  TILE_HEIGHT = TILE_QUADS_DOWN * QUAD,
+  TILE_PIXELS = TILE_QUADS * QUAD,
   BLOCK_MOST_WIDTH = 16,
   BLOCK_MOST_QUADS_DOWN = 4,
   TOTALS_PER_ITEM = 16
 };
+
+enum { NO_SEGMENT = -1 };
 
 /// Strides are in elements.
 struct FrameStrides {

@@ -125,8 +125,8 @@ TEST_P(FlowCosts, TinyFramesOfEachKindOfSum) {
   Random random(2);
   const Array labels = array_of<i32>({4, 4, 9, 4, 9, 9, 4, 0, 9, 4, 4, 4, 9, 0, 0}, {5, 3});
   for (const DType dtype : {DType::uint8, DType::int64, DType::float32}) {
-    expect_right(make_context(), random_frame(random, dtype, {5, 3}), random_frame(random, dtype, {5, 3}),
-                 labels, {.radius = 2});
+    expect_right(make_choppy_context(), random_frame(random, dtype, {5, 3}),
+                 random_frame(random, dtype, {5, 3}), labels, {.radius = 2});
   }
 }
 
