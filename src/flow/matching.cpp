@@ -20,7 +20,7 @@ struct Range {
 /// The coordinates along one axis that are in the frame before and after a shift. The filters distort what is
 /// next to an edge, so that is left out where there is enough else.
 HWY_INLINE Range comparable(i64 size, f32 shift) {
-  const i64 margin = size < 8 * Picture::apron ? 0 : Picture::apron;
+  const i64 margin = std::min(Picture::apron, size / 6);
   const auto nearest = static_cast<i64>(std::floor(shift + 0.5F));
   return {margin + std::max<i64>(-nearest, 0), size - margin - std::max<i64>(nearest, 0)};
 }

@@ -28,17 +28,24 @@ Tolerance tolerance_for(const Level& level, f32 measured_noise) {
   return {noise, knee * noise, smoothness * static_cast<f32>(level.textures[0].channels()) * noise};
 }
 
-/// The median of the segments' mean residuals.
+/// The median of the segments' mean residuals: by segment or by sample, whichever is less, as either the many
+/// small segments or one large one may match badly.
 f32 noise_at(Job& job, const Level& level, const std::vector<Motion>& motions) {
   auto residuals = level.segments.sum<Mismatch>(job, [&](const Patch& patch) {
     return mismatch(level.textures, patch.runs, motions[patch.segment], infinity);
   });
   std::erase_if(residuals, [](const Mismatch& each) { return each.samples == 0; });
   if (residuals.empty()) return 0;
-  const auto middle = residuals.begin() + std::ssize(residuals) / 2;
-  std::nth_element(residuals.begin(), middle, residuals.end(),
-                   [](const Mismatch& a, const Mismatch& b) { return a.mean() < b.mean(); });
-  return middle->mean();
+  std::sort(residuals.begin(), residuals.end(),
+            [](const Mismatch& a, const Mismatch& b) { return a.mean() < b.mean(); });
+  double balance = 0;
+  for (const Mismatch& each : residuals) balance += each.samples;
+  std::size_t middle = 0;
+  for (; middle < (residuals.size() - 1) / 2; ++middle) {
+    balance -= 2 * residuals[middle].samples;
+    if (balance <= 0) break;
+  }
+  return residuals[middle].mean();
 }
 
 /// The coarser level's segments under the middle of a segment, and under three places near its edge.

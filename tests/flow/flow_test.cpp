@@ -107,6 +107,22 @@ TEST_P(Flow, KeepsASmallFastObjectApartFromItsBackground) {
   EXPECT_FALSE(values_of<bool>(flow.reliable)[2 * blocks_across + 5]);
 }
 
+TEST_P(Flow, FollowsSmallObjectsInOneLargeBackground) {
+  Random random(9);
+  const Texture ground(random, 1);
+  const Texture object(random, 1);
+  const auto label = [](double y, double x) {
+    return y >= 30 && y < 42 && std::fmod(x + 96, 32) < 12 ? 1 + std::floor(x / 32) : 0;
+  };
+  const auto scene = [&](double u, double v) {
+    return painted(
+        [&](double y, double x) { return label(y - v, x - u) > 0 ? object(y - v, x - u) : ground(y, x); });
+  };
+  const SegmentFlow flow = segment_flow(make_context(), scene(0, 0), scene(3, 2), painted<i32>(label));
+  EXPECT_LT(mean_error(flow.vectors.indexed(0, 0), 0, 0), 0.1);
+  EXPECT_LT(mean_error(flow.vectors.sliced(0, 1, 4), 3, 2), 0.1);
+}
+
 TEST_P(Flow, WithstandsNoiseHotPixelsAndAChangeOfLight) {
   Random random(2);
   const Texture texture(random);
