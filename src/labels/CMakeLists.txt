@@ -1,4 +1,4 @@
-set(id_table ../gpu/prelude/cache_hints.cl id_table.h id_table.cl)
+set(id_table ../gpu/prelude/stale_peek.cl id_table.h id_table.cl)
 set(ledger ledger.h ledger.cl)
 voxpace_embed_kernels(labels_prepare ${id_table} prepare.cl)
 voxpace_embed_kernels(labels_strips ${id_table} ${ledger} values.cl strips.h strips.cl)

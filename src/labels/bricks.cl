@@ -284,8 +284,8 @@ KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geo
   Brick brick = {&geometry};
   brick.all_keys = all_keys;
   brick.all_values = all_values;
-  const GLOBAL Key* first_key = keys;
-  const GLOBAL T* first_value = books.plane_values;
+  const GLOBAL Key* my_key = keys + offset_of(&geometry, lane_id(), KEYS);
+  const GLOBAL T* my_value = books.plane_values + offset_of(&geometry, lane_id(), VALUES);
   u32 room[BRICK_AXES];
   UNROLL for (i32 axis = 0; axis < MOST_AXES; ++axis) {
     if (axis >= geometry.pixels.rank) continue;
@@ -293,20 +293,13 @@ KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geo
     const i64 tiles = ((geometry.pixels.extent[axis] - 1) >> bits) + 1;
     const i64 start = rest % tiles << bits;
     rest /= tiles;
-    first_key += start * geometry.pixels.stride[axis][KEYS];
-    first_value += start * geometry.pixels.stride[axis][VALUES];
+    my_key += start * geometry.pixels.stride[axis][KEYS];
+    my_value += start * geometry.pixels.stride[axis][VALUES];
     brick.first_position += start * geometry.pixels.stride[axis][POSITION];
     if (axis < BRICK_AXES) room[axis] = (u32)min(geometry.pixels.extent[axis] - start, (i64)1 << bits);
     if (local_id() == 0) origin[axis] = start;
   }
   const i32 whole_bricks = count_whole_bricks(&geometry, room);
-  const GLOBAL Key* my_key = first_key + offset_of(&geometry, lane_id(), KEYS);
-  const GLOBAL T* my_value = first_value + offset_of(&geometry, lane_id(), VALUES);
-  // Each lane prefetches one stretch of the next brick.
-  const i64 key_lead =
-      offset_of(&geometry, lane_id() * SLOTS, KEYS) + geometry.brick_stride[KEYS] - (my_key - first_key);
-  const i64 value_lead = offset_of(&geometry, lane_id() * SLOTS, VALUES) + geometry.brick_stride[VALUES] -
-                         (my_value - first_value);
   // Once the table is full, all will have to be done again.
   const i32 bricks =
       warp_min_u32(inserts_keys && has_filled_up(id_entries, id_bits) ? 0 : geometry.bricks, scratch);
@@ -321,10 +314,6 @@ KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geo
     } else {
       left = slots_inside(&brick, room);
       load_slots(&brick, my_key, my_value, left);
-    }
-    if (index + 1 < whole_bricks) {
-      prefetch_to_l2(my_key + key_lead);
-      if (HAS_VALUES) prefetch_to_l2(my_value + value_lead);
     }
     publish_slots(&brick);
     left &= unfinished;
