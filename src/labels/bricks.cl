@@ -210,52 +210,50 @@ FUNCTION void gather_moment(Share* share, const Brick* brick, u32 slots, i32 axi
 }
 
 // Takes the leader's label out of the slots that are left. Every lane gets its share.
-FUNCTION Share peel(const Brick* brick, u32 leader, u32* left, Scratch scratch) {
-  Share share = empty_share(key_at(brick, leader % BRICK_PIXELS));
+FUNCTION void peel(Share* share, const Brick* brick, u32 leader, u32* left, Scratch scratch) {
+  clear_share(share, key_at(brick, leader % BRICK_PIXELS));
   u32 slots = 0;
-  FOR_EACH_SLOT if (brick->keys[slot] == share.key) slots |= 1u << slot;
+  FOR_EACH_SLOT if (brick->keys[slot] == share->key) slots |= 1u << slot;
   slots &= *left;
   *left &= ~slots;
 
   const u32 counts = warp_sum_u32(popcount32(slots) << 16 | popcount32(slots & brick->valid), scratch);
-  share.count = counts >> 16;
-  share.valid = counts & 0xffff;
-  gather_values(&share, brick, slots & brick->valid, value_at(brick, leader % BRICK_PIXELS), scratch);
+  share->count = counts >> 16;
+  share->valid = counts & 0xffff;
+  gather_values(share, brick, slots & brick->valid, value_at(brick, leader % BRICK_PIXELS), scratch);
 #if WANTS_POSITIONS
-  gather_positions(&share, brick, slots, scratch);
+  gather_positions(share, brick, slots, scratch);
 #endif
 #if WANTS_SPANS
-  gather_span(&share, brick, slots, 0, scratch);
-  gather_span(&share, brick, slots, 1, scratch);
-  gather_span(&share, brick, slots, 2, scratch);
+  gather_span(share, brick, slots, 0, scratch);
+  gather_span(share, brick, slots, 1, scratch);
+  gather_span(share, brick, slots, 2, scratch);
 #endif
 #if WANTS_MOMENTS
-  gather_moment(&share, brick, slots & brick->valid, 0, scratch);
-  gather_moment(&share, brick, slots & brick->valid, 1, scratch);
-  gather_moment(&share, brick, slots & brick->valid, 2, scratch);
+  gather_moment(share, brick, slots & brick->valid, 0, scratch);
+  gather_moment(share, brick, slots & brick->valid, 1, scratch);
+  gather_moment(share, brick, slots & brick->valid, 2, scratch);
 #endif
-  return share;
 }
 
-FUNCTION Share share_of_pixel(const Brick* brick, u32 pixel) {
-  Share share = empty_share(key_at(brick, pixel));
+FUNCTION void take_pixel(Share* share, const Brick* brick, u32 pixel) {
+  clear_share(share, key_at(brick, pixel));
   const Held value = value_at(brick, pixel);
-  share.count = 1;
-  share.least_at = share.greatest_at = share.nan_at = position_at(brick, pixel);
+  share->count = 1;
+  share->least_at = share->greatest_at = share->nan_at = position_at(brick, pixel);
   if (!is_nan(value)) {
-    share.valid = 1;
-    share.shift = shift_for(value);
-    share.first = (f64)value - share.shift;
-    share.second = share.first * share.first;
-    if (!IS_FLOAT) share.wrapped = (u64)value;
-    share.least = share.greatest = order_of(value);
+    share->valid = 1;
+    share->shift = shift_for(value);
+    share->first = (f64)value - share->shift;
+    share->second = share->first * share->first;
+    if (!IS_FLOAT) share->wrapped = (u64)value;
+    share->least = share->greatest = order_of(value);
   }
   FOR_EACH_AXIS {
     const u32 coordinate = brick->corner[axis] + coordinate_of(brick->geometry, pixel, axis);
-    share.coordinate_sum[axis] = share.start[axis] = share.last[axis] = coordinate;
-    if (!is_nan(value)) share.moment[axis] = (f64)value * coordinate;
+    share->coordinate_sum[axis] = share->start[axis] = share->last[axis] = coordinate;
+    if (!is_nan(value)) share->moment[axis] = (f64)value * coordinate;
   }
-  return share;
 }
 
 KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geometry, ID_TABLE,
@@ -304,7 +302,8 @@ KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geo
   const i32 bricks =
       warp_min_u32(inserts_keys && has_filled_up(id_entries, id_bits) ? 0 : geometry.bricks, scratch);
 
-  Share mine = empty_share(0);
+  Share mine;
+  clear_share(&mine, 0);
   u32 lanes_in_use = 0;
   u32 unfinished = ALL_SLOTS;
   NO_UNROLL for (i32 index = 0; index < bricks;) {
@@ -322,7 +321,8 @@ KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geo
     i32 poor_yields = 0;
     u32 leader = next_leader(&brick, left, scratch);
     while (leader != NO_PIXEL && poor_yields < MOST_POOR_YIELDS && lanes_in_use < WARP_SIZE) {
-      const Share share = peel(&brick, leader, &left, scratch);
+      Share share;
+      peel(&share, &brick, leader, &left, scratch);
       poor_yields += share.count < POOR_YIELD;
       const u32 keeper =
           warp_min_u32(mine.count > 0 && mine.key == share.key ? lane_id() : lanes_in_use, scratch);
@@ -340,11 +340,16 @@ KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geo
     if (lanes_in_use == WARP_SIZE || index + 1 == bricks) lanes_in_use = 0;
     const u32 kept_share = lanes_in_use == 0 && mine.count > 0 ? 1u << SLOTS : 0;
     NO_UNROLL for (u32 due = (is_finished ? left : 0) | kept_share; due != 0; due &= due - 1) {
-      Share share = mine;
-      if (due != kept_share) share = share_of_pixel(&brick, pixel_in(lowest_bit(due)));
+      Share share;
+      if (due == kept_share) {
+        clear_share(&share, mine.key);
+        join_shares(&share, &mine);
+      } else {
+        take_pixel(&share, &brick, pixel_in(lowest_bit(due)));
+      }
       post(&books, &share);
     }
-    if (kept_share != 0) mine = empty_share(0);
+    if (kept_share != 0) clear_share(&mine, 0);
 
     unfinished = is_finished ? ALL_SLOTS : left;
     if (is_finished) {

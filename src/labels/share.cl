@@ -26,11 +26,20 @@ typedef struct {
   f64 moment[BRICK_AXES];
 } Share;
 
-FUNCTION Share empty_share(Key key) {
-  const Share share = {key,       0,        0,       0,       0,       0,         0,
-                       ~(Order)0, 0,        NOWHERE, NOWHERE, NOWHERE, {0, 0, 0}, {~0u, ~0u, ~0u},
-                       {0, 0, 0}, {0, 0, 0}};
-  return share;
+// Shares are never assigned whole: NVIDIA's OpenCL compiler would keep them in memory to copy them.
+FUNCTION void clear_share(Share* share, Key key) {
+  share->key = key;
+  share->count = share->valid = 0;
+  share->shift = share->first = share->second = 0;
+  share->wrapped = 0;
+  share->least = ~(Order)0;
+  share->greatest = 0;
+  share->least_at = share->greatest_at = share->nan_at = NOWHERE;
+  UNROLL for (i32 axis = 0; axis < BRICK_AXES; ++axis) {
+    share->coordinate_sum[axis] = share->last[axis] = 0;
+    share->start[axis] = ~0u;
+    share->moment[axis] = 0;
+  }
 }
 
 FUNCTION void join_shares(Share* mine, const Share* theirs) {

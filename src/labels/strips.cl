@@ -32,10 +32,11 @@ FUNCTION void close_sum(OpenSum open, GLOBAL u64* ledger, const LedgerLayout* la
 FUNCTION bool join_open_sum(OpenSum* open, OpenSum run) {
   bool is_joined = false;
   UNROLL for (i32 i = 0; i < OPEN_SUMS; ++i) {
-    if (is_joined || open[i].key != run.key) continue;
-    open[i].sum += run.sum;
-    open[i].wrapped += run.wrapped;
-    is_joined = true;
+    // Without a branch, which some compilers turn into an index, and so move the sums out of registers.
+    const bool joins = !is_joined & (open[i].key == run.key);
+    open[i].sum += joins ? run.sum : 0;
+    open[i].wrapped += joins ? run.wrapped : 0;
+    is_joined |= joins;
   }
   return is_joined;
 }
