@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -60,5 +61,22 @@ Table label_stats(const Context& context, const LabelsRef& labels, const View& v
 
 /// Statistics of the labels alone.
 Table label_stats(const Context& context, const LabelsRef& labels, const LabelStatsOptions& options = {});
+
+/// The statistics of some chunks of an image, in host memory.
+struct LabelTallies {
+  struct State;
+  std::shared_ptr<const State> state;
+};
+
+/// Tallies a chunk whose labels start at `origin` in an image of `whole_shape`. The median is refused.
+LabelTallies label_stats_partial(const Context& context, const LabelsRef& labels,
+                                 const std::optional<View>& values, const Dims& origin,
+                                 const Dims& whole_shape, const LabelStatsOptions& options = {});
+
+/// Joins, in either order, the tallies of chunks that do not overlap and had the same options.
+LabelTallies label_stats_merge(const LabelTallies& a, const LabelTallies& b);
+
+/// The table of all the chunks that were merged.
+Table label_stats_finish(const LabelTallies& tallies);
 
 }  // namespace voxpace

@@ -1,4 +1,4 @@
-#include "labels/columns.hpp"
+// Turns findings into the columns of a table.
 
 #include <algorithm>
 #include <functional>
@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/shape.hpp"
+#include "labels/findings.hpp"
 #include "labels/numbers.hpp"
 
 namespace voxpace::labels_detail {
@@ -30,16 +31,16 @@ class Columns {
  public:
   explicit Columns(const Findings& findings)
       : findings_(findings),
-        scene_(findings.scene),
+        selection_(select_rows(findings.ids, findings.options.ids, findings.options.background)),
         tallies_(findings.tallies),
-        dtype_(scene_.values.dtype()),
-        rows_(findings.rows.ids.size()),
-        planes_(element_count(scene_.leading_shape)),
-        rank_(scene_.keys.rank()) {}
+        dtype_(findings.dtype),
+        rows_(selection_.ids.size()),
+        planes_(element_count(findings.leading_shape)),
+        rank_(findings.shape.size()) {}
 
   Array make(Statistic statistic) const {
     switch (statistic) {
-      case Statistic::label: return findings_.rows.ids;
+      case Statistic::label: return selection_.ids;
       case Statistic::count: return per_label([&](i64 source) { return count_of(source); });
       case Statistic::volume: return volumes();
       case Statistic::centroid: return centroids();
@@ -68,7 +69,7 @@ class Columns {
   Array per_label(i64 width, Element element, T if_absent) const {
     Array column(dtype_of<T>, {rows_, width});
     T* next = column.data<T>();
-    for (const i64 source : findings_.rows.sources) {
+    for (const i64 source : selection_.sources) {
       for (i64 i = 0; i < width; ++i) *next++ = source == Selection::absent ? if_absent : element(source, i);
     }
     return column;
@@ -78,9 +79,15 @@ class Columns {
   Array per_label(Element element) const {
     using T = std::invoke_result_t<Element, i64>;
     Array column(dtype_of<T>, {rows_});
-    std::ranges::transform(findings_.rows.sources, column.data<T>(),
+    std::ranges::transform(selection_.sources, column.data<T>(),
                            [&](i64 source) { return source == Selection::absent ? T{0} : element(source); });
     return column;
+  }
+
+  Dims shape_of_cells() const {
+    Dims shape{rows_};
+    for (const i64 extent : findings_.leading_shape) shape.push_back(extent);
+    return shape;
   }
 
   template <class Visitor>
@@ -89,9 +96,9 @@ class Columns {
     // In locals, which a visitor's stores cannot change.
     const Tally* const cells = tallies_.cells.data();
     const i64 planes = planes_;
-    const bool propagates = findings_.nan == NanPolicy::propagate;
+    const bool propagates = findings_.options.nan == NanPolicy::propagate;
     i64 row = 0;
-    for (const i64 source : findings_.rows.sources) {
+    for (const i64 source : selection_.sources) {
       for (i64 index = source * planes; index < (source + 1) * planes; ++index) {
         const Tally& tally = source == Selection::absent ? nothing : cells[index];
         visit(Cell{row, index, tally, propagates && tally.valid < tally.count});
@@ -104,9 +111,9 @@ class Columns {
   template <class Element>
   Array per_cell(Element element) const {
     using T = std::invoke_result_t<Element, Cell>;
-    const Array column(dtype_of<T>, {rows_, planes_});
+    Array column(dtype_of<T>, shape_of_cells());
     for_each_cell([&, next = column.data<T>()](const Cell& cell) mutable { *next++ = element(cell); });
-    return scene_.with_leading_axes(column);
+    return column;
   }
 
   template <class Element>
@@ -114,18 +121,18 @@ class Columns {
     return per_cell([&](const Cell& cell) { return cell.has_statistics() ? element(cell) : not_a_number; });
   }
 
-  i64 count_of(i64 source) const { return tallies_.cells[source * scene_.planes].count; }
+  i64 count_of(i64 source) const { return tallies_.cells[source * std::max<i64>(planes_, 1)].count; }
 
   Array volumes() const {
-    const f64 pixel =
-        std::accumulate(findings_.spacing.begin(), findings_.spacing.end(), 1.0, std::multiplies());
+    const f64 pixel = std::accumulate(findings_.options.spacing.begin(), findings_.options.spacing.end(), 1.0,
+                                      std::multiplies());
     return per_label([&](i64 source) { return static_cast<f64>(count_of(source)) * pixel; });
   }
 
   Array centroids() const {
     const auto centroid = [&](i64 source, i64 axis) {
       return tallies_.spans[source * rank_ + axis].coordinate_sum / static_cast<f64>(count_of(source)) *
-             findings_.spacing[axis];
+             findings_.options.spacing[axis];
     };
     return per_label(rank_, centroid, not_a_number);
   }
@@ -149,7 +156,7 @@ class Columns {
       return per_cell([](const Cell& cell) { return cell.is_spoilt ? not_a_number : cell.tally.sum; });
     const Array bits = per_cell([&](const Cell& cell) {
       if (has_overflowed(cell.tally.wrapped, cell.tally.sum, dtype_))
-        fail_with_overflow(findings_.rows, cell.row, sum_type(dtype_));
+        fail_with_overflow(selection_, cell.row, sum_type(dtype_));
       return cell.tally.wrapped;
     });
     return bits.sharing(bits.with_layout(sum_type(dtype_), bits.shape(), bits.strides()));
@@ -165,29 +172,31 @@ class Columns {
     });
   }
 
-  Array positions(i64 Positions::* which) const {
+  Array positions(u64 Positions::* which) const {
     return per_cell([&](const Cell& cell) {
-      if (cell.is_spoilt) return tallies_.positions[cell.index].nan;
-      return cell.has_statistics() ? tallies_.positions[cell.index].*which : nowhere;
+      if (cell.is_spoilt) return static_cast<i64>(tallies_.positions[cell.index].nan);
+      return cell.has_statistics() ? static_cast<i64>(tallies_.positions[cell.index].*which) : nowhere;
     });
   }
 
   Array centres_of_mass() const {
-    const Array column(DType::float64, {rows_, planes_, rank_});
+    Dims shape = shape_of_cells();
+    shape.push_back(rank_);
+    Array column(DType::float64, shape);
     f64* next = column.data<f64>();
     for_each_cell([&](const Cell& cell) {
       const bool has_mass = cell.has_statistics() && sum_of(cell) != 0;
       for (i64 axis = 0; axis < rank_; ++axis) {
-        *next++ = has_mass
-                      ? tallies_.moments[cell.index * rank_ + axis] / sum_of(cell) * findings_.spacing[axis]
-                      : not_a_number;
+        *next++ = has_mass ? tallies_.moments[cell.index * rank_ + axis] / sum_of(cell) *
+                                 findings_.options.spacing[axis]
+                           : not_a_number;
       }
     });
-    return scene_.with_leading_axes(column);
+    return column;
   }
 
   const Findings& findings_;
-  const Scene& scene_;
+  Selection selection_;
   const Tallies& tallies_;
   DType dtype_;
   i64 rows_;
@@ -197,6 +206,12 @@ class Columns {
 
 }  // namespace
 
-Array column_of(const Findings& findings, Statistic statistic) { return Columns(findings).make(statistic); }
+Table table_of(const Findings& findings) {
+  const Columns columns(findings);
+  Table table;
+  for (const Statistic statistic : findings.columns)
+    table.add(std::string(name_of(statistic)), columns.make(statistic));
+  return table;
+}
 
 }  // namespace voxpace::labels_detail

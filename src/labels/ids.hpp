@@ -21,11 +21,11 @@ void check_whole_numbers(DType dtype, std::span<const u64> keys);
 struct Numbering {
   /// Ascending.
   Array ids;
-  /// For each key, the position of its id. The two zeros of a float type share one.
+  /// For each key, the position of its id. Equal ids, such as the two zeros of a float, share one.
   std::vector<i32> rows;
 };
 
-/// Numbers the distinct keys of labels of this type, which have passed both checks.
+/// Numbers the keys of labels of this type, which have passed both checks.
 Numbering number_keys(DType dtype, std::span<const u64> keys);
 
 /// The rows of a result.

@@ -6,7 +6,8 @@
 #include <string>
 
 #include "core/fail.hpp"
-#include "labels/columns.hpp"
+#include "core/shape.hpp"
+#include "labels/findings.hpp"
 
 namespace voxpace {
 namespace {
@@ -44,11 +45,11 @@ std::vector<double> checked_spacing(const std::vector<double>& spacing, const Di
   return spacing;
 }
 
-Table measure(const Context& context, const LabelsRef& labels, const std::optional<View>& values,
-              const LabelStatsOptions& options) {
+Findings measure(const Context& context, const LabelsRef& labels, const std::optional<View>& values,
+                 LabelStatsOptions options) {
   if (values) check_shapes(values->shape(), labels.shape());
   const std::vector<Statistic> columns = choose_columns(options, values.has_value());
-  const std::vector<double> spacing = checked_spacing(options.spacing, labels.shape());
+  options.spacing = checked_spacing(options.spacing, labels.shape());
   const auto has_any = [&](std::initializer_list<Statistic> some) {
     return std::ranges::find_first_of(columns, some) != columns.end();
   };
@@ -73,22 +74,34 @@ Table measure(const Context& context, const LabelsRef& labels, const std::option
       is_empty ? Tallies(scene, wanted)
                : tally(job, prepared, scene, scene.has_values() ? wanted : Wanted{.spans = wanted.spans},
                        1 - share_of_medians);
-  Findings findings{.scene = scene,
-                    .tallies = std::move(tallies),
-                    .rows = select_rows(prepared.ids(), options.ids, options.background),
-                    .spacing = spacing,
-                    .nan = options.nan};
+  Findings findings{.options = std::move(options),
+                    .columns = columns,
+                    .shape = labels.shape(),
+                    .leading_shape = scene.leading_shape,
+                    .dtype = scene.values.dtype(),
+                    .ids = prepared.ids(),
+                    .tallies = std::move(tallies)};
   if (has_any({median}) && scene.has_values())
     findings.medians = find_medians(job, scene, findings.tallies.cells, share_of_medians);
-
-  Table table;
-  for (const Statistic statistic : columns) {
-    const Array column = column_of(findings, statistic);
-    table.add(std::string(name_of(statistic)),
-              column.is_dense() ? column.sharing(column.reshaped(column.shape())) : job.fetch(column));
-  }
+  sort_planes(findings, scene);
   job.finish();
-  return table;
+  return findings;
+}
+
+const Findings& findings_in(const LabelTallies& tallies) {
+  if (!tallies.state) fail("tallies must come from label_stats_partial, but are empty");
+  return *tallies.state;
+}
+
+void check_chunk(const Dims& shape, const Dims& origin, const Dims& whole_shape) {
+  element_count(whole_shape);
+  bool fits = origin.size() == shape.size() && whole_shape.size() == shape.size();
+  for (int axis = 0; fits && axis < shape.size(); ++axis)
+    fits = origin[axis] >= 0 && origin[axis] <= whole_shape[axis] - shape[axis];
+  if (!fits) {
+    fail("labels of shape {} at origin {} do not lie within whole_shape {}", to_string(shape),
+         to_string(origin), to_string(whole_shape));
+  }
 }
 
 }  // namespace
@@ -111,11 +124,29 @@ std::vector<Statistic> statistics_named(const std::vector<std::string>& names) {
 
 Table label_stats(const Context& context, const LabelsRef& labels, const View& values,
                   const LabelStatsOptions& options) {
-  return measure(context, labels, values, options);
+  return table_of(measure(context, labels, values, options));
 }
 
 Table label_stats(const Context& context, const LabelsRef& labels, const LabelStatsOptions& options) {
-  return measure(context, labels, std::nullopt, options);
+  return table_of(measure(context, labels, std::nullopt, options));
 }
+
+LabelTallies label_stats_partial(const Context& context, const LabelsRef& labels,
+                                 const std::optional<View>& values, const Dims& origin,
+                                 const Dims& whole_shape, const LabelStatsOptions& options) {
+  check_chunk(labels.shape(), origin, whole_shape);
+  if (options.stats && std::ranges::count(*options.stats, median) > 0)
+    fail("stats asks for 'median', which cannot be merged from chunks");
+  Findings findings = measure(context, labels, values, options);
+  findings.shape = whole_shape;
+  move_to(findings, labels.shape(), origin);
+  return {std::make_shared<LabelTallies::State>(LabelTallies::State{std::move(findings)})};
+}
+
+LabelTallies label_stats_merge(const LabelTallies& a, const LabelTallies& b) {
+  return {std::make_shared<LabelTallies::State>(LabelTallies::State{merge(findings_in(a), findings_in(b))})};
+}
+
+Table label_stats_finish(const LabelTallies& tallies) { return table_of(findings_in(tallies)); }
 
 }  // namespace voxpace

@@ -94,10 +94,6 @@ Array Scene::with_leading_axes(const Array& array) const {
     shape.push_back(leading_shape[axis]);
     strides.push_back(leading_steps[axis] * array.strides()[1]);
   }
-  for (int axis = 2; axis < array.rank(); ++axis) {
-    shape.push_back(array.shape()[axis]);
-    strides.push_back(array.strides()[axis]);
-  }
   return array.sharing(array.with_layout(array.dtype(), shape, strides));
 }
 

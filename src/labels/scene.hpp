@@ -18,7 +18,7 @@ struct Scene {
 
   /// Some of the planes.
   Scene with_planes(i64 first, i64 count) const;
-  /// A dense array of shape (rows, planes, ...) as the caller sees it, with the values' leading axes.
+  /// A dense array of shape (rows, planes) as the caller sees it, with the values' leading axes.
   Array with_leading_axes(const Array& array) const;
 
   const PreparedLabels& labels;

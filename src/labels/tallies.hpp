@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "labels/ids.hpp"
@@ -8,6 +10,20 @@
 namespace voxpace::labels_detail {
 
 #include "labels/tally.h"
+
+inline constexpr u64 no_position = ~u64{0};
+
+/// The positions of two parts of a label, given what has the `least` and `greatest` of each.
+template <class Extremes>
+Positions joined(const Extremes& a, const Positions& in_a, const Extremes& b, const Positions& in_b) {
+  return {std::min(std::pair(a.least, in_a.least), std::pair(b.least, in_b.least)).second,
+          std::min(std::pair(~a.greatest, in_a.greatest), std::pair(~b.greatest, in_b.greatest)).second,
+          std::min(in_a.nan, in_b.nan)};
+}
+
+inline Span joined(const Span& a, const Span& b) {
+  return {a.coordinate_sum + b.coordinate_sum, std::min(a.start, b.start), std::max(a.stop, b.stop)};
+}
 
 /// What to gather beside the counts.
 struct Wanted {
@@ -33,6 +49,7 @@ struct Tallies {
   /// [row][plane][axis]: the sum of value × coordinate.
   std::vector<f64> moments;
 
+  Tallies() = default;
   Tallies(const Scene& scene, const Wanted& wanted)
       : cells(static_cast<std::size_t>(scene.labels.count() * scene.planes)),
         positions(wanted.positions ? cells.size() : 0),

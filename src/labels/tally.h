@@ -14,11 +14,11 @@ struct Tally {
   u64 greatest;
 };
 
-/// The first position of each, where there is one.
+/// The first position of each, or all ones if there is none.
 struct Positions {
-  i64 least;
-  i64 greatest;
-  i64 nan;
+  u64 least;
+  u64 greatest;
+  u64 nan;
 };
 
 /// One label along one axis.

@@ -9,9 +9,8 @@ namespace voxpace::labels_detail {
 namespace {
 
 constexpr i64 chunk_pixels = 1 << 18;
-constexpr i64 nowhere = std::numeric_limits<i64>::max();
-constexpr Positions no_positions{nowhere, nowhere, nowhere};
-constexpr Span no_span{0, nowhere, 0};
+constexpr Positions no_positions{no_position, no_position, no_position};
+constexpr Span no_span{0, std::numeric_limits<i64>::max(), 0};
 
 /// A Tally in the making, of a run, a chunk or everything.
 struct Running {
@@ -52,21 +51,6 @@ struct Running {
     return {count, valid, sum, wrapped, std::max(about_mean().second, 0.0), least, greatest};
   }
 };
-
-/// Call this before the two are joined.
-void join_positions(const Running& mine, Positions& my_places, const Running& theirs,
-                    const Positions& places) {
-  if (std::pair(theirs.least, places.least) < std::pair(mine.least, my_places.least))
-    my_places.least = places.least;
-  if (std::pair(~theirs.greatest, places.greatest) < std::pair(~mine.greatest, my_places.greatest))
-    my_places.greatest = places.greatest;
-  my_places.nan = std::min(my_places.nan, places.nan);
-}
-
-void join_spans(Span& mine, const Span& theirs) {
-  mine = {mine.coordinate_sum + theirs.coordinate_sum, std::min(mine.start, theirs.start),
-          std::max(mine.stop, theirs.stop)};
-}
 
 /// One plane of one chunk, by slot, with axes in the scene's order.
 struct Part {
@@ -158,7 +142,7 @@ class ChunkTally {
   Positions positions_in(const Piece& piece, i32 run, const Running& tally) const {
     Positions found = no_positions;
     for (i32 at = runs_.starts[run + 1] - 1; at >= runs_.starts[run]; --at) {
-      const i64 position = piece.at[of_position] + at * pieces_.step()[of_position];
+      const auto position = static_cast<u64>(piece.at[of_position] + at * pieces_.step()[of_position]);
       const u64 order = order_of(exact_value<Held>(at));
       if (std::isnan(values_[at])) {
         found.nan = position;
@@ -178,7 +162,8 @@ class ChunkTally {
       const Running tally = tally_of<Held>(run);
       if (wanted_.positions &&
           (tally.least <= cell.least || tally.greatest >= cell.greatest || tally.valid < tally.count)) {
-        join_positions(cell, part_.positions[slot], tally, positions_in<Held>(piece, run, tally));
+        part_.positions[slot] =
+            joined(cell, part_.positions[slot], tally, positions_in<Held>(piece, run, tally));
       }
       cell.join(tally);
     }
@@ -200,8 +185,8 @@ class ChunkTally {
       if (wanted_.spans) {
         for (std::size_t axis = 0; axis < rank_; ++axis) {
           const i64 stop = at[axis] + (axis == along ? length : 1);
-          join_spans(part_.spans[first_entry + axis],
-                     {0.5 * length * static_cast<f64>(at[axis] + stop - 1), at[axis], stop});
+          Span& span = part_.spans[first_entry + axis];
+          span = joined(span, {0.5 * length * static_cast<f64>(at[axis] + stop - 1), at[axis], stop});
         }
       }
       if (wanted_.moments) {
@@ -255,13 +240,16 @@ Tallies tally_on_cpu(Job& job, PreparedLabels& labels, const Scene& scene, const
     const i64 index = row * scene.planes + part.plane;
     Running& cell = cells[index];
     if (wanted.positions)
-      join_positions(cell, tallies.positions[index], part.cells[slot], part.positions[slot]);
+      tallies.positions[index] =
+          joined(cell, tallies.positions[index], part.cells[slot], part.positions[slot]);
     cell.join(part.cells[slot]);
     cell.powers = cell.about_mean();
     for (int axis = 0; axis < rank; ++axis) {
       const i64 own_axis = scene.axis_order[axis];
-      if (!part.spans.empty())
-        join_spans(tallies.spans[row * rank + own_axis], part.spans[slot * rank + axis]);
+      if (!part.spans.empty()) {
+        Span& span = tallies.spans[row * rank + own_axis];
+        span = joined(span, part.spans[slot * rank + axis]);
+      }
       if (wanted.moments) tallies.moments[index * rank + own_axis] += part.moments[slot * rank + axis];
     }
   };

@@ -64,6 +64,47 @@ TEST_P(LabelStats, HaveTheSameBitsForEveryBudgetAndThreadCount) {
   EXPECT_TRUE(are_stats_of(label_stats(make_context(), labels, values, some), labels, values, some));
 }
 
+TEST_P(LabelStats, MergeFromChunksInEitherOrder) {
+  const Context context = make_context();
+  for_seeds(runs_kernels() ? 10 : 60, [&](Random& random) {
+    const Dims shape = random.shape(static_cast<int>(random.between(1, 3)), 2000);
+    const Array labels = random_labels(random, DType::int32, shape, 30);
+    const Array values = random_values(
+        random, runs_kernels() || random.chance(0.5) ? DType::float32 : DType::int64, {2, 2}, shape);
+    LabelStatsOptions options{.stats = everything,
+                              .nan = random.pick({NanPolicy::propagate, NanPolicy::omit})};
+    std::erase(*options.stats, median);
+    const auto axis = static_cast<int>(random.between(0, shape.size() - 1));
+    const auto chunk = [&](i64 start, i64 stop) {
+      Dims origin = Dims::filled(shape.size(), 0);
+      origin[axis] = start;
+      return label_stats_partial(context, labels.sliced(axis, start, stop),
+                                 scattered(context, values.sliced(axis + 2, start, stop), random), origin,
+                                 shape, options);
+    };
+    const i64 cut = random.between(0, shape[axis]);
+    const LabelTallies first = chunk(0, cut);
+    const LabelTallies second = chunk(cut, shape[axis]);
+    for (const LabelTallies& both : {label_stats_merge(first, second), label_stats_merge(second, first)})
+      EXPECT_TRUE(are_stats_of(label_stats_finish(both), labels, values, options));
+  });
+}
+
+TEST_P(LabelStats, OfOneToEightInChunksOfThreeAndFive) {
+  const auto chunk = [&](const std::vector<f32>& values, i64 start, const LabelStatsOptions& options = {}) {
+    return label_stats_partial(make_context(), Array::zeros(DType::int32, {std::ssize(values)}),
+                               array_of(values), {start}, {8}, options);
+  };
+  const Table table = label_stats_finish(label_stats_merge(chunk({1, 2, 3}, 0), chunk({4, 5, 6, 7, 8}, 3)));
+  EXPECT_TRUE(has<i64>(table, "count", {8}));
+  EXPECT_TRUE(has<f64>(table, "mean", {4.5}));
+  EXPECT_TRUE(has<f64>(table, "variance", {5.25}));
+  EXPECT_TRUE(throws<ValueError>([&] { chunk({1, 2}, 7); }, {"origin", "whole_shape"}));
+  EXPECT_TRUE(throws<ValueError>([&] { chunk({1}, 0, {.stats = {{median}}}); }, {"median"}));
+  EXPECT_TRUE(throws<ValueError>(
+      [&] { label_stats_merge(chunk({1}, 0), chunk({1}, 1, {.nan = NanPolicy::omit})); }, {"valid"}));
+}
+
 TEST_P(LabelStats, OfABigImageSurviveIdsThatOneReadCannotTake) {
   constexpr i64 pixels = 1 << 22;
   const auto check = [&](f32 last_of_two_zeros, i64 run) {
