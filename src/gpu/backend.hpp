@@ -52,6 +52,8 @@ class Backend {
 
   virtual const DeviceInfo& info() const = 0;
   virtual Memory memory() const = 0;
+  /// The most bytes that one kernel's parameters may take together.
+  virtual i64 parameter_bytes() const = 0;
 
   /// Null if the device is full.
   virtual void* allocate(i64 bytes) = 0;

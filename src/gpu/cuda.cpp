@@ -159,6 +159,7 @@ class CudaBackend final : public Backend {
 
   const DeviceInfo& info() const override { return info_; }
   Memory memory() const override { return Memory::cuda; }
+  i64 parameter_bytes() const override { return 4 * KiB; }
 
   void* allocate(i64 bytes) override {
     const Current current(context());

@@ -212,6 +212,9 @@ class OpenclBackend final : public Backend {
 
   const DeviceInfo& info() const override { return info_; }
   Memory memory() const override { return Memory::opencl; }
+  i64 parameter_bytes() const override {
+    return static_cast<i64>(device_fact<std::size_t>(device_, device_parameter_bytes));
+  }
 
   void* allocate(i64 bytes) override {
     if (const auto largest = device_fact<i64>(device_, device_largest_buffer); bytes > largest) {

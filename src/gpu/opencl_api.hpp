@@ -66,6 +66,7 @@ using Size = std::size_t;
   X(device_compute_units, CL_DEVICE_MAX_COMPUTE_UNITS, 0x1002)              \
   X(device_largest_group, CL_DEVICE_MAX_WORK_GROUP_SIZE, 0x1004)            \
   X(device_largest_buffer, CL_DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010)            \
+  X(device_parameter_bytes, CL_DEVICE_MAX_PARAMETER_SIZE, 0x1017)           \
   X(device_float_config, CL_DEVICE_SINGLE_FP_CONFIG, 0x101B)                \
   X(device_memory, CL_DEVICE_GLOBAL_MEM_SIZE, 0x101F)                       \
   X(device_local_memory, CL_DEVICE_LOCAL_MEM_SIZE, 0x1023)                  \
