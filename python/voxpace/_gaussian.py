@@ -1,1 +1,138 @@
-__all__: list[str] = []
+"""Gaussian smoothing and derivatives, at one cost for any sigma."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from voxpace._arguments import AxesLike, axis_list, integer, real, text
+from voxpace._arrays import AnyArray, give, take, take_output
+from voxpace._context import DeviceLike, context_for
+from voxpace._core import gaussian as _native
+
+__all__ = ["gaussian", "gaussian_halo"]
+
+Mode = Literal["reflect", "mirror", "nearest", "wrap", "constant"]
+Method = Literal["auto", "direct", "young-van-vliet"]
+_T = TypeVar("_T")
+
+
+def _one_or_each(value: Any, name: str, check: Callable[[Any, str], _T]) -> list[_T]:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        return [check(value, name)]
+    return [check(each, name) for each in value]
+
+
+def _dtype_name(dtype: Any) -> str:
+    if type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    try:
+        return str(np.dtype(dtype).name)
+    except TypeError:
+        raise TypeError(f"dtype must be an element type, but is {dtype!r}") from None
+
+
+def _options(
+    sigma: Any,
+    order: Any = 0,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    axes: Any = None,
+    spacing: Any = None,
+    method: Any = "auto",
+    truncate: Any = None,
+    nan: Any = "propagate",
+    dtype: Any = None,
+) -> _native.Options:
+    return _native.Options(
+        _one_or_each(sigma, "sigma", real),
+        _one_or_each(order, "order", integer),
+        _one_or_each(mode, "mode", text),
+        real(cval, "cval"),
+        axis_list(axes, "axes"),
+        [1.0] if spacing is None else _one_or_each(spacing, "spacing", real),
+        text(method, "method"),
+        None if truncate is None else real(truncate, "truncate"),
+        text(nan, "nan"),
+        None if dtype is None else _dtype_name(dtype),
+    )
+
+
+def gaussian(
+    a: AnyArray,
+    sigma: float | Iterable[float],
+    *,
+    order: int | Iterable[int] = 0,
+    mode: Mode | Iterable[Mode] = "reflect",
+    cval: float = 0.0,
+    axes: AxesLike = None,
+    spacing: float | Iterable[float] | None = None,
+    method: Method = "auto",
+    truncate: float | None = None,
+    nan: Literal["propagate", "omit"] = "propagate",
+    dtype: Any = None,
+    out: AnyArray | None = None,
+    device: DeviceLike = "auto",
+) -> AnyArray:
+    """Convolves an array with a Gaussian or its derivatives.
+
+    ``sigma``, ``order``, ``mode`` and ``spacing`` take one value for all filtered axes, or one each.
+
+    Args:
+        a: Any array.
+        sigma: The standard deviation, in the unit of ``spacing``. 0 leaves an axis alone.
+        order: 0 smooths; 1 and 2 take that derivative.
+        mode: What lies beyond the borders, as in SciPy.
+        cval: The value beyond a "constant" border.
+        axes: The axes to filter; by default all.
+        spacing: The distance between samples, by default 1. It scales derivatives too.
+        method: "auto" costs the same for any sigma. "direct" is SciPy's truncated kernel, and
+            "young-van-vliet" the recursion of 1995.
+        truncate: For "direct", the kernel's radius in sigmas; by default 4.
+        nan: With "propagate", a NaN or infinity spoils the results within 4 sigma. With "omit", it is left
+            out and filled from its neighbours.
+        dtype: The result's type. By default float64 for float64 and for integers of 32 bits or more, and
+            otherwise float32. Integers are rounded once and saturated.
+        out: Where to write the result. It may be ``a``, or overlap it.
+        device: A name or a `Context`; by default where ``a`` is.
+
+    Returns:
+        ``out``, or a new array of the same kind as ``a``.
+
+    >>> vp.gaussian([0.0, 0.0, 1.0, 0.0, 0.0], 1, mode="constant").round(3)
+    array([0.054, 0.242, 0.399, 0.242, 0.054])
+    >>> ramp = np.arange(200, 0, -5, dtype=np.uint8)
+    >>> round(float(vp.gaussian(ramp, 1.0, order=1, spacing=0.5)[20]), 3)
+    -10.0
+    >>> vp.gaussian([2.0, np.nan, 2.0], 1, nan="omit")
+    array([2., 2., 2.])
+    """
+    context = context_for(device)
+    options = _options(sigma, order, mode, cval, axes, spacing, method, truncate, nan, dtype)
+    data = take(a, "a", context)
+    if out is None:
+        return give(_native.gaussian(context.native, data, options), a)
+    _native.gaussian_into(context.native, data, take_output(out, "out", context), options)
+    return out
+
+
+def gaussian_halo(
+    shape: Iterable[int], input_dtype: Any, sigma: float | Iterable[float], **options: Any
+) -> tuple[int, ...]:
+    """For each axis, how many neighbours a chunk needs on either side to keep `gaussian`'s accuracy.
+
+    Args:
+        shape: That of the whole array. No halo is longer than its axis.
+        input_dtype: The array's element type.
+        sigma: As for `gaussian`.
+        options: The keywords of `gaussian`, apart from ``out`` and ``device``.
+
+    >>> vp.gaussian_halo((4000, 4000, 3), np.uint8, (8, 1, 0))
+    (41, 4, 0)
+    """
+    extents = [integer(extent, "shape") for extent in shape]
+    return _native.halo(_dtype_name(input_dtype), extents, _options(sigma, **options))

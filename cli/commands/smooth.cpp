@@ -1,0 +1,199 @@
+#include <algorithm>
+#include <charconv>
+
+#include "cli/command.hpp"
+#include "cli/picture.hpp"
+#include "core/fail.hpp"
+#include "core/shape.hpp"
+#include "voxpace/gaussian.hpp"
+
+namespace voxpace::cli {
+namespace {
+
+struct Sigma {
+  double value = 0;
+  bool is_millimetres = false;
+};
+
+Sigma parse_sigma(const std::string& text) {
+  Sigma sigma;
+  const char* end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, sigma.value);
+  const std::string_view unit(rest, end);
+  if (error != std::errc() || (!unit.empty() && unit != "mm")) {
+    fail<UsageError>("--sigma takes numbers of samples or of millimetres, such as 2 or 3mm, not '{}'", text);
+  }
+  sigma.is_millimetres = !unit.empty();
+  return sigma;
+}
+
+bool is_spatial(char letter) { return letter != 'C' && letter != 'T'; }
+
+Array converted(const View& values, DType dtype) {
+  return gaussian(Context(), values, {.sigma = {0}, .dtype = dtype});
+}
+
+/// Replaces each colour value of a dense float32 picture with `change(colour, alpha)`.
+template <class Change>
+void change_colours(const View& picture, const Change& change) {
+  const i64 channels = picture.shape().back();
+  for (f32* pixel = picture.data<f32>(); pixel != picture.data<f32>() + picture.size(); pixel += channels) {
+    for (i64 channel = 0; channel + 1 < channels; ++channel)
+      pixel[channel] = change(pixel[channel], pixel[channels - 1]);
+  }
+}
+
+/// Weighs colours by their opacity, so that those of transparent pixels do not show.
+Array smooth_with_alpha(const Context& context, const View& picture, GaussianOptions options,
+                        bool only_smooths) {
+  const f32 opaque = picture.dtype() == DType::uint16 ? 65535 : 255;
+  const DType dtype = options.dtype.value_or(DType::float32);
+  const Array weighted = converted(picture, DType::float32);
+  change_colours(weighted, [&](f32 colour, f32 alpha) { return colour * alpha / opaque; });
+  options.dtype = DType::float32;
+  const Array smooth = gaussian(context, weighted, options);
+  if (only_smooths) {
+    // An opacity that rounds to 0 leaves no colour to speak of.
+    change_colours(smooth, [&](f32 colour, f32 alpha) {
+      return alpha < 0.5F ? 0 : std::min(colour / alpha, 1.0F) * opaque;
+    });
+  }
+  return converted(smooth, dtype);
+}
+
+class Smooth final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.required("IN", &input_, "An image or array");
+    arguments.required("OUT", &output_, "The result, on the same grid");
+    arguments.required("--sigma", &sigmas_,
+                       "In samples (2) or millimetres (3mm): one value, or one per axis (0,2,2)");
+    arguments.optional("--order", &orders_, "0 smooths, 1 and 2 differentiate: one value, or one per axis");
+    arguments.optional("--mode", &modes_, "The border: reflect (default), mirror, nearest, wrap or constant");
+    arguments.optional("--cval", &options_.cval, "The value beyond a constant border");
+    arguments.optional("--axes", &axes_,
+                       "The axes to filter, slowest first from 0; by default all but channels and time");
+    arguments.optional("--spacing", &spacing_, "The distance between samples, in the unit of sigma");
+    arguments.choice("--method", &method_, {"auto", "direct", "young-van-vliet"}, "How to filter");
+    arguments.optional("--truncate", &options_.truncate,
+                       "The radius of the direct method's kernel, in sigmas");
+    arguments.nan_policy(&options_.nan);
+    arguments.optional("--dtype", &dtype_,
+                       "The result's type; by default a float, or for a .png the input's");
+    arguments.optional("--plot", &plot_, "A .png of the middle slice before and after");
+  }
+
+  void run(const Context& context) override {
+    std::vector<Sigma> sigmas;
+    for (const std::string& text : sigmas_) sigmas.push_back(parse_sigma(text));
+    options_.method = gaussian_method_named(method_);
+    check_plot_name(plot_);
+    const io::Image image = io::read_image(input_).in_colour();
+    choose_filters(image, sigmas);
+    choose_dtype(image.data.dtype());
+    io::check_writable(output_, options_.dtype.value_or(DType::float32), image.data.shape());
+
+    const io::Image smooth =
+        image.with_data(image.has_alpha ? smooth_with_alpha(context, image.data, options_, only_smooths())
+                                        : gaussian(context, image.data, options_));
+    io::write_image(output_, smooth);
+    if (!plot_.empty()) plot(middle_slice(image), middle_slice(smooth));
+  }
+
+ private:
+  bool only_smooths() const { return std::ranges::count(orders_, 0) == std::ssize(orders_); }
+
+  /// Those that were named; else all, if sigma has a value for each; else those in space.
+  Dims chosen_axes(const io::Image& image) const {
+    const int rank = image.data.rank();
+    if (!axes_.empty()) return checked_axes(Dims(axes_.begin(), axes_.end()), rank);
+    Dims axes;
+    for (int axis = 0; axis < rank; ++axis) {
+      if (std::ssize(sigmas_) == rank || is_spatial(image.axes[axis])) axes.push_back(axis);
+    }
+    return axes;
+  }
+
+  /// One value for each chosen axis, from one for all, one for each, or one for each axis of the image.
+  template <class T>
+  static std::vector<T> spread(const char* flag, const std::vector<T>& values, const Dims& axes,
+                               const io::Image& image) {
+    if (std::ssize(values) == axes.size()) return values;
+    if (values.size() != 1 && std::ssize(values) != image.data.rank()) {
+      fail("{} has {} values, but the axes are {}, of which {} are filtered", flag, values.size(), image.axes,
+           axes.size());
+    }
+    std::vector<T> each;
+    for (const i64 axis : axes) each.push_back(values[values.size() == 1 ? 0 : axis]);
+    return each;
+  }
+
+  void choose_filters(const io::Image& image, const std::vector<Sigma>& given_sigmas) {
+    const Dims axes = chosen_axes(image);
+    const std::vector<Sigma> sigmas = spread("--sigma", given_sigmas, axes, image);
+    const std::vector<i64> orders = spread("--order", orders_, axes, image);
+    if (std::ranges::count(orders_, 0) + std::ranges::count_if(orders, [](i64 order) { return order != 0; }) <
+        std::ssize(orders_)) {
+      fail(
+          "--order asks for a derivative along an axis that is not filtered: give --sigma a value for each "
+          "of {}",
+          image.axes);
+    }
+    options_.axes = axes;
+    options_.spacing = spread("--spacing", spacing_.empty() ? std::vector{1.0} : spacing_, axes, image);
+    options_.order.clear();
+    options_.mode.clear();
+    for (const std::string& name : spread("--mode", modes_, axes, image))
+      options_.mode.push_back(border_mode_named(name));
+    for (int i = 0; i < axes.size(); ++i) {
+      if (orders[i] < 0 || orders[i] > 2) fail("--order must be 0, 1 or 2, not {}", orders[i]);
+      options_.order.push_back(static_cast<int>(orders[i]));
+      options_.sigma.push_back(sigmas[i].value);
+      if (!sigmas[i].is_millimetres || sigmas[i].value == 0 || !spacing_.empty()) continue;
+      if (image.spacing.empty() || !is_spatial(image.axes[axes[i]])) {
+        fail(
+            "--sigma is in mm, but {} gives axis {} no spacing in mm: add --spacing, or give sigma in "
+            "samples",
+            input_.string(), axes[i]);
+      }
+      options_.spacing[i] = image.spacing[axes[i]];
+    }
+  }
+
+  void choose_dtype(DType input) {
+    if (!dtype_.empty()) {
+      options_.dtype = dtype_named(dtype_);
+    } else if (io::is_picture_name(output_)) {
+      if (!only_smooths()) {
+        fail("{} cannot hold the negative values of a derivative: write a .npy, or give --dtype to clip them",
+             output_.string());
+      }
+      options_.dtype = input;
+    }
+  }
+
+  void plot(const View& before, const View& after) const {
+    const Range range = finite_range(before);
+    write_picture(plot_, side_by_side({picture_of(before, range),
+                                       picture_of(after, only_smooths() ? range : finite_range(after))}));
+  }
+
+  Path input_;
+  Path output_;
+  Path plot_;
+  std::vector<std::string> sigmas_;
+  std::vector<i64> orders_{0};
+  std::vector<std::string> modes_{"reflect"};
+  std::vector<i64> axes_;
+  std::vector<double> spacing_;
+  std::string method_ = "auto";
+  std::string dtype_;
+  GaussianOptions options_;
+};
+
+const Registration<Smooth> registration(
+    "smooth", "Smooth or differentiate with a Gaussian of any width",
+    "voxpace smooth scan.nii.gz smooth.nii.gz --sigma 3mm --plot slices.png");
+
+}  // namespace
+}  // namespace voxpace::cli

@@ -1,0 +1,142 @@
+import nibabel
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+from scipy import ndimage
+
+import voxpace as vp
+
+MODES = ["reflect", "mirror", "nearest", "wrap", "constant"]
+
+
+def noise(*shape, dtype=np.float32):
+    return np.random.default_rng(0).uniform(-1, 1, shape).astype(dtype)
+
+
+def exact(a, sigma, **options):
+    return ndimage.gaussian_filter(np.asarray(a, np.float64), sigma, truncate=12, **options)
+
+
+@settings(max_examples=15)
+@given(
+    shape=st.tuples(st.integers(1, 80), st.integers(1, 300)),
+    sigma=st.tuples(*[st.sampled_from([2, 5, 60])] * 2),
+    order=st.tuples(*[st.integers(0, 2)] * 2),
+    mode=st.tuples(*[st.sampled_from(MODES)] * 2),
+)
+def test_matches_scipy_without_truncation(device, shape, sigma, order, mode):
+    a = noise(*shape)
+    result = vp.gaussian(a, sigma, order=order, mode=mode, device=device)
+    tolerance = sum(3e-4 if each else 1.5e-5 for each in order) / np.prod(np.power(sigma, order))
+    assert result.dtype == np.float32
+    assert_allclose(result, exact(a, sigma, order=order, mode=mode), rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(("sigma", "order", "truncate"), [(0.5, 2, None), (1.3, 1, 2.5), (40, 0, 3)])
+def test_direct_matches_scipy(device, mode, sigma, order, truncate):
+    a = noise(70, dtype=np.float64)
+    options = {"order": order, "mode": mode, "cval": 0.25}
+    expected = ndimage.gaussian_filter(a, sigma, truncate=truncate or 4, **options)
+    result = vp.gaussian(a, sigma, method="direct", truncate=truncate, device=device, **options)
+    assert_allclose(result, expected, rtol=0, atol=1e-13)
+
+
+def test_bad_samples_spoil_what_they_do_in_scipy(device):
+    a = noise(60, 70)
+    a[5, 5], a[40, 60], a[45, 50] = np.nan, np.inf, -np.inf
+    result, expected = vp.gaussian(a, 2, device=device), ndimage.gaussian_filter(a, 2)
+    assert_allclose(result, expected, rtol=0, atol=3e-4)
+
+
+def test_results_come_back_as_the_input_came(library):
+    a = noise(30, 40, 3)
+    result = vp.gaussian(library.from_numpy(a), np.array([2, 4]), axes=(0, 1), spacing=(1, 2))
+    assert isinstance(result, library.array_type)
+    assert_allclose(library.to_numpy(result), exact(a, (2, 2, 0)), rtol=0, atol=3e-5)
+
+
+def test_out_may_be_the_input_and_is_returned(library):
+    a = np.random.default_rng(0).integers(0, 256, (30, 40), dtype=np.uint8)
+    data = library.from_numpy(a)
+    assert vp.gaussian(data, 2, dtype=data.dtype, out=data) is data
+    assert_allclose(library.to_numpy(data), exact(a, 2), rtol=0, atol=0.51)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "words"),
+    [
+        ({"sigma": -1}, ValueError, "sigma.*-1"),
+        ({"sigma": (1, 2, 3)}, ValueError, "sigma has 3 values"),
+        ({"sigma": "2"}, TypeError, "sigma"),
+        ({"order": 1.5}, TypeError, "order"),
+        ({"order": 2**40}, ValueError, "order"),
+        ({"mode": "edge"}, ValueError, "mode.*edge"),
+        ({"method": "fft"}, ValueError, "method.*fft"),
+        ({"nan": "skip"}, ValueError, "nan.*skip"),
+        ({"dtype": "wide"}, TypeError, "dtype"),
+        ({"dtype": np.complex64}, TypeError, "complex64"),
+        ({"out": np.zeros(3)}, ValueError, "out.*shape"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, error, words):
+    with pytest.raises(error, match=words):
+        vp.gaussian(np.zeros((4, 5)), **({"sigma": 1} | arguments))
+
+
+def test_smooth_takes_millimetres_and_keeps_time_and_geometry(run_voxpace, tmp_path):
+    series = noise(20, 18, 16, 3)
+    affine = np.diag([1.0, 2.0, 1.5, 1.0])
+    affine[:3, 3] = 5, 6, 7
+    nibabel.save(nibabel.Nifti1Image(series, affine), tmp_path / "in.nii")
+    run_voxpace("smooth", "in.nii", "out.nii.gz", "--sigma", "3mm", "--plot", "slices.png")
+    result = nibabel.load(tmp_path / "out.nii.gz")
+    assert_allclose(result.get_fdata(), exact(series, (3, 1.5, 2, 0)), rtol=0, atol=5e-5)
+    assert_array_equal(result.affine, affine)
+    assert Image.open(tmp_path / "slices.png").size == (2 * 20 + 4, 18)
+
+
+def test_smooth_takes_a_value_per_axis(run_voxpace, tmp_path):
+    a = noise(4, 30, 40)
+    np.save(tmp_path / "in.npy", a)
+    run_voxpace("smooth", "in.npy", "out.npy", "--sigma", "0,2,2", "--order", "0,0,1", "--mode", "wrap")
+    expected = exact(a, (0, 2, 2), order=(0, 0, 1), mode="wrap")
+    assert_allclose(np.load(tmp_path / "out.npy"), expected, rtol=0, atol=1e-4)
+
+
+def test_smooth_keeps_colours_apart(run_voxpace, tmp_path):
+    picture = np.random.default_rng(0).integers(0, 256, (30, 40, 3), dtype=np.uint8)
+    Image.fromarray(picture).save(tmp_path / "in.png")
+    run_voxpace("smooth", "in.png", "out.png", "--sigma", 2)
+    assert_allclose(Image.open(tmp_path / "out.png"), exact(picture, (2, 2, 0)), rtol=0, atol=0.51)
+
+
+def test_smooth_does_not_bleed_transparent_colours(run_voxpace, tmp_path):
+    picture = np.full((20, 60, 4), (0, 255, 0, 0), np.uint8)
+    picture[:, :30] = 200, 0, 50, 255
+    Image.fromarray(picture).save(tmp_path / "in.png")
+    run_voxpace("smooth", "in.png", "out.png", "--sigma", 4)
+    result = np.asarray(Image.open(tmp_path / "out.png"))
+    assert_allclose(result[..., 3], exact(picture[..., 3], 4), rtol=0, atol=0.51)
+    assert_array_equal(np.unique(result[result[..., 3] > 0][:, :3], axis=0), [[200, 0, 50]])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        (["--sigma", "3cm"], 2, "3cm"),
+        (["--sigma", "3mm"], 1, "spacing"),
+        (["--sigma=-1"], 1, "-1"),
+        (["--sigma", "1,2,3,4"], 1, "4 values"),
+        (["--sigma", "1", "--mode", "edge"], 1, "edge"),
+        (["--sigma", "1", "--order", "0,1"], 1, "negative"),
+        (["--sigma", "1", "--order", "0,0,1"], 1, "not filtered"),
+    ],
+)
+def test_smooth_refuses_and_writes_nothing(run_voxpace, tmp_path, arguments, status, words):
+    Image.new("RGB", (8, 8)).save(tmp_path / "in.png")
+    assert words in run_voxpace("smooth", "in.png", "out.png", *arguments, status=status).stderr
+    assert not (tmp_path / "out.png").exists()

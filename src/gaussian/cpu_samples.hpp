@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/numbers.hpp"
+#include "voxpace/array.hpp"
+
+namespace voxpace::gaussian_detail {
+
+/// A host array of any type, read and written as Real. Offsets and strides are in elements.
+template <class Real>
+class Samples {
+ public:
+  explicit Samples(const View& view);
+
+  void read(i64 offset, i64 stride, i64 count, Real* values) const {
+    read_(address(offset), stride, count, values);
+  }
+  /// Integers are rounded and saturated.
+  void write(i64 offset, i64 stride, i64 count, const Real* values) const {
+    write_(address(offset), stride, count, values);
+  }
+  /// Where a run lies if it needs no conversion and has no gaps; otherwise null.
+  Real* in_place(i64 offset, i64 stride) const {
+    return is_real_ && stride == 1 ? reinterpret_cast<Real*>(address(offset)) : nullptr;
+  }
+  std::byte* address(i64 offset) const { return data_ + offset * element_bytes_; }
+
+ private:
+  std::byte* data_;
+  i64 element_bytes_;
+  bool is_real_;
+  void (*read_)(const std::byte*, i64, i64, Real*) = nullptr;
+  void (*write_)(std::byte*, i64, i64, const Real*) = nullptr;
+};
+
+/// Whether a sum of squares of samples shows that one of them may be bad.
+template <class Real>
+bool is_alarming(Real energy) {
+  return !(energy < Real{1e38F});
+}
+
+}  // namespace voxpace::gaussian_detail

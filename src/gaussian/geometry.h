@@ -1,0 +1,86 @@
+// Shared by host code and kernels. Strides are in elements, and pairs of them are for source and target.
+
+/// A work-item of the recursion holds a chunk of samples. A piece is the chunks of one line in one group.
+enum { CHUNK = 32, CHAIN_FAN = 32 };
+
+/// Where the states that enter a piece come from.
+enum {
+  /// The piece is a whole line of whole chunks.
+  FROM_BORDER,
+  /// It overlaps its neighbours at each end, where its results are dropped.
+  FROM_HALO,
+  /// An earlier launch has summed every piece, and the chain has joined those sums.
+  FROM_CARRY
+};
+
+typedef struct {
+  struct AxisTable lines;
+  /// Pieces are in the order (outer line, place along the line, inner line).
+  i64 inner_lines, pieces_per_line;
+  /// The pieces of this launch, each of which has a carry.
+  i64 first_piece, piece_count;
+  Extension line;
+  i64 stride[2];
+  /// The samples of a line that pieces give results for.
+  i64 covered;
+  /// The results of one piece.
+  i32 kept;
+  i32 halo;
+  i32 chunks_per_piece, pieces_per_tile;
+  /// A piece is scanned in runs of chunks.
+  i32 runs_per_piece, chunks_per_run;
+  i32 chunks_in_reach, runs_in_reach;
+  i32 entry;
+  /// With SUMS_ONLY, it clears the alarm instead, for the launches that follow.
+  i32 watches;
+} PieceGeometry;
+
+/// What a work-item of the chain does with its run of up to CHAIN_FAN carries.
+enum {
+  /// Joins them into one carry of the level above.
+  CHAIN_GATHER,
+  /// The run is a whole line. Each carry becomes the states that enter its piece.
+  CHAIN_LINE,
+  /// The same, from the states in the level above.
+  CHAIN_SPREAD
+};
+
+typedef struct {
+  struct AxisTable lines;
+  i64 first_line;
+  i64 length;
+  i64 stride[2];
+  /// Carries and runs are each in the order (outer line, place along the line, inner line).
+  i64 inner_lines;
+  i64 carries_per_line, carry_count;
+  i64 runs_per_line, run_count;
+  /// The samples after the last piece.
+  i32 tail;
+  /// How many of a run's carries count for the states that leave it.
+  i32 carries_in_reach;
+  i32 phase;
+  i32 watches;
+} ChainGeometry;
+
+enum { PLANE_GROUP_SIZE = 256, LARGEST_PLANE_RADIUS = 16 };
+
+typedef struct {
+  struct AxisTable planes;
+  Extension down, across;
+  i64 down_stride[2], across_stride[2];
+  i64 tiles_down, tiles_across;
+  /// Whether consecutive tiles lie under each other rather than side by side.
+  i32 goes_down_first;
+  i32 stores_packs;
+  i32 watches;
+} PlaneGeometry;
+
+typedef struct {
+  /// All elements. The third operand is the position along the line.
+  struct AxisTable elements;
+  i64 element_count;
+  Extension line;
+  i64 stride;
+  i32 radius;
+  i32 watches;
+} WideGeometry;

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "gaussian/filter.hpp"
+
+namespace voxpace::gaussian_detail {
+
+struct AxisFilter {
+  int axis;
+  Filter filter;
+};
+
+/// Checked options, as filters.
+struct Plan {
+  /// The type that the work is done in, and that of the result.
+  DType real;
+  DType result;
+  /// Only the axes that change.
+  std::vector<AxisFilter> filters = {};
+  /// The value beyond constant borders; 0 if there are none.
+  double outside = 0;
+  NanPolicy nan = NanPolicy::propagate;
+
+  bool has_constant_border() const;
+  bool only_smooths() const;
+};
+
+/// Throws ValueError or TypeError for options that make no sense for such an array.
+Plan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options);
+
+}  // namespace voxpace::gaussian_detail

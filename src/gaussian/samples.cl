@@ -1,0 +1,41 @@
+// What the filtering kernels share. They read Source and write Target, which may be any types.
+
+#define REALS_PER_PACK (PACK_BYTES / REAL_BYTES)
+DEFINE_PACK(RealPack, Real);
+
+// A kernel's constants come as a parameter where they fit, because arithmetic can read those directly.
+#if TABLES_FIT
+#define TABLE
+#define TABLES(type, name) type name##_value
+#define OPEN_TABLES(type, name) const type* const name = &name##_value
+#else
+#define TABLE GLOBAL
+#define TABLES(type, name) IN(name)
+#define OPEN_TABLES(type, name) OPEN(const type, name)
+#endif
+
+// Of numbers that are not negative and fit in an Index.
+FUNCTION Index quotient(Index dividend, i64 divisor) {
+  if (divisor == 1) return dividend;
+  return sizeof(Index) == 4 ? (Index)((u32)dividend / (u32)divisor) : (Index)((u64)dividend / (u64)divisor);
+}
+
+// Moves a pointer on by a number of elements. Done in bytes, it compiles to two instructions and not four.
+#define STEP(type, pointer, elements) \
+  pointer = (GLOBAL type*)((GLOBAL u8*)(pointer) + (i64)(elements) * (i64)sizeof(type))
+
+FUNCTION Target to_target(Real value) {
+#if TARGET_DIGITS == 0
+  return (Target)value;
+#else
+  // The highest value of a wide type is no Real, but the power of two above it is.
+  const Real above = 2 * (Real)((u64)1 << (TARGET_DIGITS - 1));
+  const Real rounded = value == value ? rint(fmax(value, TARGET_IS_SIGNED ? -above : (Real)0)) : 0;
+  return rounded < above ? (Target)rounded : (Target)(~(u64)0 >> (64 - TARGET_DIGITS));
+#endif
+}
+
+// `energy` is a sum of squares of samples, which any bad one takes out of range.
+FUNCTION void report_bad_samples(Real energy, GLOBAL u32* alarm) {
+  if (!(energy < (Real)1e38f)) atomic_or32(alarm, 1u);
+}
