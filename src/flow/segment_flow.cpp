@@ -58,8 +58,8 @@ std::optional<Solution> solve_smaller(Job& job, const PicturePair& pictures,
   const PicturePair halves{halved(job, pictures[0]), halved(job, pictures[1])};
   const std::optional<Solution> coarser = solve_smaller(job, halves, options, depth + 1);
   const Reach reach(options, depth + 1, longer_side(halves[0]));
-  const Level level(job, halves, grid_of_cells(job, halves[0].height(), halves[0].width(), coarse_cell), 0,
-                    reach.limit);
+  const Level level(job, halves, grid_of_cells(job, halves[0].height(), halves[0].width(), coarse_cell),
+                    options.border >> (depth + 1), reach.limit);
   const double share = share_at(depth + 1);
   return solve(job, level, search(job, level, reach.radius, share), coarser, share);
 }

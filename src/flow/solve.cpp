@@ -106,6 +106,25 @@ void price(Candidates& candidates, const Measures& measures, f32 samples, f32 no
   }
 }
 
+/// Gives each segment that lies wholly in the margin the vector of the nearest that does not. The field alone
+/// would carry it only one segment further in each round.
+void spread_into_margin(const Level& level, std::vector<Motion>& motions) {
+  std::vector<bool> has_vector(motions.size());
+  std::vector<i64> reached;
+  for (i64 segment = 0; segment < level.segments.count(); ++segment) {
+    has_vector[segment] = level.samples[segment] > 0;
+    if (has_vector[segment]) reached.push_back(segment);
+  }
+  for (std::size_t next = 0; next < reached.size() && reached.size() < motions.size(); ++next) {
+    for (const Graph::Link& link : level.graph.links(reached[next])) {
+      if (has_vector[link.to]) continue;
+      has_vector[link.to] = true;
+      motions[link.to] = motions[reached[next]];
+      reached.push_back(link.to);
+    }
+  }
+}
+
 }  // namespace
 
 Solution solve(Job& job, const Level& level, std::vector<Motion> minima,
@@ -134,6 +153,7 @@ Solution solve(Job& job, const Level& level, std::vector<Motion> minima,
       price(candidates[segment], measures[segment], level.samples[segment], tolerance.noise);
     });
     solution.motions = choose(job, level.graph, candidates, tolerance.smoothness);
+    if (level.border > 0) spread_into_margin(level, solution.motions);
     refine(job, level, tolerance, solution.motions);
   }
   return solution;

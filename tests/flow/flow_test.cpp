@@ -167,6 +167,22 @@ TEST_P(Flow, GivesAFlatSegmentItsNeighboursMotionAndMarksIt) {
   }
 }
 
+TEST_P(Flow, GivesAWideMarginTheMotionInsideWhateverItShows) {
+  Random random(9);
+  const Texture inside(random);
+  const Texture surround(random, 6);
+  constexpr i64 border = 24;
+  // The surround stays still, and has far more contrast.
+  const auto framed = [&](double u) {
+    return painted([&](double y, double x) {
+      const bool is_inside = std::min({y, x - u, height - 1 - y, width - 1 - x + u}) >= border - 4;
+      return is_inside ? inside(y, x - u) : 2 * surround(y, x);
+    });
+  };
+  const SegmentFlow flow = segment_flow(make_context(), framed(0), framed(13), {.border = border, .cell = 3});
+  EXPECT_LT(mean_error(flow.vectors, 13, 0), 0.2);
+}
+
 TEST_P(Flow, MarksWhatTheFramesCannotShow) {
   Random random(5);
   const Context context = make_context();
