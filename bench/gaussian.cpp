@@ -50,6 +50,7 @@ bool agrees(const View& input, const View& result, const std::vector<double>& si
   for (i64 i = 0; i < elements_checked; ++i) {
     const auto index = i < 2 ? i * (input.size() - 1) : static_cast<i64>(random_bits(i) % input.size());
     std::vector<Window> windows;
+    windows.reserve(sigma.size());
     for (int axis = 0; axis < input.rank(); ++axis) {
       windows.emplace_back(index / strides[axis] % input.shape()[axis], input.shape()[axis], sigma[axis]);
     }

@@ -85,6 +85,7 @@ class Smooth final : public Command {
 
   void run(const Context& context) override {
     std::vector<Sigma> sigmas;
+    sigmas.reserve(sigmas_.size());
     for (const std::string& text : sigmas_) sigmas.push_back(parse_sigma(text));
     options_.method = gaussian_method_named(method_);
     check_plot_name(plot_);

@@ -24,7 +24,7 @@ struct Marks {
 template <class Real>
 class CarefulFilter {
   using M = Marks<Real>;
-  using Survey = typename M::Survey;
+  using Survey = M::Survey;
 
  public:
   CarefulFilter(Job& job, Engine& engine, const Plan& plan, const View& input)
@@ -139,7 +139,7 @@ class CarefulFilter {
   }
 
   /// Replaces the values with the results.
-  void join(const View& ordinary, const View& no_data, const View& weights, const typename M::Joining& how) {
+  void join(const View& ordinary, const View& no_data, const View& weights, const M::Joining& how) {
     const auto visit = [&](i64 index, i64) {
       values_.data<Real>()[index] =
           M::joined(ordinary.data<Real>()[index], no_data.data<Real>()[index],

@@ -13,7 +13,7 @@ constexpr i64 samples_per_task = 256 * KiB;
 
 template <class Real>
 class CpuEngine final : public Engine {
-  using Phase = typename StripPass<Real>::Phase;
+  using Phase = StripPass<Real>::Phase;
 
  public:
   explicit CpuEngine(Job& job) : job_(job) {}

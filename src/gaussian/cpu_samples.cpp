@@ -20,7 +20,7 @@ T converted(Real value) {
         static_cast<i32>(std::min<Real>(std::max<Real>(rounded, Limits::min()), Limits::max())));
   } else {
     // The highest value of a wide type is no Real, but the power of two above it is.
-    constexpr Real above = 2 * static_cast<Real>(Limits::max() / 2 + 1);
+    constexpr Real above = 2 * static_cast<Real>(T{1} << (Limits::digits - 1));
     const Real rounded = value == value ? std::rint(std::max<Real>(value, Limits::min())) : 0;
     return rounded < above ? static_cast<T>(rounded) : Limits::max();
   }

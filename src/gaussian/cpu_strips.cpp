@@ -18,10 +18,10 @@ template <class Real>
 class Strip {
   using D = hn::ScalableTag<Real>;
   using Value = hn::Vec<D>;
-  using Factors = typename Tables<Real>::Factors;
-  using BlockTables = typename Tables<Real>::BlockTables;
-  using EndTables = typename Tables<Real>::EndTables;
-  using Phase = typename StripPass<Real>::Phase;
+  using Factors = Tables<Real>::Factors;
+  using BlockTables = Tables<Real>::BlockTables;
+  using EndTables = Tables<Real>::EndTables;
+  using Phase = StripPass<Real>::Phase;
   static constexpr int POLES = Tables<Real>::POLES;
   static constexpr int BLOCK = Tables<Real>::BLOCK;
   static constexpr int BLOCKS = 1;

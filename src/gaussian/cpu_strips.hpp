@@ -29,8 +29,8 @@ struct StripPass {
 
   Samples<Real> from;
   Samples<Real> to;
-  typename Tables<Real>::BlockTables blocks;
-  typename Tables<Real>::EndTables ends;
+  Tables<Real>::BlockTables blocks;
+  Tables<Real>::EndTables ends;
   i64 reach;
   Phase phase = Phase::whole_lines;
   Carry<Real>* carries = nullptr;

@@ -22,12 +22,18 @@ void require_precision(const Job& job, const Plan& plan, DType dtype) {
 /// Filters into an aligned array that the job holds.
 void filter_into(Job& job, Plan plan, const View& input, const View& out) {
   if (out.size() == 0) return;
-  if (plan.filters.empty() && input.dtype() == out.dtype()) return job.copy(input, out, 1);
+  if (plan.filters.empty() && input.dtype() == out.dtype()) {
+    job.copy(input, out, 1);
+    return;
+  }
 
   // From here on, axes are numbered as they lie in the output's memory.
-  Dims order = Dims::filled(out.rank(), 0);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](i64 axis) { return std::abs(out.strides()[axis]); });
+  Dims numbers = Dims::filled(out.rank(), 0);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  Dims order;
+  for (const Axis& axis : Axes(out.shape(), {out.strides(), numbers}).in_memory_order()) {
+    order.push_back(axis.stride[1]);
+  }
   for (AxisFilter& each : plan.filters) each.axis = std::ranges::find(order, each.axis) - order.begin();
   const Array data = job.bring(input);
   const View from = data.transposed(order);

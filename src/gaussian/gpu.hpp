@@ -11,9 +11,9 @@ namespace voxpace::gaussian_detail {
 
 template <class Real>
 struct KernelTables {
-  using Factors = typename Tables<Real>::Factors;
-  using BlockTables = typename Tables<Real>::BlockTables;
-  using EndTables = typename Tables<Real>::EndTables;
+  using Factors = Tables<Real>::Factors;
+  using BlockTables = Tables<Real>::BlockTables;
+  using EndTables = Tables<Real>::EndTables;
 #include "gaussian/constants.h"
 };
 

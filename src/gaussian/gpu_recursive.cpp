@@ -141,7 +141,7 @@ class Recursion {
                                  .chunks_in_reach = static_cast<i32>(chunks_in_reach),
                                  .runs_in_reach = static_cast<i32>(ceil_div(chunks_in_reach, run)),
                                  .entry = entry_,
-                                 .watches = pass_.watches && (!sums_only || first_line == 0)};
+                                 .watches = pass_.watches && (!sums_only || first_line == 0) ? 1 : 0};
     const bool is_packed = along_rows_ && engine_.has_packs(pass_.from, source, pass_.line, pass_.others) &&
                            engine_.has_packs(pass_.to, target, pass_.line, pass_.others);
     gpu::Kernel kernel =
@@ -178,7 +178,7 @@ class Recursion {
                            .tail = static_cast<i32>(filter.length - cut_.covered),
                            .carries_in_reach = static_cast<i32>(
                                std::min<i64>(filter.reach / std::max<i64>(span, 1) + 2, CHAIN_FAN)),
-                           .watches = pass_.watches};
+                           .watches = pass_.watches ? 1 : 0};
     const auto launch = [&](i32 phase, const View& above, double part) {
       geometry.phase = phase;
       const i64 steps =

@@ -52,6 +52,7 @@ bool is_small(const AxisFilter& each) {
 
 std::vector<Step> order_steps(const Plan& plan, const View& input, const View& out) {
   std::vector<const AxisFilter*> filters;
+  filters.reserve(plan.filters.size());
   for (const AxisFilter& each : plan.filters) filters.push_back(&each);
   std::ranges::sort(filters, {}, &AxisFilter::axis);
 

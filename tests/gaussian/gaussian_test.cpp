@@ -90,7 +90,8 @@ TEST_P(Gaussian, BordersAreExactAtEveryLength) {
 TEST_P(Gaussian, WorstCaseErrorIsWithinTheStatedAccuracy) {
   const Context context = make_context();
   for (const DType dtype : real_dtypes(context)) {
-    for (double sigma = 1.1; sigma < 200; sigma *= runs_kernels() ? 4 : 1.07) {
+    for (int step = 0; step < 77; step += runs_kernels() ? 20 : 1) {
+      const double sigma = 1.1 * std::pow(1.07, step);
       for (const int order : {0, 1, 2}) {
         const Kernel kernel = gaussian_kernel(sigma, order);
         const GaussianOptions options{.sigma = {sigma}, .order = {order}, .mode = {BorderMode::constant}};
