@@ -185,10 +185,7 @@ void stream_slabs(const Context& context, const SlabPlan& plan,
     const auto next = may_overlap ? cutter.peek(1) : std::nullopt;
     const i64 held = cutter.bytes_of(*slab) + (next ? cutter.bytes_of(*next) : 0);
     try {
-      if (held >= limit) {
-        fail<OutOfMemory>("the smallest part of this call needs {} bytes on {}, but memory_limit is {}", held,
-                          job.device().id, limit);
-      }
+      if (held >= limit) throw OutOfMemory("the inputs alone pass the limit");
       if (!uploader.is_busy()) uploader.start(inputs(*slab));
       const std::vector<Array> arrays = uploader.collect();
       if (next) uploader.start(inputs(*next));
@@ -203,7 +200,12 @@ void stream_slabs(const Context& context, const SlabPlan& plan,
       step(job.part(std::move(options), held), *slab, arrays);
     } catch (const OutOfMemory&) {
       uploader.discard();
-      if (!cutter.shrink() && !std::exchange(may_overlap, false)) throw;
+      if (!cutter.shrink() && !std::exchange(may_overlap, false)) {
+        fail<OutOfMemory>(
+            "{} has no room for even the smallest part of this call, with {} bytes of input; memory_limit is "
+            "{}",
+            job.device().id, held, limit);
+      }
       continue;
     }
     done += share;

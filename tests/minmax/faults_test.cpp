@@ -2,14 +2,14 @@
 
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
-#include "voxpace/voxpace.hpp"
+#include "voxpace/minmax.hpp"
 
 namespace voxpace::test {
 namespace {
 
-VOXPACE_KERNEL_SUITE(Faults);
+VOXPACE_KERNEL_SUITE(MinMaxFaults);
 
-TEST_P(Faults, InMinMaxLoseNothing) {
+TEST_P(MinMaxFaults, LoseNothing) {
   expect_survives_every_fault(GetParam(), [](const Context& context) -> Attempt {
     const Array values = Random(1).array(DType::float32, {3, 9000});
     return [=] {
