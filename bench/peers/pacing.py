@@ -13,6 +13,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -104,12 +105,6 @@ def cases(xp: Any, count: int) -> Iterator[tuple[str, Work]]:
     yield "gaussfit, noise and then spikes", pulses(spectrograms)
 
 
-def seconds_for(work: Work, context: vp.Context) -> float:
-    start = time.perf_counter()
-    work(context)
-    return time.perf_counter() - start
-
-
 def cancel_ms(work: Work, device: str, budget_ms: float, after_seconds: float) -> float:
     """From the moment that a cancel is wanted to the call's return."""
     wanted_at = time.perf_counter() + after_seconds
@@ -120,20 +115,20 @@ def cancel_ms(work: Work, device: str, budget_ms: float, after_seconds: float) -
     return math.nan
 
 
-def measure(work: Work, xp: Any, device: str, tight_ms: float, usual_ms: float) -> tuple[list[str], bool]:
+def measure(work: Work, device: str, tight_ms: float, usual_ms: float) -> tuple[list[str], bool]:
     tight, usual, unpaced = (vp.Context(device, budget) for budget in (tight_ms, usual_ms, math.inf))
-    longest = []
-    for _ in range(3):
-        paced = work(tight)
+    paced = work(tight)
+    longest = [tight.last_run.longest_launch_ms]
+    same = all(vp.diff(a, b).count == 0 for a, b in zip(paced, work(unpaced), strict=True))
+    del paced
+    whole, cut = (median_ms(partial(work, each), lambda: None, warm_ups=0)[0] for each in (unpaced, usual))
+    for _ in range(2):
+        work(tight)
         longest.append(tight.last_run.longest_launch_ms)
     launches = tight.last_run.launches
-    pairs = zip(paced, work(unpaced), strict=True)
-    same = all(bool((xp.asarray(a).view(np.uint8) == xp.asarray(b).view(np.uint8)).all()) for a, b in pairs)
-    del paced, pairs
-    whole, cut = (statistics.median(seconds_for(work, each) for _ in range(3)) for each in (unpaced, usual))
-    cancel = cancel_ms(work, device, tight_ms, whole / 3)
+    cancel = cancel_ms(work, device, tight_ms, whole / 3e3)
     cells = [
-        1e3 * whole,
+        whole,
         longest[0] / tight_ms,
         statistics.median(longest) / tight_ms,
         cut / whole,
@@ -183,8 +178,7 @@ def compositor_lines(xp: Any, device: str) -> list[str]:
         def job(context: vp.Context = context) -> list[Any]:
             return list(vp.segment_costs(frames[0], frames[1], labels, 100, device=context))
 
-        job()
-        ms = 1e3 * seconds_for(job, context)
+        ms, _ = median_ms(job, lambda: None)
         cells = [ms, context.last_run.longest_launch_ms, compositor_wait_ms(job)]
         lines.append(f"| {budget if budget < math.inf else 'none'} | {' | '.join(map(figure, cells))} |")
     return lines
@@ -250,7 +244,7 @@ def main() -> int:
         if not title.startswith(tuple(args.cases) or ""):
             continue
         try:
-            cells, same = measure(work, xp, args.device, tight_ms, usual_ms)
+            cells, same = measure(work, args.device, tight_ms, usual_ms)
         except Exception:
             traceback.print_exc()
             cells, same = ["failed"], False
