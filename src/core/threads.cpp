@@ -4,9 +4,11 @@
 #include <oneapi/tbb/task_group.h>
 
 #include <atomic>
+#include <cfenv>
 #include <chrono>
 #include <exception>
 #include <mutex>
+#include <tuple>
 
 #include "core/system.hpp"
 
@@ -16,12 +18,29 @@ namespace {
 using Clock = std::chrono::steady_clock;
 constexpr auto report_interval = std::chrono::milliseconds(1);
 
+/// Threads may differ in how they round and whether they flush denormals, and results must not depend on
+/// which of them took a task.
+class DefaultFloatMode {
+ public:
+  DefaultFloatMode() {
+    std::fegetenv(&callers_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultFloatMode(const DefaultFloatMode&) = delete;
+  DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
+  ~DefaultFloatMode() { std::fesetenv(&callers_); }
+
+ private:
+  std::fenv_t callers_{};
+};
+
 /// Hands out task numbers in order, and remembers the first failure.
 class TaskQueue {
  public:
   explicit TaskQueue(i64 tasks) : tasks_(tasks) {}
 
   void drain(FunctionRef<void(i64)> run) noexcept {
+    const DefaultFloatMode mode;
     try {
       for (i64 task = next_++; task < tasks_; task = next_++) run(task);
     } catch (...) {
@@ -40,6 +59,42 @@ class TaskQueue {
   std::atomic<i64> next_ = 0;
   std::mutex mutex_;
   std::exception_ptr failure_;
+};
+
+/// Work shared among oneTBB's threads. That library orders memory where ThreadSanitizer cannot see it, so
+/// `is_ready_` and `ended_` say the same again.
+class Crew {
+ public:
+  /// `work` must not throw.
+  explicit Crew(FunctionRef<void(int)> work) : work_(work) {}
+
+  /// Calls `work(worker)` for each worker at once, the first on this thread.
+  void run(int workers) {
+    tbb::task_group helpers;
+    is_ready_.store(true, std::memory_order_release);
+    for (int worker = 1; worker < workers; ++worker) helpers.run(Helper{this, worker});
+    work_(0);
+    helpers.wait();
+    std::ignore = ended_.load(std::memory_order_acquire);
+  }
+
+ private:
+  struct Helper {
+    Crew* crew;
+    int worker;
+    // These two fields are read before there is a crew to synchronise with.
+    [[gnu::no_sanitize_thread]] void operator()() const { crew->help(worker); }
+  };
+
+  void help(int worker) {
+    std::ignore = is_ready_.load(std::memory_order_acquire);
+    work_(worker);
+    ended_.fetch_add(1, std::memory_order_release);
+  }
+
+  FunctionRef<void(int)> work_;
+  std::atomic<bool> is_ready_ = false;
+  std::atomic<int> ended_ = 0;
 };
 
 }  // namespace
@@ -72,12 +127,9 @@ void run_tasks(i64 tasks, int threads, Progress& progress, double share, Functio
   if (workers <= 1 || is_forked_child()) {
     queue.drain(run_and_report);
   } else {
-    tbb::task_group helpers;
-    for (int worker = 1; worker < workers; ++worker) {
-      helpers.run([&, worker] { queue.drain([&](i64 task) { body(task, worker); }); });
-    }
-    queue.drain(run_and_report);
-    helpers.wait();
+    Crew([&](int worker) {
+      queue.drain([&](i64 task) { worker == 0 ? run_and_report(task) : body(task, worker); });
+    }).run(static_cast<int>(workers));
   }
   queue.rethrow();
   progress.advance(share - reported);

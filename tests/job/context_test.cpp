@@ -1,3 +1,4 @@
+#include <cfenv>
 #include <thread>
 
 #include "job/job.hpp"
@@ -21,6 +22,18 @@ TEST(DeviceNames, AreUsedOrRefused) {
   } else {
     EXPECT_TRUE(throws<DeviceError>([] { Context({.device = "gpu"}); }, {"'gpu'"}));
   }
+}
+
+TEST(Tasks, RoundToNearestAndLeaveTheCallersMode) {
+  std::vector<int> modes(64);
+  std::fesetround(FE_UPWARD);
+  Job(Context(), {}).parallel_for(std::ssize(modes), 1, [&](i64 task, int) {
+    modes[task] = std::fegetround();
+  });
+  const int afterwards = std::fegetround();
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(modes, std::vector(modes.size(), FE_TONEAREST));
+  EXPECT_EQ(afterwards, FE_UPWARD);
 }
 
 TEST_P(Contexts, ASmallBudgetCutsMoreLaunchesAndIsRecorded) {
