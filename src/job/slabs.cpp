@@ -171,6 +171,7 @@ void stream_slabs(const Context& context, const SlabPlan& plan,
                   FunctionRef<void(const Context&, const Slab&, std::span<const Array>)> step,
                   const View& on_device) {
   Job job(context, {on_device});
+  if (!job.on_gpu()) fail<OutOfMemory>("the device that holds this call's arrays has no room to copy them");
   const i64 limit = job.session().memory_limit();
   // The limit has to hold this slab, the next, and the step's own memory.
   const auto fitting = static_cast<i64>(static_cast<double>(limit) / (2 + plan.working_space));

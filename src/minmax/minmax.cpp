@@ -81,7 +81,7 @@ Extremes reduce_resident(const Context& context, const View& input, const Reduct
 
 /// Reduces a host array slab by slab, and merges on the host those that share their lines.
 Extremes reduce_streamed(const Context& context, const View& chunk, const Dims& origin,
-                         const Dims& whole_shape, const MinMaxOptions& options) {
+                         const Dims& whole_shape, const MinMaxOptions& options, const View& on_device = {}) {
   const Reduction reduction = plan_reduction(chunk, origin, whole_shape, options);
   const Dims reduced = checked_axes(options.axes, chunk.rank());
   const Context host({.device = "cpu", .threads = context.options().threads});
@@ -114,7 +114,7 @@ Extremes reduce_streamed(const Context& context, const View& chunk, const Dims& 
   };
   stream_slabs(
       context, {.shape = chunk.shape(), .cut_order = memory_order(chunk)},
-      [&](const Slab& slab) { return std::vector{slab.core.of(chunk)}; }, step);
+      [&](const Slab& slab) { return std::vector{slab.core.of(chunk)}; }, step, on_device);
   return result;
 }
 
@@ -149,8 +149,11 @@ void minmax(const Context& context, const View& input, const ExtremesView& out,
   };
   resident_or_streamed(input.memory() == Memory::host, resident, [&] {
     const Extremes found =
-        reduce_streamed(context, input, Dims::filled(input.rank(), 0), input.shape(), options);
-    for (const Part& part : parts(reduction)) Context().copy(found.*part.array, out.*part.view);
+        reduce_streamed(context, input, Dims::filled(input.rank(), 0), input.shape(), options, out.min);
+    ContextOptions unwatched = context.options();  // the end has been reported
+    unwatched.progress = {};
+    const Context copier(std::move(unwatched));
+    for (const Part& part : parts(reduction)) copier.copy(found.*part.array, out.*part.view);
   });
 }
 

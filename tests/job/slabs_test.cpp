@@ -4,6 +4,7 @@
 
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
+#include "voxpace/minmax.hpp"
 
 namespace voxpace::test {
 namespace {
@@ -55,6 +56,17 @@ TEST_P(Slabs, WorkThatCannotBeCutSmallEnoughIsRefused) {
   const Context context = make_context({.memory_limit = 3000});
   EXPECT_TRUE(throws<OutOfMemory>([&] { copy_in_slabs(context, values, {0, 1000}, 0); },
                                   {"4000", "memory_limit is 3000"}));
+}
+
+TEST_P(Slabs, RunOnTheDeviceOfAnOutputOrAreRefused) {
+  const Array values = Random(3).array(DType::float32, {100, 1000});
+  const Context device = make_context();
+  const Array both = device.empty(DType::float32, {100, 2});
+  const ExtremesView out{both.indexed(1, 0), both.indexed(1, 1)};
+  minmax(Context({.memory_limit = 100'000}), values, out, {.axes = {1}});
+  EXPECT_TRUE(same_bits(device.to_host(out.max), minmax(Context(), values, {.axes = {1}}).max));
+  const Context cramped({.device = "cpu", .memory_limit = 100});
+  EXPECT_TRUE(throws<OutOfMemory>([&] { minmax(cramped, values, out, {.axes = {1}}); }, {"no room"}));
 }
 
 TEST_P(Slabs, ACancelEndsTheUploadsToo) {
