@@ -6,6 +6,7 @@
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_bar.hpp"
+#include "core/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "voxpace/version.hpp"
 
@@ -133,6 +134,16 @@ int run(int argc, char** argv) {
   return exit_usage;
 }
 
+/// Ends the process as the signal would have, but with no half-written file left behind.
+void clean_up_on(int signal) {
+  const auto end = [](int received) {
+    remove_unfinished_file();
+    std::signal(received, SIG_DFL);
+    std::raise(received);
+  };
+  if (std::signal(signal, SIG_IGN) != SIG_IGN) std::signal(signal, end);
+}
+
 int report(const char* message, int status) noexcept {
   try {
     tell(std::string("voxpace: ") + message);
@@ -146,7 +157,10 @@ int report(const char* message, int status) noexcept {
 
 int main(int argc, char** argv) {
   using namespace voxpace::cli;
-#ifdef SIGXFSZ
+  clean_up_on(SIGINT);
+  clean_up_on(SIGTERM);
+#ifndef _WIN32
+  clean_up_on(SIGHUP);
   std::signal(SIGXFSZ, SIG_IGN);  // so that a file size limit is an error that we can clean up after
 #endif
   try {

@@ -21,7 +21,8 @@ class MinMax final : public Command {
   }
 
   void run(const Context& context) override {
-    const bool wants_table = io::ending_of(output_).empty() || io::ending_of(output_) == ".csv";
+    const std::string ending = io::ending_of(output_);
+    const bool wants_table = ending.empty() || ending == ".csv" || ending == ".txt";
     if (options_.positions && !wants_table)
       throw UsageError("--positions needs a table: give -o a name ending in .csv");
     check_plot_name(plot_);

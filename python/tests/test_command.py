@@ -3,6 +3,10 @@
 import csv
 import io
 import json
+import signal
+import subprocess
+import time
+from pathlib import Path
 
 import nibabel
 import numpy as np
@@ -128,6 +132,59 @@ def test_a_type_that_does_not_fit_spoils_nothing(run_voxpace, volume, tmp_path):
     assert "float32" in run_voxpace("convert", volume, "old.png", status=1).stderr
     assert (tmp_path / "old.png").read_text() == "old"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["old.png", "volume.npy"]
+
+
+@pytest.mark.parametrize(("good", "bad"), [(b"True", b"Trie"), (b">f4", b"?f4")])
+def test_a_damaged_order_is_refused(run_voxpace, tmp_path, good, bad):
+    path = tmp_path / "in.npy"
+    np.save(path, np.array(VOLUME, ">f4", order="F"))
+    path.write_bytes(path.read_bytes().replace(good, bad, 1))
+    assert "damaged" in run_voxpace("info", path, status=1).stderr
+
+
+@pytest.mark.parametrize("kind", [nibabel.Nifti1Image, nibabel.Nifti2Image])
+def test_a_damaged_nifti_version_is_refused_in_one_line(run_voxpace, tmp_path, kind):
+    content = bytearray(kind(VOLUME, np.eye(4)).to_bytes())
+    content[content.index(b"n+") + 2] = 0
+    (tmp_path / "in.nii").write_bytes(content)
+    [line] = run_voxpace("info", "in.nii", status=1).stderr.splitlines()
+    assert "in.nii" in line
+
+
+def test_a_read_only_file_is_not_replaced(run_voxpace, volume, tmp_path):
+    kept = tmp_path / "kept.npy"
+    kept.write_text("old")
+    kept.chmod(0o444)
+    assert "kept.npy: cannot write" in run_voxpace("convert", volume, kept, status=1).stderr
+    assert kept.read_text() == "old"
+
+
+def test_a_link_is_written_through_before_its_file_exists(run_voxpace, volume, tmp_path):
+    (tmp_path / "link.npy").symlink_to("real.npy")
+    run_voxpace("convert", volume, "link.npy")
+    assert_array_equal(np.load(tmp_path / "real.npy"), VOLUME)
+    (tmp_path / "loop.npy").symlink_to("loop.npy")
+    assert "loop.npy: cannot write" in run_voxpace("convert", volume, "loop.npy", status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["table.txt", 251 * "n" + ".csv"], ids=["txt", "longest"])
+def test_a_table_takes_any_fitting_name(run_voxpace, volume, tmp_path, name):
+    run_voxpace("minmax", volume, "-o", name)
+    assert (tmp_path / name).read_text().startswith("min,max")
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_write_leaves_nothing(tmp_path, sent):
+    np.save(tmp_path / "in.npy", np.random.default_rng(3).integers(0, 255, 2**25, np.uint8))
+    command = [Path(vp.__file__).parent / "bin" / "voxpace", "convert", "in.npy", "out.nii.gz"]
+    with subprocess.Popen(
+        command, cwd=tmp_path, preexec_fn=lambda: signal.signal(sent, signal.SIG_DFL)
+    ) as process:
+        while process.poll() is None and len(list(tmp_path.iterdir())) == 1:
+            time.sleep(0.001)
+        process.send_signal(sent)
+    assert process.returncode == -sent
+    assert [path.name for path in tmp_path.iterdir()] == ["in.npy"]
 
 
 def test_compiled_kernels_are_cached_and_damage_is_mended(run_voxpace, volume, device, tmp_path, monkeypatch):

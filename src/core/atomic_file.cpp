@@ -1,5 +1,6 @@
 #include "core/atomic_file.hpp"
 
+#include <atomic>
 #include <cerrno>
 #include <fstream>
 #include <random>
@@ -17,7 +18,52 @@ namespace {
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
+/// The temporary file that was begun last, until its write ends.
+std::atomic<const fs::path*> unfinished = nullptr;
+
+/// A name beside `target` that ends like `name`. Whatever still has that name at the end is removed.
+class Temporary {
+ public:
+  Temporary(const fs::path& target, const fs::path& name)
+      : path_(target.parent_path() / fmt::format(".voxpace-{:08x}", std::random_device{}())) {
+    path_ += name.stem().extension();
+    path_ += name.extension();
+    unfinished = &path_;
+  }
+  Temporary(const Temporary&) = delete;
+  Temporary& operator=(const Temporary&) = delete;
+  ~Temporary() {
+    std::error_code ignored;
+    fs::remove(path_, ignored);
+    const fs::path* ours = &path_;
+    unfinished.compare_exchange_strong(ours, nullptr);
+  }
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+/// Where symbolic links lead, even if no file is there yet.
+fs::path followed(fs::path path) {
+  while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
+  return path;
+}
+
+/// A rename asks only the folder's permission, so it would replace a protected file.
+void require_writable(const fs::path& path, fs::perms permissions) {
+  if ((permissions & fs::perms::owner_write) == fs::perms::none)
+    fail_to_write(path, std::make_error_code(std::errc::permission_denied));
+  if (!std::ofstream(path, std::ios::app)) fail_to_write(path, last_error());
+}
+
 }  // namespace
+
+void remove_unfinished_file() noexcept {
+  std::error_code ignored;
+  if (const fs::path* path = unfinished.exchange(nullptr)) fs::remove(*path, ignored);
+}
 
 void write_atomically(const fs::path& path, FunctionRef<void(const fs::path&)> write) {
   std::error_code error;
@@ -27,21 +73,15 @@ void write_atomically(const fs::path& path, FunctionRef<void(const fs::path&)> w
     write(path);
     return;
   }
-  // Write through a symbolic link rather than over it.
-  const fs::path target = fs::exists(existing) ? fs::canonical(path) : path;
-  fs::path temporary = target.parent_path() / fmt::format(".{:08x}-", std::random_device{}());
-  temporary += path.filename();
-  if (!std::ofstream(temporary)) fail_to_write(path, last_error());
-  try {
-    if (fs::exists(existing))
-      fs::permissions(temporary, existing.permissions() | fs::perms::owner_write, error);
-    write(temporary);
-    fs::rename(temporary, target, error);
-    if (error) fail_to_write(path, error);
-  } catch (...) {
-    fs::remove(temporary, error);
-    throw;
-  }
+  if (!fs::status_known(existing)) fail_to_write(path, error);
+  if (fs::exists(existing)) require_writable(path, existing.permissions());
+  const fs::path target = fs::exists(existing) ? fs::canonical(path) : followed(path);
+  const Temporary temporary(target, path);
+  if (!std::ofstream(temporary.path())) fail_to_write(path, last_error());
+  if (fs::exists(existing)) fs::permissions(temporary.path(), existing.permissions(), error);
+  write(temporary.path());
+  fs::rename(temporary.path(), target, error);
+  if (error) fail_to_write(path, error);
 }
 
 void write_atomically(const fs::path& path, std::initializer_list<std::span<const std::byte>> parts) {

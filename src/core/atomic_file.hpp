@@ -18,4 +18,8 @@ void write_atomically(const std::filesystem::path& path,
 void write_atomically(const std::filesystem::path& path,
                       std::initializer_list<std::span<const std::byte>> parts);
 
+/// Removes the temporary file of a write that is under way. For the handler of a signal that ends the
+/// process.
+void remove_unfinished_file() noexcept;
+
 }  // namespace voxpace

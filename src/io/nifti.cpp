@@ -67,7 +67,8 @@ std::shared_ptr<NiftiHeader> interpret(Reader& file, i32 size_field, int version
   if (size_field != sizeof(Header)) swap_nifti_header(&native, version);
 
   // nifti_clib prints its complaints and repairs bad sizes, so catch those first.
-  if (native.magic[0] != 'n' || native.magic[1] != '+') fail<FileError>("not a single-file NIfTI image");
+  const std::array magic{'n', '+', static_cast<char>('0' + version), '\0'};
+  if (!std::equal(magic.begin(), magic.end(), native.magic)) fail<FileError>("not a single-file NIfTI image");
   const i64 rank = native.dim[0];
   if (rank < 1 || rank > most_axes || *std::min_element(native.dim + 1, native.dim + 1 + rank) < 1) {
     fail<FileError>("damaged: its header has impossible dimensions");

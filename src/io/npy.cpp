@@ -44,8 +44,15 @@ std::string_view value_of(std::string_view header, std::string_view key) {
 std::string_view parse_descr(std::string_view text) {
   const std::size_t end = text.empty() ? std::string_view::npos : text.find(text.front(), 1);
   if (text.starts_with('[')) fail<FileError>("it holds records: save one field as a plain array");
-  if (end == std::string_view::npos || end < 2) fail<FileError>("damaged: its header has no element type");
+  if (end == std::string_view::npos || end < 2 || text.find_first_of("<>|=") != 1)
+    fail<FileError>("damaged: its header has no element type");
   return text.substr(1, end - 1);
+}
+
+bool parse_order(std::string_view text) {
+  if (!text.starts_with("True") && !text.starts_with("False"))
+    fail<FileError>("damaged: its fortran_order is neither True nor False");
+  return text.starts_with("True");
 }
 
 Dims parse_shape(std::string_view text) {
@@ -86,7 +93,7 @@ Image read_npy(const std::filesystem::path& path) {
   const std::string_view descr = parse_descr(value_of(header, "descr"));
   const DType dtype = dtype_with_code(descr.substr(1));
   const bool swap_bytes = (descr[0] == '<' || descr[0] == '>') && descr[0] != native_order;
-  const bool is_fortran = value_of(header, "fortran_order").starts_with("True");
+  const bool is_fortran = parse_order(value_of(header, "fortran_order"));
   Dims shape = parse_shape(value_of(header, "shape"));
 
   if (is_fortran) std::reverse(shape.begin(), shape.end());
