@@ -12,6 +12,7 @@
 #include <memory>
 
 #include "core/fail.hpp"
+#include "core/function_ref.hpp"
 #include "core/numbers.hpp"
 #include "voxpace/context.hpp"
 #include "voxpace/table.hpp"
@@ -20,8 +21,24 @@ namespace voxpace::python {
 
 namespace nb = nanobind;
 
-/// Lets other Python threads run during a call. The function must not touch Python objects.
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+// Use these in place of nanobind's guards, which abort the process if Python exits while a daemon thread is
+// inside one.
+
+/// Lets other Python threads run while it lives. This one must not touch Python objects meanwhile.
+class ReleasedGil {
+ public:
+  ReleasedGil() = default;
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+  ~ReleasedGil();
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+using WithoutGil = nb::call_guard<ReleasedGil>;
+
+/// Runs `work` with the GIL, on any thread.
+void with_gil(FunctionRef<void()> work);
 
 /// Each operation adds its submodule of _core through a static one of these.
 struct Submodule {
@@ -35,9 +52,7 @@ void bind_contexts(nb::module_& module);
 template <class T, class Release>
 std::shared_ptr<T> released_with_gil(T* object, Release release) {
   return {object, [release](T* ended) {
-            if (!nb::is_alive()) return;
-            const nb::gil_scoped_acquire gil;
-            release(ended);
+            if (nb::is_alive()) with_gil([&] { release(ended); });
           }};
 }
 

@@ -13,8 +13,9 @@ void check_signals(unsigned long main_thread) {
   thread_local Clock::time_point next_check;
   if (PyThread_get_thread_ident() != main_thread || Clock::now() < next_check) return;
   next_check = Clock::now() + interval;
-  const nb::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  with_gil([] {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  });
 }
 
 std::function<bool(double)> progress_callback(nb::handle callable) {
@@ -25,9 +26,12 @@ std::function<bool(double)> progress_callback(nb::handle callable) {
   return [main_thread, held](double done) {
     if (done < 1) check_signals(main_thread);
     if (!held) return true;
-    const nb::gil_scoped_acquire gil;
-    const nb::object answer = nb::handle(held.get())(done);
-    return answer.is_none() || static_cast<bool>(nb::bool_(answer));
+    bool goes_on = true;
+    with_gil([&] {
+      const nb::object answer = nb::handle(held.get())(done);
+      goes_on = answer.is_none() || static_cast<bool>(nb::bool_(answer));
+    });
+    return goes_on;
   };
 }
 
@@ -40,15 +44,14 @@ void construct_context(Context* context, const std::string& device, std::optiona
                          .stream = reinterpret_cast<void*>(stream),  // NOLINT(performance-no-int-to-ptr)
                          .progress = progress_callback(progress)};
   if (budget_ms) options.budget = Milliseconds(*budget_ms);
-  const nb::gil_scoped_release released;  // starting a driver takes seconds
+  const ReleasedGil released;  // starting a driver takes seconds
   new (context) Context(std::move(options));
 }
 
 void run_pacer(Pacer& pacer, i64 tiles, const nb::callable& launch) {
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   pacer.run(tiles, [&](Launch range) {
-    const nb::gil_scoped_acquire gil;
-    launch(range.first, range.count, reinterpret_cast<std::uintptr_t>(range.stream));
+    with_gil([&] { launch(range.first, range.count, reinterpret_cast<std::uintptr_t>(range.stream)); });
   });
 }
 

@@ -202,3 +202,12 @@ def test_a_result_is_not_reused_while_a_side_stream_reads_it():
         vp.minmax(np.zeros((8, 64), np.float32), 0, device="cuda")
         torch.cuda.synchronize()
         assert total.tolist() == [2] * 64
+
+
+def test_a_mask_that_comes_with_the_conversion_is_refused():
+    class Variable:
+        def __array__(self, dtype=None, copy=None):
+            return np.ma.masked_equal([1, 2, -999], -999)
+
+    with pytest.raises(TypeError, match="mask"):
+        vp.minmax(Variable())

@@ -1,8 +1,10 @@
+import gc
 import os
 import signal
 import subprocess
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -85,6 +87,7 @@ import numpy as np
 import voxpace as vp
 
 a = np.arange(2**22, dtype=np.float32)
+vp.devices()
 vp.minmax(a)
 vp.minmax(a, device=sys.argv[1])
 if os.fork() == 0:
@@ -93,6 +96,7 @@ if os.fork() == 0:
         vp.minmax(a, device=sys.argv[1])
     except vp.DeviceError as error:
         print(error, flush=True)
+    print(len(vp.device_problems()), "problem", flush=True)
     os._exit(0)
 os.wait()
 """
@@ -104,6 +108,81 @@ def test_a_forked_child_has_the_cpu_and_a_clear_error(device):
     )
     assert str(2**22 - 1) in done.stdout
     assert ("spawn" in done.stdout) == (device != "cpu")
+    assert "1 problem" in done.stdout
+
+
+DAEMONS = """
+import threading, time
+import numpy as np
+import voxpace as vp
+
+def work(context):
+    while True:
+        vp.minmax(np.zeros(2**20), device=context)
+
+for progress in None, lambda _: True, lambda _: time.sleep(0.001):
+    context = vp.Context("cpu", progress=progress)
+    threading.Thread(target=work, args=[context], daemon=True).start()
+time.sleep(0.1)
+"""
+
+
+def test_python_exits_cleanly_while_daemon_threads_work():
+    subprocess.run([sys.executable, "-c", DAEMONS], timeout=60, check=True)
+
+
+FORKING_THREAD = """
+import os, signal, threading
+import numpy as np
+import voxpace as vp
+
+def fork():
+    if os.fork() == 0:
+        signal.alarm(20)
+        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            vp.minmax(np.lib.stride_tricks.as_strided(np.zeros(2**25, "u1"), (2**20, 2**24), (1, 1)), 1)
+        except KeyboardInterrupt:
+            print("stopped", flush=True)
+        os._exit(0)
+    os.wait()
+
+vp.minmax([1])
+thread = threading.Thread(target=fork)
+thread.start()
+thread.join()
+"""
+
+
+def test_ctrl_c_reaches_a_child_that_another_thread_forked():
+    assert subprocess.check_output([sys.executable, "-c", FORKING_THREAD], text=True) == "stopped\n"
+
+
+def test_an_object_that_watches_its_own_context_is_collected():
+    class Window:
+        def __init__(self):
+            self.context = vp.Context(progress=self.show)
+
+        def show(self, fraction):
+            self.shown = fraction
+
+    window = Window()
+    vp.minmax([1], device=window.context)
+    assert window.shown == 1
+    window = weakref.ref(window)
+    gc.collect()
+    assert window() is None
+
+
+def test_any_number_of_threads_may_be_asked_for():
+    assert vp.minmax([2, 1], device=vp.Context(threads=2**40)) == (1, 2)
+
+
+def test_a_small_number_is_no_opencl_queue(device):
+    if not device.startswith("opencl"):
+        pytest.skip("not OpenCL")
+    with pytest.raises(ValueError, match="not an OpenCL queue"):
+        vp.Context(device, stream=1)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +208,10 @@ def test_the_pacer_covers_every_tile_once(device):
             vp.Pacer(device)
         return
     launches = []
-    vp.Pacer(vp.Context(device), max_tiles=300).run(1000, launches.append)
+    seen = []
+    pacer = vp.Pacer(vp.Context(device, progress=seen.append), max_tiles=300)
+    pacer.run(1000, launches.append)
+    assert seen[-1] == 1
     assert [tile for each in launches for tile in range(each.first, each.first + each.count)] == list(
         range(1000)
     )

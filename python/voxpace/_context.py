@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import functools
+import os
+import sys
 import threading
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +18,7 @@ __all__ = ["Context", "Device", "Run", "device_problems", "devices", "release_ca
 
 # DLPack's name for CUDA's default stream, which our own streams follow.
 DEFAULT_STREAM = 1
+_MOST_THREADS = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,17 @@ def _stream_handle(stream: Any) -> int:
     return handle
 
 
+def _progress_of(context: Context) -> Callable[[float], object]:
+    """The garbage collector cannot see into C++, so a callback held there would keep its owner for good."""
+    reference = weakref.ref(context)
+
+    def report(fraction: float) -> object:
+        alive = reference()
+        return alive._progress(fraction) if alive and alive._progress is not None else None
+
+    return report
+
+
 class Context:
     """Says where and how operations run. Pass it as their ``device``. Threads may share one.
 
@@ -133,15 +148,16 @@ class Context:
             raise TypeError(f"progress must be True or a function, but is {progress!r}")
         handle = 0 if stream is None else _stream_handle(stream)
         self._name = device
+        self._progress = progress
         self._portable = None if handle or progress else (device, budget_ms, threads, memory_limit)
         self._dlpack_stream = handle if handle and device.startswith("cuda") else DEFAULT_STREAM
         self.native = _core.Context(
             device,
             None if budget_ms is None else real(budget_ms, "budget_ms"),
-            None if threads is None else integer(threads, "threads"),
+            None if threads is None else max(-_MOST_THREADS, min(integer(threads, "threads"), _MOST_THREADS)),
             None if memory_limit is None else integer(memory_limit, "memory_limit"),
             handle,
-            progress,
+            None if progress is None else _progress_of(self),
         )
 
     @property
@@ -167,6 +183,9 @@ class Context:
 DeviceLike = str | Device | Context | None
 
 _named: dict[str, Context] = {}
+if sys.platform != "win32":
+    # A context knows which thread gets signals, and another thread may have held its lock during the fork.
+    os.register_at_fork(after_in_child=_named.clear)
 
 
 def context_for(device: DeviceLike) -> Context:

@@ -12,4 +12,7 @@ class FileError(OSError, ValueError):
 
 
 class Cancelled(Exception):
-    """The progress callback returned False. The context stays usable."""
+    """The progress callback returned False. The context stays usable, and inputs are untouched.
+
+    An ``out`` array may be partly written. A patched array or a `History` is untouched or fully changed.
+    """

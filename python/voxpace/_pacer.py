@@ -32,7 +32,8 @@ class Pacer:
 
     def __init__(self, device: DeviceLike, *, dearest: float = 1.0, max_tiles: int | None = None) -> None:
         most = None if max_tiles is None else integer(max_tiles, "max_tiles")
-        self._native = _core.Pacer(context_for(device).native, real(dearest, "dearest"), most)
+        self._context = context_for(device)
+        self._native = _core.Pacer(self._context.native, real(dearest, "dearest"), most)
 
     def run(self, tiles: int, launch: Callable[[Launch], object]) -> None:
         """Call ``launch`` with ranges that cover ``tiles`` equal, independent tiles, and wait."""

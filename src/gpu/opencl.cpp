@@ -352,7 +352,9 @@ std::vector<const OpenclBackend*>& discovered() {
 }
 
 /// The loader would crash on anything but an OpenCL object, which starts with its driver's dispatch table.
-void require_object([[maybe_unused]] const void* handle, [[maybe_unused]] const char* complaint) {
+void require_object(const void* handle, const char* complaint) {
+  // Small numbers, such as those of CUDA's default streams, are not even addresses.
+  if (reinterpret_cast<std::uintptr_t>(handle) < 64 * KiB) fail("{}", complaint);
 #ifndef __APPLE__
   const auto has_same_table = [&](const OpenclBackend* backend) {
     return std::memcmp(handle, backend->device(), sizeof(void*)) == 0;

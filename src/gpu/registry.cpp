@@ -11,6 +11,9 @@
 namespace voxpace::gpu {
 namespace {
 
+constexpr std::string_view fork_problem =
+    "GPU drivers do not survive fork: start the process with spawn or forkserver instead";
+
 struct Family {
   std::vector<Device*> devices;
   std::vector<std::string> problems;
@@ -101,9 +104,7 @@ bool names_family(std::string_view name, std::string_view family) {
 }  // namespace
 
 void require_unforked() {
-  if (is_forked_child()) {
-    fail<DeviceError>("GPU drivers do not survive fork: start the process with spawn or forkserver instead");
-  }
+  if (is_forked_child()) fail<DeviceError>("{}", fork_problem);
 }
 
 Device& device_named(std::string_view name, void* stream) {
@@ -151,6 +152,7 @@ std::vector<DeviceInfo> devices() {
 }
 
 std::vector<std::string> device_problems() {
+  if (is_forked_child()) return {std::string(gpu::fork_problem)};
   std::vector<std::string> all = gpu::cuda_family().problems;
   const auto& more = gpu::opencl_family().problems;
   all.insert(all.end(), more.begin(), more.end());
