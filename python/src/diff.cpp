@@ -28,7 +28,7 @@ Patch make_patch(const Context& context, const View& before, const View& after, 
 
 nb::bytes patch_to_bytes(const Patch& patch) {
   const auto bytes = [&] {
-    const nb::gil_scoped_release unlocked;
+    const ReleasedGil unlocked;
     return patch.to_bytes();
   }();
   return nb::bytes(bytes.data(), bytes.size());
@@ -36,7 +36,7 @@ nb::bytes patch_to_bytes(const Patch& patch) {
 
 Patch patch_from_bytes(const nb::bytes& bytes) {
   const std::span content(static_cast<const std::byte*>(bytes.data()), bytes.size());
-  const nb::gil_scoped_release unlocked;
+  const ReleasedGil unlocked;
   return Patch::from_bytes(content);
 }
 
@@ -78,7 +78,7 @@ void bind_history(nb::module_& module) {
           "commit",
           [](History& history, const nb::bytes& name, const Corners& box) {
             const std::string text(name.c_str(), name.size());
-            const nb::gil_scoped_release unlocked;
+            const ReleasedGil unlocked;
             return history.commit(text, {box_from(box)});
           },
           nb::arg(), nb::arg().none())
