@@ -28,7 +28,8 @@ def atlas(tmp_path):
     return "atlas.nii"
 
 
-def test_stats_match_the_reference_table(run_voxpace, data_file, device):
+def test_stats_match_the_reference_table(run_voxpace, data_file, device, monkeypatch):
+    monkeypatch.delenv("POCL_EXTRA_BUILD_FLAGS", raising=False)  # these kernels are worth optimising
     expected = columns_of(data_file("images/ch2_aal_stats.csv").read_text())
     files = data_file(f"{TEMPLATES}/aal.nii.gz"), data_file(f"{TEMPLATES}/ch2.nii.gz")
     stats = "sum,mean,variance,min,max,median,centroid,bbox"

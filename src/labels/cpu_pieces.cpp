@@ -29,9 +29,9 @@ HWY_INLINE f64 sum_of_lanes(V vector) {
 
 /// The address is only a hint, so it may be anywhere.
 HWY_INLINE void prefetch(const void* base, i64 offset) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + static_cast<u64>(offset);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic would have to stay inside the array
-  hwy::Prefetch(
-      reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(base) + static_cast<u64>(offset)));
+  hwy::Prefetch(reinterpret_cast<const char*>(address));
 }
 
 HWY_NOINLINE void widen_line(DType dtype, const std::byte* first, i64 step, i32 length,

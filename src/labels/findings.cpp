@@ -97,8 +97,10 @@ void move_to(Findings& findings, const Dims& shape, const Dims& origin) {
     Span& span = tallies.spans[i];
     span = {span.coordinate_sum + count * static_cast<f64>(step), span.start + step, span.stop + step};
   }
-  for (i64 i = 0; i < std::ssize(tallies.moments); ++i)
-    tallies.moments[i] += tallies.cells[i / rank].sum * static_cast<f64>(origin[static_cast<int>(i % rank)]);
+  for (i64 i = 0; i < std::ssize(tallies.moments); ++i) {
+    const Tally& cell = tallies.cells[i / rank];
+    tallies.moments[i] += cell.sum * static_cast<f64>(origin[static_cast<int>(i % rank)]);
+  }
 
   const Dims strides = dense_strides(findings.shape);
   const Axes chunk(shape, {strides});

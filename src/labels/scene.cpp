@@ -1,7 +1,9 @@
 #include "labels/scene.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
@@ -32,7 +34,7 @@ Dims memory_order(const Dims& shape, const Dims& strides) {
   };
   Dims order = shape;
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](i64 a, i64 b) { return distance(a) > distance(b); });
+  std::ranges::sort(order, {}, [&](i64 axis) { return std::pair(-distance(axis), axis); });
   return order;
 }
 

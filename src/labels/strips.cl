@@ -8,45 +8,40 @@
 
 typedef struct StripGeometry StripGeometry;
 
-// One label in this lane's plane.
+// The latest labels in this lane's plane, newest first. These are arrays of plain numbers because NVIDIA's
+// OpenCL compiler keeps structs in memory if they are assigned whole.
 typedef struct {
-  Key key;
-  f64 sum;
-  u64 wrapped;
-} OpenSum;
-
-FUNCTION void add_value(OpenSum* open, Held value) {
-  if (WANTS_SUM) open->sum += OMITS_NAN && is_nan(value) ? 0 : (f64)value;
-  if (!IS_FLOAT) open->wrapped += (u64)value;
-}
-
-FUNCTION void close_sum(OpenSum open, GLOBAL u64* ledger, const LedgerLayout* layout, IdTable id_table,
-                        i64 plane) {
-  if (plane >= layout->planes || (open.sum == 0 && open.wrapped == 0)) return;
-  const Record cell = cell_of(ledger, layout, row_of(id_table, open.key), plane);
-  if (WANTS_SUM) deposit(cell, layout->sum, open.sum);
-  if (!IS_FLOAT) atomic_add64(word_of(cell, layout->wrapped), open.wrapped);
-}
+  Key key[OPEN_SUMS];
+  f64 sum[OPEN_SUMS];
+  u64 wrapped[OPEN_SUMS];
+} OpenSums;
 
 // Adds a run to its label's open sum, and returns whether there is one.
-FUNCTION bool join_open_sum(OpenSum* open, OpenSum run) {
+FUNCTION bool join_open_sum(OpenSums* open, Key key, f64 sum, u64 wrapped) {
   bool is_joined = false;
   UNROLL for (i32 i = 0; i < OPEN_SUMS; ++i) {
-    // Without a branch, which some compilers turn into an index, and so move the sums out of registers.
-    const bool joins = !is_joined & (open[i].key == run.key);
-    open[i].sum += joins ? run.sum : 0;
-    open[i].wrapped += joins ? run.wrapped : 0;
+    const bool joins = !is_joined && open->key[i] == key;
+    open->sum[i] += joins ? sum : 0;
+    open->wrapped[i] += joins ? wrapped : 0;
     is_joined |= joins;
   }
   return is_joined;
 }
 
-// Returns the oldest, to make room.
-FUNCTION OpenSum push_open_sum(OpenSum* open, OpenSum run) {
-  const OpenSum oldest = open[OPEN_SUMS - 1];
-  UNROLL for (i32 i = OPEN_SUMS - 1; i > 0; --i) open[i] = open[i - 1];
-  open[0] = run;
-  return oldest;
+// Posts the oldest sum to the ledger, and leaves the first place free.
+FUNCTION void close_oldest(OpenSums* open, GLOBAL u64* ledger, const LedgerLayout* layout, IdTable id_table,
+                           i64 plane) {
+  const i32 oldest = OPEN_SUMS - 1;
+  if (plane < layout->planes && (open->sum[oldest] != 0 || open->wrapped[oldest] != 0)) {
+    const Record cell = cell_of(ledger, layout, row_of(id_table, open->key[oldest]), plane);
+    if (WANTS_SUM) deposit(cell, layout->sum, open->sum[oldest]);
+    if (!IS_FLOAT) atomic_add64(word_of(cell, layout->wrapped), open->wrapped[oldest]);
+  }
+  UNROLL for (i32 i = oldest; i > 0; --i) {
+    open->key[i] = open->key[i - 1];
+    open->sum[i] = open->sum[i - 1];
+    open->wrapped[i] = open->wrapped[i - 1];
+  }
 }
 
 // This lane's part of 32 pixels in 32 planes. Lanes spread along whichever axis is closer together in memory.
@@ -107,9 +102,8 @@ KERNEL void sum_strips(i64 first_tile, IN(keys), IN(values), StripGeometry strip
   i32 pixels_left =
       planes == 0 ? 0 : (i32)clamp(strips.width - first_x, (i64)0, (i64)strips.steps * GROUP_SIZE);
 
-  OpenSum open[OPEN_SUMS];
-  const OpenSum nothing = {0, 0, 0};
-  UNROLL for (i32 i = 0; i < OPEN_SUMS; ++i) open[i] = nothing;
+  OpenSums open;
+  UNROLL for (i32 i = 0; i < OPEN_SUMS; ++i) open.sum[i] = open.wrapped[i] = open.key[i] = 0;
 
   Loaded loaded = {0};
   load_block(&loaded, line_keys, corner, planes, clamp(pixels_left, 0, WARP_SIZE), &strips);
@@ -130,15 +124,23 @@ KERNEL void sum_strips(i64 first_tile, IN(keys), IN(values), StripGeometry strip
 
     i32 pixel = 0;
     for (u32 ends = warp_ballot(ends_run, scratch); ends != 0; ends &= ends - 1) {
-      OpenSum run = {line[pixel], 0, 0};
+      const Key key = line[pixel];
       const i32 last = lowest_bit(ends);
-      _Pragma("unroll 4") for (; pixel <= last; ++pixel)
-          add_value(&run, block[lane_id() * BLOCK_PITCH + pixel]);
-      if (!join_open_sum(open, run))
-        close_sum(push_open_sum(open, run), ledger, &layout, id_table, first_plane + lane_id());
+      f64 sum = 0;
+      u64 wrapped = 0;
+      _Pragma("unroll 4") for (; pixel <= last; ++pixel) {
+        const Held value = block[lane_id() * BLOCK_PITCH + pixel];
+        if (WANTS_SUM) sum += OMITS_NAN && is_nan(value) ? 0 : (f64)value;
+        if (!IS_FLOAT) wrapped += (u64)value;
+      }
+      if (join_open_sum(&open, key, sum, wrapped)) continue;
+      close_oldest(&open, ledger, &layout, id_table, first_plane + lane_id());
+      open.key[0] = key;
+      open.sum[0] = sum;
+      open.wrapped[0] = wrapped;
     }
     sync_warp();
   }
   NO_UNROLL for (i32 i = 0; i < OPEN_SUMS; ++i)
-      close_sum(push_open_sum(open, nothing), ledger, &layout, id_table, first_plane + lane_id());
+      close_oldest(&open, ledger, &layout, id_table, first_plane + lane_id());
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -28,7 +29,8 @@ Dims brick_axes_first(const Axes& pixels) {
   Dims order;
   for (int axis = pixels.size() - 1; axis >= 0; --axis) order.push_back(axis);
   if (order.size() > BRICK_AXES)
-    std::stable_sort(order.begin() + 1, order.end(), [&](i64 a, i64 b) { return fill(a) > fill(b); });
+    std::ranges::sort(order.begin() + 1, order.end(), std::greater(),
+                      [&](i64 axis) { return std::pair(fill(axis), axis); });
   return order;
 }
 

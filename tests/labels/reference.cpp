@@ -130,7 +130,8 @@ class Reference {
     if (first_nan >= 0) return {is_position ? static_cast<Real>(first_nan) : not_a_number};
     if (samples.empty()) {
       const bool is_integer = is_extreme && !is_float(dtype_) && size_of(dtype_) == 8;
-      return {is_position ? -1 : statistic == Statistic::sum || is_integer ? 0 : not_a_number};
+      if (is_position) return {-1};
+      return {statistic == Statistic::sum || is_integer ? 0 : not_a_number};
     }
     if (is_position || is_extreme) {
       const Sample best = statistic == Statistic::min || statistic == Statistic::argmin
