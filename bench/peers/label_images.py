@@ -13,11 +13,13 @@ WAVELENGTH = 1.7
 
 def wavy_labels(shape: tuple[int, ...], cells: tuple[int, ...], library: Any = np) -> Any:
     """An int32 NumPy or CuPy image of compact regions with wavy edges, numbered from 0 in C order."""
-    grid = np.ix_(*[np.arange(extent) * count / extent for extent, count in zip(shape, cells, strict=True)])
+    grid = library.ix_(
+        *[library.arange(extent) * count / extent for extent, count in zip(shape, cells, strict=True)]
+    )
     labels = library.zeros(shape, np.int32)
     for axis, count in enumerate(cells):
         # Each coordinate, in cells, is pushed aside by a wave along the next axis.
-        push = AMPLITUDE * np.sin(2 * np.pi * grid[(axis + 1) % len(shape)] / WAVELENGTH)
+        push = AMPLITUDE * library.sin(2 * np.pi * grid[(axis + 1) % len(shape)] / WAVELENGTH)
         labels *= count
-        labels += library.asarray(np.minimum((grid[axis] + push).astype(np.int32), count - 1))
+        labels += library.minimum((grid[axis] + push).astype(np.int32), count - 1)
     return labels
