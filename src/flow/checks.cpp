@@ -21,6 +21,14 @@ View with_channels(const View& frame) {
   return frame.with_layout(frame.dtype(), shape, strides);
 }
 
+void check_room(i64 segments, i64 radius, i64 bytes_per_cost, i64 room, std::string_view place) {
+  const auto window = static_cast<double>(2 * radius + 1);
+  const double needed = window * window * static_cast<double>(segments * bytes_per_cost);
+  if (needed <= static_cast<double>(room)) return;
+  fail("radius {} needs {:.0f} bytes of memory for the costs of {} segments, but {} has room for {}", radius,
+       needed, segments, place, room);
+}
+
 }  // namespace
 
 FramePair checked_frames(const View& a, const View& b, i64 border) {
@@ -56,21 +64,19 @@ void check_radius(i64 radius) {
     fail("radius {} needs too much memory for each segment's costs: the limit is {}", radius, largest_radius);
 }
 
-void check_costs_fit(Job& job, DType frame_dtype, i64 segments, i64 radius) {
-  const auto window = static_cast<double>(2 * radius + 1);
-  const auto check = [&](i64 bytes_per_cost, i64 room, std::string_view place) {
-    const double needed = window * window * static_cast<double>(segments * bytes_per_cost);
-    if (needed <= static_cast<double>(room)) return;
-    fail("radius {} needs {:.0f} bytes of memory for the costs of {} segments, but {} has room for {}",
-         radius, needed, segments, place, room);
-  };
-  if (job.on_gpu()) {
-    // See totals.cl.
-    const i64 bytes_per_cost = 8 + (size_of(frame_dtype) > 2 ? 8 : 0) + (is_float(frame_dtype) ? 4 : 0);
-    check(bytes_per_cost, job.session().memory_limit(), job.device().id);
-  }
+void check_costs_fit_host(i64 segments, i64 radius) {
   // A host that gave all its memory would end the process instead of failing the allocation.
-  check(8, host_memory_bytes() / 4 * 3, "the host");
+  check_room(segments, radius, 8, host_memory_bytes() / 4 * 3, "the host");
+}
+
+void check_costs_fit_device(Job& job, DType frame_dtype, i64 segments, i64 radius) {
+  // See totals.cl.
+  const i64 bytes_per_cost = 8 + (size_of(frame_dtype) > 2 ? 8 : 0) + (is_float(frame_dtype) ? 4 : 0);
+  check_room(segments, radius, bytes_per_cost, job.session().memory_limit(), job.device().id);
+}
+
+void fail_as_overflow(DType frame_dtype) {
+  fail("a cost of these {} frames overflows int64: convert them to float64", name_of(frame_dtype));
 }
 
 }  // namespace voxpace::flow_detail

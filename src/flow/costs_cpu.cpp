@@ -53,7 +53,6 @@ Array padded(Job& job, const View& frame, i64 margin_y, i64 margin_x) {
   return memory.sharing(whole.sliced(0, margin_y, margin_y + height).sliced(1, margin_x, margin_x + width));
 }
 
-/// Integer costs are held as u64, where one with its top bit set has overflowed.
 template <class Cost>
 bool fill_costs(Job& job, const PaddedFrames& frames, const Segments& segments, const View& costs,
                 double share) {
@@ -69,11 +68,7 @@ bool fill_costs(Job& job, const PaddedFrames& frames, const Segments& segments, 
   };
   std::atomic<bool> fits = true;
   const auto check = [&](const Cost* begin, const Cost* end) {
-    if constexpr (std::is_integral_v<Cost>) {
-      u64 bits = 0;
-      for (const Cost* cost = begin; cost != end; ++cost) bits |= *cost;
-      if (bits >> 63 != 0) fits = false;
-    }
+    if (!all_fit(begin, end)) fits = false;
   };
 
   const i64 task_rows = ceil_div(displacements_per_task, window);

@@ -86,6 +86,7 @@ bool costs_on_gpu(Job& job, const FramePair& frames, const View& rows, i64 borde
   job.fill_bytes(costs, 0);
   const Array lows = has_halves ? job.allocate_zeros(DType::uint64, costs.shape()) : Array();
   const Array peaks = is_float(dtype) ? job.allocate_zeros(DType::uint32, costs.shape()) : Array();
+  const Array overflow = may_overflow(dtype) ? job.allocate_zeros(DType::uint32, {1}) : Array();
   const CostGeometry shape = geometry_of(frames, border, costs.shape()[1]);
   const gpu::Pass pass = plan_pass(job, rows, shape, is_float(dtype) ? share / 2 : share);
   const auto sweep = [&](bool finds_peaks) {
@@ -96,7 +97,6 @@ bool costs_on_gpu(Job& job, const FramePair& frames, const View& rows, i64 borde
   sweep(/*finds_peaks=*/false);
   if (!has_halves) return true;
 
-  const Array overflow = may_overflow(dtype) ? job.allocate_zeros(DType::uint32, {1}) : Array();
   job.launch(kernel("flow_finish_costs", dtype),
              {.tiles = ceil_div(costs.size(), i64{TILE_QUADS} * TOTALS_PER_ITEM)}, costs, lows, peaks,
              overflow, costs.size());

@@ -16,7 +16,7 @@ Rows grid_of_cells(Job& job, i64 height, i64 width, i64 cell) {
                   static_cast<i32>(y / cell * across + column));
     }
   });
-  return {rows, job.bring_dense(rows), across * ceil_div(height, cell)};
+  return {rows, across * ceil_div(height, cell)};
 }
 
 Level::Level(Job& job, const PicturePair& pictures, Rows segmentation, i64 margin, f32 motion_limit)
@@ -24,8 +24,8 @@ Level::Level(Job& job, const PicturePair& pictures, Rows segmentation, i64 margi
       contrast(std::max(contrast_of(job, textures[0]), least_contrast)),
       rows(std::move(segmentation)),
       border(margin),
-      segments(job, rows.on_host, rows.segments, pictures[0].channels(), border),
-      graph(job, rows.on_host, rows.segments),
+      segments(job, rows.image, rows.segments, pictures[0].channels(), border),
+      graph(job, rows.image, rows.segments),
       samples(segments.sum<f32>(job,
                                 [&](const Patch& patch) {
                                   i64 pixels = 0;

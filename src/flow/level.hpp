@@ -9,10 +9,9 @@
 
 namespace voxpace::flow_detail {
 
-/// A segmentation in both places where it is needed. Each image is dense int32, with each pixel's segment.
+/// A dense int32 host image of each pixel's segment. Every segment has a pixel.
 struct Rows {
-  Array on_host;
-  Array on_device;
+  Array image;
   i64 segments;
 };
 
@@ -35,6 +34,10 @@ struct Level {
   /// No component of a vector may exceed this.
   f32 limit;
 };
+
+/// A context for a call that is `share` of the job. All device memory is taken in such calls, so each has the
+/// whole limit.
+Context part_of(Job& job, double share);
 
 /// Each segment's best displacement up to `radius`. Every whole one is tried, on the job's device.
 std::vector<Motion> search(Job& job, const Level& level, i64 radius, double share);

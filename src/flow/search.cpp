@@ -1,4 +1,5 @@
 #include "flow/level.hpp"
+#include "voxpace/flow.hpp"
 
 namespace voxpace::flow_detail {
 namespace {
@@ -33,22 +34,34 @@ Motion minimum_of(const i64* window, i64 radius) {
   return {refined(best_x, 1), refined(best_y, side)};
 }
 
-}  // namespace
-
-std::vector<Motion> search(Job& job, const Level& level, i64 radius, double share) {
+Array costs_of(Job& job, const Level& level, i64 radius, double share) {
   const Array a = quantised(job, level.textures[0], level.contrast);
   const Array b = quantised(job, level.textures[1], level.contrast);
+  if (job.on_gpu())
+    return segment_costs(part_of(job, share), a, b, level.rows.image, {radius, level.border}).costs;
+  check_costs_fit_host(level.segments.count(), radius);
+  Array costs(DType::int64, shape_of_costs(level.segments.count(), radius));
+  costs_on_cpu(job, {a, b}, level.segments, costs, share);
+  return costs;
+}
+
+}  // namespace
+
+Context part_of(Job& job, double share) {
+  ContextOptions options = job.options();
+  options.progress = [&job, share, done = 0.0](double fraction) mutable {
+    job.progress().advance(share * std::max(fraction - done, 0.0));
+    done = std::max(done, fraction);
+    if (fraction < 1) job.progress().report();
+    return true;
+  };
+  return job.part(std::move(options));
+}
+
+std::vector<Motion> search(Job& job, const Level& level, i64 radius, double share) {
+  const Array windows = costs_of(job, level, radius, share);
   const i64 side = 2 * radius + 1;
   const i64 count = level.segments.count();
-  check_costs_fit(job, DType::uint8, count, radius);
-  const Array costs = job.allocate(DType::int64, {count, side, side});
-  if (job.on_gpu()) {
-    costs_on_gpu(job, {job.bring(a), job.bring(b)}, level.rows.on_device, level.border, costs, share);
-  } else {
-    costs_on_cpu(job, {a, b}, level.segments, costs, share);
-  }
-
-  const Array windows = job.fetch(costs);
   std::vector<Motion> minima(count);
   for_each_index(job, count, side * side, [&](i64 segment) {
     minima[segment] = minimum_of(windows.data<i64>() + segment * side * side, radius);

@@ -5,7 +5,7 @@
 
 #include "core/fail.hpp"
 #include "flow/level.hpp"
-#include "labels/prepared.hpp"
+#include "flow/streaming.hpp"
 #include "voxpace/flow.hpp"
 
 namespace voxpace {
@@ -92,10 +92,21 @@ void propagate_nan(Job& job, const FramePair& frames, const Segments& segments, 
   }
 }
 
+Array on_host(Job& job, const View& view) {
+  return view.memory() == Memory::host ? job.fetch(view) : part_of(job, 0).to_host(view);
+}
+
+/// The rows are needed on the host, so labels that are there never go to the device.
+Labels prepared(Job& job, const LabelsRef& labels) {
+  if (labels.prepared() != nullptr) return *labels.prepared();
+  const bool is_on_host = labels.pixels().memory() == Memory::host;
+  return {is_on_host ? preparing_on_host(job.options()) : part_of(job, 0), labels.pixels()};
+}
+
 SegmentFlow find_flow(Job& job, const FramePair& given, const Array& ids, const Rows& rows,
                       const SegmentFlowOptions& options) {
-  const Array a = job.fetch(given.a);
-  const Array b = job.fetch(given.b);
+  const Array a = on_host(job, given.a);
+  const Array b = on_host(job, given.b);
   const PicturePair pictures = normalised(job, {a, b});
   const std::optional<Solution> coarser = solve_smaller(job, pictures, options, 0);
   const Reach reach(options, 0, longer_side(pictures[0]));
@@ -107,8 +118,8 @@ SegmentFlow find_flow(Job& job, const FramePair& given, const Array& ids, const 
   const Array vectors(DType::float32, {rows.segments, 2});
   const Array field(DType::float32, {given.height(), given.width(), 2});
   std::copy(solution.motions.begin(), solution.motions.end(), vectors.data<Motion>());
-  for_each_index(job, rows.on_host.size(), 2, [&](i64 pixel) {
-    field.data<Motion>()[pixel] = solution.motions[rows.on_host.data<i32>()[pixel]];
+  for_each_index(job, rows.image.size(), 2, [&](i64 pixel) {
+    field.data<Motion>()[pixel] = solution.motions[rows.image.data<i32>()[pixel]];
   });
   SegmentFlow flow{job.deliver(ids, given.a), job.deliver(vectors, given.a), job.deliver(field, given.a),
                    job.deliver(reliable, given.a)};
@@ -116,9 +127,9 @@ SegmentFlow find_flow(Job& job, const FramePair& given, const Array& ids, const 
   return flow;
 }
 
-void check_search_fits(Job& job, const FramePair& frames, i64 segments, const SegmentFlowOptions& options) {
+void check_search_fits(const FramePair& frames, i64 segments, const SegmentFlowOptions& options) {
   const Reach reach(options, 0, std::max(frames.height(), frames.width()));
-  check_costs_fit(job, DType::uint8, segments, reach.radius);
+  check_costs_fit_host(segments, reach.radius);
 }
 
 }  // namespace
@@ -128,10 +139,12 @@ SegmentFlow segment_flow(const Context& context, const View& a, const View& b, c
   const FramePair frames = checked(a, b, options);
   check_label_shape(frames, labels.shape());
   Job job(context, {a, b, labels.pixels()});
-  const PreparedLabels prepared(job, labels);
-  check_search_fits(job, frames, prepared.count(), options);
-  const Array rows = prepared.rows(job);
-  return find_flow(job, frames, own_ids(job, prepared), {job.fetch(rows), rows, prepared.count()}, options);
+  const Labels numbered = prepared(job, labels);
+  const i64 count = numbered.ids().size();
+  check_search_fits(frames, count, options);
+  // The ids are copied, as a caller must not be able to change prepared labels through a result.
+  return find_flow(job, frames, Context().to_host(numbered.ids()), {on_host(job, numbered.rows()), count},
+                   options);
 }
 
 SegmentFlow segment_flow(const Context& context, const View& a, const View& b,
@@ -142,7 +155,7 @@ SegmentFlow segment_flow(const Context& context, const View& a, const View& b,
   if (cells > std::numeric_limits<i32>::max())
     fail("cell {} makes {} cells, but there can be at most 2^31 - 1", cell, cells);
   Job job(context, {a, b});
-  check_search_fits(job, frames, cells, options);
+  check_search_fits(frames, cells, options);
   const Array ids(DType::int64, {cells});
   std::iota(ids.data<i64>(), ids.data<i64>() + cells, 0);
   return find_flow(job, frames, ids, grid_of_cells(job, frames.height(), frames.width(), cell), options);

@@ -132,7 +132,7 @@ Solution solve(Job& job, const Level& level, std::vector<Motion> minima,
   const i64 count = level.segments.count();
   const i64 work = Candidates::capacity * (level.graph.usual_links() + Candidates::capacity);
   const PicturePair first_twice{level.textures[0], level.textures[0]};
-  Solution solution{.motions = {}, .minima = std::move(minima), .rows = level.rows.on_host};
+  Solution solution{.motions = {}, .minima = std::move(minima), .rows = level.rows.image};
   std::vector<Candidates> candidates(count);
   for (int round = 0; round < rounds; ++round) {
     const Tolerance tolerance = tolerance_for(level, round == 0 ? 0 : noise_at(job, level, solution.motions));

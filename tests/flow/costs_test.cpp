@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <fstream>
 #include <limits>
 #include <map>
+#include <memory>
 #include <numeric>
 
 #include "io/image.hpp"
@@ -186,6 +188,21 @@ TEST_P(FlowCosts, TakePreparedLabelsAndAnyOutputLayout) {
   EXPECT_TRUE(same_bits(ids, expected.ids));
   EXPECT_NE(ids.base(), prepared.ids().base());
   EXPECT_TRUE(same_bits(out, expected.costs));
+}
+
+TEST_P(FlowCosts, LargeFramesPassThirtyTwoBits) {
+  // The frames overlap in pages of zeros, which take no memory until they are written.
+  const Dims shape{2050, 2048, 1024};
+  const std::shared_ptr<void> memory(std::calloc(shape[0] * shape[1], shape[2]), std::free);
+  const View both = View::host(static_cast<u8*>(memory.get()), shape);
+  const View frame = both.sliced(0, 0, shape[0] - 1);
+  const View other = both.sliced(0, 1, shape[0]);
+  const Array labels = Array::zeros(DType::uint8, {shape[0] - 1, shape[1]});
+  both.data<u8>()[0] = 3;
+  both.data<u8>()[both.size() - 1] = 5;
+  labels.data<u8>()[labels.size() - 1] = 1;
+  EXPECT_EQ(values_of<i64>(segment_costs(make_context(), frame, other, labels, {.radius = 0}).costs),
+            (std::vector<i64>{3, 5}));
 }
 
 TEST_P(FlowCosts, RefuseBadArgumentsByName) {
