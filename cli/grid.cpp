@@ -22,19 +22,17 @@ int axes_in_space(const io::Image& image) {
   return static_cast<int>(std::ranges::count_if(image.axes, is_in_space));
 }
 
-/// The same image with its axes in another order, from which any of one element may be left out.
-io::Image with_axes(const io::Image& image, const Dims& order) {
-  io::Image result{.affine = image.affine};
-  Dims shape;
-  Dims strides;
-  for (const i64 axis : order) {
-    shape.push_back(image.data.shape()[static_cast<int>(axis)]);
-    strides.push_back(image.data.strides()[static_cast<int>(axis)]);
-    result.axes += image.axes[axis];
-    if (!image.spacing.empty()) result.spacing.push_back(image.spacing[axis]);
+/// The same image with its time and channel axes first.
+io::Image with_space_last(const io::Image& image) {
+  Dims order;
+  const int rank = image.data.rank() - (image.axes.ends_with("XC") ? 1 : 0);
+  if (rank < image.data.rank()) order.push_back(rank);
+  for (const bool leads : {true, false}) {
+    for (int axis = 0; axis < rank; ++axis) {
+      if ((image.axes[axis] == 'T' || image.axes[axis] == 'C') == leads) order.push_back(axis);
+    }
   }
-  result.data = image.data.sharing(image.data.with_layout(image.data.dtype(), shape, strides));
-  return result;
+  return image.with_axes(order);
 }
 
 /// An axis in space, counted from x. An image has one element along those that it lacks.
@@ -160,9 +158,12 @@ std::string geometry_of(const io::Image& image) {
 
 io::Image read_labels(const Path& path) {
   const io::Image image = io::read_image(path);
-  if (image.axes.ends_with("XC")) {
-    fail("{} has {} channels, but labels must have one: use a grey or a palette image", path.string(),
-         image.data.shape().back());
+  const std::size_t channel_axis = image.axes.find('C');
+  const i64 channels =
+      channel_axis == std::string::npos ? 1 : image.data.shape()[static_cast<int>(channel_axis)];
+  if (channels > 1) {
+    fail("{} has {} channels, but labels must have one: use a grey or a palette image, or a single layer",
+         path.string(), channels);
   }
   // Atlases often carry a time axis of one frame.
   Dims kept;
@@ -170,16 +171,11 @@ io::Image read_labels(const Path& path) {
     if (image.data.shape()[axis] != 1 || is_in_space(image.axes[axis]) || axes_in_space(image) == 0)
       kept.push_back(axis);
   }
-  return with_axes(image, kept);
+  return with_space_last(image.with_axes(kept));
 }
 
 Array read_values_on_grid(const Path& path, const io::Image& labels) {
-  io::Image values = io::read_image(path).in_colour();
-  if (values.axes.ends_with("XC")) {
-    Dims order{values.data.rank() - 1};
-    for (int axis = 0; axis + 1 < values.data.rank(); ++axis) order.push_back(axis);
-    values = with_axes(values, order);
-  }
+  const io::Image values = with_space_last(io::read_image(path).in_colour());
   const std::optional<View> view = aligned(labels, values);
   if (!view || !ends_with(view->shape(), labels.data.shape())) {
     fail("the two files do not share a grid, so resample one first. The labels have {}. The values have {}",

@@ -4,7 +4,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(
   g++ cmake ninja-build libhwy-dev libtbb-dev libfmt-dev libzstd-dev
-  libpng-dev zlib1g-dev libnifti2-dev libcli11-dev nlohmann-json3-dev libgtest-dev
+  libpng-dev zlib1g-dev libjpeg-dev libtiff-dev libpugixml-dev libnifti2-dev libteem-dev
+  libcli11-dev nlohmann-json3-dev libgtest-dev
 )
 
 # Installs those of the named Debian or Ubuntu packages that are missing.

@@ -14,7 +14,9 @@ namespace {
 
 /// A file's colours, without opacity.
 Array read_frame(const Path& path) {
-  const io::Image image = io::read_image(path).in_colour();
+  const io::Image image = io::read_image(path).in_colour().with_channels_last();
+  if (image.data.rank() > 2 && image.axes != "YXC" && image.axes != "QQQ")
+    fail("{} has axes {}, but a frame is one picture: YX, with any channels", path.string(), image.axes);
   if (!image.has_alpha) return image.data;
   const int last = image.data.rank() - 1;
   const i64 colours = image.data.shape()[last] - 1;

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "cli/command.hpp"
 #include "cli/json.hpp"
 #include "cli/output.hpp"
@@ -25,7 +27,7 @@ class Info final : public Command {
     }
     std::string spacing;
     for (const double step : image.spacing)
-      spacing += fmt::format("{}{:g}", spacing.empty() ? "" : ", ", step);
+      spacing += (spacing.empty() ? "" : ", ") + (std::isnan(step) ? "none" : fmt::format("{:g}", step));
     fmt::print("shape    {}\ndtype    {}\naxes     {}\nspacing  {}\n", to_string(image.data.shape()),
                name_of(image.data.dtype()), image.axes, spacing.empty() ? "none" : spacing);
     if (!is_empty)

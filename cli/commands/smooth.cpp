@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "cli/command.hpp"
 #include "cli/picture.hpp"
@@ -92,7 +93,7 @@ class Smooth final : public Command {
     const io::Image image = io::read_image(input_).in_colour();
     choose_filters(image, sigmas);
     choose_dtype(image.data.dtype());
-    io::check_writable(output_, options_.dtype.value_or(DType::float32), image.data.shape());
+    io::check_writable(output_, options_.dtype.value_or(DType::float32), image.data.shape(), image.axes);
 
     const io::Image smooth =
         image.with_data(image.has_alpha ? smooth_with_alpha(context, image.data, options_, only_smooths())
@@ -151,7 +152,7 @@ class Smooth final : public Command {
       options_.order.push_back(static_cast<int>(orders[i]));
       options_.sigma.push_back(sigmas[i].value);
       if (!sigmas[i].is_millimetres || sigmas[i].value == 0 || !spacing_.empty()) continue;
-      if (image.spacing.empty() || !is_spatial(image.axes[axes[i]])) {
+      if (image.spacing.empty() || std::isnan(image.spacing[axes[i]]) || !is_spatial(image.axes[axes[i]])) {
         fail(
             "--sigma is in mm, but {} gives axis {} no spacing in mm: add --spacing, or give sigma in "
             "samples",

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "cli/grid.hpp"
 #include "cli/output.hpp"
@@ -42,7 +44,9 @@ class Stats final : public Command {
  private:
   std::vector<double> spacing_for(const io::Image& labels) const {
     if (spacing_ == std::vector<std::string>{"header"}) {
-      if (labels.spacing.empty()) fail("--spacing header: {} gives no voxel size", labels_.string());
+      if (labels.spacing.empty() ||
+          std::ranges::any_of(labels.spacing, [](double step) { return std::isnan(step); }))
+        fail("--spacing header: {} gives no voxel size", labels_.string());
       return labels.spacing;
     }
     std::vector<double> steps;

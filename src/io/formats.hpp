@@ -7,16 +7,36 @@
 
 namespace voxpace::io {
 
+struct Output {
+  /// What the file will be called.
+  std::filesystem::path name;
+  /// Where to write it.
+  std::filesystem::path file;
+};
+
+/// The data of a file in Fortran order is a transposed view.
 Image read_npy(const std::filesystem::path& path);
-void write_npy(const std::filesystem::path& path, const Image& image);
+void write_npy(const Output& output, const Image& image);
 
 Image read_png(const std::filesystem::path& path);
 void check_png(DType dtype, const Dims& shape);
-void write_png(const std::filesystem::path& path, const Image& image);
+void write_png(const Output& output, const Image& image);
 
 Image read_nifti(const std::filesystem::path& path);
 void check_nifti(DType dtype, const Dims& shape);
-void write_nifti(const std::filesystem::path& path, const Image& image);
+void write_nifti(const Output& output, const Image& image);
+/// The header file of a NIfTI pair, given its data file. Any other name as it is.
+std::filesystem::path nifti_header_name(const std::filesystem::path& path);
+
+Image read_jpeg(const std::filesystem::path& path);
+
+Image read_tiff(const std::filesystem::path& path);
+void check_tiff(DType dtype, const Dims& shape);
+void write_tiff(const Output& output, const Image& image);
+
+Image read_nrrd(const std::filesystem::path& path);
+void check_nrrd(DType dtype, const Dims& shape);
+void write_nrrd(const Output& output, const Image& image);
 
 /// Runs `work`, and puts the file's name in front of any error.
 template <class Work>
@@ -25,6 +45,8 @@ auto about_file(const std::filesystem::path& path, const Work& work) {
     return work();
   } catch (const Error& error) {
     fail<FileError>("{}: {}", path.string(), error.what());
+  } catch (const std::bad_alloc&) {
+    fail<FileError>("{}: its data does not fit in memory", path.string());
   }
 }
 

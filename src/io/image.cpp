@@ -6,6 +6,7 @@
 #include "core/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "io/formats.hpp"
+#include "io/units.hpp"
 #include "voxpace/context.hpp"
 
 namespace voxpace::io {
@@ -16,14 +17,27 @@ struct Format {
   std::string_view ending;
   Image (*read)(const fs::path&);
   void (*check)(DType, const Dims&);
-  void (*write)(const fs::path&, const Image&);
+  void (*write)(const Output&, const Image&);
 };
+
+void refuse_jpeg(DType /*dtype*/, const Dims& /*shape*/) {
+  fail<FileError>("JPEG would change the values, so it is only read: write .png or .tif instead");
+}
 
 constexpr std::array formats{
     Format{".npy", read_npy, [](DType, const Dims&) {}, write_npy},
     Format{".png", read_png, check_png, write_png},
     Format{".nii", read_nifti, check_nifti, write_nifti},
     Format{".nii.gz", read_nifti, check_nifti, write_nifti},
+    Format{".hdr", read_nifti, check_nifti, write_nifti},
+    Format{".img", read_nifti, check_nifti, write_nifti},
+    Format{".nrrd", read_nrrd, check_nrrd, write_nrrd},
+    Format{".nhdr", read_nrrd, check_nrrd, write_nrrd},
+    Format{".tif", read_tiff, check_tiff, write_tiff},
+    Format{".tiff", read_tiff, check_tiff, write_tiff},
+    Format{".btf", read_tiff, check_tiff, write_tiff},
+    Format{".jpg", read_jpeg, refuse_jpeg, nullptr},
+    Format{".jpeg", read_jpeg, refuse_jpeg, nullptr},
 };
 
 const Format& format_of(const fs::path& path) {
@@ -34,6 +48,12 @@ const Format& format_of(const fs::path& path) {
     known += fmt::format("{}{}", known.empty() ? "" : ", ", format.ending);
   }
   fail<FileError>("unknown format: the name must end in one of {}", known);
+}
+
+Image dense(Image image) {
+  if (image.data.memory() != Memory::host || !image.data.is_dense())
+    image.data = Context().to_host(image.data);
+  return image;
 }
 
 }  // namespace
@@ -54,6 +74,29 @@ Image Image::with_data(Array values) const {
   return image;
 }
 
+double Image::step_along(char letter) const {
+  const std::size_t axis = axes.find(letter);
+  return axis < spacing.size() ? spacing[axis] : no_step;
+}
+
+Image Image::with_axes(const Dims& order) const {
+  Image image{.affine = affine, .palette = palette};
+  Dims shape;
+  Dims strides;
+  for (const i64 axis : order) {
+    shape.push_back(data.shape()[static_cast<int>(axis)]);
+    strides.push_back(data.strides()[static_cast<int>(axis)]);
+    image.axes += axes[axis];
+    if (!spacing.empty()) image.spacing.push_back(spacing[axis]);
+  }
+  image.data = data.sharing(data.with_layout(data.dtype(), shape, strides));
+  return image;
+}
+
+Image Image::with_channels_last() const {
+  return axes == "CYX" && palette.empty() ? with_axes({1, 2, 0}) : *this;
+}
+
 Image Image::in_colour() const {
   if (palette.empty()) return *this;
   const bool any_alpha =
@@ -62,6 +105,7 @@ Image Image::in_colour() const {
   shape.push_back(any_alpha ? 4 : 3);
   Image image = with_data(Array(DType::uint8, shape));
   image.axes += 'C';
+  if (!spacing.empty()) image.spacing.push_back(no_step);
   image.has_alpha = any_alpha;
   u8* next = image.data.data<u8>();
   for (const u8 index : data.elements<u8>())
@@ -70,20 +114,23 @@ Image Image::in_colour() const {
 }
 
 Image read_image(const fs::path& path) {
-  return about_file(path, [&] { return format_of(path).read(path); });
+  return about_file(path, [&] { return dense(format_of(path).read(path)); });
 }
 
-void check_writable(const fs::path& path, DType dtype, const Dims& shape) {
-  about_file(path, [&] { format_of(path).check(dtype, shape); });
+void check_writable(const fs::path& path, DType dtype, const Dims& shape, std::string_view axes) {
+  const bool moves_channels = is_picture_name(path) && axes == "CYX";
+  about_file(path, [&] {
+    format_of(path).check(dtype, moves_channels ? Dims{shape[1], shape[2], shape[0]} : shape);
+  });
 }
 
 void write_image(const fs::path& path, const Image& image) {
-  check_writable(path, image.data.dtype(), image.data.shape());
-  Image dense = image;
-  if (image.data.memory() != Memory::host || !image.data.is_dense())
-    dense.data = Context().to_host(image.data);
-  write_atomically(path, [&](const fs::path& temporary) {
-    about_file(path, [&] { format_of(path).write(temporary, dense); });
+  Image stored = is_picture_name(path) ? image.with_channels_last() : image;
+  check_writable(path, stored.data.dtype(), stored.data.shape());
+  stored.axes.resize(static_cast<std::size_t>(stored.data.rank()), 'Q');
+  const fs::path name = nifti_header_name(path);
+  write_atomically(name, [&](const fs::path& temporary) {
+    about_file(path, [&] { format_of(path).write({name, temporary}, dense(stored)); });
   });
 }
 

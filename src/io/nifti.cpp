@@ -4,13 +4,18 @@
 #include <nifti2_io.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <variant>
 
+#include "core/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "io/formats.hpp"
+#include "io/mapping.hpp"
 #include "io/stream.hpp"
+#include "io/units.hpp"
+#include "voxpace/context.hpp"
 
 namespace voxpace::io {
 
@@ -20,6 +25,8 @@ struct NiftiHeader {
   std::variant<nifti_1_header, nifti_2_header> record;
   /// What lies between the header and the data.
   Array extensions;
+  /// For a pair of .hdr and .img, where the data starts in the second.
+  std::optional<i64> pair_offset;
 };
 
 namespace {
@@ -67,8 +74,10 @@ std::shared_ptr<NiftiHeader> interpret(Reader& file, i32 size_field, int version
   if (size_field != sizeof(Header)) swap_nifti_header(&native, version);
 
   // nifti_clib prints its complaints and repairs bad sizes, so catch those first.
-  const std::array magic{'n', '+', static_cast<char>('0' + version), '\0'};
-  if (!std::equal(magic.begin(), magic.end(), native.magic)) fail<FileError>("not a single-file NIfTI image");
+  const bool is_pair = native.magic[1] == 'i';
+  const std::array magic{'n', is_pair ? 'i' : '+', static_cast<char>('0' + version), '\0'};
+  if (!std::equal(magic.begin(), magic.end(), native.magic))
+    fail<FileError>("damaged, or Analyze 7.5: its header lacks NIfTI's mark");
   const i64 rank = native.dim[0];
   if (rank < 1 || rank > most_axes || *std::min_element(native.dim + 1, native.dim + 1 + rank) < 1) {
     fail<FileError>("damaged: its header has impossible dimensions");
@@ -82,9 +91,12 @@ std::shared_ptr<NiftiHeader> interpret(Reader& file, i32 size_field, int version
   const i64 gap = std::max(static_cast<i64>(offset) - i64{sizeof(Header)}, extension_flag_bytes);
   auto kept = std::make_shared<NiftiHeader>();
   kept->record = native;
-  kept->extensions = file.read_array(DType::uint8, {gap}, false);
+  if (is_pair) kept->pair_offset = static_cast<i64>(offset);
+  kept->extensions =
+      file.read_array(DType::uint8, {is_pair ? std::max<i64>(file.bytes_left(), 0) : gap}, false);
   // Extensions in the other byte order would not suit the header that we write.
-  if (size_field != sizeof(Header)) kept->extensions = Array::zeros(DType::uint8, {extension_flag_bytes});
+  if (size_field != sizeof(Header) || kept->extensions.size() < extension_flag_bytes)
+    kept->extensions = Array::zeros(DType::uint8, {extension_flag_bytes});
   kept->fields.reset(convert(header, nullptr));
   return kept;
 }
@@ -160,22 +172,64 @@ std::optional<Array> unscaled(const Array& values, const nifti_image& fields) {
   return stored;
 }
 
-/// Colour pictures keep their channels inside the element type.
+/// RGB and RGBA pictures keep their channels inside the element type.
 const TypeCode& type_for(const Image& image) {
-  const bool has_channels = image.axes.ends_with("XC");
-  const i64 channels = has_channels ? image.data.shape().back() : 1;
-  for (const TypeCode& type : type_codes) {
-    if (type.dtype == image.data.dtype() && type.channels == channels) return type;
+  const i64 last = image.axes.ends_with("XC") ? image.data.shape().back() : 1;
+  const i64 channels = image.data.dtype() == DType::uint8 && (last == 3 || last == 4) ? last : 1;
+  return *std::ranges::find_if(type_codes, [&](const TypeCode& type) {
+    return type.dtype == image.data.dtype() && type.channels == channels;
+  });
+}
+
+/// NIfTI names axes by their place, so time must be the fourth from the end and channels must precede it.
+Image in_nifti_order(const Image& image, const TypeCode& type) {
+  const int rank = image.data.rank() - (type.channels > 1 ? 1 : 0);
+  const std::string letters = image.axes.substr(0, rank);
+  const auto axes_among = [&](std::string_view wanted) {
+    std::vector<int> found;
+    for (int axis = rank - 1; axis >= 0; --axis) {
+      if (wanted.find(letters[axis]) != std::string_view::npos) found.push_back(axis);
+    }
+    return found;
+  };
+  constexpr int added = -1;
+  std::vector<int> order = axes_among("XYZQ");  // fastest first
+  if (std::ssize(order) == rank || order.size() > spatial_axes) return image;
+  order.resize(spatial_axes, added);
+  for (const int axis : axes_among("T")) order.push_back(axis);
+  if (order.size() == spatial_axes) order.push_back(added);
+  for (const int axis : axes_among("C")) order.push_back(axis);
+  std::ranges::reverse(order);
+  if (type.channels > 1) order.push_back(rank);
+
+  Image ordered{.affine = image.affine, .nifti = image.nifti};
+  Dims shape;
+  Dims strides;
+  for (const int axis : order) {
+    shape.push_back(axis == added ? 1 : image.data.shape()[axis]);
+    strides.push_back(axis == added ? 0 : image.data.strides()[axis]);
+    if (!image.spacing.empty()) ordered.spacing.push_back(axis == added ? no_step : image.spacing[axis]);
   }
-  fail<FileError>("NIfTI cannot hold {} channels of {}: write .npy instead", channels,
-                  name_of(image.data.dtype()));
+  check_nifti(type.dtype, shape);
+  const View view = image.data.with_layout(image.data.dtype(), shape, strides);
+  ordered.data = view.is_dense() ? image.data.sharing(view) : Context().to_host(view);
+  return ordered;
+}
+
+/// The other file of a pair, with an ending in the same case.
+std::filesystem::path partner_of(std::filesystem::path path) {
+  const bool is_header = ending_of(path) == ".hdr";
+  const bool is_upper = std::isupper(static_cast<u8>(path.native().back())) != 0;
+  if (is_header) return path.replace_extension(is_upper ? ".IMG" : ".img");
+  return path.replace_extension(is_upper ? ".HDR" : ".hdr");
 }
 
 void set_geometry(nifti_image& fields, const Image& image) {
   if (!image.spacing.empty()) fields.xyz_units = NIFTI_UNITS_MM;
   std::array steps{&fields.dx, &fields.dy, &fields.dz, &fields.dt, &fields.du, &fields.dv, &fields.dw};
   for (int axis = 0; axis < fields.ndim && !image.spacing.empty(); ++axis) {
-    *steps.at(axis) = fields.pixdim[axis + 1] = image.spacing.at(fields.ndim - 1 - axis);
+    const double step = image.spacing.at(fields.ndim - 1 - axis);
+    *steps.at(axis) = fields.pixdim[axis + 1] = std::isnan(step) ? 1 : step;
   }
   if (!image.affine) return;
   fields.sform_code = NIFTI_XFORM_ALIGNED_ANAT;
@@ -183,42 +237,81 @@ void set_geometry(nifti_image& fields, const Image& image) {
     std::copy_n((*image.affine)[row].begin(), 4, fields.sto_xyz.m[row]);
 }
 
+/// Writes a header, marked as that of a single file or of a pair, and what follows it.
 template <class Header>
-void write_header(Writer& file, nifti_image fields, int kind, int (*convert)(const nifti_image*, Header*)) {
-  constexpr std::array<char, extension_flag_bytes> no_extensions{};
-  fields.nifti_type = kind;
-  fields.iname_offset = sizeof(Header) + no_extensions.size();
-  Header header{};
-  if (convert(&fields, &header) != 0) fail<FileError>("its header does not fit the NIfTI format");
-  if constexpr (std::is_same_v<Header, nifti_2_header>)
-    std::copy_n("n+2\0\r\n\x1a\n", sizeof(header.magic), header.magic);
+void write_record(Writer& file, Header header, const View& extensions, bool is_pair) {
+  constexpr bool is_version_2 = std::is_same_v<Header, nifti_2_header>;
+  std::copy_n(is_version_2 ? "n+2\0\r\n\x1a\n" : "n+1", sizeof(header.magic), header.magic);
+  if (is_pair) header.magic[1] = 'i';
+  header.vox_offset =
+      static_cast<decltype(header.vox_offset)>(is_pair ? 0 : sizeof(Header) + extensions.size());
   file.write(&header, sizeof(header));
-  file.write(no_extensions.data(), no_extensions.size());
+  file.write(extensions.data(), extensions.size());
 }
 
-/// Writes values under the header of the file that they came from, or that lies on the same grid.
-void write_like(Writer& file, const NiftiHeader& source, const TypeCode& type, const Array& values) {
+template <class Header>
+void write_header(Writer& file, nifti_image fields, int (*convert)(const nifti_image*, Header*),
+                  bool is_pair) {
+  fields.nifti_type = std::is_same_v<Header, nifti_2_header> ? NIFTI_FTYPE_NIFTI2_1 : NIFTI_FTYPE_NIFTI1_1;
+  Header header{};
+  if (convert(&fields, &header) != 0) fail<FileError>("its header does not fit the NIfTI format");
+  write_record(file, header, Array::zeros(DType::uint8, {extension_flag_bytes}), is_pair);
+}
+
+/// Writes the header of the file that values came from, or that lies on the same grid. Gives what to store.
+Array write_header_like(Writer& file, const NiftiHeader& source, const TypeCode& type, const Array& values,
+                        bool is_pair) {
   // The values were scaled on reading. The source's type and scale stay if they lose nothing.
   const std::optional<Array> stored = unscaled(values, *source.fields);
-  const auto write_record = [&]<class Header>(Header header) {
+  const auto write_adapted = [&]<class Header>(Header header) {
     if (!stored && (has_scale(*source.fields) || header.datatype != type.code)) {
       header.datatype = static_cast<i16>(type.code);
       header.bitpix = static_cast<i16>(8 * type.channels * size_of(type.dtype));
       header.scl_slope = 1;
       header.scl_inter = 0;
     }
-    header.vox_offset = static_cast<decltype(header.vox_offset)>(sizeof(Header) + source.extensions.size());
-    file.write(&header, sizeof(header));
+    write_record(file, header, source.extensions, is_pair);
   };
-  std::visit(write_record, source.record);
-  for (const Array& part : {source.extensions, stored.value_or(values)})
-    file.write(part.data(), part.nbytes());
+  std::visit(write_adapted, source.record);
+  return stored.value_or(values);
+}
+
+/// Gives the values to store under it.
+Array write_header_of(Writer& file, const Image& given, bool is_pair) {
+  const TypeCode& type = type_for(given);
+  const Image image = in_nifti_order(given, type);
+  const int rank = image.data.rank() - (type.channels > 1 ? 1 : 0);
+  std::array<i64, most_axes + 1> dims{rank, 1, 1, 1, 1, 1, 1, 1};
+  std::reverse_copy(image.data.shape().begin(), image.data.shape().begin() + rank, dims.begin() + 1);
+  if (image.nifti && std::equal(dims.begin(), dims.begin() + rank + 1, image.nifti->fields->dim))
+    return write_header_like(file, *image.nifti, type, image.data, is_pair);
+
+  NiftiHeader fresh;
+  fresh.fields.reset(nifti_make_new_nim(dims.data(), type.code, /*data_fill=*/0));
+  if (!fresh.fields) throw std::bad_alloc();
+  nifti_image fields = *fresh.fields;
+  fields.ndim = rank;
+  set_geometry(fields, image);
+  const bool needs_version_2 = (image.nifti && std::holds_alternative<nifti_2_header>(image.nifti->record)) ||
+                               *std::max_element(dims.begin(), dims.end()) > std::numeric_limits<i16>::max();
+  if (needs_version_2) {
+    write_header(file, fields, nifti_convert_nim2n2hdr, is_pair);
+  } else {
+    write_header(file, fields, nifti_convert_nim2n1hdr, is_pair);
+  }
+  return image.data;
 }
 
 }  // namespace
 
+std::filesystem::path nifti_header_name(const std::filesystem::path& path) {
+  return ending_of(path) == ".img" ? partner_of(path) : path;
+}
+
 Image read_nifti(const std::filesystem::path& path) {
-  Reader file(path);
+  const std::filesystem::path header_path = nifti_header_name(path);
+  Reader file =
+      header_path == path ? Reader(path) : about_file(header_path, [&] { return Reader(header_path); });
   Image image{.nifti = read_header(file)};
   const nifti_image& fields = *image.nifti->fields;
   const TypeCode& type = type_with_code(fields.datatype);
@@ -236,8 +329,16 @@ Image read_nifti(const std::filesystem::path& path) {
     image.has_alpha = type.code == DT_RGBA32;
   }
   image.affine = affine_of(fields);
-  image.data = file.read_array(type.dtype, shape, fields.byteorder != nifti_short_order());
-  file.verify();
+  const bool swap_bytes = fields.byteorder != nifti_short_order();
+  if (const std::optional<i64> offset = image.nifti->pair_offset) {
+    if (ending_of(header_path) != ".hdr") fail<FileError>("it is the header of a pair: end its name in .hdr");
+    const std::filesystem::path data_path = partner_of(header_path);
+    const auto map = [&] { return MappedFile(data_path).array_at(*offset, type.dtype, shape, swap_bytes); };
+    image.data = data_path == path ? map() : about_file(data_path, map);
+  } else {
+    image.data = file.read_array(type.dtype, shape, swap_bytes);
+    file.verify();
+  }
   if (has_scale(fields)) image.data = scaled(image.data, fields);
   return image;
 }
@@ -249,34 +350,14 @@ void check_nifti(DType /*dtype*/, const Dims& shape) {
   }
 }
 
-void write_nifti(const std::filesystem::path& path, const Image& image) {
-  const TypeCode& type = type_for(image);
-  const int rank = image.data.rank() - (type.channels > 1 ? 1 : 0);
-  std::array<i64, most_axes + 1> dims{rank, 1, 1, 1, 1, 1, 1, 1};
-  std::reverse_copy(image.data.shape().begin(), image.data.shape().begin() + rank, dims.begin() + 1);
-
-  Writer file(path, ending_of(path).ends_with(".gz"));
-  if (image.nifti && std::equal(dims.begin(), dims.begin() + rank + 1, image.nifti->fields->dim)) {
-    write_like(file, *image.nifti, type, image.data);
-    file.close();
-    return;
-  }
-
-  NiftiHeader fresh;
-  fresh.fields.reset(nifti_make_new_nim(dims.data(), type.code, /*data_fill=*/0));
-  if (!fresh.fields) throw std::bad_alloc();
-  nifti_image fields = *fresh.fields;
-  fields.ndim = rank;
-  set_geometry(fields, image);
-  const bool needs_version_2 = (image.nifti && std::holds_alternative<nifti_2_header>(image.nifti->record)) ||
-                               *std::max_element(dims.begin(), dims.end()) > std::numeric_limits<i16>::max();
-  if (needs_version_2) {
-    write_header(file, fields, NIFTI_FTYPE_NIFTI2_1, nifti_convert_nim2n2hdr);
-  } else {
-    write_header(file, fields, NIFTI_FTYPE_NIFTI1_1, nifti_convert_nim2n1hdr);
-  }
-  file.write(image.data.data(), image.data.nbytes());
+void write_nifti(const Output& output, const Image& image) {
+  const std::string ending = ending_of(output.name);
+  const bool is_pair = ending == ".hdr";
+  Writer file(output.file, ending.ends_with(".gz"));
+  const Array values = write_header_of(file, image, is_pair);
+  if (!is_pair) file.write(values.data(), values.nbytes());
   file.close();
+  if (is_pair) write_atomically(partner_of(output.name), {std::span(values.data(), values.nbytes())});
 }
 
 }  // namespace voxpace::io

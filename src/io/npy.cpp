@@ -7,7 +7,6 @@
 #include "core/fail.hpp"
 #include "io/formats.hpp"
 #include "io/stream.hpp"
-#include "voxpace/context.hpp"
 
 namespace voxpace::io {
 namespace {
@@ -101,12 +100,12 @@ Image read_npy(const std::filesystem::path& path) {
   if (is_fortran) {
     Dims reversed;
     for (int axis = shape.size() - 1; axis >= 0; --axis) reversed.push_back(axis);
-    data = Context().to_host(data.transposed(reversed));
+    data = data.sharing(data.transposed(reversed));
   }
   return {.data = data, .axes = std::string(static_cast<std::size_t>(shape.size()), 'Q')};
 }
 
-void write_npy(const std::filesystem::path& path, const Image& image) {
+void write_npy(const Output& output, const Image& image) {
   constexpr std::size_t alignment = 64;
   constexpr std::size_t preamble_bytes = magic.size() + 4;
   const Array& data = image.data;
@@ -119,7 +118,7 @@ void write_npy(const std::filesystem::path& path, const Image& image) {
   const std::array<u8, 4> version_and_length{1, 0, static_cast<u8>(header.size()),
                                              static_cast<u8>(header.size() >> 8)};
 
-  Writer file(path, /*compressed=*/false);
+  Writer file(output.file, /*compressed=*/false);
   file.write(magic.data(), std::ssize(magic));
   file.write(version_and_length.data(), std::ssize(version_and_length));
   file.write(header.data(), std::ssize(header));

@@ -128,17 +128,18 @@ Image read_png(const std::filesystem::path& path) {
 
 void check_png(DType dtype, const Dims& shape) {
   if (dtype != DType::uint8 && dtype != DType::uint16 && dtype != DType::boolean) {
-    fail<FileError>("PNG cannot hold {}, only uint8 and uint16: write .npy or .nii instead", name_of(dtype));
+    fail<FileError>("PNG cannot hold {}, only uint8 and uint16: write .npy, .tif or .nii instead",
+                    name_of(dtype));
   }
   const bool is_picture = shape.size() == 2 || (shape.size() == 3 && shape[2] <= 4);
   if (!is_picture || element_count(shape) == 0 || std::max(shape[0], shape[1]) > PNG_UINT_31_MAX) {
     fail<FileError>(
-        "PNG cannot hold shape {}, only rows, columns and up to 4 channels: write .npy or .nii instead",
+        "PNG cannot hold shape {}, only rows, columns and up to 4 channels: write .npy, .tif or .nii instead",
         to_string(shape));
   }
 }
 
-void write_png(const std::filesystem::path& path, const Image& image) {
+void write_png(const Output& output, const Image& image) {
   constexpr std::array type_by_channels{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
                                         PNG_COLOR_TYPE_RGBA};
   const Array& pixels = image.data;
@@ -154,7 +155,7 @@ void write_png(const std::filesystem::path& path, const Image& image) {
       colours.empty() ? type_by_channels.at(shape.size() == 3 ? shape[2] - 1 : 0) : PNG_COLOR_TYPE_PALETTE;
   std::vector<png_bytep> rows = rows_of(pixels);
 
-  Writer file(path, /*compressed=*/false);
+  Writer file(output.file, /*compressed=*/false);
   Codec(file).run([&](png_structp png, png_infop info) {
     png_set_IHDR(png, info, static_cast<png_uint_32>(shape[1]), static_cast<png_uint_32>(shape[0]),
                  static_cast<int>(8 * size_of(pixels.dtype())), colour_type, PNG_INTERLACE_NONE,

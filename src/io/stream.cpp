@@ -1,32 +1,35 @@
 #include "io/stream.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <system_error>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "io/mapping.hpp"
 
 namespace voxpace::io {
 namespace {
 
-constexpr i64 best_deflate_ratio = 1032;
 constexpr i64 block_bytes = 256 * MiB;  // zlib counts in int
-
-[[noreturn]] void fail_by_errno(std::string_view action) {
-  fail<FileError>("cannot {}: {}", action, std::generic_category().message(errno));
-}
 
 }  // namespace
 
-Reader::Reader(const std::filesystem::path& path) : file_(gzopen(path.string().c_str(), "rb"), gzclose) {
-  if (!file_) fail_by_errno("read");
+Reader::Reader(const std::filesystem::path& path, i64 start)
+    : path_(path), file_(nullptr, gzclose), position_(start) {
   std::error_code error;
   file_bytes_ = static_cast<i64>(std::filesystem::file_size(path, error));
   if (error) fail<FileError>("cannot read: {}", error.message());
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) fail_by_errno("read");
+  if (lseek(descriptor, start, SEEK_SET) == start) file_.reset(gzdopen(descriptor, "rb"));
+  if (file_) return;
+  ::close(descriptor);
+  fail_by_errno("read");
 }
 
 i64 Reader::read_some(void* target, i64 bytes) {
@@ -49,24 +52,21 @@ void Reader::read(void* target, i64 bytes, std::string_view what) {
 }
 
 void Reader::require_room_for_deflated(i64 bytes) const {
-  if (bytes / best_deflate_ratio > file_bytes_) {
-    fail<FileError>("truncated or damaged: its header claims {} bytes of data, which {} bytes cannot hold",
-                    bytes, file_bytes_);
-  }
+  require_room(bytes, file_bytes_, best_deflate_ratio);
 }
 
 Array Reader::read_array(DType dtype, const Dims& shape, bool swap_bytes) {
-  const i64 size = size_of(dtype);
-  const i64 bytes = checked_product(element_count(shape), size);
-  if (gzdirect(file_.get()) != 0 && bytes > file_bytes_ - position_) {
-    fail<FileError>("truncated: its header claims {} bytes of data, but {} follow", bytes,
-                    file_bytes_ - position_);
+  const i64 bytes = checked_product(element_count(shape), size_of(dtype));
+  if (gzdirect(file_.get()) != 0) {
+    Array array = MappedFile(path_).array_at(position_, dtype, shape, swap_bytes);
+    if (gzseek(file_.get(), bytes, SEEK_CUR) < 0) fail_by_errno("read");
+    position_ += bytes;
+    return array;
   }
   require_room_for_deflated(bytes);
   Array array(dtype, shape);
   read(array.data(), bytes, "data");
-  for (i64 at = 0; swap_bytes && at < bytes; at += size)
-    std::reverse(array.data() + at, array.data() + at + size);
+  if (swap_bytes) swap_byte_order(array);
   return array;
 }
 
@@ -76,8 +76,10 @@ void Reader::verify() {
   }
 }
 
-Writer::Writer(const std::filesystem::path& path, bool compressed)
-    : file_(gzopen(path.string().c_str(), compressed ? "wb1" : "wbT"), gzclose) {
+Writer::Writer(const std::filesystem::path& path, bool compressed, bool appends)
+    : file_(gzopen(path.string().c_str(),
+                   std::array{appends ? 'a' : 'w', 'b', compressed ? '1' : 'T', '\0'}.data()),
+            gzclose) {
   if (!file_) fail_by_errno("write");
 }
 

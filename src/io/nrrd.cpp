@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <charconv>
+
+#include "core/atomic_file.hpp"
+#include "core/fail.hpp"
+#include "core/shape.hpp"
+#include "io/formats.hpp"
+#include "io/mapping.hpp"
+#include "io/nrrd_header.hpp"
+#include "io/stream.hpp"
+
+namespace voxpace::io {
+namespace {
+
+template <class T>
+void parse_numbers(std::string_view text, std::span<T> values) {
+  constexpr std::string_view separators = " \t\r\n\v\f,";
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::size_t start = text.find_first_not_of(separators);
+    if (start == std::string_view::npos)
+      fail<FileError>("truncated: it has {} of its {} values", i, values.size());
+    text.remove_prefix(start + (text[start] == '+' ? 1 : 0));
+    const std::string_view word = text.substr(0, text.find_first_of(separators));
+    const auto [rest, error] = std::from_chars(word.data(), word.data() + word.size(), values[i]);
+    if (error != std::errc() || rest != word.data() + word.size())
+      fail<FileError>("damaged: value {} is '{:.40}', which is no {}", i, word, name_of(dtype_of<T>));
+    text.remove_prefix(word.size());
+  }
+}
+
+Array parse_text(std::string_view text, DType dtype, const Dims& shape) {
+  require_room(element_count(shape), std::ssize(text), 1);
+  Array values(dtype, shape);
+  visit_dtype(dtype, [&]<class T>(T) {
+    if constexpr (!std::is_same_v<T, bool>) parse_numbers(text, values.elements<T>());
+  });
+  return values;
+}
+
+Array read_data(const NrrdHeader& header, const std::filesystem::path& path, i64 start) {
+  const MappedFile file(path);
+  const NrrdIoState& storage = *header.storage;
+  const DType dtype = header.dtype();
+  const Dims shape = header.shape();
+  const bool swap_bytes = storage.endian != airEndianUnknown && storage.endian != airMyEndian();
+  for (unsigned line = 0; line < storage.lineSkip; ++line) {
+    start = static_cast<i64>(file.bytes().find('\n', start) + 1);
+    if (start == 0) fail<FileError>("truncated: the file ends inside the lines to skip");
+  }
+
+  const i64 skip = storage.byteSkip;
+  if (storage.encoding == nrrdEncodingRaw && skip == -1) {  // the data is the end of the file
+    const i64 bytes = checked_product(element_count(shape), size_of(dtype));
+    return file.array_at(std::max(file.size() - bytes, start), dtype, shape, swap_bytes);
+  }
+  if (skip < 0) fail<FileError>("a byte skip of {} is not supported with its encoding", skip);
+  if (storage.encoding == nrrdEncodingGzip) {
+    if (start > file.size() || !file.bytes().substr(start).starts_with("\x1f\x8b"))
+      fail<FileError>("truncated or damaged: its data is not gzip, as its header says");
+    Reader stream(path, start);
+    stream.read_array(DType::uint8, {skip}, false);
+    Array values = stream.read_array(dtype, shape, swap_bytes);
+    stream.verify();
+    return values;
+  }
+  start = std::min(start + std::min(skip, file.size()), file.size());
+  if (storage.encoding == nrrdEncodingRaw) return file.array_at(start, dtype, shape, swap_bytes);
+  if (storage.encoding == nrrdEncodingAscii) return parse_text(file.bytes().substr(start), dtype, shape);
+  fail<FileError>("its encoding '{}' is not supported: save it as raw, gzip or text", storage.encoding->name);
+}
+
+void write_bytes(Writer file, const void* bytes, i64 count) {
+  file.write(bytes, count);
+  file.close();
+}
+
+}  // namespace
+
+Image read_nrrd(const std::filesystem::path& path) {
+  Image image{.nrrd = parse_nrrd_header(MappedFile(path).bytes())};
+  const NrrdHeader& header = *image.nrrd;
+  if (header.data_file.empty()) {
+    image.data = read_data(header, path, header.bytes);
+  } else {
+    const std::filesystem::path data_path = path.parent_path() / header.data_file;
+    image.data = about_file(data_path, [&] { return read_data(header, data_path, 0); });
+  }
+  describe(image, *header.fields);
+  return image;
+}
+
+void check_nrrd(DType /*dtype*/, const Dims& shape) {
+  if (shape.empty() || element_count(shape) == 0) {
+    fail<FileError>("NRRD cannot hold shape {}, only axes that are not empty: write .npy instead",
+                    to_string(shape));
+  }
+}
+
+void write_nrrd(const Output& output, const Image& image) {
+  const Array& data = image.data;
+  const bool compressed = image.nrrd && image.nrrd->storage->encoding == nrrdEncodingGzip;
+  std::string header = nrrd_header_of(image, compressed);
+  if (ending_of(output.name) == ".nrrd") {
+    // A comment pads the header, so that raw data is aligned and can be mapped.
+    constexpr std::size_t alignment = 16;
+    header += '#' + std::string(alignment - (header.size() + 3) % alignment, '#') + "\n\n";
+    write_bytes(Writer(output.file, /*compressed=*/false), header.data(), std::ssize(header));
+    write_bytes(Writer(output.file, compressed, /*appends=*/true), data.data(), data.nbytes());
+    return;
+  }
+  const auto data_path =
+      std::filesystem::path(output.name).replace_extension(compressed ? ".raw.gz" : ".raw");
+  header += fmt::format("data file: ./{}\n", data_path.filename().string());
+  write_bytes(Writer(output.file, /*compressed=*/false), header.data(), std::ssize(header));
+  write_atomically(data_path, [&](const std::filesystem::path& temporary) {
+    write_bytes(Writer(temporary, compressed), data.data(), data.nbytes());
+  });
+}
+
+}  // namespace voxpace::io

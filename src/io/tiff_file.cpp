@@ -1,0 +1,58 @@
+#include "io/tiff_file.hpp"
+
+#include <cerrno>
+#include <cstdio>
+
+#include "core/fail.hpp"
+#include "io/mapping.hpp"
+
+namespace voxpace::io {
+
+TiffFile::TiffFile(const std::filesystem::path& path, const char* mode) : is_writing_(mode[0] == 'w') {
+  const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
+                                                                             TIFFOpenOptionsFree);
+  if (!options) throw std::bad_alloc();
+  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
+  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, this);
+  errno = 0;
+  tiff_.reset(TIFFOpenExt(path.c_str(), mode, options.get()));
+  check(tiff_ != nullptr);
+}
+
+void TiffFile::check(bool succeeded) {
+  if (succeeded && !has_lost_data_) {
+    message_[0] = '\0';
+    return;
+  }
+  errno = system_error_;
+  if (is_writing_ && errno != 0) fail_by_errno("write");
+  fail<FileError>("{}: {}", is_writing_ ? "cannot write" : "truncated, or not a valid TIFF",
+                  message_[0] == '\0' ? "a page is incomplete" : message_.data());
+}
+
+int TiffFile::on_error(TIFF* /*tiff*/, void* self, const char* module, const char* format,
+                       va_list arguments) {
+  auto& file = *static_cast<TiffFile*>(self);
+  // These two decoders carry on after damage.
+  const std::string_view source = module == nullptr ? "" : module;
+  file.has_lost_data_ |= source.starts_with("Fax") || source == "JPEGLib";
+  if (file.message_[0] == '\0') {
+    file.system_error_ = errno;
+    std::vsnprintf(file.message_.data(), file.message_.size(), format, arguments);
+  }
+  return 1;
+}
+
+int TiffFile::on_warning(TIFF* tiff, void* self, const char* module, const char* format, va_list arguments) {
+  // Most warnings are about private or untidy tags. After these, libtiff would drop a tag or invent pixels.
+  const std::string_view source = module == nullptr ? "" : module;
+  const std::string_view text = format;
+  if (source.starts_with("Fax") || source == "JPEGLib" || text.starts_with("IO error") ||
+      text.starts_with("Improper JPEG strip")) {
+    static_cast<TiffFile*>(self)->has_lost_data_ = true;
+    on_error(tiff, self, module, format, arguments);
+  }
+  return 1;
+}
+
+}  // namespace voxpace::io
