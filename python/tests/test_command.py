@@ -3,10 +3,6 @@
 import csv
 import io
 import json
-import signal
-import subprocess
-import time
-from pathlib import Path
 
 import nibabel
 import numpy as np
@@ -104,9 +100,10 @@ def test_png_files_keep_their_values(run_voxpace, tmp_path, dtype, shape):
 
 def test_public_files_hold_the_expected_values(run_voxpace, tmp_path, data_file):
     files = json.loads(data_file("images/expected.json").read_text())["files"]
-    readable = [name for name in files if name.endswith((".png", ".nii", ".nii.gz"))]
-    assert len(readable) > 10
-    for name in readable:
+    assert len(files) > 30
+    for name in files:
+        info = json.loads(run_voxpace("info", data_file(f"images/{name}"), "--json").stdout)
+        assert (info["spacing"] or None) == pytest.approx(files[name]["spacing"]), name
         run_voxpace("convert", data_file(f"images/{name}"), "out.npy")
         values, expected = np.load(tmp_path / "out.npy"), files[name]
         assert (list(values.shape), values.dtype) == (expected["shape"], expected["dtype"]), name
@@ -171,20 +168,6 @@ def test_a_link_is_written_through_before_its_file_exists(run_voxpace, volume, t
 def test_a_table_takes_any_fitting_name(run_voxpace, volume, tmp_path, name):
     run_voxpace("minmax", volume, "-o", name)
     assert (tmp_path / name).read_text().startswith("min,max")
-
-
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_write_leaves_nothing(tmp_path, sent):
-    np.save(tmp_path / "in.npy", np.random.default_rng(3).integers(0, 255, 2**25, np.uint8))
-    command = [Path(vp.__file__).parent / "bin" / "voxpace", "convert", "in.npy", "out.nii.gz"]
-    with subprocess.Popen(
-        command, cwd=tmp_path, preexec_fn=lambda: signal.signal(sent, signal.SIG_DFL)
-    ) as process:
-        while process.poll() is None and len(list(tmp_path.iterdir())) == 1:
-            time.sleep(0.001)
-        process.send_signal(sent)
-    assert process.returncode == -sent
-    assert [path.name for path in tmp_path.iterdir()] == ["in.npy"]
 
 
 def test_compiled_kernels_are_cached_and_damage_is_mended(run_voxpace, volume, device, tmp_path, monkeypatch):

@@ -1,8 +1,14 @@
 #include "core/atomic_file.hpp"
 
+#ifdef __linux__
+#include <fcntl.h>
+#include <unistd.h>
+#endif
+
 #include <atomic>
 #include <cerrno>
 #include <fstream>
+#include <memory>
 #include <random>
 #include <system_error>
 
@@ -21,13 +27,11 @@ std::error_code last_error() { return {errno, std::generic_category()}; }
 /// The temporary file that was begun last, until its write ends.
 std::atomic<const fs::path*> unfinished = nullptr;
 
-/// A name beside `target` that ends like `name`. Whatever still has that name at the end is removed.
+/// A name beside `target`. Whatever still has that name at the end is removed.
 class Temporary {
  public:
-  Temporary(const fs::path& target, const fs::path& name)
+  explicit Temporary(const fs::path& target)
       : path_(target.parent_path() / fmt::format(".voxpace-{:08x}", std::random_device{}())) {
-    path_ += name.stem().extension();
-    path_ += name.extension();
     unfinished = &path_;
   }
   Temporary(const Temporary&) = delete;
@@ -44,6 +48,27 @@ class Temporary {
  private:
   fs::path path_;
 };
+
+/// Writes a file that has no name until it is whole, so that not even SIGKILL leaves a part of it. False,
+/// with nothing written, if the system or the folder has no such files.
+bool write_unnamed([[maybe_unused]] const fs::path& name, [[maybe_unused]] const fs::path& shown,
+                   [[maybe_unused]] FunctionRef<void(const fs::path&)> write) {
+#ifdef __linux__
+  const fs::path folder = name.has_parent_path() ? name.parent_path() : ".";
+  const int descriptor = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor < 0) return false;
+  const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor,
+                                                                [](const int* each) { close(*each); });
+  const fs::path handle = fmt::format("/proc/self/fd/{}", descriptor);
+  if (access(handle.c_str(), W_OK) != 0) return false;
+  write(handle);
+  if (linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0)
+    fail_to_write(shown, last_error());
+  return true;
+#else
+  return false;
+#endif
+}
 
 /// Where symbolic links lead, even if no file is there yet.
 fs::path followed(fs::path path) {
@@ -76,10 +101,13 @@ void write_atomically(const fs::path& path, FunctionRef<void(const fs::path&)> w
   if (!fs::status_known(existing)) fail_to_write(path, error);
   if (fs::exists(existing)) require_writable(path, existing.permissions());
   const fs::path target = fs::exists(existing) ? fs::canonical(path) : followed(path);
-  const Temporary temporary(target, path);
-  if (!std::ofstream(temporary.path())) fail_to_write(path, last_error());
-  if (fs::exists(existing)) fs::permissions(temporary.path(), existing.permissions(), error);
-  write(temporary.path());
+  const auto fill = [&](const fs::path& file) {
+    if (!std::ofstream(file)) fail_to_write(path, last_error());
+    if (fs::exists(existing)) fs::permissions(file, existing.permissions(), error);
+    write(file);
+  };
+  const Temporary temporary(target);
+  if (!write_unnamed(temporary.path(), path, fill)) fill(temporary.path());
   fs::rename(temporary.path(), target, error);
   if (error) fail_to_write(path, error);
 }
