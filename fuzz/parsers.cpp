@@ -1,0 +1,94 @@
+// libFuzzer's entry to each of our own parsers; scripts/fuzz builds and runs it. A parser may throw a
+// voxpace::Error. Anything else, a sanitizer's report included, is a fault.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/shape.hpp"
+#include "diff/patch_codec.hpp"
+#include "io/filterbank.hpp"
+#include "io/flo.hpp"
+#include "io/formats.hpp"
+#include "io/tiff_description.hpp"
+
+namespace voxpace {
+namespace {
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+/// The name of a file in memory with this content.
+std::filesystem::path as_file(std::string_view input) {
+  static const int file = memfd_create("input", 0);
+  require(ftruncate(file, 0) == 0 && pwrite(file, input.data(), input.size(), 0) == std::ssize(input));
+  return fmt::format("/proc/self/fd/{}", file);
+}
+
+void npy(std::string_view input) {
+  const io::Image image = io::read_npy(as_file(input));
+  require(std::ssize(image.axes) == image.data.rank());
+}
+
+void flo(std::string_view input) { require(io::read_flo(as_file(input)).shape().back() == 2); }
+
+void fil(std::string_view input) {
+  io::Filterbank file(as_file(input));
+  const io::Filterbank::Header& header = file.header();
+  file.read(0, header.spectra, 0, header.channels);
+  file.read(0, header.spectra, header.channels - 1, 1);
+}
+
+/// The input is a patch's body. It gets true checksums, which no mutation would find.
+void vxp(std::string_view input) {
+  using namespace diff_detail;
+  FileWriter writer(FileKind::patch);
+  writer.raw(std::as_bytes(std::span(input)));
+  const Bytes whole = std::move(writer).finish();
+  FileReader::read(FileKind::patch, std::span(whole),
+                   [](FileReader& file) { read_edit(file, read_kind(file)); });
+}
+
+/// ImageJ's, OME's or tifffile's, of six pages.
+void description(std::string_view input) {
+  const bool has_colours = input.size() % 2 == 0;
+  const io::TiffPages pages{.count = 6,
+                            .shape = has_colours ? Dims{4, 5, 3} : Dims{4, 5},
+                            .axes = has_colours ? "YXC" : "YX",
+                            .width = 1,
+                            .height = 1};
+  const io::TiffLayout layout = io::parse_tiff_description(input, pages);
+  require(std::ssize(layout.axes) == layout.shape.size());
+  require(layout.spacing.empty() || layout.spacing.size() == layout.axes.size());
+  require(element_count(layout.shape) / element_count(pages.shape) >= pages.count);
+  constexpr std::array<i64, 6> planes{0, 1, 2, 3, 4, 5};
+  require(layout.plane_of_page.empty() || std::ranges::is_permutation(layout.plane_of_page, planes));
+}
+
+using Parser = void (*)(std::string_view);
+
+Parser chosen_parser() {
+  const char* wanted = std::getenv("VOXPACE_FUZZ_PARSER");
+  using Entry = std::pair<std::string_view, Parser>;
+  for (const auto& [name, parser] : {Entry{"npy", npy}, Entry{"flo", flo}, Entry{"fil", fil},
+                                     Entry{"vxp", vxp}, Entry{"description", description}}) {
+    if (wanted != nullptr && name == wanted) return parser;
+  }
+  fail("VOXPACE_FUZZ_PARSER must name a folder in fuzz/seeds");
+}
+
+}  // namespace
+}  // namespace voxpace
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const voxpace::Parser parse = voxpace::chosen_parser();
+  try {
+    parse({reinterpret_cast<const char*>(data), size});
+  } catch (const voxpace::Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer
+  }
+  return 0;
+}
