@@ -196,7 +196,6 @@ def streaming_lines(cupy: Any, device: str) -> list[str]:
     values = cupy.random.default_rng(0).random((1024, 1024, 1024), dtype=np.float32).get()
     before, after = values[:512], values[:512].copy()
     after[::50, ::50, ::50] = 2
-    labels = wavy_labels(before.shape, (16, 16, 16), cupy).get()
     context = vp.Context(device, memory_limit=limit)
     lines = [
         "",
@@ -208,7 +207,6 @@ def streaming_lines(cupy: Any, device: str) -> list[str]:
     ]
     jobs: dict[str, Callable[[], object]] = {
         "minmax": lambda: vp.minmax(values, -1, device=context),
-        "label_stats": lambda: vp.label_stats(labels, before, device=context),
         "diff": lambda: vp.diff(before, after, device=context),
     }
     for title, job in jobs.items():

@@ -75,7 +75,8 @@ View view_of(const Tensor& tensor) {
                    Dims(tensor.shape, tensor.shape + tensor.rank), static_cast<i64>(tensor.byte_offset));
   if (tensor.strides == nullptr) return dense;
   Dims strides(tensor.strides, tensor.strides + tensor.rank);
-  for (i64& stride : strides) stride = checked_product(stride, size_of(dense.dtype()));
+  // Unsigned, because CuPy divides a negative stride by the element size as if it had no sign.
+  for (i64& stride : strides) stride = static_cast<i64>(static_cast<u64>(stride) * size_of(dense.dtype()));
   return dense.with_strides(strides);
 }
 
