@@ -140,3 +140,11 @@ def test_smooth_refuses_and_writes_nothing(run_voxpace, tmp_path, arguments, sta
     Image.new("RGB", (8, 8)).save(tmp_path / "in.png")
     assert words in run_voxpace("smooth", "in.png", "out.png", *arguments, status=status).stderr
     assert not (tmp_path / "out.png").exists()
+
+
+def test_a_volume_streams_through_one_megabyte(device):
+    a = noise(128, 128, 128)
+    context = vp.Context(device, memory_limit=10**6)
+    result = vp.gaussian(a, 2, device=context)
+    assert context.last_run.peak_device_bytes <= 10**6
+    assert_allclose(result, exact(a, 2), rtol=0, atol=4.5e-5)
