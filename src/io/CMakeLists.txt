@@ -16,3 +16,7 @@ target_include_directories(voxpace_io SYSTEM PRIVATE "${NIFTI_INCLUDE_DIR}" "${T
 target_compile_definitions(voxpace_io PRIVATE HAVE_ZLIB)
 target_link_libraries(voxpace_io PUBLIC voxpace voxpace_internal
                       PRIVATE PNG::PNG JPEG::JPEG TIFF::TIFF pugixml::pugixml ZLIB::ZLIB "${NIFTI_LIBRARY}" "${TEEM_LIBRARY}")
+
+# scripts/fuzz builds this. Here it only gets a compile command, for clang-tidy and editors.
+add_library(voxpace_fuzz OBJECT EXCLUDE_FROM_ALL "${PROJECT_SOURCE_DIR}/fuzz/parsers.cpp")
+target_link_libraries(voxpace_fuzz PRIVATE voxpace_io)
