@@ -27,7 +27,7 @@ const Submodule submodule("labels", [](nb::module_& module) {
   nb::class_<Labels>(module, "Labels")
       .def("__init__",
            [](Labels* self, const Context& context, const View& labels) {
-             const nb::gil_scoped_release without_gil;
+             const ReleasedGil unlocked;
              new (self) Labels(context, labels);
            })
       .def_prop_ro("ids", &Labels::ids, nb::rv_policy::copy)
