@@ -4,6 +4,8 @@
 
 #include "cli/grid.hpp"
 #include "cli/output.hpp"
+#include "cli/picture.hpp"
+#include "cli/region_plot.hpp"
 #include "core/fail.hpp"
 #include "voxpace/label_stats.hpp"
 
@@ -27,18 +29,22 @@ class Stats final : public Command {
         "it, centres and volumes are in voxels");
     arguments.nan_policy(&options_.nan);
     arguments.optional("-o,--output", &output_, "A .csv table");
+    arguments.optional("--plot", &plot_, "A .png of the middle slice beside its regions' means, or counts");
   }
 
   void run(const Context& context) override {
     check_table_name(output_);
+    check_plot_name(plot_);
     if (!stats_.empty()) options_.stats = statistics_named(stats_);
     if (!ids_.empty()) options_.ids = ids_;
     const io::Image labels = read_labels(labels_);
     options_.spacing = spacing_for(labels);
-    write_table(values_.empty()
-                    ? label_stats(context, labels.data, options_)
-                    : label_stats(context, labels.data, read_values_on_grid(values_, labels), options_),
-                output_);
+    std::optional<Array> values;
+    if (!values_.empty()) values = read_values_on_grid(values_, labels);
+    const Table table = values ? label_stats(context, labels.data, *values, options_)
+                               : label_stats(context, labels.data, options_);
+    if (!plot_.empty()) write_picture(plot_, plot_regions(context, labels, values, options_));
+    if (!output_.empty() || plot_.empty()) write_table(table, output_);
   }
 
  private:
@@ -62,6 +68,7 @@ class Stats final : public Command {
   Path labels_;
   Path values_;
   Path output_;
+  Path plot_;
   std::vector<std::string> stats_;
   std::vector<std::string> spacing_;
   std::vector<i64> ids_;

@@ -103,3 +103,42 @@ def test_label_sums_writes_an_array(run_voxpace, tmp_path, atlas):
     inside = (slice(1, -1),) * 3
     expected = np.array([SCAN[inside][LABELS[inside] == i].sum(0) for i in (3, 1)])
     assert_array_equal(np.load(tmp_path / "sums.npy"), expected, strict=True)
+
+
+def halves_of(path):
+    grey = np.asarray(Image.open(path))[..., 0]
+    width = (grey.shape[1] - 4) // 2
+    return grey[:, :width], grey[:, -width:]
+
+
+def test_the_plot_paints_each_region_by_its_mean(run_voxpace, tmp_path, atlas):
+    nibabel.Nifti1Image(SCAN, AFFINE).as_reoriented([[1, -1], [0, 1], [2, 1]]).to_filename(
+        tmp_path / "scan.nii"
+    )
+    run_voxpace("stats", atlas, "scan.nii", "--background", 0, "--stats", "max", "--plot", "regions.png")
+    frame = SCAN[..., 1]
+    means = np.array([frame[LABELS == i].mean() for i in range(5)])
+    labels, values = LABELS[:, ::-1, 3].T, frame[:, ::-1, 3].T
+    left, right = halves_of(tmp_path / "regions.png")
+    scale = (values.min(), values.max()), (0, 255)
+    assert_allclose(left, np.interp(values, *scale), atol=0.501)
+    assert_allclose(right, np.interp(means[labels], *scale) * (labels != 0), atol=0.501)
+
+
+def test_without_values_the_plot_paints_counts(run_voxpace, tmp_path):
+    np.save(tmp_path / "labels.npy", [0.0, 5, 5, 5, 1, 0, 0, 0])
+    run_voxpace("stats", "labels.npy", "--ids", "5,1", "-o", "table.csv", "--plot", "regions.png")
+    assert_array_equal(
+        halves_of(tmp_path / "regions.png"),
+        [[[0, 255, 255, 255, 51, 0, 0, 0]], [[0, 255, 255, 255, 85, 0, 0, 0]]],
+    )
+    assert columns_of((tmp_path / "table.csv").read_text())["count"].tolist() == [3, 1]
+
+
+@pytest.mark.parametrize(("frames", "name", "words"), [(1, "a.jpg", ".png"), (0, "a.png", "nothing to plot")])
+def test_a_refused_plot_leaves_no_table(run_voxpace, tmp_path, frames, name, words):
+    np.save(tmp_path / "labels.npy", [1, 2])
+    np.save(tmp_path / "values.npy", np.ones((frames, 2)))
+    arguments = "labels.npy", "values.npy", "-o", "table.csv", "--plot", name
+    assert words in run_voxpace("stats", *arguments, status=1).stderr
+    assert not (tmp_path / "table.csv").exists()
