@@ -6,9 +6,9 @@ typedef struct {
   f64 low;
 } Precise;
 
-FUNCTION Precise plus_digit(Precise sum, i64 digit, Window window, i32 index) {
+FUNCTION Precise plus_digit(Precise sum, i64 digit, i32 exponent) {
   if (digit == 0) return sum;
-  const f64 term = ldexp((f64)digit, window.lowest + index * DIGIT_BITS);
+  const f64 term = ldexp((f64)digit, exponent);
   const f64 high = sum.high + term;
   const f64 from_term = high - sum.high;
   const Precise result = {high, sum.low + ((sum.high - (high - from_term)) + (term - from_term))};
@@ -23,9 +23,11 @@ FUNCTION Precise total_of(Record record, Window window) {
   _Pragma("unroll 4") for (i32 digit = 0; digit < window.digits; ++digit) {
     const i64 whole = carry + (i64)*word_of(record, window.word + 1 + digit);
     carry = (whole + ((i64)1 << (DIGIT_BITS - 1))) >> DIGIT_BITS;
-    sum = plus_digit(sum, whole - carry * ((i64)1 << DIGIT_BITS), window, digit);
+    sum = plus_digit(sum, whole - carry * ((i64)1 << DIGIT_BITS), window.lowest + digit * DIGIT_BITS);
   }
-  sum = plus_digit(sum, carry, window, window.digits);
+  // The last carry goes in by halves, as it can be 2^1024 in a finite total.
+  const i32 half_exponent = window.lowest + window.digits * DIGIT_BITS - 1;
+  if (carry != 0) sum = plus_digit(plus_digit(sum, carry, half_exponent), carry, half_exponent);
   const u64 flags = *word_of(record, window.word);
   if (flags != 0)
     sum.high = (flags & HAS_PLUS_INFINITY ? INFINITY : 0) - (flags & HAS_MINUS_INFINITY ? INFINITY : 0);

@@ -90,10 +90,12 @@ TEST_P(LabelSum, ReusesPreparedLabelsAndWritesIntoAView) {
 }
 
 TEST_P(LabelSum, CoversAllOfFloat64) {
-  const Array labels = array_of<i64>({0, 0, 1, 1, 2, 2, 3, 3});
-  const Array values = array_of<f64>({5e-324, 1e-323, 1e300, -3e300, 1e-200, 2e-200, 1, 2});
+  constexpr f64 most = std::numeric_limits<f64>::max();
+  const Array labels = array_of<i64>({0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 6});
+  const Array values =
+      array_of<f64>({5e-324, 1e-323, 1e300, -3e300, 1e-200, 2e-200, 1, 2, 1e308, most, -most});
   for (const i64 planes : {1, 8}) {
-    const View repeated = values.with_layout(DType::float64, {planes, 8}, {0, 8});
+    const View repeated = values.with_layout(DType::float64, {planes, values.size()}, {0, 8});
     EXPECT_TRUE(are_sums_of(label_sums(make_context(), repeated, labels), repeated, labels));
   }
 }
