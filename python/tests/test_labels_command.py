@@ -117,7 +117,7 @@ def test_the_plot_paints_each_region_by_its_mean(run_voxpace, tmp_path, atlas):
     )
     run_voxpace("stats", atlas, "scan.nii", "--background", 0, "--stats", "max", "--plot", "regions.png")
     frame = SCAN[..., 1]
-    means = np.array([frame[LABELS == i].mean() for i in range(5)])
+    means = np.array([frame.mean(where=np.equal(LABELS, i)) for i in range(5)])
     labels, values = LABELS[:, ::-1, 3].T, frame[:, ::-1, 3].T
     left, right = halves_of(tmp_path / "regions.png")
     scale = (values.min(), values.max()), (0, 255)

@@ -93,7 +93,8 @@ void move_to(Findings& findings, const Dims& shape, const Dims& origin) {
   const int rank = shape.size();
   for (i64 i = 0; i < std::ssize(tallies.spans); ++i) {
     const i64 step = origin[static_cast<int>(i % rank)];
-    const auto count = static_cast<f64>(tallies.cells[i / rank * findings.planes()].count);
+    const i64 row = i / rank;
+    const auto count = static_cast<f64>(tallies.cells[row * findings.planes()].count);
     Span& span = tallies.spans[i];
     span = {span.coordinate_sum + count * static_cast<f64>(step), span.start + step, span.stop + step};
   }

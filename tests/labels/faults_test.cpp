@@ -25,11 +25,12 @@ TEST_P(LabelFaults, LoseNoSums) {
 
 TEST_P(LabelFaults, LoseNoStatistics) {
   expect_survives_every_fault(GetParam(), [](const Context& context) -> Attempt {
-    const Array values = Random(2).array(DType::uint8, {2, 4});
+    // So close together that two reads find the median.
+    const Array values = array_of<f32>({1e7, 1e7 + 9, 3, 4, 1e7 + 2, 1e7 + 20, 3, 3}, {2, 4});
     return [=] {
       using enum Statistic;
-      const Table table =
-          label_stats(context, some_labels(), values, {.stats = std::vector{variance, median, argmin, bbox}});
+      const std::vector stats{centroid, bbox, variance, median, argmin, center_of_mass};
+      const Table table = label_stats(context, some_labels(), values, {.stats = stats});
       std::vector<Array> columns;
       columns.reserve(table.columns().size());
       for (const Table::Column& column : table.columns()) columns.push_back(column.values);
