@@ -148,3 +148,13 @@ def test_a_volume_streams_through_one_megabyte(device):
     result = vp.gaussian(a, 2, device=context)
     assert context.last_run.peak_device_bytes <= 10**6
     assert_allclose(result, exact(a, 2), rtol=0, atol=4.5e-5)
+
+
+def test_a_transparent_colour_does_not_bleed(run_voxpace, tmp_path):
+    pixels = np.full((20, 20, 3), (255, 0, 255), np.uint8)
+    pixels[:, :10] = (0, 200, 0)
+    Image.fromarray(pixels).save(tmp_path / "in.png", transparency=(255, 0, 255))
+    run_voxpace("smooth", "in.png", "out.png", "--sigma", 2)
+    red, green, blue, alpha = np.asarray(Image.open(tmp_path / "out.png"))[10, 10]
+    assert (red, green, blue) == (0, 200, 0)
+    assert 0 < alpha < 255

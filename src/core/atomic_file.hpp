@@ -9,7 +9,7 @@
 namespace voxpace {
 
 /// Has `write` fill a temporary file beside `path`, then renames it, so that `path` is never left partly
-/// written. The temporary name ends like `path`, for libraries that choose a format by name.
+/// written.
 /// Throws FileError, or whatever `write` throws.
 void write_atomically(const std::filesystem::path& path,
                       FunctionRef<void(const std::filesystem::path&)> write);

@@ -21,7 +21,9 @@ class Progress {
   /// Reports what is done. Throws Cancelled, or whatever the callback throws.
   void report() const {
     if (callback_ && !muted_ && !callback_(std::min(done_, almost_done)))
-      throw Cancelled("cancelled by the progress callback");
+      throw Cancelled(
+          "cancelled by the progress callback: an output array may be partly written, but a patched "
+          "array or a history is as it was, and so is any input that is not also the output");
   }
 
   /// Stops reporting, so that nothing can interrupt the rest of the call.

@@ -71,6 +71,7 @@ Image Image::with_data(Array values) const {
   Image image = *this;
   image.data = std::move(values);
   image.palette.clear();
+  image.transparent_colour.clear();
   return image;
 }
 
@@ -97,7 +98,31 @@ Image Image::with_channels_last() const {
   return axes == "CYX" && palette.empty() ? with_axes({1, 2, 0}) : *this;
 }
 
+namespace {
+
+template <class T>
+Image with_alpha_channel(const Image& keyed) {
+  const std::vector<u16>& key = keyed.transparent_colour;
+  const auto channels = std::ssize(key);
+  Image image =
+      keyed.with_data(Array(dtype_of<T>, {keyed.data.shape()[0], keyed.data.shape()[1], channels + 1}));
+  image.axes = "YXC";
+  image.has_alpha = true;
+  T* next = image.data.data<T>();
+  for (i64 at = 0; at < keyed.data.size(); at += channels) {
+    const T* pixel = keyed.data.data<T>() + at;
+    next = std::copy_n(pixel, channels, next);
+    *next++ = std::equal(key.begin(), key.end(), pixel) ? 0 : std::numeric_limits<T>::max();
+  }
+  return image;
+}
+
+}  // namespace
+
 Image Image::in_colour() const {
+  if (!transparent_colour.empty()) {
+    return data.dtype() == DType::uint16 ? with_alpha_channel<u16>(*this) : with_alpha_channel<u8>(*this);
+  }
   if (palette.empty()) return *this;
   const bool any_alpha =
       std::any_of(palette.begin(), palette.end(), [](const auto& c) { return c[3] != 255; });

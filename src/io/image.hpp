@@ -30,6 +30,8 @@ struct Image {
   std::optional<Affine> affine = {};
   /// The RGBA colour of each value, if the values are indices into a palette.
   std::vector<std::array<u8, 4>> palette = {};
+  /// A value per channel that stands for a transparent pixel; empty if there is none.
+  std::vector<u16> transparent_colour = {};
   /// Whether the last channel is opacity.
   bool has_alpha = false;
   /// Lets a NIfTI output keep the rest of a NIfTI input's header.
@@ -45,7 +47,8 @@ struct Image {
   Image with_channels_last() const;
   /// Other values on the same grid.
   Image with_data(Array values) const;
-  /// The colours of a palette image, with alpha only if one is not opaque. Any other image as it is.
+  /// The colours of a palette image, with alpha only if one is not opaque; an image with a transparent
+  /// colour, with alpha. Any other image as it is.
   Image in_colour() const;
 };
 

@@ -95,6 +95,13 @@ void read_palette(png_structp png, png_infop info, Image& image) {
     fail<FileError>("damaged: a pixel is not in its palette");
 }
 
+void read_transparent_colour(png_structp png, png_infop info, Image& image) {
+  png_color_16p key = nullptr;
+  if (png_get_tRNS(png, info, nullptr, nullptr, &key) == 0) return;
+  image.transparent_colour =
+      image.data.rank() == 3 ? std::vector{key->red, key->green, key->blue} : std::vector{key->gray};
+}
+
 }  // namespace
 
 Image read_png(const std::filesystem::path& path) {
@@ -121,7 +128,7 @@ Image read_png(const std::filesystem::path& path) {
     if (is_little_endian) png_set_swap(png);
     png_read_image(png, rows.data());
     png_read_end(png, nullptr);
-    if (colour_type == PNG_COLOR_TYPE_PALETTE) read_palette(png, info, image);
+    (colour_type == PNG_COLOR_TYPE_PALETTE ? read_palette : read_transparent_colour)(png, info, image);
   });
   return image;
 }

@@ -82,8 +82,6 @@ class Job {
   void launch(const gpu::Kernel& kernel, const gpu::Pass& pass, const Args&... args) {
     main_->launch(kernel, pass, args...);
   }
-  /// Compiles a kernel ahead of its first launch.
-  void compile(const gpu::Kernel& kernel) { main_->device().function(kernel); }
   GpuSession& session() { return *main_; }
   /// Waits for every launch so far.
   void wait();

@@ -38,10 +38,9 @@ TEST_P(GaussianStreaming, CutsALongLineWithEveryBorderIntoAnOverlappingArray) {
       const Array both = Context().to_host(values);
       gaussian(context, both.sliced(0, 0, 20000), both.sliced(0, 1, 20001), options);
       ASSERT_TRUE(is_accurate(both.sliced(0, 1, 20001), values.sliced(0, 0, 20000), options));
-      // The wider halo is too much for a slab.
-      EXPECT_EQ(context.last_run().launches > 0, sigma == 5);
     }
   }
+  EXPECT_TRUE(throws<OutOfMemory>([&] { gaussian(context, values, {.sigma = {5000}}); }, {"memory_limit"}));
 }
 
 TEST_P(GaussianStreaming, RoundsIntegersOnce) {
@@ -55,9 +54,11 @@ TEST_P(GaussianStreaming, KeepsBadSamplesLocal) {
   const Array input = Random(1).array(DType::float32, {200, 200});
   input.data<f32>()[20100] = std::numeric_limits<f32>::quiet_NaN();
   for (const NanPolicy nan : {NanPolicy::propagate, NanPolicy::omit}) {
-    const GaussianOptions options{.sigma = {4}, .nan = nan};
-    EXPECT_TRUE(near(gaussian(make_context({.memory_limit = 64 * KiB}), input, options),
+    const GaussianOptions options{.sigma = {2}, .mode = {BorderMode::wrap, BorderMode::reflect}, .nan = nan};
+    const Context context = make_context({.memory_limit = 128 * KiB});
+    EXPECT_TRUE(near(gaussian(context, input, options),
                      values_of<double>(gaussian(Context(), input, options)), 3e-5));
+    EXPECT_GT(context.last_run().launches, 0);
   }
 }
 
