@@ -109,10 +109,13 @@ def stats_on_gpu(is_noise: bool) -> Trial:
             "max": tensor.new_full((LABELS,), -math.inf).scatter_reduce_(0, index, tensor, "amax"),
         }
 
+    # CuPy 14.2 gives 0 as the minimum and maximum of label 0, so its labels start at 1.
+    from_one = labels + 1
+
     def with_cupy() -> dict[str, Any]:
-        ndimage, ids = cupyx.scipy.ndimage, cupy.arange(LABELS)
+        ndimage, ids = cupyx.scipy.ndimage, cupy.arange(1, LABELS + 1)
         calls = (ndimage.sum_labels, ndimage.mean, ndimage.variance, ndimage.minimum, ndimage.maximum)
-        return {name: call(values, labels, ids) for name, call in zip(COLUMNS, calls, strict=True)}
+        return {name: call(values, from_one, ids) for name, call in zip(COLUMNS, calls, strict=True)}
 
     peers = {"PyTorch": Peer(with_torch, tables_agree)}
     if not is_noise:

@@ -1,6 +1,7 @@
 """`device` runs a test on every device, and `library` on every array library."""
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from hypothesis import settings
 import voxpace as vp
 from libraries import LIBRARIES
 
+# A shell starts background jobs with Ctrl-C ignored, which tests and their children would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ.setdefault("VOXPACE_CACHE_DIR", "")
 settings.register_profile("voxpace", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("voxpace")
