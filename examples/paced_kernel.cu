@@ -25,6 +25,10 @@ int main() {
   float* ends = nullptr;
   if (cudaMalloc(&ends, sizeof(float) * tiles * block) != cudaSuccess) return 1;
 
+  // CUDA loads a kernel at its first use, which would be counted as part of the first launch.
+  cudaFuncAttributes attributes{};
+  cudaFuncGetAttributes(&attributes, logistic_map);
+
   // Changed from logistic_map<<<tiles, block>>>(ends).
   vp::Pacer(gpu).run(
       tiles, [&](vp::Launch l) { logistic_map<<<l.count, block, 0, l.cuda_stream()>>>(l.first, ends); });
