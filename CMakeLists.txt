@@ -8,6 +8,7 @@ option(VOXPACE_BUILD_CLI "Build the voxpace command" ${PROJECT_IS_TOP_LEVEL})
 option(VOXPACE_BUILD_TESTS "Build the tests" OFF)
 option(VOXPACE_BUILD_PYTHON "Build the Python module" OFF)
 option(VOXPACE_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
+option(VOXPACE_PRECOMPILE_HEADERS "Precompile the standard headers, for a quicker build" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
@@ -32,6 +33,9 @@ if(NOT MSVC)
 endif()
 # GCC 12 warns falsely inside std::string at -O3 (GCC bug 105329).
 target_compile_options(voxpace_internal INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+if(VOXPACE_PRECOMPILE_HEADERS)
+  target_precompile_headers(voxpace_internal INTERFACE cmake/precompiled.hpp)
+endif()
 
 add_subdirectory(src)
 if(VOXPACE_BUILD_CLI OR VOXPACE_BUILD_TESTS)

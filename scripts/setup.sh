@@ -32,9 +32,12 @@ need_python_tools() {
   cmp -s scripts/requirements.txt build/venv/requirements.txt && return
   echo "Installing Python packages into build/venv"
   python3 -m venv --system-site-packages build/venv
-  build/venv/bin/python -m pip install -q --disable-pip-version-check -r scripts/requirements.txt
+  build/venv/bin/python -m pip install -q --disable-pip-version-check --no-compile -r scripts/requirements.txt
   cp scripts/requirements.txt build/venv/
 }
+
+# Runs a command for each line of standard input, which takes the place of {}; one per core.
+for_each() { xargs -P "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" -I{} "$@"; }
 
 # Runs a GoogleTest program as one process per core, and shows their reports.
 run_sharded() {

@@ -6,6 +6,9 @@ add_executable(voxpace_tests ${sources})
 target_include_directories(voxpace_tests PRIVATE .)
 target_link_libraries(voxpace_tests PRIVATE voxpace_io hwy::hwy GTest::gtest nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_definitions(voxpace_tests PRIVATE VOXPACE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+if(VOXPACE_PRECOMPILE_HEADERS)
+  target_precompile_headers(voxpace_tests PRIVATE <gtest/gtest.h>)
+endif()
 # The references need some optimisation, but building the tests should not take longer than running them.
 target_compile_options(voxpace_tests PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O1>)
 
