@@ -8,6 +8,7 @@
 #include "core/shape.hpp"
 #include "labels/findings.hpp"
 #include "labels/numbers.hpp"
+#include "labels/variance.hpp"
 
 namespace voxpace::labels_detail {
 namespace {
@@ -51,8 +52,7 @@ class Columns {
         return where_defined(
             [&](const Cell& cell) { return sum_of(cell) / static_cast<f64>(cell.tally.valid); });
       case Statistic::variance:
-        return where_defined(
-            [](const Cell& cell) { return cell.tally.deviation / static_cast<f64>(cell.tally.valid); });
+        return where_defined([&](const Cell& cell) { return variance_of(cell.tally, dtype_); });
       case Statistic::min: return extremes(&Tally::least);
       case Statistic::max: return extremes(&Tally::greatest);
       case Statistic::median:
@@ -92,7 +92,6 @@ class Columns {
 
   template <class Visitor>
   void for_each_cell(Visitor visit) const {
-    static constexpr Tally nothing{};
     // In locals, which a visitor's stores cannot change.
     const Tally* const cells = tallies_.cells.data();
     const i64 planes = planes_;
@@ -100,7 +99,7 @@ class Columns {
     i64 row = 0;
     for (const i64 source : selection_.sources) {
       for (i64 index = source * planes; index < (source + 1) * planes; ++index) {
-        const Tally& tally = source == Selection::absent ? nothing : cells[index];
+        const Tally& tally = source == Selection::absent ? no_tally : cells[index];
         visit(Cell{row, index, tally, propagates && tally.valid < tally.count});
       }
       ++row;

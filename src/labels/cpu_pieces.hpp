@@ -3,6 +3,7 @@
 // The CPU's vector loops, each over one piece of a line.
 
 #include "labels/runs.hpp"
+#include "labels/tally.hpp"
 
 namespace voxpace::labels_detail {
 
@@ -24,13 +25,6 @@ using Widened = std::array<f64, longest_piece + widest_vector>;
 
 /// Converts the first plane.
 void widen(const Samples& samples, Widened& widened);
-
-/// Sums of powers of (value - shift), which lose nothing to a large mean.
-struct Powers {
-  f64 shift = 0;
-  f64 first = 0;
-  f64 second = 0;
-};
 
 /// If a run holds NaN or an infinity, `powers.second` is not finite, and the rest means nothing.
 struct RunSummary {

@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "labels/variance.hpp"
 
 namespace voxpace::labels_detail {
 namespace {
@@ -22,22 +23,6 @@ void reorder_planes(std::vector<T>& items, i64 rows, const Axes& planes) {
     for (i64 row = 0; row < rows; ++row)
       std::copy_n(&before[(row * count + source) * width], width, &items[(row * count + plane) * width]);
   }
-}
-
-Tally joined(const Tally& a, const Tally& b) {
-  Tally both = a.valid == 0 ? b : a;
-  both.count = a.count + b.count;
-  if (a.valid == 0 || b.valid == 0) return both;
-  const auto in_a = static_cast<f64>(a.valid);
-  const auto in_b = static_cast<f64>(b.valid);
-  const f64 between_means = a.sum / in_a - b.sum / in_b;
-  return {both.count,
-          a.valid + b.valid,
-          a.sum + b.sum,
-          a.wrapped + b.wrapped,
-          a.deviation + b.deviation + between_means * between_means * (in_a * in_b / (in_a + in_b)),
-          std::min(a.least, b.least),
-          std::max(a.greatest, b.greatest)};
 }
 
 /// Adds one row of `from` to one of `to`, which is all zeros if this is its first.
@@ -63,7 +48,9 @@ void join_row(Findings& to, i64 to_row, const Findings& from, i64 from_row) {
     }
     for (i64 axis = 0; axis < rank && !theirs.moments.empty(); ++axis)
       mine.moments[target * rank + axis] += theirs.moments[source * rank + axis];
-    mine.cells[target] = is_first ? theirs.cells[source] : joined(mine.cells[target], theirs.cells[source]);
+    mine.cells[target] = is_first
+                             ? theirs.cells[source]
+                             : joined(mine.cells[target], theirs.cells[source], to.dtype == DType::float64);
   }
 }
 

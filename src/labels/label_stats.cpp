@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "labels/findings.hpp"
+#include "labels/variance.hpp"
 
 namespace voxpace {
 namespace {
@@ -55,7 +56,8 @@ Findings measure(const Context& context, const LabelsRef& labels, const std::opt
   };
   const Wanted wanted{.sum = has_any({sum, mean, variance, center_of_mass}),
                       .deviation = has_any({variance}),
-                      .extremes = has_any({min, max, median, argmin, argmax}),
+                      .extremes = has_any({min, max, median, argmin, argmax}) ||
+                                  (values && may_be_vast(values->dtype(), has_any({variance}))),
                       .positions = has_any({argmin, argmax}),
                       .spans = has_any({centroid, bbox}),
                       .moments = has_any({center_of_mass})};
@@ -74,6 +76,7 @@ Findings measure(const Context& context, const LabelsRef& labels, const std::opt
       is_empty ? Tallies(scene, wanted)
                : tally(job, prepared, scene, scene.has_values() ? wanted : Wanted{.spans = wanted.spans},
                        1 - share_of_medians);
+  tally_vast_cells(job, prepared, scene, wanted, tallies);
   Findings findings{.options = std::move(options),
                     .columns = columns,
                     .shape = labels.shape(),

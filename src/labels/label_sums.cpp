@@ -37,7 +37,7 @@ LabelSums add_up(Job& job, const View& values, const LabelsRef& labels, const La
   if (values.size() == 0 || sums.size() == 0) {
     job.fill_bytes(sums, 0);
   } else {
-    (job.on_gpu() ? sum_on_gpu : sum_on_cpu)(job, scene, rows, options.nan, sums, 1 - share_of_ids);
+    (job.on_gpu() ? sum_on_gpu : sum_on_cpu)(job, scene, rows, options.nan, {sums}, 1 - share_of_ids);
   }
   return {rows.ids, result};
 }

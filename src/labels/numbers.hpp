@@ -46,6 +46,9 @@ inline bool has_overflowed(u64 wrapped, f64 rough_sum, DType dtype) {
   return std::abs(rough_sum - unwrapped(wrapped, dtype)) > 0x1p62;
 }
 
+/// See variance.hpp.
+inline constexpr f64 vast_scale = 0x1p-600;
+
 template <class Held>
 using Order = std::conditional_t<sizeof(Held) == 4, u32, u64>;
 

@@ -35,6 +35,8 @@ struct Scene {
   Dims leading_shape;
   /// How far a step along each leading axis moves in the order of the planes.
   Dims leading_steps;
+  /// Whether float64 values are tallied times vast_scale.
+  bool is_scaled = false;
 
   bool has_values() const { return values.size() > 0; }
   /// Whether a pixel's planes are closer together than a plane's pixels.

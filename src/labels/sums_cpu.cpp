@@ -51,8 +51,10 @@ Part sum_chunk(const Scene& scene, const Pieces& pieces, i64 chunk, i64 first_pl
 
 }  // namespace
 
-void sum_on_cpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const View& sums,
+void sum_on_cpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const SumTargets& targets,
                 double share) {
+  const View& sums = targets.sums;
+  const bool keeps_rough_sums = targets.rough_sums.size() > 0;
   const DType dtype = scene.values.dtype();
   const i64 present = scene.labels.count();
   const i64 planes = scene.planes;
@@ -89,9 +91,15 @@ void sum_on_cpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy n
       std::byte* const target = sums.data() + row * row_bytes;
       if (source == Selection::absent) {
         std::fill_n(target, row_bytes, std::byte{0});
+        if (keeps_rough_sums) std::fill_n(targets.rough_sums.data<f64>() + row * planes, planes, 0);
         continue;
       }
       std::copy_n((is_float(dtype) ? totals : wrapped).data() + source * row_bytes, row_bytes, target);
+      if (keeps_rough_sums) {
+        std::copy_n(totals.data<f64>() + source * planes, planes,
+                    targets.rough_sums.data<f64>() + row * planes);
+        continue;
+      }
       for (i64 i = source * planes; i < (source + 1) * planes && !is_float(dtype); ++i) {
         if (has_overflowed(wrapped.data<u64>()[i], totals.data<f64>()[i], dtype))
           fail_with_overflow(rows, row, sums.dtype());

@@ -87,17 +87,17 @@ class Summer {
     if (!std::ranges::all_of(rows.sources, is_unmoved)) sources_ = job.upload<i32>(rows.sources);
   }
 
-  /// Fills `sums`, a range of columns, a batch of planes at a time.
-  void sum(const Scene& scene, const View& sums, Ledger::Range range, double share) {
+  /// Fills a range of columns, a batch of planes at a time.
+  void sum(const Scene& scene, const SumTargets& targets, Ledger::Range range, double share) {
     const i64 plane_bytes =
         Ledger(scene.with_planes(0, 1), wanted_, uses_bricks_, range).words() * i64{sizeof(u64)};
     const i64 room =
-        std::min(std::max(ample_ledger_bytes, 2 * sums.nbytes()), job_.session().memory_limit() / 4);
+        std::min(std::max(ample_ledger_bytes, 2 * targets.sums.nbytes()), job_.session().memory_limit() / 4);
     const i64 batch = std::clamp<i64>(room / plane_bytes, 1, scene.planes);
     for (i64 first = 0; first < scene.planes; first += batch) {
       const i64 count = std::min(batch, scene.planes - first);
       const Scene some = scene.with_planes(first, count);
-      const View columns = sums.sliced(1, first, first + count);
+      const SumTargets columns = targets.columns(first, first + count);
       const double part = share * static_cast<double>(count) / static_cast<double>(scene.planes);
       if (!sum_batch(some, columns, range, part)) sum(some, columns, Ledger::Range::full, 0);
     }
@@ -105,7 +105,8 @@ class Summer {
 
  private:
   /// Returns whether the range was enough.
-  bool sum_batch(const Scene& scene, const View& sums, Ledger::Range range, double share) {
+  bool sum_batch(const Scene& scene, const SumTargets& targets, Ledger::Range range, double share) {
+    const auto& [sums, rough_sums] = targets;
     const Ledger ledger(scene, wanted_, uses_bricks_, range);
     const Array words = job_.allocate_zeros(DType::uint64, {ledger.words()});
     if (uses_bricks_) {
@@ -116,8 +117,8 @@ class Summer {
     job_.launch(ledger.kernel(kernels::labels_settle, "settle_sums", SETTLE_GROUP_SIZE),
                 {.tiles = ceil_div(sums.size(), SETTLE_GROUP_SIZE), .tile_cost = ledger.settling_cost()},
                 words, ledger.layout(), sources_, i32{sources_.size() > 0}, rows_.ids.size(),
-                i32{nan_ == NanPolicy::propagate}, i32{dtype_ == DType::uint64}, sums,
-                sums.strides()[0] / size_of(sums.dtype()));
+                i32{nan_ == NanPolicy::propagate}, i32{dtype_ == DType::uint64}, sums, rough_sums,
+                i32{rough_sums.size() > 0}, sums.strides()[0] / size_of(sums.dtype()));
 
     if (dtype_ != DType::float64 && !checks_overflow_) return true;
     const Array header = job_.fetch(words.sliced(0, 0, LEDGER_HEADER_WORDS));
@@ -138,9 +139,9 @@ class Summer {
 
 }  // namespace
 
-void sum_on_gpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const View& sums,
+void sum_on_gpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const SumTargets& targets,
                 double share) {
-  Summer(job, scene, rows, nan).sum(scene, sums, Ledger::Range::usual, share);
+  Summer(job, scene, rows, nan).sum(scene, targets, Ledger::Range::usual, share);
 }
 
 }  // namespace voxpace::labels_detail

@@ -1,29 +1,12 @@
 #pragma once
 
-#include <algorithm>
-#include <utility>
 #include <vector>
 
 #include "labels/ids.hpp"
 #include "labels/scene.hpp"
+#include "labels/tally.hpp"
 
 namespace voxpace::labels_detail {
-
-#include "labels/tally.h"
-
-inline constexpr u64 no_position = ~u64{0};
-
-/// The positions of two parts of a label, given what has the `least` and `greatest` of each.
-template <class Extremes>
-Positions joined(const Extremes& a, const Positions& in_a, const Extremes& b, const Positions& in_b) {
-  return {std::min(std::pair(a.least, in_a.least), std::pair(b.least, in_b.least)).second,
-          std::min(std::pair(~a.greatest, in_a.greatest), std::pair(~b.greatest, in_b.greatest)).second,
-          std::min(in_a.nan, in_b.nan)};
-}
-
-inline Span joined(const Span& a, const Span& b) {
-  return {a.coordinate_sum + b.coordinate_sum, std::min(a.start, b.start), std::max(a.stop, b.stop)};
-}
 
 /// What to gather beside the counts.
 struct Wanted {
@@ -51,9 +34,9 @@ struct Tallies {
 
   Tallies() = default;
   Tallies(const Scene& scene, const Wanted& wanted)
-      : cells(static_cast<std::size_t>(scene.labels.count() * scene.planes)),
-        positions(wanted.positions ? cells.size() : 0),
-        spans(wanted.spans ? static_cast<std::size_t>(scene.labels.count() * scene.keys.rank()) : 0),
+      : cells(static_cast<std::size_t>(scene.labels.count() * scene.planes), no_tally),
+        positions(wanted.positions ? cells.size() : 0, no_positions),
+        spans(wanted.spans ? static_cast<std::size_t>(scene.labels.count() * scene.keys.rank()) : 0, no_span),
         moments(wanted.moments ? cells.size() * static_cast<std::size_t>(scene.keys.rank()) : 0) {}
 };
 
@@ -70,10 +53,20 @@ Tallies tally_on_cpu(Job& job, PreparedLabels& labels, const Scene& scene, const
 Tallies tally_on_gpu(Job& job, PreparedLabels& labels, const Scene& scene, const Wanted& wanted,
                      double share);
 
-/// Writes `sums`, dense with shape (rows, planes), on the job's device.
-void sum_on_cpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const View& sums,
+/// Dense arrays of shape (rows, planes) on the job's device.
+struct SumTargets {
+  View sums;
+  /// If given, integers are also added in float64, and their `sums` wrap around where they would overflow.
+  View rough_sums = {};
+
+  SumTargets columns(i64 start, i64 stop) const {
+    return {sums.sliced(1, start, stop), rough_sums.size() > 0 ? rough_sums.sliced(1, start, stop) : View()};
+  }
+};
+
+void sum_on_cpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const SumTargets& targets,
                 double share);
-void sum_on_gpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const View& sums,
+void sum_on_gpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const SumTargets& targets,
                 double share);
 
 /// The median of each cell's valid values, which takes a few more reads. `cells` have their extremes.

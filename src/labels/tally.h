@@ -1,5 +1,12 @@
 // Shared by host code and kernels: what one read of the data leaves for a table to be made from.
 
+/// Sums of powers of (value - shift), which lose nothing to a large mean.
+struct Powers {
+  f64 shift;
+  f64 first;
+  f64 second;
+};
+
 /// One label in one plane. NaN counts in `count` and nowhere else.
 struct Tally {
   i64 count;
@@ -7,8 +14,8 @@ struct Tally {
   f64 sum;
   /// For integers, the sum modulo 2^64.
   u64 wrapped;
-  /// The sum of squared differences from the mean.
-  f64 deviation;
+  /// About the mean, once a read has ended.
+  struct Powers powers;
   /// As order_of gives them.
   u64 least;
   u64 greatest;

@@ -1,5 +1,4 @@
 #include <cmath>
-#include <limits>
 
 #include "labels/cpu_chunks.hpp"
 #include "labels/numbers.hpp"
@@ -9,54 +8,12 @@ namespace voxpace::labels_detail {
 namespace {
 
 constexpr i64 chunk_pixels = 1 << 18;
-constexpr Positions no_positions{no_position, no_position, no_position};
-constexpr Span no_span{0, std::numeric_limits<i64>::max(), 0};
-
-/// A Tally in the making, of a run, a chunk or everything.
-struct Running {
-  i64 count = 0;
-  i64 valid = 0;
-  f64 sum = 0;
-  u64 wrapped = 0;
-  Powers powers;
-  u64 least = std::numeric_limits<u64>::max();
-  u64 greatest = 0;
-
-  /// The powers about another shift.
-  Powers about(f64 shift) const {
-    const f64 step = powers.shift - shift;
-    const f64 first = powers.first + static_cast<f64>(valid) * step;
-    return {shift, first, powers.second + step * (powers.first + first)};
-  }
-
-  Powers about_mean() const {
-    return valid == 0 ? powers : about(powers.shift + powers.first / static_cast<f64>(valid));
-  }
-
-  void join(const Running& other) {
-    if (valid == 0) powers.shift = other.powers.shift;
-    const Powers theirs = other.about(powers.shift);
-    powers.first += theirs.first;
-    powers.second += theirs.second;
-    count += other.count;
-    valid += other.valid;
-    sum += other.sum;
-    wrapped += other.wrapped;
-    least = std::min(least, other.least);
-    greatest = std::max(greatest, other.greatest);
-  }
-
-  Tally finished() const {
-    // This way round, NaN stays.
-    return {count, valid, sum, wrapped, std::max(about_mean().second, 0.0), least, greatest};
-  }
-};
 
 /// One plane of one chunk, by slot, with axes in the scene's order.
 struct Part {
   i64 plane = 0;
   std::vector<i32> rows;
-  std::vector<Running> cells;
+  std::vector<Tally> cells;
   std::vector<Positions> positions;
   std::vector<Span> spans;
   std::vector<f64> moments;
@@ -80,7 +37,7 @@ class ChunkTally {
   void read(const Piece& piece) {
     labels_.read(pieces_, piece);
     const auto slots = static_cast<std::size_t>(labels_.slot_count());
-    part_.cells.resize(slots);
+    part_.cells.resize(slots, no_tally);
     if (wanted_.positions) part_.positions.resize(slots, no_positions);
     if (wanted_.spans) part_.spans.resize(slots * rank_, no_span);
     if (wanted_.moments) part_.moments.resize(slots * rank_);
@@ -88,6 +45,7 @@ class ChunkTally {
     if (scene_.has_values()) {
       samples_ = samples_of(scene_, pieces_, piece, part_.plane, 1);
       widen(samples_, values_);
+      for (i32 i = 0; scene_.is_scaled && i < piece.length; ++i) values_[i] *= vast_scale;
       const Stream stream{samples_.first, samples_.step * size_of(samples_.dtype)};
       summarise_runs(values_, runs_, {labels_.keys(), stream}, summaries_.data());
       visit_held(samples_.dtype, [&]<class Held>(Held) { add_values<Held>(piece); });
@@ -107,8 +65,9 @@ class ChunkTally {
 
   /// For runs that float64 vectors cannot do: those with NaN, infinities or 64-bit integers.
   template <class Held>
-  Running tally_with_care(i32 run) const {
-    Running tally{.count = runs_.starts[run + 1] - runs_.starts[run]};
+  Tally tally_with_care(i32 run) const {
+    Tally tally = no_tally;
+    tally.count = runs_.starts[run + 1] - runs_.starts[run];
     for (i32 at = runs_.starts[run]; at < runs_.starts[run + 1]; ++at) {
       if (std::isnan(values_[at])) continue;
       if (tally.valid++ == 0) tally.powers.shift = values_[at];
@@ -124,7 +83,7 @@ class ChunkTally {
   }
 
   template <class Held>
-  Running tally_of(i32 run) const {
+  Tally tally_of(i32 run) const {
     const RunSummary& summary = summaries_[run];
     if (is_wide_integer(dtype_of<Held>) || !std::isfinite(summary.powers.second))
       return tally_with_care<Held>(run);
@@ -139,7 +98,7 @@ class ChunkTally {
   }
 
   template <class Held>
-  Positions positions_in(const Piece& piece, i32 run, const Running& tally) const {
+  Positions positions_in(const Piece& piece, i32 run, const Tally& tally) const {
     Positions found = no_positions;
     for (i32 at = runs_.starts[run + 1] - 1; at >= runs_.starts[run]; --at) {
       const auto position = static_cast<u64>(piece.at[of_position] + at * pieces_.step()[of_position]);
@@ -158,14 +117,14 @@ class ChunkTally {
   void add_values(const Piece& piece) {
     for (i32 run = 0; run < runs_.count; ++run) {
       const i32 slot = labels_.slots()[run];
-      Running& cell = part_.cells[slot];
-      const Running tally = tally_of<Held>(run);
+      Tally& cell = part_.cells[slot];
+      const Tally tally = tally_of<Held>(run);
       if (wanted_.positions &&
           (tally.least <= cell.least || tally.greatest >= cell.greatest || tally.valid < tally.count)) {
         part_.positions[slot] =
             joined(cell, part_.positions[slot], tally, positions_in<Held>(piece, run, tally));
       }
-      cell.join(tally);
+      join(cell, tally);
     }
   }
 
@@ -228,9 +187,6 @@ Tallies tally_on_cpu(Job& job, PreparedLabels& labels, const Scene& scene, const
   if (wanted.spans || wanted.moments) axes = scene.pixels;
   const Pieces pieces(axes, chunk_pixels);
   Tallies tallies(scene, wanted);
-  std::vector<Running> cells(tallies.cells.size());
-  std::ranges::fill(tallies.positions, no_positions);
-  std::ranges::fill(tallies.spans, no_span);
 
   const auto reduce = [&](i64 task) {
     return ChunkTally(scene, wanted, pieces, task % scene.planes).of(task / scene.planes);
@@ -238,12 +194,12 @@ Tallies tally_on_cpu(Job& job, PreparedLabels& labels, const Scene& scene, const
   const auto merge = [&](const Part& part, i64 slot) {
     const i64 row = part.rows[slot];
     const i64 index = row * scene.planes + part.plane;
-    Running& cell = cells[index];
+    Tally& cell = tallies.cells[index];
     if (wanted.positions)
       tallies.positions[index] =
           joined(cell, tallies.positions[index], part.cells[slot], part.positions[slot]);
-    cell.join(part.cells[slot]);
-    cell.powers = cell.about_mean();
+    join(cell, part.cells[slot]);
+    centre(cell);
     for (int axis = 0; axis < rank; ++axis) {
       const i64 own_axis = scene.axis_order[axis];
       if (!part.spans.empty()) {
@@ -254,9 +210,8 @@ Tallies tally_on_cpu(Job& job, PreparedLabels& labels, const Scene& scene, const
     }
   };
   const i64 rows = scene.labels.count();
-  const i64 part_bytes = std::min(rows, chunk_pixels) * (i64{sizeof(Running)} + rank * i64{sizeof(Span)});
+  const i64 part_bytes = std::min(rows, chunk_pixels) * (i64{sizeof(Tally)} + rank * i64{sizeof(Span)});
   reduce_in_order(job, pieces.chunks() * scene.planes, rows, part_bytes, share - ids_share, reduce, merge);
-  std::ranges::transform(cells, tallies.cells.begin(), &Running::finished);
   return tallies;
 }
 

@@ -8,6 +8,12 @@ typedef u32 Order;
 #define float_bits f32_bits
 #endif
 
+#if IS_SCALED
+#define scaled(value) ((value) * 0x1p-600)  // vast_scale
+#else
+#define scaled(value) (value)
+#endif
+
 #define ORDER_SIGN ((Order)1 << (HELD_BITS - 1))
 #define is_nan(value) (IS_FLOAT && (value) != (value))
 

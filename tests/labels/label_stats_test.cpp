@@ -209,9 +209,52 @@ TEST_P(LabelStats, HaveAccurateVariancesFarFromZero) {
     const Array values = array_of(numbers, shape);
     const Table table = label_stats(make_context(), labels, values, options);
     EXPECT_TRUE(are_stats_of(table, labels, values, options)) << centre;
+    const auto chunk = [&](i64 start, i64 stop) {
+      LabelStatsOptions mergeable = options;
+      std::erase(*mergeable.stats, median);
+      return label_stats_partial(make_context(), labels.sliced(0, start, stop), values.sliced(0, start, stop),
+                                 {start, 0}, shape, mergeable);
+    };
+    const Table merged = label_stats_finish(label_stats_merge(chunk(0, 1), chunk(1, shape[0])));
+    EXPECT_TRUE(are_stats_of(merged, labels, values, options)) << centre;
     if (spread == 0) {
+      EXPECT_EQ(std::ranges::max(merged["variance"].elements<f64>()), 0);
       EXPECT_EQ(std::ranges::max(table["variance"].elements<f64>()), 0);
     }
+  }
+}
+
+TEST_P(LabelStats, HaveVariancesOverAllOfFloat64) {
+  constexpr f64 most = std::numeric_limits<f64>::max();
+  constexpr f64 infinity = std::numeric_limits<f64>::infinity();
+  // Each is a label: its first two values, the value of the rest, and its variance.
+  const std::vector<std::array<f64, 4>> cases{{0x1p520 + 0x1p500, 0x1p520 - 0x1p500, 0x1p520, 0x1p991},
+                                              {0x1p515, -0x1p515, 0, 0x1p1021},
+                                              {1e300, 1e300, 1e300, 0},
+                                              {-most, -most, -most, 0},
+                                              {0x1p-500, -0x1p-500, 0, 0x1p-1009},
+                                              {0x1p517, -0x1p517, 0, infinity},
+                                              {most, -most, 0, infinity}};
+  const Dims shape{std::ssize(cases), 1024};
+  std::vector<i64> ids;
+  std::vector<f64> numbers;
+  for (i64 i = 0; i < element_count(shape); ++i) {
+    ids.push_back(i / shape[1]);
+    numbers.push_back(cases[ids.back()][std::min<i64>(i % shape[1], 2)]);
+  }
+  const Array labels = array_of(ids, shape);
+  const Array values = array_of(numbers, shape);
+  LabelStatsOptions options{.stats = everything};
+  std::erase(*options.stats, median);
+  const auto chunk = [&](i64 start, i64 stop) {
+    return label_stats_partial(make_context(), labels.sliced(1, start, stop), values.sliced(1, start, stop),
+                               {0, start}, shape, options);
+  };
+  for (const LabelTallies& tallies : {chunk(0, 1024), label_stats_merge(chunk(0, 2), chunk(2, 1024))}) {
+    const Table table = label_stats_finish(tallies);
+    for (std::size_t row = 0; row < cases.size(); ++row)
+      EXPECT_DOUBLE_EQ(table["variance"].data<f64>()[row], cases[row][3]) << row;
+    EXPECT_EQ(table["sum"].elements<f64>().back(), 0);
   }
 }
 

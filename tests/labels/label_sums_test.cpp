@@ -100,6 +100,20 @@ TEST_P(LabelSum, CoversAllOfFloat64) {
   }
 }
 
+TEST_P(LabelSum, LargeLabelMayAddUpToNearlyTheLargestFloat64) {
+  constexpr i64 pixels = i64{1} << 29;
+  const Context context = make_context();
+  const Array label = context.to_device(array_of<u8>({1}));
+  const auto sum_of = [&](f64 each) {
+    const Array value = context.to_device(array_of<f64>({each}));
+    return values_of<f64>(label_sums(context, value.with_layout(DType::float64, {pixels}, {0}),
+                                     label.with_layout(DType::uint8, {pixels}, {0}))
+                              .sums)[0];
+  };
+  EXPECT_EQ(sum_of(0x1.fffffep994), 0x1.fffffep1023);
+  EXPECT_EQ(sum_of(0x1.8p1002), std::numeric_limits<f64>::infinity());
+}
+
 TEST_P(LabelSum, OfIntegersIsExactOrAnError) {
   constexpr i64 most = std::numeric_limits<i64>::max();
   const Array labels = array_of<i32>({4, 4, 4, 7, 7, 9, 9});
