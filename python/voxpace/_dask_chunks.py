@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 import dask.array as da
 import numpy as np
+
+from voxpace._context import DeviceLike, context_for
+from voxpace._errors import DeviceError
 
 DaskArray = Any
 
@@ -22,3 +26,9 @@ def chunked(value: Any, name: str) -> DaskArray:
 def stand_in(array: DaskArray) -> Any:
     """A tiny array of the same type and rank. A call on it checks arguments, and shows the result's type."""
     return np.zeros([min(extent, 1) for extent in array.shape], array.dtype)
+
+
+def check_device(device: DeviceLike) -> None:
+    """Refuses what is no device's name. Whether there is such a device is for each worker to say."""
+    with contextlib.suppress(DeviceError):
+        context_for(device)

@@ -15,7 +15,7 @@ from voxpace._arguments import AxesLike, axis_list
 from voxpace._arrays import take
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import minmax as _native
-from voxpace._dask_chunks import DaskArray, chunked, stand_in
+from voxpace._dask_chunks import DaskArray, check_device, chunked, stand_in
 
 _FIELDS = ("min", "max", "argmin", "argmax")
 
@@ -67,6 +67,7 @@ def minmax(
     (array([0, 4, 8]), array([ 3,  7, 11]))
     """
     array = chunked(a, "a")
+    check_device(device)
     listed = axis_list(axis, "axis")
     shown = _minmax.minmax(stand_in(array), listed, nan=nan, positions=positions)
     dtype = _record_type(shown)

@@ -4,6 +4,7 @@ These functions take the arguments of their namesakes in `voxpace`, and are lazy
 ``device`` for itself, so ``device="gpu"`` uses whichever GPU that worker sees.
 """
 
+from voxpace._dask_gaussian import gaussian
 from voxpace._dask_minmax import minmax
 
-__all__ = ["minmax"]
+__all__ = ["gaussian", "minmax"]
