@@ -118,16 +118,6 @@ RecordingSearch search_recording(const Context& context, const Recording& record
 
   // The blocks are parts of one job, so that its progress and record cover them all.
   Job job(context, {});
-  double done = 0;
-  double share = 0;
-  ContextOptions part_options = job.options();
-  part_options.progress = [&](double fraction) {
-    job.progress().reach(done + share * fraction);
-    job.progress().report();
-    return true;
-  };
-  const Context part = job.part(std::move(part_options));
-
   GaussFitPartial whole;
   for (i64 window = 0, count = 0; window < windows.count(); window += count) {
     count = std::clamp<i64>(even_windows - window, 1, block_windows);
@@ -138,10 +128,10 @@ RecordingSearch search_recording(const Context& context, const Recording& record
       const Dims& strides = block.strides();
       const View chunk = block.with_layout(block.dtype(), {count, recording.batches, window_spectra, bins},
                                            {step_spectra * strides[1], strides[0], strides[1], strides[2]});
-      share = static_cast<double>(count * bins) / static_cast<double>(windows.count() * recording.bins);
-      whole = gaussfit_merge(std::move(whole),
-                             gaussfit_partial(part, chunk, {window, 0, 0, bin}, whole_shape, options));
-      done += share;
+      const double share =
+          static_cast<double>(count * bins) / static_cast<double>(windows.count() * recording.bins);
+      whole = gaussfit_merge(std::move(whole), gaussfit_partial(job.part(share), chunk, {window, 0, 0, bin},
+                                                                whole_shape, options));
     }
   }
   job.finish();

@@ -161,7 +161,7 @@ std::pair<int, int> dlpack_device(const View& view) {
   if (view.memory() == Memory::host) return {on_cpu, 0};
   if (view.memory() == Memory::opencl)
     throw nb::buffer_error("an OpenCL array cannot be shared through DLPack");
-  const std::string& id = gpu::device_holding(view).info().id;
+  const std::string id = gpu::device_holding(view)->info().id;
   return {on_cuda, std::stoi(id.substr(id.find(':') + 1))};
 }
 

@@ -15,8 +15,18 @@ class Progress {
   /// Counts another `share` of the whole call as done.
   void advance(double share) { done_ = std::min(done_ + share, 1.0); }
 
-  /// Counts at least `fraction` of the whole call as done.
-  void reach(double fraction) { done_ = std::clamp(fraction, done_, 1.0); }
+  double done() const { return done_; }
+
+  /// The callback for a call that does `share` of this one, beginning at `start`. If such a call is tried
+  /// again, what is reported stands still until it has caught up.
+  std::function<bool(double)> part(double start, double share) {
+    if (!callback_) return {};
+    return [this, start, share](double fraction) {
+      done_ = std::clamp(start + share * fraction, done_, 1.0);
+      if (fraction < 1) report();  // a part that has ended may have changed an output
+      return true;
+    };
+  }
 
   /// Reports what is done. Throws Cancelled, or whatever the callback throws.
   void report() const {

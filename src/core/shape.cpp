@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdlib>
 #include <limits>
+#include <numeric>
 
 #include "core/axes.hpp"
 #include "core/fail.hpp"
@@ -95,6 +96,29 @@ Dims checked_axes(const AxisChoice& choice, int rank) {
     checked.push_back(index);
   }
   return checked;
+}
+
+void check_chunk(const Dims& shape, const Dims& origin, const Dims& whole_shape) {
+  element_count(whole_shape);
+  bool fits = origin.size() == shape.size() && whole_shape.size() == shape.size();
+  for (int axis = 0; fits && axis < shape.size(); ++axis)
+    fits = origin[axis] >= 0 && origin[axis] <= whole_shape[axis] - shape[axis];
+  if (!fits) {
+    fail("a chunk of shape {} at origin {} does not fit whole_shape {}", to_string(shape), to_string(origin),
+         to_string(whole_shape));
+  }
+}
+
+Dims memory_order(const Dims& shape, const Dims& strides) {
+  const auto distance = [&](i64 index) {
+    const auto axis = static_cast<int>(index);
+    const bool moves = shape[axis] > 1 && strides[axis] != 0;
+    return moves ? std::abs(strides[axis]) : std::numeric_limits<i64>::max();
+  };
+  Dims order = shape;
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](i64 axis) { return std::pair(-distance(axis), axis); });
+  return order;
 }
 
 ByteSpan byte_span(const View& view) {

@@ -22,6 +22,13 @@ int checked_axis(i64 axis, int rank);
 /// checked_axis of each, in the order given. Throws ValueError if one is repeated.
 Dims checked_axes(const AxisChoice& choice, int rank);
 
+/// Throws ValueError unless a chunk of `shape` that starts at `origin` lies within `whole_shape`.
+void check_chunk(const Dims& shape, const Dims& origin, const Dims& whole_shape);
+
+/// The axes from the slowest in memory to the fastest. Those that do not move in memory count as slowest.
+Dims memory_order(const Dims& shape, const Dims& strides);
+inline Dims memory_order(const View& view) { return memory_order(view.shape(), view.strides()); }
+
 /// The bytes that a view touches, relative to its first element: from `begin` (≤ 0) up to `end`.
 struct ByteSpan {
   i64 begin = 0;

@@ -112,8 +112,8 @@ ChangesView front_of(const ChangesView& out, i64 count) {
 
 Changes changes(const Context& context, const View& before, const View& after, const DiffOptions& options) {
   const Region region = checked_region(before, after, options.box);
-  const auto run = [&](const auto& find) {
-    Job job(context, {after, before});
+  const auto run = [&](const Context& attempt, const auto& find) {
+    Job job(attempt, {after, before});
     Changes found = find(job, before, after, region);
     for (Array* part : {&found.indices, &found.old_values, &found.new_values})
       *part = job.deliver(*part, after);
@@ -121,8 +121,9 @@ Changes changes(const Context& context, const View& before, const View& after, c
     return found;
   };
   return resident_or_streamed(
-      may_stream(context, before, after), [&] { return run(resident_changes); },
-      [&] { return run(streamed_changes); });
+      context, may_stream(context, before, after),
+      [&](const Context& attempt) { return run(attempt, resident_changes); },
+      [&](const Context& attempt) { return run(attempt, streamed_changes); });
 }
 
 i64 changes(const Context& context, const View& before, const View& after, const ChangesView& out,
@@ -141,16 +142,19 @@ i64 changes(const Context& context, const View& before, const View& after, const
     listing.write(found);
     return found;
   };
-  const auto run = [&](const auto& find) {
-    Job job(context, {after, before, out.indices, out.old_values, out.new_values});
+  const auto run = [&](const Context& attempt, const auto& find) {
+    Job job(attempt, {after, before, out.indices, out.old_values, out.new_values});
     const Changes found = find(job);
     copy_changes(job, found, front_of(out, found.indices.size()));
     job.finish();
     return found.indices.size();
   };
   return resident_or_streamed(
-      may_stream(context, before, after), [&] { return run(resident); },
-      [&] { return run([&](Job& job) { return streamed_changes(job, before, after, region); }); });
+      context, may_stream(context, before, after),
+      [&](const Context& attempt) { return run(attempt, resident); },
+      [&](const Context& attempt) {
+        return run(attempt, [&](Job& job) { return streamed_changes(job, before, after, region); });
+      });
 }
 
 void compile_diff_kernels(const Context& context, DType dtype) {

@@ -22,7 +22,7 @@ enum class Place : u8 { device, host };
 
 /// A dense copy whose axes lie in memory as the volume's do.
 Array shadow_of(Job& job, const View& volume, Place place, double share) {
-  const Dims order = memory_order(volume, volume);
+  const Dims order = walk_order(volume, volume);
   const View source = volume.transposed(order);
   const Array copy = place == Place::host ? Array(volume.dtype(), source.shape())
                                           : job.allocate(volume.dtype(), source.shape());
@@ -104,14 +104,15 @@ class History::State {
   };
 
   void run_where_there_is_room(FunctionRef<void(Job&, Place)> work) {
-    const auto attempt = [&](Place place) {
-      Job job(context_, {volume_});
-      work(job, place);
-      job.finish();
+    const auto working_in = [&](Place place) {
+      return [&, place](const Context& attempt) {
+        Job job(attempt, {volume_});
+        work(job, place);
+        job.finish();
+      };
     };
-    resident_or_streamed(
-        may_stream(context_, volume_, volume_), [&] { attempt(Place::device); },
-        [&] { attempt(Place::host); });
+    resident_or_streamed(context_, may_stream(context_, volume_, volume_), working_in(Place::device),
+                         working_in(Place::host));
   }
 
   /// `work` starts again if it runs out of device memory.

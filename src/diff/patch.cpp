@@ -44,16 +44,17 @@ PatchData read_patch(const Source& source) {
 
 Patch diff(const Context& context, const View& before, const View& after, const DiffOptions& options) {
   const Region region = checked_region(before, after, options.box);
-  const auto run = [&](const auto& make) {
-    Job job(context, {after, before});
+  const auto run = [&](const Context& attempt, const auto& make) {
+    Job job(attempt, {after, before});
     PatchData patch = make(job, before, after, region, 1);
     if (patch.totals.changes > 0) patch.storage = job.deliver(patch.storage, after);
     job.finish();
     return patch;
   };
   return Patch(resident_or_streamed(
-      may_stream(context, before, after), [&] { return run(make_patch); },
-      [&] { return run(stream_patch); }));
+      context, may_stream(context, before, after),
+      [&](const Context& attempt) { return run(attempt, make_patch); },
+      [&](const Context& attempt) { return run(attempt, stream_patch); }));
 }
 
 Patch::Patch(PatchData data) : data_(std::make_shared<PatchData>(std::move(data))) {}

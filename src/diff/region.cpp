@@ -64,7 +64,7 @@ Dims inverse(const Dims& order) {
   return back;
 }
 
-Dims memory_order(const View& before, const View& after) {
+Dims walk_order(const View& before, const View& after) {
   const View& guide = is_broadcast(after) ? before : after;
   Dims order = c_order(guide.rank());
   if (is_broadcast(guide)) return order;
@@ -88,7 +88,7 @@ Region checked_region(const View& before, const View& after, const std::optional
     fail("before has shape {}, but after has shape {}", to_string(before.shape()), to_string(shape));
   }
   return {shape, box ? clipped(*box, shape) : Box{Dims::filled(shape.size(), 0), shape},
-          memory_order(before, after)};
+          walk_order(before, after)};
 }
 
 }  // namespace voxpace::diff_detail

@@ -28,7 +28,7 @@ Dims c_order(int rank);
 Dims inverse(const Dims& order);
 
 /// The order in which two arrays are read fastest.
-Dims memory_order(const View& before, const View& after);
+Dims walk_order(const View& before, const View& after);
 
 /// Throws TypeError or ValueError unless the arrays are alike and the box suits them.
 Region checked_region(const View& before, const View& after, const std::optional<Box>& box);

@@ -20,13 +20,6 @@ using SlabStep = FunctionRef<void(Job&, const View&, const View&, i64)>;
 
 /// Each slab is the run of positions in C order that follows the one before.
 void for_each_slab(Job& job, const View& before, const View& after, double share, SlabStep step) {
-  ContextOptions options = job.options();
-  double done = 0;
-  options.progress = [&](double fraction) {
-    job.progress().advance(share * (fraction - std::exchange(done, fraction)));
-    job.progress().report();
-    return true;
-  };
   const auto to_upload = [&](const Slab& slab) {
     std::vector<View> views;
     for (const View* array : {&before, &after}) {
@@ -35,7 +28,7 @@ void for_each_slab(Job& job, const View& before, const View& after, double share
     return views;
   };
   const Dims strides = dense_strides(after.shape());
-  stream_slabs(job.part(std::move(options)),
+  stream_slabs(job.part(share),
                {.shape = after.shape(), .cut_order = c_order(after.rank()), .working_space = working_space},
                to_upload, [&](const Context& context, const Slab& slab, std::span<const Array> uploaded) {
                  const View was = job.holds(before) ? slab.core.of(before) : View(uploaded.front());

@@ -69,7 +69,7 @@ FUNCTION Piece piece_starting_at(i32 pixel, const LOCAL i32* segments) {
   return piece;
 }
 
-KERNEL void flow_costs(i64 first_tile, IN(a), IN(b), IN(rows), TOTALS, CostGeometry shape, i32 finds_peaks) {
+KERNEL void flow_costs(Shuffle tiles, IN(a), IN(b), IN(rows), TOTALS, CostGeometry shape, i32 finds_peaks) {
   GROUP_SCRATCH;
   SHARED Quad a_quads[TILE_QUADS];
   SHARED Quad b_quads[REACH_QUADS];
@@ -80,7 +80,7 @@ KERNEL void flow_costs(i64 first_tile, IN(a), IN(b), IN(rows), TOTALS, CostGeome
   OPEN(const T, b);
   OPEN(const i32, rows);
   OPEN_TOTALS;
-  const Tile tile = tile_at(first_tile + group_id(), &shape);
+  const Tile tile = tile_at(own_tile(tiles), &shape);
 
   // Load the labels and both frames.
   const i32 y = tile.top + local_id() / TILE_WIDTH * QUAD;

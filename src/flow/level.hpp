@@ -35,10 +35,6 @@ struct Level {
   f32 limit;
 };
 
-/// A context for a call that is `share` of the job. All device memory is taken in such calls, so each has the
-/// whole limit.
-Context part_of(Job& job, double share);
-
 /// Each segment's best displacement up to `radius`. Every whole one is tried, on the job's device.
 std::vector<Motion> search(Job& job, const Level& level, i64 radius, double share);
 

@@ -38,7 +38,7 @@ Array costs_of(Job& job, const Level& level, i64 radius, double share) {
   const Array a = quantised(job, level.textures[0], level.contrast);
   const Array b = quantised(job, level.textures[1], level.contrast);
   if (job.on_gpu())
-    return segment_costs(part_of(job, share), a, b, level.rows.image, {radius, level.border}).costs;
+    return segment_costs(job.part(share), a, b, level.rows.image, {radius, level.border}).costs;
   check_costs_fit_host(level.segments.count(), radius);
   Array costs(DType::int64, shape_of_costs(level.segments.count(), radius));
   costs_on_cpu(job, {a, b}, level.segments, costs, share);
@@ -46,17 +46,6 @@ Array costs_of(Job& job, const Level& level, i64 radius, double share) {
 }
 
 }  // namespace
-
-Context part_of(Job& job, double share) {
-  ContextOptions options = job.options();
-  options.progress = [&job, share, done = 0.0](double fraction) mutable {
-    job.progress().advance(share * std::max(fraction - done, 0.0));
-    done = std::max(done, fraction);
-    if (fraction < 1) job.progress().report();
-    return true;
-  };
-  return job.part(std::move(options));
-}
 
 std::vector<Motion> search(Job& job, const Level& level, i64 radius, double share) {
   const Array windows = costs_of(job, level, radius, share);

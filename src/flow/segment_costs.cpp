@@ -51,8 +51,8 @@ Array own_ids(Job& job, const PreparedLabels& labels) {
 SegmentCosts segment_costs(const Context& context, const View& a, const View& b, const LabelsRef& labels,
                            const SegmentCostsOptions& options) {
   const FramePair frames = checked(a, b, labels, options);
-  const auto resident = [&] {
-    Job job(context, {a, b, labels.pixels()});
+  const auto resident = [&](const Context& attempt) {
+    Job job(attempt, {a, b, labels.pixels()});
     const PreparedLabels prepared(job, labels, preparation_share(job));
     check_costs_fit(job, frames, labels, prepared.count(), options.radius);
     const Array costs = job.allocate(cost_dtype(a.dtype()), shape_of_costs(prepared.count(), options.radius));
@@ -61,9 +61,9 @@ SegmentCosts segment_costs(const Context& context, const View& a, const View& b,
     job.finish();
     return found;
   };
-  return resident_or_streamed(may_stream(frames, labels), resident, [&] {
-    const Array ids = ids_on_host(context, labels);
-    return SegmentCosts{ids, costs_in_slabs(context, frames, labels, ids, options, labels.pixels())};
+  return resident_or_streamed(context, may_stream(frames, labels), resident, [&](const Context& attempt) {
+    const Array ids = ids_on_host(attempt, labels);
+    return SegmentCosts{ids, costs_in_slabs(attempt, frames, labels, ids, options, labels.pixels())};
   });
 }
 
@@ -73,8 +73,8 @@ void segment_costs(const Context& context, const View& a, const View& b, const L
   const auto check_out = [&](i64 segments) {
     check_output("out", out, cost_dtype(a.dtype()), shape_of_costs(segments, options.radius));
   };
-  const auto resident = [&] {
-    Job job(context, {a, b, labels.pixels(), out});
+  const auto resident = [&](const Context& attempt) {
+    Job job(attempt, {a, b, labels.pixels(), out});
     const PreparedLabels prepared(job, labels, preparation_share(job));
     check_costs_fit(job, frames, labels, prepared.count(), options.radius);
     check_out(prepared.count());
@@ -85,12 +85,11 @@ void segment_costs(const Context& context, const View& a, const View& b, const L
     job.copy(costs, out);
     job.finish();
   };
-  resident_or_streamed(may_stream(frames, labels), resident, [&] {
-    const Array ids = ids_on_host(context, labels);
+  resident_or_streamed(context, may_stream(frames, labels), resident, [&](const Context& attempt) {
+    const Array ids = ids_on_host(attempt, labels);
     check_out(ids.size());
     const View& on_device = labels.pixels().memory() == Memory::host ? out : labels.pixels();
-    const Context copier({.budget = context.options().budget, .stream = context.options().stream});
-    copier.copy(costs_in_slabs(context, frames, labels, ids, options, on_device), out);
+    attempt.copy(costs_in_slabs(attempt, frames, labels, ids, options, on_device), out);
   });
 }
 

@@ -93,14 +93,14 @@ void propagate_nan(Job& job, const FramePair& frames, const Segments& segments, 
 }
 
 Array on_host(Job& job, const View& view) {
-  return view.memory() == Memory::host ? job.fetch(view) : part_of(job, 0).to_host(view);
+  return view.memory() == Memory::host ? job.fetch(view) : job.part(0).to_host(view);
 }
 
 /// The rows are needed on the host, so labels that are there never go to the device.
 Labels prepared(Job& job, const LabelsRef& labels) {
   if (labels.prepared() != nullptr) return *labels.prepared();
   const bool is_on_host = labels.pixels().memory() == Memory::host;
-  return {is_on_host ? preparing_on_host(job.options()) : part_of(job, 0), labels.pixels()};
+  return {is_on_host ? preparing_on_host(job.options()) : job.part(0), labels.pixels()};
 }
 
 SegmentFlow find_flow(Job& job, const FramePair& given, const Array& ids, const Rows& rows,

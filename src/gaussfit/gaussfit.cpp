@@ -16,17 +16,11 @@ bool comes_before(const PulseFit& a, const PulseFit& b) {
   return std::tie(a.batch, a.bin, a.offset) < std::tie(b.batch, b.bin, b.offset);
 }
 
-void check_chunk(const Dims& shape, const Dims& origin, const Dims& whole_shape) {
-  bool fits = origin.size() == shape.size() && whole_shape.size() == shape.size();
-  for (int axis = 0; fits && axis < shape.size(); ++axis) {
-    fits = origin[axis] >= 0 && whole_shape[axis] >= shape[axis] &&
-           origin[axis] <= whole_shape[axis] - shape[axis];
-  }
-  const int time = shape.size() - 2;
-  if (!fits || shape[time] != whole_shape[time]) {
-    fail("a chunk of shape {} at {} must lie within the shape {} and span its time axis", to_string(shape),
-         to_string(origin), to_string(whole_shape));
-  }
+void check_whole_lines(const Dims& shape, const Dims& origin, const Dims& whole_shape) {
+  check_chunk(shape, origin, whole_shape);
+  if (const int time = shape.size() - 2; shape[time] != whole_shape[time])
+    fail("a chunk of shape {} must span the time axis of whole_shape {}", to_string(shape),
+         to_string(whole_shape));
 }
 
 /// Turns the lines of a chunk into the batches and bins of the whole array.
@@ -142,11 +136,11 @@ void check_gaussfit(const Dims& shape, const GaussFitOptions& options) { plan_se
 GaussFitPartial gaussfit_partial(const Context& context, const View& chunk, const Dims& origin,
                                  const Dims& whole_shape, const GaussFitOptions& options) {
   const Plan plan = plan_search(chunk.shape(), options);
-  check_chunk(chunk.shape(), origin, whole_shape);
+  check_whole_lines(chunk.shape(), origin, whole_shape);
   return resident_or_streamed(
-      chunk.memory() == Memory::host,
-      [&] { return search_resident(context, plan, chunk, origin, whole_shape); },
-      [&] { return search_streamed(context, plan, chunk, origin, whole_shape); });
+      context, chunk.memory() == Memory::host,
+      [&](const Context& attempt) { return search_resident(attempt, plan, chunk, origin, whole_shape); },
+      [&](const Context& attempt) { return search_streamed(attempt, plan, chunk, origin, whole_shape); });
 }
 
 GaussFitPartial gaussfit_merge(GaussFitPartial a, const GaussFitPartial& b) {

@@ -53,7 +53,7 @@ FUNCTION u64 offer(const Model* model, const Fit* fit, u64 leader, GLOBAL Tally*
 }
 
 // A tile has 2^line_bits lines. With `lists_all`, lines that fail the prefilter are fitted too.
-KERNEL void gaussfit_search(i64 first_tile, IN(data), IN(wing_weights), IN(core_weights), IN(root_curve),
+KERNEL void gaussfit_search(Shuffle tiles, IN(data), IN(wing_weights), IN(core_weights), IN(root_curve),
                             INOUT(tally), INOUT(list), u32 capacity, LineRange lines, Model model,
                             i32 line_bits, i32 lists_all) {
   SHARED f32 rows[ROW_FLOATS];
@@ -67,7 +67,7 @@ KERNEL void gaussfit_search(i64 first_tile, IN(data), IN(wing_weights), IN(core_
   OPEN(const f32, root_curve);
   OPEN(Tally, tally);
   OPEN(Fit, list);
-  const i32 tile = (i32)(first_tile + group_id());
+  const i32 tile = (i32)own_tile(tiles);
   const i32 tile_lines = 1 << line_bits;
   const i32 segments = (u32)(model.length + SEGMENT - 1) / SEGMENT;
   const i32 my_line = local_id() & (tile_lines - 1);

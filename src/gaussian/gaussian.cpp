@@ -26,8 +26,8 @@ bool may_stream(const Context& context, const View& input, const View& out) {
 
 Array gaussian(const Context& context, const View& input, const GaussianOptions& options) {
   const Plan plan = make_plan(input.dtype(), input.shape(), options);
-  const auto resident = [&] {
-    Job job(context, {input});
+  const auto resident = [&](const Context& attempt) {
+    Job job(attempt, {input});
     require_precision(job, plan, input.dtype());
     Array result = job.allocate(plan.result, input.shape());
     filter_into(job, plan, input, result);
@@ -35,11 +35,12 @@ Array gaussian(const Context& context, const View& input, const GaussianOptions&
     job.finish();
     return result;
   };
-  return resident_or_streamed(may_stream(context, input, input), resident, [&] {
-    Array result(plan.result, input.shape());
-    filter_streamed(context, input, result, options);
-    return result;
-  });
+  return resident_or_streamed(context, may_stream(context, input, input), resident,
+                              [&](const Context& attempt) {
+                                Array result(plan.result, input.shape());
+                                filter_streamed(attempt, input, result, options);
+                                return result;
+                              });
 }
 
 void gaussian(const Context& context, const View& input, const View& out, const GaussianOptions& options) {
@@ -47,8 +48,8 @@ void gaussian(const Context& context, const View& input, const View& out, const 
   typed.dtype = options.dtype.value_or(out.dtype());
   const Plan plan = make_plan(input.dtype(), input.shape(), typed);
   check_output("out", out, plan.result, input.shape());
-  const auto resident = [&] {
-    Job job(context, {input, out});
+  const auto resident = [&](const Context& attempt) {
+    Job job(attempt, {input, out});
     require_precision(job, plan, input.dtype());
     const Array result =
         job.holds(out) && is_aligned(out) ? Array(out, nullptr) : job.allocate(out.dtype(), out.shape());
@@ -56,8 +57,8 @@ void gaussian(const Context& context, const View& input, const View& out, const 
     job.copy(result, out);
     job.finish();
   };
-  resident_or_streamed(may_stream(context, input, out), resident,
-                       [&] { filter_streamed(context, input, out, typed); });
+  resident_or_streamed(context, may_stream(context, input, out), resident,
+                       [&](const Context& attempt) { filter_streamed(attempt, input, out, typed); });
 }
 
 Dims gaussian_halo(DType dtype, const Dims& shape, const GaussianOptions& options) {

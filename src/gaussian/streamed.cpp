@@ -42,22 +42,10 @@ class StreamedFilter {
   // The smallest slab stays this small, so that it also fits a device that others have nearly filled.
   static constexpr i64 most_uncut_bytes = 64 * MiB;
 
-  /// Options for a call that is the next `share` of this one.
-  ContextOptions part_options(double share) {
-    ContextOptions options = job_.options();
-    options.progress = [this, share, start = shared_out_](double fraction) {
-      job_.progress().reach(start + share * fraction);
-      job_.progress().report();
-      return true;
-    };
-    shared_out_ += share;
-    return options;
-  }
-
   /// For looking at the input where it is.
   Context host_part() {
     return Context(
-        {.device = "cpu", .threads = job_.options().threads, .progress = part_options(0).progress});
+        {.device = "cpu", .threads = job_.options().threads, .progress = job_.progress().part(0, 0)});
   }
 
   bool has_bad_samples() {
@@ -156,7 +144,7 @@ class StreamedFilter {
       job.copy(core.of(result), slab.core.of(to));
       job.finish();
     };
-    stream_slabs(job_.part(part_options(share)), slabs, inputs, step);
+    stream_slabs(job_.part(share), slabs, inputs, step);
   }
 
   /// A padded slab, between the parts of its halo that lie at the other end of an axis.
@@ -192,7 +180,6 @@ class StreamedFilter {
   Dims halo_;
   /// The samples that the smallest slab may have.
   i64 room_;
-  double shared_out_ = 0;
 };
 
 }  // namespace

@@ -20,10 +20,11 @@ struct Argument {
   std::size_t size;
 };
 
-/// Times up to two spans of a queue's work at once.
+/// Times spans of a queue's work. Slots are used in turn, and one is always free, so that a span may begin at
+/// the end of the one before.
 class Stopwatch {
  public:
-  static constexpr int slots = 2;
+  static constexpr int slots = 9;
 
   virtual ~Stopwatch() = default;
   /// Starts a span with the next command.
@@ -59,7 +60,7 @@ class Backend {
   virtual void* allocate(i64 bytes) = 0;
   virtual void release(void* buffer) noexcept = 0;
 
-  /// Host memory that the device reaches by itself, while the host goes on. It is never released.
+  /// Host memory that the device reaches by itself, while the host goes on. It lasts as long as the back end.
   virtual std::byte* allocate_pinned(i64 bytes) = 0;
 
   /// Wraps the caller's stream or queue, or makes one of our own if that is null.

@@ -71,12 +71,17 @@ class CudaQueue final : public Queue {
 
   void start(int slot) override {
     const Current current(context_);
-    check(api.cuEventRecord(spans_[slot].start.get(), stream_), "start a launch");
+    Span& span = spans_[slot];
+    // Each event keeps the device idle for microseconds, so launches that follow closely share one.
+    const bool follows = unawaited_end_ != nullptr && api.cuEventQuery(unawaited_end_) == not_ready;
+    span.beginning = follows ? unawaited_end_ : span.start.get();
+    if (!follows) check(api.cuEventRecord(span.beginning, stream_), "start a launch");
   }
 
   void stop(int slot) override {
     const Current current(context_);
     check(api.cuEventRecord(spans_[slot].end.get(), stream_), "end a launch");
+    unawaited_end_ = spans_[slot].end.get();
 #ifdef _WIN32
     // Windows batches launches and times the batch. A query is the customary way to send one alone.
     if (const Status status = api.cuStreamQuery(stream_); status != not_ready) check(status, "send a launch");
@@ -86,9 +91,10 @@ class CudaQueue final : public Queue {
   double wait(int slot) override {
     const Current current(context_);
     const Span& span = spans_[slot];
+    if (span.end.get() == unawaited_end_) unawaited_end_ = nullptr;
     check(api.cuEventSynchronize(span.end.get()), "finish a launch");
     float milliseconds = 0;
-    check(api.cuEventElapsedTime(&milliseconds, span.start.get(), span.end.get()), "time a launch");
+    check(api.cuEventElapsedTime(&milliseconds, span.beginning, span.end.get()), "time a launch");
     return milliseconds * 1e-3;
   }
 
@@ -120,12 +126,14 @@ class CudaQueue final : public Queue {
   struct Span {
     Owned start{nullptr, api.cuEventDestroy_v2};
     Owned end{nullptr, api.cuEventDestroy_v2};
+    Handle beginning = nullptr;  // `start`, or the end of the span before
   };
 
   Handle context_;
   Handle stream_;
   Owned own_stream_{nullptr, api.cuStreamDestroy_v2};
   std::array<Span, slots> spans_;
+  Handle unawaited_end_ = nullptr;  // of the latest span
   std::vector<void*> values_;
 };
 

@@ -37,6 +37,7 @@ using Address = unsigned long long;
   X(cuEventCreate, (Handle*, unsigned))                                \
   X(cuEventDestroy_v2, (Handle))                                       \
   X(cuEventRecord, (Handle, Handle))                                   \
+  X(cuEventQuery, (Handle))                                            \
   X(cuEventSynchronize, (Handle))                                      \
   X(cuEventElapsedTime, (float*, Handle, Handle))                      \
   X(cuModuleLoadData, (Handle*, const void*))                          \

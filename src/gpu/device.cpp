@@ -29,7 +29,9 @@ void dump_if_asked(const Kernel& kernel) {
 }  // namespace
 
 Device::Device(std::unique_ptr<Backend> backend)
-    : backend_(std::move(backend)), pool_(*backend_, backend_->info().memory / idle_share_divisor) {}
+    : backend_(std::move(backend)),
+      pool_(*backend_, backend_->info().memory / idle_share_divisor),
+      track_{.wave = backend_->info().compute_units} {}
 
 Device::Function& Device::function(const Kernel& kernel) {
   std::string key = kernel.defines();

@@ -14,7 +14,7 @@
 namespace voxpace::gpu {
 
 /// A back end with what all contexts share on it: memory, queues, compiled kernels and learnt rates.
-class Device {
+class Device : public std::enable_shared_from_this<Device> {
  public:
   struct Function {
     void* handle = nullptr;
@@ -26,6 +26,7 @@ class Device {
   Backend& backend() { return *backend_; }
   const DeviceInfo& info() const { return backend_->info(); }
   MemoryPool& pool() { return pool_; }
+  Track& track() { return track_; }
   Rate& upload_rate() { return upload_rate_; }
   Rate& download_rate() { return download_rate_; }
 
@@ -35,7 +36,7 @@ class Device {
   /// A queue of our own that nobody else is using. It comes back when the last copy of the pointer goes.
   std::shared_ptr<Queue> borrow_queue();
 
-  /// Pinned host memory lent in the same way. It is kept for good, so ask for few different sizes.
+  /// Pinned host memory lent in the same way. It lasts as long as the device, so ask for few different sizes.
   std::shared_ptr<std::byte> borrow_pinned(i64 bytes);
 
  private:
@@ -43,6 +44,7 @@ class Device {
 
   std::unique_ptr<Backend> backend_;
   MemoryPool pool_;
+  Track track_;
   Rate upload_rate_;
   Rate download_rate_;
 

@@ -36,19 +36,29 @@ MemoryPool::Block MemoryPool::take(i64 bytes, i64 most_bytes) {
 }
 
 MemoryPool::Block MemoryPool::lend(void* buffer, i64 bytes) {
+  {
+    const std::scoped_lock lock(mutex_);
+    ++loans_;
+  }
   return {{buffer, [this, bytes](void* returned) { give_back(returned, bytes); }}, bytes};
 }
 
 void MemoryPool::give_back(void* buffer, i64 bytes) noexcept {
   if (is_forked_child()) return;  // the parent still owns it
+  const std::scoped_lock lock(mutex_);
+  ++returns_;
   if (bytes > idle_limit_) {
     backend_.release(buffer);
     return;
   }
-  const std::scoped_lock lock(mutex_);
-  idle_.emplace(bytes, Idle{buffer, returns_++});
+  idle_.emplace(bytes, Idle{buffer, returns_});
   idle_bytes_ += bytes;
   shrink(idle_limit_, most_idle_blocks);
+}
+
+bool MemoryPool::has_lent() {
+  const std::scoped_lock lock(mutex_);
+  return loans_ > returns_;
 }
 
 void MemoryPool::release_idle() {

@@ -29,6 +29,8 @@ class MemoryPool {
   /// A block of `bytes` to `most_bytes`. Throws OutOfMemory if the device is full even without the idle ones.
   Block take(i64 bytes, i64 most_bytes);
   void release_idle();
+  /// Whether any block has yet to come back.
+  bool has_lent();
 
  private:
   struct Idle {
@@ -45,6 +47,7 @@ class MemoryPool {
   std::mutex mutex_;
   std::multimap<i64, Idle> idle_;  // by size
   i64 idle_bytes_ = 0;
+  i64 loans_ = 0;
   i64 returns_ = 0;
 };
 

@@ -178,9 +178,35 @@ class OpenclQueue final : public Queue {
   Clock::time_point last_ended_;
 };
 
+/// Pinned memory, which in OpenCL is a mapped buffer that lives on the host.
+class Pinned {
+ public:
+  Pinned(Handle context, std::unique_ptr<Queue> queue, Size bytes) : queue_(std::move(queue)) {
+    Status status = success;
+    buffer_.reset(api.clCreateBuffer(context, read_write | in_host_memory, bytes, nullptr, &status));
+    check(status, "pin host memory");
+    memory_ = api.clEnqueueMapBuffer(queue_->native(), buffer_.get(), /*blocking=*/1, map_read_write, 0,
+                                     bytes, 0, nullptr, nullptr, &status);
+    check(status, "pin host memory");
+  }
+  Pinned(const Pinned&) = delete;
+  Pinned& operator=(const Pinned&) = delete;
+  ~Pinned() {
+    api.clEnqueueUnmapMemObject(queue_->native(), buffer_.get(), memory_, 0, nullptr, nullptr);
+    api.clFinish(queue_->native());
+  }
+
+  std::byte* memory() const { return static_cast<std::byte*>(memory_); }
+
+ private:
+  std::unique_ptr<Queue> queue_;
+  Owned buffer_{nullptr, api.clReleaseMemObject};
+  void* memory_ = nullptr;
+};
+
 class OpenclBackend final : public Backend {
  public:
-  /// With no context, one of our own is made on first use.
+  /// Takes over a reference to `context`. With none, one of our own is made on first use.
   OpenclBackend(Handle device, std::string id, Handle context) : device_(device), context_(context) {
     const bool is_nvidia = has_extension(device, "cl_nv_device_attribute_query");
     const auto type = device_fact<Bits>(device, device_type);
@@ -230,19 +256,10 @@ class OpenclBackend final : public Backend {
 
   void release(void* buffer) noexcept override { api.clReleaseMemObject(buffer); }
 
-  // OpenCL's way to pinned memory is to map a buffer that lives on the host.
   std::byte* allocate_pinned(i64 bytes) override {
-    Status status = success;
-    const auto size = static_cast<Size>(bytes);
-    Owned buffer(api.clCreateBuffer(context(), read_write | in_host_memory, size, nullptr, &status),
-                 api.clReleaseMemObject);
-    check(status, "pin host memory");
-    void* memory = api.clEnqueueMapBuffer(open_queue(nullptr)->native(), buffer.get(), /*blocking=*/1,
-                                          map_read_write, 0, size, 0, nullptr, nullptr, &status);
-    check(status, "pin host memory");
-    const std::scoped_lock lock(context_mutex_);
-    pinned_.push_back(std::move(buffer));
-    return static_cast<std::byte*>(memory);
+    auto pinned = std::make_unique<Pinned>(context(), open_queue(nullptr), static_cast<Size>(bytes));
+    const std::scoped_lock lock(mutex_);
+    return pinned_.emplace_back(std::move(pinned))->memory();
   }
 
   std::unique_ptr<Queue> open_queue(void* adopted) override {
@@ -278,7 +295,7 @@ class OpenclBackend final : public Backend {
       fail<DeviceError>("{} cannot compile a kernel:\n{}", info_.id, build_log(program.get()));
     }
     if (binary != nullptr) *binary = binary_of(program.get());
-    return program.release();
+    return keep(std::move(program));
   }
 
   void* load(const std::string& binary) override {
@@ -287,7 +304,7 @@ class OpenclBackend final : public Backend {
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
     Owned program(api.clCreateProgramWithBinary(context(), 1, &device_, &size, &bytes, nullptr, &status),
                   api.clReleaseProgram);
-    return status == success && build(program.get()) ? program.release() : nullptr;
+    return status == success && build(program.get()) ? keep(std::move(program)) : nullptr;
   }
 
   void* function(void* program, const char* name, int group_size) override {
@@ -297,18 +314,26 @@ class OpenclBackend final : public Backend {
                         group_size);
     }
     Status status = success;
-    Handle kernel = api.clCreateKernel(program, name, &status);
+    Owned kernel(api.clCreateKernel(program, name, &status), api.clReleaseKernel);
     check(status, "find a kernel");
-    return kernel;
+    return keep(std::move(kernel));
   }
 
  private:
   Handle context() {
-    const std::scoped_lock lock(context_mutex_);
+    const std::scoped_lock lock(mutex_);
     Status status = success;
-    if (context_ == nullptr) context_ = api.clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &status);
+    if (context_ == nullptr) {
+      context_ = api.clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &status);
+      context_reference_.reset(context_);
+    }
     check(status, "open a device");
     return context_;
+  }
+
+  Handle keep(Owned object) {
+    const std::scoped_lock lock(mutex_);
+    return kept_.emplace_back(std::move(object)).get();
   }
 
   bool build(Handle program) const {
@@ -337,10 +362,12 @@ class OpenclBackend final : public Backend {
   }
 
   Handle device_;
-  std::mutex context_mutex_;
+  std::mutex mutex_;
   std::atomic<Handle> context_;
-  std::vector<Owned> pinned_;
+  Owned context_reference_{context_, api.clReleaseContext};
   Shared shared_;
+  std::vector<std::unique_ptr<Pinned>> pinned_;
+  std::vector<Owned> kept_;  // programs and kernels
   DeviceInfo info_;
   int nvidia_architecture_ = 0;
   std::string options_ = "-cl-std=CL1.2 -w";  // some compilers print their warnings

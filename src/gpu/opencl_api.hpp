@@ -21,6 +21,7 @@ using Size = std::size_t;
   X(Status, clGetDeviceInfo, (Handle, Uint, Size, void*, Size*))                                          \
   X(Handle, clCreateContext, (const std::intptr_t*, Uint, const Handle*, void*, void*, Status*))          \
   X(Status, clRetainContext, (Handle))                                                                    \
+  X(Status, clReleaseContext, (Handle))                                                                   \
   X(Status, clGetContextInfo, (Handle, Uint, Size, void*, Size*))                                         \
   X(Handle, clCreateCommandQueue, (Handle, Handle, Bits, Status*))                                        \
   X(Status, clGetCommandQueueInfo, (Handle, Uint, Size, void*, Size*))                                    \
@@ -37,6 +38,7 @@ using Size = std::size_t;
   X(Status, clGetProgramBuildInfo, (Handle, Handle, Uint, Size, void*, Size*))                            \
   X(Status, clReleaseProgram, (Handle))                                                                   \
   X(Handle, clCreateKernel, (Handle, const char*, Status*))                                               \
+  X(Status, clReleaseKernel, (Handle))                                                                    \
   X(Status, clSetKernelArg, (Handle, Uint, Size, const void*))                                            \
   X(Status, clEnqueueNDRangeKernel,                                                                       \
     (Handle, Handle, Uint, const Size*, const Size*, const Size*, Uint, const Handle*, Handle*))          \
@@ -45,6 +47,8 @@ using Size = std::size_t;
   X(Status, clEnqueueReadBuffer, (Handle, Handle, Uint, Size, Size, void*, Uint, const Handle*, Handle*)) \
   X(void*, clEnqueueMapBuffer,                                                                            \
     (Handle, Handle, Uint, Bits, Size, Size, Uint, const Handle*, Handle*, Status*))                      \
+  X(Status, clEnqueueUnmapMemObject, (Handle, Handle, void*, Uint, const Handle*, Handle*))               \
+  X(Status, clFinish, (Handle))                                                                           \
   X(Status, clEnqueueMarkerWithWaitList, (Handle, Uint, const Handle*, Handle*))                          \
   X(Status, clFlush, (Handle))                                                                            \
   X(Status, clWaitForEvents, (Uint, const Handle*))                                                       \

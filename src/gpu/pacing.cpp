@@ -1,6 +1,7 @@
 #include "gpu/pacing.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace voxpace::gpu {
@@ -11,13 +12,23 @@ constexpr double aim = 0.8;
 // A launch this short is mostly latency, so it cannot show that the kernel has become slower.
 constexpr double latency_seconds = 30e-6;
 constexpr double timer_resolution = 0.5e-6;
+// A sample of n runs can miss dear data that makes up this many n-ths of a pass. To miss so much that a
+// launch takes twice the budget has a chance of e^-10.
+constexpr double unseen_runs = 4;
+constexpr i64 runs_per_wave = 4;
+// With one launch in flight the device would idle between launches, and with three a desktop lags.
+constexpr i64 most_long_launches = 2;
+// Passes that take at most this part of the budget queue up beside those, so that they too follow closely.
+constexpr double brief = 1.0 / 16;
 
 }  // namespace
 
-double Rate::work_within(double seconds, double dearest) const {
+double Rate::work_within(double seconds, double dearest, double doubt) const {
   const std::scoped_lock lock(mutex_);
   if (largest_work_ == 0) return 0;
-  return std::min(seconds / std::max(latest_, cheapest_ * dearest), growth * largest_work_);
+  const double dearest_rate = cheapest_ * dearest;
+  const double feared = std::clamp(dearest_rate, latest_, latest_ + doubt * dearest_rate);
+  return std::min(seconds / feared, growth * largest_work_);
 }
 
 void Rate::learn(double work, double seconds) {
@@ -34,27 +45,54 @@ void Rate::learn(double work, double seconds) {
   largest_work_ = std::max(largest_work_, work);
 }
 
-i64 LaunchPacer::next_count(const Rate& rate, const Pass& pass, i64 left) const {
-  const i64 most = std::min(left, pass.max_tiles);
-  if (std::isinf(budget_)) return most;
-  const auto tiles_within = [&](double seconds) {
-    return rate.work_within(seconds, pass.dearest) / pass.tile_cost;
-  };
-  if (left == pass.tiles && tiles_within(budget_) >= static_cast<double>(most)) return most;
-  const double tiles = std::min(tiles_within(aim * budget_), static_cast<double>(most));
-  return std::min(most, std::max(wave_, static_cast<i64>(tiles)));
+int LaunchPacer::run_bits(const Pass& pass) const {
+  const auto bits_of = [](i64 number) { return static_cast<int>(std::bit_width(static_cast<u64>(number))); };
+  return std::max({bits_of(track_.wave / runs_per_wave) - 1, bits_of(pass.tiles) - 31, 0});
 }
 
-void LaunchPacer::run(Rate& rate, const Pass& pass, FunctionRef<void(i64, i64)> send,
-                      FunctionRef<void(i64, i64)> prepare) {
+Shuffle LaunchPacer::shuffle(const Pass& pass, i64 first, i64 count) const {
+  const auto runs = static_cast<u32>(count == pass.tiles ? 0 : pass.tiles >> run_bits(pass));
+  return {first, runs, run_bits(pass), static_cast<i32>(std::bit_width(std::max(runs, 1U) - 1))};
+}
+
+i64 LaunchPacer::next_count(const Rate& rate, const Pass& pass, i64 left, i64 sampled) const {
+  const i64 most = std::min(left, pass.max_tiles);
+  if (std::isinf(budget_)) return most;
+  const i64 runs = pass.is_shuffled ? sampled >> run_bits(pass) : 0;
+  const double doubt = runs > 0 ? unseen_runs / static_cast<double>(runs) : 1;
+  const double budget = budget_ / (track_.busy_calls + (sent_ == retired_ ? 1 : 0));
+  const auto tiles_within = [&](double seconds) {
+    return rate.work_within(seconds, pass.dearest, doubt) / pass.tile_cost;
+  };
+  if (left == pass.tiles && tiles_within(budget) >= static_cast<double>(most)) return most;
+  const double tiles = std::min(tiles_within(aim * budget), static_cast<double>(most));
+  return std::min(most, std::max(track_.wave, static_cast<i64>(tiles)));
+}
+
+i64 LaunchPacer::make_room(i64 most_in_flight, bool is_brief) {
+  i64 timed = 0;
+  while (sent_ - retired_ >= most_in_flight || (!is_brief && long_in_flight_ >= most_long_launches))
+    timed = retire_oldest().tiles;
+  return timed;
+}
+
+void LaunchPacer::run(Rate& rate, const Pass& pass, RangeAction send, std::optional<RangeAction> prepare) {
   if (pass.tiles == 0) progress_.advance(pass.share);
+  const auto work_of = [&](i64 tiles) {
+    return static_cast<double>(std::max(tiles, track_.wave)) * pass.tile_cost;
+  };
+  const bool is_brief = pass.tiles <= pass.max_tiles &&
+                        rate.work_within(brief * budget_, pass.dearest, 1) >= work_of(pass.tiles);
+  const i64 sent_before = sent_;
   for (i64 first = 0; first < pass.tiles;) {
-    if (sent_ - retired_ == Stopwatch::slots) retire_oldest();
+    const i64 timed = make_room(prepare ? 2 : Stopwatch::slots - 1, is_brief);
     progress_.report();
 
-    const i64 count = next_count(rate, pass, pass.tiles - first);
+    const i64 count = is_brief
+                          ? pass.tiles
+                          : next_count(rate, pass, pass.tiles - first, retired_ > sent_before ? timed : 0);
     const auto slot = static_cast<int>(sent_ % Stopwatch::slots);
-    prepare(first, count);
+    if (prepare) (*prepare)(first, count);
     stopwatch_.start(slot);
     try {
       send(first, count);
@@ -64,20 +102,28 @@ void LaunchPacer::run(Rate& rate, const Pass& pass, FunctionRef<void(i64, i64)> 
       throw;
     }
     in_flight_[slot] = {.rate = &rate,
-                        .work = static_cast<double>(std::max(count, wave_)) * pass.tile_cost,
-                        .share = pass.share * static_cast<double>(count) / static_cast<double>(pass.tiles)};
-    ++sent_;
+                        .work = work_of(count),
+                        .share = pass.share * static_cast<double>(count) / static_cast<double>(pass.tiles),
+                        .tiles = count,
+                        .is_brief = is_brief};
+    if (!is_brief) ++long_in_flight_;
+    if (sent_++ == retired_) ++track_.busy_calls;
     first += count;
   }
 }
 
-void LaunchPacer::retire_oldest() {
+const LaunchPacer::InFlight& LaunchPacer::retire_oldest() {
   const auto slot = static_cast<int>(retired_++ % Stopwatch::slots);
-  const double seconds = stopwatch_.wait(slot);
   const InFlight& launch = in_flight_[slot];
+  if (!launch.is_brief) --long_in_flight_;
+  // The call counts as busy until the wait has ended, however it ends.
+  const std::unique_ptr<Track, void (*)(Track*)> leaves(retired_ == sent_ ? &track_ : nullptr,
+                                                        [](Track* track) { --track->busy_calls; });
+  const double seconds = stopwatch_.wait(slot);
   launch.rate->learn(launch.work, seconds);
   longest_ = std::max(longest_, seconds);
   progress_.advance(launch.share);
+  return launch;
 }
 
 void LaunchPacer::wait_out(int slot) noexcept {

@@ -1,14 +1,20 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <limits>
 #include <mutex>
+#include <optional>
 
 #include "core/function_ref.hpp"
 #include "core/progress.hpp"
 #include "gpu/backend.hpp"
 
 namespace voxpace::gpu {
+
+#define FUNCTION inline
+#include "gpu/shuffle.h"
+#undef FUNCTION
 
 /// A range of equal, independent tiles. A kernel runs one work-group per tile.
 struct Pass {
@@ -17,6 +23,9 @@ struct Pass {
   double tile_cost = 1;
   /// How many times longer a tile can take on the dearest data than on the cheapest.
   double dearest = 1;
+  /// Whether the kernel takes its tiles in the order of a Shuffle. Each launch is then a fair sample of the
+  /// data, so its time foretells the next one's, and only the first launches need fear the dearest.
+  bool is_shuffled = false;
   /// The part of the whole call that this pass stands for, in progress reports.
   double share = 0;
   i64 max_tiles = std::numeric_limits<i32>::max();
@@ -29,7 +38,8 @@ class Rate {
   static constexpr double growth = 4;
 
   /// The work that can be expected to end within `seconds`; 0 until something has been timed.
-  double work_within(double seconds, double dearest) const;
+  /// `doubt` is the part of the data that may be of the dearest although the latest launch met none of it.
+  double work_within(double seconds, double dearest, double doubt) const;
   void learn(double work, double seconds);
 
  private:
@@ -39,24 +49,36 @@ class Rate {
   double largest_work_ = 0;
 };
 
+/// What the pacers on one device share.
+struct Track {
+  /// The number of tiles that the device runs in the time of one; no launch is cut smaller.
+  i64 wave = 1;
+  /// Calls that have launches in flight split the budget, so that more threads do not queue more work.
+  std::atomic<int> busy_calls = 0;
+};
+
 /// Cuts the passes of one call into launches that keep a budget. It is the only way to a launch.
 class LaunchPacer {
  public:
-  /// `wave` is the number of tiles that the device runs in the time of one; no launch is cut smaller.
-  LaunchPacer(Stopwatch& stopwatch, double budget_seconds, i64 wave, Progress& progress)
-      : stopwatch_(stopwatch), budget_(budget_seconds), wave_(wave), progress_(progress) {}
+  using RangeAction = FunctionRef<void(i64, i64)>;
 
-  /// Calls `send(first, count)` until the pass is covered. Up to two launches may still be in flight after.
-  /// `prepare` is called first, untimed, and only once every launch but the latest has ended.
-  void run(
-      Rate& rate, const Pass& pass, FunctionRef<void(i64, i64)> send,
-      FunctionRef<void(i64, i64)> prepare = [](i64, i64) {});
+  LaunchPacer(Stopwatch& stopwatch, double budget_seconds, Track& track, Progress& progress)
+      : stopwatch_(stopwatch), budget_(budget_seconds), track_(track), progress_(progress) {}
+  LaunchPacer(const LaunchPacer&) = delete;
+  LaunchPacer& operator=(const LaunchPacer&) = delete;
+  ~LaunchPacer() { abandon(); }
+
+  /// Calls `send(first, count)` until the pass is covered. Two launches may still be in flight after, and a
+  /// few more that are known to be brief. `prepare` is called first, untimed, and only once every launch but
+  /// the latest has ended.
+  void run(Rate& rate, const Pass& pass, RangeAction send, std::optional<RangeAction> prepare = {});
+  /// The order for one launch of a shuffled pass.
+  Shuffle shuffle(const Pass& pass, i64 first, i64 count) const;
   /// Waits for the launches in flight.
   void drain();
   /// The same on the way out of a call that has already failed.
   void abandon() noexcept;
 
-  double budget_seconds() const { return budget_; }
   i64 launches() const { return sent_; }
   double longest_seconds() const { return longest_; }
 
@@ -65,20 +87,27 @@ class LaunchPacer {
     Rate* rate = nullptr;
     double work = 0;
     double share = 0;
+    i64 tiles = 0;
+    bool is_brief = false;
   };
 
-  i64 next_count(const Rate& rate, const Pass& pass, i64 left) const;
-  void retire_oldest();
+  int run_bits(const Pass& pass) const;
+  /// `sampled` is the number of tiles in the latest launch of this pass that has been timed.
+  i64 next_count(const Rate& rate, const Pass& pass, i64 left, i64 sampled) const;
+  /// Waits until another launch may be sent. Returns the tiles of the last launch that it waited for, if any.
+  i64 make_room(i64 most_in_flight, bool is_brief);
+  const InFlight& retire_oldest();
   /// A failed send may have left work on the queue.
   void wait_out(int slot) noexcept;
 
   Stopwatch& stopwatch_;
   double budget_;
-  i64 wave_;
+  Track& track_;
   Progress& progress_;
   std::array<InFlight, Stopwatch::slots> in_flight_{};
   i64 sent_ = 0;
   i64 retired_ = 0;
+  i64 long_in_flight_ = 0;
   double longest_ = 0;
 };
 

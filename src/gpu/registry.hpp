@@ -1,7 +1,9 @@
 #pragma once
 
-// The process's devices. Each API is loaded on first use, and its devices then live until exit.
+// The process's devices. Each API is loaded on first use, and its devices then live until exit. The device
+// for a caller's own OpenCL context goes some time after its last user.
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,10 +20,10 @@ namespace voxpace::gpu {
 
 /// The device for "gpu", "cuda[:n]" or "opencl[:n]". An OpenCL `stream` brings its own context and device.
 /// Throws ValueError for any other name, and DeviceError if there is no such device.
-Device& device_named(std::string_view name, void* stream = nullptr);
+std::shared_ptr<Device> device_named(std::string_view name, void* stream = nullptr);
 
 /// The device that holds a view in CUDA or OpenCL memory.
-Device& device_holding(const View& view);
+std::shared_ptr<Device> device_holding(const View& view);
 
 /// Throws DeviceError in a forked child, where the drivers cannot be used.
 void require_unforked();

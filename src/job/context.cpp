@@ -30,7 +30,7 @@ Context::Context(ContextOptions options) : state_(std::make_shared<State>()) {
   check(options);
   state_->follows_data = options.device == "auto";
   if (!state_->follows_data && options.device != "cpu") {
-    state_->device = &gpu::device_named(options.device, options.stream);
+    state_->device = gpu::device_named(options.device, options.stream);
   }
   state_->options = std::move(options);
 }

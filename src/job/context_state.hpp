@@ -14,7 +14,7 @@ struct Context::State {
   /// Whether each call runs where its data is.
   bool follows_data = false;
   /// Null for the CPU, and when following the data.
-  gpu::Device* device = nullptr;
+  std::shared_ptr<gpu::Device> device;
   /// See Job::part.
   Job* whole = nullptr;
   i64 bytes_held_by_whole = 0;

@@ -37,11 +37,12 @@ bool is_unused(const gpu::MemoryPool::Block& block) { return block.buffer.use_co
 
 }  // namespace
 
-GpuSession::GpuSession(gpu::Device& device, void* stream, const ContextOptions& options, Progress& progress)
-    : device_(device),
-      queue_(open_queue(device, stream)),
-      pacer_(*queue_, budget_seconds(options, device.info()), device.info().compute_units, progress),
-      memory_limit_(options.memory_limit.value_or(device.info().memory / 100 * default_memory_percent)),
+GpuSession::GpuSession(std::shared_ptr<gpu::Device> device, void* stream, const ContextOptions& options,
+                       Progress& progress)
+    : device_(std::move(device)),
+      queue_(open_queue(*device_, stream)),
+      pacer_(*queue_, budget_seconds(options, device_->info()), device_->track(), progress),
+      memory_limit_(options.memory_limit.value_or(device_->info().memory / 100 * default_memory_percent)),
       threads_(usable_threads(options.threads)) {}
 
 GpuSession::~GpuSession() { pacer_.abandon(); }
@@ -55,7 +56,7 @@ RunRecord GpuSession::record() const {
 Array GpuSession::allocate(DType dtype, const Dims& shape) {
   const i64 bytes = checked_product(element_count(shape), size_of(dtype));
   std::shared_ptr<void> buffer = take_block(std::max<i64>(bytes, 1));
-  const View view(device_.backend().memory(), buffer.get(), dtype, shape);
+  const View view(device_->backend().memory(), buffer.get(), dtype, shape);
   return {view, std::move(buffer)};
 }
 
@@ -75,9 +76,9 @@ std::shared_ptr<void> GpuSession::take_block(i64 bytes) {
   }
   if (bytes > memory_limit_ - held_bytes_) {
     fail<OutOfMemory>("this call needs {} bytes on {} beside the {} it holds, but memory_limit is {}", bytes,
-                      device_.info().id, held_bytes_, memory_limit_);
+                      device_->info().id, held_bytes_, memory_limit_);
   }
-  blocks_.push_back(device_.pool().take(bytes, memory_limit_ - held_bytes_));
+  blocks_.push_back(device_->pool().take(bytes, memory_limit_ - held_bytes_));
   held_bytes_ += blocks_.back().bytes;
   peak_bytes_ = std::max(peak_bytes_, held_bytes_);
   return blocks_.back().buffer;
@@ -90,9 +91,11 @@ void* GpuSession::unused_array(const View& view) {
 
 void GpuSession::run(const gpu::Kernel& kernel, const gpu::Pass& pass, std::span<gpu::Argument> arguments) {
   if (pass.tiles == 0) return;
-  gpu::Device::Function& function = device_.function(kernel);
+  gpu::Device::Function& function = device_->function(kernel);
   pacer_.run(function.rate, pass, [&](i64 first_tile, i64 count) {
-    arguments[0] = {&first_tile, sizeof(first_tile)};
+    const gpu::Shuffle shuffle = pacer_.shuffle(pass, first_tile, count);
+    arguments[0] = pass.is_shuffled ? gpu::Argument{&shuffle, sizeof(shuffle)}
+                                    : gpu::Argument{&first_tile, sizeof(first_tile)};
     queue_->launch(function.handle, count, kernel.group_size(), arguments);
   });
 }
@@ -112,9 +115,9 @@ void GpuSession::transfer(gpu::Rate& rate, i64 bytes, double share, PieceAction 
   const bool is_large = bytes > small_piece_bytes;
   const i64 piece_bytes = is_large ? large_piece_bytes : small_piece_bytes;
   std::shared_ptr<std::byte>& pair = staging_[is_large ? 1 : 0];
-  if (!pair) pair = device_.borrow_pinned(2 * piece_bytes);
+  if (!pair) pair = device_->borrow_pinned(2 * piece_bytes);
 
-  const i64 tile = ceil_div(transfer_wave_bytes, device_.info().compute_units * KiB) * KiB;
+  const i64 tile = ceil_div(transfer_wave_bytes, device_->info().compute_units * KiB) * KiB;
   const auto with_piece = [&](PieceAction action, i64 first, i64 count) {
     action(pair.get() + pieces_sent_ % 2 * piece_bytes, first * tile,
            std::min(count * tile, bytes - first * tile));
@@ -130,7 +133,7 @@ void GpuSession::transfer(gpu::Rate& rate, i64 bytes, double share, PieceAction 
 
 void GpuSession::upload(const View& source, const View& target, double share) {
   transfer(
-      device_.upload_rate(), source.nbytes(), share,
+      device_->upload_rate(), source.nbytes(), share,
       [&](std::byte* pinned, i64 start, i64 bytes) { copy_on_threads(pinned, source.data() + start, bytes); },
       [&](std::byte* pinned, i64 start, i64 bytes) {
         queue_->upload(pinned, target.base(), target.offset() + start, bytes);
@@ -150,7 +153,7 @@ void GpuSession::download(const View& source, const View& target, double share) 
     older = std::exchange(newer, next);
   };
   transfer(
-      device_.download_rate(), source.nbytes(), share,
+      device_->download_rate(), source.nbytes(), share,
       [&](std::byte* pinned, i64 start, i64 bytes) { unload_older({pinned, start, bytes}); },
       [&](std::byte* pinned, i64 start, i64 bytes) {
         queue_->download(source.base(), source.offset() + start, pinned, bytes);

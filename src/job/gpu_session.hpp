@@ -15,13 +15,14 @@ namespace voxpace {
 class GpuSession {
  public:
   /// `stream` is the caller's, or null to use a queue of our own.
-  GpuSession(gpu::Device& device, void* stream, const ContextOptions& options, Progress& progress);
+  GpuSession(std::shared_ptr<gpu::Device> device, void* stream, const ContextOptions& options,
+             Progress& progress);
   GpuSession(const GpuSession&) = delete;
   GpuSession& operator=(const GpuSession&) = delete;
   /// Waits for the device, so that no memory is reused while a launch still works on it.
   ~GpuSession();
 
-  gpu::Device& device() const { return device_; }
+  gpu::Device& device() const { return *device_; }
   void* stream() const { return queue_->native(); }
   gpu::LaunchPacer& pacer() { return pacer_; }
   i64 memory_limit() const { return memory_limit_; }
@@ -29,8 +30,9 @@ class GpuSession {
 
   Array allocate(DType dtype, const Dims& shape);
 
-  /// Runs a pass of a kernel whose first parameter is `i64 first_tile`. Each View becomes an IN, OUT or
-  /// INOUT parameter, and every other argument is passed by its bytes, so its type must match exactly.
+  /// Runs a pass of a kernel whose first parameter is `i64 first_tile`, or `Shuffle tiles` if the pass is
+  /// shuffled. Each View becomes an IN, OUT or INOUT parameter, and every other argument is passed by its
+  /// bytes, so its type must match exactly.
   template <class... Args>
   void launch(const gpu::Kernel& kernel, const gpu::Pass& pass, const Args&... args) {
     std::array<Address, sizeof...(Args)> addresses{};
@@ -73,7 +75,7 @@ class GpuSession {
   void copy_on_threads(std::byte* target, const std::byte* source, i64 bytes) const;
   std::shared_ptr<void> take_block(i64 bytes);
 
-  gpu::Device& device_;
+  std::shared_ptr<gpu::Device> device_;
   std::shared_ptr<gpu::Queue> queue_;
   gpu::LaunchPacer pacer_;
   i64 memory_limit_;

@@ -95,8 +95,10 @@ class Job {
     run_tasks(tasks, threads(), progress_, share, body);
   }
 
-  /// A context for calls that are parts of this one: they run on its device, and count in its record.
-  /// `bytes_held` is device memory that is in use beside theirs. The context must not outlive the job.
+  /// A context for a call that is the next `share` of this one: it runs on this one's device, and counts in
+  /// its progress and record. The context must not outlive the job.
+  Context part(double share);
+  /// The same with options of its own. `bytes_held` is device memory that is in use beside the part's.
   Context part(ContextOptions options, i64 bytes_held = 0);
   Progress& progress() { return progress_; }
   const ContextOptions& options() const;
@@ -108,8 +110,8 @@ class Job {
 
  private:
   /// Asking the driver whose a buffer is takes a good part of a small call, so recent answers are kept.
-  void remember(const View& view, gpu::Device& holder);
-  gpu::Device& holder_of(const View& view) const;
+  void remember(const View& view, std::shared_ptr<gpu::Device> holder);
+  std::shared_ptr<gpu::Device> holder_of(const View& view) const;
   /// The session of the device that holds a view; null for host memory.
   GpuSession* session_holding(const View& view);
   Array allocate_in(GpuSession* place, DType dtype, const Dims& shape);
@@ -121,7 +123,7 @@ class Job {
   Progress progress_;
   std::list<GpuSession> sessions_;  // more than one only if arrays are on other devices
   GpuSession* main_ = nullptr;
-  std::array<std::pair<void*, gpu::Device*>, 16> holders_{};
+  std::array<std::pair<void*, std::shared_ptr<gpu::Device>>, 16> holders_{};
   std::size_t remembered_ = 0;
   RunRecord parts_;  // guarded by the context's mutex
 };

@@ -19,7 +19,7 @@ bool is_same_array(const View& a, const View& b) {
 Array Job::allocate_in(GpuSession* place, DType dtype, const Dims& shape) {
   if (place == nullptr) return {dtype, shape};
   Array array = place->allocate(dtype, shape);
-  remember(array, place->device());
+  remember(array, place->device().shared_from_this());
   return array;
 }
 

@@ -6,10 +6,8 @@
 #include <future>
 #include <utility>
 
-#include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "job/job.hpp"
 
 namespace voxpace {
 namespace {
@@ -157,15 +155,6 @@ Section Slab::core_in_padded() const {
   return within;
 }
 
-Dims memory_order(const View& view) {
-  Dims order;
-  for (const Axis& axis :
-       Axes(view.shape(), {view.strides(), checked_axes({}, view.rank())}).in_memory_order()) {
-    order.push_back(axis.stride[1]);
-  }
-  return order;
-}
-
 void stream_slabs(const Context& context, const SlabPlan& plan,
                   FunctionRef<std::vector<View>(const Slab&)> inputs,
                   FunctionRef<void(const Context&, const Slab&, std::span<const Array>)> step,
@@ -193,11 +182,7 @@ void stream_slabs(const Context& context, const SlabPlan& plan,
 
       ContextOptions options = job.options();
       options.memory_limit = limit - held;
-      options.progress = [&](double fraction) {
-        job.progress().reach(done + share * fraction);
-        if (fraction < 1) job.progress().report();
-        return true;
-      };
+      options.progress = job.progress().part(done, share);
       step(job.part(std::move(options), held), *slab, arrays);
     } catch (const OutOfMemory&) {
       uploader.discard();

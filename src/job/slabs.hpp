@@ -4,11 +4,12 @@
 // cut and what a slab needs, and handles each slab as it would a whole array that is already on the device.
 
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "core/function_ref.hpp"
-#include "core/numbers.hpp"
-#include "voxpace/context.hpp"
+#include "core/shape.hpp"
+#include "job/job.hpp"
 
 namespace voxpace {
 
@@ -40,9 +41,6 @@ struct SlabPlan {
   double working_space = 1;
 };
 
-/// A view's axes, from the slowest in memory to the fastest.
-Dims memory_order(const View& view);
-
 /// Calls `step` for each slab with the views that `inputs` names for it, now dense on the device, and a
 /// context that keeps the call's memory limit, progress and record. The next slab is uploaded meanwhile.
 ///
@@ -54,16 +52,30 @@ void stream_slabs(const Context& context, const SlabPlan& plan,
                   FunctionRef<void(const Context&, const Slab&, std::span<const Array>)> step,
                   const View& on_device = {});
 
-/// Runs an operation whole, and if it may be streamed and the device has no room, in slabs instead.
+/// Runs an operation whole, and if it may be streamed and the device has no room, in slabs instead. Each is
+/// given a context to use in place of `context`, so that together they have one progress and one record.
 /// `resident` must not have touched an output when it runs out of memory.
 template <class Resident, class Streamed>
-auto resident_or_streamed(bool may_stream, const Resident& resident, const Streamed& streamed) {
-  try {
-    return resident();
-  } catch (const OutOfMemory&) {
-    if (!may_stream) throw;
+auto resident_or_streamed(const Context& context, bool may_stream, const Resident& resident,
+                          const Streamed& streamed) {
+  if (!may_stream) return resident(context);
+  Job whole(context, {});
+  const Context attempt = whole.part(1);
+  const auto either = [&] {
+    try {
+      return resident(attempt);
+    } catch (const OutOfMemory&) {
+      return streamed(attempt);
+    }
+  };
+  if constexpr (std::is_void_v<decltype(either())>) {
+    either();
+    whole.finish();
+  } else {
+    auto result = either();
+    whole.finish();
+    return result;
   }
-  return streamed();
 }
 
 }  // namespace voxpace

@@ -256,7 +256,7 @@ FUNCTION void take_pixel(Share* share, const Brick* brick, u32 pixel) {
   }
 }
 
-KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geometry, ID_TABLE,
+KERNEL void tally_bricks(Shuffle tiles, IN(keys), IN(values), BrickGeometry geometry, ID_TABLE,
                          i32 inserts_keys, INOUT(ledger), LedgerLayout layout) {
   WARP_REDUCE_SCRATCH;
   SHARED i64 origin[MOST_AXES];
@@ -268,7 +268,7 @@ KERNEL void tally_bricks(i64 first_tile, IN(keys), IN(values), BrickGeometry geo
   OPEN(u64, ledger);
 
   // Find the tile.
-  const i64 tile = first_tile + group_id();
+  const i64 tile = own_tile(tiles);
   i64 rest = tile / layout.planes;
   const i64 plane = tile - rest * layout.planes;
   const Books books = {ledger,

@@ -96,17 +96,6 @@ const Findings& findings_in(const LabelTallies& tallies) {
   return *tallies.state;
 }
 
-void check_chunk(const Dims& shape, const Dims& origin, const Dims& whole_shape) {
-  element_count(whole_shape);
-  bool fits = origin.size() == shape.size() && whole_shape.size() == shape.size();
-  for (int axis = 0; fits && axis < shape.size(); ++axis)
-    fits = origin[axis] >= 0 && origin[axis] <= whole_shape[axis] - shape[axis];
-  if (!fits) {
-    fail("labels of shape {} at origin {} do not lie within whole_shape {}", to_string(shape),
-         to_string(origin), to_string(whole_shape));
-  }
-}
-
 }  // namespace
 
 std::string_view name_of(Statistic statistic) { return all_names.at(static_cast<std::size_t>(statistic)); }

@@ -1,7 +1,6 @@
 #include "labels/scene.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -23,19 +22,6 @@ Dims element_strides(const View& view, int first, int last) {
   Dims strides;
   for (int axis = first; axis < last; ++axis) strides.push_back(view.strides()[axis] / size_of(view.dtype()));
   return strides;
-}
-
-/// Slowest first. Axes of one element, and broadcast ones, count as the slowest.
-Dims memory_order(const Dims& shape, const Dims& strides) {
-  const auto distance = [&](i64 index) {
-    const auto axis = static_cast<int>(index);
-    const bool moves = shape[axis] > 1 && strides[axis] != 0;
-    return moves ? std::abs(strides[axis]) : std::numeric_limits<i64>::max();
-  };
-  Dims order = shape;
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](i64 axis) { return std::pair(-distance(axis), axis); });
-  return order;
 }
 
 Axes permuted(const Axes& axes, const Dims& order) {

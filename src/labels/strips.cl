@@ -67,7 +67,7 @@ FUNCTION void load_block(Loaded* loaded, const GLOBAL Key* keys, const GLOBAL T*
   }
 }
 
-KERNEL void sum_strips(i64 first_tile, IN(keys), IN(values), StripGeometry strips, ID_TABLE, INOUT(ledger),
+KERNEL void sum_strips(Shuffle tiles, IN(keys), IN(values), StripGeometry strips, ID_TABLE, INOUT(ledger),
                        LedgerLayout layout) {
   GROUP_SCRATCH;
   SHARED Held blocks[GROUP_SIZE * BLOCK_PITCH];
@@ -80,7 +80,7 @@ KERNEL void sum_strips(i64 first_tile, IN(keys), IN(values), StripGeometry strip
   LOCAL Key* const line = lines + warp_id() * WARP_SIZE;
 
   // Find this warp's strip.
-  const i64 tile = first_tile + group_id();
+  const i64 tile = own_tile(tiles);
   const i64 pixel_tile = tile / strips.plane_tiles;
   const i64 band = pixel_tile / strips.x_tiles;
   const i64 slice = band / strips.y_tiles;

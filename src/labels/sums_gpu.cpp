@@ -69,6 +69,7 @@ void sum_strips(Job& job, const Scene& scene, const Wanted& wanted, NanPolicy na
              {.tiles = plane_tiles * strips.x_tiles * strips.y_tiles * slices.count(),
               .tile_cost = static_cast<double>(steps),
               .dearest = dearest_labels,
+              .is_shuffled = true,
               .share = share},
              scene.keys, scene.values, strips, table.entries, table.rows, table.bits, words, ledger.layout());
 }

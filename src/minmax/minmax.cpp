@@ -124,8 +124,9 @@ Extremes minmax_partial(const Context& context, const View& chunk, const Dims& o
                         const Dims& whole_shape, const MinMaxOptions& options) {
   const Reduction reduction = plan_reduction(chunk, origin, whole_shape, options);
   return resident_or_streamed(
-      chunk.memory() == Memory::host, [&] { return reduce_resident(context, chunk, reduction); },
-      [&] { return reduce_streamed(context, chunk, origin, whole_shape, options); });
+      context, chunk.memory() == Memory::host,
+      [&](const Context& attempt) { return reduce_resident(attempt, chunk, reduction); },
+      [&](const Context& attempt) { return reduce_streamed(attempt, chunk, origin, whole_shape, options); });
 }
 
 Extremes minmax(const Context& context, const View& input, const MinMaxOptions& options) {
@@ -139,21 +140,18 @@ void minmax(const Context& context, const View& input, const ExtremesView& out,
     check_output(std::string("out.") + part.name, out.*part.view, part.dtype(reduction),
                  reduction.result_shape);
   }
-  const auto resident = [&] {
-    Job job(context, {input, out.min, out.max, out.argmin, out.argmax});
+  const auto resident = [&](const Context& attempt) {
+    Job job(attempt, {input, out.min, out.max, out.argmin, out.argmax});
     Extremes result;
     for (const Part& part : parts(reduction)) result.*part.array = job.workspace_for(out.*part.view, {input});
     reduce(job, input, reduction, result);
     for (const Part& part : parts(reduction)) job.copy(result.*part.array, out.*part.view);
     job.finish();
   };
-  resident_or_streamed(input.memory() == Memory::host, resident, [&] {
+  resident_or_streamed(context, input.memory() == Memory::host, resident, [&](const Context& attempt) {
     const Extremes found =
-        reduce_streamed(context, input, Dims::filled(input.rank(), 0), input.shape(), options, out.min);
-    ContextOptions unwatched = context.options();  // the end has been reported
-    unwatched.progress = {};
-    const Context copier(std::move(unwatched));
-    for (const Part& part : parts(reduction)) copier.copy(found.*part.array, out.*part.view);
+        reduce_streamed(attempt, input, Dims::filled(input.rank(), 0), input.shape(), options, out.min);
+    for (const Part& part : parts(reduction)) attempt.copy(found.*part.array, out.*part.view);
   });
 }
 

@@ -76,15 +76,7 @@ Reduction plan_reduction(const View& chunk, const Dims& origin, const Dims& whol
                          const MinMaxOptions& options) {
   const int rank = chunk.rank();
   const Dims& shape = chunk.shape();
-  bool fits = origin.size() == rank && whole_shape.size() == rank;
-  for (int axis = 0; fits && axis < rank; ++axis) {
-    fits = origin[axis] >= 0 && whole_shape[axis] >= shape[axis] &&
-           origin[axis] <= whole_shape[axis] - shape[axis];
-  }
-  if (!fits) {
-    fail("a chunk of shape {} at origin {} does not fit whole_shape {}", to_string(shape), to_string(origin),
-         to_string(whole_shape));
-  }
+  check_chunk(shape, origin, whole_shape);
 
   const Dims reduced = checked_axes(options.axes, rank);
   const auto is_kept = [&](int axis) { return std::count(reduced.begin(), reduced.end(), axis) == 0; };

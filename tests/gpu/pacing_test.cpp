@@ -1,6 +1,7 @@
 #include "gpu/pacing.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "support/arrays.hpp"
@@ -22,7 +23,8 @@ class FakeDevice final : public gpu::Stopwatch {
 
   void start(int slot) override {
     slot_ = slot;
-    EXPECT_FALSE(busy_.at(slot)) << "a third launch is in flight";
+    EXPECT_FALSE(busy_.at(slot) || busy_.at((slot + 1) % slots)) << "no slot is left free";
+    most_in_flight = std::max(most_in_flight, 1 + std::ranges::count(busy_, true));
   }
   void stop(int slot) override { busy_.at(slot) = true; }
   double wait(int slot) override {
@@ -31,24 +33,23 @@ class FakeDevice final : public gpu::Stopwatch {
     return seconds_.at(slot);
   }
 
-  /// Runs a call of one pass, and returns its launches.
-  std::vector<Sent> run(const gpu::Pass& pass, double budget_seconds = budget) {
+  /// Runs a call that makes one pass `repeats` times, and returns its launches.
+  std::vector<Sent> run(const gpu::Pass& pass, double budget_seconds = budget, int repeats = 1) {
     std::vector<Sent> sent;
     Progress progress(on_progress);
-    gpu::LaunchPacer pacer(*this, budget_seconds, wave, progress);
-    try {
-      pacer.run(rate_, pass, [&](i64 first, i64 count) {
-        double work = 0;
-        for (i64 tile = first; tile < first + std::max(count, wave); ++tile) work += tile_seconds(tile);
-        seconds_.at(slot_) = latency + work * pass.tile_cost;
-        sent.push_back({first, count, seconds_.at(slot_)});
-        ++launches;
-      });
-      pacer.drain();
-    } catch (...) {
-      pacer.abandon();
-      throw;
-    }
+    gpu::LaunchPacer pacer(*this, budget_seconds, track, progress);
+    const auto send = [&](i64 first, i64 count) {
+      const gpu::Shuffle order = pacer.shuffle(pass, first, count);
+      double work = 0;
+      for (i64 place = first; place < first + count; ++place)
+        work += tile_seconds(pass.is_shuffled ? gpu::shuffled_tile(order, place) : place);
+      work *= static_cast<double>(std::max(count, wave)) / static_cast<double>(count);
+      seconds_.at(slot_) = latency + work * pass.tile_cost;
+      sent.push_back({first, count, seconds_.at(slot_)});
+      ++launches;
+    };
+    for (int repeat = 0; repeat < repeats; ++repeat) pacer.run(rate_, pass, send);
+    pacer.drain();
     EXPECT_EQ(pacer.longest_seconds(), longest(sent));
     return sent;
   }
@@ -59,12 +60,14 @@ class FakeDevice final : public gpu::Stopwatch {
     return most;
   }
 
-  bool is_idle() const { return !busy_[0] && !busy_[1]; }
+  bool is_idle() const { return std::ranges::count(busy_, true) == 0 && track.busy_calls == 0; }
 
   std::function<double(i64)> tile_seconds = [](i64) { return 1e-6; };
   std::function<bool(double)> on_progress;
   double latency = 5e-6;
+  gpu::Track track{.wave = wave};
   i64 launches = 0;
+  std::ptrdiff_t most_in_flight = 0;
 
  private:
   gpu::Rate rate_;
@@ -124,6 +127,63 @@ TEST(Pacing, CheapDataDoesNotRaiseTheCapForDearData) {
   for (int call = 0; call < 2; ++call) {
     EXPECT_LE(FakeDevice::longest(device.run({.tiles = 100'000, .dearest = 10})), budget);
   }
+}
+
+TEST(Pacing, AShuffleVisitsEachTileOnce) {
+  for_seeds(50, [](Random& random) {
+    FakeDevice device;
+    const i64 tiles = random.between(1, 20'000);
+    std::vector<int> visits(tiles);
+    device.tile_seconds = [&](i64 tile) {
+      ++visits.at(tile);
+      return 1e-6;
+    };
+    device.run({.tiles = tiles, .dearest = 40, .is_shuffled = true});
+    EXPECT_EQ(visits, std::vector(tiles, 1));
+  });
+}
+
+TEST(Pacing, AShuffledPassFillsTheBudgetOnCheapData) {
+  FakeDevice device;
+  device.tile_seconds = [](i64) { return 2e-8; };
+  const gpu::Pass pass{.tiles = 500'000, .dearest = 40, .is_shuffled = true};
+  device.run(pass);
+  // Its 10 ms would be 125 launches if each had to fear the dearest.
+  EXPECT_LE(device.run(pass).size(), 8);
+}
+
+TEST(Pacing, AShuffledPassKeepsTheBudgetWhereverTheDearDataIs) {
+  for_seeds(60, [](Random& random) {
+    FakeDevice device;
+    const gpu::Pass pass{.tiles = random.between(50'000, 200'000), .dearest = 40, .is_shuffled = true};
+    const double cheap = random.real(2e-8, 8e-7);
+    device.tile_seconds = [&](i64) { return cheap; };
+    device.run(pass);
+    // A stretch of each plane, from a thousandth to all of it.
+    const i64 plane = pass.tiles / random.between(1, 300);
+    const auto dear = static_cast<i64>(static_cast<double>(plane) * std::pow(10, random.real(-3, 0)));
+    device.tile_seconds = [&](i64 tile) { return tile % plane >= plane - dear ? 40 * cheap : cheap; };
+    EXPECT_LE(FakeDevice::longest(device.run(pass)), 1.5 * budget);
+  });
+}
+
+TEST(Pacing, OnlyBriefPassesQueueDeeperThanTwo) {
+  FakeDevice device;
+  device.run({.tiles = 100'000});
+  device.run({.tiles = 1000}, budget, 20);
+  EXPECT_EQ(device.most_in_flight, 2);
+  device.run({.tiles = 200}, budget, 20);
+  EXPECT_EQ(device.most_in_flight, 8);
+}
+
+TEST(Pacing, CallsThatRunAtOnceSplitTheBudget) {
+  FakeDevice device;
+  device.run({.tiles = 100'000});
+  device.track.busy_calls = 3;
+  const double longest = FakeDevice::longest(device.run({.tiles = 100'000}));
+  EXPECT_LE(longest, budget / 4);
+  EXPECT_GE(longest, budget / 8);
+  EXPECT_EQ(device.track.busy_calls, 3);
 }
 
 TEST(Pacing, NoiseCannotStarveIt) {

@@ -119,6 +119,33 @@ TEST_P(Contexts, ACallersOpenclBufferIsReadOnTheirQueue) {
   EXPECT_EQ(context.last_run().launches, 1);
 }
 
+TEST_P(Contexts, AnArrayThatTheCallersQueueCannotReachIsAnError) {
+  if (!GetParam().starts_with("opencl")) GTEST_SKIP() << "not OpenCL";
+  const CallersOpencl theirs(GetParam());
+  const Array elsewhere = make_context().to_device(array_of<float>({1}));
+  EXPECT_TRUE(throws<ValueError>([&] { minmax(make_context({.stream = theirs.queue}), elsewhere); },
+                                 {"another OpenCL context", "stream"}));
+}
+
+TEST_P(Contexts, ACallersOpenclContextIsLetGoAfterItsLastArray) {
+  if (!GetParam().starts_with("opencl")) GTEST_SKIP() << "not OpenCL";
+  const auto adopt = [&](const CallersOpencl& theirs) {
+    return std::weak_ptr(gpu::device_named(GetParam(), theirs.queue));
+  };
+  const CallersOpencl theirs(GetParam());
+  Array kept = make_context({.stream = theirs.queue}).to_device(array_of<float>({7}));
+  const auto first = adopt(theirs);
+  const auto second = adopt(CallersOpencl(GetParam()));
+  for (int more = 0; more < 3; ++more) adopt(CallersOpencl(GetParam()));
+  EXPECT_TRUE(second.expired());
+  release_cached_memory();
+  EXPECT_EQ(values_of<float>(kept), std::vector{7.0F});
+  kept = {};
+  EXPECT_FALSE(first.expired());
+  release_cached_memory();
+  EXPECT_TRUE(first.expired());
+}
+
 TEST_P(Contexts, ALostOpenclDeviceStaysReported) {
   if (!GetParam().starts_with("opencl")) GTEST_SKIP() << "not OpenCL";
   using namespace gpu::opencl;

@@ -14,9 +14,9 @@ class CallersOpencl {
   explicit CallersOpencl(const std::string& device_id) {
     using namespace gpu::opencl;
     Handle device = nullptr;
-    api.clGetCommandQueueInfo(gpu::device_named(device_id).borrow_queue()->native(), queue_device,
+    api.clGetCommandQueueInfo(gpu::device_named(device_id)->borrow_queue()->native(), queue_device,
                               sizeof(device), static_cast<void*>(&device), nullptr);
-    Handle context = api.clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
+    context = api.clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
     queue = api.clCreateCommandQueue(context, device, 0, nullptr);
     buffer = api.clCreateBuffer(context, read_write, sizeof(values), nullptr, nullptr);
     api.clEnqueueWriteBuffer(queue, buffer, /*blocking=*/0, 0, sizeof(values), values.data(), 0, nullptr,
@@ -27,9 +27,11 @@ class CallersOpencl {
   ~CallersOpencl() {
     gpu::opencl::api.clReleaseMemObject(buffer);
     gpu::opencl::api.clReleaseCommandQueue(queue);
+    gpu::opencl::api.clReleaseContext(context);
   }
 
   std::array<float, 6> values{9, 3, 1, 4, 1, 5};
+  void* context;
   void* queue;
   void* buffer;
 };

@@ -35,6 +35,10 @@ typedef uint4 Pack;
 // Bytes from `pointer` up to the next address that a Pack may have.
 #define bytes_to_pack_boundary(pointer) ((i32)(0 - (u64)(pointer)) & (PACK_BYTES - 1))
 
+// The tile of this work-group in a shuffled pass.
+typedef struct Shuffle Shuffle;
+#define own_tile(tiles) shuffled_tile(tiles, (tiles).first + group_id())
+
 typedef struct AxisTable AxisTable;
 
 typedef struct {
