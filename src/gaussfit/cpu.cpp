@@ -34,36 +34,20 @@ struct Run {
   }
 };
 
-/// For each line, a power of two that keeps its points within float32's range.
-template <class T>
-void find_scales(const Plan& plan, const Run<T>& run, f64* scales) {
-  const i64 rebin = plan.options.rebin;
-  if constexpr (std::is_same_v<T, f64>) {
-    std::fill_n(scales, run.lines, std::numeric_limits<f64>::min());
-    for (i64 time = 0; time < plan.model.length * rebin; ++time) {
-      run.for_spectrum(time, [&](i64 line, f64 power) { scales[line] = std::max(scales[line], power); });
-    }
-    for (i64 line = 0; line < run.lines; ++line) scales[line] = std::ldexp(1.0, -std::ilogb(scales[line]));
-  } else {
-    std::fill_n(scales, run.lines, 1 / static_cast<f64>(std::bit_ceil(static_cast<u64>(rebin))));
+/// For each line, a power of two that brings its powers within float32's range.
+void find_scales(const Plan& plan, const Run<f64>& run, f64* scales) {
+  std::fill_n(scales, run.lines, std::numeric_limits<f64>::min());
+  for (i64 time = 0; time < plan.model.length * plan.options.rebin; ++time) {
+    run.for_spectrum(time, [&](i64 line, f64 power) { scales[line] = std::max(scales[line], power); });
   }
+  for (i64 line = 0; line < run.lines; ++line) scales[line] = std::ldexp(1.0, -std::ilogb(scales[line]));
 }
 
-/// A negative power stays negative or becomes NaN, so that its line is skipped.
+/// A negative power becomes NaN, so that its line is skipped.
 template <class T>
-void coadd(const Plan& plan, const Run<T>& run, f32* points, i64 pitch) {
+void add_scaled(const Plan& plan, const Run<T>& run, const f64* scales, f32* points, i64 pitch) {
   const i64 rebin = plan.options.rebin;
-  if (rebin == 1 && !std::is_same_v<T, f64>) {
-    for (i64 time = 0; time < plan.model.length; ++time) {
-      f32* row = points + time * pitch;
-      run.for_spectrum(time, [&](i64 line, T power) { row[line] = static_cast<f32>(power); });
-    }
-    return;
-  }
-
-  std::array<f64, widest_tile> scales;
   std::array<f64, widest_tile> sums;
-  find_scales(plan, run, scales.data());
   for (i64 point = 0; point < plan.model.length; ++point) {
     std::fill_n(sums.begin(), run.lines, 0);
     for (i64 time = point * rebin; time < (point + 1) * rebin; ++time) {
@@ -74,6 +58,42 @@ void coadd(const Plan& plan, const Run<T>& run, f32* points, i64 pitch) {
       });
     }
     std::copy_n(sums.begin(), run.lines, points + point * pitch);
+  }
+}
+
+/// Scales down the lines whose points have overflowed, and returns whether there are any. To scale the others
+/// would round subnormal powers.
+bool scale_overflows(const Plan& plan, const f32* points, i64 pitch, std::span<f64> scales) {
+  std::array<f32, widest_tile> greatest{};
+  for (i64 point = 0; point < plan.model.length; ++point) {
+    const f32* row = points + point * pitch;
+    for (std::size_t line = 0; line < scales.size(); ++line) greatest[line] = std::max(greatest[line], row[line]);
+  }
+  bool has_any = false;
+  for (std::size_t line = 0; line < scales.size(); ++line) {
+    if (!std::isinf(greatest[line])) continue;
+    scales[line] = 1 / static_cast<f64>(std::bit_ceil(static_cast<u64>(plan.options.rebin)));
+    has_any = true;
+  }
+  return has_any;
+}
+
+template <class T>
+void coadd(const Plan& plan, const Run<T>& run, f32* points, i64 pitch) {
+  if (plan.options.rebin == 1 && !std::is_same_v<T, f64>) {
+    for (i64 time = 0; time < plan.model.length; ++time) {
+      f32* row = points + time * pitch;
+      run.for_spectrum(time, [&](i64 line, T power) { row[line] = static_cast<f32>(power); });
+    }
+    return;
+  }
+
+  std::array<f64, widest_tile> scales;
+  scales.fill(1);
+  if constexpr (std::is_same_v<T, f64>) find_scales(plan, run, scales.data());
+  add_scaled(plan, run, scales.data(), points, pitch);
+  if (std::is_same_v<T, f32> && scale_overflows(plan, points, pitch, std::span(scales).first(run.lines))) {
+    add_scaled(plan, run, scales.data(), points, pitch);
   }
 }
 

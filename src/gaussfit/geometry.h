@@ -14,6 +14,15 @@ typedef struct {
   i64 count;
 } LineRange;
 
+/// Scaling sums down would round subnormal powers, so it is done only for the lines that overflow without.
+enum {
+  COADD_CANNOT_OVERFLOW,
+  /// Flags the lines that overflow.
+  COADD_TRY,
+  /// Does the flagged lines again, scaled.
+  COADD_RETRY
+};
+
 /// One round of co-adding, which turns the `addends` rows of each point into `sums` rows.
 typedef struct {
   i64 addends;
@@ -22,7 +31,8 @@ typedef struct {
   i64 rows;
   i32 fan_in;
   i32 rows_per_item;
-  /// A power of two that keeps a sum finite.
+  i32 attempt;
+  /// For COADD_RETRY, a power of two that keeps a sum finite.
   f32 scale;
 } CoaddRound;
 

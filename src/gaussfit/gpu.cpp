@@ -40,30 +40,48 @@ gpu::Kernel coadd_kernel(const char* name, DType dtype) {
           {{"T", dtype}, {"Sum", is_wide ? dtype : DType::float32}, {"IS_FLOAT64", is_wide}}};
 }
 
-/// The lines' points, as a float32 array of shape (length, lines).
-Array coadd(Job& job, const Plan& plan, Lines lines, double share) {
+void launch_coadd(Job& job, const Lines& lines, const CoaddRound& round, const View& sums, const View& overflows,
+                  double share) {
   // Neighbouring lines may be neighbours in memory, or each in a cache line of its own.
   constexpr double dearest_gather = 8;
+  const auto full_cost = static_cast<double>(round.rows_per_item * (round.fan_in + 1));
+  // A work-item of a retry usually reads one flag.
+  const double usual_cost = round.attempt == COADD_RETRY ? 2 : full_cost;
+  job.launch(coadd_kernel("gaussfit_coadd", lines.data.dtype()),
+             {.tiles = ceil_div(ceil_div(round.rows, round.rows_per_item) * lines.count, group_size),
+              .tile_cost = usual_cost,
+              .dearest = dearest_gather * full_cost / usual_cost,
+              .share = share},
+             lines.data, sums, overflows, range_of(lines), round);
+}
+
+/// The lines' points, as a float32 array of shape (length, lines).
+Array coadd(Job& job, const Plan& plan, Lines lines, double share) {
   constexpr i64 wanted_loads_per_item = 16;
+  constexpr i32 retried_items_per_item = 8;
   const i32 length = plan.model.length;
   const bool is_wide = lines.data.dtype() == DType::float64;
+  const bool may_overflow = is_float(lines.data.dtype()) && plan.options.rebin > 1;
+  const Array overflows = may_overflow ? job.allocate_zeros(DType::uint32, {lines.count}) : Array();
   Array sums;
   i64 addends = plan.options.rebin;
   do {
     const i64 fan_in = std::min(addends, coadd_fan_in);
-    const CoaddRound round{.addends = addends,
-                           .sums = ceil_div(addends, fan_in),
-                           .rows = length * ceil_div(addends, fan_in),
-                           .fan_in = static_cast<i32>(fan_in),
-                           .rows_per_item = static_cast<i32>(ceil_div(wanted_loads_per_item, fan_in)),
-                           .scale = 1 / static_cast<f32>(std::bit_ceil(static_cast<u64>(fan_in)))};
+    CoaddRound round{.addends = addends,
+                     .sums = ceil_div(addends, fan_in),
+                     .rows = length * ceil_div(addends, fan_in),
+                     .fan_in = static_cast<i32>(fan_in),
+                     .rows_per_item = static_cast<i32>(ceil_div(wanted_loads_per_item, fan_in)),
+                     .attempt = may_overflow ? COADD_TRY : COADD_CANNOT_OVERFLOW,
+                     .scale = 1};
     Array fewer = job.allocate(is_wide ? DType::float64 : DType::float32, {round.rows, lines.count});
-    job.launch(coadd_kernel("gaussfit_coadd", lines.data.dtype()),
-               {.tiles = ceil_div(ceil_div(round.rows, round.rows_per_item) * lines.count, group_size),
-                .tile_cost = static_cast<double>(round.rows_per_item * (fan_in + 1)),
-                .dearest = dearest_gather,
-                .share = std::exchange(share, 0)},
-               lines.data, fewer, range_of(lines), round);
+    launch_coadd(job, lines, round, fewer, overflows, std::exchange(share, 0));
+    if (may_overflow) {
+      round.rows_per_item *= retried_items_per_item;
+      round.attempt = COADD_RETRY;
+      round.scale = 1 / static_cast<f32>(std::bit_ceil(static_cast<u64>(fan_in)));
+      launch_coadd(job, lines, round, fewer, overflows, 0);
+    }
     sums = std::move(fewer);
     lines = lines_in(sums);
     addends = round.sums;

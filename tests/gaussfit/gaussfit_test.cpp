@@ -179,6 +179,18 @@ TEST_P(GaussFit, DoesNotDependOnTheUnitOfPower) {
   }
 }
 
+TEST_P(GaussFit, CoaddsSubnormalBinsBesideBinsWhoseSumsOverflow) {
+  Random random(15);
+  for (const auto& [dtype, least, most] : {std::tuple(DType::float32, 1e-44, 1.5e37), {DType::float64, 1e-322, 8e306}}) {
+    for (const i64 rebin : {3, 70}) {
+      const GaussFitOptions options{.sigma = 2, .rebin = rebin, .keep = KeepFits::all};
+      const Array power = pulses(random, {20 * rebin, 6}, options, DType::float64);
+      for (i64 i = 0; i < power.size(); ++i) power.data<f64>()[i] *= i % 2 == 0 ? least : most;
+      EXPECT_TRUE(is_right(make_context(), converted(power, dtype), options)) << dtype << ", rebin " << rebin;
+    }
+  }
+}
+
 TEST_P(GaussFit, SkipsAndCountsBadBins) {
   Random random(8);
   for (const DType dtype : {DType::float32, DType::float64}) {
