@@ -59,11 +59,18 @@ i64 checked_product(i64 a, i64 b) {
 
 i64 element_count(const Dims& shape) {
   i64 count = 1;
+  bool is_empty = false;
   for (const i64 extent : shape) {
     if (extent < 0) fail("shape {} has a negative extent", to_string(shape));
-    count = checked_product(count, extent);
+    is_empty = is_empty || extent == 0;
+    // The test in floating point spares a division, and lets only products through that cannot overflow.
+    const bool fits = static_cast<double>(count) * static_cast<double>(extent) <= 2.0 * most_elements;
+    if (fits) count *= std::max<i64>(extent, 1);
+    if (!fits || count > most_elements) {
+      fail("shape {} is too large: an array can have at most 2^56 elements", to_string(shape));
+    }
   }
-  return count;
+  return is_empty ? 0 : count;
 }
 
 Dims dense_strides(const Dims& shape, i64 element_size) {

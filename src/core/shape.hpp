@@ -10,7 +10,10 @@ namespace voxpace {
 /// a × b. Throws ValueError if that does not fit in 63 bits.
 i64 checked_product(i64 a, i64 b);
 
-/// The number of elements. Throws ValueError for a negative extent or an overflow.
+/// No array is larger, so that a count or an extent may be rounded up, doubled or taken in bytes unchecked.
+inline constexpr i64 most_elements = i64{1} << 56;
+
+/// The number of elements. Throws ValueError for a negative extent, or if those above 0 pass most_elements.
 i64 element_count(const Dims& shape);
 
 /// C-order strides, in the unit of `element_size`.

@@ -18,13 +18,26 @@
 #endif
 
 namespace voxpace {
+namespace {
+
+class HostIsFull : public std::bad_alloc {
+ public:
+  explicit HostIsFull(i64 bytes) : message_(fmt::format("the host has no memory for an array of {} bytes", bytes)) {}
+  const char* what() const noexcept override { return message_.what(); }
+
+ private:
+  std::runtime_error message_;  // a string that is copied without throwing
+};
+
+}  // namespace
 
 std::shared_ptr<void> allocate_host(i64 bytes) {
   constexpr i64 cache_line = 64;
   constexpr i64 huge_page = 2 * MiB;
   const bool large = bytes >= 2 * huge_page;
   const auto alignment = static_cast<std::align_val_t>(large ? huge_page : cache_line);
-  void* memory = ::operator new(static_cast<std::size_t>(bytes), alignment);
+  void* memory = ::operator new(static_cast<std::size_t>(bytes), alignment, std::nothrow);
+  if (memory == nullptr) throw HostIsFull(bytes);
 #ifdef MADV_HUGEPAGE
   // Faulting in small pages costs more than most operations do.
   if (large) madvise(memory, static_cast<std::size_t>(bytes), MADV_HUGEPAGE);

@@ -74,6 +74,7 @@ bool Plan::only_smooths() const {
 }
 
 Plan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options) {
+  element_count(shape);
   const Dims axes = checked_axes(options.axes, shape.size());
   check_count("sigma", options.sigma, axes);
   check_count("order", options.order, axes);
