@@ -22,7 +22,8 @@ namespace {
 
 class HostIsFull : public std::bad_alloc {
  public:
-  explicit HostIsFull(i64 bytes) : message_(fmt::format("the host has no memory for an array of {} bytes", bytes)) {}
+  explicit HostIsFull(i64 bytes)
+      : message_(fmt::format("the host has no memory for an array of {} bytes", bytes)) {}
   const char* what() const noexcept override { return message_.what(); }
 
  private:

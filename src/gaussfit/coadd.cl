@@ -1,7 +1,8 @@
 // Turns powers of type T into the float32 points that the search takes, as rows of neighbouring lines.
 
 // Each work-item makes a few consecutive rows of one line. A negative power makes its sum NaN.
-KERNEL void gaussfit_coadd(i64 first_tile, IN(data), INOUT(sums), INOUT(overflows), LineRange lines, CoaddRound round) {
+KERNEL void gaussfit_coadd(i64 first_tile, IN(data), INOUT(sums), INOUT(overflows), LineRange lines,
+                           CoaddRound round) {
   OPEN(const T, data);
   OPEN(Sum, sums);
   OPEN(u32, overflows);

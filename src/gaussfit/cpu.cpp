@@ -67,7 +67,8 @@ bool scale_overflows(const Plan& plan, const f32* points, i64 pitch, std::span<f
   std::array<f32, widest_tile> greatest{};
   for (i64 point = 0; point < plan.model.length; ++point) {
     const f32* row = points + point * pitch;
-    for (std::size_t line = 0; line < scales.size(); ++line) greatest[line] = std::max(greatest[line], row[line]);
+    for (std::size_t line = 0; line < scales.size(); ++line)
+      greatest[line] = std::max(greatest[line], row[line]);
   }
   bool has_any = false;
   for (std::size_t line = 0; line < scales.size(); ++line) {

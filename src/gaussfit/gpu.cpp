@@ -40,8 +40,8 @@ gpu::Kernel coadd_kernel(const char* name, DType dtype) {
           {{"T", dtype}, {"Sum", is_wide ? dtype : DType::float32}, {"IS_FLOAT64", is_wide}}};
 }
 
-void launch_coadd(Job& job, const Lines& lines, const CoaddRound& round, const View& sums, const View& overflows,
-                  double share) {
+void launch_coadd(Job& job, const Lines& lines, const CoaddRound& round, const View& sums,
+                  const View& overflows, double share) {
   // Neighbouring lines may be neighbours in memory, or each in a cache line of its own.
   constexpr double dearest_gather = 8;
   const auto full_cost = static_cast<double>(round.rows_per_item * (round.fan_in + 1));

@@ -27,10 +27,11 @@ class CarefulFilter {
   using Survey = M::Survey;
 
  public:
-  CarefulFilter(Job& job, Engine& engine, const Plan& plan, const View& input)
+  CarefulFilter(Job& job, Engine& engine, const Plan& plan, const View& input, PartFilter filter_part)
       : job_(job),
         engine_(engine),
         plan_(plan),
+        filter_part_(filter_part),
         outside_(static_cast<Real>(plan.outside)),
         values_(job.allocate(plan.real, input.shape())),
         marks_(job.allocate(DType::uint8, input.shape())) {
@@ -46,7 +47,7 @@ class CarefulFilter {
     const bool omits = has_gaps && plan_.nan == NanPolicy::omit;
     if (has_gaps && !omits) survey = M::merge_surveys(survey, M::survey_of(0));
 
-    for (const auto& [axis, filter] : plan_.filters) {
+    for (const auto& [axis, filter, layout] : plan_.filters) {
       widen(axis, filter, 0, filter.window, std::numeric_limits<u8>::max());
       if (has_no_data) widen(axis, filter, filter.window, filter.support, M::MARK_NO_DATA);
     }
@@ -134,7 +135,7 @@ class CarefulFilter {
     Plan plan = plan_;
     plan.outside = M::part_of(outside_, part);
     Array result = job_.allocate(plan_.real, values_.shape());
-    run_passes(job_, engine_, plan, parts, result, false, 10 * share_per_step);
+    filter_part_(plan, parts, result, 10 * share_per_step);
     return result;
   }
 
@@ -151,6 +152,7 @@ class CarefulFilter {
   Job& job_;
   Engine& engine_;
   const Plan& plan_;
+  PartFilter filter_part_;
   Real outside_;
   Array values_;
   Array marks_;
@@ -160,11 +162,12 @@ class CarefulFilter {
 
 bool is_ordinary_sample(double value) { return Marks<double>::marks_of(value) == Marks<double>::MARK_FINITE; }
 
-void filter_with_bad_samples(Job& job, Engine& engine, const Plan& plan, const View& input, const View& out) {
+void filter_with_bad_samples(Job& job, Engine& engine, const Plan& plan, const View& input, const View& out,
+                             PartFilter filter_part) {
   if (plan.real == DType::float32) {
-    CarefulFilter<f32>(job, engine, plan, input).filter_into(out);
+    CarefulFilter<f32>(job, engine, plan, input, filter_part).filter_into(out);
   } else {
-    CarefulFilter<f64>(job, engine, plan, input).filter_into(out);
+    CarefulFilter<f64>(job, engine, plan, input, filter_part).filter_into(out);
   }
 }
 

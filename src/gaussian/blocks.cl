@@ -19,7 +19,8 @@ FUNCTION void load_block(const GLOBAL Source* line, const PieceGeometry* geometr
   const Extension* extension = &geometry->line;
   const Index length = (Index)extension->length;
   const Index stride = (Index)geometry->stride[0];
-  if (position >= length + geometry->halo) position = 0;
+  // A last chunk may end beyond the halo. It repeats a block, so that a piece depends on nothing far away.
+  if (position >= length + geometry->halo) position -= BLOCK;
   const i32 inside = is_inside(extension, position) ? (i32)min(length - position, (Index)BLOCK) : 0;
   if (inside == BLOCK || (inside == 0 && !extension->is_constant)) {
     const GLOBAL Source* next = line + repeated(extension, position) * stride;

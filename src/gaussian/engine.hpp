@@ -27,6 +27,7 @@ struct PassArrays {
 /// A recursive filter along one axis.
 struct LinePass : PassArrays {
   const Filter& filter;
+  LineLayout layout;
   Axis line;
   /// Slowest first. The last `faster_axes` of them lie closer in `to` than the samples of a line do.
   Axes others;

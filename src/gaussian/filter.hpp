@@ -72,6 +72,8 @@ struct Filter {
   bool changes_nothing() const { return taps.size() == 1 && taps[0] == 1; }
   i64 radius() const { return std::ssize(taps) / 2; }
   double parity() const { return order == 1 ? -1 : 1; }
+  /// The neighbours that a stretch of the line needs on either side, whatever its samples.
+  i64 halo() const { return std::min(std::max(reach, support), length); }
   Extension extension() const;
 };
 

@@ -1,7 +1,5 @@
 #include "voxpace/gaussian.hpp"
 
-#include <algorithm>
-
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "gaussian/filtering.hpp"
@@ -38,7 +36,7 @@ Array gaussian(const Context& context, const View& input, const GaussianOptions&
   return resident_or_streamed(context, may_stream(context, input, input), resident,
                               [&](const Context& attempt) {
                                 Array result(plan.result, input.shape());
-                                filter_streamed(attempt, input, result, options);
+                                filter_streamed(attempt, plan, input, result);
                                 return result;
                               });
 }
@@ -58,14 +56,13 @@ void gaussian(const Context& context, const View& input, const View& out, const 
     job.finish();
   };
   resident_or_streamed(context, may_stream(context, input, out), resident,
-                       [&](const Context& attempt) { filter_streamed(attempt, input, out, typed); });
+                       [&](const Context& attempt) { filter_streamed(attempt, plan, input, out); });
 }
 
 Dims gaussian_halo(DType dtype, const Dims& shape, const GaussianOptions& options) {
   Dims halo = Dims::filled(shape.size(), 0);
-  for (const auto& [axis, filter] : make_plan(dtype, shape, options).filters) {
-    halo[axis] = std::min(std::max(filter.reach, filter.support), shape[axis]);
-  }
+  for (const AxisFilter& each : make_plan(dtype, shape, options).filters)
+    halo[each.axis] = each.filter.halo();
   return halo;
 }
 

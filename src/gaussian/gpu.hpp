@@ -20,12 +20,37 @@ struct KernelTables {
 /// The carries of a pass take about this part of its array.
 inline constexpr i64 samples_per_carried_real = 18;
 
+/// How a recursion cuts its lines. Stretches of whole pieces give the bits of the whole line, given their
+/// halo or their carries.
+struct Pieces {
+  i64 length;
+  /// The samples of a line that pieces cover. The chain filters the rest.
+  i64 covered;
+  i64 halo;
+  /// The Reals in the carry of a piece; 0 if it needs none.
+  i64 carry_fields;
+};
+
+Pieces pieces_of(const AxisFilter& along, DType real);
+
+/// The steps of a recursion with carries, for lines that go through the device in stretches.
+enum class CarryStep : u8 {
+  /// Sums the pieces of a stretch.
+  sum,
+  /// Completes all the carries of each line. Of its samples, the pass holds the first and the last CHUNK.
+  chain,
+  /// Filters a stretch.
+  finish
+};
+
 class GpuEngine final : public Engine {
  public:
   GpuEngine(Job& job, DType real);
 
   void run(const LinePass& pass) override;
   void run(const PlanePass& pass) override;
+  /// `carries` is dense. Each of its fields has the shape of the arrays, but with pieces along the lines.
+  void run(CarryStep step, const LinePass& pass, const View& carries);
   bool recurses_in_place() const override { return false; }
   bool met_bad_samples() override;
 

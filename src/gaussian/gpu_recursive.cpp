@@ -48,43 +48,68 @@ Cut cut_evenly(i64 covered, i64 halo, i64 group_size, i64 most_chunks, i64 unit)
   return cut;
 }
 
+/// The cheapest way to cut lines.
+template <class Real>
+struct Cutting {
+  static constexpr i64 group_size = 1 * KiB / sizeof(Real);
+  static constexpr i64 lines_per_run = run_bytes / sizeof(Real);
+  static constexpr i64 recurrences = 2 * (Tables<Real>::POLES + 1);
+  static constexpr i64 carry_fields = 2 * (2 * Tables<Real>::POLES + 1);
+
+  Cutting(const Filter& filter, const LineLayout& layout)
+      : along_rows(layout.interleaved < lines_per_run / 2) {
+    // A group takes a multiple of this many pieces.
+    const i64 unit = along_rows ? 1 : lines_per_run;
+    // Carries cost one more read of the array, and for short lines more than that.
+    const i64 length = layout.length;
+    cut = cut_evenly(length / CHUNK * CHUNK, 0, group_size,
+                     along_rows ? most_carried_chunks : group_size / unit, unit);
+    double least_cost = cut.cost() * (length < shortest_carried_piece ? 4 : 1.6);
+    const auto consider = [&](i32 other_entry, const Cut& other) {
+      if (other.cost() >= least_cost) return;
+      least_cost = other.cost();
+      cut = other;
+      entry = other_entry;
+    };
+
+    if (length % CHUNK == 0 && length > CHUNK && length <= group_size / unit * CHUNK) {
+      Cut whole = cut_evenly(length, 0, group_size, group_size, unit);
+      whole.pieces_per_tile = std::min(whole.pieces_per_tile, group_size / recurrences / unit * unit);
+      consider(FROM_BORDER, whole);
+    }
+    const i64 halo = round_up(filter.reach, block_length);
+    if (halo + block_length > length) return;
+    for (i64 pieces = unit; pieces <= (along_rows ? group_size / usual_run : unit); ++pieces) {
+      consider(FROM_HALO, cut_evenly(length, halo, group_size, group_size / pieces, unit));
+    }
+  }
+
+  Pieces pieces() const { return {cut.kept, cut.covered, cut.halo, entry == FROM_CARRY ? carry_fields : 0}; }
+
+  bool along_rows;
+  Cut cut;
+  i32 entry = FROM_CARRY;
+};
+
 template <class Real>
 class Recursion {
   using T = Tables<Real>;
-  static constexpr i64 group_size = 1 * KiB / sizeof(Real);
-  static constexpr i64 lines_per_run = run_bytes / sizeof(Real);
-  static constexpr i64 recurrences = 2 * (T::POLES + 1);
-  static constexpr i64 carry_fields = 2 * (2 * T::POLES + 1);
+  static constexpr i64 recurrences = Cutting<Real>::recurrences;
+  static constexpr i64 carry_fields = Cutting<Real>::carry_fields;
 
  public:
   Recursion(GpuEngine& engine, const LinePass& pass) : engine_(engine), pass_(pass) {
     for (int i = pass.others.size() - pass.faster_axes; i < pass.others.size(); ++i) {
       inner_lines_ *= pass.others[i].extent;
     }
-    along_rows_ = inner_lines_ < lines_per_run / 2;
-
-    // Carries cost one more read of the array, and for short lines more than that.
-    const i64 length = pass.line.extent;
-    cut_ = cut_evenly(length / CHUNK * CHUNK, 0, group_size,
-                      along_rows_ ? most_carried_chunks : group_size / unit(), unit());
-    double least_cost = cut_.cost() * (length < shortest_carried_piece ? 4 : 1.6);
-    const auto consider = [&](i32 entry, const Cut& cut) {
-      if (cut.cost() >= least_cost) return;
-      least_cost = cut.cost();
-      cut_ = cut;
-      entry_ = entry;
-    };
-
-    if (length % CHUNK == 0 && length > CHUNK && length <= group_size / unit() * CHUNK) {
-      Cut whole = cut_evenly(length, 0, group_size, group_size, unit());
-      whole.pieces_per_tile = std::min(whole.pieces_per_tile, group_size / recurrences / unit() * unit());
-      consider(FROM_BORDER, whole);
-    }
-    const i64 halo = round_up(pass.filter.reach, block_length);
-    if (halo + block_length > length) return;
-    for (i64 pieces = unit(); pieces <= (along_rows_ ? group_size / usual_run : unit()); ++pieces) {
-      consider(FROM_HALO, cut_evenly(length, halo, group_size, group_size / pieces, unit()));
-    }
+    const Cutting<Real> cutting(pass.filter, pass.layout);
+    along_rows_ = cutting.along_rows;
+    cut_ = cutting.cut;
+    entry_ = cutting.entry;
+    if (pass.filter.length == pass.layout.length) return;
+    // A stretch of a longer line.
+    cut_.covered = pass.filter.length;
+    cut_.pieces_per_line = ceil_div(cut_.covered, cut_.kept);
   }
 
   void run() {
@@ -108,10 +133,13 @@ class Recursion {
     }
   }
 
- private:
-  /// A group takes a multiple of this many pieces.
-  i64 unit() const { return along_rows_ ? 1 : lines_per_run; }
+  void run(CarryStep step, const View& carries) {
+    const i64 lines = pass_.others.count();
+    if (step != CarryStep::chain) return run_pieces(0, lines, carries, step == CarryStep::sum, pass_.share);
+    run_chain(0, lines, carries, cut_.pieces_per_line, cut_.kept, pass_.share);
+  }
 
+ private:
   void run_pieces(i64 first_line, i64 lines, const View& carries, bool sums_only, double share) {
     if (cut_.covered == 0) return;
     const Filter& filter = pass_.filter;
@@ -168,7 +196,7 @@ class Recursion {
         {T::power(filter, span), T::power(filter, cut_.covered - (carries_per_line - 1) * span)}};
     ChainGeometry geometry{.lines = pass_.others.table(),
                            .first_line = first_line,
-                           .length = filter.length,
+                           .length = pass_.line.extent,
                            .stride = {pass_.line.stride[source], pass_.line.stride[target]},
                            .inner_lines = carries_per_line > 1 ? inner_lines_ : 1,
                            .carries_per_line = carries_per_line,
@@ -207,6 +235,16 @@ class Recursion {
 };
 
 }  // namespace
+
+Pieces pieces_of(const AxisFilter& along, DType real) {
+  return real == DType::float32 ? Cutting<f32>(along.filter, along.layout).pieces()
+                                : Cutting<f64>(along.filter, along.layout).pieces();
+}
+
+void GpuEngine::run(CarryStep step, const LinePass& pass, const View& carries) {
+  real_ == DType::float32 ? Recursion<f32>(*this, pass).run(step, carries)
+                          : Recursion<f64>(*this, pass).run(step, carries);
+}
 
 void GpuEngine::run(const LinePass& pass) {
   real_ == DType::float32 ? Recursion<f32>(*this, pass).run() : Recursion<f64>(*this, pass).run();

@@ -21,7 +21,7 @@ struct Step {
   const AxisFilter* second = nullptr;
 
   bool is_recursive() const { return first != nullptr && first->filter.is_recursive(); }
-  double gain() const { return (first ? first->filter.gain : 1) * (second ? second->filter.gain : 1); }
+  std::size_t filters() const { return (first ? 1 : 0) + (second ? 1 : 0); }
 };
 
 Axis axis_of(const View& from, const View& to, int axis) {
@@ -50,21 +50,15 @@ bool is_small(const AxisFilter& each) {
   return !each.filter.is_recursive() && each.filter.radius() <= largest_small_radius;
 }
 
-std::vector<Step> order_steps(const Plan& plan, const View& input, const View& out) {
-  std::vector<const AxisFilter*> filters;
-  filters.reserve(plan.filters.size());
-  for (const AxisFilter& each : plan.filters) filters.push_back(&each);
-  std::ranges::sort(filters, {}, &AxisFilter::axis);
-
-  // The two fastest axes go together if they can, and first, where no pass has to replace its input.
+std::vector<Step> group_steps(const Plan& plan, const View& input, const View& out) {
+  const std::vector<AxisFilter>& filters = plan.filters;
   std::vector<Step> steps;
-  const auto count = std::ssize(filters);
-  if (count >= 2 && is_small(*filters[count - 2]) && is_small(*filters[count - 1]) &&
-      channels_along(input, out, filters.back()->axis) > 0) {
-    steps.push_back({filters[count - 2], filters[count - 1]});
-    filters.resize(count - 2);
+  for (const AxisFilter& each : filters) steps.push_back({&each});
+  if (filters.size() >= 2 && is_small(filters[0]) && is_small(filters[1]) &&
+      filters[0].axis < filters[1].axis && channels_along(input, out, filters[1].axis) > 0) {
+    steps.erase(steps.begin() + 1);
+    steps[0].second = &filters[1];
   }
-  for (const AxisFilter* each : filters) steps.push_back({each});
   if (steps.empty()) steps.emplace_back();
   return steps;
 }
@@ -94,19 +88,9 @@ void run_direct(Engine& engine, const Step& step, const PassArrays& arrays) {
                        across != nullptr ? across->filter : unchanged_across, column, row, channels, others});
 }
 
-void run_recursive(Engine& engine, const AxisFilter& along, const PassArrays& arrays) {
-  Axes slower;
-  for (int axis = 0; axis < along.axis; ++axis) slower.push_back(axis_of(arrays.from, arrays.to, axis));
-  Axes others = slower.collapsed();
-  const Axes faster = other_axes(arrays.from, arrays.to, {}, along.axis + 1);
-  for (const Axis& axis : faster) others.push_back(axis);
-  engine.run(
-      LinePass{arrays, along.filter, axis_of(arrays.from, arrays.to, along.axis), others, faster.size()});
-}
-
 void run_step(Engine& engine, const Step& step, const PassArrays& arrays) {
   if (step.is_recursive()) {
-    run_recursive(engine, *step.first, arrays);
+    engine.run(line_pass(*step.first, arrays));
   } else {
     run_direct(engine, step, arrays);
   }
@@ -152,9 +136,36 @@ Axis take_row(Axes& axes) {
   return axes.size() == 0 ? Axis{} : axes.take(static_cast<int>(longest - axes.begin()));
 }
 
+Plan arranged(Plan plan, const Dims& shape, const Dims& order) {
+  std::vector<AxisFilter>& filters = plan.filters;
+  for (AxisFilter& each : filters) {
+    each.axis = std::ranges::find(order, each.axis) - order.begin();
+    each.layout = {each.filter.length};
+    for (int faster = each.axis + 1; faster < order.size(); ++faster) {
+      each.layout.interleaved *= shape[static_cast<int>(order[faster])];
+    }
+  }
+  std::ranges::sort(filters, {}, &AxisFilter::axis);
+  // The two fastest axes may go together, and do so first, where no pass has to replace its input.
+  if (filters.size() > 2 && std::all_of(filters.end() - 2, filters.end(), is_small)) {
+    std::ranges::rotate(filters, filters.end() - 2);
+  }
+  return plan;
+}
+
+LinePass line_pass(const AxisFilter& along, const PassArrays& arrays) {
+  Axes slower;
+  for (int axis = 0; axis < along.axis; ++axis) slower.push_back(axis_of(arrays.from, arrays.to, axis));
+  Axes others = slower.collapsed();
+  const Axes faster = other_axes(arrays.from, arrays.to, {}, along.axis + 1);
+  for (const Axis& axis : faster) others.push_back(axis);
+  return {arrays, along.filter, along.layout, axis_of(arrays.from, arrays.to, along.axis),
+          others, faster.size()};
+}
+
 bool run_passes(Job& job, Engine& engine, const Plan& plan, const View& input, const View& out, bool watches,
                 double share) {
-  const std::vector<Step> steps = order_steps(plan, input, out);
+  const std::vector<Step> steps = group_steps(plan, input, out);
   const bool overlaps = may_overlap(input, out);
   const std::vector<bool> to_out = choose_targets(steps, engine, out.dtype() == plan.real, overlaps);
   Array scratch;
@@ -165,6 +176,7 @@ bool run_passes(Job& job, Engine& engine, const Plan& plan, const View& input, c
   const bool asks_early = overlaps || !job.on_gpu();
 
   PassArrays arrays{input, {}, plan.outside, watches, share / static_cast<double>(steps.size())};
+  std::size_t applied = 0;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     arrays.to = to_out[i] ? out : scratch;
     const bool replaces_input = i > 0 && to_out[i] == to_out[i - 1];
@@ -174,7 +186,8 @@ bool run_passes(Job& job, Engine& engine, const Plan& plan, const View& input, c
       run_step(engine, steps[i], arrays);
     }
     if (arrays.watches && asks_early && engine.met_bad_samples()) return false;
-    arrays = {arrays.to, {}, arrays.outside * steps[i].gain(), false, arrays.share};
+    applied += steps[i].filters();
+    arrays = {arrays.to, {}, plan.outside_after(applied), false, arrays.share};
   }
   if (!to_out.back()) job.copy(scratch, out);
   return !watches || asks_early || !engine.met_bad_samples();

@@ -73,6 +73,12 @@ bool Plan::only_smooths() const {
   return std::ranges::all_of(filters, [](const AxisFilter& each) { return each.filter.order == 0; });
 }
 
+double Plan::outside_after(std::size_t count) const {
+  double value = outside;
+  for (std::size_t i = 0; i < count; ++i) value *= filters[i].filter.gain;
+  return value;
+}
+
 Plan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options) {
   element_count(shape);
   const Dims axes = checked_axes(options.axes, shape.size());

@@ -6,9 +6,17 @@
 
 namespace voxpace::gaussian_detail {
 
+/// What decides how a GPU cuts lines into pieces, and so how it rounds. A slab keeps that of its whole array.
+struct LineLayout {
+  i64 length = 0;
+  /// The lines that are interleaved with each other.
+  i64 interleaved = 1;
+};
+
 struct AxisFilter {
   int axis;
   Filter filter;
+  LineLayout layout = {};
 };
 
 /// Checked options, as filters.
@@ -24,6 +32,8 @@ struct Plan {
 
   bool has_constant_border() const;
   bool only_smooths() const;
+  /// The value beyond constant borders once the first `count` filters have been applied.
+  double outside_after(std::size_t count) const;
 };
 
 /// Throws ValueError or TypeError for options that make no sense for such an array.

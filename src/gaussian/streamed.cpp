@@ -1,192 +1,205 @@
+// Shares a plan's filters among stages. They apply in the order and on the pieces that a resident run has, so
+// the result has the same bits.
+
 #include <algorithm>
 
 #include "core/shape.hpp"
+#include "core/system.hpp"
 #include "gaussian/bad_samples.hpp"
 #include "gaussian/filtering.hpp"
+#include "gaussian/gpu.hpp"
 #include "gaussian/passes.hpp"
-#include "job/slabs.hpp"
+#include "gaussian/stages.hpp"
 #include "voxpace/minmax.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
 
-/// Each stage streams the array once, for as many axes as fit a
-/// slab at their full length, so that borders are exact and sigma costs nothing.
+bool is_same_array(const View& a, const View& b) {
+  return a.data() == b.data() && a.dtype() == b.dtype() && a.strides() == b.strides();
+}
+
+/// The samples of the smallest slab that has whole lines for all of a plan's filters.
+i64 uncut_samples(const Plan& plan) {
+  i64 samples = 1;
+  for (const AxisFilter& each : plan.filters) samples *= each.filter.length;
+  return samples;
+}
+
 class StreamedFilter {
  public:
-  StreamedFilter(const Context& context, const View& input, const View& out, const GaussianOptions& options)
-      : job_(context, {out}),
-        input_(input),
+  StreamedFilter(Job& job, const Plan& plan, const View& input, const View& out)
+      : job_(job),
+        plan_(plan),
+        input_(is_same_array(input, out) ? Array(input, nullptr) : apart_from(out, input)),
         out_(out),
-        options_(options),
-        plan_(make_plan(input.dtype(), input.shape(), options)),
-        halo_(gaussian_halo(input.dtype(), input.shape(), options)),
-        room_(std::min(job_.session().memory_limit() / slabs_in_limit, most_uncut_bytes) /
-              size_of(plan_.real)) {}
+        room_(std::min(job.session().memory_limit() / slabs_in_limit, most_uncut_bytes) /
+              size_of(plan.real)) {}
 
   void run() {
-    if (has_bad_samples()) {
-      // What they do to the result cannot be taken one axis at a time.
-      run_stage(plan_.filters, input_, out_, options_, 1);
-    } else {
-      run_stages();
+    const bool may_be_bad =
+        !is_ordinary_sample(plan_.outside) || (is_float(input_.dtype()) && !plan_.filters.empty());
+    if (uncut_samples(plan_) <= std::max<i64>(room_, 1) && (is_float(out_.dtype()) || !may_be_bad)) {
+      stream_with_halos(job_, {plan_, input_, out_, BadSamples::handle, 1}, Cuts::nowhere);
+    } else if (!may_be_bad) {
+      run_stages(plan_, input_, out_, false, 1);
+    } else if (!run_if_ordinary()) {
+      run_with_bad_samples();
     }
-    job_.finish();
   }
 
  private:
-  using Stage = std::vector<AxisFilter>;
-
-  // A slab, the next one, the result and the scratch, with as much to spare.
-  static constexpr i64 slabs_in_limit = 8;
+  // A slab, the next one, the result, and the copies that bad samples need.
+  static constexpr i64 slabs_in_limit = 10;
   // The smallest slab stays this small, so that it also fits a device that others have nearly filled.
   static constexpr i64 most_uncut_bytes = 64 * MiB;
 
-  /// For looking at the input where it is.
-  Context host_part() {
-    return Context(
-        {.device = "cpu", .threads = job_.options().threads, .progress = job_.progress().part(0, 0)});
+  double share_left() const { return 1 - job_.progress().done(); }
+
+  /// For work on arrays where they are.
+  Context on_host(double share = 0) const {
+    return Context({.device = "cpu",
+                    .threads = job_.options().threads,
+                    .progress = job_.progress().part(job_.progress().done(), share)});
   }
 
-  bool has_bad_samples() {
-    if (!is_ordinary_sample(plan_.outside)) return true;
-    if (!is_float(input_.dtype()) || plan_.filters.empty()) return false;
-    const Extremes range = minmax(host_part(), input_, {.nan = NanPolicy::propagate});
+  /// The source, or a copy of it that writing to the target leaves alone.
+  Array apart_from(const View& target, const View& source) const {
+    return may_overlap(source, target) ? on_host().to_host(source) : Array(source, nullptr);
+  }
+
+  /// Each has as many filters as fit a slab at their full length, so that sigma costs nothing.
+  std::vector<Plan> plan_stages(const Plan& plan, const View& input) const {
+    const auto stage_of = [&](std::size_t first, std::size_t end) {
+      Plan stage = plan;
+      stage.filters = {plan.filters.data() + first, plan.filters.data() + end};
+      stage.outside = plan.outside_after(first);
+      return stage;
+    };
+    // The axes that are fastest in memory go together, so that slabs are read in long runs.
+    const auto stride = [&](const AxisFilter& each) { return std::abs(input.strides()[each.axis]); };
+    const bool starts_fast = stride(plan.filters.front()) < stride(plan.filters.back());
+    std::vector<Plan> stages;
+    for (std::size_t first = 0, end = plan.filters.size(); first < end;) {
+      const auto next = [&](std::size_t count) {
+        return starts_fast ? stage_of(first, first + count) : stage_of(end - count, end);
+      };
+      std::size_t count = end - first;
+      while (count > 1 && uncut_samples(next(count)) > room_) --count;
+      stages.insert(starts_fast ? stages.end() : stages.begin(), next(count));
+      starts_fast ? first += count : end -= count;
+    }
+    return stages;
+  }
+
+  /// Whether the values can wait in an array between stages.
+  bool can_wait_in(const View& view) const {
+    return view.dtype() == plan_.real && view.memory() == Memory::host;
+  }
+
+  /// If it `watches`, it throws MetBadSamples on meeting any.
+  void run_stages(const Plan& plan, const View& input, const View& out, bool watches, double share) {
+    const std::vector<Plan> stages = plan_stages(plan, input);
+    const Array between =
+        stages.size() == 1 || can_wait_in(out) ? Array(out, nullptr) : Array(plan.real, out.shape());
+    for (const Plan& stage : stages) {
+      const bool is_first = &stage == &stages.front();
+      run_stage({stage, is_first ? input : between, &stage == &stages.back() ? out : between,
+                 is_first && watches ? BadSamples::stop : BadSamples::absent,
+                 share / static_cast<double>(stages.size())});
+    }
+  }
+
+  void run_stage(Stage stage) {
+    if (uncut_samples(stage.plan) <= room_) return stream_with_halos(job_, stage, Cuts::nowhere);
+
+    // One filter, whose lines are too long.
+    const AxisFilter& along = stage.plan.filters[0];
+    const Pieces pieces = along.filter.is_recursive() ? pieces_of(along, plan_.real) : Pieces{};
+    const bool has_carries = pieces.carry_fields > 0 && pieces.covered > pieces.length;
+    if (has_carries && stream_with_carries(job_, stage)) return;
+    const Array source = apart_from(stage.to, stage.from);
+    stage.from = source;
+    if (!has_carries && pieces.length > 0) {
+      try {
+        return stream_with_halos(job_, stage, Cuts::between_pieces);
+      } catch (const OutOfMemory&) {
+        return stream_with_halos(job_, stage, Cuts::anywhere);
+      }
+    }
+    stream_with_halos(job_, stage, Cuts::anywhere);
+  }
+
+  bool has_bad_samples() const {
+    const Extremes range = minmax(on_host(), input_, {.nan = NanPolicy::propagate});
     const auto is_ordinary = [](const View& end) {
       return is_ordinary_sample(end.dtype() == DType::float32 ? *end.data<f32>() : *end.data<f64>());
     };
     return !is_ordinary(range.min) || !is_ordinary(range.max);
   }
 
-  std::vector<Stage> plan_stages() const {
-    std::vector<Stage> stages(1);
-    i64 uncut = 1;
-    const Dims order = memory_order(input_);
-    for (int i = order.size() - 1; i >= 0; --i) {
-      const auto found = std::ranges::find(plan_.filters, order[i], &AxisFilter::axis);
-      if (found == plan_.filters.end()) continue;
-      uncut *= found->filter.length;
-      if (uncut > room_ && !stages.back().empty()) {
-        stages.emplace_back();
-        uncut = found->filter.length;
-      }
-      stages.back().push_back(*found);
+  /// False, with the input as it was, if there are bad samples.
+  bool run_if_ordinary() {
+    // The first stage finds them as it goes, but that is too late if it replaces the input.
+    const bool looks_first =
+        is_same_array(input_, out_) && (can_wait_in(out_) || plan_stages(plan_, input_).size() == 1);
+    if (!is_ordinary_sample(plan_.outside) || (looks_first && has_bad_samples())) return false;
+    try {
+      run_stages(plan_, input_, out_, !looks_first, 1);
+    } catch (const MetBadSamples&) {
+      return false;
     }
-    return stages;
+    return true;
   }
 
-  /// The call's options, with every other axis left alone.
-  GaussianOptions options_for(const Stage& stage, double outside, DType result) const {
-    const Dims axes = checked_axes(options_.axes, input_.rank());
-    GaussianOptions options = options_;
-    options.sigma.resize(axes.size(), options_.sigma.empty() ? 0 : options_.sigma[0]);
-    options.order.resize(axes.size(), options_.order.empty() ? 0 : options_.order[0]);
-    for (int i = 0; i < axes.size(); ++i) {
-      if (std::ranges::count(stage, axes[i], &AxisFilter::axis) > 0) continue;
-      options.sigma[i] = 0;
-      options.order[i] = 0;
+  /// What they do to the result cannot be taken one axis at a time.
+  void run_with_bad_samples() {
+    // Slabs this many halos long waste little.
+    constexpr i64 halos_per_slab = 6;
+    constexpr i64 host_copies = 8;
+    i64 useful_slab = 1;
+    for (const AxisFilter& each : plan_.filters) {
+      useful_slab *= std::min(each.filter.length / halos_per_slab, each.filter.halo()) * halos_per_slab + 1;
     }
-    options.cval = outside;
-    options.dtype = result;
-    return options;
+    const bool halos_serve = useful_slab <= room_ && is_float(out_.dtype());
+    const bool host_has_room = out_.size() <= host_memory_bytes() / 2 / host_copies / size_of(plan_.real);
+    if (host_has_room && !halos_serve) return separate_on_host();
+    const Array source = apart_from(out_, input_);
+    stream_with_halos(job_, {plan_, source, out_, BadSamples::handle, share_left()}, Cuts::anywhere);
   }
 
-  void run_stages() {
-    const std::vector<Stage> stages = plan_stages();
-    const bool out_serves =
-        stages.size() == 1 || (out_.dtype() == plan_.real && out_.memory() == Memory::host);
-    const Array between = out_serves ? Array(out_, nullptr) : Array(plan_.real, out_.shape());
-    View from = input_;
-    double outside = plan_.outside;
-    for (const Stage& stage : stages) {
-      const View to = &stage == &stages.back() ? out_ : View(between);
-      run_stage(stage, from, to, options_for(stage, outside, to.dtype()),
-                1 / static_cast<double>(stages.size()));
-      for (const AxisFilter& each : stage) outside *= each.filter.gain;
-      from = to;
-    }
+  /// Does what a resident run does, but keeps each kind of sample on the host and streams it from there.
+  void separate_on_host() {
+    const double whole = share_left();
+    const Context context = on_host(whole);
+    Job host(context, {});
+    const Array result(out_.dtype(), out_.shape());
+    filter_with_bad_samples(host, *cpu_engine(host, plan_.real), plan_, host.bring(input_), result,
+                            [&](const Plan& plan, const View& part, const View& filtered, double share) {
+                              run_stages(plan, part, filtered, false, whole * share);
+                              host.progress().advance(share);
+                            });
+    job_.copy(result, out_);
   }
 
-  void run_stage(const Stage& stage, const View& from, const View& to, const GaussianOptions& options,
-                 double share) {
-    SlabPlan slabs{.shape = from.shape(),
-                   .cut_order = memory_order(from),
-                   .halo = Dims::filled(from.rank(), 0),
-                   .working_space = 3.5 * size_of(plan_.real) / size_of(from.dtype())};
-    // Lines stay whole, by a halo as long as they are, if the stage's axes fit a slab together. The halo of a
-    // wrapped axis is fetched from its other end, which is done for one axis only.
-    i64 uncut = 1;
-    for (const AxisFilter& each : stage) uncut *= each.filter.length;
-    const bool cuts = !stage.empty() && uncut > room_;
-    const bool wraps = cuts && stage[0].filter.mode == BorderMode::wrap;
-    const int wrapped = wraps ? stage[0].axis : -1;
-    for (const auto& [axis, filter] : stage) {
-      const bool stays_whole = !cuts || (filter.mode == BorderMode::wrap && axis != wrapped);
-      slabs.halo[axis] = stays_whole ? filter.length : halo_[axis];
-    }
-
-    // Slabs may replace only the samples that no other slab reads.
-    const bool is_in_place = from.data<std::byte>() == to.data<std::byte>() && from.dtype() == to.dtype() &&
-                             from.strides() == to.strides();
-    const bool needs_copy = may_overlap(from, to) && (cuts || !is_in_place);
-    const Array source = needs_copy ? host_part().to_host(from) : Array(from, nullptr);
-
-    const auto inputs = [&](const Slab& slab) {
-      return wraps ? wrapped_pieces(source, slab, wrapped) : std::vector{slab.padded.of(source)};
-    };
-    const auto step = [&](const Context& context, const Slab& slab, std::span<const Array> pieces) {
-      Job job(context, {pieces[0]});
-      const Array data = wraps ? joined(job, pieces, wrapped) : pieces[0];
-      Section core = slab.core_in_padded();
-      if (wraps) core.origin[wrapped] = halo_[wrapped];
-      const Array result = job.allocate(to.dtype(), data.shape());
-      filter_into(job, make_plan(data.dtype(), data.shape(), options), data, result);
-      job.copy(core.of(result), slab.core.of(to));
-      job.finish();
-    };
-    stream_slabs(job_.part(share), slabs, inputs, step);
-  }
-
-  /// A padded slab, between the parts of its halo that lie at the other end of an axis.
-  std::vector<View> wrapped_pieces(const View& source, const Slab& slab, int axis) const {
-    const i64 length = source.shape()[axis];
-    const i64 before = std::max<i64>(halo_[axis] - slab.core.origin[axis], 0);
-    const i64 after = std::max<i64>(slab.core.origin[axis] + slab.core.shape[axis] + halo_[axis] - length, 0);
-    Section lines = slab.padded;
-    lines.origin[axis] = 0;
-    lines.shape[axis] = length;
-    return {lines.of(source).sliced(axis, length - before, length), slab.padded.of(source),
-            lines.of(source).sliced(axis, 0, after)};
-  }
-
-  static Array joined(Job& job, std::span<const Array> pieces, int axis) {
-    Dims shape = pieces[0].shape();
-    shape[axis] = 0;
-    for (const Array& piece : pieces) shape[axis] += piece.shape()[axis];
-    Array whole = job.allocate(pieces[0].dtype(), shape);
-    i64 start = 0;
-    for (const Array& piece : pieces) {
-      job.copy(piece, whole.sliced(axis, start, start + piece.shape()[axis]));
-      start += piece.shape()[axis];
-    }
-    return whole;
-  }
-
-  Job job_;
-  const View& input_;
+  Job& job_;
+  const Plan& plan_;
+  Array input_;
   const View& out_;
-  const GaussianOptions& options_;
-  Plan plan_;
-  Dims halo_;
   /// The samples that the smallest slab may have.
   i64 room_;
 };
 
 }  // namespace
 
-void filter_streamed(const Context& context, const View& input, const View& out,
-                     const GaussianOptions& options) {
-  StreamedFilter(context, input, out, options).run();
+void filter_streamed(const Context& context, const Plan& plan, const View& input, const View& out) {
+  Job job(context, {out});
+  // A resident run writes into `out` where it can, and otherwise into a dense array.
+  const bool writes_directly = job.holds(out) && is_aligned(out);
+  const Dims order = memory_order(out.shape(), writes_directly ? out.strides() : dense_strides(out.shape()));
+  StreamedFilter(job, arranged(plan, out.shape(), order), input.transposed(order), out.transposed(order))
+      .run();
+  job.finish();
 }
 
 }  // namespace voxpace::gaussian_detail

@@ -181,7 +181,8 @@ TEST_P(GaussFit, DoesNotDependOnTheUnitOfPower) {
 
 TEST_P(GaussFit, CoaddsSubnormalBinsBesideBinsWhoseSumsOverflow) {
   Random random(15);
-  for (const auto& [dtype, least, most] : {std::tuple(DType::float32, 1e-44, 1.5e37), {DType::float64, 1e-322, 8e306}}) {
+  for (const auto& [dtype, least, most] :
+       {std::tuple(DType::float32, 1e-44, 1.5e37), {DType::float64, 1e-322, 8e306}}) {
     for (const i64 rebin : {3, 70}) {
       const GaussFitOptions options{.sigma = 2, .rebin = rebin, .keep = KeepFits::all};
       const Array power = pulses(random, {20 * rebin, 6}, options, DType::float64);

@@ -9,56 +9,99 @@ namespace {
 
 VOXPACE_KERNEL_SUITE(GaussianStreaming);
 
-TEST_P(GaussianStreaming, IsAccurateWithinAnyLimitForAnyLayoutAndInPlace) {
+/// Streams with a limit that the input passes, perhaps in place, and compares with a resident run.
+testing::AssertionResult has_resident_bits(const Context& resident, i64 limit, const View& input,
+                                           const GaussianOptions& options, Random& random) {
+  ContextOptions limited = resident.options();
+  limited.memory_limit = limit;
+  const Context streamed(limited);
+  const Array expected = gaussian(resident, input, options);
+  if (resident.last_run().peak_device_bytes <= limit) return testing::AssertionFailure() << "it would fit";
+  const Array source = scattered(Context(), input, random);
+  const bool is_in_place = input.dtype() == expected.dtype() && random.chance(0.5);
+  const Array out =
+      is_in_place ? source : scattered(Context(), Array::zeros(expected.dtype(), input.shape()), random);
+  gaussian(streamed, source, out, options);
+  if (streamed.last_run().peak_device_bytes > limit)
+    return testing::AssertionFailure() << "it passed its limit";
+  return same_bits(out, expected);
+}
+
+TEST_P(GaussianStreaming, HasTheBitsOfAResidentRunWithinAnyLimitForAnyLayoutAndInPlace) {
   for_seeds(16, [&](Random& random) {
-    const i64 limit = random.between(32 * KiB, 96 * KiB);
-    const Context context = make_context({.memory_limit = limit});
     const Array input =
-        random.array(DType::float32, random.pick<Dims>({{150, 170}, {24, 33, 32}, {7000, 4}}));
+        random.array(DType::float32, random.pick<Dims>({{150, 170}, {24, 33, 32}, {2000, 12}}));
     GaussianOptions options{.order = {}, .mode = {}, .cval = 0.5};
     for (int axis = 0; axis < input.rank(); ++axis) {
-      options.sigma.push_back(random.pick({0, 4, 30}));
+      options.sigma.push_back(random.pick<double>({0, 1, 4, 30}));
       options.order.push_back(options.sigma.back() > 0 ? random.pick({0, 0, 1, 2}) : 0);
       options.mode.push_back(all_modes[random.between(0, 4)]);
     }
-    const Array source = scattered(Context(), input, random);
-    const Array out = random.chance(0.5) ? source : scattered(Context(), input, random);
-    gaussian(context, source, out, options);
-    ASSERT_TRUE(is_accurate(out, input, options));
-    ASSERT_LE(context.last_run().peak_device_bytes, limit);
+    ASSERT_TRUE(
+        has_resident_bits(make_context(), random.between(32 * KiB, 90 * KiB), input, options, random));
   });
 }
 
-TEST_P(GaussianStreaming, CutsALongLineWithEveryBorderIntoAnOverlappingArray) {
-  const Context context = make_context({.memory_limit = 64 * KiB});
-  const Array values = Random(1).array(DType::float32, {20001});
-  for (const BorderMode mode : all_modes) {
-    for (const double sigma : {5, 150}) {
-      const GaussianOptions options{.sigma = {sigma}, .mode = {mode}, .cval = 1};
-      const Array both = Context().to_host(values);
-      gaussian(context, both.sliced(0, 0, 20000), both.sliced(0, 1, 20001), options);
-      ASSERT_TRUE(is_accurate(both.sliced(0, 1, 20001), values.sliced(0, 0, 20000), options));
+TEST_P(GaussianStreaming, CutsLongLinesWithoutChangingABit) {
+  Random random(1);
+  // A direct filter, a recursion with halos and one with carries, along rows and down columns.
+  for (const auto& [shape, limit] : {std::pair{Dims{60007}, 256 * KiB}, {{5003, 9}, 48 * KiB}}) {
+    const Array input = random.array(DType::float32, shape);
+    for (const double sigma : {1, 5, 5000}) {
+      for (const BorderMode mode : all_modes) {
+        SCOPED_TRACE(testing::Message()
+                     << shape << ", sigma " << sigma << ", mode " << static_cast<int>(mode));
+        const GaussianOptions options{.sigma = {sigma}, .mode = {mode}, .cval = 1, .axes = {0}};
+        EXPECT_TRUE(has_resident_bits(make_context(), limit, input, options, random));
+      }
     }
   }
-  EXPECT_TRUE(throws<OutOfMemory>([&] { gaussian(context, values, {.sigma = {5000}}); }, {"memory_limit"}));
 }
 
-TEST_P(GaussianStreaming, RoundsIntegersOnce) {
-  const Array input = Random(1).array(DType::uint8, {200, 200});
-  const GaussianOptions options{.sigma = {4}, .dtype = DType::uint8};
-  const Array result = gaussian(make_context({.memory_limit = 64 * KiB}), input, options);
-  EXPECT_TRUE(near(result, reference_gaussian(input, options).values, 0.51));
+TEST_P(GaussianStreaming, StaysAccurateWhereNotEvenItsPiecesFit) {
+  const Array values = Random(1).array(DType::float32, {20001});
+  for (const BorderMode mode : all_modes) {
+    const GaussianOptions options{.sigma = {5}, .mode = {mode}, .cval = 1};
+    const Array both = Context().to_host(values);
+    gaussian(make_context({.memory_limit = 32 * KiB}), both.sliced(0, 0, 20000), both.sliced(0, 1, 20001),
+             options);
+    ASSERT_TRUE(is_accurate(both.sliced(0, 1, 20001), values.sliced(0, 0, 20000), options));
+  }
+  const Context cramped = make_context({.memory_limit = 4 * KiB});
+  EXPECT_TRUE(throws<OutOfMemory>([&] { gaussian(cramped, values, {.sigma = {5000}}); }, {"memory_limit"}));
 }
 
-TEST_P(GaussianStreaming, KeepsBadSamplesLocal) {
-  const Array input = Random(1).array(DType::float32, {200, 200});
-  input.data<f32>()[20100] = std::numeric_limits<f32>::quiet_NaN();
-  for (const NanPolicy nan : {NanPolicy::propagate, NanPolicy::omit}) {
-    const GaussianOptions options{.sigma = {2}, .mode = {BorderMode::wrap, BorderMode::reflect}, .nan = nan};
-    const Context context = make_context({.memory_limit = 128 * KiB});
-    EXPECT_TRUE(near(gaussian(context, input, options),
-                     values_of<double>(gaussian(Context(), input, options)), 3e-5));
-    EXPECT_GT(context.last_run().launches, 0);
+TEST_P(GaussianStreaming, GivesTheIntegersOfAResidentRun) {
+  Random random(1);
+  const Array input = random.array(DType::uint8, {200, 200});
+  EXPECT_TRUE(
+      has_resident_bits(make_context(), 64 * KiB, input, {.sigma = {4}, .dtype = DType::uint8}, random));
+}
+
+TEST_P(GaussianStreaming, KeepsBadSamplesLocalWhereverItMeetsThem) {
+  for_seeds(8, [&](Random& random) {
+    const Array input = random.array(DType::float32, {200, 200});
+    input.data<f32>()[random.pick<i64>({0, 20100, 39999})] = std::numeric_limits<f32>::quiet_NaN();
+    const GaussianOptions options{
+        .sigma = {2},
+        .mode = {BorderMode::wrap, random.pick({BorderMode::wrap, BorderMode::reflect})},
+        .nan = random.pick({NanPolicy::propagate, NanPolicy::omit})};
+    const Context context = make_context({.memory_limit = 150 * KiB});
+    const Array source = Context().to_host(input);
+    const Array out = random.chance(0.5) ? source : Array(DType::float32, input.shape());
+    gaussian(context, source, out, options);
+    ASSERT_TRUE(near(out, values_of<double>(gaussian(Context(), input, options)), 3e-5));
+    ASSERT_GT(context.last_run().launches, 0);
+  });
+}
+
+TEST_P(GaussianStreaming, TakesBadSamplesWhoseHalosWouldNotFit) {
+  Random random(1);
+  for (const Dims& shape : {Dims{200, 200}, {40000}}) {
+    const Array input = random.array(DType::float32, shape);
+    input.data<f32>()[39999] = std::numeric_limits<f32>::infinity();
+    const GaussianOptions options{.sigma = {shape.size() == 1 ? 3000.0 : 30.0}};
+    EXPECT_TRUE(has_resident_bits(make_context(), 64 * KiB, input, options, random));
   }
 }
 

@@ -1,0 +1,48 @@
+#pragma once
+
+// A stage takes a host array through the device, for some of the filters of an arranged plan.
+
+#include <exception>
+
+#include "gaussian/plan.hpp"
+#include "job/job.hpp"
+
+namespace voxpace::gaussian_detail {
+
+/// What a stage does about bad samples.
+enum class BadSamples : u8 {
+  /// There are none.
+  absent,
+  /// It throws MetBadSamples.
+  stop,
+  /// It has all the filters, so that each slab can deal with its own.
+  handle
+};
+
+struct MetBadSamples : std::exception {};
+
+struct Stage {
+  Plan plan;
+  View from;
+  View to;
+  BadSamples bad_samples;
+  double share;
+};
+
+/// Where slabs may cut the lines of a stage.
+enum class Cuts : u8 {
+  nowhere,
+  /// For one recursion, between the pieces that it makes of whole lines, so that the bits stay the same.
+  between_pieces,
+  /// A direct filter keeps its bits, and a recursion its accuracy.
+  anywhere
+};
+
+/// Filters slabs with halos. `from` may be `to` only if lines are cut nowhere.
+void stream_with_halos(Job& job, const Stage& stage, Cuts cuts);
+
+/// For one recursion whose pieces have carries. It reads `from` twice, and that may be `to`. It cannot handle
+/// bad samples. False, with nothing written, if the device has no room for a piece or for a line's carries.
+bool stream_with_carries(Job& job, const Stage& stage);
+
+}  // namespace voxpace::gaussian_detail
