@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "core/atomic_file.hpp"
+#include "core/crc32.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "diff/crc32.hpp"
 #include "diff/engine.hpp"
 #include "diff/streaming.hpp"
 #include "diff/timeline.hpp"

@@ -2,7 +2,7 @@
 
 // The fields that describe an array and its changes, in patch and history files alike.
 
-#include "diff/envelope.hpp"
+#include "core/envelope.hpp"
 #include "diff/patch_data.hpp"
 
 namespace voxpace::diff_detail {

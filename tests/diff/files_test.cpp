@@ -1,8 +1,8 @@
 #include <cstring>
 #include <fstream>
 
-#include "diff/crc32.hpp"
-#include "diff/envelope.hpp"
+#include "core/crc32.hpp"
+#include "core/envelope.hpp"
 #include "diff/reference.hpp"
 #include "support/devices.hpp"
 #include "voxpace/history.hpp"
@@ -10,9 +10,6 @@
 
 namespace voxpace::test {
 namespace {
-
-using diff_detail::Bytes;
-using diff_detail::crc32;
 
 const std::filesystem::path kept_files = VOXPACE_SOURCE_DIR "/tests/diff/version1";
 
@@ -124,7 +121,7 @@ TEST(DiffFiles, WithAVersionThatFailsItsChecksumAreNotNewer) {
 
 TEST(DiffFiles, HoldExactlyOneStandardFrameInEachField) {
   const auto with_runs_followed_by = [](const std::vector<u8>& extra) {
-    diff_detail::FileWriter file(diff_detail::FileKind::patch);
+    FileWriter file(FileKind::patch);
     for (const u8 type_and_rank : {5, 0}) file.number(type_and_rank);
     file.number(u64{1});
     // The magic number, a content size of 2, and one raw block with a gap of 0 and a run of 1.
@@ -193,7 +190,7 @@ TEST(DiffFiles, WithWrongFieldsUnderRightChecksumsAreRefusedOrHarmless) {
 }
 
 TEST(DiffFiles, ThatClaimPetabytesAllocateNone) {
-  diff_detail::FileWriter file(diff_detail::FileKind::patch);
+  FileWriter file(FileKind::patch);
   const u64 voxels = u64{1} << 55;
   for (const u8 type_and_rank : {5, 1}) file.number(type_and_rank);
   for (const u64 extent_and_box : {voxels, u64{0}, voxels}) file.number(extent_and_box);

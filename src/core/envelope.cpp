@@ -1,4 +1,4 @@
-#include "diff/envelope.hpp"
+#include "core/envelope.hpp"
 
 #include <zstd.h>
 
@@ -10,10 +10,10 @@
 #include <fstream>
 #include <system_error>
 
+#include "core/crc32.hpp"
 #include "core/fail.hpp"
-#include "diff/crc32.hpp"
 
-namespace voxpace::diff_detail {
+namespace voxpace {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "numbers are written as they lie in memory");
@@ -35,11 +35,19 @@ struct Preamble {
 constexpr i64 preamble_bytes = sizeof(Preamble);
 static_assert(preamble_bytes == 24);
 
-std::array<char, 8> magic_of(FileKind kind) {
-  return {'\x89', 'V', 'X', kind == FileKind::patch ? 'P' : 'H', '\r', '\n', '\x1a', '\n'};
-}
+struct Format {
+  FileKind kind;
+  char letter;
+  std::string_view noun;
 
-std::string_view noun_for(FileKind kind) { return kind == FileKind::patch ? "patch" : "history"; }
+  std::array<char, 8> magic() const { return {'\x89', 'V', 'X', letter, '\r', '\n', '\x1a', '\n'}; }
+};
+constexpr std::array formats{Format{FileKind::patch, 'P', "patch"}, Format{FileKind::history, 'H', "history"},
+                             Format{FileKind::labels, 'L', "label image"},
+                             Format{FileKind::tallies, 'T', "set of label tallies"},
+                             Format{FileKind::subtotals, 'S', "set of label subtotals"}};
+
+const Format& format_of(FileKind kind) { return *std::ranges::find(formats, kind, &Format::kind); }
 
 /// zstd would also take several frames, and in some builds those of its versions before the standard.
 bool is_one_frame(std::span<const std::byte> bytes) {
@@ -51,7 +59,7 @@ bool is_one_frame(std::span<const std::byte> bytes) {
 }  // namespace
 
 FileWriter::FileWriter(FileKind kind) {
-  number(Preamble{.magic = magic_of(kind), .version = format_version});
+  number(Preamble{.magic = format_of(kind).magic(), .version = format_version});
 }
 
 void FileWriter::raw(std::span<const std::byte> bytes) {
@@ -116,15 +124,15 @@ void FileReader::check_preamble(FileKind kind) {
   Preamble preamble{};
   const i64 present = std::min(end_, preamble_bytes);
   take(std::as_writable_bytes(std::span(&preamble, 1)).first(static_cast<std::size_t>(present)));
-  const auto starts_like = [&](FileKind which) {
-    const auto magic = magic_of(which);
+  const auto starts_like = [&](const Format& format) {
+    const auto magic = format.magic();
     return std::equal(magic.begin(), magic.begin() + std::min(present, std::ssize(magic)),
                       preamble.magic.begin());
   };
-  if (!starts_like(kind)) {
-    const FileKind other = kind == FileKind::patch ? FileKind::history : FileKind::patch;
-    if (starts_like(other)) fail<FileError>("not a {}, but a {}", noun_for(kind), noun_for(other));
-    fail<FileError>("not a voxpace {}, or damaged at its start", noun_for(kind));
+  if (const Format& wanted = format_of(kind); !starts_like(wanted)) {
+    const auto* const other = std::ranges::find_if(formats, starts_like);
+    if (other != formats.end()) fail<FileError>("not a {}, but a {}", wanted.noun, other->noun);
+    fail<FileError>("not a voxpace {}, or damaged at its start", wanted.noun);
   }
   if (present < preamble_bytes) fail<FileError>("truncated: it has only {} bytes", present);
 
@@ -190,4 +198,4 @@ Bytes FileReader::compressed(i64 least, i64 most) {
   fail<FileError>("damaged: the frame at byte {} does not hold what it should", start);
 }
 
-}  // namespace voxpace::diff_detail
+}  // namespace voxpace

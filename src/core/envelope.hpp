@@ -1,7 +1,7 @@
 #pragma once
 
-// What patch and history files share: a preamble, little-endian fields, zstd frames and a checksum.
-// docs/patch-format.md is the specification.
+// What our own formats share: a preamble, little-endian fields, zstd frames and a checksum.
+// docs/patch-format.md specifies it for patches and histories.
 
 #include <filesystem>
 #include <span>
@@ -11,11 +11,11 @@
 #include "core/function_ref.hpp"
 #include "core/numbers.hpp"
 
-namespace voxpace::diff_detail {
+namespace voxpace {
 
 using Bytes = std::vector<std::byte>;
 
-enum class FileKind : u8 { patch, history };
+enum class FileKind : u8 { patch, history, labels, tallies, subtotals };
 
 class FileWriter {
  public:
@@ -70,4 +70,4 @@ class FileReader {
   i64 end_;
 };
 
-}  // namespace voxpace::diff_detail
+}  // namespace voxpace

@@ -1,8 +1,8 @@
-#include "diff/crc32.hpp"
+#include "core/crc32.hpp"
 
 #include <array>
 
-namespace voxpace::diff_detail {
+namespace voxpace {
 namespace {
 
 constexpr u32 polynomial = 0xedb88320;
@@ -38,4 +38,4 @@ u32 crc32(std::span<const std::byte> bytes, u32 earlier) {
   return ~crc;
 }
 
-}  // namespace voxpace::diff_detail
+}  // namespace voxpace
