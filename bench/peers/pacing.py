@@ -196,6 +196,9 @@ def streaming_lines(cupy: Any, device: str) -> list[str]:
     values = cupy.random.default_rng(0).random((1024, 1024, 1024), dtype=np.float32).get()
     before, after = values[:512], values[:512].copy()
     after[::50, ::50, ::50] = 2
+    labels = wavy_labels(before.shape, (16, 16, 16), cupy).get()
+    frames = values.reshape(-1, 2048, 1024)
+    regions = wavy_labels(frames.shape[1:], (32, 32), np)
     context = vp.Context(device, memory_limit=limit)
     lines = [
         "",
@@ -208,6 +211,8 @@ def streaming_lines(cupy: Any, device: str) -> list[str]:
     jobs: dict[str, Callable[[], object]] = {
         "minmax": lambda: vp.minmax(values, -1, device=context),
         "diff": lambda: vp.diff(before, after, device=context),
+        "label_stats, 4096 labels": lambda: vp.label_stats(labels, before, device=context),
+        "label_sums, 1024 labels in 512 planes": lambda: vp.label_sums(frames, regions, device=context),
     }
     for title, job in jobs.items():
         ms, _ = median_ms(job, lambda: None)

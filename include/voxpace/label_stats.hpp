@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -66,6 +68,11 @@ Table label_stats(const Context& context, const LabelsRef& labels, const LabelSt
 struct LabelTallies {
   struct State;
   std::shared_ptr<const State> state;
+
+  std::int64_t nbytes() const;
+  /// For another process with the same release. from_bytes throws FileError if the bytes are damaged.
+  std::vector<std::byte> to_bytes() const;
+  static LabelTallies from_bytes(std::span<const std::byte> bytes);
 };
 
 /// Tallies a chunk whose labels start at `origin` in an image of `whole_shape`. The median is refused.
@@ -73,8 +80,9 @@ LabelTallies label_stats_partial(const Context& context, const LabelsRef& labels
                                  const std::optional<View>& values, const Dims& origin,
                                  const Dims& whole_shape, const LabelStatsOptions& options = {});
 
-/// Joins, in either order, the tallies of chunks that do not overlap and had the same options.
+/// Joins, in any order, the tallies of chunks that do not overlap and had the same options.
 LabelTallies label_stats_merge(const LabelTallies& a, const LabelTallies& b);
+LabelTallies label_stats_merge(const std::vector<LabelTallies>& parts);
 
 /// The table of all the chunks that were merged.
 Table label_stats_finish(const LabelTallies& tallies);

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "voxpace/labels.hpp"
@@ -32,5 +35,28 @@ LabelSums label_sums(const Context& context, const View& values, const LabelsRef
 /// otherwise for each id present.
 void label_sums(const Context& context, const View& values, const LabelsRef& labels, const View& out,
                 const LabelSumsOptions& options);
+
+/// The sums of some chunks of an image, in host memory.
+struct LabelSubtotals {
+  struct State;
+  std::shared_ptr<const State> state;
+
+  std::int64_t nbytes() const;
+  /// For another process with the same release. from_bytes throws FileError if the bytes are damaged.
+  std::vector<std::byte> to_bytes() const;
+  static LabelSubtotals from_bytes(std::span<const std::byte> bytes);
+};
+
+/// Adds up a chunk whose labels start at `origin` in an image of `whole_shape`, whose margin `border` is.
+LabelSubtotals label_sums_partial(const Context& context, const View& values, const LabelsRef& labels,
+                                  const Dims& origin, const Dims& whole_shape,
+                                  const LabelSumsOptions& options = {});
+
+/// Joins, in any order, the subtotals of chunks that do not overlap and had the same options.
+LabelSubtotals label_sums_merge(const LabelSubtotals& a, const LabelSubtotals& b);
+LabelSubtotals label_sums_merge(const std::vector<LabelSubtotals>& parts);
+
+/// The sums of all the chunks that were merged, in host memory. Only here does an integer sum have to fit.
+LabelSums label_sums_finish(const LabelSubtotals& subtotals);
 
 }  // namespace voxpace

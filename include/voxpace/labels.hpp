@@ -1,28 +1,39 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
+#include <span>
+#include <vector>
 
 #include "voxpace/array.hpp"
 #include "voxpace/context.hpp"
 
 namespace voxpace {
 
+class LabelsRef;
+
 /// A label image whose ids have been found and numbered, for use with many frames.
 ///
 /// Labels may have any integer type, or be floats that hold whole numbers. This keeps a copy of its own on
-/// the context's device, so the source may change or go.
+/// the context's device, so the source may change or go. If that has no room, the copy is in host memory.
 class Labels {
  public:
-  /// Throws ValueError for a float that is not a whole number.
-  Labels(const Context& context, const View& labels);
+  /// Throws ValueError for a float that is not a whole number. Labels that are prepared already are copied if
+  /// they are elsewhere.
+  Labels(const Context& context, const LabelsRef& labels);
 
   /// The ids present, ascending, in host memory: uint64 for uint64 labels, and otherwise int64.
   const Array& ids() const { return ids_; }
-  /// Each pixel's position in ids(), as dense int32 on the device that prepared them.
+  /// Each pixel's position in ids(), as dense int32.
   const Array& rows() const { return rows_; }
   const Dims& shape() const { return rows_.shape(); }
 
+  /// For another process. The copy is in host memory. from_bytes throws FileError if the bytes are damaged.
+  std::vector<std::byte> to_bytes() const;
+  static Labels from_bytes(std::span<const std::byte> bytes);
+
  private:
+  Labels() = default;
+
   Array ids_;
   Array rows_;
 };

@@ -8,34 +8,100 @@ namespace {
 
 using Ids = std::optional<std::vector<i64>>;
 
-std::vector<Array> find_sums(const Context& context, const View& values, const LabelsRef& labels, i64 border,
-                             const Ids& ids, NanPolicy nan) {
-  const LabelSums found = label_sums(context, values, labels, {border, ids, nan});
-  return {found.ids, found.sums};
+std::vector<Array> listed(const LabelSums& found) { return {found.ids, found.sums}; }
+
+std::optional<View> if_given(const View* values) {
+  return values != nullptr ? std::optional(*values) : std::nullopt;
 }
 
-Table find_stats(const Context& context, const LabelsRef& labels, const View* values,
-                 const std::optional<std::vector<std::string>>& stats, const Ids& ids,
-                 std::optional<i64> background, const std::vector<double>& spacing, NanPolicy nan) {
-  LabelStatsOptions options{.ids = ids, .background = background, .spacing = spacing, .nan = nan};
-  if (stats) options.stats = statistics_named(*stats);
-  return values != nullptr ? label_stats(context, labels, *values, options)
-                           : label_stats(context, labels, options);
+/// A class with to_bytes and from_bytes.
+template <class T>
+nb::class_<T> portable_class(nb::module_& module, const char* name) {
+  const auto to_bytes = [](const T& self) {
+    const auto bytes = [&] {
+      const ReleasedGil unlocked;
+      return self.to_bytes();
+    }();
+    return nb::bytes(bytes.data(), bytes.size());
+  };
+  const auto from_bytes = [](const nb::bytes& bytes) {
+    const std::span content(static_cast<const std::byte*>(bytes.data()), bytes.size());
+    const ReleasedGil unlocked;
+    return T::from_bytes(content);
+  };
+  return nb::class_<T>(module, name).def("to_bytes", to_bytes).def_static("from_bytes", from_bytes);
 }
 
-const Submodule submodule("labels", [](nb::module_& module) {
-  nb::class_<Labels>(module, "Labels")
+void bind_labels(nb::module_& module) {
+  portable_class<Labels>(module, "Labels")
       .def("__init__",
-           [](Labels* self, const Context& context, const View& labels) {
+           [](Labels* self, const Context& context, const LabelsRef& labels) {
              const ReleasedGil unlocked;
              new (self) Labels(context, labels);
            })
       .def_prop_ro("ids", &Labels::ids, nb::rv_policy::copy)
+      .def_prop_ro("rows", &Labels::rows, nb::rv_policy::copy)
       .def_prop_ro("shape", &Labels::shape);
-  module.def("label_sums", find_sums, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
-             WithoutGil());
-  module.def("label_stats", find_stats, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
-             nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), WithoutGil());
+}
+
+void bind_sums(nb::module_& module) {
+  nb::class_<LabelSumsOptions>(module, "SumsOptions")
+      .def(
+          "__init__",
+          [](LabelSumsOptions* self, i64 border, const Ids& ids, NanPolicy nan) {
+            new (self) LabelSumsOptions{border, ids, nan};
+          },
+          nb::arg(), nb::arg().none(), nb::arg());
+  portable_class<LabelSubtotals>(module, "Subtotals")
+      .def_prop_ro("nbytes", &LabelSubtotals::nbytes)
+      .def_static("merge", nb::overload_cast<const std::vector<LabelSubtotals>&>(label_sums_merge),
+                  WithoutGil())
+      .def(
+          "finish", [](const LabelSubtotals& self) { return listed(label_sums_finish(self)); }, WithoutGil());
+  module.def("label_sums_partial", label_sums_partial, WithoutGil());
+  module.def(
+      "label_sums",
+      [](const Context& context, const View& values, const LabelsRef& labels,
+         const LabelSumsOptions& options) { return listed(label_sums(context, values, labels, options)); },
+      WithoutGil());
+}
+
+void bind_stats(nb::module_& module) {
+  nb::class_<LabelStatsOptions>(module, "StatsOptions")
+      .def(
+          "__init__",
+          [](LabelStatsOptions* self, const std::optional<std::vector<std::string>>& stats, const Ids& ids,
+             std::optional<i64> background, const std::vector<double>& spacing, NanPolicy nan) {
+            const auto columns = stats ? std::optional(statistics_named(*stats)) : std::nullopt;
+            new (self) LabelStatsOptions{columns, ids, background, spacing, nan};
+          },
+          nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
+  portable_class<LabelTallies>(module, "Tallies")
+      .def_prop_ro("nbytes", &LabelTallies::nbytes)
+      .def_static("merge", nb::overload_cast<const std::vector<LabelTallies>&>(label_stats_merge),
+                  WithoutGil())
+      .def("finish", label_stats_finish, WithoutGil());
+  module.def(
+      "label_stats_partial",
+      [](const Context& context, const LabelsRef& labels, const View* values, const Dims& origin,
+         const Dims& whole_shape, const LabelStatsOptions& options) {
+        return label_stats_partial(context, labels, if_given(values), origin, whole_shape, options);
+      },
+      nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), WithoutGil());
+  module.def(
+      "label_stats",
+      [](const Context& context, const LabelsRef& labels, const View* values,
+         const LabelStatsOptions& options) {
+        return values != nullptr ? label_stats(context, labels, *values, options)
+                                 : label_stats(context, labels, options);
+      },
+      nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
+}
+
+const Submodule submodule("labels", [](nb::module_& module) {
+  bind_labels(module);
+  bind_sums(module);
+  bind_stats(module);
 });
 
 }  // namespace

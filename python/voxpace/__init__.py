@@ -11,6 +11,7 @@ from voxpace._errors import *
 from voxpace._flow import *
 from voxpace._gaussfit import *
 from voxpace._gaussian import *
+from voxpace._label_partials import *
 from voxpace._labels import *
 from voxpace._minmax import *
 from voxpace._pacer import *

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from voxpace import _core
-from voxpace._arguments import integer, real, text
 from voxpace._arrays import AnyArray, Table, give, give_table, take
 from voxpace._context import Context, DeviceLike, context_for
 from voxpace._core import labels as _native
+from voxpace._label_options import stats_options, sums_options
 
 __all__ = ["Labels", "flatten", "label_stats", "label_sums"]
 
@@ -21,7 +20,8 @@ __all__ = ["Labels", "flatten", "label_stats", "label_sums"]
 class Labels:
     """A label image whose ids have been found and numbered. It stands in for ``labels`` in any call.
 
-    It keeps an int32 copy of its own on ``device``, so the array may change or go.
+    It keeps an int32 copy of its own on ``device``, so the array may change or go. The copy is in host memory
+    if the device has no room, and after pickling; ``Labels(prepared, device=...)`` moves it.
 
     >>> prepared = vp.Labels([[7, 7], [-1, 7]])
     >>> prepared.ids, prepared.shape
@@ -32,10 +32,7 @@ class Labels:
 
     def __init__(self, labels: AnyArray | Labels, *, device: DeviceLike = "auto") -> None:
         context = context_for(device)
-        taken = take_labels(labels, context)
-        self._native: _native.Labels = (
-            taken if isinstance(taken, _native.Labels) else _native.Labels(context.native, taken)
-        )
+        self._native = _native.Labels(context.native, take_labels(labels, context))
 
     @property
     def ids(self) -> NDArray[Any]:
@@ -46,6 +43,15 @@ class Labels:
     def shape(self) -> tuple[int, ...]:
         return self._native.shape
 
+    @classmethod
+    def _from_bytes(cls, data: bytes) -> Labels:
+        labels = cls.__new__(cls)
+        labels._native = _native.Labels.from_bytes(data)
+        return labels
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Labels], tuple[bytes]]:
+        return self._from_bytes, (self._native.to_bytes(),)
+
     def __repr__(self) -> str:
         return f"<Labels of shape {self.shape} with {self._native.ids.shape[0]} ids>"
 
@@ -55,33 +61,8 @@ def take_labels(labels: AnyArray | Labels, context: Context) -> _core.Array | _n
     return labels._native if isinstance(labels, Labels) else take(labels, "labels", context)
 
 
-def _plain(value: Any) -> Any:
-    """An array of any library as Python numbers."""
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
-def _id_bits(value: Any, name: str, labels: _core.Array | _native.Labels) -> int:
-    """An id as int64, which for uint64 labels means the same bits."""
-    value = _plain(value)
-    if isinstance(value, float):  # as np.unique gives for an atlas stored so
-        if not value.is_integer():
-            raise ValueError(f"{name} must be whole, but has {value}")
-        value = int(value)
-    dtype = labels.ids.dtype if isinstance(labels, _native.Labels) else labels.dtype
-    if dtype == "uint64" and isinstance(value, int):
-        if not 0 <= value < 2**64:
-            raise ValueError(f"{name} has {value}, which uint64 labels cannot hold")
-        return value - 2**64 * (value >> 63)
-    return integer(value, name)
-
-
-def _one_or_more(value: Any) -> Iterable[Any]:
-    value = _plain(value)
-    return [value] if isinstance(value, str | numbers.Number) or not isinstance(value, Iterable) else value
-
-
-def _id_list(ids: Any, labels: _core.Array | _native.Labels) -> list[int] | None:
-    return None if ids is None else [_id_bits(each, "ids", labels) for each in _one_or_more(ids)]
+def id_type(labels: _core.Array | _native.Labels) -> str:
+    return labels.ids.dtype if isinstance(labels, _native.Labels) else labels.dtype
 
 
 def label_sums(
@@ -113,13 +94,9 @@ def label_sums(
     """
     context = context_for(device)
     taken = take_labels(labels, context)
+    options = sums_options(id_type(taken), border, ids, nan)
     found_ids, sums = _native.label_sums(
-        context.native,
-        take(values, "values", context),
-        taken,
-        integer(border, "border"),
-        _id_list(ids, taken),
-        text(nan, "nan"),
+        context.native, take(values, "values", context), taken, options.native()
     )
     return give(found_ids, values), give(sums, values)
 
@@ -158,20 +135,9 @@ def label_stats(
     """
     context = context_for(device)
     taken = take_labels(labels, context)
-    steps = [] if spacing is None else [real(step, "spacing") for step in _one_or_more(spacing)]
-    if isinstance(_plain(spacing), Iterable) and len(steps) != len(taken.shape):
-        raise ValueError(f"spacing has {len(steps)} values, but labels has shape {taken.shape}")
-    columns = _native.label_stats(
-        context.native,
-        taken,
-        None if values is None else take(values, "values", context),
-        None if stats is None else [text(name, "each of stats") for name in _one_or_more(stats)],
-        _id_list(ids, taken),
-        None if background is None else _id_bits(background, "background", taken),
-        steps,
-        text(nan, "nan"),
-    )
-    return give_table(columns)
+    options = stats_options(id_type(taken), taken.shape, stats, ids, background, spacing, nan)
+    taken_values = None if values is None else take(values, "values", context)
+    return give_table(_native.label_stats(context.native, taken, taken_values, options.native()))
 
 
 def flatten(table: Mapping[str, ArrayLike]) -> Table:

@@ -32,12 +32,12 @@ class Columns {
  public:
   explicit Columns(const Findings& findings)
       : findings_(findings),
-        selection_(select_rows(findings.ids, findings.options.ids, findings.options.background)),
+        selection_(select_rows(findings.ids, findings.query.ids, findings.query.background)),
         tallies_(findings.tallies),
-        dtype_(findings.dtype),
+        dtype_(findings.query.dtype),
         rows_(selection_.ids.size()),
-        planes_(element_count(findings.leading_shape)),
-        rank_(findings.shape.size()) {}
+        planes_(element_count(findings.query.leading_shape)),
+        rank_(findings.query.shape.size()) {}
 
   Array make(Statistic statistic) const {
     switch (statistic) {
@@ -86,7 +86,7 @@ class Columns {
 
   Dims shape_of_cells() const {
     Dims shape{rows_};
-    for (const i64 extent : findings_.leading_shape) shape.push_back(extent);
+    for (const i64 extent : findings_.query.leading_shape) shape.push_back(extent);
     return shape;
   }
 
@@ -95,7 +95,7 @@ class Columns {
     // In locals, which a visitor's stores cannot change.
     const Tally* const cells = tallies_.cells.data();
     const i64 planes = planes_;
-    const bool propagates = findings_.options.nan == NanPolicy::propagate;
+    const bool propagates = findings_.query.nan == NanPolicy::propagate;
     i64 row = 0;
     for (const i64 source : selection_.sources) {
       for (i64 index = source * planes; index < (source + 1) * planes; ++index) {
@@ -123,7 +123,7 @@ class Columns {
   i64 count_of(i64 source) const { return tallies_.cells[source * std::max<i64>(planes_, 1)].count; }
 
   Array volumes() const {
-    const f64 pixel = std::accumulate(findings_.options.spacing.begin(), findings_.options.spacing.end(), 1.0,
+    const f64 pixel = std::accumulate(findings_.query.spacing.begin(), findings_.query.spacing.end(), 1.0,
                                       std::multiplies());
     return per_label([&](i64 source) { return static_cast<f64>(count_of(source)) * pixel; });
   }
@@ -131,7 +131,7 @@ class Columns {
   Array centroids() const {
     const auto centroid = [&](i64 source, i64 axis) {
       return tallies_.spans[source * rank_ + axis].coordinate_sum / static_cast<f64>(count_of(source)) *
-             findings_.options.spacing[axis];
+             findings_.query.spacing[axis];
     };
     return per_label(rank_, centroid, not_a_number);
   }
@@ -187,7 +187,7 @@ class Columns {
       const bool has_mass = cell.has_statistics() && sum_of(cell) != 0;
       for (i64 axis = 0; axis < rank_; ++axis) {
         *next++ = has_mass ? tallies_.moments[cell.index * rank_ + axis] / sum_of(cell) *
-                                 findings_.options.spacing[axis]
+                                 findings_.query.spacing[axis]
                            : not_a_number;
       }
     });
@@ -208,7 +208,7 @@ class Columns {
 Table table_of(const Findings& findings) {
   const Columns columns(findings);
   Table table;
-  for (const Statistic statistic : findings.columns)
+  for (const Statistic statistic : findings.query.columns)
     table.add(std::string(name_of(statistic)), columns.make(statistic));
   return table;
 }

@@ -45,7 +45,7 @@ void check_whole_numbers(DType dtype, std::span<const u64> keys) {
 
 Numbering number_keys(DType dtype, std::span<const u64> keys) {
   const u64 flip = sorting_flip(dtype);
-  const Array ids(dtype == DType::uint64 ? DType::uint64 : DType::int64, {std::ssize(keys)});
+  const Array ids(id_type_of(dtype), {std::ssize(keys)});
   const std::span id_of(ids.data<u64>(), keys.size());
   visit_dtype(dtype, [&]<class T>(T) {
     std::ranges::transform(keys, id_of.begin(), [](u64 key) {
@@ -71,6 +71,13 @@ Numbering number_keys(DType dtype, std::span<const u64> keys) {
     rows[index] = count - 1;
   }
   return {ids.sharing(ids.sliced(0, 0, count)), std::move(rows)};
+}
+
+std::vector<i32> IdRegister::enter(const View& ids) {
+  std::vector<i32> numbers(static_cast<std::size_t>(ids.size()));
+  for (i64 i = 0; i < ids.size(); ++i) numbers[i] = numbers_.insert(ids.data<u64>()[i]);
+  check_label_count(size());
+  return numbers;
 }
 
 Selection select_rows(const Array& present, const std::optional<std::vector<i64>>& wanted,

@@ -5,12 +5,15 @@
 #include <vector>
 
 #include "core/numbers.hpp"
+#include "labels/key_map.hpp"
 #include "voxpace/array.hpp"
 
 namespace voxpace::labels_detail {
 
 /// Rows are int32, and a hash table needs room to spare.
 inline constexpr i64 most_labels = i64{1} << 29;
+
+constexpr DType id_type_of(DType labels) { return labels == DType::uint64 ? DType::uint64 : DType::int64; }
 
 /// Throws ValueError if there are more than most_labels.
 void check_label_count(i64 count);
@@ -27,6 +30,19 @@ struct Numbering {
 
 /// Numbers the keys of labels of this type, which have passed both checks.
 Numbering number_keys(DType dtype, std::span<const u64> keys);
+
+/// Numbers the ids of many parts of an image in order of arrival.
+class IdRegister {
+ public:
+  /// The number of each of these ids. Throws ValueError if there are then too many.
+  std::vector<i32> enter(const View& ids);
+  i64 size() const { return std::ssize(numbers_.keys()); }
+  /// All the ids, and for each number its row among them.
+  Numbering sorted(DType id_type) const { return number_keys(id_type, numbers_.keys()); }
+
+ private:
+  KeyMap numbers_;
+};
 
 /// The rows of a result.
 struct Selection {

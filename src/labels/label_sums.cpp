@@ -1,68 +1,102 @@
 #include "voxpace/label_sums.hpp"
 
-#include "core/fail.hpp"
-#include "core/shape.hpp"
+#include <algorithm>
+
+#include "labels/examine.hpp"
 #include "labels/numbers.hpp"
-#include "labels/tallies.hpp"
+#include "labels/streaming.hpp"
 
 namespace voxpace {
-namespace {
 
 using namespace labels_detail;
 
-void check_arguments(const View& values, const LabelsRef& labels, i64 border) {
-  check_shapes(values.shape(), labels.shape());
-  if (border < 0) fail("border must not be negative, but is {}", border);
-  for (const i64 extent : labels.shape()) {
-    if (border > 0 && border >= ceil_div(extent, 2))
-      fail("border {} leaves nothing of labels with shape {}", border, to_string(labels.shape()));
-  }
+namespace {
+
+Dims shape_of_sums(i64 rows, const Query& query) {
+  Dims shape{rows};
+  for (const i64 extent : query.leading_shape) shape.push_back(extent);
+  return shape;
 }
 
-/// The sums are on the job's device, in any layout. If `out` is given, it is checked before the work starts.
-LabelSums add_up(Job& job, const View& values, const LabelsRef& labels, const LabelSumsOptions& options,
-                 const View* out = nullptr) {
-  job.require_float64("label_sums");
-  job.require_int64_atomics("label_sums");
-  const auto pixels = static_cast<double>(labels.pixels().size());
-  const double share_of_ids =
-      labels.prepared() ? 0 : pixels / (2 * pixels + static_cast<double>(values.size()) + 1);
-  const PreparedLabels prepared(job, labels, share_of_ids);
-  const Selection rows = select_rows(prepared.ids(), options.ids);
-  const Scene scene(job, prepared, values, options.border);
-
-  const Array sums = job.allocate(sum_type(values.dtype()), {rows.ids.size(), scene.planes});
-  const Array result = scene.with_leading_axes(sums);
-  if (out != nullptr) check_output("out", *out, result.dtype(), result.shape());
-  if (values.size() == 0 || sums.size() == 0) {
-    job.fill_bytes(sums, 0);
-  } else {
-    (job.on_gpu() ? sum_on_gpu : sum_on_cpu)(job, scene, rows, options.nan, {sums}, 1 - share_of_ids);
-  }
-  return {rows.ids, result};
+/// Copies sums from the host. A device takes them by way of a dense copy, which may not fit it whole.
+void write_in_slabs(Job& job, const View& sums, const View& out) {
+  if (out.memory() == Memory::host || out.is_dense()) return job.copy(sums, out);
+  stream_slabs(
+      job.part(0), {.shape = sums.shape(), .cut_order = memory_order(sums), .working_space = 0},
+      [&](const Slab& slab) { return std::vector{slab.core.of(sums)}; },
+      [&](const Context& device, const Slab& slab, std::span<const Array> arrays) {
+        device.copy(arrays[0], slab.core.of(out));
+      });
 }
 
 }  // namespace
 
+LabelSums labels_detail::sums_of(const Findings& findings) {
+  const Query& query = findings.query;
+  const Selection rows = select_rows(findings.ids, query.ids);
+  const Array sums = Array::zeros(sum_type(query.dtype), shape_of_sums(rows.ids.size(), query));
+  const i64 planes = element_count(query.leading_shape);
+  for (i64 row = 0; row < rows.ids.size(); ++row) {
+    if (rows.sources[row] == Selection::absent) continue;
+    const i64 first = rows.sources[row] * planes;
+    if (is_float(query.dtype)) {
+      std::copy_n(findings.sums.begin() + first, planes, sums.data<f64>() + row * planes);
+      continue;
+    }
+    for (i64 i = first; i < first + planes; ++i) {
+      if (has_overflowed(findings.wrapped[i], findings.sums[i], query.dtype))
+        fail_with_overflow(rows, row, sums.dtype());
+    }
+    std::copy_n(findings.wrapped.begin() + first, planes, sums.data<u64>() + row * planes);
+  }
+  return {rows.ids, sums};
+}
+
 LabelSums label_sums(const Context& context, const View& values, const LabelsRef& labels,
                      const LabelSumsOptions& options) {
-  check_arguments(values, labels, options.border);
-  Job job(context, {values, labels.pixels()});
-  const auto [ids, sums] = add_up(job, values, labels, options);
-  const Array dense = sums.is_dense() ? sums.sharing(sums.reshaped(sums.shape())) : job.bring_dense(sums);
-  LabelSums result{job.deliver(ids, values), job.deliver(dense, values)};
-  job.finish();
-  return result;
+  const Chunk image{labels, values};
+  const Query query = query_of(image, labels.shape(), options);
+  const auto deliver = [&](Job& job, const Array& ids, const Array& sums) {
+    LabelSums result{job.deliver(ids, values), job.deliver(sums, values)};
+    job.finish();
+    return result;
+  };
+  const auto resident = [&](const Context& attempt) {
+    Job job(attempt, {values, labels.pixels()});
+    const auto [ids, sums] = add_up(job, query, image);
+    return deliver(job, ids,
+                   sums.is_dense() ? sums.sharing(sums.reshaped(sums.shape())) : job.bring_dense(sums));
+  };
+  return resident_or_streamed(context, image.is_partly_on_host(), resident, [&](const Context& attempt) {
+    Job job(attempt, {values, labels.pixels()});
+    const auto [ids, sums] = sums_of(examine_in_slabs(job, query, image));
+    return deliver(job, ids, sums);
+  });
 }
 
 void label_sums(const Context& context, const View& values, const LabelsRef& labels, const View& out,
                 const LabelSumsOptions& options) {
-  check_arguments(values, labels, options.border);
-  Job job(context, {values, labels.pixels(), out});
-  const Array sums = add_up(job, values, labels, options, &out).sums;
-  job.commit_to_finish();
-  job.copy(sums, out);
-  job.finish();
+  const Chunk image{labels, values};
+  const Query query = query_of(image, labels.shape(), options);
+  const auto resident = [&](const Context& attempt) {
+    Job job(attempt, {values, labels.pixels(), out});
+    const Array sums = add_up(job, query, image, &out).sums;
+    job.commit_to_finish();
+    job.copy(sums, out);
+    job.finish();
+  };
+  resident_or_streamed(context, image.is_partly_on_host(), resident, [&](const Context& attempt) {
+    const auto check_out = [&](i64 rows) {
+      check_output("out", out, sum_type(query.dtype), shape_of_sums(rows, query));
+    };
+    check_out(out.rank() > 0 ? out.shape()[0] : 0);  // all else can be refused before the long read
+    Job job(attempt, {values, labels.pixels(), out});
+    const auto [ids, sums] = sums_of(examine_in_slabs(job, query, image));
+    check_out(ids.size());
+    job.commit_to_finish();
+    write_in_slabs(job, sums, out);
+    job.finish();
+  });
 }
 
 }  // namespace voxpace

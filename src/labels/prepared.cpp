@@ -1,5 +1,7 @@
 #include "labels/prepared.hpp"
 
+#include "labels/streaming.hpp"
+
 namespace voxpace {
 
 PreparedLabels::PreparedLabels(Job& job, const LabelsRef& labels, Unread /*tag*/)
@@ -24,13 +26,26 @@ Array PreparedLabels::rows(Job& job, double share) const {
   return rows;
 }
 
-Labels::Labels(const Context& context, const View& labels) {
+Labels::Labels(const Context& context, const LabelsRef& labels) {
   constexpr double share_of_ids = 0.4;
-  Job job(context, {labels});
-  const PreparedLabels prepared(job, labels, share_of_ids);
-  ids_ = prepared.ids();
-  rows_ = prepared.rows(job, 1 - share_of_ids);
-  job.finish();
+  const View& pixels = labels.pixels();
+  const Labels* const earlier = labels.prepared();
+  const auto resident = [&](const Context& attempt) {
+    Job job(attempt, {pixels});
+    const PreparedLabels prepared(job, labels, share_of_ids);
+    ids_ = prepared.ids();
+    rows_ = earlier != nullptr && job.holds(pixels) ? earlier->rows() : prepared.rows(job, 1 - share_of_ids);
+    job.finish();
+  };
+  resident_or_streamed(context, pixels.memory() == Memory::host, resident, [&](const Context& attempt) {
+    Job job(attempt, {});
+    const auto [ids, rows] = earlier != nullptr
+                                 ? labels_detail::NumberedPixels{earlier->ids(), earlier->rows()}
+                                 : labels_detail::number_in_slabs(job, pixels);
+    ids_ = ids;
+    rows_ = rows;
+    job.finish();
+  });
 }
 
 }  // namespace voxpace

@@ -4,18 +4,10 @@
 #include <numeric>
 #include <utility>
 
-#include "core/fail.hpp"
 #include "core/shape.hpp"
 
 namespace voxpace::labels_detail {
 namespace {
-
-/// The last `rank` axes without their ends.
-View trimmed(View view, int rank, i64 border) {
-  for (int axis = view.rank() - rank; axis < view.rank(); ++axis)
-    view = view.sliced(axis, border, view.shape()[axis] - border);
-  return view;
-}
 
 /// The strides of the axes from `first` up to `last`, in elements.
 Dims element_strides(const View& view, int first, int last) {
@@ -32,8 +24,9 @@ Axes permuted(const Axes& axes, const Dims& order) {
 
 }  // namespace
 
-Scene::Scene(Job& job, const PreparedLabels& prepared, const std::optional<View>& given_values, i64 border)
-    : labels(prepared), keys(trimmed(prepared.keys(), prepared.keys().rank(), border)) {
+Scene::Scene(Job& job, const PreparedLabels& prepared, const std::optional<View>& given_values,
+             const Section& counted)
+    : labels(prepared), keys(counted.of(prepared.keys())) {
   const int rank = keys.rank();
   const Dims key_strides = element_strides(keys, 0, rank);
   Dims value_strides = key_strides;
@@ -42,7 +35,7 @@ Scene::Scene(Job& job, const PreparedLabels& prepared, const std::optional<View>
     const int leading = given_values->rank() - rank;
     leading_shape = Dims(given_values->shape().begin(), given_values->shape().begin() + leading);
     values = job.bring(*given_values);
-    values = values.sharing(trimmed(values, rank, border));
+    values = values.sharing(counted.of(values));
 
     // Kernels step through the planes with one stride, so leading axes that do not join up cost a copy.
     Dims order;
@@ -93,14 +86,6 @@ Axes Scene::pixels_without_positions() const {
   Axes axes = pixels;
   for (Axis& axis : axes) axis.stride[of_position] = 0;
   return axes.collapsed();
-}
-
-void check_shapes(const Dims& values, const Dims& labels) {
-  if (values.size() < labels.size() ||
-      !std::equal(labels.begin(), labels.end(), values.end() - labels.size())) {
-    fail("values has shape {}, which does not end with the shape of labels, {}", to_string(values),
-         to_string(labels));
-  }
 }
 
 }  // namespace voxpace::labels_detail

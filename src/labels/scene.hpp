@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/axes.hpp"
+#include "job/slabs.hpp"
 #include "labels/prepared.hpp"
 
 namespace voxpace::labels_detail {
@@ -13,8 +14,9 @@ enum Operand : u8 { of_keys, of_values, of_position };
 /// Labels and values on a job's device, in the order in which they are best read.
 /// A plane is one index into all the leading axes of the values.
 struct Scene {
-  /// Keeps only the pixels that are at least `border` from each end of each axis.
-  Scene(Job& job, const PreparedLabels& prepared, const std::optional<View>& given_values, i64 border = 0);
+  /// Keeps only the `counted` section of the pixels; by default all.
+  Scene(Job& job, const PreparedLabels& prepared, const std::optional<View>& given_values,
+        const Section& counted = {});
 
   /// Some of the planes.
   Scene with_planes(i64 first, i64 count) const;
@@ -44,8 +46,5 @@ struct Scene {
   /// The pixels in as few axes as keys and values allow.
   Axes pixels_without_positions() const;
 };
-
-/// Throws ValueError unless the shape of the values ends with that of the labels.
-void check_shapes(const Dims& values, const Dims& labels);
 
 }  // namespace voxpace::labels_detail

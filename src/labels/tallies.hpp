@@ -69,7 +69,4 @@ void sum_on_cpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy n
 void sum_on_gpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const SumTargets& targets,
                 double share);
 
-/// The median of each cell's valid values, which takes a few more reads. `cells` have their extremes.
-std::vector<f64> find_medians(Job& job, const Scene& scene, const std::vector<Tally>& cells, double share);
-
 }  // namespace voxpace::labels_detail

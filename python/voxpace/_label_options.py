@@ -1,0 +1,80 @@
+"""The options of label_sums and label_stats as plain values, which can be sent to other processes."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from voxpace._arguments import integer, real, text
+from voxpace._core import labels as _native
+
+
+@dataclass(frozen=True)
+class SumsOptions:
+    border: int
+    ids: list[int] | None
+    nan: str
+
+    def native(self) -> _native.SumsOptions:
+        return _native.SumsOptions(self.border, self.ids, self.nan)
+
+
+@dataclass(frozen=True)
+class StatsOptions:
+    stats: list[str] | None
+    ids: list[int] | None
+    background: int | None
+    spacing: list[float]
+    nan: str
+
+    def native(self) -> _native.StatsOptions:
+        return _native.StatsOptions(self.stats, self.ids, self.background, self.spacing, self.nan)
+
+
+def _plain(value: Any) -> Any:
+    """An array of any library as Python numbers."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _id_bits(value: Any, name: str, id_type: str) -> int:
+    """An id as int64, which for uint64 labels means the same bits."""
+    value = _plain(value)
+    if isinstance(value, float):  # as np.unique gives for an atlas stored so
+        if not value.is_integer():
+            raise ValueError(f"{name} must be whole, but has {value}")
+        value = int(value)
+    if id_type == "uint64" and isinstance(value, int):
+        if not 0 <= value < 2**64:
+            raise ValueError(f"{name} has {value}, which uint64 labels cannot hold")
+        return value - 2**64 * (value >> 63)
+    return integer(value, name)
+
+
+def one_or_more(value: Any) -> Iterable[Any]:
+    value = _plain(value)
+    return [value] if isinstance(value, str | numbers.Number) or not isinstance(value, Iterable) else value
+
+
+def _id_list(ids: Any, id_type: str) -> list[int] | None:
+    return None if ids is None else [_id_bits(each, "ids", id_type) for each in one_or_more(ids)]
+
+
+def sums_options(id_type: str, border: Any, ids: Any, nan: Any) -> SumsOptions:
+    return SumsOptions(integer(border, "border"), _id_list(ids, id_type), text(nan, "nan"))
+
+
+def stats_options(
+    id_type: str, shape: tuple[int, ...], stats: Any, ids: Any, background: Any, spacing: Any, nan: Any
+) -> StatsOptions:
+    steps = [] if spacing is None else [real(step, "spacing") for step in one_or_more(spacing)]
+    if isinstance(_plain(spacing), Iterable) and len(steps) != len(shape):
+        raise ValueError(f"spacing has {len(steps)} values, but labels has shape {shape}")
+    return StatsOptions(
+        None if stats is None else [text(name, "each of stats") for name in one_or_more(stats)],
+        _id_list(ids, id_type),
+        None if background is None else _id_bits(background, "background", id_type),
+        steps,
+        text(nan, "nan"),
+    )

@@ -1,0 +1,158 @@
+"""Sums and statistics of an image that comes in chunks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxpace import _core
+from voxpace._arguments import integer
+from voxpace._arrays import AnyArray, Table, give_table, take
+from voxpace._context import Context, DeviceLike, context_for
+from voxpace._core import labels as _native
+from voxpace._label_options import StatsOptions, SumsOptions, one_or_more, stats_options, sums_options
+from voxpace._labels import Labels, id_type, take_labels
+
+__all__ = ["LabelSubtotals", "LabelTallies", "label_stats_partial", "label_sums_partial"]
+
+_Self = TypeVar("_Self", bound="_Partial")
+
+
+class _Partial:
+    _native_type: ClassVar[Any]
+    _maker: ClassVar[str]
+
+    def __init__(self, native: Any) -> None:
+        if not isinstance(native, self._native_type):
+            raise TypeError(f"{type(self).__name__} come from vp.{self._maker}")
+        self._native = native
+
+    def merge(self: _Self, *others: _Self) -> _Self:
+        """Joins this with others, in any order. They must not overlap, and must have had the same options."""
+        for other in others:
+            if type(other) is not type(self):
+                raise TypeError(f"cannot merge {type(self).__name__} with {type(other).__name__}")
+        return type(self)(self._native_type.merge([each._native for each in (self, *others)]))
+
+    @classmethod
+    def _from_bytes(cls: type[_Self], data: bytes) -> _Self:
+        return cls(cls._native_type.from_bytes(data))
+
+    def __reduce__(self) -> tuple[Callable[[bytes], _Partial], tuple[bytes]]:
+        return self._from_bytes, (self._native.to_bytes(),)
+
+    def __sizeof__(self) -> int:
+        return int(super().__sizeof__() + self._native.nbytes)
+
+
+class LabelTallies(_Partial):
+    """The statistics of some chunks of an image, from `label_stats_partial`. They can be pickled."""
+
+    _native_type = _native.Tallies
+    _maker = "label_stats_partial"
+
+    def finish(self) -> Table:
+        """The table that `label_stats` gives, for the chunks that were merged."""
+        return give_table(self._native.finish())
+
+
+class LabelSubtotals(_Partial):
+    """The sums of some chunks of an image, from `label_sums_partial`. They can be pickled."""
+
+    _native_type = _native.Subtotals
+    _maker = "label_sums_partial"
+
+    def finish(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """``(ids, sums)`` for the chunks that were merged. Only here does an integer sum have to fit."""
+        ids, sums = self._native.finish()
+        return np.asarray(ids), np.asarray(sums)
+
+
+def _integers(values: Any, name: str) -> tuple[int, ...]:
+    return tuple(integer(each, name) for each in one_or_more(values))
+
+
+def subtotal(
+    context: Context,
+    labels: _core.Array | _native.Labels,
+    values: AnyArray,
+    origin: tuple[int, ...],
+    whole_shape: tuple[int, ...],
+    options: SumsOptions,
+) -> LabelSubtotals:
+    arrays = take(values, "values", context), labels
+    return LabelSubtotals(
+        _native.label_sums_partial(context.native, *arrays, origin, whole_shape, options.native())
+    )
+
+
+def tally(
+    context: Context,
+    labels: _core.Array | _native.Labels,
+    values: AnyArray | None,
+    origin: tuple[int, ...],
+    whole_shape: tuple[int, ...],
+    options: StatsOptions,
+) -> LabelTallies:
+    arrays = labels, None if values is None else take(values, "values", context)
+    return LabelTallies(
+        _native.label_stats_partial(context.native, *arrays, origin, whole_shape, options.native())
+    )
+
+
+def label_sums_partial(
+    values: AnyArray,
+    labels: AnyArray | Labels,
+    *,
+    origin: Iterable[int],
+    whole_shape: Iterable[int],
+    border: int = 0,
+    ids: Iterable[int] | None = None,
+    nan: Literal["propagate", "omit"] = "propagate",
+    device: DeviceLike = "auto",
+) -> LabelSubtotals:
+    """`label_sums` of a chunk whose labels start at ``origin`` in an image of ``whole_shape``.
+
+    ``border`` is the margin of the whole image.
+
+    >>> left = vp.label_sums_partial([1, 2], [5, 9], origin=[0], whole_shape=[3])
+    >>> right = vp.label_sums_partial([3], [5], origin=[2], whole_shape=[3])
+    >>> left.merge(right).finish()
+    (array([5, 9]), array([4, 2]))
+    """
+    context = context_for(device)
+    taken = take_labels(labels, context)
+    place = _integers(origin, "origin"), _integers(whole_shape, "whole_shape")
+    return subtotal(context, taken, values, *place, sums_options(id_type(taken), border, ids, nan))
+
+
+def label_stats_partial(
+    labels: AnyArray | Labels,
+    values: AnyArray | None = None,
+    *,
+    origin: Iterable[int],
+    whole_shape: Iterable[int],
+    stats: str | Iterable[str] | None = None,
+    ids: Iterable[int] | None = None,
+    background: int | None = None,
+    spacing: float | Iterable[float] | None = None,
+    nan: Literal["propagate", "omit"] = "propagate",
+    device: DeviceLike = "auto",
+) -> LabelTallies:
+    """`label_stats` of a chunk whose labels start at ``origin`` in an image of ``whole_shape``.
+
+    Coordinates and positions are those of the whole image. The median is refused.
+
+    >>> left = vp.label_stats_partial([5, 9], origin=[0], whole_shape=[3])
+    >>> right = vp.label_stats_partial([5], origin=[2], whole_shape=[3])
+    >>> left.merge(right).finish()["bbox"].tolist()
+    [[0, 3], [1, 2]]
+    """
+    context = context_for(device)
+    taken = take_labels(labels, context)
+    shape = _integers(whole_shape, "whole_shape")
+    options = stats_options(id_type(taken), shape, stats, ids, background, spacing, nan)
+    return tally(context, taken, values, _integers(origin, "origin"), shape, options)
