@@ -39,5 +39,18 @@ TEST_P(LabelFaults, LoseNoStatistics) {
   });
 }
 
+TEST_P(LabelFaults, LoseNothingOfAStreamedCall) {
+  const Array labels = Array::zeros(DType::int32, {2, 1000});
+  labels.elements<i32>().back() = 5;
+  const Array values = Random(1).array(DType::float32, {32, 2, 1000});
+  const auto prepare = [&](const Context& context) -> Attempt {
+    return [=] {
+      const auto [ids, sums] = label_sums(context, values, labels);
+      return std::vector{ids, sums};
+    };
+  };
+  expect_survives_every_fault(GetParam(), prepare, values.nbytes());
+}
+
 }  // namespace
 }  // namespace voxpace::test

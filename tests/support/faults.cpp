@@ -1,6 +1,9 @@
 #include "support/faults.hpp"
 
-#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <mutex>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -14,19 +17,63 @@ namespace {
 namespace cuda = gpu::cuda;
 namespace opencl = gpu::opencl;
 
-/// Lets some calls through, then fails one.
+/// Lets some calls through, then fails one. Streamed work makes them on two threads.
 struct Countdown {
-  i64 calls_left = -1;
+  std::atomic<i64> calls_left = -1;
 
-  bool strikes() { return std::exchange(calls_left, std::max<i64>(calls_left - 1, -1)) == 0; }
+  bool strikes() { return calls_left-- == 0; }
 };
 
 Countdown compilations;
 Countdown commands;
-i64 live_buffers = 0;
 
-/// Replaces a driver's entry point for as long as it lives. A call that works adds `buffers` to the count.
-template <auto& table, auto member, Countdown* countdown, int failure, int buffers = 0>
+/// The device memory that has been allocated since the traps were set, and not freed.
+class Buffers {
+ public:
+  void add(u64 buffer) {
+    const std::scoped_lock lock(mutex_);
+    live_.insert(buffer);
+  }
+  void remove(u64 buffer) {
+    const std::scoped_lock lock(mutex_);
+    live_.erase(buffer);
+  }
+  std::size_t forget_all() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(live_, {}).size();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<u64> live_;
+};
+
+Buffers buffers;
+
+/// Pinned host memory is a buffer too, but the device keeps that for later calls.
+opencl::Handle create_buffer(decltype(opencl::Api::clCreateBuffer) real, opencl::Handle context,
+                             opencl::Bits flags, opencl::Size bytes, void* host, opencl::Status* status) {
+  opencl::Handle const buffer = real(context, flags, bytes, host, status);
+  if (buffer != nullptr && (flags & opencl::in_host_memory) == 0) buffers.add(std::bit_cast<u64>(buffer));
+  return buffer;
+}
+
+constexpr auto allocate_buffer = [](auto real, cuda::Address* buffer, std::size_t bytes) {
+  const auto status = real(buffer, bytes);
+  if (status == 0) buffers.add(*buffer);
+  return status;
+};
+
+constexpr auto free_buffer = [](auto real, auto buffer) {
+  buffers.remove(std::bit_cast<u64>(buffer));
+  return real(buffer);
+};
+
+constexpr auto pass_on = [](auto real, auto... args) { return real(args...); };
+
+/// Replaces a driver's entry point for as long as it lives. A call that is not made to fail goes to
+/// `forward`.
+template <auto& table, auto member, Countdown* countdown, int failure, auto forward = pass_on>
 class Trap {
  public:
   Trap() { install(table.*member); }
@@ -42,8 +89,7 @@ class Trap {
       if constexpr (countdown != nullptr) {
         if (countdown->strikes()) return failed<Result>(args...);
       }
-      live_buffers += buffers;
-      return real(args...);
+      return forward(real, args...);
     };
   }
 
@@ -67,14 +113,14 @@ constexpr int cuda_invalid_value = 1;
 
 struct Traps {
   Trap<opencl::api, &opencl::Api::clBuildProgram, &compilations, invalid_value> build;
-  Trap<opencl::api, &opencl::Api::clCreateBuffer, &commands, invalid_value, 1> create;
-  Trap<opencl::api, &opencl::Api::clReleaseMemObject, nullptr, 0, -1> release;
+  Trap<opencl::api, &opencl::Api::clCreateBuffer, &commands, invalid_value, create_buffer> create;
+  Trap<opencl::api, &opencl::Api::clReleaseMemObject, nullptr, 0, free_buffer> release;
   Trap<opencl::api, &opencl::Api::clEnqueueWriteBuffer, &commands, invalid_value> write;
   Trap<opencl::api, &opencl::Api::clEnqueueReadBuffer, &commands, opencl::out_of_host_memory> read;
   Trap<opencl::api, &opencl::Api::clEnqueueNDRangeKernel, &commands, opencl::out_of_resources> enqueue;
   Trap<cuda::api, &cuda::DriverApi::cuModuleLoadData, &compilations, cuda_invalid_value> load;
-  Trap<cuda::api, &cuda::DriverApi::cuMemAlloc_v2, &commands, cuda_invalid_value, 1> allocate;
-  Trap<cuda::api, &cuda::DriverApi::cuMemFree_v2, nullptr, 0, -1> deallocate;
+  Trap<cuda::api, &cuda::DriverApi::cuMemAlloc_v2, &commands, cuda_invalid_value, allocate_buffer> allocate;
+  Trap<cuda::api, &cuda::DriverApi::cuMemFree_v2, nullptr, 0, free_buffer> deallocate;
   Trap<cuda::api, &cuda::DriverApi::cuMemcpyHtoDAsync_v2, &commands, cuda_invalid_value> upload;
   Trap<cuda::api, &cuda::DriverApi::cuMemcpyDtoHAsync_v2, &commands, cuda_invalid_value> download;
   Trap<cuda::api, &cuda::DriverApi::cuLaunchKernel, &commands, cuda_invalid_value> launch;
@@ -85,7 +131,7 @@ bool fails_after(Countdown& countdown, i64 calls, const Attempt& attempt) {
   release_cached_memory();  // so that every allocation reaches the driver
   countdown.calls_left = calls;
   const bool threw = throws<DeviceError>([&] { attempt(); });
-  const bool struck = std::exchange(countdown.calls_left, -1) < 0;
+  const bool struck = countdown.calls_left.exchange(-1) < 0;
   EXPECT_EQ(threw, struck) << "at call " << calls;
   return struck;
 }
@@ -93,19 +139,19 @@ bool fails_after(Countdown& countdown, i64 calls, const Attempt& attempt) {
 }  // namespace
 
 void expect_survives_every_fault(const std::string& device,
-                                 const std::function<Attempt(const Context&)>& prepare) {
+                                 const std::function<Attempt(const Context&)>& prepare,
+                                 std::optional<i64> memory_limit) {
   // In an OpenCL context of its own, no kernel has been compiled yet.
   std::optional<CallersOpencl> fresh;
   if (device.starts_with("opencl")) fresh.emplace(device);
   const Context context({.device = device,
                          .budget = Milliseconds(std::numeric_limits<double>::infinity()),
+                         .memory_limit = memory_limit,
                          .stream = fresh ? fresh->queue : nullptr});
-  const std::vector<Array> expected = prepare(Context({.device = device}))();
+  const std::vector<Array> expected = prepare(Context({.device = device, .memory_limit = memory_limit}))();
 
-  context.to_device(Array::zeros(DType::uint8, {1}));  // pins memory, which is kept for good
   release_cached_memory();
   const Traps traps;
-  live_buffers = 0;
   {
     const Attempt attempt = prepare(context);
     // What has compiled stays compiled, so letting one through each time reaches them all.
@@ -121,7 +167,7 @@ void expect_survives_every_fault(const std::string& device,
     EXPECT_GT(calls, 0);
   }
   release_cached_memory();
-  EXPECT_EQ(live_buffers, 0);
+  EXPECT_EQ(buffers.forget_all(), 0U);
 }
 
 }  // namespace voxpace::test
