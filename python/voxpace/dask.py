@@ -5,6 +5,7 @@ These functions take the arguments of their namesakes in `voxpace`, and are lazy
 """
 
 from voxpace._dask_gaussian import gaussian
+from voxpace._dask_labels import label_stats, label_sums
 from voxpace._dask_minmax import minmax
 
-__all__ = ["gaussian", "minmax"]
+__all__ = ["gaussian", "label_stats", "label_sums", "minmax"]
