@@ -44,7 +44,7 @@ class Command {
  public:
   virtual ~Command() = default;
   virtual void declare(Arguments& arguments) = 0;
-  /// `context` follows --device, --budget-ms and --threads. Throw to fail.
+  /// `context` follows --device, --budget-ms, --threads and --memory-limit. Throw to fail.
   virtual void run(const Context& context) = 0;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+#include <limits>
 #include <nlohmann/json.hpp>
 
 namespace voxpace::cli {
@@ -15,7 +17,13 @@ void print(const Json& value) {
 
 Json scalar(const View& array) {
   if (array.size() == 0) return nullptr;
-  return visit_dtype(array.dtype(), [&]<class T>(T) { return Json(+*array.data<T>()); });
+  return visit_dtype(array.dtype(), [&]<class T>(T) {
+    const T value = *array.data<T>();
+    // JSON has no number for these, but Python's float and JavaScript's Number read the words.
+    if (std::isinf(static_cast<double>(value)))
+      return Json(value == std::numeric_limits<T>::infinity() ? "Infinity" : "-Infinity");
+    return Json(+value);
+  });
 }
 
 Json unless_zero(double value) { return value == 0 ? Json() : Json(value); }

@@ -1,13 +1,17 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <csignal>
+#include <charconv>
 #include <list>
+#include <map>
 
 #include "cli/command.hpp"
+#include "cli/completion.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_bar.hpp"
-#include "core/atomic_file.hpp"
+#include "cli/signals.hpp"
 #include "core/fail.hpp"
+#include "io/progress.hpp"
+#include "io/spill.hpp"
 #include "voxpace/version.hpp"
 
 namespace voxpace::cli {
@@ -22,6 +26,25 @@ namespace {
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 
+/// The words that an argument may be, for completion.
+std::map<const CLI::Option*, std::vector<std::string>> suggestions;
+
+CLI::Option* limit_to(const std::vector<std::string>& choices, CLI::Option* option) {
+  suggestions[option] = choices;
+  return option->check(CLI::IsMember(choices));
+}
+
+/// Alone, CLI11 reads 010 as 8, and a number that is too large as the largest.
+std::string make_plain_decimal(std::string& text) {
+  i64 value = 0;
+  const char* end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value);
+  if (error != std::errc() || rest != end)
+    return fmt::format("'{}' is not a whole number that fits int64", text);
+  text = std::to_string(value);
+  return {};
+}
+
 /// One command, its place in the parser, and the options that all commands share.
 class Subcommand final : public Arguments {
  public:
@@ -30,10 +53,15 @@ class Subcommand final : public Arguments {
     parser_->footer("Example:\n  " + entry.example);
     command_->declare(*this);
     parser_->option_defaults()->group("Where and how it runs");
-    optional("--device", &device_,
-             "auto, cpu, gpu, cuda[:n] or opencl[:n]; auto is the CPU, where files are read to");
+    const CLI::Option* device =
+        add("--device", device_,
+            "auto, cpu, gpu, cuda[:n] or opencl[:n]; auto is the CPU, where files are read to");
+    suggestions[device] = {"auto", "cpu", "gpu", "cuda", "opencl"};
     optional("--budget-ms", &budget_ms_, "The longest that one GPU launch should take");
     optional("--threads", &threads_, "CPU threads; by default one per core");
+    add("--memory-limit", memory_limit_, "The most GPU memory to use, in bytes or such as 512M or 2GiB")
+        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+        ->type_name("SIZE");
     optional("--verbose", &verbose_, "Report the device, launches, longest launch and time");
   }
 
@@ -47,7 +75,7 @@ class Subcommand final : public Arguments {
 
   void choice(const std::string& name, std::string* target, const std::vector<std::string>& choices,
               const std::string& help) override {
-    add(name, *target, help)->check(CLI::IsMember(choices))->default_str(*target);
+    limit_to(choices, add(name, *target, help))->default_str(*target);
   }
 
   void nan_policy(NanPolicy* target) override {
@@ -60,7 +88,13 @@ class Subcommand final : public Arguments {
   void run() {
     if (nan_target_ != nullptr) *nan_target_ = nan_ == "omit" ? NanPolicy::omit : NanPolicy::propagate;
     ProgressBar bar;
-    ContextOptions options{.device = device_, .progress = [&](double done) { return bar.show(done); }};
+    io::progress_observer = [&](std::string_view action, double done) { bar.show(action, done); };
+    io::spill_into({});
+    ContextOptions options{.device = device_, .memory_limit = memory_limit_};
+    options.progress = [&](double done) {
+      bar.show("working", done);
+      return true;
+    };
     if (budget_ms_) options.budget = Milliseconds(*budget_ms_);
     if (threads_) options.threads = static_cast<int>(std::clamp<i64>(*threads_, INT_MIN, INT_MAX));
     const Context context(options);
@@ -78,7 +112,12 @@ class Subcommand final : public Arguments {
 
  private:
   CLI::Option* add(const std::string& name, Target target, const std::string& help) {
-    return std::visit([&, this](auto* value) { return this->add(name, *value, help); }, target);
+    CLI::Option* option =
+        std::visit([&, this](auto* value) { return this->add(name, *value, help); }, target);
+    const bool is_integer = std::holds_alternative<i64*>(target) ||
+                            std::holds_alternative<std::optional<i64>*>(target) ||
+                            std::holds_alternative<std::vector<i64>*>(target);
+    return is_integer ? option->transform(CLI::Validator(make_plain_decimal, "")) : option;
   }
   CLI::Option* add(const std::string& name, bool& flag, const std::string& help) {
     return parser_->add_flag(name, flag, help);
@@ -106,10 +145,36 @@ class Subcommand final : public Arguments {
   std::string device_ = "auto";
   std::optional<double> budget_ms_;
   std::optional<i64> threads_;
+  std::optional<i64> memory_limit_;
   bool verbose_ = false;
   std::string nan_ = "propagate";
   NanPolicy* nan_target_ = nullptr;
 };
+
+std::vector<CommandOutline> outlines_of(const CLI::App& app) {
+  std::vector<CommandOutline> outlines;
+  for (const CLI::App* command : app.get_subcommands(nullptr)) {
+    outlines.push_back({command->get_name(), command->get_description()});
+    for (const CLI::Option* option : command->get_options()) {
+      outlines.back().options.push_back({.flag = option->nonpositional() ? option->get_name() : "",
+                                         .help = option->get_description(),
+                                         .takes_value = option->get_expected_max() > 0,
+                                         .choices = suggestions[option]});
+    }
+  }
+  return outlines;
+}
+
+/// CLI11 would look for a command further along the line, and blame the words before it.
+void require_command(const CLI::App& app, std::string_view word) {
+  if (word == "-h" || word == "--help" || word == "--version") return;
+  std::string names;
+  for (const CLI::App* command : app.get_subcommands(nullptr)) {
+    if (command->get_name() == word) return;
+    names += (names.empty() ? "" : ", ") + command->get_name();
+  }
+  fail<UsageError>("'{}' is not a command: start with one of {}, or with --help", word, names);
+}
 
 int run(int argc, char** argv) {
   CLI::App app("Paced, repeatable imaging and signal kernels on CUDA, OpenCL and the CPU", "voxpace");
@@ -119,11 +184,25 @@ int run(int argc, char** argv) {
             [](const auto& a, const auto& b) { return a.name < b.name; });
   std::list<Subcommand> subcommands;
   for (const CommandEntry& entry : commands()) subcommands.emplace_back(app, entry);
+  std::string shell;
+  CLI::App* completion =
+      app.add_subcommand("completion", "Print a script that lets a shell complete these commands");
+  limit_to({"bash", "zsh", "fish"}, completion->add_option("SHELL", shell, "The shell"))->required();
+  completion->footer("Example:\n  source <(voxpace completion bash)");
+  app.footer("voxpace COMMAND --help lists a command's options, with an example.");
 
+  if (argc > 1) require_command(app, argv[1]);
   try {
     app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : exit_usage;
+    fail<UsageError>("{}; see voxpace {} --help", error.what(), argv[1]);
+  }
+  if (completion->parsed()) {
+    fmt::print("{}", completion_script(shell, outlines_of(app)));
+    flush_output();
+    return 0;
   }
   for (Subcommand& subcommand : subcommands) {
     if (!subcommand.was_chosen()) continue;
@@ -132,16 +211,6 @@ int run(int argc, char** argv) {
   }
   fmt::print(stderr, "{}", app.help());
   return exit_usage;
-}
-
-/// Ends the process as the signal would have, but with no half-written file left behind.
-void clean_up_on(int signal) {
-  const auto end = [](int received) {
-    remove_unfinished_file();
-    std::signal(received, SIG_DFL);
-    std::raise(received);
-  };
-  if (std::signal(signal, SIG_IGN) != SIG_IGN) std::signal(signal, end);
 }
 
 int report(const char* message, int status) noexcept {
@@ -157,12 +226,7 @@ int report(const char* message, int status) noexcept {
 
 int main(int argc, char** argv) {
   using namespace voxpace::cli;
-  clean_up_on(SIGINT);
-  clean_up_on(SIGTERM);
-#ifndef _WIN32
-  clean_up_on(SIGHUP);
-  std::signal(SIGXFSZ, SIG_IGN);  // so that a file size limit is an error that we can clean up after
-#endif
+  handle_signals();
   try {
     return run(argc, argv);
   } catch (const UsageError& error) {

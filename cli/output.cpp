@@ -1,5 +1,8 @@
 #include "cli/output.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <cstdio>
@@ -15,6 +18,8 @@ namespace {
 [[noreturn]] void fail_to_write(std::string_view name) {
   fail<FileError>("{}: cannot write: {}", name, std::generic_category().message(errno));
 }
+
+bool is_standard_output(const Path& path) { return path.empty() || path == "-"; }
 
 void print_csv(const Table& table, std::FILE* file, std::string_view name) {
   std::string line;
@@ -35,9 +40,16 @@ void print_csv(const Table& table, std::FILE* file, std::string_view name) {
 
 void tell(std::string_view message) {
   std::string shown;
-  for (const char each : message) {
-    const auto byte = static_cast<u8>(each);
-    shown += byte < ' ' || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, each);
+  const auto is_plain = [](char each) { return each >= ' ' && each <= '~'; };
+  while (!message.empty()) {
+    const auto plain = std::ranges::find_if_not(message, is_plain) - message.begin();
+    shown += message.substr(0, plain);
+    message.remove_prefix(plain);
+    // fmt knows which characters can be printed, and which bytes are not UTF-8.
+    const auto odd = std::ranges::find_if(message, is_plain) - message.begin();
+    const std::string quoted = fmt::format("{:?}", message.substr(0, odd));
+    shown.append(quoted, 1, quoted.size() - 2);
+    message.remove_prefix(odd);
   }
   fmt::print(stderr, "{}\n", shown);
 }
@@ -58,17 +70,22 @@ std::string element_text(const View& array, i64 index) {
   });
 }
 
-void check_table_name(const Path& path) {
+bool is_table_name(const Path& path) {
   const std::string ending = io::ending_of(path);
-  if (!ending.empty() && ending != ".csv" && ending != ".txt") {
+  return ending.empty() || ending == ".csv" || ending == ".txt";
+}
+
+void check_table_name(const Path& path) {
+  if (!is_table_name(path)) {
     fail<FileError>("{}: tables are written as CSV, so the name should end in .csv", path.string());
   }
+  if (!is_standard_output(path)) check_output_place(path);
 }
 
 void write_table(const Table& table, const Path& path) {
   check_table_name(path);
   const Table flat = flatten(table);
-  if (path.empty()) {
+  if (is_standard_output(path)) {
     print_csv(flat, stdout, "standard output");
     return;
   }

@@ -8,16 +8,20 @@
 
 namespace voxpace::cli {
 
-/// One line on standard error. Control characters, which a file may have supplied, are shown as escapes.
+/// One line on standard error. Control characters and stray bytes, which a file may have supplied, are shown
+/// as escapes.
 void tell(std::string_view message);
 
 /// Throws FileError if standard output could not be written.
 void flush_output();
 
+/// Whether the name ends in .csv, .txt or nothing.
+bool is_table_name(const Path& path);
+
 /// Throws now if write_table could not use this name.
 void check_table_name(const Path& path);
 
-/// Writes flatten(table) as CSV whose numbers read back exactly: to a .csv file, or with no path to
+/// Writes flatten(table) as CSV whose numbers read back exactly: to a .csv file, or with no path or "-" to
 /// standard output.
 void write_table(const Table& table, const Path& path = {});
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/atomic_file.hpp"
 #include "core/fail.hpp"
 
 namespace voxpace::cli {
@@ -24,6 +25,7 @@ void check_plot_name(const Path& path) {
   if (!path.empty() && !io::is_picture_name(path)) {
     fail<FileError>("{}: plots are written as PNG, so the name should end in .png", path.string());
   }
+  if (!path.empty()) check_output_place(path);
 }
 
 Array blank_picture(i64 rows, i64 columns, Colour colour) {

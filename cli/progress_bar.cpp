@@ -8,7 +8,7 @@
 
 namespace voxpace::cli {
 
-bool ProgressBar::show(double done) {
+void ProgressBar::show(std::string_view action, double done) {
   constexpr auto first_delay = std::chrono::milliseconds(400);
   constexpr auto interval = std::chrono::milliseconds(100);
   constexpr int width = 40;
@@ -22,9 +22,8 @@ bool ProgressBar::show(double done) {
     next_draw_ = now + interval;
     is_visible_ = isatty(STDERR_FILENO) != 0;
     const std::string filled(static_cast<std::size_t>(done * width), '#');
-    if (is_visible_) fmt::print(stderr, "\r[{:<{}}] {:3.0f}%", filled, width, 100 * done);
+    if (is_visible_) fmt::print(stderr, "\r{} [{:<{}}] {:3.0f}%", action, filled, width, 100 * done);
   }
-  return true;
 }
 
 void ProgressBar::wipe() {

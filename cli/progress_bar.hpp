@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <string_view>
 
 namespace voxpace::cli {
 
@@ -12,8 +13,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { wipe(); }
 
-  /// A Context's progress callback; it never cancels.
-  bool show(double done);
+  void show(std::string_view action, double done);
 
  private:
   void wipe();

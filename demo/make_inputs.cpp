@@ -8,6 +8,7 @@
 
 #include "io/flo.hpp"
 #include "io/image.hpp"
+#include "io/mapping.hpp"
 
 namespace {
 
@@ -17,7 +18,8 @@ using Path = std::filesystem::path;
 /// The atlas with a ball erased, as a brush would.
 void make_edit(const Path& atlas, const Path& folder) {
   constexpr i64 radius = 14;
-  const io::Image image = io::read_image(atlas);
+  io::Image image = io::read_image(atlas);
+  image.data = io::writable(image.data);
   const Dims& shape = image.data.shape();
   const i64 size = size_of(image.data.dtype());
   for (i64 i = 0; i < image.data.size(); ++i) {

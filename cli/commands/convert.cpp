@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "io/image.hpp"
+#include "io/spill.hpp"
 
 namespace voxpace::cli {
 namespace {
@@ -11,7 +12,10 @@ class Convert final : public Command {
     arguments.required("OUT", &output_, "The copy; its ending chooses the format");
   }
 
-  void run(const Context& /*context*/) override { io::write_image(output_, io::read_image(input_)); }
+  void run(const Context& /*context*/) override {
+    io::spill_beside(output_);
+    io::write_image(output_, io::read_image(input_));
+  }
 
  private:
   Path input_;

@@ -4,6 +4,7 @@
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "cli/picture.hpp"
+#include "core/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "voxpace/patch.hpp"
 
@@ -86,6 +87,7 @@ class Diff final : public Command {
       fail<FileError>("{}: -o writes a patch, so the name should end in .vxp; --list writes a table",
                       output_.string());
     }
+    if (!output_.empty()) check_output_place(output_);
     check_table_name(list_);
     check_plot_name(plot_);
     const io::Image before = io::read_image(before_);

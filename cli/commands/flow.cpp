@@ -6,6 +6,7 @@
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "cli/picture.hpp"
+#include "core/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "io/flo.hpp"
 
@@ -64,8 +65,9 @@ class Flow final : public Command {
 
   void run(const Context& context) override {
     const std::string ending = io::ending_of(output_);
-    if (!output_.empty() && ending != ".flo" && ending != ".npy" && ending != ".csv")
+    if (!is_table_name(output_) && ending != ".flo" && ending != ".npy")
       fail<FileError>("{}: the name should end in .flo, .npy or .csv", output_.string());
+    is_table_name(output_) ? check_table_name(output_) : check_output_place(output_);
     check_plot_name(plot_);
     const Array a = read_frame(first_);
     const Array b = read_frame(second_);
@@ -78,7 +80,7 @@ class Flow final : public Command {
       io::write_flo(output_, flow.field);
     } else if (ending == ".npy") {
       io::write_image(output_, {.data = flow.field});
-    } else if (ending == ".csv" || (plot_.empty() && truth_.empty())) {
+    } else if (!output_.empty() || (plot_.empty() && truth_.empty())) {
       write_table(table_of(flow), output_);
     }
     if (!plot_.empty()) write_picture(plot_, picture_of_flow(flow.field));

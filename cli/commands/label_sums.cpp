@@ -18,8 +18,8 @@ class Sums final : public Command {
   }
 
   void run(const Context& context) override {
-    const bool wants_table = output_.empty() || io::ending_of(output_) == ".csv";
-    if (!wants_table) io::check_writable(output_, DType::float64, {1});
+    const bool wants_table = is_table_name(output_);
+    wants_table ? check_table_name(output_) : io::check_writable(output_, DType::float64, {1});
     if (!ids_.empty()) options_.ids = ids_;
     const io::Image labels = read_labels(labels_);
     const auto [ids, sums] = label_sums(context, read_values_on_grid(values_, labels), labels.data, options_);

@@ -1,9 +1,12 @@
 #include "voxpace/minmax.hpp"
 
+#include <algorithm>
+
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "cli/picture.hpp"
 #include "core/shape.hpp"
+#include "io/units.hpp"
 
 namespace voxpace::cli {
 namespace {
@@ -21,17 +24,21 @@ class MinMax final : public Command {
   }
 
   void run(const Context& context) override {
-    const std::string ending = io::ending_of(output_);
-    const bool wants_table = ending.empty() || ending == ".csv" || ending == ".txt";
+    const bool wants_table = is_table_name(output_);
     if (options_.positions && !wants_table)
       throw UsageError("--positions needs a table: give -o a name ending in .csv");
     check_plot_name(plot_);
     const io::Image image = io::read_image(input_);
     if (!axes_.empty()) options_.axes = Dims(axes_.begin(), axes_.end());
+    if (wants_table) {
+      check_table_name(output_);
+    } else {
+      io::check_writable(output_, image.data.dtype(), stacked_shape(image));
+    }
     const Extremes found = minmax(context, image.data, options_);
 
     if (!wants_table) {
-      io::write_image(output_, {.data = stacked(found)});
+      io::write_image(output_, stacked(image, found));
     } else if (!output_.empty() || plot_.empty()) {
       write_table(table_of(found), output_);
     }
@@ -53,19 +60,42 @@ class MinMax final : public Command {
     return table;
   }
 
-  static Array stacked(const Extremes& found) {
+  std::vector<int> kept_axes(const io::Image& image) const {
+    const Dims reduced = checked_axes(options_.axes, image.data.rank());
+    std::vector<int> kept;
+    for (int axis = 0; axis < image.data.rank(); ++axis) {
+      if (std::ranges::count(reduced, axis) == 0) kept.push_back(axis);
+    }
+    return kept;
+  }
+
+  std::string kept_letters(const io::Image& image) const {
+    std::string letters;
+    for (const int axis : kept_axes(image)) letters += image.axes[axis];
+    return letters;
+  }
+
+  Dims stacked_shape(const io::Image& image) const {
     Dims shape{2};
-    for (const i64 extent : found.min.shape()) shape.push_back(extent);
-    Array both(found.min.dtype(), shape);
-    Context().copy(found.min, both.indexed(0, 0));
-    Context().copy(found.max, both.indexed(0, 1));
+    for (const int axis : kept_axes(image)) shape.push_back(image.data.shape()[axis]);
+    return shape;
+  }
+
+  io::Image stacked(const io::Image& image, const Extremes& found) const {
+    io::Image both{.data = Array(found.min.dtype(), stacked_shape(image))};
+    Context().copy(found.min, both.data.indexed(0, 0));
+    Context().copy(found.max, both.data.indexed(0, 1));
+    // Some formats would move a time or channel axis in front of the stack.
+    const std::string letters = kept_letters(image);
+    if (image.spacing.empty() || letters.find_first_of("TC") != std::string::npos) return both;
+    both.axes = 'Q' + letters;
+    both.spacing = {io::no_step};
+    for (const int axis : kept_axes(image)) both.spacing.push_back(image.spacing[axis]);
     return both;
   }
 
   void plot(const io::Image& image, const Extremes& found) const {
-    std::string letters = image.axes;
-    for (const i64 axis : checked_axes(options_.axes, image.data.rank())) letters[axis] = ' ';
-    std::erase(letters, ' ');
+    const std::string letters = kept_letters(image);
     std::vector<Array> pictures;
     for (const Array& projection : {found.min, found.max}) {
       const View plane = middle_slice({.data = projection, .axes = letters, .affine = image.affine});

@@ -2,6 +2,8 @@
 
 #include "cli/command.hpp"
 #include "io/image.hpp"
+#include "io/mapping.hpp"
+#include "io/spill.hpp"
 
 namespace voxpace::cli {
 namespace {
@@ -16,9 +18,11 @@ class ApplyPatch final : public Command {
   }
 
   void run(const Context& context) override {
+    io::spill_beside(output_);
     const Patch patch = Patch::load(patch_);
-    io::check_writable(output_, patch.dtype(), patch.shape());
-    const io::Image image = io::read_image(input_);
+    io::Image image = io::read_image(input_);
+    io::check_writable(output_, image.data.dtype(), image.data.shape(), image.axes);
+    image.data = io::writable(image.data);
     is_reversed_ ? patch.revert(context, image.data) : patch.apply(context, image.data);
     io::write_image(output_, image);
   }

@@ -6,6 +6,7 @@
 #include "cli/picture.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "io/spill.hpp"
 #include "voxpace/gaussian.hpp"
 
 namespace voxpace::cli {
@@ -90,7 +91,14 @@ class Smooth final : public Command {
     for (const std::string& text : sigmas_) sigmas.push_back(parse_sigma(text));
     options_.method = gaussian_method_named(method_);
     check_plot_name(plot_);
-    const io::Image image = io::read_image(input_).in_colour();
+    io::spill_beside(output_);
+    io::Image image = io::read_image(input_);
+    if (io::is_picture_name(output_)) {
+      // Smoothing makes shades that 1 to 4 bits do not have.
+      options_.cval *= image.eight_bit_gain();
+      image = image.in_eight_bits();
+    }
+    image = image.in_colour();
     choose_filters(image, sigmas);
     choose_dtype(image.data.dtype());
     io::check_writable(output_, options_.dtype.value_or(DType::float32), image.data.shape(), image.axes);

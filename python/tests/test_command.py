@@ -3,6 +3,11 @@
 import csv
 import io
 import json
+import os
+import re
+import subprocess
+import time
+from pathlib import Path
 
 import nibabel
 import numpy as np
@@ -86,6 +91,8 @@ def test_any_array_becomes_a_nifti_file(run_voxpace, tmp_path, shape):
     np.save(tmp_path / "in.npy", values)
     run_voxpace("convert", "in.npy", "out.nii")
     assert_array_equal(np.asarray(nibabel.load(tmp_path / "out.nii").dataobj).T, values, strict=True)
+    header = nibabel.load(tmp_path / "out.nii").header
+    assert header.diagnose_binaryblock((tmp_path / "out.nii").read_bytes()[: header.sizeof_hdr]) == ""
 
 
 @pytest.mark.parametrize(
@@ -188,3 +195,134 @@ def test_bench_reports_time_floor_and_ratio(run_voxpace):
     [row] = json.loads(run_voxpace("bench", "minmax/u8-rows", "--json").stdout)
     assert row["ratio"] == pytest.approx(row["time_ms"] / row["floor_ms"])
     assert "nothing" in run_voxpace("bench", "nothing", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["smoth", "a.npy"], "'smoth' is not a command: start with one of bench, "),
+        (["--device", "cpu", "info", "a.npy"], "'--device' is not a command"),
+        (["smooth", "a.npy", "b.npy"], "--sigma is required; see voxpace smooth --help"),
+        (["stats", "a.npy", "--ids", 2**64], "not a whole number"),
+        (["info", "a.npy", "--memory-limit", "lots"], "--memory-limit"),
+    ],
+)
+def test_a_wrong_line_is_told_what_to_do(run_voxpace, arguments, advice):
+    [line] = run_voxpace(*arguments, status=2).stderr.splitlines()
+    assert advice in line
+
+
+def test_integers_are_decimal(run_voxpace, tmp_path):
+    np.save(tmp_path / "labels.npy", np.array([8, 9, 10, 10]))
+    table = run_voxpace("stats", "labels.npy", "--ids", "010,009", "--stats", "centroid").stdout
+    assert [line.split(",")[:2] for line in table.splitlines()[1:]] == [["10", "2"], ["9", "1"]]
+
+
+def test_the_memory_limit_reaches_the_device(run_voxpace, volume, device):
+    if device == "cpu":
+        pytest.skip("the limit is for devices with memory of their own")
+    run_voxpace("minmax", volume, "--device", device, "--memory-limit", "1MiB")
+    assert "memory" in run_voxpace("minmax", volume, "--device", device, "--memory-limit", 1, status=1).stderr
+
+
+def test_a_dash_is_standard_output(run_voxpace, volume):
+    assert run_voxpace("minmax", volume, "-o", "-").stdout.startswith("min,max")
+
+
+def test_json_keeps_infinities(run_voxpace, tmp_path):
+    np.save(tmp_path / "in.npy", np.array([np.inf, np.nan, -np.inf], np.float32))
+    info = json.loads(run_voxpace("info", "in.npy", "--json").stdout, parse_constant=pytest.fail)
+    assert (float(info["min"]), float(info["max"])) == (-np.inf, np.inf)
+
+
+def test_stray_bytes_and_controls_from_a_file_are_escaped(run_voxpace, volume, tmp_path):
+    path = tmp_path / "é.npy"
+    path.write_bytes((tmp_path / volume).read_bytes().replace(b"f4', ", b"\xc2\x9b\xff',", 1))
+    assert "é.npy: its element type '\\x9b\\xff'" in run_voxpace("info", path, status=1).stderr
+
+
+@pytest.mark.parametrize("plot", ["no/a.png", "folder.png"])
+def test_no_output_is_written_if_another_has_no_place(run_voxpace, volume, tmp_path, plot):
+    (tmp_path / "folder.png").mkdir()
+    done = run_voxpace("smooth", volume, volume, "--sigma", 1, "--plot", plot, status=1)
+    assert f"{plot}: cannot write" in done.stderr
+    assert_array_equal(np.load(tmp_path / volume), VOLUME)
+
+
+@pytest.mark.parametrize("name", ["both.nii", "both.nrrd", "both.tif"])
+def test_projections_keep_their_spacing(run_voxpace, tmp_path, name):
+    nibabel.save(nibabel.Nifti1Image(VOLUME.T, np.diag([0.5, 2, 4, 1])), tmp_path / "in.nii")
+    run_voxpace("minmax", "in.nii", "--axis", 0, "-o", name)
+    info = json.loads(run_voxpace("info", name, "--json").stdout)
+    assert (info["shape"], info["spacing"][1:]) == ([2, 5, 6], [2, 0.5])
+
+
+@pytest.mark.parametrize("name", ["in.png", "in.tif", "in.npy"])
+def test_white_stays_white_in_a_picture_of_one_bit(run_voxpace, tmp_path, name):
+    mask = np.tile(np.arange(41) > 20, (9, 1))
+    np.save(tmp_path / name, mask) if name == "in.npy" else Image.fromarray(mask).save(tmp_path / name)
+    run_voxpace("smooth", name, "out.png", "--sigma", 2)
+    assert_array_equal(Image.open(tmp_path / "out.png"), vp.gaussian(mask * np.uint8(255), 2, dtype="uint8"))
+    run_voxpace("smooth", name, "out.npy", "--sigma", 2)
+    assert_array_equal(np.load(tmp_path / "out.npy"), vp.gaussian(mask, 2))
+
+
+def test_a_png_keeps_its_depth_while_its_values_fit(run_voxpace, tmp_path):
+    mask = VOLUME[0] > 0
+    Image.fromarray(mask).save(tmp_path / "in.png")
+    run_voxpace("convert", "in.png", "out.png")
+    assert_array_equal(np.asarray(Image.open(tmp_path / "out.png")), mask, strict=True)
+    np.save(tmp_path / "after.npy", mask * np.uint8(2))
+    run_voxpace("diff", "in.png", "after.npy", "-o", "edit.vxp")
+    run_voxpace("patch", "in.png", "edit.vxp", "out.png")
+    assert_array_equal(Image.open(tmp_path / "out.png"), 2 * mask)
+
+
+@pytest.mark.parametrize(("mode", "key"), [("L", 7), ("RGB", (7, 8, 9))])
+def test_a_png_keeps_its_transparent_colour(run_voxpace, tmp_path, mode, key):
+    Image.new(mode, (3, 2), key).save(tmp_path / "in.png", transparency=key)
+    run_voxpace("convert", "in.png", "out.png")
+    assert Image.open(tmp_path / "out.png").info["transparency"] == key
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("s", ["smooth", "stats"]),
+        ("smooth a.npy --s", ["--sigma", "--spacing"]),
+        ("smooth --method d", ["direct"]),
+        ("info --device c", ["cpu", "cuda"]),
+        ("completion f", ["fish"]),
+        ("info s", []),
+    ],
+)
+def test_bash_completes(run_voxpace, line, offered):
+    script = run_voxpace("completion", "bash").stdout
+    script += (
+        f'COMP_WORDS=(voxpace {line}); COMP_CWORD={len(line.split())}; _voxpace; echo "${{COMPREPLY[@]}}"'
+    )
+    assert subprocess.check_output(["bash", "-c", script], text=True).split() == offered
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_long_work_shows_a_bar_only_on_a_terminal(tmp_path, is_terminal):
+    np.lib.format.open_memmap(tmp_path / "in.npy", "w+", "uint8", (8 << 20,))
+    os.mkfifo(tmp_path / "out.npy")
+    ours, theirs = os.openpty() if is_terminal else os.pipe()
+    command = [Path(vp.__file__).parent / "bin" / "voxpace", "convert", "in.npy", "out.npy"]
+    with (
+        subprocess.Popen(command, cwd=tmp_path, stderr=theirs) as process,
+        (tmp_path / "out.npy").open("rb") as output,
+    ):
+        # A slow reader makes the work long, on any machine.
+        output.read(2 << 20)
+        time.sleep(0.5)
+        output.read()
+    os.write(theirs, b"end")
+    shown = b""
+    while not shown.endswith(b"end"):
+        shown += os.read(ours, 4096)
+    os.close(ours)
+    os.close(theirs)
+    assert process.returncode == 0
+    assert re.fullmatch(rb"(\rwriting \[#+ *\] +\d+%)+\r\x1b\[Kend" if is_terminal else rb"end", shown)

@@ -1,5 +1,6 @@
 """Damaged inputs, limits, and outputs that fail half way."""
 
+import os
 import resource
 import signal
 import struct
@@ -132,6 +133,70 @@ def test_a_file_larger_than_memory_is_read_only_where_needed(run_voxpace, tmp_pa
             header.write_to(file)
         file.truncate(file.tell() + np.prod(shape))
     assert len(run_voxpace("diff", name, name, "--box", "1000:1001,:9,:9").stdout.splitlines()) == 1
+
+
+SMALL_MEMORY = 48 * 2**20
+
+
+def run_in_small_memory(folder, *arguments, most_file_bytes=resource.RLIM_INFINITY):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (SMALL_MEMORY, SMALL_MEMORY))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (most_file_bytes, most_file_bytes))
+
+    command = [VOXPACE, *arguments, "--threads", "1"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False, preexec_fn=limit)
+
+
+@pytest.fixture(scope="module")
+def large():
+    values = np.random.default_rng(3).random((50, 512, 512), np.float32)
+    assert values.nbytes > SMALL_MEMORY
+    return values
+
+
+def test_smooth_needs_no_room_in_memory(tmp_path, large):
+    np.save(tmp_path / "in.npy", large)
+    assert run_in_small_memory(tmp_path, "smooth", "in.npy", "out.nii", "--sigma", "1").stderr == ""
+    assert np.array_equal(np.asarray(nib.load(tmp_path / "out.nii").dataobj).T, vp.gaussian(large, 1))
+    assert sorted(os.listdir(tmp_path)) == ["in.npy", "out.nii"]
+
+
+def test_convert_needs_no_room_in_memory(tmp_path, large):
+    np.save(tmp_path / "in.npy", large.astype(">f4").T)
+    assert run_in_small_memory(tmp_path, "convert", "in.npy", "out.npy").stderr == ""
+    assert np.array_equal(np.load(tmp_path / "out.npy"), large.T)
+
+
+def test_patch_needs_no_room_in_memory(tmp_path, large):
+    edited = large.copy()
+    edited[:, :, 7] = 2
+    np.save(tmp_path / "in.npy", large)
+    vp.diff(large, edited).save(tmp_path / "edit.vxp")
+    assert run_in_small_memory(tmp_path, "patch", "in.npy", "edit.vxp", "in.npy").stderr == ""
+    assert np.array_equal(np.load(tmp_path / "in.npy"), edited)
+
+
+def test_no_room_on_the_disk_either_is_an_error(tmp_path):
+    np.lib.format.open_memmap(tmp_path / "in.npy", "w+", "uint8", (64, 512, 512))
+    done = run_in_small_memory(tmp_path, "smooth", "in.npy", "out.npy", "--sigma", "1", most_file_bytes=2**20)
+    assert done.returncode == 1
+    assert "fit neither in memory nor in .: File too large" in done.stderr
+    assert os.listdir(tmp_path) == ["in.npy"]
+
+
+@pytest.mark.parametrize("name", ["out.nii", "out.nii.gz"])
+def test_an_input_that_shrinks_is_an_error(tmp_path, name):
+    np.save(tmp_path / "in.npy", np.random.default_rng(4).random((1024, 1024)))
+    os.mkfifo(tmp_path / name)
+    command = [VOXPACE, "convert", "in.npy", name]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        # The command has mapped its input when it opens the pipe, and cannot get far until that is read.
+        with (tmp_path / name).open("rb") as output:
+            os.truncate(tmp_path / "in.npy", 4096)
+            output.read()
+        [line] = process.stderr.readlines()
+    assert process.returncode == 1
+    assert "shortened while in use" in line
 
 
 @pytest.mark.parametrize("name", ["a.npy", "a.nii", "a.hdr", "a.nrrd", "a.tif"])

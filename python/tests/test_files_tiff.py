@@ -1,6 +1,7 @@
 """TIFF and JPEG, against tifffile and Pillow."""
 
 import json
+import zlib
 
 import numpy as np
 import pytest
@@ -145,6 +146,35 @@ def test_colours_survive_a_tiff(run_voxpace, tmp_path, mode):
         with Image.open(tmp_path / name) as found:
             assert found.mode == mode
             assert_same(np.asarray(found.convert("RGBA")), np.asarray(picture.convert("RGBA")))
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.btf", "a.ome.btf"])
+def test_a_btf_is_a_bigtiff(run_voxpace, hyperstack, tmp_path, name):
+    run_voxpace("convert", "h.tif", name)
+    with tifffile.TiffFile(tmp_path / name) as written:
+        assert written.is_bigtiff == name.endswith(".btf")
+        assert written.series[0].axes == "TZCYX"
+        np.testing.assert_array_equal(written.asarray(), hyperstack, strict=True)
+
+
+def write_deflated(path, stream, shape):
+    tifffile.imwrite(
+        path, iter([stream]), shape=shape, dtype="uint8", compression="zlib", rowsperstrip=shape[0]
+    )
+
+
+def test_a_padded_strip_is_read_to_its_end(run_voxpace, tmp_path):
+    write_deflated(tmp_path / "a.tif", zlib.compress(b"\7" * 64 * 16), (9, 64))
+    run_voxpace("convert", "a.tif", "a.npy")
+    np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), np.full((9, 64), 7))
+
+
+def test_damage_that_lengthens_a_strip_is_seen(run_voxpace, tmp_path):
+    values = noise((9, 64)).tobytes()
+    write_deflated(
+        tmp_path / "a.tif", zlib.compress(b"?" + values)[:-4] + zlib.compress(values)[-4:], (9, 64)
+    )
+    assert "damaged" in run_voxpace("info", "a.tif", status=1).stderr
 
 
 def test_planes_of_colour_become_a_png(run_voxpace, tmp_path):

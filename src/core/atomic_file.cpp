@@ -1,12 +1,15 @@
 #include "core/atomic_file.hpp"
 
-#ifdef __linux__
+#ifdef _WIN32
+#include <io.h>
+#else
 #include <fcntl.h>
 #include <unistd.h>
 #endif
 
 #include <atomic>
 #include <cerrno>
+#include <cstdio>
 #include <fstream>
 #include <memory>
 #include <random>
@@ -83,14 +86,37 @@ void require_writable(const fs::path& path, fs::perms permissions) {
   if (!std::ofstream(path, std::ios::app)) fail_to_write(path, last_error());
 }
 
+void flush_to_disk(const fs::path& file, const fs::path& shown) {
+#ifdef _WIN32
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened(_wfopen(file.c_str(), L"ab"), std::fclose);
+  const bool is_flushed = opened && _commit(_fileno(opened.get())) == 0;
+#else
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened(std::fopen(file.c_str(), "ab"), std::fclose);
+  // EINVAL is a file system that has nothing to flush.
+  const bool is_flushed = opened && (fsync(fileno(opened.get())) == 0 || errno == EINVAL);
+#endif
+  if (!is_flushed) fail_to_write(shown, last_error());
+}
+
 }  // namespace
+
+void check_output_place(const fs::path& path) {
+  std::error_code error;
+  const fs::file_status existing = fs::status(path, error);
+  if (!fs::status_known(existing)) fail_to_write(path, error);
+  if (fs::is_directory(existing)) fail_to_write(path, std::make_error_code(std::errc::is_a_directory));
+  if (fs::is_regular_file(existing)) require_writable(path, existing.permissions());
+  if (!fs::exists(existing) && !fs::is_directory(fs::absolute(followed(path)).parent_path()))
+    fail<FileError>("{}: cannot write: its folder does not exist", path.string());
+}
 
 void remove_unfinished_file() noexcept {
   std::error_code ignored;
   if (const fs::path* path = unfinished.exchange(nullptr)) fs::remove(*path, ignored);
 }
 
-void write_atomically(const fs::path& path, FunctionRef<void(const fs::path&)> write) {
+void write_atomically(const fs::path& path, FunctionRef<void(const fs::path&)> write, Sync sync) {
+  check_output_place(path);
   std::error_code error;
   const fs::file_status existing = fs::status(path, error);
   // A rename would replace a device or a pipe, such as /dev/stdout, with a file.
@@ -98,13 +124,12 @@ void write_atomically(const fs::path& path, FunctionRef<void(const fs::path&)> w
     write(path);
     return;
   }
-  if (!fs::status_known(existing)) fail_to_write(path, error);
-  if (fs::exists(existing)) require_writable(path, existing.permissions());
   const fs::path target = fs::exists(existing) ? fs::canonical(path) : followed(path);
   const auto fill = [&](const fs::path& file) {
     if (!std::ofstream(file)) fail_to_write(path, last_error());
     if (fs::exists(existing)) fs::permissions(file, existing.permissions(), error);
     write(file);
+    if (sync == Sync::yes) flush_to_disk(file, path);
   };
   const Temporary temporary(target);
   if (!write_unnamed(temporary.path(), path, fill)) fill(temporary.path());
@@ -112,15 +137,17 @@ void write_atomically(const fs::path& path, FunctionRef<void(const fs::path&)> w
   if (error) fail_to_write(path, error);
 }
 
-void write_atomically(const fs::path& path, std::initializer_list<std::span<const std::byte>> parts) {
-  write_atomically(path, [&](const fs::path& temporary) {
+void write_atomically(const fs::path& path, std::initializer_list<std::span<const std::byte>> parts,
+                      Sync sync) {
+  const auto write = [&](const fs::path& temporary) {
     std::ofstream file(temporary, std::ios::binary);
     for (const auto& part : parts) {
       file.write(reinterpret_cast<const char*>(part.data()), static_cast<std::streamsize>(part.size()));
     }
     file.close();
     if (!file) fail_to_write(path, last_error());
-  });
+  };
+  write_atomically(path, write, sync);
 }
 
 }  // namespace voxpace

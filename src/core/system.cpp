@@ -32,7 +32,7 @@ class HostIsFull : public std::bad_alloc {
 
 }  // namespace
 
-std::shared_ptr<void> allocate_host(i64 bytes) {
+std::shared_ptr<void> allocate_on_heap(i64 bytes) {
   constexpr i64 cache_line = 64;
   constexpr i64 huge_page = 2 * MiB;
   const bool large = bytes >= 2 * huge_page;

@@ -12,7 +12,10 @@
 namespace voxpace {
 
 /// Uninitialised memory, aligned for any vector load.
-std::shared_ptr<void> allocate_host(i64 bytes);
+std::shared_ptr<void> allocate_on_heap(i64 bytes);
+
+/// Where host arrays get such memory. A program may point it elsewhere before it starts any work.
+inline std::shared_ptr<void> (*allocate_host)(i64 bytes) = allocate_on_heap;
 
 i64 host_memory_bytes();
 

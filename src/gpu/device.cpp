@@ -23,7 +23,7 @@ void dump_if_asked(const Kernel& kernel) {
   if (!folder) return;
   const std::string text = portable_text(kernel);
   const std::string name = fmt::format("{}-{:016x}.cl", kernel.name(), stable_hash(text));
-  write_atomically(std::filesystem::path(*folder) / name, {std::as_bytes(std::span(text))});
+  write_atomically(std::filesystem::path(*folder) / name, {std::as_bytes(std::span(text))}, Sync::no);
 }
 
 }  // namespace

@@ -66,7 +66,8 @@ void KernelCache::store(std::string_view key, std::string_view binary) const {
   try {
     if (fs::create_directories(folder_)) fs::permissions(folder_, fs::perms::owner_all);
     if (!is_private_folder(folder_)) return;
-    write_atomically(path_of(key), {bytes_of(key), bytes_of(checksum_line(binary)), bytes_of(binary)});
+    write_atomically(path_of(key), {bytes_of(key), bytes_of(checksum_line(binary)), bytes_of(binary)},
+                     Sync::no);
     trim();
   } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): a cache may be read-only or full
   }

@@ -8,6 +8,7 @@
 
 #include "core/atomic_file.hpp"
 #include "io/formats.hpp"
+#include "io/mapping.hpp"
 #include "io/stream.hpp"
 #include "voxpace/context.hpp"
 
@@ -42,7 +43,8 @@ Array read_flo(const std::filesystem::path& path) {
     if (header.magic != Header().magic) fail<FileError>("not a .flo file");
     if (header.width < 1 || header.height < 1)
       fail<FileError>("damaged: its header claims {} by {} pixels", header.width, header.height);
-    Array field = file.read_array(DType::float32, {header.height, header.width, 2}, /*swap_bytes=*/false);
+    Array field =
+        writable(file.read_array(DType::float32, {header.height, header.width, 2}, /*swap_bytes=*/false));
     file.verify();
     replace_unknown_vectors(field, std::numeric_limits<f32>::quiet_NaN());
     return field;

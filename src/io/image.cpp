@@ -1,7 +1,7 @@
 #include "io/image.hpp"
 
 #include <algorithm>
-#include <cctype>
+#include <cmath>
 
 #include "core/atomic_file.hpp"
 #include "core/fail.hpp"
@@ -58,20 +58,12 @@ Image dense(Image image) {
 
 }  // namespace
 
-std::string ending_of(const fs::path& path) {
-  std::string ending = path.extension().string();
-  std::transform(ending.begin(), ending.end(), ending.begin(),
-                 [](unsigned char c) { return std::tolower(c); });
-  return ending == ".gz" ? ending_of(path.stem()) + ending : ending;
-}
-
-bool is_picture_name(const fs::path& path) { return ending_of(path) == ".png"; }
-
 Image Image::with_data(Array values) const {
   Image image = *this;
   image.data = std::move(values);
   image.palette.clear();
   image.transparent_colour.clear();
+  image.packed_bits = 0;
   return image;
 }
 
@@ -138,6 +130,23 @@ Image Image::in_colour() const {
   return image;
 }
 
+double Image::eight_bit_gain() const {
+  const int bits = data.dtype() == DType::boolean ? 1 : packed_bits;
+  return bits == 0 || !palette.empty() ? 1 : 255.0 / ((1 << bits) - 1);
+}
+
+Image Image::in_eight_bits() const {
+  const double gain = eight_bit_gain();
+  if (gain == 1) return *this;
+  const auto widen = [&](unsigned value) {
+    return static_cast<u8>(std::min(std::lround(value * gain), 255L));
+  };
+  Image image = with_data(Array(DType::uint8, data.shape()));
+  std::ranges::transform(data.elements<u8>(), image.data.data<u8>(), widen);
+  for (const u16 level : transparent_colour) image.transparent_colour.push_back(widen(level));
+  return image;
+}
+
 Image read_image(const fs::path& path) {
   return about_file(path, [&] { return dense(format_of(path).read(path)); });
 }
@@ -147,6 +156,7 @@ void check_writable(const fs::path& path, DType dtype, const Dims& shape, std::s
   about_file(path, [&] {
     format_of(path).check(dtype, moves_channels ? Dims{shape[1], shape[2], shape[0]} : shape);
   });
+  check_output_place(path);
 }
 
 void write_image(const fs::path& path, const Image& image) {

@@ -20,7 +20,7 @@ struct NrrdHeader;
 
 /// An array from a file, with what the file says about it.
 struct Image {
-  /// Dense, in C order and the host's byte order. It may be mapped, but a change never reaches the file.
+  /// Dense, in C order and the host's byte order. If it is mapped from the file, it is read-only.
   Array data;
   /// A letter per axis: Z, Y and X for space, T for time, C for channels and Q for unknown.
   std::string axes = {};
@@ -32,6 +32,8 @@ struct Image {
   std::vector<std::array<u8, 4>> palette = {};
   /// A value per channel that stands for a transparent pixel; empty if there is none.
   std::vector<u16> transparent_colour = {};
+  /// How many bits the file gave each uint8 value, if under 8; otherwise 0.
+  int packed_bits = 0;
   /// Whether the last channel is opacity.
   bool has_alpha = false;
   /// Lets a NIfTI output keep the rest of a NIfTI input's header.
@@ -50,6 +52,10 @@ struct Image {
   /// The colours of a palette image, with alpha only if one is not opaque; an image with a transparent
   /// colour, with alpha. Any other image as it is.
   Image in_colour() const;
+  /// A picture of under 8 bits, or a bool array, as uint8 in which white is 255. Any other image as it is.
+  Image in_eight_bits() const;
+  /// What that multiplies values by.
+  double eight_bit_gain() const;
 };
 
 /// Reads .npy, PNG, JPEG, TIFF, NIfTI or NRRD, by the name's ending. Throws FileError with the name and the

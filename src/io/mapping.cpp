@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
@@ -11,19 +13,64 @@
 #include "core/shape.hpp"
 
 namespace voxpace::io {
+namespace {
+
+struct Mapping;
+
+/// Those that are open, where a signal handler can find them. No command has nearly this many.
+std::array<std::atomic<const Mapping*>, 16> mappings{};
+
+struct Mapping {
+  Mapping(const std::filesystem::path& path, std::size_t length) : name(path.string()), size(length) {
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+    if (!file) fail_by_errno("read");
+    if (size == 0) return;
+    start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
+    if (start == MAP_FAILED) fail_by_errno("map it into memory");
+    replace_entry(nullptr, this);
+  }
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping() {
+    replace_entry(this, nullptr);
+    if (size > 0) munmap(start, size);
+  }
+
+  static void replace_entry(const Mapping* from, const Mapping* to) {
+    for (auto& entry : mappings) {
+      if (const Mapping* expected = from; entry.compare_exchange_strong(expected, to)) return;
+    }
+  }
+
+  std::string name;
+  std::size_t size;
+  void* start = nullptr;
+};
+
+Array copy_of(const View& dense) {
+  Array copy(dense.dtype(), dense.shape());
+  std::copy_n(dense.data(), dense.nbytes(), copy.data());
+  return copy;
+}
+
+}  // namespace
+
+const char* file_mapped_at(const void* address) noexcept {
+  for (const Mapping* mapping : mappings) {
+    if (mapping == nullptr) continue;
+    const auto offset =
+        reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(mapping->start);
+    if (offset < mapping->size) return mapping->name.c_str();
+  }
+  return nullptr;
+}
 
 MappedFile::MappedFile(const std::filesystem::path& path) {
   std::error_code error;
   const std::size_t size = std::filesystem::file_size(path, error);
   if (error) fail<FileError>("cannot read: {}", error.message());
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
-  if (!file) fail_by_errno("read");
-  if (size == 0) return;
-  // With swap reserved for every page that might change, a file larger than memory would be refused.
-  void* start =
-      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fileno(file.get()), 0);
-  if (start == MAP_FAILED) fail_by_errno("map it into memory");
-  start_.reset(start, [size](void* address) { munmap(address, size); });
+  const auto mapping = std::make_shared<Mapping>(path, size);
+  start_ = {mapping, mapping->start};
   size_ = static_cast<i64>(size);
 }
 
@@ -34,14 +81,15 @@ Array MappedFile::array_at(i64 offset, DType dtype, const Dims& shape, bool swap
                     offset < 0 ? size_ : std::max<i64>(size_ - offset, 0));
   }
   std::byte* first = static_cast<std::byte*>(start_.get()) + offset;
-  Array array(View(Memory::host, first, dtype, shape), start_);
-  if (offset % size_of(dtype) != 0) {
-    array = Array(dtype, shape);
-    std::copy_n(first, claimed, array.data());
-  }
-  if (swap_bytes) swap_byte_order(array);
-  return array;
+  const View stored = View(Memory::host, first, dtype, shape).read_only();
+  swap_bytes &= size_of(dtype) > 1;
+  if (!swap_bytes && offset % size_of(dtype) == 0) return {stored, start_};
+  Array copy = copy_of(stored);
+  if (swap_bytes) swap_byte_order(copy);
+  return copy;
 }
+
+Array writable(const Array& dense) { return dense.is_read_only() ? copy_of(dense) : dense; }
 
 void swap_byte_order(const View& values) {
   const i64 size = size_of(values.dtype());
@@ -58,6 +106,8 @@ void require_room(i64 claimed, i64 file_bytes, i64 best_ratio) {
 }
 
 void fail_by_errno(std::string_view action) {
+  // A system call that is given the lost pages of a mapping raises no signal.
+  if (errno == EFAULT) fail<FileError>("cannot {}: the input was shortened while in use", action);
   fail<FileError>("cannot {}: {}", action, std::generic_category().message(errno));
 }
 

@@ -10,7 +10,7 @@
 
 namespace voxpace::io {
 
-/// A file whose pages are read when they are touched. Changes to them never reach the file.
+/// A file whose pages are read when they are touched.
 class MappedFile {
  public:
   explicit MappedFile(const std::filesystem::path& path);
@@ -19,13 +19,21 @@ class MappedFile {
   std::string_view bytes() const {
     return {static_cast<const char*>(start_.get()), static_cast<std::size_t>(size_)};
   }
-  /// The array that starts at a byte, which may outlive this object. It is a copy if that is unaligned.
+  /// The array that starts at a byte, which may outlive this object. It is read-only, unless it had to be
+  /// copied to align it or swap its bytes.
   Array array_at(i64 offset, DType dtype, const Dims& shape, bool swap_bytes) const;
 
  private:
   std::shared_ptr<void> start_;
   i64 size_ = 0;
 };
+
+/// The name of the file that is mapped at an address, or null. For the handler of SIGBUS, which is how a
+/// file that has shrunk, or a failing disk, shows.
+const char* file_mapped_at(const void* address) noexcept;
+
+/// The array itself, or a copy if it is read-only.
+Array writable(const Array& dense);
 
 /// Changes the byte order of a dense array.
 void swap_byte_order(const View& values);

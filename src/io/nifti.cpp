@@ -227,8 +227,10 @@ std::filesystem::path partner_of(std::filesystem::path path) {
 void set_geometry(nifti_image& fields, const Image& image) {
   if (!image.spacing.empty()) fields.xyz_units = NIFTI_UNITS_MM;
   std::array steps{&fields.dx, &fields.dy, &fields.dz, &fields.dt, &fields.du, &fields.dv, &fields.dw};
-  for (int axis = 0; axis < fields.ndim && !image.spacing.empty(); ++axis) {
-    const double step = image.spacing.at(fields.ndim - 1 - axis);
+  // Readers complain of a step of 0, even along an axis that the image lacks.
+  for (int axis = 0; axis < most_axes; ++axis) {
+    const bool is_given = axis < fields.ndim && !image.spacing.empty();
+    const double step = is_given ? image.spacing.at(fields.ndim - 1 - axis) : no_step;
     *steps.at(axis) = fields.pixdim[axis + 1] = std::isnan(step) ? 1 : step;
   }
   if (!image.affine) return;
@@ -255,6 +257,7 @@ void write_header(Writer& file, nifti_image fields, int (*convert)(const nifti_i
   fields.nifti_type = std::is_same_v<Header, nifti_2_header> ? NIFTI_FTYPE_NIFTI2_1 : NIFTI_FTYPE_NIFTI1_1;
   Header header{};
   if (convert(&fields, &header) != 0) fail<FileError>("its header does not fit the NIfTI format");
+  header.pixdim[0] = 1;  // the qform's handedness, which must be valid even with no qform
   write_record(file, header, Array::zeros(DType::uint8, {extension_flag_bytes}), is_pair);
 }
 
@@ -357,7 +360,10 @@ void write_nifti(const Output& output, const Image& image) {
   const Array values = write_header_of(file, image, is_pair);
   if (!is_pair) file.write(values.data(), values.nbytes());
   file.close();
-  if (is_pair) write_atomically(partner_of(output.name), {std::span(values.data(), values.nbytes())});
+  if (!is_pair) return;
+  write_atomically(partner_of(output.name), [&](const std::filesystem::path& temporary) {
+    write_bytes(Writer(temporary, /*compressed=*/false), values.data(), values.nbytes());
+  });
 }
 
 }  // namespace voxpace::io

@@ -69,11 +69,6 @@ Array read_data(const NrrdHeader& header, const std::filesystem::path& path, i64
   fail<FileError>("its encoding '{}' is not supported: save it as raw, gzip or text", storage.encoding->name);
 }
 
-void write_bytes(Writer file, const void* bytes, i64 count) {
-  file.write(bytes, count);
-  file.close();
-}
-
 }  // namespace
 
 Image read_nrrd(const std::filesystem::path& path) {

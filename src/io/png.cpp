@@ -9,6 +9,7 @@
 #include "core/function_ref.hpp"
 #include "core/shape.hpp"
 #include "io/formats.hpp"
+#include "io/progress.hpp"
 #include "io/stream.hpp"
 
 namespace voxpace::io {
@@ -72,11 +73,15 @@ class Codec {
   std::exception_ptr failure_;
 };
 
-std::vector<png_bytep> rows_of(const View& pixels) {
-  std::vector<png_bytep> rows;
-  rows.reserve(static_cast<std::size_t>(pixels.shape()[0]));
-  for (i64 y = 0; y < pixels.shape()[0]; ++y) rows.push_back(pixels.indexed(0, y).data<png_byte>());
-  return rows;
+png_bytep row_of(const View& pixels, i64 y) { return pixels.data<png_byte>() + y * pixels.strides()[0]; }
+
+/// A grey picture of 1 to 4 bits keeps its depth if its values still fit, as in 8 it would look black.
+int depth_of(const Image& image) {
+  const View& pixels = image.data;
+  const int bits = image.packed_bits;
+  const bool stays_packed = std::has_single_bit(static_cast<unsigned>(bits)) && pixels.rank() == 2 &&
+                            image.palette.empty() && std::ranges::max(pixels.elements<u8>()) < 1 << bits;
+  return stays_packed ? bits : static_cast<int>(8 * size_of(pixels.dtype()));
 }
 
 void read_palette(png_structp png, png_infop info, Image& image) {
@@ -121,12 +126,16 @@ Image read_png(const std::filesystem::path& path) {
 
   Image image{.data = Array(bits == 16 ? DType::uint16 : DType::uint8, shape),
               .axes = shape.size() == 3 ? "YXC" : "YX",
+              .packed_bits = bits < 8 ? bits : 0,
               .has_alpha = (colour_type & PNG_COLOR_MASK_ALPHA) != 0};
-  std::vector<png_bytep> rows = rows_of(image.data);
   codec.run([&](png_structp png, png_infop info) {
     png_set_packing(png);  // values of 1 to 4 bits get a byte each, unscaled
     if (is_little_endian) png_set_swap(png);
-    png_read_image(png, rows.data());
+    const i64 steps = png_set_interlace_handling(png) * shape[0];
+    for (i64 step = 0; step < steps; ++step) {
+      png_read_row(png, row_of(image.data, step % shape[0]), nullptr);
+      report_progress("reading", step + 1, steps);
+    }
     png_read_end(png, nullptr);
     (colour_type == PNG_COLOR_TYPE_PALETTE ? read_palette : read_transparent_colour)(png, info, image);
   });
@@ -135,8 +144,10 @@ Image read_png(const std::filesystem::path& path) {
 
 void check_png(DType dtype, const Dims& shape) {
   if (dtype != DType::uint8 && dtype != DType::uint16 && dtype != DType::boolean) {
-    fail<FileError>("PNG cannot hold {}, only uint8 and uint16: write .npy, .tif or .nii instead",
-                    name_of(dtype));
+    fail<FileError>(
+        "PNG cannot hold {}, only uint8 and uint16: write .npy, .tif or .nii instead, or round and clip the "
+        "values with voxpace smooth --dtype uint8",
+        name_of(dtype));
   }
   const bool is_picture = shape.size() == 2 || (shape.size() == 3 && shape[2] <= 4);
   if (!is_picture || element_count(shape) == 0 || std::max(shape[0], shape[1]) > PNG_UINT_31_MAX) {
@@ -160,18 +171,26 @@ void write_png(const Output& output, const Image& image) {
   while (!alphas.empty() && alphas.back() == 255) alphas.pop_back();
   const int colour_type =
       colours.empty() ? type_by_channels.at(shape.size() == 3 ? shape[2] - 1 : 0) : PNG_COLOR_TYPE_PALETTE;
-  std::vector<png_bytep> rows = rows_of(pixels);
+  const std::vector<u16>& key = image.transparent_colour;
+  png_color_16 transparent{};
+  if (key.size() == 1) transparent = {.gray = key[0]};
+  if (key.size() == 3) transparent = {.red = key[0], .green = key[1], .blue = key[2]};
 
   Writer file(output.file, /*compressed=*/false);
   Codec(file).run([&](png_structp png, png_infop info) {
     png_set_IHDR(png, info, static_cast<png_uint_32>(shape[1]), static_cast<png_uint_32>(shape[0]),
-                 static_cast<int>(8 * size_of(pixels.dtype())), colour_type, PNG_INTERLACE_NONE,
-                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+                 depth_of(image), colour_type, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
+                 PNG_FILTER_TYPE_DEFAULT);
     if (!colours.empty()) png_set_PLTE(png, info, colours.data(), static_cast<int>(colours.size()));
+    if (!key.empty()) png_set_tRNS(png, info, nullptr, 0, &transparent);
     if (!alphas.empty()) png_set_tRNS(png, info, alphas.data(), static_cast<int>(alphas.size()), nullptr);
     png_write_info(png, info);
     if (is_little_endian) png_set_swap(png);
-    png_write_image(png, rows.data());
+    png_set_packing(png);
+    for (i64 y = 0; y < shape[0]; ++y) {
+      png_write_row(png, row_of(pixels, y));
+      report_progress("writing", y + 1, shape[0]);
+    }
     png_write_end(png, nullptr);
   });
   file.close();

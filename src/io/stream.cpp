@@ -11,11 +11,12 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "io/mapping.hpp"
+#include "io/progress.hpp"
 
 namespace voxpace::io {
 namespace {
 
-constexpr i64 block_bytes = 256 * MiB;  // zlib counts in int
+constexpr i64 block_bytes = 1 * MiB;
 
 }  // namespace
 
@@ -48,6 +49,7 @@ void Reader::read(void* target, i64 bytes, std::string_view what) {
     const i64 count = read_some(static_cast<std::byte*>(target) + done, bytes - done);
     if (count == 0) fail<FileError>("truncated: the file ends inside its {}", what);
     done += count;
+    if (bytes > block_bytes) report_progress("reading", done, bytes);
   }
 }
 
@@ -88,11 +90,17 @@ void Writer::write(const void* source, i64 bytes) {
     const auto count = static_cast<unsigned>(std::min(bytes - done, block_bytes));
     if (gzwrite(file_.get(), static_cast<const std::byte*>(source) + done, count) <= 0)
       fail_by_errno("write");
+    if (bytes > block_bytes) report_progress("writing", done + count, bytes);
   }
 }
 
 void Writer::close() {
   if (gzclose(file_.release()) != Z_OK) fail_by_errno("write");
+}
+
+void write_bytes(Writer file, const void* bytes, i64 count) {
+  file.write(bytes, count);
+  file.close();
 }
 
 }  // namespace voxpace::io

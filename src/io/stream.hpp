@@ -50,4 +50,7 @@ class Writer {
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
 };
 
+/// Writes and closes.
+void write_bytes(Writer file, const void* bytes, i64 count);
+
 }  // namespace voxpace::io

@@ -1,9 +1,12 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/function_ref.hpp"
 #include "core/shape.hpp"
 #include "io/formats.hpp"
 #include "io/mapping.hpp"
+#include "io/progress.hpp"
+#include "io/tiff_deflate.hpp"
 #include "io/tiff_description.hpp"
 #include "io/tiff_file.hpp"
 
@@ -95,8 +98,33 @@ void copy_row(const u8* stored, i64 bits, i64 count, u8* values) {
   }
 }
 
-/// Decodes the current page. A strip is treated as a tile as wide as the page.
-void read_page(TiffFile& file, const Page& page, i64 file_bytes, u8* target) {
+/// Fills `decoded` from a strip or tile of the current page.
+void read_tile(TiffFile& file, const MappedFile& whole, u32 index, std::span<u8> decoded) {
+  TIFF* tiff = file.get();
+  const u64 offset = TIFFGetStrileOffset(tiff, index);
+  const u64 count = TIFFGetStrileByteCount(tiff, index);
+  file.check(offset != 0 && count != 0);
+  const auto decode = [&] {
+    const auto read = TIFFIsTiled(tiff) != 0 ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+    file.check(read(tiff, index, decoded.data(), std::ssize(decoded)) == std::ssize(decoded));
+  };
+  decode();
+  const u16 compression = file.tag<u16>(TIFFTAG_COMPRESSION);
+  if (compression != COMPRESSION_DEFLATE && compression != COMPRESSION_ADOBE_DEFLATE) return;
+
+  std::string stream(whole.bytes().substr(offset, count));
+  if (file.tag<u16>(TIFFTAG_FILLORDER) == FILLORDER_LSB2MSB)
+    TIFFReverseBits(reinterpret_cast<u8*>(stream.data()), std::ssize(stream));
+  if (inflated_size(stream, decoded) == std::ssize(decoded)) return;
+  // Some writers pad the last strip, which only zlib decodes to its end.
+  file.set(TIFFTAG_DEFLATE_SUBCODEC, DEFLATE_SUBCODEC_ZLIB);
+  decode();
+}
+
+/// Decodes the current page, and tells `advance` of each number of bytes that it fills. A strip is treated as
+/// a tile as wide as the page.
+void read_page(TiffFile& file, const Page& page, const MappedFile& whole, u8* target,
+               FunctionRef<void(i64)> advance) {
   TIFF* tiff = file.get();
   if (file.tag<u16>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR) {
     if (file.tag<u16>(TIFFTAG_COMPRESSION) != COMPRESSION_JPEG || page.is_planar)
@@ -112,7 +140,7 @@ void read_page(TiffFile& file, const Page& page, i64 file_bytes, u8* target) {
   const i64 samples = page.samples / planes;
   const i64 pixel_bytes = samples * size_of(page.dtype());
   const i64 row_bytes = ceil_div(checked_product(width * samples, page.bits), 8);
-  require_room(checked_product(height, row_bytes), file_bytes, best_ratio(file));
+  require_room(checked_product(height, row_bytes), whole.size(), best_ratio(file));
   const Array tile(DType::uint8, {height, row_bytes});
 
   u32 index = 0;
@@ -120,15 +148,13 @@ void read_page(TiffFile& file, const Page& page, i64 file_bytes, u8* target) {
     for (i64 top = 0; top < page.rows; top += height) {
       const i64 rows = std::min(height, page.rows - top);
       for (i64 left = 0; left < page.columns; left += width, ++index) {
-        file.check(TIFFGetStrileOffset(tiff, index) != 0 && TIFFGetStrileByteCount(tiff, index) != 0);
-        const i64 bytes = (is_tiled ? height : rows) * row_bytes;
-        file.check((is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, index, tile.data(), bytes) ==
-                   bytes);
+        read_tile(file, whole, index, tile.elements<u8>().first((is_tiled ? height : rows) * row_bytes));
         for (i64 y = 0; y < rows; ++y) {
           copy_row(tile.data<u8>() + y * row_bytes, page.bits, std::min(width, page.columns - left) * samples,
                    target + ((plane * page.rows + top + y) * page.columns + left) * pixel_bytes);
         }
       }
+      advance(rows * page.columns * pixel_bytes);
     }
   }
 }
@@ -160,12 +186,14 @@ bool has_alpha(const TiffFile& file, const Page& page) {
 
 Image read_tiff(const std::filesystem::path& path) {
   const MappedFile whole(path);
-  TiffFile file(path, "r");
+  TiffFile file(path, "rm");  // not mapped, so that a file that shrinks is an error
   const Page page = current_page(file);
   const DType dtype = page.dtype();
   file.check(element_count(page.shape()) > 0);
   const std::string description = file.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
-  Image image{.palette = palette_of(file, page), .has_alpha = has_alpha(file, page)};
+  Image image{.palette = palette_of(file, page),
+              .packed_bits = page.bits < 8 ? static_cast<int>(page.bits) : 0,
+              .has_alpha = has_alpha(file, page)};
   // Dots per inch are a wish for the printer, not the size of what was pictured.
   TiffPages pages{.shape = page.shape(),
                   .axes = page.axes(),
@@ -199,10 +227,12 @@ Image read_tiff(const std::filesystem::path& path) {
 
   require_room(checked_product(size, page.bits) / 8, whole.size(), ratio);
   image.data = Array(dtype, layout.shape);
+  i64 filled = 0;
+  const auto advance = [&](i64 bytes) { report_progress("reading", filled += bytes, image.data.nbytes()); };
   for_each_page(file, [&](i64 index) {
     file.check(index < planes && current_page(file) == page);
     const i64 plane = layout.plane_of_page.empty() ? index : layout.plane_of_page[index];
-    read_page(file, page, whole.size(), image.data.data<u8>() + plane * (image.data.nbytes() / planes));
+    read_page(file, page, whole, image.data.data<u8>() + plane * (image.data.nbytes() / planes), advance);
   });
   return image;
 }

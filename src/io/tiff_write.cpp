@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "io/formats.hpp"
+#include "io/progress.hpp"
 #include "io/tiff_description.hpp"
 #include "io/tiff_file.hpp"
 
@@ -78,7 +79,9 @@ void write_tiff(const Output& output, const Image& image) {
   const i64 pages = data.nbytes() / (rows * row_bytes);
   const i64 strip_rows = std::clamp<i64>(strip_bytes / row_bytes, 1, rows);
 
-  TiffFile file(output.file, data.nbytes() + pages * tag_bytes_per_page > most_classic_bytes ? "w8" : "w");
+  const bool is_big =
+      ending_of(output.name) == ".btf" || data.nbytes() + pages * tag_bytes_per_page > most_classic_bytes;
+  TiffFile file(output.file, is_big ? "w8" : "w");
   for (i64 page = 0; page < pages; ++page) {
     file.set(TIFFTAG_IMAGEWIDTH, static_cast<u32>(columns));
     file.set(TIFFTAG_IMAGELENGTH, static_cast<u32>(rows));
@@ -97,6 +100,7 @@ void write_tiff(const Output& output, const Image& image) {
       file.check(TIFFWriteEncodedStrip(file.get(), static_cast<u32>(top / strip_rows),
                                        data.data() + (page * rows + top) * row_bytes,
                                        std::min(strip_rows, rows - top) * row_bytes) >= 0);
+      report_progress("writing", page * rows + std::min(top + strip_rows, rows), pages * rows);
     }
     file.check(TIFFWriteDirectory(file.get()) != 0);
   }
