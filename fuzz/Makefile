@@ -3,16 +3,22 @@
 sources := fuzz/parsers.cpp \
   $(addprefix src/core/,array.cpp axes.cpp crc32.cpp dtype.cpp envelope.cpp shape.cpp system.cpp view.cpp) \
   $(addprefix src/diff/,patch_codec.cpp patch_data.cpp positions.cpp region.cpp) \
-  $(addprefix src/io/,filterbank.cpp flo.cpp mapping.cpp npy.cpp stream.cpp tiff_description.cpp)
+  $(filter-out %/image.cpp %/spill.cpp %/tiff_write.cpp,$(wildcard src/io/*.cpp))
 objects := $(sources:%.cpp=build/fuzz/%.o)
 sanitizers := -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+compile := clang++ -std=c++20 $(sanitizers) -gline-tables-only -ffunction-sections -fdata-sections \
+  -D_GLIBCXX_ASSERTIONS -DHAVE_ZLIB -Iinclude -Isrc -isystem /usr/include/nifti
 
 build/fuzz/parsers: $(objects)
-	clang++ $(sanitizers) -fuse-ld=lld -Wl,--gc-sections $^ -lfmt -lzstd -lz -lpugixml -o $@
+	clang++ $(sanitizers) -fuse-ld=lld -Wl,--gc-sections $^ -lfmt -lzstd -lz -lpugixml \
+	  -lpng -ljpeg -ltiff -lnifti2 -lteem -o $@
 
-build/fuzz/%.o: %.cpp fuzz/Makefile
+build/fuzz/precompiled.pch: cmake/precompiled.hpp fuzz/Makefile
 	mkdir -p $(@D)
-	clang++ -std=c++20 $(sanitizers) -gline-tables-only -ffunction-sections -fdata-sections -D_GLIBCXX_ASSERTIONS \
-	  -Iinclude -Isrc -MMD -MP -c $< -o $@
+	$(compile) -fpch-instantiate-templates $< -o $@
+
+build/fuzz/%.o: %.cpp build/fuzz/precompiled.pch
+	mkdir -p $(@D)
+	$(compile) -include-pch build/fuzz/precompiled.pch -MMD -MP -c $< -o $@
 
 -include $(objects:.o=.d)

@@ -1,5 +1,5 @@
-// libFuzzer's entry to each of our own parsers; scripts/fuzz builds and runs it. A parser may throw a
-// voxpace::Error. Anything else, a sanitizer's report included, is a fault.
+// libFuzzer's entry to each of our own parsers, and to our side of each library's; scripts/fuzz builds and
+// runs it. A parser may throw a voxpace::Error. Anything else, a sanitizer's report included, is a fault.
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,6 +12,7 @@
 #include "io/filterbank.hpp"
 #include "io/flo.hpp"
 #include "io/formats.hpp"
+#include "io/nrrd_header.hpp"
 #include "io/tiff_description.hpp"
 
 namespace voxpace {
@@ -28,9 +29,16 @@ std::filesystem::path as_file(std::string_view input) {
   return fmt::format("/proc/self/fd/{}", file);
 }
 
-void npy(std::string_view input) {
-  const io::Image image = io::read_npy(as_file(input));
+template <io::Image (*read)(const std::filesystem::path&)>
+void image(std::string_view input) {
+  const io::Image image = read(as_file(input));
   require(std::ssize(image.axes) == image.data.rank());
+  require(image.spacing.empty() || image.spacing.size() == image.axes.size());
+}
+
+/// A header that names a data file would have us open any path.
+void nrrd(std::string_view input) {
+  if (io::parse_nrrd_header(input)->data_file.empty()) image<io::read_nrrd>(input);
 }
 
 void flo(std::string_view input) { require(io::read_flo(as_file(input)).shape().back() == 2); }
@@ -73,8 +81,11 @@ using Parser = void (*)(std::string_view);
 Parser chosen_parser() {
   const char* wanted = std::getenv("VOXPACE_FUZZ_PARSER");
   using Entry = std::pair<std::string_view, Parser>;
-  for (const auto& [name, parser] : {Entry{"npy", npy}, Entry{"flo", flo}, Entry{"fil", fil},
-                                     Entry{"vxp", vxp}, Entry{"description", description}}) {
+  for (const auto& [name, parser] :
+       {Entry{"npy", image<io::read_npy>}, Entry{"png", image<io::read_png>},
+        Entry{"jpeg", image<io::read_jpeg>}, Entry{"tiff", image<io::read_tiff>},
+        Entry{"nifti", image<io::read_nifti>}, Entry{"nrrd", nrrd}, Entry{"flo", flo}, Entry{"fil", fil},
+        Entry{"vxp", vxp}, Entry{"description", description}}) {
     if (wanted != nullptr && name == wanted) return parser;
   }
   fail("VOXPACE_FUZZ_PARSER must name a folder in fuzz/seeds");
