@@ -12,6 +12,15 @@ endif()
 # The references need some optimisation, but building the tests should not take longer than running them.
 target_compile_options(voxpace_tests PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O1>)
 
+file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*.md")
+set(blocks "${PROJECT_BINARY_DIR}/generated/manual_blocks.inc")
+add_custom_command(
+  OUTPUT "${blocks}"
+  COMMAND "${CMAKE_COMMAND}" "-Dpages=${pages}" "-Doutput=${blocks}" -P "${CMAKE_CURRENT_SOURCE_DIR}/manual/Extract.cmake"
+  DEPENDS ${pages} manual/Extract.cmake
+  VERBATIM)
+target_sources(voxpace_tests PRIVATE "${blocks}")
+
 # A stand-in for the NVIDIA driver, for the tests of set-up faults.
 add_library(fake_cuda SHARED fake_cuda/driver.cpp fake_cuda/failing.cpp)
 target_link_libraries(fake_cuda PRIVATE voxpace_internal)

@@ -1,10 +1,21 @@
-"""The manual's code: blocks marked `python` run, and the README's C++ is an example that is built."""
+"""The manual's code. Blocks marked `python` run, as do the `voxpace` lines of pages and help texts. Blocks
+marked `py` need CuPy and a GPU. tests/manual runs the C++ blocks, and the README's is a built example."""
 
+import os
 import re
+import subprocess
 from pathlib import Path
 
+import nibabel
+import numpy as np
 import pytest
+from PIL import Image
 
+import voxpace as vp
+from libraries import require_cuda
+from test_gaussfit_command import filterbank
+
+BIN = Path(vp.__file__).parent / "bin"
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -21,6 +32,76 @@ def blocks(page, language):
 def test_python_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "py")], ids=lambda page: page.name)
+def test_gpu_blocks_run(page, tmp_path, monkeypatch):
+    code = compile("\n".join(blocks(page, "python") + blocks(page, "py")), page.name, "exec")
+    require_cuda()
+    pytest.importorskip("cupy")
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_block_is_of_a_known_kind(page):
+    fences = re.findall(r"^\s*```(.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    assert set(fences[::2]) <= {"python", "py", "cpp", "sh", "text"}
+
+
+@pytest.fixture
+def run_example(run_voxpace, tmp_path):
+    """Runs a shell line among the files that examples name."""
+    random = np.random.default_rng(0)
+    scan = random.random((12, 10, 8), np.float32)
+    volumes = {
+        "scan": scan,
+        "edited": np.minimum(scan, 0.9),
+        "atlas": (4 * scan).astype(np.uint8),
+        "fmri": random.random((*scan.shape, 3), np.float32),
+    }
+    for name, values in volumes.items():
+        nibabel.save(nibabel.Nifti1Image(values, np.eye(4)), tmp_path / f"{name}.nii.gz")
+    frame = random.integers(0, 256, (48, 64), np.uint8)
+    for name, pixels in {"frame10": frame, "frame11": np.roll(frame, 1, 1), "segments": frame // 64}.items():
+        Image.fromarray(pixels).save(tmp_path / f"{name}.png")
+    (tmp_path / "drift.fil").write_bytes(filterbank(random.exponential(size=(64, 1, 20)), 32))
+    run_voxpace("diff", "scan.nii.gz", "edited.nii.gz", "-o", "edit.vxp")
+
+    def run(line):
+        # A benchmark would take minutes.
+        command = ["bash", "-c", line.replace("voxpace bench", "voxpace bench --list")]
+        environment = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
+        )
+        # The device is looked for only after the line has been parsed.
+        lacks_device = re.fullmatch(r"voxpace: device '\w+' is not available.*\n", done.stderr)
+        assert done.returncode == 0 or lacks_device, f"{line}: {done.stderr}"
+
+    return run
+
+
+def command_lines(page):
+    text = page.read_text(encoding="utf-8")
+    lines = "".join(blocks(page, "sh")).splitlines() + re.findall(r"^    (\S.*)", text, re.MULTILINE)
+    return [line for line in lines if re.match(r"(source <\()?voxpace ", line)]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if command_lines(page)], ids=lambda page: page.name)
+def test_command_lines_run(page, run_example):
+    for line in command_lines(page):
+        run_example(line)
+
+
+def test_every_command_has_help_with_an_example_that_runs(run_voxpace, run_example):
+    listing = run_voxpace("--help").stdout
+    commands = [path.stem.replace("_", "-") for path in (ROOT / "cli/commands").iterdir()]
+    for command in [*commands, "completion"]:
+        assert f"  {command} " in listing
+        example = run_voxpace(command, "--help").stdout.partition("Example:")[2].strip()
+        assert f"voxpace {command} " in example
+        run_example(example)
 
 
 def test_the_readme_shows_the_example_that_is_built():
