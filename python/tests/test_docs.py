@@ -1,5 +1,5 @@
 """The manual's code. Blocks marked `python` run, as do the `voxpace` lines of pages and help texts. Blocks
-marked `py` need CuPy and a GPU. tests/manual runs the C++ blocks, and the README's is a built example."""
+marked `py` need a GPU or a cluster. tests/manual runs the C++ blocks, and the README's is an example."""
 
 import os
 import re
@@ -35,12 +35,21 @@ def test_python_blocks_run(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "py")], ids=lambda page: page.name)
+def test_blocks_that_need_more_hardware_parse(page):
+    for block in blocks(page, "py"):
+        compile(block, page.name, "exec")
+
+
+def gpu_blocks(page):
+    return [block for block in blocks(page, "py") if "import cupy" in block]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if gpu_blocks(page)], ids=lambda page: page.name)
 def test_gpu_blocks_run(page, tmp_path, monkeypatch):
-    code = compile("\n".join(blocks(page, "python") + blocks(page, "py")), page.name, "exec")
     require_cuda()
     pytest.importorskip("cupy")
     monkeypatch.chdir(tmp_path)
-    exec(code, {})
+    exec(compile("\n".join(blocks(page, "python") + gpu_blocks(page)), page.name, "exec"), {})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
