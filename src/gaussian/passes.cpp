@@ -53,6 +53,7 @@ bool is_small(const AxisFilter& each) {
 std::vector<Step> group_steps(const Plan& plan, const View& input, const View& out) {
   const std::vector<AxisFilter>& filters = plan.filters;
   std::vector<Step> steps;
+  steps.reserve(filters.size());
   for (const AxisFilter& each : filters) steps.push_back({&each});
   if (filters.size() >= 2 && is_small(filters[0]) && is_small(filters[1]) &&
       filters[0].axis < filters[1].axis && channels_along(input, out, filters[1].axis) > 0) {

@@ -8,7 +8,10 @@
 namespace voxpace::gaussian_detail {
 
 void filter_arranged(Job& job, const Plan& plan, const View& input, const View& out) {
-  if (plan.filters.empty() && input.dtype() == out.dtype()) return job.copy(input, out, 1);
+  if (plan.filters.empty() && input.dtype() == out.dtype()) {
+    job.copy(input, out, 1);
+    return;
+  }
   const Array data = job.bring(input);
   const auto engine = job.on_gpu() ? gpu_engine(job, plan.real) : cpu_engine(job, plan.real);
   const bool watches = is_float(input.dtype()) && !plan.filters.empty();

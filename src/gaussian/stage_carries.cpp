@@ -22,12 +22,11 @@ class CarryStream {
         tails_(stage.to.dtype(), with_length(grid_, along_.filter.length - pieces_.covered)) {}
 
   bool run() {
-    try {
+    const auto prepare = [&] {
       stream_pieces(CarryStep::sum, stage_.share / 3);
       chain();
-    } catch (const OutOfMemory&) {
-      return false;
-    }
+    };
+    if (!fits_device(prepare)) return false;
     stream_pieces(CarryStep::finish, stage_.share * 2 / 3);
     job_.copy(tails_, stage_.to.sliced(along_.axis, pieces_.covered, along_.filter.length));
     return true;
@@ -45,6 +44,7 @@ class CarryStream {
   /// One view for each field, as an array may have no axis to spare.
   std::vector<View> carries_of(const Section& box) const {
     std::vector<View> fields;
+    fields.reserve(pieces_.carry_fields);
     for (i64 field = 0; field < pieces_.carry_fields; ++field) {
       fields.push_back(box.of(carries_.indexed(0, field).reshaped(grid_)));
     }

@@ -53,14 +53,10 @@ class HaloStream {
                .halo = Dims::filled(stage.from.rank(), 0),
                .working_space = working_copies * size_of(stage.plan.real) / size_of(stage.from.dtype())} {
     for (const AxisFilter& each : stage.plan.filters) {
-      i64 halo = cuts == Cuts::nowhere ? each.filter.length : each.filter.halo();
-      if (cuts == Cuts::between_pieces) {
-        const Pieces pieces = pieces_of(each, stage.plan.real);
-        unit_[each.axis] = pieces.length;
-        halo = std::max(halo, pieces.halo + CHUNK);
-      }
-      slabs_.shape[each.axis] = ceil_div(each.filter.length, unit_[each.axis]);
-      slabs_.halo[each.axis] = ceil_div(halo, unit_[each.axis]);
+      const AxisCut cut = cut_of(each, stage.plan.real, cuts);
+      unit_[each.axis] = cut.unit;
+      slabs_.shape[each.axis] = ceil_div(each.filter.length, cut.unit);
+      slabs_.halo[each.axis] = cut.halo;
     }
   }
 
@@ -134,6 +130,15 @@ class HaloStream {
 };
 
 }  // namespace
+
+AxisCut cut_of(const AxisFilter& along, DType real, Cuts cuts) {
+  const AxisCut whole{along.filter.length, 1};
+  if (cuts == Cuts::nowhere) return whole;
+  if (cuts == Cuts::anywhere || !along.filter.is_recursive()) return {1, along.filter.halo()};
+  const Pieces pieces = pieces_of(along, real);
+  if (pieces.halo == 0) return whole;
+  return {pieces.length, ceil_div(std::max(along.filter.halo(), pieces.halo + CHUNK), pieces.length)};
+}
 
 void stream_with_halos(Job& job, const Stage& stage, Cuts cuts) { HaloStream(stage, cuts).run(job); }
 

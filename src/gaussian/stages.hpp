@@ -21,6 +21,17 @@ enum class BadSamples : u8 {
 
 struct MetBadSamples : std::exception {};
 
+/// Whether the device had room for a call.
+template <class Call>
+bool fits_device(const Call& call) {
+  try {
+    call();
+  } catch (const OutOfMemory&) {
+    return false;
+  }
+  return true;
+}
+
 struct Stage {
   Plan plan;
   View from;
@@ -32,11 +43,19 @@ struct Stage {
 /// Where slabs may cut the lines of a stage.
 enum class Cuts : u8 {
   nowhere,
-  /// For one recursion, between the pieces that it makes of whole lines, so that the bits stay the same.
-  between_pieces,
-  /// A direct filter keeps its bits, and a recursion its accuracy.
+  /// Only where the bits stay the same: for a recursion, between pieces that have halos.
+  exact,
+  /// A recursion then keeps its accuracy, but not its bits.
   anywhere
 };
+
+/// Slabs begin at multiples of `unit` samples, and need `halo` such units on either side.
+struct AxisCut {
+  i64 unit;
+  i64 halo;
+};
+
+AxisCut cut_of(const AxisFilter& along, DType real, Cuts cuts);
 
 /// Filters slabs with halos. `from` may be `to` only if lines are cut nowhere.
 void stream_with_halos(Job& job, const Stage& stage, Cuts cuts);

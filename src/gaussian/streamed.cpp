@@ -2,6 +2,7 @@
 // the result has the same bits.
 
 #include <algorithm>
+#include <array>
 
 #include "core/shape.hpp"
 #include "core/system.hpp"
@@ -32,14 +33,12 @@ class StreamedFilter {
       : job_(job),
         plan_(plan),
         input_(is_same_array(input, out) ? Array(input, nullptr) : apart_from(out, input)),
-        out_(out),
-        room_(std::min(job.session().memory_limit() / slabs_in_limit, most_uncut_bytes) /
-              size_of(plan.real)) {}
+        out_(out) {}
 
   void run() {
     const bool may_be_bad =
         !is_ordinary_sample(plan_.outside) || (is_float(input_.dtype()) && !plan_.filters.empty());
-    if (uncut_samples(plan_) <= std::max<i64>(room_, 1) && (is_float(out_.dtype()) || !may_be_bad)) {
+    if (uncut_samples(plan_) <= room() && (is_float(out_.dtype()) || !may_be_bad)) {
       stream_with_halos(job_, {plan_, input_, out_, BadSamples::handle, 1}, Cuts::nowhere);
     } else if (!may_be_bad) {
       run_stages(plan_, input_, out_, false, 1);
@@ -53,6 +52,13 @@ class StreamedFilter {
   static constexpr i64 slabs_in_limit = 10;
   // The smallest slab stays this small, so that it also fits a device that others have nearly filled.
   static constexpr i64 most_uncut_bytes = 64 * MiB;
+  static constexpr i64 most_slab_bytes = 1 * GiB;
+
+  /// The samples that a slab may have.
+  i64 room(i64 most_bytes = most_uncut_bytes) const {
+    return std::max<i64>(
+        std::min(job_.session().memory_limit() / slabs_in_limit, most_bytes) / size_of(plan_.real), 1);
+  }
 
   double share_left() const { return 1 - job_.progress().done(); }
 
@@ -85,7 +91,7 @@ class StreamedFilter {
         return starts_fast ? stage_of(first, first + count) : stage_of(end - count, end);
       };
       std::size_t count = end - first;
-      while (count > 1 && uncut_samples(next(count)) > room_) --count;
+      while (count > 1 && uncut_samples(next(count)) > room()) --count;
       stages.insert(starts_fast ? stages.end() : stages.begin(), next(count));
       starts_fast ? first += count : end -= count;
     }
@@ -97,21 +103,46 @@ class StreamedFilter {
     return view.dtype() == plan_.real && view.memory() == Memory::host;
   }
 
+  /// Whether one stage with halos would move less than several without. Its slabs are cut along the slowest
+  /// axis, perhaps till halos are half of them, and then along the next, which must stay far longer.
+  bool has_cheap_halos(Plan plan, const View& input, Cuts cuts) const {
+    constexpr std::array<i64, 2> halos_per_slab{6, 12};
+    std::ranges::sort(plan.filters, {},
+                      [&](const AxisFilter& each) { return -std::abs(input.strides()[each.axis]); });
+    i64 samples = 1;
+    for (std::size_t i = 0; i < plan.filters.size(); ++i) {
+      const AxisCut cut =
+          cut_of(plan.filters[i], plan.real, i < halos_per_slab.size() ? cuts : Cuts::nowhere);
+      const i64 halos = i < halos_per_slab.size() ? halos_per_slab[i] : 1;
+      samples *= std::min(halos * std::max<i64>(cut.halo, 1) * cut.unit, plan.filters[i].filter.length);
+    }
+    return samples <= room(most_slab_bytes);
+  }
+
   /// If it `watches`, it throws MetBadSamples on meeting any.
   void run_stages(const Plan& plan, const View& input, const View& out, bool watches, double share) {
+    const BadSamples at_first = watches ? BadSamples::stop : BadSamples::absent;
+    const auto in_one_stage = [&] {
+      stream_with_halos(job_, {plan, input, out, at_first, share}, Cuts::exact);
+    };
+    if (!may_overlap(input, out) && has_cheap_halos(plan, input, Cuts::exact) && fits_device(in_one_stage))
+      return;
+
     const std::vector<Plan> stages = plan_stages(plan, input);
     const Array between =
         stages.size() == 1 || can_wait_in(out) ? Array(out, nullptr) : Array(plan.real, out.shape());
     for (const Plan& stage : stages) {
       const bool is_first = &stage == &stages.front();
       run_stage({stage, is_first ? input : between, &stage == &stages.back() ? out : between,
-                 is_first && watches ? BadSamples::stop : BadSamples::absent,
-                 share / static_cast<double>(stages.size())});
+                 is_first ? at_first : BadSamples::absent, share / static_cast<double>(stages.size())});
     }
   }
 
   void run_stage(Stage stage) {
-    if (uncut_samples(stage.plan) <= room_) return stream_with_halos(job_, stage, Cuts::nowhere);
+    if (uncut_samples(stage.plan) <= room()) {
+      stream_with_halos(job_, stage, Cuts::nowhere);
+      return;
+    }
 
     // One filter, whose lines are too long.
     const AxisFilter& along = stage.plan.filters[0];
@@ -120,13 +151,7 @@ class StreamedFilter {
     if (has_carries && stream_with_carries(job_, stage)) return;
     const Array source = apart_from(stage.to, stage.from);
     stage.from = source;
-    if (!has_carries && pieces.length > 0) {
-      try {
-        return stream_with_halos(job_, stage, Cuts::between_pieces);
-      } catch (const OutOfMemory&) {
-        return stream_with_halos(job_, stage, Cuts::anywhere);
-      }
-    }
+    if (fits_device([&] { stream_with_halos(job_, stage, Cuts::exact); })) return;
     stream_with_halos(job_, stage, Cuts::anywhere);
   }
 
@@ -154,18 +179,17 @@ class StreamedFilter {
 
   /// What they do to the result cannot be taken one axis at a time.
   void run_with_bad_samples() {
-    // Slabs this many halos long waste little.
-    constexpr i64 halos_per_slab = 6;
     constexpr i64 host_copies = 8;
-    i64 useful_slab = 1;
-    for (const AxisFilter& each : plan_.filters) {
-      useful_slab *= std::min(each.filter.length / halos_per_slab, each.filter.halo()) * halos_per_slab + 1;
+    const auto with_halos = [&] {
+      input_ = apart_from(out_, input_);
+      stream_with_halos(job_, {plan_, input_, out_, BadSamples::handle, share_left()}, Cuts::anywhere);
+    };
+    const bool halos_serve = is_float(out_.dtype()) && has_cheap_halos(plan_, input_, Cuts::anywhere);
+    if (out_.size() > host_memory_bytes() / 2 / host_copies / size_of(plan_.real)) {
+      with_halos();
+    } else if (!halos_serve || !fits_device(with_halos)) {
+      separate_on_host();
     }
-    const bool halos_serve = useful_slab <= room_ && is_float(out_.dtype());
-    const bool host_has_room = out_.size() <= host_memory_bytes() / 2 / host_copies / size_of(plan_.real);
-    if (host_has_room && !halos_serve) return separate_on_host();
-    const Array source = apart_from(out_, input_);
-    stream_with_halos(job_, {plan_, source, out_, BadSamples::handle, share_left()}, Cuts::anywhere);
   }
 
   /// Does what a resident run does, but keeps each kind of sample on the host and streams it from there.
@@ -186,8 +210,6 @@ class StreamedFilter {
   const Plan& plan_;
   Array input_;
   const View& out_;
-  /// The samples that the smallest slab may have.
-  i64 room_;
 };
 
 }  // namespace

@@ -58,6 +58,22 @@ TEST_P(GaussianStreaming, CutsLongLinesWithoutChangingABit) {
   }
 }
 
+TEST_P(GaussianStreaming, PassesThroughOnceWhereHalosAreShort) {
+  Random random(1);
+  const Array input = random.array(DType::float32, {90, 150, 20});
+  for (const BorderMode mode : {BorderMode::wrap, BorderMode::constant}) {
+    const GaussianOptions options{.sigma = {0.6}, .mode = {mode}, .cval = 1};
+    const Array out = Array::zeros(DType::float32, input.shape());
+    const Array expected = gaussian(make_context(), input, options);
+    // What has been written is final.
+    const Context context =
+        make_context({.memory_limit = 600 * KiB, .progress = [](double done) { return done < 0.45; }});
+    ASSERT_TRUE(throws<Cancelled>([&] { gaussian(context, input, out, options); }));
+    EXPECT_TRUE(same_bits(out.indexed(0, 0), expected.indexed(0, 0)));
+    EXPECT_TRUE(same_bits(gaussian(make_context({.memory_limit = 600 * KiB}), input, options), expected));
+  }
+}
+
 TEST_P(GaussianStreaming, StaysAccurateWhereNotEvenItsPiecesFit) {
   const Array values = Random(1).array(DType::float32, {20001});
   for (const BorderMode mode : all_modes) {
@@ -86,7 +102,7 @@ TEST_P(GaussianStreaming, KeepsBadSamplesLocalWhereverItMeetsThem) {
         .sigma = {2},
         .mode = {BorderMode::wrap, random.pick({BorderMode::wrap, BorderMode::reflect})},
         .nan = random.pick({NanPolicy::propagate, NanPolicy::omit})};
-    const Context context = make_context({.memory_limit = 150 * KiB});
+    const Context context = make_context({.memory_limit = 240 * KiB});
     const Array source = Context().to_host(input);
     const Array out = random.chance(0.5) ? source : Array(DType::float32, input.shape());
     gaussian(context, source, out, options);
