@@ -66,6 +66,9 @@ Query about(const Chunk& chunk, const Dims& whole_shape, Query query) {
   if (query.is_of_sums() || std::ranges::any_of(query.columns, needs_values)) {
     query.leading_shape = Dims(all_axes.begin(), all_axes.end() - shape.size());
     query.dtype = chunk.values->dtype();
+    if (query.ids && std::ssize(*query.ids) > most_elements / query.planes()) {
+      fail("a result for {} ids and {} planes of values is too large", query.ids->size(), query.planes());
+    }
   }
   return query;
 }

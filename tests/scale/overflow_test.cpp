@@ -1,6 +1,7 @@
 // Sizes that no memory could hold, which broadcast views and options can ask for.
 
 #include <limits>
+#include <numeric>
 
 #include "core/shape.hpp"
 #include "support/arrays.hpp"
@@ -75,6 +76,17 @@ TEST_P(Overflow, OfOptionsIsRefusedByName) {
     const GaussianOptions wide{.sigma = {static_cast<double>(huge)}, .method = GaussianMethod::direct};
     EXPECT_TRUE(names("sigma", [&] { gaussian(context, frame, wide); }));
   }
+}
+
+TEST_P(Overflow, OfRowsTimesPlanesIsRefused) {
+  std::vector<i64> ids(1 << 16);
+  std::iota(ids.begin(), ids.end(), 0);
+  const View values = broadcast({i64{1} << 50, 2});
+  const View labels = broadcast({2});
+  EXPECT_TRUE(
+      throws<ValueError>([&] { label_sums(make_context(), values, labels, {.ids = ids}); }, {"too large"}));
+  EXPECT_TRUE(
+      throws<ValueError>([&] { label_stats(make_context(), labels, values, {.ids = ids}); }, {"too large"}));
 }
 
 // The sanitizers end a process that asks for this much.
