@@ -52,7 +52,7 @@ gpu::Pass plan_pass(const CostGeometry& shape, double share) {
   return {.tiles = places * shape.blocks * shape.channels,
           .tile_cost = overhead + shape.block_width * shape.block_quads_down,
           .dearest = dearest_labels,
-          .is_shuffled = true,
+          .order = gpu::Order::shuffled,
           .share = share};
 }
 

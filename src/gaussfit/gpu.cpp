@@ -176,7 +176,7 @@ class Search {
     return {.tiles = ceil_div(lines_.count, i64{1} << line_bits_),
             .tile_cost = std::ldexp(cheapest, line_bits_),
             .dearest = 1 + static_cast<double>(prefiltering + plan_.offsets() * one_fit) / cheapest,
-            .is_shuffled = true,
+            .order = gpu::Order::shuffled_if_cut,
             .share = share};
   }
 

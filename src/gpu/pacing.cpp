@@ -51,14 +51,16 @@ int LaunchPacer::run_bits(const Pass& pass) const {
 }
 
 Shuffle LaunchPacer::shuffle(const Pass& pass, i64 first, i64 count) const {
-  const auto runs = static_cast<u32>(count == pass.tiles ? 0 : pass.tiles >> run_bits(pass));
+  const bool stays =
+      pass.order == Order::in_turn || (pass.order == Order::shuffled_if_cut && count == pass.tiles);
+  const auto runs = static_cast<u32>(stays ? 0 : pass.tiles >> run_bits(pass));
   return {first, runs, run_bits(pass), static_cast<i32>(std::bit_width(std::max(runs, 1U) - 1))};
 }
 
 i64 LaunchPacer::next_count(const Rate& rate, const Pass& pass, i64 left, i64 sampled) const {
   const i64 most = std::min(left, pass.max_tiles);
   if (std::isinf(budget_)) return most;
-  const i64 runs = pass.is_shuffled ? sampled >> run_bits(pass) : 0;
+  const i64 runs = pass.order == Order::in_turn ? 0 : sampled >> run_bits(pass);
   const double doubt = runs > 0 ? unseen_runs / static_cast<double>(runs) : 1;
   const double budget = budget_ / (track_.busy_calls + (sent_ == retired_ ? 1 : 0));
   const auto tiles_within = [&](double seconds) {

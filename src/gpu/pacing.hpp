@@ -16,6 +16,15 @@ namespace voxpace::gpu {
 #include "gpu/shuffle.h"
 #undef FUNCTION
 
+/// The order in which a kernel takes its tiles. In a shuffled pass each launch is a fair sample of the data,
+/// so its time foretells the next one's, and only the first launches need fear the dearest.
+enum class Order : u8 {
+  in_turn,
+  shuffled_if_cut,
+  /// For tiles whose neighbours would contend for the same atomics.
+  shuffled,
+};
+
 /// A range of equal, independent tiles. A kernel runs one work-group per tile.
 struct Pass {
   i64 tiles = 0;
@@ -23,9 +32,7 @@ struct Pass {
   double tile_cost = 1;
   /// How many times longer a tile can take on the dearest data than on the cheapest.
   double dearest = 1;
-  /// Whether the kernel takes its tiles in the order of a Shuffle. Each launch is then a fair sample of the
-  /// data, so its time foretells the next one's, and only the first launches need fear the dearest.
-  bool is_shuffled = false;
+  Order order = Order::in_turn;
   /// The part of the whole call that this pass stands for, in progress reports.
   double share = 0;
   i64 max_tiles = std::numeric_limits<i32>::max();

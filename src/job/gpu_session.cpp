@@ -94,8 +94,8 @@ void GpuSession::run(const gpu::Kernel& kernel, const gpu::Pass& pass, std::span
   gpu::Device::Function& function = device_->function(kernel);
   pacer_.run(function.rate, pass, [&](i64 first_tile, i64 count) {
     const gpu::Shuffle shuffle = pacer_.shuffle(pass, first_tile, count);
-    arguments[0] = pass.is_shuffled ? gpu::Argument{&shuffle, sizeof(shuffle)}
-                                    : gpu::Argument{&first_tile, sizeof(first_tile)};
+    arguments[0] = pass.order != gpu::Order::in_turn ? gpu::Argument{&shuffle, sizeof(shuffle)}
+                                                     : gpu::Argument{&first_tile, sizeof(first_tile)};
     queue_->launch(function.handle, count, kernel.group_size(), arguments);
   });
 }

@@ -30,7 +30,7 @@ class GpuSession {
 
   Array allocate(DType dtype, const Dims& shape);
 
-  /// Runs a pass of a kernel whose first parameter is `i64 first_tile`, or `Shuffle tiles` if the pass is
+  /// Runs a pass of a kernel whose first parameter is `i64 first_tile`, or `Shuffle tiles` if the pass may be
   /// shuffled. Each View becomes an IN, OUT or INOUT parameter, and every other argument is passed by its
   /// bytes, so its type must match exactly.
   template <class... Args>

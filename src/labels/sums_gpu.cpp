@@ -17,7 +17,7 @@ constexpr i64 group_line_bytes = 512;
 // With fewer, most lanes of sum_strips would idle, and reading the labels again for each plane is cheaper.
 constexpr i64 least_strip_planes = 8;
 // Tiles are as long as they can be while there are still enough of them to fill a large GPU.
-constexpr i64 most_steps = 32;
+constexpr i64 most_steps = 16;
 constexpr i64 wanted_tiles = 2048;
 // Noise costs a few atomics for each value.
 constexpr double dearest_labels = 16;
@@ -69,7 +69,7 @@ void sum_strips(Job& job, const Scene& scene, const Wanted& wanted, NanPolicy na
              {.tiles = plane_tiles * strips.x_tiles * strips.y_tiles * slices.count(),
               .tile_cost = static_cast<double>(steps),
               .dearest = dearest_labels,
-              .is_shuffled = true,
+              .order = gpu::Order::shuffled_if_cut,
               .share = share},
              scene.keys, scene.values, strips, table.entries, table.rows, table.bits, words, ledger.layout());
 }

@@ -156,7 +156,7 @@ Dims tally_bricks(Job& job, const Scene& scene, const Wanted& wanted, const Ledg
              {.tiles = tiles,
               .tile_cost = static_cast<double>(geometry.bricks),
               .dearest = dearest_labels,
-              .is_shuffled = true,
+              .order = gpu::Order::shuffled_if_cut,
               .share = share},
              scene.keys, scene.values, geometry, table.entries, table.rows, table.bits,
              i32{!scene.labels.has_ids()}, words, ledger.layout());

@@ -16,12 +16,12 @@ KERNEL void minmax_merge(i64 first_tile, IN(old_lows), IN(old_highs), IN(old_low
   const i32 rank = local_id() / teams;
   const bool has_work = rank < team_size && output < outputs;
 
+  // Past the end the last slot is read again, which changes nothing and lets all the loads fly at once.
   Extremes mine = no_extremes();
   const i64 first_slot = new_slot * team_size * MINMAX_SLOTS_PER_ITEM + rank;
-  UNROLL for (i32 i = 0; i < MINMAX_SLOTS_PER_ITEM; ++i) {
-    const i64 slot = first_slot + i * team_size;
-    const i64 at = slot * outputs + output;
-    if (has_work && slot < slots) {
+  if (has_work && first_slot < slots) {
+    UNROLL for (i32 i = 0; i < MINMAX_SLOTS_PER_ITEM; ++i) {
+      const i64 at = min(first_slot + i * team_size, slots - 1) * outputs + output;
       absorb(&mine,
              extremes_from(key_of(old_lows[at]), key_of(old_highs[at]), POSITIONS ? old_low_positions[at] : 0,
                            POSITIONS ? old_high_positions[at] : 0));

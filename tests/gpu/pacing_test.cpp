@@ -42,7 +42,7 @@ class FakeDevice final : public gpu::Stopwatch {
       const gpu::Shuffle order = pacer.shuffle(pass, first, count);
       double work = 0;
       for (i64 place = first; place < first + count; ++place)
-        work += tile_seconds(pass.is_shuffled ? gpu::shuffled_tile(order, place) : place);
+        work += tile_seconds(gpu::shuffled_tile(order, place));
       work *= static_cast<double>(std::max(count, wave)) / static_cast<double>(count);
       seconds_.at(slot_) = latency + work * pass.tile_cost;
       sent.push_back({first, count, seconds_.at(slot_)});
@@ -138,7 +138,7 @@ TEST(Pacing, AShuffleVisitsEachTileOnce) {
       ++visits.at(tile);
       return 1e-6;
     };
-    device.run({.tiles = tiles, .dearest = 40, .is_shuffled = true});
+    device.run({.tiles = tiles, .dearest = 40, .order = gpu::Order::shuffled_if_cut});
     EXPECT_EQ(visits, std::vector(tiles, 1));
   });
 }
@@ -146,7 +146,7 @@ TEST(Pacing, AShuffleVisitsEachTileOnce) {
 TEST(Pacing, AShuffledPassFillsTheBudgetOnCheapData) {
   FakeDevice device;
   device.tile_seconds = [](i64) { return 2e-8; };
-  const gpu::Pass pass{.tiles = 500'000, .dearest = 40, .is_shuffled = true};
+  const gpu::Pass pass{.tiles = 500'000, .dearest = 40, .order = gpu::Order::shuffled_if_cut};
   device.run(pass);
   // Its 10 ms would be 125 launches if each had to fear the dearest.
   EXPECT_LE(device.run(pass).size(), 8);
@@ -155,7 +155,8 @@ TEST(Pacing, AShuffledPassFillsTheBudgetOnCheapData) {
 TEST(Pacing, AShuffledPassKeepsTheBudgetWhereverTheDearDataIs) {
   for_seeds(60, [](Random& random) {
     FakeDevice device;
-    const gpu::Pass pass{.tiles = random.between(50'000, 200'000), .dearest = 40, .is_shuffled = true};
+    const gpu::Pass pass{
+        .tiles = random.between(50'000, 200'000), .dearest = 40, .order = gpu::Order::shuffled_if_cut};
     const double cheap = random.real(2e-8, 8e-7);
     device.tile_seconds = [&](i64) { return cheap; };
     device.run(pass);
