@@ -19,7 +19,7 @@ FUNCTION i64 shuffled_tile(struct Shuffle order, i64 place) {
   const u32 mask = (u32)(((u64)1 << order.number_bits) - 1);
   u32 run = (u32)(place >> order.run_bits);
   do {
-    for (i32 round = 0; round < 3; ++round) {
+    for (i32 round = 0; round < 2; ++round) {
       run = (run * 0x9e3779b1U + 0x7f4a7c15U) & mask;
       run ^= run >> (order.number_bits / 2 + 1);
     }

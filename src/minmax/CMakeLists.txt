@@ -1,3 +1,4 @@
-voxpace_embed_kernels(minmax_rows geometry.h extremes.cl rows.cl)
-voxpace_embed_kernels(minmax_columns geometry.h extremes.cl columns.cl)
-voxpace_embed_kernels(minmax_merge geometry.h extremes.cl merge.cl)
+set(reducing ../gpu/prelude/nan_extremes.cl geometry.h extremes.cl)
+voxpace_embed_kernels(minmax_rows ${reducing} rows.cl)
+voxpace_embed_kernels(minmax_columns ${reducing} columns.cl)
+voxpace_embed_kernels(minmax_merge ${reducing} merge.cl)

@@ -81,6 +81,9 @@ FUNCTION void absorb(Extremes* mine, Extremes other) {
     mine->high = other.high;
     mine->high_at = other.high_at;
   }
+#elif IS_FLOAT && T_BITS == 32 && !OMIT_NAN
+  mine->low = min_or_nan(mine->low, other.low);
+  mine->high = max_or_nan(mine->high, other.high);
 #elif IS_FLOAT
   mine->low = takes_over(other.low, mine->low, other.low < mine->low, false) ? other.low : mine->low;
   mine->high = takes_over(other.high, mine->high, other.high > mine->high, false) ? other.high : mine->high;

@@ -17,7 +17,7 @@ constexpr i64 warp_size = 32;
 // Tiles are as large as they can be while there are still enough of them to fill a large GPU.
 constexpr i64 wanted_tiles = 2048;
 constexpr i64 smallest_tile_bytes = 16 * KiB;
-constexpr i64 largest_tile_bytes = 256 * KiB;
+constexpr i64 largest_tile_bytes = 512 * KiB;
 constexpr i64 least_loads_per_item = 4;
 
 class GpuEngine final : public Engine {
