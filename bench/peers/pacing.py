@@ -51,6 +51,7 @@ def cases(xp: Any, count: int) -> Iterator[tuple[str, Work]]:
     yield "gaussian, σ = 8", smooth(image, 8)
     yield "gaussian, σ = 100, one row", smooth(values, 100)
     yield "gaussian, σ = 8, rows of two", smooth(values.reshape(-1, 2), 8)
+    yield "a copy, transposed", smooth(image.T, 0)
 
     def sums(labels: Any) -> Work:
         return lambda context: list(vp.label_sums(values.reshape(-1, *labels.shape), labels, device=context))
@@ -67,6 +68,15 @@ def cases(xp: Any, count: int) -> Iterator[tuple[str, Work]]:
     yield f"label_sums, {compact.size // 32} labels as noise", sums(noise)
     yield "label_stats, 1024 labels", stats(compact)
     yield "label_stats, one label that turns to noise", stats(turning)
+
+    cube = values[: count // 2].reshape(-1, *2 * [2 ** ((count.bit_length() - 2) // 3)])
+    cells = wavy_labels(cube.shape, tuple(extent // 32 for extent in cube.shape), xp)
+
+    def cell_stats(*columns: str) -> Work:
+        return lambda context: list(vp.label_stats(cells, cube, stats=columns, device=context).values())
+
+    yield "label_stats, a volume of 32³ cells", cell_stats("mean", "variance", "min", "max")
+    yield "label_stats, their medians", cell_stats("median")
 
     def costs(frames: Any, radius: int) -> Work:
         labels = wavy_labels(frames.shape[1:3], (32, 32), xp)
@@ -117,7 +127,7 @@ def cancel_ms(work: Work, device: str, budget_ms: float, after_seconds: float) -
 
 def measure(work: Work, device: str, tight_ms: float, usual_ms: float) -> tuple[list[str], bool]:
     tight, usual, unpaced = (vp.Context(device, budget) for budget in (tight_ms, usual_ms, math.inf))
-    paced = work(tight)
+    paced = [each.copy() for each in work(tight)]
     longest = [tight.last_run.longest_launch_ms]
     same = all(vp.diff(a, b).count == 0 for a, b in zip(paced, work(unpaced), strict=True))
     del paced

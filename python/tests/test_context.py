@@ -225,7 +225,22 @@ def test_the_pacer_runs_a_cupy_kernel():
     context = vp.Context("cuda", budget_ms=0.01)
 
     def launch(each):
-        with cp.cuda.ExternalStream(each.stream):
+        with cp.cuda.Stream.from_external(each):
+            rows[each.first : each.first + each.count] += 1
+
+    vp.Pacer(context).run(len(rows), launch)
+    assert bool((rows == 1).all())
+    assert context.last_run.launches > 1
+
+
+def test_the_pacer_runs_a_pytorch_launch():
+    require_cuda()
+    torch = pytest.importorskip("torch")
+    rows = torch.zeros((5000, 256), dtype=torch.int32, device="cuda")
+    context = vp.Context("cuda", budget_ms=0.01)
+
+    def launch(each):
+        with torch.cuda.stream(torch.cuda.ExternalStream(each.stream)):
             rows[each.first : each.first + each.count] += 1
 
     vp.Pacer(context).run(len(rows), launch)

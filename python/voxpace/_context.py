@@ -91,6 +91,8 @@ class _ProgressBar(threading.local):
 
 
 def _stream_handle(stream: Any) -> int:
+    if callable(protocol := getattr(stream, "__cuda_stream__", None)):
+        _, stream = protocol()
     for attribute in ("ptr", "cuda_stream", "int_ptr"):  # CuPy, PyTorch, PyOpenCL
         stream = getattr(stream, attribute, stream)
     handle = integer(stream, "stream")

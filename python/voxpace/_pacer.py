@@ -20,6 +20,10 @@ class Launch:
     count: int
     stream: int
 
+    def __cuda_stream__(self) -> tuple[int, int]:
+        """The protocol by which CuPy and cuda.core take another library's stream."""
+        return 0, self.stream
+
 
 class Pacer:
     """Cuts a kernel into launches that keep a context's budget. Use one per kernel: it remembers the rate.

@@ -2,14 +2,14 @@
 
 #define NO_BIN (-1)
 
-KERNEL void count_in_brackets(i64 first_tile, IN(keys), IN(values), AxisTable pixels, i64 count, i64 planes,
+KERNEL void count_in_brackets(Shuffle tiles, IN(keys), IN(values), AxisTable pixels, i64 count, i64 planes,
                               i64 plane_stride, ID_TABLE, IN(brackets), i32 bin_bits, INOUT(bins)) {
   OPEN(const Key, keys);
   OPEN(const T, values);
   OPEN_ID_TABLE;
   OPEN(const struct Bracket, brackets);
   OPEN(u64, bins);
-  const i64 tile = first_tile + group_id();
+  const i64 tile = own_tile(tiles);
   const i64 plane = tile % planes;
   const i64 first = tile / planes * GROUP_SIZE * MEDIAN_PIXELS_PER_ITEM + local_id();
   const i64 end = min(first + GROUP_SIZE * MEDIAN_PIXELS_PER_ITEM, count);

@@ -46,6 +46,7 @@ Array count_on_gpu(Job& job, const Scene& scene, const Round& round) {
       with_types_of(scene, {kernels::labels_median, "count_in_brackets", MEDIAN_GROUP_SIZE}),
       {.tiles = ceil_div(scene.keys.size(), i64{MEDIAN_GROUP_SIZE} * MEDIAN_PIXELS_PER_ITEM) * scene.planes,
        .dearest = dearest_values,
+       .order = gpu::Order::shuffled_if_cut,
        .share = round.share},
       scene.keys, scene.values, scene.pixels_without_positions().table(), scene.keys.size(), scene.planes,
       scene.plane_stride, table.entries, table.rows, table.bits, job.upload<Bracket>(round.brackets),

@@ -29,14 +29,14 @@ FUNCTION u64 run_starts(const GLOBAL Key* tile) {
   return starts;
 }
 
-KERNEL void find_ids(i64 first_tile, IN(keys), i64 count, INOUT(entries), i32 bits) {
+KERNEL void find_ids(Shuffle tiles, IN(keys), i64 count, INOUT(entries), i32 bits) {
   // What the group has inserted lately. Without it, a large label's runs would all queue for one entry.
   SHARED Entry recent[1 << RECENT_BITS];
   SHARED i32 is_full;
   OPEN(const Key, keys);
   OPEN(Entry, entries);
   const i32 keys_per_item = IDS_PACKS_PER_ITEM * KEYS_PER_PACK;
-  const i64 first = (first_tile + group_id()) * GROUP_SIZE * keys_per_item;
+  const i64 first = own_tile(tiles) * GROUP_SIZE * keys_per_item;
   const GLOBAL Key* const tile = keys + first;
 
   for (i32 i = local_id(); i < 1 << RECENT_BITS; i += GROUP_SIZE) recent[i] = 0;
@@ -57,11 +57,11 @@ KERNEL void find_ids(i64 first_tile, IN(keys), i64 count, INOUT(entries), i32 bi
   }
 }
 
-KERNEL void write_rows(i64 first_tile, IN(keys), i64 count, ID_TABLE, OUT(rows)) {
+KERNEL void write_rows(Shuffle tiles, IN(keys), i64 count, ID_TABLE, OUT(rows)) {
   OPEN(const Key, keys);
   OPEN_ID_TABLE;
   OPEN(i32, rows);
-  const i64 first = (first_tile + group_id()) * GROUP_SIZE * ROWS_PER_ITEM + local_id();
+  const i64 first = own_tile(tiles) * GROUP_SIZE * ROWS_PER_ITEM + local_id();
   Key loaded[ROWS_PER_ITEM];
   UNROLL for (i32 i = 0; i < ROWS_PER_ITEM; ++i) loaded[i] = keys[min(first + i * GROUP_SIZE, count - 1)];
   UNROLL for (i32 i = 0; i < ROWS_PER_ITEM; ++i) {

@@ -104,8 +104,12 @@ void PreparedLabels::find_ids_on_gpu(Job& job, double share) {
   const i64 tiles = ceil_div(block.nbytes(), pack_bytes * IDS_GROUP_SIZE * IDS_PACKS_PER_ITEM);
   while (!has_ids_) {
     open_table(job, std::clamp(device_table_.bits + table_growth_bits, first_table_bits, most_table_bits));
-    job.launch(kernel, {.tiles = tiles, .dearest = dearest_lookups, .share = std::exchange(share, 0)}, block,
-               block.size(), device_table_.entries, device_table_.bits);
+    job.launch(kernel,
+               {.tiles = tiles,
+                .dearest = dearest_lookups,
+                .order = gpu::Order::shuffled_if_cut,
+                .share = std::exchange(share, 0)},
+               block, block.size(), device_table_.entries, device_table_.bits);
     read_table(job);
   }
 }
@@ -115,6 +119,7 @@ void PreparedLabels::write_rows_on_gpu(Job& job, const View& rows, double share)
   job.launch(with_key_type({kernels::labels_prepare, "write_rows", IDS_GROUP_SIZE}),
              {.tiles = ceil_div(rows.size(), i64{IDS_GROUP_SIZE} * ROWS_PER_ITEM),
               .dearest = dearest_lookups,
+              .order = gpu::Order::shuffled_if_cut,
               .share = share},
              job.bring_dense(keys_), rows.size(), table.entries, table.rows, table.bits, rows);
 }
