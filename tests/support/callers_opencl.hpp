@@ -30,7 +30,8 @@ class CallersOpencl {
     gpu::opencl::api.clReleaseContext(context);
   }
 
-  std::array<float, 6> values{9, 3, 1, 4, 1, 5};
+  /// Static, as the write may still be under way when this object goes.
+  static constexpr std::array<float, 6> values{9, 3, 1, 4, 1, 5};
   void* context;
   void* queue;
   void* buffer;
