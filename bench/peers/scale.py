@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import ctypes
 import importlib
 import re
 import sys
@@ -149,6 +150,7 @@ def resident_bytes(field: str) -> int:
 
 def peak_bytes(call: Callable[[], Any], context: vp.Context) -> int:
     """What a call allocates, its result included. On the CPU, that is the growth of the process, on Linux."""
+    ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse memory that the process already has
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before = resident_bytes("VmRSS")
     call()
@@ -203,7 +205,7 @@ def measure(operation: Operation, xp: Library, context: vp.Context) -> tuple[str
             return operation.run(*inputs, device=context)
 
         peaks.append(peak_bytes(call, context))
-        times.append(median_ms(call, lambda: None)[0])
+        times.append(median_ms(call, lambda: None, warm_ups=0 if xp is np else 1)[0])
         is_large = growth == GROWTH or sum(each.nbytes for each in inputs) >= LEAST_STREAMED_BYTES
         if context.device.id != "cpu" and is_large and not streamed:
             streamed.append(streamed_row(operation, inputs, context))
