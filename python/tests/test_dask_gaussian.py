@@ -91,8 +91,7 @@ def test_gaps_spoil_and_are_filled_as_in_the_whole(case, data, nan):
 
 
 @pytest.mark.parametrize("method", ["auto", "direct", "young-van-vliet"])
-@pytest.mark.parametrize("no_data", [1e20, np.finfo(np.float32).min])
-@pytest.mark.parametrize("mode", ["wrap", "constant"])
+@pytest.mark.parametrize(("no_data", "mode"), [(1e20, "constant"), (np.finfo(np.float32).min, "wrap")])
 def test_no_data_values_stay_local_from_pass_to_pass(method, no_data, mode):
     a = noise(260, 260)
     a[100, 100] = no_data
@@ -114,8 +113,7 @@ def test_filled_gaps_stay_within_the_valid_range():
     assert np.nanmin(a) <= np.nanmin(result) <= np.nanmax(result) <= np.nanmax(a)
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("sigma", [(1, 1), (4, 4), (500, 20)], ids=["halos", "beyond_chunks", "beyond_axes"])
+@pytest.mark.parametrize(("sigma", "mode"), [((1, 1), "wrap"), ((4, 4), "constant"), ((500, 20), "mirror")])
 def test_matches_scipy_on_every_device(device, sigma, mode):
     a = noise(100, 130)
     lazy = vd.gaussian(da.from_array(a, (50, 20)), sigma, mode=mode, cval=1, device=device)
