@@ -26,9 +26,9 @@ class UsageError : public Error {
 class Arguments {
  public:
   /// A bool is a flag. A vector takes values separated by commas, and an empty path was not given.
-  using Target =
-      std::variant<bool*, i64*, double*, std::string*, Path*, std::optional<i64>*, std::optional<double>*,
-                   std::vector<i64>*, std::vector<double>*, std::vector<std::string>*>;
+  using Target = std::variant<bool*, i64*, double*, std::string*, Path*, std::optional<i64>*,
+                              std::optional<double>*, std::optional<std::string>*, std::vector<i64>*,
+                              std::vector<double>*, std::vector<std::string>*>;
 
   virtual ~Arguments() = default;
   /// A name such as "IN" is positional; one such as "-o,--output" is an option.

@@ -1,6 +1,7 @@
 #include "voxpace/label_sums.hpp"
 
 #include "cli/grid.hpp"
+#include "cli/label_ids.hpp"
 #include "cli/output.hpp"
 
 namespace voxpace::cli {
@@ -19,9 +20,9 @@ class Sums final : public Command {
 
   void run(const Context& context) override {
     const bool wants_table = is_table_name(output_);
-    wants_table ? check_table_name(output_) : io::check_writable(output_, DType::float64, {1});
-    if (!ids_.empty()) options_.ids = ids_;
+    wants_table ? check_table_name(output_) : io::check_writable(output_, DType::float64, {1, 1});
     const io::Image labels = read_labels(labels_);
+    options_.ids = parse_ids(ids_, labels.data.dtype());
     const auto [ids, sums] = label_sums(context, read_values_on_grid(values_, labels), labels.data, options_);
     if (wants_table) {
       Table table;
@@ -37,7 +38,7 @@ class Sums final : public Command {
   Path values_;
   Path labels_;
   Path output_;
-  std::vector<i64> ids_;
+  std::vector<std::string> ids_;
   LabelSumsOptions options_;
 };
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cli/grid.hpp"
+#include "cli/label_ids.hpp"
 #include "cli/output.hpp"
 #include "cli/picture.hpp"
 #include "cli/region_plot.hpp"
@@ -22,7 +23,7 @@ class Stats final : public Command {
         "The columns after label and count. By default sum,mean,variance,min,max,centroid,bbox; "
         "also median, argmin, argmax, center_of_mass and volume");
     arguments.optional("--ids", &ids_, "The rows wanted, in order; by default every id present");
-    arguments.optional("--background", &options_.background, "An id that gets no row");
+    arguments.optional("--background", &background_, "An id that gets no row");
     arguments.optional(
         "--spacing", &spacing_,
         "A voxel's size along each axis, slowest first, or 'header' for that of LABELS. Without "
@@ -36,8 +37,9 @@ class Stats final : public Command {
     check_table_name(output_);
     check_plot_name(plot_);
     if (!stats_.empty()) options_.stats = statistics_named(stats_);
-    if (!ids_.empty()) options_.ids = ids_;
     const io::Image labels = read_labels(labels_);
+    options_.ids = parse_ids(ids_, labels.data.dtype());
+    if (background_) options_.background = parse_id("--background", *background_, labels.data.dtype());
     options_.spacing = spacing_for(labels);
     std::optional<Array> values;
     if (!values_.empty()) values = read_values_on_grid(values_, labels);
@@ -71,7 +73,8 @@ class Stats final : public Command {
   Path plot_;
   std::vector<std::string> stats_;
   std::vector<std::string> spacing_;
-  std::vector<i64> ids_;
+  std::vector<std::string> ids_;
+  std::optional<std::string> background_;
   LabelStatsOptions options_;
 };
 

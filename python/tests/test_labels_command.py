@@ -5,6 +5,7 @@ import itertools
 import nibabel
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
@@ -142,3 +143,34 @@ def test_a_refused_plot_leaves_no_table(run_voxpace, tmp_path, frames, name, wor
     arguments = "labels.npy", "values.npy", "-o", "table.csv", "--plot", name
     assert words in run_voxpace("stats", *arguments, status=1).stderr
     assert not (tmp_path / "table.csv").exists()
+
+
+def test_ids_cover_all_of_uint64(run_voxpace, tmp_path):
+    np.save(tmp_path / "labels.npy", np.array([1, 2**63, 2**64 - 1, 2**64 - 1], np.uint64))
+    np.save(tmp_path / "values.npy", np.array([1, 2, 3, 4]))
+
+    def rows(*arguments):
+        return [list(map(int, line.split(",")[:2])) for line in run_voxpace(*arguments).stdout.split()[1:]]
+
+    ids = f"{2**64 - 1},{2**63}"
+    assert rows("stats", "labels.npy", "--ids", ids) == [[2**64 - 1, 2], [2**63, 1]]
+    assert rows("stats", "labels.npy", "--background", 2**64 - 1) == [[1, 1], [2**63, 1]]
+    assert rows("label-sums", "values.npy", "labels.npy", "--ids", ids) == [[2**64 - 1, 7], [2**63, 2]]
+
+
+@pytest.mark.parametrize("flag", ["--ids", "--background"])
+@pytest.mark.parametrize(
+    ("dtype", "text"), [("uint64", -1), ("uint64", 2**64), ("int64", 2**63), ("int64", "1-5")]
+)
+def test_an_id_never_wraps_around(run_voxpace, tmp_path, flag, dtype, text):
+    np.save(tmp_path / "labels.npy", np.array([-1, -(2**63)]).astype(dtype))
+    error = run_voxpace("stats", "labels.npy", flag, text, status=2).stderr
+    assert f"{flag}: '{text}' is not a whole number that fits {dtype}" in error
+
+
+def test_sums_of_frames_can_be_a_tiff(run_voxpace, atlas, tmp_path):
+    nibabel.Nifti1Image(SCAN, AFFINE).to_filename(tmp_path / "scan.nii")
+    run_voxpace("label-sums", "scan.nii", atlas, "-o", "sums.tif")
+    assert_array_equal(
+        tifffile.imread(tmp_path / "sums.tif"), [SCAN[np.equal(LABELS, i)].sum(0) for i in range(5)]
+    )
