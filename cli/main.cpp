@@ -89,7 +89,7 @@ class Subcommand final : public Arguments {
     if (nan_target_ != nullptr) *nan_target_ = nan_ == "omit" ? NanPolicy::omit : NanPolicy::propagate;
     ProgressBar bar;
     io::progress_observer = [&](std::string_view action, double done) { bar.show(action, done); };
-    io::spill_into({});
+    io::spill_to_temporary_folder();
     ContextOptions options{.device = device_, .memory_limit = memory_limit_};
     options.progress = [&](double done) {
       bar.show("working", done);

@@ -19,7 +19,8 @@ namespace {
   fail<FileError>("{}: cannot write: {}", name, std::generic_category().message(errno));
 }
 
-bool is_standard_output(const Path& path) { return path.empty() || path == "-"; }
+/// Taken as a file, /dev/stdout would replace a file that the shell is appending to.
+bool is_standard_output(const Path& path) { return path.empty() || path == "-" || path == "/dev/stdout"; }
 
 void print_csv(const Table& table, std::FILE* file, std::string_view name) {
   std::string line;

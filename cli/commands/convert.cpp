@@ -13,6 +13,7 @@ class Convert final : public Command {
   }
 
   void run(const Context& /*context*/) override {
+    io::check_image_name(output_);
     io::spill_beside(output_);
     io::write_image(output_, io::read_image(input_));
   }

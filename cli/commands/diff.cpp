@@ -83,7 +83,8 @@ class Diff final : public Command {
   }
 
   void run(const Context& context) override {
-    if (!output_.empty() && !io::ending_of(output_).empty() && io::ending_of(output_) != ".vxp") {
+    const std::string ending = io::ending_of(output_);
+    if (output_ == "-" || (!ending.empty() && ending != ".vxp")) {
       fail<FileError>("{}: -o writes a patch, so the name should end in .vxp; --list writes a table",
                       output_.string());
     }

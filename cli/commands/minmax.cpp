@@ -20,21 +20,20 @@ class MinMax final : public Command {
     arguments.optional("--positions", &options_.positions, "Add argmin and argmax to the table");
     arguments.optional("-o,--output", &output_,
                        "A .csv table with a row per line, or an array of the minima stacked on the maxima");
-    arguments.optional("--plot", &plot_, "A .png of the two projections");
+    arguments.optional("--plot", &plot_, "A .png of the two projections along --axis");
   }
 
   void run(const Context& context) override {
     const bool wants_table = is_table_name(output_);
     if (options_.positions && !wants_table)
       throw UsageError("--positions needs a table: give -o a name ending in .csv");
+    if (!plot_.empty() && axes_.empty())
+      throw UsageError("--plot draws projections: choose one, such as --axis 0");
+    wants_table ? check_table_name(output_) : io::check_image_name(output_);
     check_plot_name(plot_);
     const io::Image image = io::read_image(input_);
     if (!axes_.empty()) options_.axes = Dims(axes_.begin(), axes_.end());
-    if (wants_table) {
-      check_table_name(output_);
-    } else {
-      io::check_writable(output_, image.data.dtype(), stacked_shape(image));
-    }
+    if (!wants_table) io::check_writable(output_, image.data.dtype(), stacked_shape(image));
     const Extremes found = minmax(context, image.data, options_);
 
     if (!wants_table) {

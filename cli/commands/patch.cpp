@@ -18,6 +18,7 @@ class ApplyPatch final : public Command {
   }
 
   void run(const Context& context) override {
+    io::check_image_name(output_);
     io::spill_beside(output_);
     const Patch patch = Patch::load(patch_);
     io::Image image = io::read_image(input_);

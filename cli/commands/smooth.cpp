@@ -80,8 +80,9 @@ class Smooth final : public Command {
     arguments.optional("--truncate", &options_.truncate,
                        "The radius of the direct method's kernel, in sigmas");
     arguments.nan_policy(&options_.nan);
-    arguments.optional("--dtype", &dtype_,
-                       "The result's type; by default a float, or for a .png the input's");
+    arguments.optional(
+        "--dtype", &dtype_,
+        "The result's type; by default float32, or the input's if that is float64 or OUT is a .png");
     arguments.optional("--plot", &plot_, "A .png of the middle slice before and after");
   }
 
@@ -90,6 +91,7 @@ class Smooth final : public Command {
     sigmas.reserve(sigmas_.size());
     for (const std::string& text : sigmas_) sigmas.push_back(parse_sigma(text));
     options_.method = gaussian_method_named(method_);
+    io::check_image_name(output_);
     check_plot_name(plot_);
     io::spill_beside(output_);
     io::Image image = io::read_image(input_);
@@ -100,8 +102,9 @@ class Smooth final : public Command {
     }
     image = image.in_colour();
     choose_filters(image, sigmas);
-    choose_dtype(image.data.dtype());
-    io::check_writable(output_, options_.dtype.value_or(DType::float32), image.data.shape(), image.axes);
+    const DType dtype = chosen_dtype(image);
+    options_.dtype = dtype;
+    io::check_writable(output_, dtype, image.data.shape(), image.axes);
 
     const io::Image smooth =
         image.with_data(image.has_alpha ? smooth_with_alpha(context, image.data, options_, only_smooths())
@@ -170,16 +173,17 @@ class Smooth final : public Command {
     }
   }
 
-  void choose_dtype(DType input) {
-    if (!dtype_.empty()) {
-      options_.dtype = dtype_named(dtype_);
-    } else if (io::is_picture_name(output_)) {
+  DType chosen_dtype(const io::Image& image) const {
+    if (!dtype_.empty()) return dtype_named(dtype_);
+    if (io::is_picture_name(output_)) {
       if (!only_smooths()) {
         fail("{} cannot hold the negative values of a derivative: write a .npy, or give --dtype to clip them",
              output_.string());
       }
-      options_.dtype = input;
+      return image.data.dtype();
     }
+    const DType stored = image.unscaled_dtype.value_or(image.data.dtype());
+    return stored == DType::float64 ? DType::float64 : DType::float32;
   }
 
   void plot(const View& before, const View& after) const {

@@ -12,7 +12,7 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import voxpace as vp
@@ -203,7 +203,8 @@ def test_bench_reports_time_floor_and_ratio(run_voxpace):
         (["smoth", "a.npy"], "'smoth' is not a command: start with one of bench, "),
         (["--device", "cpu", "info", "a.npy"], "'--device' is not a command"),
         (["smooth", "a.npy", "b.npy"], "--sigma is required; see voxpace smooth --help"),
-        (["stats", "a.npy", "--ids", 2**64], "not a whole number"),
+        (["minmax", "a.npy", "--axis", 2**63], "not a whole number"),
+        (["minmax", "a.npy", "--plot", "a.png"], "such as --axis 0"),
         (["info", "a.npy", "--memory-limit", "lots"], "--memory-limit"),
     ],
 )
@@ -225,8 +226,50 @@ def test_the_memory_limit_reaches_the_device(run_voxpace, volume, device):
     assert "memory" in run_voxpace("minmax", volume, "--device", device, "--memory-limit", 1, status=1).stderr
 
 
-def test_a_dash_is_standard_output(run_voxpace, volume):
-    assert run_voxpace("minmax", volume, "-o", "-").stdout.startswith("min,max")
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_a_table_can_be_appended_to_a_file(volume, tmp_path, name):
+    (tmp_path / "log.csv").write_text("old\n")
+    command = [Path(vp.__file__).parent / "bin" / "voxpace", "minmax", volume, "-o", name]
+    with (tmp_path / "log.csv").open("a") as log:
+        subprocess.run(command, cwd=tmp_path, stdout=log, check=True)
+    assert (tmp_path / "log.csv").read_text().startswith("old\nmin,max")
+
+
+def test_a_patch_is_not_named_by_a_dash(run_voxpace, volume, tmp_path):
+    assert "--list writes a table" in run_voxpace("diff", volume, volume, "-o", "-", status=1).stderr
+    assert os.listdir(tmp_path) == [volume]
+
+
+@pytest.mark.parametrize("output", ["no/out.npy", "out.jpg", "out.nifti"])
+@pytest.mark.parametrize(
+    "line", ["convert a.npy", "smooth --sigma 1 a.npy", "patch a.npy a.vxp", "minmax a.npy -o"]
+)
+def test_an_output_is_checked_before_the_input_is_read(run_voxpace, line, output):
+    assert run_voxpace(*line.split(), output, status=1).stderr.startswith(f"voxpace: {output}: ")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_replaced_file_keeps_who_may_read_it(run_voxpace, volume, tmp_path):
+    os.chown(tmp_path / volume, 1234, 5678)
+    (tmp_path / volume).chmod(0o640)
+    run_voxpace("smooth", volume, volume, "--sigma", 1)
+    facts = (tmp_path / volume).stat()
+    assert (facts.st_uid, facts.st_gid, facts.st_mode & 0o777) == (1234, 5678, 0o640)
+
+
+@pytest.mark.parametrize("slope", [1, 0.3])
+@pytest.mark.parametrize("stored", ["uint8", "int16", "int32", "uint64", "float32", "float64"])
+def test_smooth_gives_float32_unless_the_file_stores_float64(run_voxpace, tmp_path, stored, slope):
+    image = nibabel.Nifti1Image(np.abs(VOLUME * 50).astype(stored), np.eye(4), dtype=stored)
+    image.header.set_slope_inter(slope, 0)
+    image.to_filename(tmp_path / "in.nii")
+    exact = vp.gaussian(nibabel.load(tmp_path / "in.nii").get_fdata(), 1)
+    default = "float64" if stored == "float64" else "float32"
+    for flags, dtype in ([], default), (["--dtype", "float64"], "float64"):
+        run_voxpace("smooth", "in.nii", "out.nii", "--sigma", 1, *flags)
+        written = nibabel.load(tmp_path / "out.nii")
+        assert written.get_data_dtype() == dtype
+        assert_allclose(written.get_fdata(), exact, rtol=1e-5 if dtype == "float32" else 1e-12)
 
 
 def test_json_keeps_infinities(run_voxpace, tmp_path):

@@ -184,6 +184,14 @@ def test_no_room_on_the_disk_either_is_an_error(tmp_path):
     assert os.listdir(tmp_path) == ["in.npy"]
 
 
+@pytest.mark.parametrize(("variable", "folder"), [("", "/var/tmp"), (".", ".")])
+def test_other_commands_spill_to_a_disk(tmp_path, monkeypatch, variable, folder):
+    monkeypatch.setenv("TMPDIR", variable)
+    np.lib.format.open_memmap(tmp_path / "in.npy", "w+", ">u2", (128, 512, 512))
+    done = run_in_small_memory(tmp_path, "info", "in.npy", most_file_bytes=2**20)
+    assert f"fit neither in memory nor in {folder}: " in done.stderr
+
+
 @pytest.mark.parametrize("name", ["out.nii", "out.nii.gz"])
 def test_an_input_that_shrinks_is_an_error(tmp_path, name):
     np.save(tmp_path / "in.npy", np.random.default_rng(4).random((1024, 1024)))

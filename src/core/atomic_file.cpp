@@ -4,6 +4,7 @@
 #include <io.h>
 #else
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #endif
 
@@ -86,6 +87,19 @@ void require_writable(const fs::path& path, fs::perms permissions) {
   if (!std::ofstream(path, std::ios::app)) fail_to_write(path, last_error());
 }
 
+/// Lets the same people use `file` as may use `model`, or else fewer.
+void copy_access([[maybe_unused]] const fs::path& model, [[maybe_unused]] const fs::path& file) {
+#ifndef _WIN32
+  struct stat facts{};
+  if (stat(model.c_str(), &facts) != 0) return;
+  // Only root can give a file away, and only a member can give it to a group.
+  const bool has_group = chown(file.c_str(), facts.st_uid, facts.st_gid) == 0 ||
+                         chown(file.c_str(), static_cast<uid_t>(-1), facts.st_gid) == 0;
+  const mode_t only_for_group = S_IRWXG & ~(facts.st_mode << 3);
+  chmod(file.c_str(), facts.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO) & ~(has_group ? 0 : only_for_group));
+#endif
+}
+
 void flush_to_disk(const fs::path& file, const fs::path& shown) {
 #ifdef _WIN32
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened(_wfopen(file.c_str(), L"ab"), std::fclose);
@@ -127,7 +141,7 @@ void write_atomically(const fs::path& path, FunctionRef<void(const fs::path&)> w
   const fs::path target = fs::exists(existing) ? fs::canonical(path) : followed(path);
   const auto fill = [&](const fs::path& file) {
     if (!std::ofstream(file)) fail_to_write(path, last_error());
-    if (fs::exists(existing)) fs::permissions(file, existing.permissions(), error);
+    if (fs::exists(existing)) copy_access(target, file);
     write(file);
     if (sync == Sync::yes) flush_to_disk(file, path);
   };

@@ -64,6 +64,7 @@ Image Image::with_data(Array values) const {
   image.palette.clear();
   image.transparent_colour.clear();
   image.packed_bits = 0;
+  image.unscaled_dtype.reset();
   return image;
 }
 
@@ -150,6 +151,8 @@ Image Image::in_eight_bits() const {
 Image read_image(const fs::path& path) {
   return about_file(path, [&] { return dense(format_of(path).read(path)); });
 }
+
+void check_image_name(const fs::path& path) { check_writable(path, DType::uint8, {1, 1}); }
 
 void check_writable(const fs::path& path, DType dtype, const Dims& shape, std::string_view axes) {
   const bool moves_channels = is_picture_name(path) && axes == "CYX";

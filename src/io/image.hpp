@@ -34,6 +34,8 @@ struct Image {
   std::vector<u16> transparent_colour = {};
   /// How many bits the file gave each uint8 value, if under 8; otherwise 0.
   int packed_bits = 0;
+  /// The type that the file held, if a slope or intercept has made the values float64.
+  std::optional<DType> unscaled_dtype = {};
   /// Whether the last channel is opacity.
   bool has_alpha = false;
   /// Lets a NIfTI output keep the rest of a NIfTI input's header.
@@ -65,7 +67,10 @@ Image read_image(const std::filesystem::path& path);
 /// Writes one of those formats, whole or not at all. Refuses a type or shape that the format cannot hold.
 void write_image(const std::filesystem::path& path, const Image& image);
 
-/// Throws the error that write_image would for this name, type and shape, before any work is spent.
+/// Throws the error that write_image would for this name, whatever the image, before any work is spent.
+void check_image_name(const std::filesystem::path& path);
+
+/// The same, for an image of this type and shape.
 void check_writable(const std::filesystem::path& path, DType dtype, const Dims& shape,
                     std::string_view axes = {});
 

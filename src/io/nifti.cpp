@@ -342,7 +342,10 @@ Image read_nifti(const std::filesystem::path& path) {
     image.data = file.read_array(type.dtype, shape, swap_bytes);
     file.verify();
   }
-  if (has_scale(fields)) image.data = scaled(image.data, fields);
+  if (has_scale(fields)) {
+    image.data = scaled(image.data, fields);
+    image.unscaled_dtype = type.dtype;
+  }
   return image;
 }
 

@@ -60,13 +60,11 @@ i64 usable_memory() {
 }
 
 std::shared_ptr<void> allocate_in_file(i64 bytes) {
-  const fs::path folder =
-      spill_folder.empty() ? fs::path(environment("TMPDIR").value_or("/tmp")) : spill_folder;
   const auto refuse = [&](int error) {
-    fail<FileError>("{} bytes of working data fit neither in memory nor in {}: {}", bytes, folder.string(),
-                    std::generic_category().message(error));
+    fail<FileError>("{} bytes of working data fit neither in memory nor in {}: {}", bytes,
+                    spill_folder.string(), std::generic_category().message(error));
   };
-  std::string name = folder / ".voxpace-XXXXXX";
+  std::string name = spill_folder / ".voxpace-XXXXXX";
   const int descriptor = mkstemp(name.data());
   if (descriptor < 0) refuse(errno);
   unlink(name.c_str());
@@ -95,11 +93,17 @@ std::shared_ptr<void> allocate_or_spill(i64 bytes) {
   return {memory.get(), [memory, bytes](void*) { heap_bytes -= bytes; }};
 }
 
-}  // namespace
-
 void spill_into(const fs::path& folder) {
   spill_folder = folder;
   allocate_host = allocate_or_spill;
+}
+
+}  // namespace
+
+void spill_to_temporary_folder() {
+  // On many systems /tmp is itself in memory.
+  const std::string chosen = environment("TMPDIR").value_or("");
+  spill_into(chosen.empty() ? "/var/tmp" : chosen);
 }
 
 void spill_beside(const fs::path& output) {

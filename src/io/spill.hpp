@@ -6,9 +6,9 @@
 
 namespace voxpace::io {
 
-/// From now on, a host array that memory has no room for lives in a nameless file in this folder, or for an
-/// empty path in the temporary folder. Call it while no other thread works.
-void spill_into(const std::filesystem::path& folder);
+/// From now on, a host array that memory has no room for lives in a nameless file in TMPDIR or /var/tmp.
+/// Call it while no other thread works.
+void spill_to_temporary_folder();
 
 /// The same, in the folder of an output, which is where room is likeliest.
 void spill_beside(const std::filesystem::path& output);
