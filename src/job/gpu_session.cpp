@@ -1,9 +1,11 @@
 #include "job/gpu_session.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
+#include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "core/threads.hpp"
@@ -21,6 +23,21 @@ constexpr i64 negligible_bytes = 1 * MiB;
 constexpr i64 transfer_wave_bytes = 256 * KiB;
 constexpr i64 small_piece_bytes = 1 * MiB;
 constexpr i64 large_piece_bytes = 16 * MiB;
+// Shorter runs are gathered faster by the general copy.
+constexpr i64 shortest_run_bytes = 1 * KiB;
+
+/// A view in C order, as stretches of memory without gaps.
+struct Runs {
+  Axes starts;
+  i64 bytes;
+};
+
+Runs runs_of(const View& view) {
+  Runs runs{Axes(view.shape(), {view.strides()}).collapsed(), size_of(view.dtype())};
+  if (Axes(runs.starts).take_fastest().stride[0] == runs.bytes)
+    runs.bytes *= runs.starts.take_fastest().extent;
+  return runs;
+}
 
 double budget_seconds(const ContextOptions& options, const DeviceInfo& device) {
   const Milliseconds fallback =
@@ -100,15 +117,28 @@ void GpuSession::run(const gpu::Kernel& kernel, const gpu::Pass& pass, std::span
   });
 }
 
-void GpuSession::copy_on_threads(std::byte* target, const std::byte* source, i64 bytes) const {
-  constexpr i64 task_bytes = 256 * KiB;
+void GpuSession::copy_on_threads(std::byte* target, const View& source, i64 start, i64 bytes) const {
+  // Short tasks let the threads end together.
+  constexpr i64 task_bytes = 64 * KiB;
+  constexpr i64 least_bytes_per_thread = 256 * KiB;
+  const auto threads = static_cast<int>(std::min<i64>(threads_, ceil_div(bytes, least_bytes_per_thread)));
+  const Runs runs = runs_of(source);
   const std::function<bool(double)> no_callback;
   Progress unwatched(no_callback);
-  run_tasks(ceil_div(bytes, task_bytes), threads_, unwatched, 0, [&](i64 task, int) {
-    const i64 start = task * task_bytes;
-    std::memcpy(target + start, source + start,
-                static_cast<std::size_t>(std::min(task_bytes, bytes - start)));
+  run_tasks(ceil_div(bytes, task_bytes), threads, unwatched, 0, [&](i64 task, int) {
+    const i64 end = std::min((task + 1) * task_bytes, bytes);
+    for (i64 done = task * task_bytes; done < end;) {
+      const auto [run, within] = std::div(start + done, runs.bytes);
+      const i64 length = std::min(runs.bytes - within, end - done);
+      std::memcpy(target + done, source.data() + runs.starts.offsets(run)[0] + within,
+                  static_cast<std::size_t>(length));
+      done += length;
+    }
   });
+}
+
+bool GpuSession::can_upload(const View& source) {
+  return source.is_dense() || runs_of(source).bytes >= shortest_run_bytes;
 }
 
 void GpuSession::transfer(gpu::Rate& rate, i64 bytes, double share, PieceAction prepare, PieceAction send) {
@@ -134,7 +164,7 @@ void GpuSession::transfer(gpu::Rate& rate, i64 bytes, double share, PieceAction 
 void GpuSession::upload(const View& source, const View& target, double share) {
   transfer(
       device_->upload_rate(), source.nbytes(), share,
-      [&](std::byte* pinned, i64 start, i64 bytes) { copy_on_threads(pinned, source.data() + start, bytes); },
+      [&](std::byte* pinned, i64 start, i64 bytes) { copy_on_threads(pinned, source, start, bytes); },
       [&](std::byte* pinned, i64 start, i64 bytes) {
         queue_->upload(pinned, target.base(), target.offset() + start, bytes);
       });
@@ -149,7 +179,9 @@ void GpuSession::download(const View& source, const View& target, double share) 
   Piece older;
   Piece newer;
   const auto unload_older = [&](const Piece& next) {
-    if (older.bytes > 0) copy_on_threads(target.data() + older.start, older.pinned, older.bytes);
+    if (older.bytes > 0)
+      copy_on_threads(target.data() + older.start,
+                      View::host(reinterpret_cast<const u8*>(older.pinned), {older.bytes}), 0, older.bytes);
     older = std::exchange(newer, next);
   };
   transfer(

@@ -43,7 +43,10 @@ class GpuSession {
     run(kernel, pass, {arguments.data(), next});
   }
 
-  /// Both views are dense, and as long in bytes. The host one is no longer needed once these return.
+  /// Whether a host view is dense, or has rows long enough to be gathered on their way.
+  static bool can_upload(const View& source);
+  /// Both views are as long in bytes, and otherwise dense. The host one is no longer needed once these
+  /// return.
   void upload(const View& source, const View& target, double share);
   void download(const View& source, const View& target, double share);
 
@@ -72,7 +75,8 @@ class GpuSession {
   /// Calls `prepare` and then `send` with each piece's pinned buffer, first byte and length.
   using PieceAction = FunctionRef<void(std::byte*, i64, i64)>;
   void transfer(gpu::Rate& rate, i64 bytes, double share, PieceAction prepare, PieceAction send);
-  void copy_on_threads(std::byte* target, const std::byte* source, i64 bytes) const;
+  /// Copies some of the bytes that a host view has in C order.
+  void copy_on_threads(std::byte* target, const View& source, i64 start, i64 bytes) const;
   std::shared_ptr<void> take_block(i64 bytes);
 
   std::shared_ptr<gpu::Device> device_;

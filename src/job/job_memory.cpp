@@ -100,7 +100,8 @@ void Job::copy(const View& source, const View& target, double share) {
     copy(between, target, share / 2);
   } else {
     // Only dense arrays cross the bus.
-    const Array sent = dense_in(from, source);
+    const Array sent =
+        from == nullptr && GpuSession::can_upload(source) ? borrowed(source) : dense_in(from, source);
     const Array received =
         target.is_dense() ? borrowed(target) : allocate_in(to, target.dtype(), target.shape());
     if (to != nullptr) {

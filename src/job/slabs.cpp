@@ -110,7 +110,9 @@ class Uploader {
     for (const View& view : views) arrays.push_back(context_.empty(view.dtype(), view.shape()));
     is_wanted_ = true;
     arriving_ = std::async(std::launch::async, [this, views, arrays = std::move(arrays)]() mutable {
-      for (std::size_t i = 0; i < views.size(); ++i) context_.copy(views[i], arrays[i]);
+      Job job(context_, {});  // one for all, so that the bus does not idle between them
+      for (std::size_t i = 0; i < views.size(); ++i) job.copy(views[i], arrays[i]);
+      job.finish();
       return std::move(arrays);
     });
   }

@@ -36,6 +36,13 @@ TEST_P(Copy, MovesValuesBetweenAnyLayouts) {
   });
 }
 
+TEST_P(Copy, GathersLongRowsThatStraddleThePiecesOfATransfer) {
+  const Array values = Random(1).array(DType::int16, {3, 300, 1501});
+  const View rows = values.flipped(0).sliced(1, 0, 300, 2).sliced(2, 1, 1500);
+  for (const Context& context : {make_context(), make_choppy_context()})
+    EXPECT_TRUE(same_bits(context.to_device(rows), rows));
+}
+
 TEST_P(Copy, TinyOverlappingViewsActAsIfBuffered) {
   const Context context = make_context();
   const Array line = context.to_device(array_of<i32>({0, 1, 2, 3, 4}));
