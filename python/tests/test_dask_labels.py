@@ -7,24 +7,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import voxpace as vp
 from chunkings import chunkings
+from test_labels import EVERYTHING
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 vd = pytest.importorskip("voxpace.dask")
 
-MERGEABLE = [
-    "sum",
-    "mean",
-    "variance",
-    "min",
-    "max",
-    "argmin",
-    "argmax",
-    "centroid",
-    "center_of_mass",
-    "bbox",
-    "volume",
-]
+MERGEABLE = [name for name in EVERYTHING if name != "median"]
 
 
 @st.composite

@@ -20,7 +20,10 @@ Dims shape_of_sums(i64 rows, const Query& query) {
 
 /// Copies sums from the host. A device takes them by way of a dense copy, which may not fit it whole.
 void write_in_slabs(Job& job, const View& sums, const View& out) {
-  if (out.memory() == Memory::host || out.is_dense()) return job.copy(sums, out);
+  if (out.memory() == Memory::host || out.is_dense()) {
+    job.copy(sums, out);
+    return;
+  }
   stream_slabs(
       job.part(0), {.shape = sums.shape(), .cut_order = memory_order(sums), .working_space = 0},
       [&](const Slab& slab) { return std::vector{slab.core.of(sums)}; },

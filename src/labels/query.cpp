@@ -121,15 +121,16 @@ Query query_of(const Chunk& chunk, const Dims& whole_shape, const LabelSumsOptio
 }
 
 void check_mergeable(const Query& a, const Query& b) {
-  if (a == b) return;
   if (describe(a) != describe(b))
     fail("cannot merge a part with {} and one with {}", describe(a), describe(b));
-  const auto* const option = a.ids != b.ids                 ? "ids"
-                             : a.background != b.background ? "background"
-                             : a.spacing != b.spacing       ? "spacing"
-                             : a.border != b.border         ? "border"
-                                                            : "nan";
-  fail("cannot merge parts that were given different values of {}", option);
+  const auto require = [](bool is_same, std::string_view option) {
+    if (!is_same) fail("cannot merge parts that were given different values of {}", option);
+  };
+  require(a.ids == b.ids, "ids");
+  require(a.background == b.background, "background");
+  require(a.spacing == b.spacing, "spacing");
+  require(a.border == b.border, "border");
+  require(a.nan == b.nan, "nan");
 }
 
 }  // namespace voxpace::labels_detail

@@ -42,8 +42,6 @@ struct Query {
   Dims leading_shape = {};
   DType dtype = DType::uint8;
 
-  bool operator==(const Query&) const = default;
-
   bool is_of_sums() const { return columns.empty(); }
   std::string_view operation() const { return is_of_sums() ? "label_sums" : "label_stats"; }
   bool has_any(std::initializer_list<Statistic> some) const;

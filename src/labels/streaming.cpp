@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
+#include <iterator>
 
 #include "core/fail.hpp"
 #include "labels/collector.hpp"
@@ -43,8 +43,7 @@ class Slabs {
     // A cut between planes keeps the values in one piece, but sends the labels again.
     const i64 small = std::min(small_labels_bytes, memory_limit(job) / small_labels_per_limit);
     if (labels.memory() == Memory::host && labels.nbytes() > small)
-      std::stable_partition(plan_.cut_order.begin(), plan_.cut_order.end(),
-                            [&](i64 axis) { return axis >= leading_; });
+      plan_.cut_order = pixels_first(plan_.cut_order);
   }
 
   void for_each(double share, SlabVisitor visit) const {
@@ -59,6 +58,7 @@ class Slabs {
     };
     const auto step = [&](const Context& device, const Slab& slab, std::span<const Array> uploaded) {
       std::vector<View> views;
+      views.reserve(arrays_.size());
       auto next = uploaded.begin();
       for (const View& array : arrays_) {
         views.push_back(array.memory() == Memory::host ? next++->transposed(inverse(memory_order(array)))
@@ -77,6 +77,14 @@ class Slabs {
  private:
   View part_of(const View& array, const Slab& slab) const {
     return axes_of(slab.core, plan_.shape.size() - array.rank(), plan_.shape.size()).of(array);
+  }
+
+  Dims pixels_first(const Dims& axes) const {
+    Dims order;
+    for (const bool of_pixels : {true, false})
+      std::ranges::copy_if(axes, std::back_inserter(order),
+                           [&](i64 axis) { return (axis >= leading_) == of_pixels; });
+    return order;
   }
 
   static Dims inverse(const Dims& order) {
@@ -198,9 +206,11 @@ NumberedPixels number_in_slabs(Job& job, const View& labels) {
   Slabs(job, {labels, std::nullopt}, false, working_space)
       .for_each(1, [&](Job& part, const Chunk& slab, const Section&) {
         const PreparedLabels prepared(part, slab.labels, share_of_slab_ids);
-        const Array own_rows = part.fetch(prepared.rows(part, 1 - share_of_slab_ids));
+        const View target = Section{slab.origin, slab.labels.shape()}.of(rows);
+        const Array own_rows = target.is_dense() ? rows.sharing(target) : Array(DType::int32, target.shape());
+        part.copy(prepared.rows(part, 1 - share_of_slab_ids), own_rows);
         renumber(part, own_rows, ids.enter(prepared.ids()));
-        part.copy(own_rows, Section{slab.origin, slab.labels.shape()}.of(rows));
+        part.copy(own_rows, target);
       });
   const Numbering numbering = ids.sorted(id_type_of(labels.dtype()));
   if (!std::ranges::is_sorted(numbering.rows)) renumber(job, rows, numbering.rows);

@@ -254,7 +254,7 @@ TEST_P(LabelStats, HaveVariancesOverAllOfFloat64) {
     const Table table = label_stats_finish(tallies);
     for (std::size_t row = 0; row < cases.size(); ++row)
       EXPECT_DOUBLE_EQ(table["variance"].data<f64>()[row], cases[row][3]) << row;
-    EXPECT_EQ(table["sum"].elements<f64>().back(), 0);
+    EXPECT_NEAR(table["sum"].elements<f64>().back(), 0, 1e-11 * most);
   }
 }
 

@@ -105,7 +105,7 @@ TEST_P(LabelStreaming, SumsAreRightForAnyMemoryLimit) {
                                 Array::zeros(found.sums.dtype(), found.sums.shape()), random);
     limited([&](const Context& context) {
       label_sums(context, image.given_values, image.ref(), out, options);
-      return out;
+      return true;
     });
     EXPECT_TRUE(are_sums_of({found.ids, Context().to_host(out)}, image.values, image.labels, options));
   });

@@ -2,11 +2,13 @@
 
 #include <atomic>
 #include <bit>
+#include <cstdlib>
 #include <mutex>
 #include <set>
 #include <tuple>
 #include <utility>
 
+#include "core/system.hpp"
 #include "gpu/cuda_api.hpp"
 #include "support/arrays.hpp"
 #include "support/callers_opencl.hpp"
@@ -53,7 +55,7 @@ Buffers buffers;
 /// Pinned host memory is a buffer too, but the device keeps that for later calls.
 opencl::Handle create_buffer(decltype(opencl::Api::clCreateBuffer) real, opencl::Handle context,
                              opencl::Bits flags, opencl::Size bytes, void* host, opencl::Status* status) {
-  opencl::Handle const buffer = real(context, flags, bytes, host, status);
+  void* const buffer = real(context, flags, bytes, host, status);
   if (buffer != nullptr && (flags & opencl::in_host_memory) == 0) buffers.add(std::bit_cast<u64>(buffer));
   return buffer;
 }
@@ -126,6 +128,19 @@ struct Traps {
   Trap<cuda::api, &cuda::DriverApi::cuLaunchKernel, &commands, cuda_invalid_value> launch;
 };
 
+/// Turns the kernel cache off. A cached program that fails to load is just compiled again.
+class NoKernelCache {
+ public:
+  NoKernelCache() { setenv(variable, "", /*overwrite=*/1); }
+  NoKernelCache(const NoKernelCache&) = delete;
+  NoKernelCache& operator=(const NoKernelCache&) = delete;
+  ~NoKernelCache() { setenv(variable, folder_.c_str(), /*overwrite=*/1); }
+
+ private:
+  static constexpr const char* variable = "VOXPACE_CACHE_DIR";
+  std::string folder_ = environment(variable).value_or("");
+};
+
 /// Whether the attempt got as far as the fault.
 bool fails_after(Countdown& countdown, i64 calls, const Attempt& attempt) {
   release_cached_memory();  // so that every allocation reaches the driver
@@ -151,6 +166,7 @@ void expect_survives_every_fault(const std::string& device,
   const std::vector<Array> expected = prepare(Context({.device = device, .memory_limit = memory_limit}))();
 
   release_cached_memory();
+  const NoKernelCache no_cache;
   const Traps traps;
   {
     const Attempt attempt = prepare(context);
