@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstring>
 #include <mutex>
+#include <optional>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
@@ -93,33 +94,34 @@ class OpenclQueue final : public Queue {
 
   void* native() const override { return queue_.get(); }
 
-  void start(int slot) override {
+  void start(int /*slot*/) override {
     shared_.require_alive();
     last_command_.reset();
-    spans_[slot].started = Clock::now();
+    if (!has_profiling_) check(api.clFinish(native()), "finish the work before a launch");
+    started_ = Clock::now();
   }
 
   void stop(int slot) override {
+    const bool is_profiled = has_profiling_ && last_command_;
     // A caller's own launch leaves us no event, so a marker shows when it has ended.
-    spans_[slot].is_profiled = has_profiling_ && last_command_;
     if (!last_command_) {
       enqueue("end a launch",
               [&](Handle* event) { return api.clEnqueueMarkerWithWaitList(native(), 0, nullptr, event); });
     }
-    spans_[slot].end = std::move(last_command_);
+    Span& span = spans_[slot];
+    span = {.end = std::move(last_command_)};
     check(api.clFlush(native()), "send a launch");
+    if (is_profiled) return;
+    // The host's clock can time only a launch that the host watches to its end.
+    wait_for(span.end.get());
+    span.host_seconds = std::chrono::duration<double>(Clock::now() - started_).count();
   }
 
   double wait(int slot) override {
     const Span& span = spans_[slot];
+    if (span.host_seconds) return *span.host_seconds;
     Handle event = span.end.get();
-    const Status status = api.clWaitForEvents(1, &event);
-    if (status == failed_command || status == out_of_resources) shared_.loss = status;
-    shared_.require_alive();
-    check(status, "finish a launch");
-    const auto began = std::max(span.started, last_ended_);
-    last_ended_ = Clock::now();
-    if (!span.is_profiled) return std::chrono::duration<double>(last_ended_ - began).count();
+    wait_for(event);
     const auto nanoseconds = [&](Uint when) { return query<i64>(api.clGetEventProfilingInfo, event, when); };
     return static_cast<double>(nanoseconds(command_end) - nanoseconds(command_start)) * 1e-9;
   }
@@ -159,9 +161,15 @@ class OpenclQueue final : public Queue {
   using Clock = std::chrono::steady_clock;
   struct Span {
     Owned end{nullptr, api.clReleaseEvent};
-    Clock::time_point started;
-    bool is_profiled = false;
+    std::optional<double> host_seconds = {};  // if the device does not time it
   };
+
+  void wait_for(Handle event) {
+    const Status status = api.clWaitForEvents(1, &event);
+    if (status == failed_command || status == out_of_resources) shared_.loss = status;
+    shared_.require_alive();
+    check(status, "finish a launch");
+  }
 
   template <class Command>
   void enqueue(const char* action, const Command& command) {
@@ -175,7 +183,7 @@ class OpenclQueue final : public Queue {
   bool has_profiling_ = false;
   Owned last_command_{nullptr, api.clReleaseEvent};
   std::array<Span, slots> spans_;
-  Clock::time_point last_ended_;
+  Clock::time_point started_;  // of the latest span
 };
 
 /// Pinned memory, which in OpenCL is a mapped buffer that lives on the host.

@@ -23,11 +23,13 @@ constexpr double brief = 1.0 / 16;
 
 }  // namespace
 
-double Rate::work_within(double seconds, double dearest, double doubt) const {
+double Rate::work_within(double seconds, double dearest, const Sample& sample) const {
   const std::scoped_lock lock(mutex_);
   if (largest_work_ == 0) return 0;
   const double dearest_rate = cheapest_ * dearest;
-  const double feared = std::clamp(dearest_rate, latest_, latest_ + doubt * dearest_rate);
+  // The latest launch may have been another call's, on cheaper data than the sample's.
+  const double seen = std::max(latest_, sample.rate);
+  const double feared = std::clamp(dearest_rate, latest_, seen + sample.doubt * dearest_rate);
   return std::min(seconds / feared, growth * largest_work_);
 }
 
@@ -45,6 +47,13 @@ void Rate::learn(double work, double seconds) {
   largest_work_ = std::max(largest_work_, work);
 }
 
+void Rate::adopt(const Rate& other) {
+  const std::scoped_lock lock(mutex_, other.mutex_);
+  latest_ = other.latest_;
+  cheapest_ = other.cheapest_;
+  largest_work_ = other.largest_work_;
+}
+
 int LaunchPacer::run_bits(const Pass& pass) const {
   const auto bits_of = [](i64 number) { return static_cast<int>(std::bit_width(static_cast<u64>(number))); };
   return std::max({bits_of(track_.wave / runs_per_wave) - 1, bits_of(pass.tiles) - 31, 0});
@@ -57,25 +66,28 @@ Shuffle LaunchPacer::shuffle(const Pass& pass, i64 first, i64 count) const {
   return {first, runs, run_bits(pass), static_cast<i32>(std::bit_width(std::max(runs, 1U) - 1))};
 }
 
-i64 LaunchPacer::next_count(const Rate& rate, const Pass& pass, i64 left, i64 sampled) const {
+Sample LaunchPacer::latest_sample(const Pass& pass) const {
+  const InFlight& launch = in_flight_[(retired_ - 1) % Stopwatch::slots];
+  const i64 runs = launch.tiles >> run_bits(pass);
+  if (pass.order == Order::in_turn || runs == 0) return {};
+  return {.rate = launch.seconds / launch.work, .doubt = unseen_runs / static_cast<double>(runs)};
+}
+
+i64 LaunchPacer::next_count(const Rate& rate, const Pass& pass, i64 left, const Sample& sample) const {
   const i64 most = std::min(left, pass.max_tiles);
   if (std::isinf(budget_)) return most;
-  const i64 runs = pass.order == Order::in_turn ? 0 : sampled >> run_bits(pass);
-  const double doubt = runs > 0 ? unseen_runs / static_cast<double>(runs) : 1;
   const double budget = budget_ / (track_.busy_calls + (sent_ == retired_ ? 1 : 0));
   const auto tiles_within = [&](double seconds) {
-    return rate.work_within(seconds, pass.dearest, doubt) / pass.tile_cost;
+    return rate.work_within(seconds, pass.dearest, sample) / pass.tile_cost;
   };
   if (left == pass.tiles && tiles_within(budget) >= static_cast<double>(most)) return most;
   const double tiles = std::min(tiles_within(aim * budget), static_cast<double>(most));
   return std::min(most, std::max(track_.wave, static_cast<i64>(tiles)));
 }
 
-i64 LaunchPacer::make_room(i64 most_in_flight, bool is_brief) {
-  i64 timed = 0;
+void LaunchPacer::make_room(i64 most_in_flight, bool is_brief) {
   while (sent_ - retired_ >= most_in_flight || (!is_brief && long_in_flight_ >= most_long_launches))
-    timed = retire_oldest().tiles;
-  return timed;
+    retire_oldest();
 }
 
 void LaunchPacer::run(Rate& rate, const Pass& pass, RangeAction send, std::optional<RangeAction> prepare) {
@@ -83,16 +95,15 @@ void LaunchPacer::run(Rate& rate, const Pass& pass, RangeAction send, std::optio
   const auto work_of = [&](i64 tiles) {
     return static_cast<double>(std::max(tiles, track_.wave)) * pass.tile_cost;
   };
-  const bool is_brief = pass.tiles <= pass.max_tiles &&
-                        rate.work_within(brief * budget_, pass.dearest, 1) >= work_of(pass.tiles);
+  const bool is_brief =
+      pass.tiles <= pass.max_tiles && rate.work_within(brief * budget_, pass.dearest) >= work_of(pass.tiles);
   const i64 sent_before = sent_;
   for (i64 first = 0; first < pass.tiles;) {
-    const i64 timed = make_room(prepare ? 2 : Stopwatch::slots - 1, is_brief);
+    make_room(prepare ? 2 : Stopwatch::slots - 1, is_brief);
     progress_.report();
 
-    const i64 count = is_brief
-                          ? pass.tiles
-                          : next_count(rate, pass, pass.tiles - first, retired_ > sent_before ? timed : 0);
+    const Sample sample = retired_ > sent_before ? latest_sample(pass) : Sample{};
+    const i64 count = is_brief ? pass.tiles : next_count(rate, pass, pass.tiles - first, sample);
     const auto slot = static_cast<int>(sent_ % Stopwatch::slots);
     if (prepare) (*prepare)(first, count);
     stopwatch_.start(slot);
@@ -114,18 +125,17 @@ void LaunchPacer::run(Rate& rate, const Pass& pass, RangeAction send, std::optio
   }
 }
 
-const LaunchPacer::InFlight& LaunchPacer::retire_oldest() {
+void LaunchPacer::retire_oldest() {
   const auto slot = static_cast<int>(retired_++ % Stopwatch::slots);
-  const InFlight& launch = in_flight_[slot];
+  InFlight& launch = in_flight_[slot];
   if (!launch.is_brief) --long_in_flight_;
   // The call counts as busy until the wait has ended, however it ends.
   const std::unique_ptr<Track, void (*)(Track*)> leaves(retired_ == sent_ ? &track_ : nullptr,
                                                         [](Track* track) { --track->busy_calls; });
-  const double seconds = stopwatch_.wait(slot);
-  launch.rate->learn(launch.work, seconds);
-  longest_ = std::max(longest_, seconds);
+  launch.seconds = stopwatch_.wait(slot);
+  launch.rate->learn(launch.work, launch.seconds);
+  longest_ = std::max(longest_, launch.seconds);
   progress_.advance(launch.share);
-  return launch;
 }
 
 void LaunchPacer::wait_out(int slot) noexcept {

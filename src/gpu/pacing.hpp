@@ -38,6 +38,14 @@ struct Pass {
   i64 max_tiles = std::numeric_limits<i32>::max();
 };
 
+/// What a launch of a shuffled pass has shown of that pass's own data.
+struct Sample {
+  /// Seconds per unit of work.
+  double rate = 0;
+  /// The part of the data that may be of the dearest although the launch met none of it.
+  double doubt = 1;
+};
+
 /// What we have learnt about the speed of one kernel variant on one device.
 class Rate {
  public:
@@ -45,9 +53,10 @@ class Rate {
   static constexpr double growth = 4;
 
   /// The work that can be expected to end within `seconds`; 0 until something has been timed.
-  /// `doubt` is the part of the data that may be of the dearest although the latest launch met none of it.
-  double work_within(double seconds, double dearest, double doubt) const;
+  double work_within(double seconds, double dearest, const Sample& sample = {}) const;
   void learn(double work, double seconds);
+  /// Believes what `other` does, and nothing else.
+  void adopt(const Rate& other);
 
  private:
   mutable std::mutex mutex_;
@@ -96,14 +105,16 @@ class LaunchPacer {
     double share = 0;
     i64 tiles = 0;
     bool is_brief = false;
+    double seconds = 0;  // once it has been waited for
   };
 
   int run_bits(const Pass& pass) const;
-  /// `sampled` is the number of tiles in the latest launch of this pass that has been timed.
-  i64 next_count(const Rate& rate, const Pass& pass, i64 left, i64 sampled) const;
-  /// Waits until another launch may be sent. Returns the tiles of the last launch that it waited for, if any.
-  i64 make_room(i64 most_in_flight, bool is_brief);
-  const InFlight& retire_oldest();
+  /// The latest launch that has been timed, as a sample of its pass.
+  Sample latest_sample(const Pass& pass) const;
+  i64 next_count(const Rate& rate, const Pass& pass, i64 left, const Sample& sample) const;
+  /// Waits until another launch may be sent.
+  void make_room(i64 most_in_flight, bool is_brief);
+  void retire_oldest();
   /// A failed send may have left work on the queue.
   void wait_out(int slot) noexcept;
 

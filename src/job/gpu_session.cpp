@@ -106,10 +106,27 @@ void* GpuSession::unused_array(const View& view) {
   return nullptr;
 }
 
+void GpuSession::try_out(FunctionRef<bool()> work) {
+  if (!trial_rates_) trial_rates_.emplace();
+  const bool has_worked = work();
+  pacer_.drain();
+  if (has_worked) {
+    for (const auto& [shared, copy] : *trial_rates_) shared->adopt(copy);
+  }
+  trial_rates_.reset();
+}
+
+gpu::Rate& GpuSession::rate_to_use(gpu::Rate& shared) {
+  if (!trial_rates_) return shared;
+  const auto [entry, is_new] = trial_rates_->try_emplace(&shared);
+  if (is_new) entry->second.adopt(shared);
+  return entry->second;
+}
+
 void GpuSession::run(const gpu::Kernel& kernel, const gpu::Pass& pass, std::span<gpu::Argument> arguments) {
   if (pass.tiles == 0) return;
   gpu::Device::Function& function = device_->function(kernel);
-  pacer_.run(function.rate, pass, [&](i64 first_tile, i64 count) {
+  pacer_.run(rate_to_use(function.rate), pass, [&](i64 first_tile, i64 count) {
     const gpu::Shuffle shuffle = pacer_.shuffle(pass, first_tile, count);
     arguments[0] = pass.order != gpu::Order::in_turn ? gpu::Argument{&shuffle, sizeof(shuffle)}
                                                      : gpu::Argument{&first_tile, sizeof(first_tile)};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <type_traits>
 #include <vector>
@@ -43,6 +44,10 @@ class GpuSession {
     run(kernel, pass, {arguments.data(), next});
   }
 
+  /// Runs `work`, whose kernels may give up, and then seem far faster than they are. Later passes learn from
+  /// their times only if it returns true.
+  void try_out(FunctionRef<bool()> work);
+
   /// Whether a host view is dense, or has rows long enough to be gathered on their way.
   static bool can_upload(const View& source);
   /// Both views are as long in bytes, and otherwise dense. The host one is no longer needed once these
@@ -71,6 +76,7 @@ class GpuSession {
 
   /// An empty View stands for an array that the kernel does not touch.
   static void* unused_array(const View& view);
+  gpu::Rate& rate_to_use(gpu::Rate& shared);
   void run(const gpu::Kernel& kernel, const gpu::Pass& pass, std::span<gpu::Argument> arguments);
   /// Calls `prepare` and then `send` with each piece's pinned buffer, first byte and length.
   using PieceAction = FunctionRef<void(std::byte*, i64, i64)>;
@@ -92,6 +98,8 @@ class GpuSession {
   std::vector<gpu::MemoryPool::Block> blocks_;
   i64 held_bytes_ = 0;
   i64 peak_bytes_ = 0;
+  // During try_out, a copy of each of the device's rates that has been used.
+  std::optional<std::map<gpu::Rate*, gpu::Rate>> trial_rates_;
 };
 
 }  // namespace voxpace

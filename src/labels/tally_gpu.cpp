@@ -3,6 +3,7 @@
 #include <bit>
 #include <functional>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "core/shape.hpp"
@@ -173,9 +174,14 @@ Tallies tally_on_gpu(Job& job, PreparedLabels& labels, const Scene& scene, const
   constexpr i64 least_pixels_for_one_read = 1 << 22;
   if (!labels.has_ids() && scene.planes == 1 && scene.keys.size() >= least_pixels_for_one_read) {
     labels.open_table(job);
-    const Posted posted = post_scene(job, scene, wanted, Ledger::Range::usual, std::exchange(share, 0));
-    if (labels.read_table(job) && !has_spilled(job, scene, posted))
-      return settle(job, scene, wanted, posted, labels.device_table().rows);
+    std::optional<Posted> posted;
+    job.session().try_out([&] {
+      posted.emplace(post_scene(job, scene, wanted, Ledger::Range::usual, std::exchange(share, 0)));
+      if (!labels.read_table(job)) posted.reset();
+      return posted.has_value();
+    });
+    if (posted && !has_spilled(job, scene, *posted))
+      return settle(job, scene, wanted, *posted, labels.device_table().rows);
   }
 
   const double ids_share = share * share_of_ids(scene);

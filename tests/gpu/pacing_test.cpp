@@ -48,7 +48,7 @@ class FakeDevice final : public gpu::Stopwatch {
       sent.push_back({first, count, seconds_.at(slot_)});
       ++launches;
     };
-    for (int repeat = 0; repeat < repeats; ++repeat) pacer.run(rate_, pass, send);
+    for (int repeat = 0; repeat < repeats; ++repeat) pacer.run(rate, pass, send);
     pacer.drain();
     EXPECT_EQ(pacer.longest_seconds(), longest(sent));
     return sent;
@@ -66,11 +66,11 @@ class FakeDevice final : public gpu::Stopwatch {
   std::function<bool(double)> on_progress;
   double latency = 5e-6;
   gpu::Track track{.wave = wave};
+  gpu::Rate rate;
   i64 launches = 0;
   std::ptrdiff_t most_in_flight = 0;
 
  private:
-  gpu::Rate rate_;
   int slot_ = 0;
   std::array<bool, slots> busy_{};
   std::array<double, slots> seconds_{};
@@ -166,6 +166,20 @@ TEST(Pacing, AShuffledPassKeepsTheBudgetWhereverTheDearDataIs) {
     device.tile_seconds = [&](i64 tile) { return tile % plane >= plane - dear ? 40 * cheap : cheap; };
     EXPECT_LE(FakeDevice::longest(device.run(pass)), 1.5 * budget);
   });
+}
+
+TEST(Pacing, AnotherCallsCheapDataIsNoSampleOfOurs) {
+  FakeDevice device;
+  const gpu::Pass pass{.tiles = 100'000, .dearest = 40, .order = gpu::Order::shuffled_if_cut};
+  constexpr double cheap = 2e-8;
+  device.tile_seconds = [](i64) { return cheap; };
+  device.run(pass);
+  device.tile_seconds = [](i64) { return 40 * cheap; };
+  device.on_progress = [&](double) {
+    for (int launch = 0; launch < 3; ++launch) device.rate.learn(100'000, 100'000 * cheap);
+    return true;
+  };
+  EXPECT_LE(FakeDevice::longest(device.run(pass)), budget);
 }
 
 TEST(Pacing, OnlyBriefPassesQueueDeeperThanTwo) {

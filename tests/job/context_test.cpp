@@ -110,6 +110,36 @@ TEST_P(Contexts, ThePublicPacerHandsOutEveryTileAndSurvivesAThrow) {
   EXPECT_GE(context.last_run().launches, 10);
 }
 
+TEST_P(Contexts, ASlowProgressCallbackIsNoPartOfALaunch) {
+  constexpr Milliseconds pause{300};
+  int reports = 0;
+  const Context context = make_context({.progress = [&](double) {
+    if (++reports == 2) std::this_thread::sleep_for(pause);
+    return true;
+  }});
+  Pacer(context, {.max_tiles = 1}).run(4, [](Launch) {});
+  EXPECT_LT(context.last_run().longest_launch, pause);
+}
+
+TEST_P(Contexts, OnlyATrialThatWorksTeachesTheRate) {
+  if (!GetParam().starts_with("opencl")) GTEST_SKIP() << "not OpenCL";
+  const CallersOpencl theirs(GetParam());  // so that no rate is known
+  Job job(make_context({.budget = Milliseconds(1e6), .stream = theirs.queue}), {});
+  const Array array = job.allocate(DType::uint8, {job.device().compute_units, 256 * KiB});
+  const auto launches_of_trial = [&](bool works) {
+    const i64 before = job.session().pacer().launches();
+    job.session().try_out([&] {
+      job.fill_bytes(array, 0);
+      return works;
+    });
+    return job.session().pacer().launches() - before;
+  };
+  const i64 unknown = launches_of_trial(false);
+  EXPECT_GT(unknown, 1);
+  EXPECT_EQ(launches_of_trial(true), unknown);
+  EXPECT_EQ(launches_of_trial(false), 1);
+}
+
 TEST_P(Contexts, ACallersOpenclBufferIsReadOnTheirQueue) {
   if (!GetParam().starts_with("opencl")) GTEST_SKIP() << "not OpenCL";
   const CallersOpencl theirs(GetParam());
