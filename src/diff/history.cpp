@@ -34,6 +34,7 @@ Array shadow_of(Job& job, const View& volume, Place place, double share) {
 u32 checksum_of(Job& job, const View& array, u32 earlier = 0) {
   constexpr i64 slab_bytes = 16 * MiB;
   if (array.nbytes() <= slab_bytes) {
+    job.progress().report();
     const Array dense = job.fetch(array);
     return crc32({dense.data(), static_cast<std::size_t>(dense.nbytes())}, earlier);
   }

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/lookout.hpp"
 #include "core/numbers.hpp"
 #include "labels/key_map.hpp"
 #include "voxpace/array.hpp"
@@ -29,7 +30,7 @@ struct Numbering {
 };
 
 /// Numbers the keys of labels of this type, which have passed both checks.
-Numbering number_keys(DType dtype, std::span<const u64> keys);
+Numbering number_keys(DType dtype, std::span<const u64> keys, Lookout lookout = {});
 
 /// Numbers the ids of many parts of an image in order of arrival.
 class IdRegister {
@@ -38,7 +39,9 @@ class IdRegister {
   std::vector<i32> enter(const View& ids);
   i64 size() const { return std::ssize(numbers_.keys()); }
   /// All the ids, and for each number its row among them.
-  Numbering sorted(DType id_type) const { return number_keys(id_type, numbers_.keys()); }
+  Numbering sorted(DType id_type, Lookout lookout) const {
+    return number_keys(id_type, numbers_.keys(), lookout);
+  }
 
  private:
   KeyMap numbers_;

@@ -36,15 +36,22 @@ void PreparedLabels::find_ids_on_cpu(Job& job, double share) {
                    check_label_count(std::ssize(mine.keys()));
                  });
 
+  Lookout lookout(job.progress());
   KeyMap& all = seen.front();
   for (const KeyMap& other : std::span(seen).subspan(1)) {
-    for (const u64 key : other.keys()) all.insert(key);
+    for (const u64 key : other.keys()) {
+      all.insert(key);
+      lookout.step();
+    }
     check_label_count(std::ssize(all.keys()));
   }
-  const Numbering numbering = number_keys(keys_.dtype(), all.keys());
+  const Numbering numbering = number_keys(keys_.dtype(), all.keys(), lookout);
   ids_ = numbering.ids;
   has_ids_ = true;
-  for (std::size_t i = 0; i < all.keys().size(); ++i) host_table_.insert(all.keys()[i], numbering.rows[i]);
+  for (std::size_t i = 0; i < all.keys().size(); ++i) {
+    host_table_.insert(all.keys()[i], numbering.rows[i]);
+    lookout.step();
+  }
 }
 
 void PreparedLabels::write_rows_on_cpu(Job& job, const View& rows, double share) const {

@@ -89,7 +89,7 @@ bool PreparedLabels::read_table(Job& job) {
   check_label_count(is_beyond_all_tables ? most_labels + 1 : std::ssize(found.keys));
   if (found.is_full) return false;
 
-  const Numbering numbering = number_keys(keys_.dtype(), found.keys);
+  const Numbering numbering = number_keys(keys_.dtype(), found.keys, Lookout(job.progress()));
   std::vector<i32> rows(static_cast<std::size_t>(entries.size()), -1);
   for (std::size_t i = 0; i < found.slots.size(); ++i) rows[found.slots[i]] = numbering.rows[i];
   device_table_.rows = job.upload<i32>(rows);

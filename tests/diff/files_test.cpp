@@ -223,6 +223,12 @@ TEST(DiffFiles, HistoryNeedsTheVolumeThatItWasSavedWith) {
   EXPECT_TRUE(throws<ValueError>(load(volume), {"does not hold the voxels", "history.vxh"}));
 }
 
+TEST(DiffFiles, TheChecksumOfAVolumeCanBeCancelled) {
+  const Context refusing({.progress = [](double) { return false; }});
+  const Array wrong = kept_state(1);  // which only the finished checksum would show
+  EXPECT_TRUE(throws<Cancelled>([&] { History::load(refusing, kept_files / "history.vxh", wrong); }));
+}
+
 TEST(DiffFiles, HistoryOfAVolumeOfManySlabsLoadsIntoAnotherLayout) {
   const TemporaryFolder folder;
   const Array volume = Random(2).array(DType::uint64, {1, 3, 1'000'000});

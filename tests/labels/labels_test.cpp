@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
+#include "labels/ids.hpp"
 #include "labels/support.hpp"
 #include "support/devices.hpp"
 
@@ -24,6 +26,14 @@ void expect_numbering(const Labels& prepared, const View& labels) {
     rows.push_back(static_cast<i32>(std::ranges::lower_bound(ids, id) - ids.begin()));
   EXPECT_TRUE(same_bits(prepared.ids(), array_of(ids)));
   EXPECT_TRUE(same_bits(prepared.rows(), array_of(rows, labels.shape())));
+}
+
+TEST(LabelSorting, CanBeCancelled) {
+  std::vector<u64> keys(20'000);
+  std::iota(keys.rbegin(), keys.rend(), 0);
+  const std::function<bool(double)> refuse = [](double) { return false; };
+  const Progress progress(refuse);
+  EXPECT_TRUE(throws<Cancelled>([&] { labels_detail::number_keys(DType::int64, keys, Lookout(progress)); }));
 }
 
 TEST_P(LabelIds, AreNumberedInOrderForAnyTypeAndLayout) {
