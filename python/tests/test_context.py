@@ -185,6 +185,18 @@ def test_a_small_number_is_no_opencl_queue(device):
         vp.Context(device, stream=1)
 
 
+def test_a_context_keeps_its_stream_alive():
+    class Stream:
+        ptr = 0
+
+    stream = Stream()
+    context = vp.Context(stream=stream)
+    stream = weakref.ref(stream)
+    assert stream() is not None
+    del context
+    assert stream() is None
+
+
 @pytest.mark.parametrize(
     ("options", "error"),
     [

@@ -151,6 +151,7 @@ class Context:
         handle = 0 if stream is None else _stream_handle(stream)
         self._name = device
         self._progress = progress
+        self._stream = stream  # its handle lasts only as long as it does
         self._portable = None if handle or progress else (device, budget_ms, threads, memory_limit)
         self._dlpack_stream = handle if handle and device.startswith("cuda") else DEFAULT_STREAM
         self.native = _core.Context(
