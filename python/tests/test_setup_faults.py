@@ -43,15 +43,15 @@ def test_an_unusable_card_is_explained_and_auto_still_works(pretend, run_voxpace
     assert run_voxpace("minmax", "a.npy").stdout == "min,max\n1,3\n"
 
 
-def test_a_watchdog_reset_says_what_to_do(pretend, run_voxpace):
-    pretend(13000, 90, status=702)
+@pytest.mark.parametrize(("status", "is_reset"), [(701, False), (702, True), (719, True), (999, True)])
+def test_a_watchdog_reset_says_what_to_do(pretend, run_voxpace, status, is_reset):
+    pretend(13000, 90, status)
     cards = [each for each in json.loads(run_voxpace("devices", "--json").stdout) if each["id"] == "cuda:0"]
     if not cards:
         pytest.skip("no NVRTC")
     assert cards[0]["watchdog"] is True
     message = run_voxpace("minmax", "a.npy", "--device", "cuda", status=1).stderr
-    assert "watchdog" in message
-    assert "restart" in message
+    assert ("watchdog" in message, "restart" in message) == (is_reset, is_reset)
 
 
 def test_no_opencl_platform_is_explained(run_voxpace, monkeypatch, tmp_path):

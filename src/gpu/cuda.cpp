@@ -24,7 +24,11 @@ void check(Status status, const char* action) {
   const char* advice = "";
   if (status == launch_timeout) {
     advice = ". The display watchdog reset the GPU: restart the process, and use a smaller budget";
-  } else if (status >= illegal_address && status <= launch_failed) {
+  } else if (status == launch_failed || status == unknown_error) {  // as Windows may report a reset
+    advice =
+        ". The device is lost, perhaps to the display watchdog: restart the process, and use a smaller "
+        "budget";
+  } else if (status >= illegal_address && status < launch_failed && status != launch_out_of_resources) {
     advice = ". The device is lost to this process: restart it";
   }
   fail<DeviceError>("CUDA failed to {}: {}{}", action, name != nullptr ? name : "an unknown error", advice);

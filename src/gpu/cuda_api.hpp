@@ -66,8 +66,10 @@ using Address = unsigned long long;
   X(no_device, CUDA_ERROR_NO_DEVICE, 100)                                        \
   X(not_ready, CUDA_ERROR_NOT_READY, 600)                                        \
   X(illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS, 700)                            \
+  X(launch_out_of_resources, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, 701)            \
   X(launch_timeout, CUDA_ERROR_LAUNCH_TIMEOUT, 702)                              \
   X(launch_failed, CUDA_ERROR_LAUNCH_FAILED, 719)                                \
+  X(unknown_error, CUDA_ERROR_UNKNOWN, 999)                                      \
   X(shared_memory_per_block, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8) \
   X(multiprocessor_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)          \
   X(kernel_exec_timeout, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, 17)            \
