@@ -123,10 +123,18 @@ typedef struct {
   OPEN(i64, high_positions); \
   const Results results = {lows, highs, low_positions, high_positions}
 
+// min_or_nan may make a NaN with other bits than every other device gives.
+FUNCTION T result_of(Key key) {
+#if IS_FLOAT && T_BITS == 32
+  if (is_nan(key)) return f32_from_bits(0x7fc00000u);
+#endif
+  return item_of(key);
+}
+
 // Positions are stored as first + step × the position found.
 FUNCTION void store_extremes(Results results, i64 index, Extremes found, i64 first, i64 step) {
-  results.lows[index] = item_of(found.low);
-  results.highs[index] = item_of(found.high);
+  results.lows[index] = result_of(found.low);
+  results.highs[index] = result_of(found.high);
 #if POSITIONS
   results.low_positions[index] = found.low_at == NOWHERE ? -1 : first + step * (i64)found.low_at;
   results.high_positions[index] = found.high_at == NOWHERE ? -1 : first + step * (i64)found.high_at;
