@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "core/threads.hpp"
+#include "core/uncached_copy.hpp"
 #include "gpu/registry.hpp"
 
 namespace voxpace {
@@ -39,6 +40,34 @@ Runs runs_of(const View& view) {
   return runs;
 }
 
+/// Copies some of the bytes that a host view has in C order.
+template <class Copy>
+void copy_on_threads(int most_threads, const Copy& copy, std::byte* target, const View& source, i64 start,
+                     i64 bytes) {
+  // Short tasks let the threads end together.
+  constexpr i64 task_bytes = 64 * KiB;
+  constexpr i64 least_bytes_per_thread = 256 * KiB;
+  const auto threads = static_cast<int>(std::min<i64>(most_threads, ceil_div(bytes, least_bytes_per_thread)));
+  const Runs runs = runs_of(source);
+  const std::function<bool(double)> no_callback;
+  Progress unwatched(no_callback);
+  run_tasks(ceil_div(bytes, task_bytes), threads, unwatched, 0, [&](i64 task, int) {
+    const i64 end = std::min((task + 1) * task_bytes, bytes);
+    for (i64 done = task * task_bytes; done < end;) {
+      const auto [run, within] = std::div(start + done, runs.bytes);
+      const i64 length = std::min(runs.bytes - within, end - done);
+      copy(target + done, source.data() + runs.starts.offsets(run)[0] + within,
+           static_cast<std::size_t>(length));
+      done += length;
+    }
+  });
+}
+
+/// Some cores are left to the threads that wait on the device, or every copy would end with a straggler.
+int copying_threads(const ContextOptions& options) {
+  return std::min(usable_threads(options.threads), available_threads() - available_threads() / 4);
+}
+
 double budget_seconds(const ContextOptions& options, const DeviceInfo& device) {
   const Milliseconds fallback =
       device.watchdog.value_or(true) ? budget_with_watchdog : budget_without_watchdog;
@@ -60,7 +89,7 @@ GpuSession::GpuSession(std::shared_ptr<gpu::Device> device, void* stream, const 
       queue_(open_queue(*device_, stream)),
       pacer_(*queue_, budget_seconds(options, device_->info()), device_->track(), progress),
       memory_limit_(options.memory_limit.value_or(device_->info().memory / 100 * default_memory_percent)),
-      threads_(usable_threads(options.threads)) {}
+      threads_(copying_threads(options)) {}
 
 GpuSession::~GpuSession() { pacer_.abandon(); }
 
@@ -134,26 +163,6 @@ void GpuSession::run(const gpu::Kernel& kernel, const gpu::Pass& pass, std::span
   });
 }
 
-void GpuSession::copy_on_threads(std::byte* target, const View& source, i64 start, i64 bytes) const {
-  // Short tasks let the threads end together.
-  constexpr i64 task_bytes = 64 * KiB;
-  constexpr i64 least_bytes_per_thread = 256 * KiB;
-  const auto threads = static_cast<int>(std::min<i64>(threads_, ceil_div(bytes, least_bytes_per_thread)));
-  const Runs runs = runs_of(source);
-  const std::function<bool(double)> no_callback;
-  Progress unwatched(no_callback);
-  run_tasks(ceil_div(bytes, task_bytes), threads, unwatched, 0, [&](i64 task, int) {
-    const i64 end = std::min((task + 1) * task_bytes, bytes);
-    for (i64 done = task * task_bytes; done < end;) {
-      const auto [run, within] = std::div(start + done, runs.bytes);
-      const i64 length = std::min(runs.bytes - within, end - done);
-      std::memcpy(target + done, source.data() + runs.starts.offsets(run)[0] + within,
-                  static_cast<std::size_t>(length));
-      done += length;
-    }
-  });
-}
-
 bool GpuSession::can_upload(const View& source) {
   return source.is_dense() || runs_of(source).bytes >= shortest_run_bytes;
 }
@@ -181,7 +190,9 @@ void GpuSession::transfer(gpu::Rate& rate, i64 bytes, double share, PieceAction 
 void GpuSession::upload(const View& source, const View& target, double share) {
   transfer(
       device_->upload_rate(), source.nbytes(), share,
-      [&](std::byte* pinned, i64 start, i64 bytes) { copy_on_threads(pinned, source, start, bytes); },
+      [&](std::byte* pinned, i64 start, i64 bytes) {
+        copy_on_threads(threads_, copy_past_caches, pinned, source, start, bytes);
+      },
       [&](std::byte* pinned, i64 start, i64 bytes) {
         queue_->upload(pinned, target.base(), target.offset() + start, bytes);
       });
@@ -197,8 +208,9 @@ void GpuSession::download(const View& source, const View& target, double share) 
   Piece newer;
   const auto unload_older = [&](const Piece& next) {
     if (older.bytes > 0)
-      copy_on_threads(target.data() + older.start,
-                      View::host(reinterpret_cast<const u8*>(older.pinned), {older.bytes}), 0, older.bytes);
+      copy_on_threads(
+          threads_, [](auto... arguments) { std::memcpy(arguments...); }, target.data() + older.start,
+          View::host(reinterpret_cast<const u8*>(older.pinned), {older.bytes}), 0, older.bytes);
     older = std::exchange(newer, next);
   };
   transfer(

@@ -81,8 +81,6 @@ class GpuSession {
   /// Calls `prepare` and then `send` with each piece's pinned buffer, first byte and length.
   using PieceAction = FunctionRef<void(std::byte*, i64, i64)>;
   void transfer(gpu::Rate& rate, i64 bytes, double share, PieceAction prepare, PieceAction send);
-  /// Copies some of the bytes that a host view has in C order.
-  void copy_on_threads(std::byte* target, const View& source, i64 start, i64 bytes) const;
   std::shared_ptr<void> take_block(i64 bytes);
 
   std::shared_ptr<gpu::Device> device_;
