@@ -1,5 +1,6 @@
 #include "diff/streaming.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -14,6 +15,8 @@ namespace {
 
 // If every voxel changed, a slab's patch holds both inputs again. Its masks and positions come on top.
 constexpr double working_space = 1.2;
+constexpr double share_of_joining = 0.05;
+constexpr i64 voxels_per_task = i64{256} * TILE_VOXELS;
 
 /// Takes a job for one slab, that slab of each array on the device, and the position of its first voxel.
 using SlabStep = FunctionRef<void(Job&, const View&, const View&, i64)>;
@@ -40,19 +43,54 @@ void for_each_slab(Job& job, const View& before, const View& after, double share
                });
 }
 
-/// Marks the changes of a host patch whose positions count from `first`.
-void mark_changes(const PatchData& patch, i64 first, TileMarker& marker) {
-  const DirtyTile* tiles = patch.dirty_tiles().data<DirtyTile>();
-  const u32* words = patch.words().data<u32>();
-  TileOffsets buffer{};
-  for (const DirtyTile* tile = tiles; tile != tiles + patch.totals.dirty_tiles; ++tile) {
-    const i64 origin = first + tile->index * TILE_VOXELS;
-    const auto offsets = read_offsets(tile, words, buffer);
-    for (std::size_t start = 0, end = 1; start < offsets.size(); start = end++) {
-      while (end < offsets.size() && offsets[end] == offsets[end - 1] + 1) ++end;
-      marker.mark(origin + offsets[start], origin + offsets[end - 1] + 1);
+/// The host patch of a slab that covers the positions from `start` to `end`.
+struct Piece {
+  i64 start;
+  i64 end;
+  PatchData patch;
+};
+
+/// Marks those changes of a piece whose positions are from `start` to `end`.
+void mark_changes(const Piece& piece, i64 start, i64 end, TileMarker& marker) {
+  const std::span tiles(piece.patch.dirty_tiles().data<DirtyTile>(),
+                        static_cast<std::size_t>(piece.patch.totals.dirty_tiles));
+  const u32* words = piece.patch.words().data<u32>();
+  const auto origin_of = [&](const DirtyTile& tile) { return piece.start + tile.index * TILE_VOXELS; };
+  TileOffsets buffer;
+  for (auto tile = std::ranges::upper_bound(tiles, start - TILE_VOXELS, {}, origin_of);
+       tile != tiles.end() && origin_of(*tile) < end; ++tile) {
+    const i64 origin = origin_of(*tile);
+    const auto offsets = read_offsets(&*tile, words, buffer);
+    for (std::size_t first = 0, last = 0; first < offsets.size(); first = ++last) {
+      while (last + 1 < offsets.size() && offsets[last + 1] == offsets[last] + 1) ++last;
+      marker.mark(std::max(origin + offsets[first], start), std::min(origin + offsets[last] + 1, end));
     }
   }
+}
+
+/// Gives a patch the positions of all the pieces, and room for its values. Slabs need not end where tiles do,
+/// so each task tiles a stretch of positions afresh.
+void join_positions(Job& job, std::span<const Piece> pieces, PatchData& patch, double share) {
+  std::vector<TileList> lists(static_cast<std::size_t>(ceil_div(pieces.back().end, voxels_per_task)));
+  job.parallel_for(std::ssize(lists), share, [&](i64 task, int) {
+    const i64 start = task * voxels_per_task;
+    const i64 end = start + voxels_per_task;
+    TileMarker marker;
+    for (auto piece = std::ranges::upper_bound(pieces, start, {}, &Piece::end);
+         piece != pieces.end() && piece->start < end; ++piece) {
+      mark_changes(*piece, start, end, marker);
+    }
+    lists[task] = std::move(marker).finish();
+  });
+
+  std::vector<Totals> starts;
+  starts.reserve(lists.size());
+  for (const TileList& list : lists) {
+    starts.push_back(patch.totals);
+    patch.totals += list.totals();
+  }
+  patch.storage = Array(DType::uint8, {patch.nbytes()});
+  job.parallel_for(std::ssize(lists), 0, [&](i64 task, int) { lists[task].store(patch, starts[task]); });
 }
 
 }  // namespace
@@ -63,29 +101,27 @@ bool may_stream(const Context& context, const View& before, const View& after) {
 }
 
 PatchData stream_patch(Job& job, const View& before, const View& after, const Region& region, double share) {
-  // Slabs do not end where tiles do, so their positions are tiled afresh.
-  TileMarker marker;
-  std::vector<PatchData> pieces;
-  for_each_slab(job, region.of(before), region.of(after), share,
+  std::vector<Piece> pieces;
+  for_each_slab(job, region.of(before), region.of(after), share * (1 - share_of_joining),
                 [&](Job& slab_job, const View& was, const View& is, i64 first) {
                   const Region whole{
                       is.shape(), {Dims::filled(is.rank(), 0), is.shape()}, c_order(is.rank())};
-                  PatchData piece = make_patch(slab_job, was, is, whole, 1);
-                  if (piece.totals.changes == 0) return;
-                  piece.storage = slab_job.fetch(piece.storage);
-                  mark_changes(pieces.emplace_back(std::move(piece)), first, marker);
+                  PatchData found = make_patch(slab_job, was, is, whole, 1);
+                  if (found.totals.changes == 0) return;
+                  found.storage = slab_job.fetch(found.storage);
+                  pieces.push_back({first, first + is.size(), std::move(found)});
                 });
 
   PatchData patch{after.dtype(), region};
   if (pieces.empty()) return patch;
-  std::move(marker).finish().start_patch(patch);
+  join_positions(job, pieces, patch, share * share_of_joining);
   i64 done = 0;
-  for (PatchData& piece : pieces) {
-    const i64 end = done + piece.totals.changes;
+  for (Piece& piece : pieces) {
+    const i64 end = done + piece.patch.totals.changes;
     for (const Side side : {Side::old_values, Side::new_values}) {
-      job.copy(piece.typed_values(side), patch.typed_values(side).sliced(0, done, end));
+      job.copy(piece.patch.typed_values(side), patch.typed_values(side).sliced(0, done, end));
     }
-    piece.storage = {};
+    piece.patch.storage = {};
     done = end;
   }
   return patch;

@@ -54,6 +54,23 @@ TEST_P(DiffStreaming, ChangesAndPatchesAreTheSameWithinAnyLimit) {
   });
 }
 
+TEST_P(DiffStreaming, SlabsAreJoinedOnManyThreadsWhereverTheyEnd) {
+  const Context context = make_context({.memory_limit = 3 * MiB});
+  Random random(3);
+  for (const i64 size : {6 * MiB, 7 * MiB + 1001}) {
+    const Array before = Array::zeros(DType::uint8, {size});
+    const Array after = Array::zeros(DType::uint8, {size});
+    // A run across the end of a task, scattered changes across the next, and then slabs with none.
+    std::fill_n(after.data<u8>() + 2 * MiB - 20000, 40000, 1);
+    for (i64 at = 3 * MiB; at < 5 * MiB; at += random.between(1, 200)) after.data<u8>()[at] = 2;
+    after.data<u8>()[size - 1] = 3;
+    const Patch patch = diff(context, before, after);
+    const Patch resident = diff(Context({.device = "cpu"}), before, after);
+    EXPECT_EQ(patch.nbytes(), resident.nbytes());
+    EXPECT_EQ(patch.to_bytes(), resident.to_bytes());
+  }
+}
+
 TEST_P(DiffStreaming, AHistoryOfAHostVolumeWorksWithinAnyLimit) {
   const TemporaryFolder folder;
   for_seeds(20, [&](Random& random) {
