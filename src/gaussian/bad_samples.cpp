@@ -51,10 +51,13 @@ class CarefulFilter {
       widen(axis, filter, 0, filter.window, std::numeric_limits<u8>::max());
       if (has_no_data) widen(axis, filter, filter.window, filter.support, M::MARK_NO_DATA);
     }
+    // The filters share what is left but for extracting their parts, joining and converting.
+    const int parts = 1 + int{has_no_data} + int{omits};
+    const double share = std::max(1 - job_.progress().done() - (parts + 2) * share_per_step, 0.0) / parts;
     // A part that is not needed is never used, so any array can stand for it.
-    const Array ordinary = filtered(M::PART_ORDINARY);
-    const Array no_data = has_no_data ? filtered(M::PART_NO_DATA) : ordinary;
-    const Array weights = omits ? filtered(M::PART_WEIGHT) : ordinary;
+    const Array ordinary = filtered(M::PART_ORDINARY, share);
+    const Array no_data = has_no_data ? filtered(M::PART_NO_DATA, share) : ordinary;
+    const Array weights = omits ? filtered(M::PART_WEIGHT, share) : ordinary;
     const bool only_smooths = plan_.only_smooths();
     join(ordinary, no_data, weights,
          {only_smooths ? survey.low : -M::REAL_MAX, only_smooths ? survey.high : M::REAL_MAX, omits,
@@ -126,7 +129,7 @@ class CarefulFilter {
     }
   }
 
-  Array filtered(i32 part) {
+  Array filtered(i32 part, double share) {
     const Array parts = job_.allocate(plan_.real, values_.shape());
     const auto visit = [&](i64 index, i64) {
       parts.data<Real>()[index] = M::part_of(values_.data<Real>()[index], part);
@@ -135,7 +138,7 @@ class CarefulFilter {
     Plan plan = plan_;
     plan.outside = M::part_of(outside_, part);
     Array result = job_.allocate(plan_.real, values_.shape());
-    filter_part_(plan, parts, result, 10 * share_per_step);
+    filter_part_(plan, parts, result, share);
     return result;
   }
 

@@ -137,5 +137,17 @@ TEST_P(GaussianStreaming, ReportsProgressAndCanBeCancelled) {
   EXPECT_TRUE(throws<Cancelled>([&] { gaussian(context, input, {.sigma = {4}}); }));
 }
 
+TEST_P(GaussianStreaming, ProgressWithBadSamplesRunsToTheEnd) {
+  const Array input = Random(1).array(DType::float32, {200, 200});
+  input.data<f32>()[0] = std::numeric_limits<f32>::quiet_NaN();
+  double before_the_end = 0;
+  const auto watch = [&](double fraction) {
+    if (fraction < 1) before_the_end = fraction;
+    return true;
+  };
+  gaussian(make_context({.memory_limit = 64 * KiB, .progress = watch}), input, {.sigma = {4}});
+  EXPECT_GT(before_the_end, 0.9);
+}
+
 }  // namespace
 }  // namespace voxpace::test
