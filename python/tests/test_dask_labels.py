@@ -62,6 +62,13 @@ def test_sums_match_the_whole_for_any_chunking(device, image, data):
         assert_array_equal(actual, expected, strict=True)
 
 
+def test_an_empty_array_may_have_several_chunks():
+    labels = da.from_array(np.zeros(0, np.int32), chunks=((0, 0, 0),))
+    values = np.zeros((2, 0), np.float32)
+    assert_same_table(vd.label_stats(labels, values).compute(), vp.label_stats(labels.compute(), values))
+    assert vd.label_sums(values, labels).compute()[1].shape == (0, 2)
+
+
 def counted(array, reads):
     return array.map_blocks(lambda chunk: reads.append(1) or chunk, meta=array._meta)
 

@@ -20,6 +20,8 @@ def chunked(value: Any, name: str) -> DaskArray:
     if np.isnan(array.size):
         raise ValueError(f"the chunks of {name} have unknown sizes: call .compute_chunk_sizes() on it first")
     chunks = tuple(tuple(size for size in sizes if size) or (0,) for sizes in array.chunks)
+    if array.size == 0:  # which rechunk may leave as it is
+        return da.empty_like(array, chunks=chunks)
     return array if chunks == array.chunks else array.rechunk(chunks)
 
 
