@@ -38,6 +38,8 @@ def test_each_chunk_is_read_once():
 def test_bad_arguments_are_refused_before_anything_is_computed():
     with pytest.raises(ValueError, match="axis 1"):
         vd.minmax(da.ones(4), 1)
+    with pytest.raises(ValueError, match=r"\(0, 5\) is empty"):
+        vd.minmax(da.ones((0, 5)), 0)
     with pytest.raises(ValueError, match="compute_chunk_sizes"):
         vd.minmax(da.ones(4)[da.ones(4) > 0])
 

@@ -69,7 +69,9 @@ def minmax(
     array = chunked(a, "a")
     check_device(device)
     listed = axis_list(axis, "axis")
-    shown = _minmax.minmax(stand_in(array), listed, nan=nan, positions=positions)
+    # The error for an empty axis names the shape.
+    sample = stand_in(array) if array.size else np.empty(array.shape, array.dtype)
+    shown = _minmax.minmax(sample, listed, nan=nan, positions=positions)
     dtype = _record_type(shown)
     axes = tuple(range(array.ndim) if listed is None else sorted(each % array.ndim for each in listed))
 
