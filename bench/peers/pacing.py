@@ -1,6 +1,7 @@
 """Measures how well every operation keeps its launch budget, and what that costs.
 
-On CUDA the data takes 8 GiB and needs CuPy. On OpenCL it starts in host memory, and is sized for a CPU.
+On CUDA the data takes 8 GiB and needs CuPy. On OpenCL it starts in host memory, and each case grows until
+it takes a second.
 """
 
 from __future__ import annotations
@@ -26,6 +27,9 @@ from report import DOCS, figure
 
 # Given a context, runs an operation and returns its arrays.
 Work = Callable[[vp.Context], list[Any]]
+
+CUDA_SIZE = 2**31
+SIZES = [2**power for power in range(20, 30)]
 
 
 def cases(xp: Any, count: int) -> Iterator[tuple[str, Work]]:
@@ -125,7 +129,8 @@ def cancel_ms(work: Work, device: str, budget_ms: float, after_seconds: float) -
     return math.nan
 
 
-def measure(work: Work, device: str, tight_ms: float, usual_ms: float) -> tuple[list[str], bool]:
+def measure(work: Work, device: str, tight_ms: float, usual_ms: float, first_ms: float | None) -> list[str]:
+    """``first_ms`` is the longest launch of the case's first call, if it has had one."""
     tight, usual, unpaced = (vp.Context(device, budget) for budget in (tight_ms, usual_ms, math.inf))
     paced = [each.copy() for each in work(tight)]
     longest = [tight.last_run.longest_launch_ms]
@@ -139,12 +144,34 @@ def measure(work: Work, device: str, tight_ms: float, usual_ms: float) -> tuple[
     cancel = cancel_ms(work, device, tight_ms, whole / 3e3)
     cells = [
         whole,
-        longest[0] / tight_ms,
+        (first_ms or longest[0]) / tight_ms,
         statistics.median(longest) / tight_ms,
         cut / whole,
         cancel / tight_ms,
     ]
-    return [str(launches), *map(figure, cells), "yes" if same else "**no**"], same
+    return [str(launches), *map(figure, cells), "yes" if same else "**no**"]
+
+
+def grown_cases(
+    device: str, budget_ms: float, prefixes: tuple[str, ...]
+) -> Iterator[tuple[int, str, Work, float]]:
+    """Each case at the first size that takes a second, with its place and its first call's longest launch."""
+    context = vp.Context(device, budget_ms)
+    first_ms: dict[int, float] = {}
+    waiting = {place for place, (title, _) in enumerate(cases(np, SIZES[0])) if title.startswith(prefixes)}
+    for count in SIZES:
+        for place, (title, work) in enumerate(cases(np, count)):
+            if place in waiting:
+                if place not in first_ms:  # this call compiles, so it is not timed
+                    work(context)
+                    first_ms[place] = context.last_run.longest_launch_ms
+                start = time.perf_counter()
+                work(context)
+                if time.perf_counter() - start >= 1 or count == SIZES[-1]:
+                    waiting.remove(place)
+                    yield place, f"{title}; {4 * count >> 20} MiB", work, first_ms[place]
+            if place >= max(waiting, default=0):
+                break
 
 
 def compositor_wait_ms(job: Callable[[], object]) -> float:
@@ -238,32 +265,39 @@ def main() -> int:
     parser.add_argument("--output", type=Path, help="the folder for the page; by default docs")
     args = parser.parse_args()
     family = args.device.partition(":")[0]
-    xp, count, tight_ms, usual_ms = (
-        (__import__("cupy"), 2**31, 0.5, 4.0) if family == "cuda" else (np, 2**25, 50.0, 50.0)
-    )
+    prefixes = tuple(args.cases) or ("",)
+    sized: Iterator[tuple[int, str, Work, float | None]]
+    if family == "cuda":
+        xp, tight_ms, usual_ms = __import__("cupy"), 0.5, 4.0
+        sized = ((place, *case, None) for place, case in enumerate(cases(xp, CUDA_SIZE)))
+        method = f"The data takes {4 * CUDA_SIZE >> 30} GiB. The budget is 0.5 ms, but 4 ms for the cost."
+    else:
+        tight_ms = usual_ms = 50.0
+        sized = grown_cases(args.device, tight_ms, prefixes)
+        method = "Each case is grown until it takes a second. The budget is 50 ms."
 
     lines = [
         f"# Pacing on {vp.Context(args.device).device.name}",
         "",
-        f"Written by `python bench/peers/pacing.py --device {family}`, on {4 * count >> 20} MiB.",
-        f"The budget is {tight_ms:g} ms, but {usual_ms:g} ms for the cost.",
+        f"Written by `python bench/peers/pacing.py --device {family}`.",
+        method,
         "[Pacing](pacing.md) explains the columns.",
         "",
         "| Case | Launches | Unpaced, ms | Longest, first | Longest, median | Cost | Cancel | Same bits |",
         "|---|--:|--:|--:|--:|--:|--:|---|",
     ]
-    all_same = True
-    for title, work in cases(xp, count):
-        if not title.startswith(tuple(args.cases) or ""):
+    rows = {}
+    for place, title, work, first_ms in sized:
+        if not title.startswith(prefixes):
             continue
         try:
-            cells, same = measure(work, args.device, tight_ms, usual_ms)
+            cells = measure(work, args.device, tight_ms, usual_ms, first_ms)
         except Exception:
             traceback.print_exc()
-            cells, same = ["failed"], False
-        all_same &= same
-        lines.append(f"| {title} | {' | '.join(cells)} |")
-        print(lines[-1], flush=True)
+            cells = ["failed"]
+        rows[place] = f"| {title} | {' | '.join(cells)} |"
+        print(rows[place], flush=True)
+    lines += [rows[place] for place in sorted(rows)]
     if family == "cuda" and not args.cases:
         for section in (compositor_lines, streaming_lines):
             more = section(xp, args.device)
@@ -271,7 +305,7 @@ def main() -> int:
             lines += more
     if args.output or not args.cases:
         ((args.output or DOCS) / f"pacing-{family}.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
-    return 0 if all_same else 1
+    return 0 if all(row.endswith("| yes |") for row in rows.values()) else 1
 
 
 if __name__ == "__main__":
