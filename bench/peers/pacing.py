@@ -158,16 +158,19 @@ def grown_cases(
     """Each case at the first size that takes a second, with its place and its first call's longest launch."""
     context = vp.Context(device, budget_ms)
     first_ms: dict[int, float] = {}
+
+    def takes_a_second(place: int, work: Work) -> bool:
+        start = time.perf_counter()
+        work(context)
+        first_ms.setdefault(place, context.last_run.longest_launch_ms)
+        return time.perf_counter() - start >= 1
+
     waiting = {place for place, (title, _) in enumerate(cases(np, SIZES[0])) if title.startswith(prefixes)}
     for count in SIZES:
         for place, (title, work) in enumerate(cases(np, count)):
             if place in waiting:
-                if place not in first_ms:  # this call compiles, so it is not timed
-                    work(context)
-                    first_ms[place] = context.last_run.longest_launch_ms
-                start = time.perf_counter()
-                work(context)
-                if time.perf_counter() - start >= 1 or count == SIZES[-1]:
+                # A first call may compile, and the second may still be learning.
+                if all(takes_a_second(place, work) for _ in range(3)) or count == SIZES[-1]:
                     waiting.remove(place)
                     yield place, f"{title}; {4 * count >> 20} MiB", work, first_ms[place]
             if place >= max(waiting, default=0):
@@ -274,7 +277,7 @@ def main() -> int:
     else:
         tight_ms = usual_ms = 50.0
         sized = grown_cases(args.device, tight_ms, prefixes)
-        method = "Each case is grown until it takes a second. The budget is 50 ms."
+        method = "Each case is grown until it takes a second, or 2 GiB. The budget is 50 ms."
 
     lines = [
         f"# Pacing on {vp.Context(args.device).device.name}",
