@@ -10,6 +10,15 @@ typedef struct {
   bool ends_line;
 } Run;
 
+// A walk waits for each carry in turn, and there are too few work-items to hide that.
+FUNCTION void prefetch_carries(const Run* run) {
+  for (i32 i = 0; i < run->length; ++i) {
+    const GLOBAL Real* first_field = run->carries + run->first + i * run->step;
+    UNROLL for (i32 field = 0; field < 2 * STATE_FIELDS; ++field)
+        prefetch_line(first_field + field * run->carry_count);
+  }
+}
+
 // Takes states through a run from both ends. If it `replaces`, each carry becomes the states that enter it.
 FUNCTION States walk(const Run* run, const TABLE ChainTables* tables, States states, bool replaces) {
   if (run->length == 0) return states;
@@ -87,6 +96,7 @@ KERNEL void gaussian_chain(i64 first_tile, IN(source), OUT(target), INOUT(carrie
                    (i32)min(places_left, (i64)CHAIN_FAN),
                    geometry.carries_in_reach,
                    places_left <= CHAIN_FAN};
+  prefetch_carries(&run);
 
   if (geometry.phase == CHAIN_LINE) {
     const Offsets at = axis_offsets(&geometry.lines, geometry.first_line + index);

@@ -1,7 +1,8 @@
 // Lines that lie side by side. The group is a grid: each work-item owns WIDTH neighbouring lines (a pack's
 // worth, or one), and the team down each column of the grid shares a chunk's rows.
 
-#define LOADS_IN_FLIGHT (WIDTH == 1 ? 8 : 4)
+// Packs of narrow elements, and positions, leave no registers for more.
+#define LOADS_IN_FLIGHT (WIDTH == 1 || (T_BITS == 32 && !POSITIONS) ? 8 : 4)
 
 // Extremes in the elements' own width, so that all of a group's fit in local memory.
 typedef struct {
