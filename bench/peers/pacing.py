@@ -168,11 +168,12 @@ def grown_cases(
     waiting = {place for place, (title, _) in enumerate(cases(np, SIZES[0])) if title.startswith(prefixes)}
     for count in SIZES:
         for place, (title, work) in enumerate(cases(np, count)):
-            if place in waiting:
-                # A first call may compile, and the second may still be learning.
-                if all(takes_a_second(place, work) for _ in range(3)) or count == SIZES[-1]:
-                    waiting.remove(place)
-                    yield place, f"{title}; {4 * count >> 20} MiB", work, first_ms[place]
+            # A first call may compile, and the second may still be learning.
+            if place in waiting and (
+                all(takes_a_second(place, work) for _ in range(3)) or count == SIZES[-1]
+            ):
+                waiting.remove(place)
+                yield place, f"{title}; {4 * count >> 20} MiB", work, first_ms[place]
             if place >= max(waiting, default=0):
                 break
 
