@@ -1,5 +1,6 @@
 """Two worker processes on this machine, which talk over loopback alone."""
 
+import contextlib
 import os
 import pickle
 import signal
@@ -25,21 +26,32 @@ POCL_DRIVERS = ("basic", "pthread")
 PATIENCE_SECONDS = 60
 
 
-@pytest.fixture(scope="module")
-def client(tmp_path_factory):
+@contextlib.contextmanager
+def two_workers(folder, memory_limit):
     loopback = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    worker = {**loopback, "nthreads": 1, "memory_limit": WORKER_BYTES}
+    worker = {**loopback, "nthreads": 1, "memory_limit": memory_limit}
     workers = {
         driver: {"cls": distributed.Nanny, "options": {**worker, "env": {"POCL_DEVICES": driver}}}
         for driver in POCL_DRIVERS
     }
     scheduler = {"cls": distributed.Scheduler, "options": loopback}
-    settings = {"array.chunk-size": "1B", "temporary-directory": str(tmp_path_factory.mktemp("workers"))}
+    settings = {
+        "array.chunk-size": "1B",
+        "temporary-directory": str(folder),
+        # A worker that paused for memory it cannot free would hang a test instead of failing it.
+        "distributed.worker.memory.pause": False,
+    }
     with (
         dask.config.set(settings),
         distributed.SpecCluster(workers, scheduler, silence_logs=50) as cluster,
         distributed.Client(cluster) as client,
     ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with two_workers(tmp_path_factory.mktemp("workers"), WORKER_BYTES) as client:
         yield client
 
 
@@ -123,14 +135,17 @@ def device_used(name):
     return context.device.name, context.last_run.launches
 
 
-def test_each_worker_uses_its_own_device(client):
+def test_each_worker_uses_its_own_device(tmp_path):
     pocl = [each.id for each in vp.devices() if each.name.startswith(("pthread", "cpu-"))]
     if not pocl:
         pytest.skip("needs PoCL")
-    for number, worker in enumerate(client.nthreads()):
-        lazy = vd.minmax(da.arange(number, 9, dtype=np.float32), device=pocl[0])
-        assert client.compute(lazy, workers=worker, sync=True) == [number, 8]
-    names, launches = zip(*client.run(device_used, pocl[0]).values(), strict=True)
+    # PoCL's compiler alone would nearly fill WORKER_BYTES.
+    with two_workers(tmp_path, memory_limit=0) as client:
+        for number, worker in enumerate(client.nthreads()):
+            lazy = vd.minmax(da.arange(number, 9, dtype=np.float32), device=pocl[0])
+            found = client.compute(lazy, workers=worker)
+            assert [each.result(PATIENCE_SECONDS) for each in found] == [number, 8]
+        names, launches = zip(*client.run(device_used, pocl[0]).values(), strict=True)
     assert len(set(names)) == 2
     assert min(launches) > 0
 
