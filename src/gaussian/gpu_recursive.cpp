@@ -178,7 +178,7 @@ class Recursion {
     kernel.define({"ALONG_ROWS", along_rows_}).define({"PACKED", is_packed}).define({"SUMS_ONLY", sums_only});
     const i64 tiles = ceil_div(geometry.piece_count, cut_.pieces_per_tile);
     const i64 samples = lines * (cut_.covered + 2 * cut_.halo * cut_.pieces_per_line);
-    const Axis& fastest = along_rows_ ? pass_.line : pass_.others[pass_.others.size() - 1];
+    const Axis fastest = along_rows_ ? pass_.line : Axes(pass_.others).take_fastest();
     engine_.launch(kernel,
                    {.tiles = tiles,
                     .tile_cost = GpuEngine::tile_cost(samples, tiles, cut_.group_size * CHUNK, fastest),
