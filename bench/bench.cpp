@@ -5,7 +5,7 @@
 
 #include "bench/data.hpp"
 #include "core/fail.hpp"
-#include "job/job.hpp"
+#include "runtime/job.hpp"
 
 namespace voxpace::bench {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "job/job.hpp"
+#include "runtime/job.hpp"
 
 namespace voxpace::bench {
 

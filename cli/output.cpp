@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <system_error>
 
-#include "core/atomic_file.hpp"
+#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "io/image.hpp"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/atomic_file.hpp"
+#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
 
 namespace voxpace::cli {

@@ -8,7 +8,7 @@
 #include "core/shape.hpp"
 #include "io/filterbank.hpp"
 #include "io/image.hpp"
-#include "job/job.hpp"
+#include "runtime/job.hpp"
 
 namespace voxpace::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "core/atomic_file.hpp"
+#include "storage/atomic_file.hpp"
 #include "io/mapping.hpp"
 
 namespace voxpace::cli {

@@ -10,7 +10,7 @@ function(voxpace_embed_kernels name)
   set(stem "${PROJECT_BINARY_DIR}/generated/kernels/${name}")
   file(CONFIGURE OUTPUT "${stem}.hpp" @ONLY CONTENT [[
 #pragma once
-#include "gpu/kernel.hpp"
+#include "backend/kernel.hpp"
 namespace voxpace::kernels {
 extern const gpu::KernelSource @name@;
 }

@@ -1,8 +1,9 @@
 # For scripts/fuzz. It builds the parsers alone, since the whole library takes minutes with the sanitizers.
 # The linker drops what they do not call, such as the writers, and with it the need for any device code.
 sources := fuzz/parsers.cpp \
-  $(addprefix src/core/,array.cpp axes.cpp crc32.cpp dtype.cpp envelope.cpp shape.cpp system.cpp view.cpp) \
-  $(addprefix src/diff/,patch_codec.cpp patch_data.cpp positions.cpp region.cpp) \
+  $(addprefix src/core/,array.cpp axes.cpp dtype.cpp shape.cpp system.cpp view.cpp) \
+  $(addprefix src/storage/,container.cpp crc32.cpp) \
+  $(addprefix src/ops/diff/,patch_codec.cpp patch_data.cpp positions.cpp region.cpp) \
   $(filter-out %/image.cpp %/spill.cpp %/tiff_write.cpp,$(wildcard src/io/*.cpp))
 objects := $(sources:%.cpp=build/fuzz/%.o)
 sanitizers := -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all

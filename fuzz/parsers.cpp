@@ -8,7 +8,7 @@
 #include <cstdlib>
 
 #include "core/shape.hpp"
-#include "diff/patch_codec.hpp"
+#include "ops/diff/patch_codec.hpp"
 #include "io/filterbank.hpp"
 #include "io/flo.hpp"
 #include "io/formats.hpp"

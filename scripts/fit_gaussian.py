@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Fits the Gaussian and its two derivatives with complex exponentials, and prints src/gaussian/fits.hpp.
+"""Fits the Gaussian and its two derivatives with complex exponentials, and prints src/ops/filter/gaussian/fits.hpp.
 
 Each fit is g(x) = Re sum(a * exp(-rate * x)) for x >= 0. The rates are found by nonlinear least squares, and
 for given rates the weights by linear least squares, with the moments that define a derivative held exact.
 
-Usage: scripts/fit_gaussian.py > src/gaussian/fits.hpp
+Usage: scripts/fit_gaussian.py > src/ops/filter/gaussian/fits.hpp
 """
 
 import math

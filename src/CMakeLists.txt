@@ -11,12 +11,13 @@ target_compile_definitions(voxpace PRIVATE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
 
 # Every folder here but io is part of the library. Its CMakeLists.txt, if any, names its kernels.
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/io/[^/]*$")
+set(prelude "${CMAKE_CURRENT_SOURCE_DIR}/backend/prelude")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+list(FILTER sources EXCLUDE REGEX "^io/")
 target_sources(voxpace PRIVATE ${sources})
-file(GLOB folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt)
+file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CMakeLists.txt)
 list(TRANSFORM folders REPLACE "/CMakeLists.txt" "")
-list(REMOVE_ITEM folders io)
+list(REMOVE_ITEM folders CMakeLists.txt io)
 foreach(folder IN LISTS folders)
   add_subdirectory(${folder})
 endforeach()

@@ -6,7 +6,7 @@
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "cli/picture.hpp"
-#include "core/atomic_file.hpp"
+#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "io/flo.hpp"
 

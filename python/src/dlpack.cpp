@@ -2,7 +2,7 @@
 
 #include "core/shape.hpp"
 #include "core/system.hpp"
-#include "gpu/registry.hpp"
+#include "backend/registry.hpp"
 
 namespace voxpace::python {
 namespace {

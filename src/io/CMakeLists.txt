@@ -10,7 +10,7 @@ find_library(TEEM_LIBRARY teem REQUIRED)
 find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 find_library(NIFTI_LIBRARY nifti2 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(voxpace_io STATIC ${sources})
 target_include_directories(voxpace_io SYSTEM PRIVATE "${NIFTI_INCLUDE_DIR}" "${TEEM_INCLUDE_DIR}")
 target_compile_definitions(voxpace_io PRIVATE HAVE_ZLIB)

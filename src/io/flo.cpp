@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/atomic_file.hpp"
+#include "storage/atomic_file.hpp"
 #include "io/formats.hpp"
 #include "io/mapping.hpp"
 #include "io/stream.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/atomic_file.hpp"
+#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "io/formats.hpp"
 #include "io/units.hpp"

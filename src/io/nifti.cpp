@@ -8,7 +8,7 @@
 #include <cmath>
 #include <variant>
 
-#include "core/atomic_file.hpp"
+#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "io/formats.hpp"

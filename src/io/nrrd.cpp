@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/atomic_file.hpp"
+#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "io/formats.hpp"

@@ -1,6 +1,6 @@
 #include <fstream>
 
-#include "core/atomic_file.hpp"
+#include "storage/atomic_file.hpp"
 #include "core/axes.hpp"
 #include "core/shape.hpp"
 #include "support/arrays.hpp"

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "gpu/cuda_api.hpp"
+#include "backend/cuda/cuda_api.hpp"
 
 namespace {
 

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "gpu/cuda_api.hpp"
+#include "backend/cuda/cuda_api.hpp"
 
 namespace voxpace::gpu::cuda {
 

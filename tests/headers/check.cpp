@@ -8,8 +8,8 @@
 
 #include <type_traits>
 
-#include "gpu/cuda_api.hpp"
-#include "gpu/opencl_api.hpp"
+#include "backend/cuda/cuda_api.hpp"
+#include "backend/opencl/opencl_api.hpp"
 
 namespace {
 

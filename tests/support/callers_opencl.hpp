@@ -3,8 +3,8 @@
 #include <array>
 #include <string>
 
-#include "gpu/opencl_api.hpp"
-#include "gpu/registry.hpp"
+#include "backend/opencl/opencl_api.hpp"
+#include "backend/registry.hpp"
 
 namespace voxpace::test {
 

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "core/system.hpp"
-#include "gpu/cuda_api.hpp"
+#include "backend/cuda/cuda_api.hpp"
 #include "support/arrays.hpp"
 #include "support/callers_opencl.hpp"
 

@@ -1,0 +1,96 @@
+#include "backend/device.hpp"
+
+#include "storage/atomic_file.hpp"
+#include "core/fail.hpp"
+#include "core/system.hpp"
+#include "backend/kernel_cache.hpp"
+#include "kernels/prelude.hpp"
+
+namespace voxpace::gpu {
+namespace {
+
+// The pool may keep this share of the device's memory idle.
+constexpr i64 idle_share_divisor = 4;
+
+/// Everything below the API's dialect.
+std::string portable_text(const Kernel& kernel) {
+  return fmt::format("{}{}{}", kernel.defines(), kernels::prelude.text, kernel.source().text);
+}
+
+/// Leaves each variant that is used in VOXPACE_DUMP_KERNELS, for scripts/check_kernels.py.
+void dump_if_asked(const Kernel& kernel) {
+  const auto folder = environment("VOXPACE_DUMP_KERNELS");
+  if (!folder) return;
+  const std::string text = portable_text(kernel);
+  const std::string name = fmt::format("{}-{:016x}.cl", kernel.name(), stable_hash(text));
+  write_atomically(std::filesystem::path(*folder) / name, {std::as_bytes(std::span(text))}, Sync::no);
+}
+
+}  // namespace
+
+Device::Device(std::unique_ptr<Backend> backend)
+    : backend_(std::move(backend)),
+      pool_(*backend_, backend_->info().memory / idle_share_divisor),
+      track_{.wave = backend_->info().compute_units} {}
+
+Device::Function& Device::function(const Kernel& kernel) {
+  std::string key = kernel.defines();
+  key.append(kernel.source().name).append(":").append(kernel.name());
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = functions_.find(key); found != functions_.end()) return found->second;
+  }
+  dump_if_asked(kernel);
+  void* handle = backend_->function(program(kernel), kernel.name(), kernel.group_size());
+  const std::scoped_lock lock(mutex_);
+  const auto [entry, is_new] = functions_.try_emplace(std::move(key));
+  if (is_new) entry->second.handle = handle;
+  return entry->second;
+}
+
+void* Device::program(const Kernel& kernel) {
+  const std::scoped_lock lock(compile_mutex_);
+  void*& program = programs_[kernel.defines() + std::string(kernel.source().name)];
+  if (program != nullptr) return program;
+
+  const std::string source = backend_->dialect() + portable_text(kernel);
+  const auto cache = KernelCache::of_user();
+  if (!cache) return program = backend_->compile(source, nullptr);
+
+  const std::string key = backend_->compiler_identity() + "\n" + source;
+  if (const auto binary = cache->find(key)) program = backend_->load(*binary);
+  if (program == nullptr) {
+    std::string binary;
+    program = backend_->compile(source, &binary);
+    cache->store(key, binary);
+  }
+  return program;
+}
+
+std::shared_ptr<Queue> Device::borrow_queue() {
+  std::unique_ptr<Queue> queue;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!idle_queues_.empty()) {
+      queue = std::move(idle_queues_.back());
+      idle_queues_.pop_back();
+    }
+  }
+  if (!queue) queue = backend_->open_queue(nullptr);
+  return {queue.release(), [this](Queue* returned) {
+            const std::scoped_lock lock(mutex_);
+            idle_queues_.emplace_back(returned);
+          }};
+}
+
+std::shared_ptr<std::byte> Device::borrow_pinned(i64 bytes) {
+  std::unique_lock lock(mutex_);
+  const auto idle = idle_pinned_.extract(bytes);
+  lock.unlock();
+  return {idle ? idle.mapped() : backend_->allocate_pinned(bytes), [this, bytes](std::byte* returned) {
+            const std::scoped_lock relocked(mutex_);
+            idle_pinned_.emplace(bytes, returned);
+          }};
+}
+
+}  // namespace voxpace::gpu

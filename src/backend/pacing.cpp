@@ -1,0 +1,162 @@
+#include "backend/pacing.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace voxpace::gpu {
+namespace {
+
+// Aiming below the budget leaves room for the noise in a launch's time.
+constexpr double aim = 0.8;
+// A launch this short is mostly latency, so it cannot show that the kernel has become slower.
+constexpr double latency_seconds = 30e-6;
+constexpr double timer_resolution = 0.5e-6;
+// A sample of n runs can miss dear data that makes up this many n-ths of a pass. To miss so much that a
+// launch takes twice the budget has a chance of e^-10.
+constexpr double unseen_runs = 4;
+constexpr i64 runs_per_wave = 4;
+// With one launch in flight the device would idle between launches, and with three a desktop lags.
+constexpr i64 most_long_launches = 2;
+// Passes that take at most this part of the budget queue up beside those, so that they too follow closely.
+constexpr double brief = 1.0 / 16;
+
+}  // namespace
+
+double Rate::work_within(double seconds, double dearest, const Sample& sample) const {
+  const std::scoped_lock lock(mutex_);
+  if (largest_work_ == 0) return 0;
+  const double dearest_rate = cheapest_ * dearest;
+  // The latest launch may have been another call's, on cheaper data than the sample's.
+  const double seen = std::max(latest_, sample.rate);
+  const double feared = std::clamp(dearest_rate, latest_, seen + sample.doubt * dearest_rate);
+  return std::min(seconds / feared, growth * largest_work_);
+}
+
+void Rate::learn(double work, double seconds) {
+  const double observed = std::max(seconds, timer_resolution) / work;
+  const std::scoped_lock lock(mutex_);
+  if (largest_work_ == 0) {
+    latest_ = cheapest_ = observed;
+  } else if (observed < latest_) {
+    latest_ = std::max(observed, latest_ / growth);
+  } else if (seconds > latency_seconds || work >= largest_work_) {
+    latest_ = observed;
+  }
+  cheapest_ = std::min(cheapest_, latest_);
+  largest_work_ = std::max(largest_work_, work);
+}
+
+void Rate::adopt(const Rate& other) {
+  const std::scoped_lock lock(mutex_, other.mutex_);
+  latest_ = other.latest_;
+  cheapest_ = other.cheapest_;
+  largest_work_ = other.largest_work_;
+}
+
+int LaunchPacer::run_bits(const Pass& pass) const {
+  const auto bits_of = [](i64 number) { return static_cast<int>(std::bit_width(static_cast<u64>(number))); };
+  return std::max({bits_of(track_.wave / runs_per_wave) - 1, bits_of(pass.tiles) - 31, 0});
+}
+
+Shuffle LaunchPacer::shuffle(const Pass& pass, i64 first, i64 count) const {
+  const bool stays =
+      pass.order == Order::in_turn || (pass.order == Order::shuffled_if_cut && count == pass.tiles);
+  const auto runs = static_cast<u32>(stays ? 0 : pass.tiles >> run_bits(pass));
+  return {first, runs, run_bits(pass), static_cast<i32>(std::bit_width(std::max(runs, 1U) - 1))};
+}
+
+Sample LaunchPacer::latest_sample(const Pass& pass) const {
+  const InFlight& launch = in_flight_[(retired_ - 1) % Stopwatch::slots];
+  const i64 runs = launch.tiles >> run_bits(pass);
+  if (pass.order == Order::in_turn || runs == 0) return {};
+  return {.rate = launch.seconds / launch.work, .doubt = unseen_runs / static_cast<double>(runs)};
+}
+
+i64 LaunchPacer::next_count(const Rate& rate, const Pass& pass, i64 left, const Sample& sample) const {
+  const i64 most = std::min(left, pass.max_tiles);
+  if (std::isinf(budget_)) return most;
+  const double budget = budget_ / (track_.busy_calls + (sent_ == retired_ ? 1 : 0));
+  const auto tiles_within = [&](double seconds) {
+    return rate.work_within(seconds, pass.dearest, sample) / pass.tile_cost;
+  };
+  if (left == pass.tiles && tiles_within(budget) >= static_cast<double>(most)) return most;
+  const double tiles = std::min(tiles_within(aim * budget), static_cast<double>(most));
+  return std::min(most, std::max(track_.wave, static_cast<i64>(tiles)));
+}
+
+void LaunchPacer::make_room(i64 most_in_flight, bool is_brief) {
+  while (sent_ - retired_ >= most_in_flight || (!is_brief && long_in_flight_ >= most_long_launches))
+    retire_oldest();
+}
+
+void LaunchPacer::run(Rate& rate, const Pass& pass, RangeAction send, std::optional<RangeAction> prepare) {
+  if (pass.tiles == 0) progress_.advance(pass.share);
+  const auto work_of = [&](i64 tiles) {
+    return static_cast<double>(std::max(tiles, track_.wave)) * pass.tile_cost;
+  };
+  const bool is_brief =
+      pass.tiles <= pass.max_tiles && rate.work_within(brief * budget_, pass.dearest) >= work_of(pass.tiles);
+  const i64 sent_before = sent_;
+  for (i64 first = 0; first < pass.tiles;) {
+    make_room(prepare ? 2 : Stopwatch::slots - 1, is_brief);
+    progress_.report();
+
+    const Sample sample = retired_ > sent_before ? latest_sample(pass) : Sample{};
+    const i64 count = is_brief ? pass.tiles : next_count(rate, pass, pass.tiles - first, sample);
+    const auto slot = static_cast<int>(sent_ % Stopwatch::slots);
+    if (prepare) (*prepare)(first, count);
+    stopwatch_.start(slot);
+    try {
+      send(first, count);
+      stopwatch_.stop(slot);
+    } catch (...) {
+      wait_out(slot);
+      throw;
+    }
+    in_flight_[slot] = {.rate = &rate,
+                        .work = work_of(count),
+                        .share = pass.share * static_cast<double>(count) / static_cast<double>(pass.tiles),
+                        .tiles = count,
+                        .is_brief = is_brief};
+    if (!is_brief) ++long_in_flight_;
+    if (sent_++ == retired_) ++track_.busy_calls;
+    first += count;
+  }
+}
+
+void LaunchPacer::retire_oldest() {
+  const auto slot = static_cast<int>(retired_++ % Stopwatch::slots);
+  InFlight& launch = in_flight_[slot];
+  if (!launch.is_brief) --long_in_flight_;
+  // The call counts as busy until the wait has ended, however it ends.
+  const std::unique_ptr<Track, void (*)(Track*)> leaves(retired_ == sent_ ? &track_ : nullptr,
+                                                        [](Track* track) { --track->busy_calls; });
+  launch.seconds = stopwatch_.wait(slot);
+  launch.rate->learn(launch.work, launch.seconds);
+  longest_ = std::max(longest_, launch.seconds);
+  progress_.advance(launch.share);
+}
+
+void LaunchPacer::wait_out(int slot) noexcept {
+  try {
+    stopwatch_.stop(slot);
+    stopwatch_.wait(slot);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report
+  }
+}
+
+void LaunchPacer::drain() {
+  while (retired_ < sent_) retire_oldest();
+}
+
+void LaunchPacer::abandon() noexcept {
+  while (retired_ < sent_) {
+    try {
+      retire_oldest();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report
+    }
+  }
+}
+
+}  // namespace voxpace::gpu

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <limits>
+#include <mutex>
+#include <optional>
+
+#include "core/function_ref.hpp"
+#include "core/progress.hpp"
+#include "backend/backend.hpp"
+
+namespace voxpace::gpu {
+
+#define FUNCTION inline
+#include "backend/shuffle.h"
+#undef FUNCTION
+
+/// The order in which a kernel takes its tiles. In a shuffled pass each launch is a fair sample of the data,
+/// so its time foretells the next one's, and only the first launches need fear the dearest.
+enum class Order : u8 {
+  in_turn,
+  shuffled_if_cut,
+  /// For tiles whose neighbours would contend for the same atomics.
+  shuffled,
+};
+
+/// A range of equal, independent tiles. A kernel runs one work-group per tile.
+struct Pass {
+  i64 tiles = 0;
+  /// The work in one tile, in any unit that is the same for every pass of this kernel variant.
+  double tile_cost = 1;
+  /// How many times longer a tile can take on the dearest data than on the cheapest.
+  double dearest = 1;
+  Order order = Order::in_turn;
+  /// The part of the whole call that this pass stands for, in progress reports.
+  double share = 0;
+  i64 max_tiles = std::numeric_limits<i32>::max();
+};
+
+/// What a launch of a shuffled pass has shown of that pass's own data.
+struct Sample {
+  /// Seconds per unit of work.
+  double rate = 0;
+  /// The part of the data that may be of the dearest although the launch met none of it.
+  double doubt = 1;
+};
+
+/// What we have learnt about the speed of one kernel variant on one device.
+class Rate {
+ public:
+  /// How much more work a launch may hold than the largest that has been timed.
+  static constexpr double growth = 4;
+
+  /// The work that can be expected to end within `seconds`; 0 until something has been timed.
+  double work_within(double seconds, double dearest, const Sample& sample = {}) const;
+  void learn(double work, double seconds);
+  /// Believes what `other` does, and nothing else.
+  void adopt(const Rate& other);
+
+ private:
+  mutable std::mutex mutex_;
+  double latest_ = 0;    // seconds per unit of work
+  double cheapest_ = 0;  // the lowest such figure seen
+  double largest_work_ = 0;
+};
+
+/// What the pacers on one device share.
+struct Track {
+  /// The number of tiles that the device runs in the time of one; no launch is cut smaller.
+  i64 wave = 1;
+  /// Calls that have launches in flight split the budget, so that more threads do not queue more work.
+  std::atomic<int> busy_calls = 0;
+};
+
+/// Cuts the passes of one call into launches that keep a budget. It is the only way to a launch.
+class LaunchPacer {
+ public:
+  using RangeAction = FunctionRef<void(i64, i64)>;
+
+  LaunchPacer(Stopwatch& stopwatch, double budget_seconds, Track& track, Progress& progress)
+      : stopwatch_(stopwatch), budget_(budget_seconds), track_(track), progress_(progress) {}
+  LaunchPacer(const LaunchPacer&) = delete;
+  LaunchPacer& operator=(const LaunchPacer&) = delete;
+  ~LaunchPacer() { abandon(); }
+
+  /// Calls `send(first, count)` until the pass is covered. Two launches may still be in flight after, and a
+  /// few more that are known to be brief. `prepare` is called first, untimed, and only once every launch but
+  /// the latest has ended.
+  void run(Rate& rate, const Pass& pass, RangeAction send, std::optional<RangeAction> prepare = {});
+  /// The order for one launch of a shuffled pass.
+  Shuffle shuffle(const Pass& pass, i64 first, i64 count) const;
+  /// Waits for the launches in flight.
+  void drain();
+  /// The same on the way out of a call that has already failed.
+  void abandon() noexcept;
+
+  i64 launches() const { return sent_; }
+  double longest_seconds() const { return longest_; }
+
+ private:
+  struct InFlight {
+    Rate* rate = nullptr;
+    double work = 0;
+    double share = 0;
+    i64 tiles = 0;
+    bool is_brief = false;
+    double seconds = 0;  // once it has been waited for
+  };
+
+  int run_bits(const Pass& pass) const;
+  /// The latest launch that has been timed, as a sample of its pass.
+  Sample latest_sample(const Pass& pass) const;
+  i64 next_count(const Rate& rate, const Pass& pass, i64 left, const Sample& sample) const;
+  /// Waits until another launch may be sent.
+  void make_room(i64 most_in_flight, bool is_brief);
+  void retire_oldest();
+  /// A failed send may have left work on the queue.
+  void wait_out(int slot) noexcept;
+
+  Stopwatch& stopwatch_;
+  double budget_;
+  Track& track_;
+  Progress& progress_;
+  std::array<InFlight, Stopwatch::slots> in_flight_{};
+  i64 sent_ = 0;
+  i64 retired_ = 0;
+  i64 long_in_flight_ = 0;
+  double longest_ = 0;
+};
+
+}  // namespace voxpace::gpu

@@ -1,0 +1,81 @@
+#pragma once
+
+// Streams host arrays that do not fit a device through it in slabs. An operation says how its work may be
+// cut and what a slab needs, and handles each slab as it would a whole array that is already on the device.
+
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "core/function_ref.hpp"
+#include "core/shape.hpp"
+#include "runtime/job.hpp"
+
+namespace voxpace {
+
+struct Section {
+  Dims origin;
+  Dims shape;
+
+  /// This section of a view's last axes.
+  View of(const View& view) const;
+};
+
+struct Slab {
+  /// The cores of all slabs cover the shape once.
+  Section core;
+  /// The core with its halo, as far as that is inside the shape.
+  Section padded;
+
+  /// Where the core lies within `padded`.
+  Section core_in_padded() const;
+};
+
+struct SlabPlan {
+  Dims shape;
+  /// The axes that may be cut, the most preferred first. With no halo, slabs come in this order of axes.
+  Dims cut_order;
+  /// What a slab needs beyond its core on each side of each axis; empty for nothing.
+  Dims halo = {};
+  /// A first guess at the device memory that a step allocates, in multiples of the slab's inputs.
+  double working_space = 1;
+};
+
+/// Calls `step` for each slab with the views that `inputs` names for it, now dense on the device, and a
+/// context that keeps the call's memory limit, progress and record. The next slab is uploaded meanwhile.
+///
+/// If the device runs out of memory, the slab is cut in two and tried again, so a step must change nothing
+/// until its last allocation has worked. `inputs` is called for slabs of any size, and should only slice.
+/// `on_device` is an array that decides the device when the context follows the data.
+void stream_slabs(const Context& context, const SlabPlan& plan,
+                  FunctionRef<std::vector<View>(const Slab&)> inputs,
+                  FunctionRef<void(const Context&, const Slab&, std::span<const Array>)> step,
+                  const View& on_device = {});
+
+/// Runs an operation whole, and if it may be streamed and the device has no room, in slabs instead. Each is
+/// given a context to use in place of `context`, so that together they have one progress and one record.
+/// `resident` must not have touched an output when it runs out of memory.
+template <class Resident, class Streamed>
+auto resident_or_streamed(const Context& context, bool may_stream, const Resident& resident,
+                          const Streamed& streamed) {
+  if (!may_stream) return resident(context);
+  Job whole(context, {});
+  const Context attempt = whole.part(1);
+  const auto either = [&] {
+    try {
+      return resident(attempt);
+    } catch (const OutOfMemory&) {
+      return streamed(attempt);
+    }
+  };
+  if constexpr (std::is_void_v<decltype(either())>) {
+    either();
+    whole.finish();
+  } else {
+    auto result = either();
+    whole.finish();
+    return result;
+  }
+}
+
+}  // namespace voxpace

@@ -1,2 +1,0 @@
-voxpace_embed_kernels(gaussfit_coadd geometry.h coadd.cl)
-voxpace_embed_kernels(gaussfit_search ../gpu/prelude/reciprocal.cl geometry.h fit.h row.cl search.cl)

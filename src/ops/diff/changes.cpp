@@ -1,0 +1,166 @@
+#include "voxpace/changes.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/fail.hpp"
+#include "core/shape.hpp"
+#include "ops/diff/engine.hpp"
+#include "ops/diff/streaming.hpp"
+#include "exec/slabs.hpp"
+
+namespace voxpace {
+namespace {
+
+using namespace diff_detail;
+
+void copy_changes(Job& job, const Changes& source, const ChangesView& target) {
+  job.copy(source.indices, target.indices);
+  job.copy(source.old_values, target.old_values);
+  job.copy(source.new_values, target.new_values);
+}
+
+/// Sorts dense host arrays by their indices.
+void sort_by_index(const Changes& found) {
+  std::vector<std::pair<i64, i64>> places;
+  places.reserve(static_cast<std::size_t>(found.indices.size()));
+  for (const i64 index : found.indices.elements<i64>()) places.emplace_back(index, std::ssize(places));
+  std::sort(places.begin(), places.end(), [](auto a, auto b) { return a.first < b.first; });
+  for (const View& part : {found.indices, found.old_values, found.new_values}) {
+    visit_size(size_of(part.dtype()), [&]<class T>(T) {
+      const std::vector<T> unsorted(part.data<T>(), part.data<T>() + part.size());
+      std::transform(places.begin(), places.end(), part.data<T>(),
+                     [&](auto place) { return unsorted[place.second]; });
+    });
+  }
+}
+
+/// The changes between two arrays, counted and ready to be listed in C order. Against the grain of their
+/// memory, arrays are read so slowly that it pays to find a few changes with the grain and sort them.
+class Listing {
+ public:
+  Listing(Job& job, const View& before, const View& after, const Region& region)
+      : job_(job),
+        region_(region),
+        before_(job.bring(region.of(before))),
+        after_(job.bring(region.of(after))) {
+    const Dims wanted = c_order(after.rank());
+    comparison_ = compare(job, before_, after_, region.order == wanted ? 0.6 : 0.2);
+    if (region.order == wanted || count() <= most_changes_to_sort()) return;
+    const Dims back = inverse(region.order);
+    region_.order = wanted;
+    comparison_.reset();
+    comparison_ = compare(job, before_.transposed(back), after_.transposed(back), 0.4);
+  }
+
+  i64 count() const { return comparison_->totals().changes; }
+
+  void write(const Changes& out) const {
+    if (count() == 0) return;
+    comparison_->list(region_, {out.indices, out.old_values, out.new_values}, 0.4);
+    if (region_.order == c_order(region_.order.size())) return;
+    const Changes on_host{job_.fetch(out.indices), job_.fetch(out.old_values), job_.fetch(out.new_values)};
+    sort_by_index(on_host);
+    copy_changes(job_, on_host, {out.indices, out.old_values, out.new_values});
+  }
+
+ private:
+  i64 most_changes_to_sort() const {
+    constexpr i64 most_between_cancels = i64{1} << 19;
+    const i64 voxels_read_in_the_time_of_one = job_.on_gpu() ? 2048 : 16;
+    return std::min(region_.voxels() / voxels_read_in_the_time_of_one, most_between_cancels);
+  }
+
+  Job& job_;
+  Region region_;
+  Array before_;
+  Array after_;
+  std::unique_ptr<Comparison> comparison_;
+};
+
+Changes resident_changes(Job& job, const View& before, const View& after, const Region& region) {
+  const Listing listing(job, before, after, region);
+  const auto allocate = [&](DType dtype) { return job.allocate(dtype, {listing.count()}); };
+  Changes found{allocate(DType::int64), allocate(after.dtype()), allocate(after.dtype())};
+  listing.write(found);
+  return found;
+}
+
+/// The results are on the host.
+Changes streamed_changes(Job& job, const View& before, const View& after, Region region) {
+  region.order = c_order(after.rank());
+  const PatchData patch = stream_patch(job, before, after, region, 0.9);
+  if (patch.totals.changes == 0) {
+    return {Array(DType::int64, {0}), Array(patch.dtype, {0}), Array(patch.dtype, {0})};
+  }
+  const auto values = [&](Side side) { return patch.storage.sharing(patch.typed_values(side)); };
+  return {cpu::list_indices(job, region.of(after).shape(), patch, 0.1), values(Side::old_values),
+          values(Side::new_values)};
+}
+
+/// The part of the caller's views that `count` changes take.
+ChangesView front_of(const ChangesView& out, i64 count) {
+  if (const i64 room = out.indices.size(); count > room) {
+    fail("out has room for {} changes, but there are {}", room, count);
+  }
+  return {out.indices.sliced(0, 0, count), out.old_values.sliced(0, 0, count),
+          out.new_values.sliced(0, 0, count)};
+}
+
+}  // namespace
+
+Changes changes(const Context& context, const View& before, const View& after, const DiffOptions& options) {
+  const Region region = checked_region(before, after, options.box);
+  const auto run = [&](const Context& attempt, const auto& find) {
+    Job job(attempt, {after, before});
+    Changes found = find(job, before, after, region);
+    for (Array* part : {&found.indices, &found.old_values, &found.new_values})
+      *part = job.deliver(*part, after);
+    job.finish();
+    return found;
+  };
+  return resident_or_streamed(
+      context, may_stream(context, before, after),
+      [&](const Context& attempt) { return run(attempt, resident_changes); },
+      [&](const Context& attempt) { return run(attempt, streamed_changes); });
+}
+
+i64 changes(const Context& context, const View& before, const View& after, const ChangesView& out,
+            const DiffOptions& options) {
+  const Region region = checked_region(before, after, options.box);
+  const i64 room = out.indices.size();
+  check_output("out.indices", out.indices, DType::int64, {room});
+  check_output("out.old_values", out.old_values, after.dtype(), {room});
+  check_output("out.new_values", out.new_values, after.dtype(), {room});
+
+  const auto resident = [&](Job& job) {
+    const Listing listing(job, before, after, region);
+    const ChangesView front = front_of(out, listing.count());
+    const auto workspace = [&](const View& part) { return job.workspace_for(part, {before, after}); };
+    Changes found{workspace(front.indices), workspace(front.old_values), workspace(front.new_values)};
+    listing.write(found);
+    return found;
+  };
+  const auto run = [&](const Context& attempt, const auto& find) {
+    Job job(attempt, {after, before, out.indices, out.old_values, out.new_values});
+    const Changes found = find(job);
+    copy_changes(job, found, front_of(out, found.indices.size()));
+    job.finish();
+    return found.indices.size();
+  };
+  return resident_or_streamed(
+      context, may_stream(context, before, after),
+      [&](const Context& attempt) { return run(attempt, resident); },
+      [&](const Context& attempt) {
+        return run(attempt, [&](Job& job) { return streamed_changes(job, before, after, region); });
+      });
+}
+
+void compile_diff_kernels(const Context& context, DType dtype) {
+  Job job(context, {});
+  warm_up(job, dtype);
+  job.finish();
+}
+
+}  // namespace voxpace

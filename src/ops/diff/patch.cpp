@@ -1,0 +1,91 @@
+#include "voxpace/patch.hpp"
+
+#include <utility>
+
+#include "storage/atomic_file.hpp"
+#include "core/fail.hpp"
+#include "core/shape.hpp"
+#include "ops/diff/engine.hpp"
+#include "ops/diff/patch_codec.hpp"
+#include "ops/diff/streaming.hpp"
+#include "exec/slabs.hpp"
+
+namespace voxpace {
+namespace {
+
+using namespace diff_detail;
+
+void put_side(const Context& context, const View& array, const PatchData& patch, Side side) {
+  check_output("the array to patch", array, patch.dtype, patch.region.shape);
+  Job job(context, {array});
+  if (patch.totals.changes > 0) {
+    const View part = patch.region.of(array);
+    const Array working = workplace(job, part);
+    const PatchData placed = beside(job, working, patch);
+    const auto count = job.holds(working) ? count_mismatches : stream_mismatches;
+    if (const i64 mismatches = count(job, working, placed, opposite(side), 0.5); mismatches > 0) {
+      fail("the patch does not fit the array: {} of the {} elements to be replaced do not hold its {} value",
+           mismatches, patch.totals.changes, side == Side::new_values ? "old" : "new");
+    }
+    replace_values(job, working, part, placed, side);
+  }
+  job.finish();
+}
+
+template <class Source>
+PatchData read_patch(const Source& source) {
+  PatchData patch{};
+  FileReader::read(FileKind::patch, source,
+                   [&](FileReader& file) { patch = read_edit(file, read_kind(file)); });
+  return patch;
+}
+
+}  // namespace
+
+Patch diff(const Context& context, const View& before, const View& after, const DiffOptions& options) {
+  const Region region = checked_region(before, after, options.box);
+  const auto run = [&](const Context& attempt, const auto& make) {
+    Job job(attempt, {after, before});
+    PatchData patch = make(job, before, after, region, 1);
+    if (patch.totals.changes > 0) patch.storage = job.deliver(patch.storage, after);
+    job.finish();
+    return patch;
+  };
+  return Patch(resident_or_streamed(
+      context, may_stream(context, before, after),
+      [&](const Context& attempt) { return run(attempt, make_patch); },
+      [&](const Context& attempt) { return run(attempt, stream_patch); }));
+}
+
+Patch::Patch(PatchData data) : data_(std::make_shared<PatchData>(std::move(data))) {}
+
+DType Patch::dtype() const { return data_->dtype; }
+
+const Dims& Patch::shape() const { return data_->region.shape; }
+
+i64 Patch::count() const { return data_->totals.changes; }
+
+i64 Patch::nbytes() const { return data_->nbytes(); }
+
+void Patch::apply(const Context& context, const View& array) const {
+  put_side(context, array, *data_, Side::new_values);
+}
+
+void Patch::revert(const Context& context, const View& array) const {
+  put_side(context, array, *data_, Side::old_values);
+}
+
+std::vector<std::byte> Patch::to_bytes() const {
+  FileWriter file(FileKind::patch);
+  write_kind(file, {dtype(), shape()});
+  write_edit(file, *data_);
+  return std::move(file).finish();
+}
+
+Patch Patch::from_bytes(std::span<const std::byte> bytes) { return Patch(read_patch(bytes)); }
+
+void Patch::save(const std::filesystem::path& path) const { write_atomically(path, {to_bytes()}); }
+
+Patch Patch::load(const std::filesystem::path& path) { return Patch(read_patch(path)); }
+
+}  // namespace voxpace

@@ -1,0 +1,212 @@
+#include "ops/diff/patch_codec.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "ops/diff/positions.hpp"
+
+namespace voxpace::diff_detail {
+namespace {
+
+constexpr i64 changes_per_block = i64{1} << 18;
+constexpr i64 most_varint_bytes = 9;  // of 7 bits each
+constexpr i64 most_array_bytes = i64{1} << 58;
+
+/// A type's code in a file is its place here.
+constexpr std::array coded_types{DType::boolean, DType::int8,    DType::int16,  DType::int32,
+                                 DType::int64,   DType::uint8,   DType::uint16, DType::uint32,
+                                 DType::uint64,  DType::float32, DType::float64};
+
+/// Swaps the two axes of a matrix of bytes. Values compress better with all their first bytes together.
+void transpose(const std::byte* source, i64 rows, i64 columns, std::byte* target) {
+  for (i64 row = 0; row < rows; ++row) {
+    for (i64 column = 0; column < columns; ++column) target[column * rows + row] = *source++;
+  }
+}
+
+/// Turns ascending positions into pairs of a gap and the length of a run.
+class RunWriter {
+ public:
+  void add(i64 position) {
+    if (position != end_) {
+      end_run();
+      start_ = position;
+    }
+    end_ = position + 1;
+  }
+
+  /// The runs since the last call.
+  Bytes take() {
+    end_run();
+    return std::exchange(bytes_, {});
+  }
+
+ private:
+  void end_run() {
+    if (end_ == start_) return;
+    varint(start_ - written_end_);
+    varint(end_ - start_);
+    written_end_ = start_ = end_;
+  }
+
+  void varint(i64 value) {
+    for (; value >= 0x80; value >>= 7) bytes_.push_back(static_cast<std::byte>((value & 0x7f) | 0x80));
+    bytes_.push_back(static_cast<std::byte>(value));
+  }
+
+  Bytes bytes_;
+  i64 written_end_ = 0;
+  i64 start_ = 0;
+  i64 end_ = 0;
+};
+
+/// Turns those pairs into dirty tiles.
+class RunReader {
+ public:
+  explicit RunReader(i64 voxels) : voxels_(voxels) {}
+
+  void add_block(std::span<const std::byte> bytes, i64 changes) {
+    while (changes > 0) {
+      position_ += varint(bytes, voxels_ - position_);
+      const i64 length = varint(bytes, std::min(changes, voxels_ - position_));
+      if (length == 0) reject();
+      marker_.mark(position_, position_ + length);
+      position_ += length;
+      changes -= length;
+    }
+    if (!bytes.empty()) reject();
+  }
+
+  TileList finish() && { return std::move(marker_).finish(); }
+
+ private:
+  [[noreturn]] static void reject() { fail<FileError>("damaged: its runs do not fit its box and its count"); }
+
+  static i64 varint(std::span<const std::byte>& bytes, i64 most) {
+    i64 value = 0;
+    for (i64 i = 0; i < std::min(most_varint_bytes, std::ssize(bytes)); ++i) {
+      const auto byte = std::to_integer<i64>(bytes[i]);
+      value |= (byte & 0x7f) << 7 * i;
+      if (value > most) break;
+      if (byte >= 0x80) continue;
+      bytes = bytes.subspan(static_cast<std::size_t>(i + 1));
+      return value;
+    }
+    reject();
+  }
+
+  i64 voxels_;
+  i64 position_ = 0;
+  TileMarker marker_;
+};
+
+Region read_region(FileReader& file, const Dims& shape) {
+  Region region{.shape = shape};
+  for (const i64 extent : shape) {
+    const i64 start = file.count("the start of its box", extent);
+    region.box.start.push_back(start);
+    region.box.stop.push_back(start + file.count("the extent of its box", extent - start));
+  }
+  while (region.order.size() < shape.size()) region.order.push_back(file.number<u8>());
+  if (!std::is_permutation(region.order.begin(), region.order.end(), c_order(shape.size()).begin())) {
+    fail<FileError>("damaged: {} is no order of its axes", to_string(region.order));
+  }
+  return region;
+}
+
+/// Writes the blocks of a host patch that has changes.
+void write_blocks(FileWriter& file, const PatchData& patch) {
+  const i64 voxel_bytes = size_of(patch.dtype);
+  RunWriter runs;
+  i64 written = 0;
+  const auto write_block = [&](i64 changes) {
+    file.compressed(runs.take());
+    Bytes planes(static_cast<std::size_t>(changes * voxel_bytes));
+    for (const Side side : {Side::old_values, Side::new_values}) {
+      transpose(patch.values(side).data() + written * voxel_bytes, changes, voxel_bytes, planes.data());
+      file.compressed(planes);
+    }
+    written += changes;
+  };
+
+  const DirtyTile* tiles = patch.dirty_tiles().data<DirtyTile>();
+  const u32* words = patch.words().data<u32>();
+  TileOffsets buffer{};
+  i64 pending = 0;
+  for (const DirtyTile* tile = tiles; tile != tiles + patch.totals.dirty_tiles; ++tile) {
+    for (const u16 offset : read_offsets(tile, words, buffer)) {
+      runs.add(tile->index * TILE_VOXELS + offset);
+      if (++pending == changes_per_block) write_block(std::exchange(pending, 0));
+    }
+  }
+  if (pending > 0) write_block(pending);
+}
+
+}  // namespace
+
+void write_kind(FileWriter& file, const ArrayKind& kind) {
+  file.number(
+      static_cast<u8>(std::find(coded_types.begin(), coded_types.end(), kind.dtype) - coded_types.begin()));
+  file.number(static_cast<u8>(kind.shape.size()));
+  for (const i64 extent : kind.shape) file.number(extent);
+}
+
+ArrayKind read_kind(FileReader& file) {
+  const auto code = file.number<u8>();
+  const auto rank = file.number<u8>();
+  if (code >= coded_types.size() || rank > max_rank) {
+    fail<FileError>("damaged: it gives type code {} and {} dimensions", code, rank);
+  }
+  ArrayKind kind{.dtype = coded_types[code]};
+  for (i64 room = most_array_bytes / size_of(kind.dtype); kind.shape.size() < rank;) {
+    kind.shape.push_back(file.count("an extent of its shape", room));
+    room /= std::max<i64>(kind.shape.back(), 1);
+  }
+  return kind;
+}
+
+void write_edit(FileWriter& file, const PatchData& patch) {
+  const Region& region = patch.region;
+  for (int axis = 0; axis < region.shape.size(); ++axis) {
+    file.number(region.box.start[axis]);
+    file.number(region.box.stop[axis] - region.box.start[axis]);
+  }
+  for (const i64 axis : region.order) file.number(static_cast<u8>(axis));
+  file.number(patch.totals.changes);
+  if (patch.totals.changes == 0) return;
+  PatchData on_host = patch;
+  if (patch.storage.memory() != Memory::host) on_host.storage = Context().to_host(patch.storage);
+  write_blocks(file, on_host);
+}
+
+PatchData read_edit(FileReader& file, const ArrayKind& kind) {
+  PatchData patch{kind.dtype, read_region(file, kind.shape)};
+  const i64 count = file.count("its count of changes", patch.region.voxels());
+  if (count == 0) return patch;
+
+  // Memory grows with the blocks that are really there, whatever the count says.
+  const i64 voxel_bytes = size_of(kind.dtype);
+  RunReader runs(patch.region.voxels());
+  std::vector<std::array<Bytes, 2>> blocks;
+  for (i64 done = 0; done < count; done += changes_per_block) {
+    const i64 changes = std::min(changes_per_block, count - done);
+    runs.add_block(file.compressed(2, 2 * most_varint_bytes * changes), changes);
+    for (Bytes& planes : blocks.emplace_back()) {
+      planes = file.compressed(changes * voxel_bytes, changes * voxel_bytes);
+    }
+  }
+
+  std::move(runs).finish().start_patch(patch);
+  for (const Side side : {Side::old_values, Side::new_values}) {
+    std::byte* next = patch.values(side).data();
+    for (auto& block : blocks) {
+      const Bytes planes = std::move(block[static_cast<std::size_t>(side)]);
+      transpose(planes.data(), voxel_bytes, std::ssize(planes) / voxel_bytes, next);
+      next += planes.size();
+    }
+  }
+  return patch;
+}
+
+}  // namespace voxpace::diff_detail

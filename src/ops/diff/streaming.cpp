@@ -1,0 +1,139 @@
+#include "ops/diff/streaming.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "core/shape.hpp"
+#include "ops/diff/engine.hpp"
+#include "ops/diff/positions.hpp"
+#include "exec/slabs.hpp"
+
+namespace voxpace::diff_detail {
+namespace {
+
+// If every voxel changed, a slab's patch holds both inputs again. Its masks and positions come on top.
+constexpr double working_space = 1.2;
+constexpr double share_of_joining = 0.05;
+constexpr i64 voxels_per_task = i64{256} * TILE_VOXELS;
+
+/// Takes a job for one slab, that slab of each array on the device, and the position of its first voxel.
+using SlabStep = FunctionRef<void(Job&, const View&, const View&, i64)>;
+
+/// Each slab is the run of positions in C order that follows the one before.
+void for_each_slab(Job& job, const View& before, const View& after, double share, SlabStep step) {
+  const auto to_upload = [&](const Slab& slab) {
+    std::vector<View> views;
+    for (const View* array : {&before, &after}) {
+      if (!job.holds(*array)) views.push_back(slab.core.of(*array));
+    }
+    return views;
+  };
+  const Dims strides = dense_strides(after.shape());
+  stream_slabs(job.part(share),
+               {.shape = after.shape(), .cut_order = c_order(after.rank()), .working_space = working_space},
+               to_upload, [&](const Context& context, const Slab& slab, std::span<const Array> uploaded) {
+                 const View was = job.holds(before) ? slab.core.of(before) : View(uploaded.front());
+                 const View is = job.holds(after) ? slab.core.of(after) : View(uploaded.back());
+                 Job slab_job(context, {});
+                 step(slab_job, was, is,
+                      std::inner_product(strides.begin(), strides.end(), slab.core.origin.begin(), i64{0}));
+                 slab_job.finish();
+               });
+}
+
+/// The host patch of a slab that covers the positions from `start` to `end`.
+struct Piece {
+  i64 start;
+  i64 end;
+  PatchData patch;
+};
+
+/// Marks those changes of a piece whose positions are from `start` to `end`.
+void mark_changes(const Piece& piece, i64 start, i64 end, TileMarker& marker) {
+  const std::span tiles(piece.patch.dirty_tiles().data<DirtyTile>(),
+                        static_cast<std::size_t>(piece.patch.totals.dirty_tiles));
+  const u32* words = piece.patch.words().data<u32>();
+  const auto origin_of = [&](const DirtyTile& tile) { return piece.start + tile.index * TILE_VOXELS; };
+  TileOffsets buffer;
+  for (auto tile = std::ranges::upper_bound(tiles, start - TILE_VOXELS, {}, origin_of);
+       tile != tiles.end() && origin_of(*tile) < end; ++tile) {
+    const i64 origin = origin_of(*tile);
+    const auto offsets = read_offsets(&*tile, words, buffer);
+    for (std::size_t first = 0, last = 0; first < offsets.size(); first = ++last) {
+      while (last + 1 < offsets.size() && offsets[last + 1] == offsets[last] + 1) ++last;
+      marker.mark(std::max(origin + offsets[first], start), std::min(origin + offsets[last] + 1, end));
+    }
+  }
+}
+
+/// Gives a patch the positions of all the pieces, and room for its values. Slabs need not end where tiles do,
+/// so each task tiles a stretch of positions afresh.
+void join_positions(Job& job, std::span<const Piece> pieces, PatchData& patch, double share) {
+  std::vector<TileList> lists(static_cast<std::size_t>(ceil_div(pieces.back().end, voxels_per_task)));
+  job.parallel_for(std::ssize(lists), share, [&](i64 task, int) {
+    const i64 start = task * voxels_per_task;
+    const i64 end = start + voxels_per_task;
+    TileMarker marker;
+    for (auto piece = std::ranges::upper_bound(pieces, start, {}, &Piece::end);
+         piece != pieces.end() && piece->start < end; ++piece) {
+      mark_changes(*piece, start, end, marker);
+    }
+    lists[task] = std::move(marker).finish();
+  });
+
+  std::vector<Totals> starts;
+  starts.reserve(lists.size());
+  for (const TileList& list : lists) {
+    starts.push_back(patch.totals);
+    patch.totals += list.totals();
+  }
+  patch.storage = Array(DType::uint8, {patch.nbytes()});
+  job.parallel_for(std::ssize(lists), 0, [&](i64 task, int) { lists[task].store(patch, starts[task]); });
+}
+
+}  // namespace
+
+bool may_stream(const Context& context, const View& before, const View& after) {
+  return context.options().device != "cpu" &&
+         (before.memory() == Memory::host || after.memory() == Memory::host);
+}
+
+PatchData stream_patch(Job& job, const View& before, const View& after, const Region& region, double share) {
+  std::vector<Piece> pieces;
+  for_each_slab(job, region.of(before), region.of(after), share * (1 - share_of_joining),
+                [&](Job& slab_job, const View& was, const View& is, i64 first) {
+                  const Region whole{
+                      is.shape(), {Dims::filled(is.rank(), 0), is.shape()}, c_order(is.rank())};
+                  PatchData found = make_patch(slab_job, was, is, whole, 1);
+                  if (found.totals.changes == 0) return;
+                  found.storage = slab_job.fetch(found.storage);
+                  pieces.push_back({first, first + is.size(), std::move(found)});
+                });
+
+  PatchData patch{after.dtype(), region};
+  if (pieces.empty()) return patch;
+  join_positions(job, pieces, patch, share * share_of_joining);
+  i64 done = 0;
+  for (Piece& piece : pieces) {
+    const i64 end = done + piece.patch.totals.changes;
+    for (const Side side : {Side::old_values, Side::new_values}) {
+      job.copy(piece.patch.typed_values(side), patch.typed_values(side).sliced(0, done, end));
+    }
+    piece.patch.storage = {};
+    done = end;
+  }
+  return patch;
+}
+
+i64 stream_mismatches(Job& job, const View& array, const PatchData& patch, Side side, double share) {
+  i64 mismatches = 0;
+  for_each_slab(job, cpu::gather_values(job, array, patch, share / 2), patch.typed_values(side), share / 2,
+                [&](Job& slab_job, const View& found, const View& expected, i64) {
+                  mismatches += compare(slab_job, found, expected, 1)->totals().changes;
+                });
+  return mismatches;
+}
+
+}  // namespace voxpace::diff_detail

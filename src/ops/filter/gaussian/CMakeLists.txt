@@ -1,0 +1,7 @@
+set(filtering real.cl samples.cl extension.h geometry.h tables.h constants.h)
+set(recursing ${filtering} value.cl recursion.h carries.cl)
+voxpace_embed_kernels(gaussian_pieces ${recursing} blocks.cl scan.cl pieces.cl)
+voxpace_embed_kernels(gaussian_chain ${recursing} ${prelude}/prefetch.cl chain.cl)
+voxpace_embed_kernels(gaussian_plane ${filtering} plane.cl)
+voxpace_embed_kernels(gaussian_wide ${filtering} wide.cl)
+voxpace_embed_kernels(gaussian_bad_samples real.cl marks.h bad_samples.cl)

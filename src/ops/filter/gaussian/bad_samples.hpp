@@ -1,0 +1,17 @@
+#pragma once
+
+#include "ops/filter/gaussian/engine.hpp"
+
+namespace voxpace::gaussian_detail {
+
+/// Whether a value is neither NaN, infinite nor so large that it stands for "no data".
+bool is_ordinary_sample(double value);
+
+/// Applies a plan to a dense array of ordinary samples, as a share of the job.
+using PartFilter = FunctionRef<void(const Plan&, const View& part, const View& result, double share)>;
+
+/// As run_passes, for any data. It filters each kind of sample apart, and keeps each within its window.
+void filter_with_bad_samples(Job& job, Engine& engine, const Plan& plan, const View& input, const View& out,
+                             PartFilter filter_part);
+
+}  // namespace voxpace::gaussian_detail

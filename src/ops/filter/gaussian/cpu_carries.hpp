@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "ops/filter/gaussian/cpu_strips.hpp"
+
+namespace voxpace::gaussian_detail {
+
+/// Turns the carries of a line's pieces, from the states that their own samples give, into those that enter
+/// them. It works in float64, as errors would build up along a chain in float32.
+class CarryChain {
+ public:
+  /// The last piece holds what is left of the line.
+  CarryChain(const Filter& filter, double outside, i64 piece_length);
+
+  template <class Real>
+  void complete(std::span<Carry<Real>> carries, Real first_sample, Real last_sample) const;
+
+ private:
+  Tables<f64>::EndTables ends_;
+  Tables<f64>::Factors power_;
+  Tables<f64>::Factors last_power_;
+};
+
+}  // namespace voxpace::gaussian_detail

@@ -1,0 +1,206 @@
+#include "ops/filter/gaussian/cpu_patches.hpp"
+
+#include <hwy/cache_control.h>
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/filter/gaussian/cpu_patches.cpp"
+#include <hwy/foreach_target.h>  // before highway.h
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace voxpace::gaussian_detail::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class Real>
+class Patch {
+  using D = hn::ScalableTag<Real>;
+  using Value = hn::Vec<D>;
+  static constexpr i64 lanes = sizeof(Value) / sizeof(Real);
+  static constexpr i64 cache_line = 64 / sizeof(Real);
+  // Taps are summed in batches, lest the small ones at the end be lost against the total.
+  static constexpr i64 taps_per_batch = 256;
+
+ public:
+  Patch(const PatchPass<Real>& pass, const Offsets& start, i64 left, Real* memory)
+      : pass_(pass),
+        plane_(pass.plane),
+        start_(start),
+        left_(left),
+        width_(std::min(pass.width, plane_.across.extent - left)),
+        ring_(memory),
+        results_(ring_ + pass.ring_rows() * pass.pitch()),
+        padded_(results_ + rows_at_once * pass.pitch()) {}
+
+  bool filter(i64 top) {
+    const i64 rows = std::min(pass_.height, plane_.down.extent - top);
+    const i64 radius = plane_.down_filter.radius();
+    const bool filters_down = !plane_.down_filter.changes_nothing();
+    i64 filled = 0;
+    for (i64 row = 0; row < rows; row += rows_at_once) {
+      const i64 count = std::min(rows_at_once, rows - row);
+      const bool is_whole = count == rows_at_once && width_ % patch_unit<Real> == 0;
+      Real* in_place =
+          is_whole ? pass_.to.in_place(offset_of(target, top + row, left_), stride(target)) : nullptr;
+      Real* results = in_place != nullptr ? in_place : results_;
+      const i64 pitch = in_place != nullptr ? plane_.down.stride[target] : pass_.pitch();
+      if (filters_down) {
+        for (; filled < row + pass_.ring_rows(); ++filled) fill_row(top - radius + filled, ring_row(filled));
+        filter_down(row, results, pitch);
+      } else {
+        for (i64 i = 0; i < count; ++i) fill_row(top + row + i, results + i * pitch);
+      }
+      if (in_place != nullptr) continue;
+      for (i64 i = 0; i < count; ++i) {
+        pass_.to.write(offset_of(target, top + row + i, left_), stride(target), width_, results + i * pitch);
+      }
+    }
+    return is_alarmed_;
+  }
+
+ private:
+  i64 stride(Operand operand) const { return plane_.across.stride[operand]; }
+
+  i64 offset_of(Operand operand, i64 y, i64 x) const {
+    return start_[operand] + y * plane_.down.stride[operand] + x * stride(operand);
+  }
+
+  Real* ring_row(i64 index) const { return ring_ + index % pass_.ring_rows() * pass_.pitch(); }
+
+  /// The patch's part of a row with its halo, which is copied only if it must be.
+  const Real* read_row(i64 y) {
+    const i64 first = left_ - pass_.halo();
+    const i64 end = left_ + width_ + pass_.halo();
+    const i64 length = plane_.across.extent;
+    if (first >= 0 && end <= length && width_ % patch_unit<Real> == 0) {
+      if (const Real* row = pass_.from.in_place(offset_of(source, y, first), stride(source))) return row;
+    }
+    const i64 inside = std::max<i64>(first, 0);
+    pass_.from.read(offset_of(source, y, inside), stride(source), std::min(end, length) - inside,
+                    padded_ + (inside - first));
+    const Extension across = plane_.across_filter.extension();
+    const auto extend = [&](i64 x) {
+      const i64 pixel = (x + pass_.halo()) / plane_.channels - plane_.across_filter.radius();
+      const i64 repeated = x + (extended(&across, pixel) - pixel) * plane_.channels;
+      pass_.from.read(offset_of(source, y, repeated), 0, 1, padded_ + (x - first));
+      if (across.is_constant != 0) padded_[x - first] = static_cast<Real>(plane_.outside);
+    };
+    for (i64 x = first; x < 0; ++x) extend(x);
+    for (i64 x = length; x < end; ++x) extend(x);
+    std::fill_n(padded_ + (end - first), round_up(width_, patch_unit<Real>) - width_, 0);
+    return padded_;
+  }
+
+  /// Filters one row across. It may lie outside the plane.
+  HWY_NOINLINE void fill_row(i64 position, Real* HWY_RESTRICT filtered) {
+    const Extension down = plane_.down_filter.extension();
+    if (is_constant_at(&down, position)) {
+      std::fill_n(filtered, pass_.width, static_cast<Real>(plane_.outside * plane_.across_filter.gain));
+      return;
+    }
+    const Real* row = read_row(extended(&down, position));
+    const Real* next_row =
+        pass_.from.in_place(offset_of(source, extended(&down, position + 1), left_), stride(source));
+    constexpr i64 vectors = std::min<i64>(8, patch_unit<Real> / lanes);
+    const Real* taps = pass_.across_taps.data();
+    const i64 tap_count = std::ssize(pass_.across_taps);
+    const i64 channels = plane_.channels;
+    const Real* own = row + pass_.halo();
+    Value energy = hn::Zero(D());
+    for (i64 first = 0; first < tap_count; first += taps_per_batch) {
+      const i64 end = std::min(first + taps_per_batch, tap_count);
+      for (i64 x = 0; x < width_; x += vectors * lanes) {
+        for (i64 i = 0; i < vectors * lanes && next_row != nullptr; i += cache_line)
+          hwy::Prefetch(next_row + x + i);
+        Value sums[vectors];
+        Value own_energy = hn::Zero(D());
+        for (i64 v = 0; v < vectors; ++v) {
+          const Value sample = hn::LoadU(D(), own + x + v * lanes);
+          own_energy = hn::MulAdd(sample, sample, own_energy);
+          sums[v] = hn::Zero(D());
+        }
+        energy = energy + own_energy;
+        for (i64 tap = first; tap < end; ++tap) {
+          const Value weight = hn::Set(D(), taps[tap]);
+          const Real* samples = row + x + tap * channels;
+          for (i64 v = 0; v < vectors; ++v)
+            sums[v] = hn::MulAdd(weight, hn::LoadU(D(), samples + v * lanes), sums[v]);
+        }
+        for (i64 v = 0; v < vectors; ++v) store_sum(sums[v], first > 0, filtered + x + v * lanes);
+      }
+    }
+    is_alarmed_ |= is_alarming(hn::GetLane(hn::SumOfLanes(D(), energy)));
+  }
+
+  static HWY_INLINE void store_sum(Value sum, bool adds, Real* total) {
+    hn::StoreU(adds ? sum + hn::LoadU(D(), total) : sum, D(), total);
+  }
+
+  /// Filters the whole ring, which starts at `oldest`, into rows_at_once rows.
+  HWY_NOINLINE void filter_down(i64 oldest, Real* results, i64 pitch) const {
+    constexpr i64 vectors = 2;
+    const Real* taps = pass_.down_taps.data() + rows_at_once - 1;
+    const i64 ring_rows = pass_.ring_rows();
+    for (i64 first = 0; first < ring_rows; first += taps_per_batch) {
+      const i64 count = std::min(taps_per_batch, ring_rows - first);
+      const Real* rows[taps_per_batch];
+      for (i64 i = 0; i < count; ++i) rows[i] = ring_row(oldest + first + i);
+      for (i64 x = 0; x < width_; x += vectors * lanes) {
+        Value sums[rows_at_once * vectors];
+        for (Value& sum : sums) sum = hn::Zero(D());
+        for (i64 i = 0; i < count; ++i) {
+          Value samples[vectors];
+          for (i64 v = 0; v < vectors; ++v) samples[v] = hn::Load(D(), rows[i] + x + v * lanes);
+          for (i64 y = 0; y < rows_at_once; ++y) {
+            const Value weight = hn::Set(D(), taps[first + i - y]);
+            for (i64 v = 0; v < vectors; ++v)
+              sums[y * vectors + v] = hn::MulAdd(weight, samples[v], sums[y * vectors + v]);
+          }
+        }
+#pragma GCC unroll 8
+        for (i64 i = 0; i < rows_at_once * vectors; ++i) {
+          store_sum(sums[i], first > 0, results + i / vectors * pitch + x + i % vectors * lanes);
+        }
+      }
+    }
+  }
+
+  const PatchPass<Real>& pass_;
+  const PlanePass& plane_;
+  Offsets start_;
+  i64 left_;
+  i64 width_;
+  Real* ring_;
+  Real* results_;
+  Real* padded_;
+  bool is_alarmed_ = false;
+};
+
+bool filter_f32_patch(const PatchPass<f32>& pass, const Offsets& plane, i64 top, i64 left, f32* memory) {
+  return Patch<f32>(pass, plane, left, memory).filter(top);
+}
+
+bool filter_f64_patch(const PatchPass<f64>& pass, const Offsets& plane, i64 top, i64 left, f64* memory) {
+  return Patch<f64>(pass, plane, left, memory).filter(top);
+}
+
+}  // namespace voxpace::gaussian_detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace voxpace::gaussian_detail {
+
+HWY_EXPORT(filter_f32_patch);
+HWY_EXPORT(filter_f64_patch);
+
+bool filter_patch(const PatchPass<f32>& pass, const Offsets& plane, i64 top, i64 left, f32* memory) {
+  return HWY_DYNAMIC_DISPATCH(filter_f32_patch)(pass, plane, top, left, memory);
+}
+
+bool filter_patch(const PatchPass<f64>& pass, const Offsets& plane, i64 top, i64 left, f64* memory) {
+  return HWY_DYNAMIC_DISPATCH(filter_f64_patch)(pass, plane, top, left, memory);
+}
+
+}  // namespace voxpace::gaussian_detail
+#endif

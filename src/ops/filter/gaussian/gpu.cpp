@@ -1,0 +1,82 @@
+#include "ops/filter/gaussian/gpu.hpp"
+
+#include <algorithm>
+
+#include "core/shape.hpp"
+
+namespace voxpace::gaussian_detail {
+namespace {
+
+// The largest tables, with room for the geometry and the arrays beside them.
+constexpr i64 most_parameter_bytes = 4 * KiB;
+static_assert(sizeof(KernelTables<f64>::PieceTables) + sizeof(PieceGeometry) + 128 <= most_parameter_bytes);
+
+}  // namespace
+
+GpuEngine::GpuEngine(Job& job, DType real)
+    : job_(job),
+      real_(real),
+      tables_fit_(job.session().device().backend().parameter_bytes() >= most_parameter_bytes) {}
+
+gpu::Kernel GpuEngine::kernel(const gpu::KernelSource& code, const char* name, i64 group_size,
+                              const PassArrays& pass, std::initializer_list<Axis> axes) const {
+  // Tiles overhang the ends of lines, and an extension doubles a position.
+  constexpr i64 narrow_limit = i64{1} << 29;
+  constexpr i64 overhang = PLANE_GROUP_SIZE;
+  bool is_narrow = pass.to.size() < 2 * narrow_limit;
+  for (const Axis& axis : axes) {
+    const i64 stride = std::max({std::abs(axis.stride[source]), std::abs(axis.stride[target]), i64{1}});
+    is_narrow = is_narrow && axis.extent + overhang < narrow_limit / stride;
+  }
+  const DType from = pass.from.dtype();
+  const DType to = pass.to.dtype();
+  const bool is_signed = is_signed_integer(to);
+  return {code,
+          name,
+          static_cast<int>(group_size),
+          {{"Real", real_},
+           {"REAL_BYTES", size_of(real_)},
+           {"Index", is_narrow ? "i32" : "i64"},
+           {"Source", from},
+           {"Target", to},
+           {"TARGET_DIGITS", is_float(to) ? 0 : 8 * size_of(to) - (is_signed ? 1 : 0)},
+           {"TARGET_IS_SIGNED", is_signed},
+           {"TABLES_FIT", tables_fit_}}};
+}
+
+View GpuEngine::alarm_for(const PassArrays& pass, bool needs_clearing) {
+  if (pass.watches && alarm_.size() == 0) {
+    alarm_ = needs_clearing ? job_.allocate_zeros(DType::uint32, {1}) : job_.allocate(DType::uint32, {1});
+  }
+  return alarm_;
+}
+
+View GpuEngine::carries(i64 count, const PassArrays& pass) {
+  if (carries_.size() < count) {
+    carries_ = job_.allocate(real_, {std::max(count, pass.to.size() / samples_per_carried_real)});
+  }
+  return carries_;
+}
+
+bool GpuEngine::met_bad_samples() { return *job_.fetch(alarm_).data<u32>() != 0; }
+
+bool GpuEngine::has_packs(const View& view, Operand operand, const Axis& line, const Axes& others) const {
+  const auto steps_by_packs = [&](const Axis& axis) {
+    return axis.extent == 1 || axis.stride[operand] * size_of(real_) % pack_bytes == 0;
+  };
+  return view.dtype() == real_ && line.stride[operand] == 1 && start_alignment(view) == pack_bytes &&
+         std::ranges::all_of(others, steps_by_packs);
+}
+
+double GpuEngine::tile_cost(i64 samples, i64 tiles, i64 capacity, const Axis& fastest) {
+  // Samples this far apart have a sector of memory each.
+  constexpr i64 dearest_stride = 8;
+  constexpr double empty_tile = 0.25;
+  const i64 stride = std::max(std::abs(fastest.stride[source]), std::abs(fastest.stride[target]));
+  const double filled = static_cast<double>(samples) / static_cast<double>(tiles * capacity);
+  return std::max(empty_tile, filled * static_cast<double>(std::clamp<i64>(stride, 1, dearest_stride)));
+}
+
+std::unique_ptr<Engine> gpu_engine(Job& job, DType real) { return std::make_unique<GpuEngine>(job, real); }
+
+}  // namespace voxpace::gaussian_detail

@@ -1,0 +1,92 @@
+#pragma once
+
+// What the GPU drivers of the direct and the recursive passes share.
+
+#include "ops/filter/gaussian/engine.hpp"
+#include "ops/filter/gaussian/tables.hpp"
+
+namespace voxpace::gaussian_detail {
+
+#include "ops/filter/gaussian/geometry.h"
+
+template <class Real>
+struct KernelTables {
+  using Factors = Tables<Real>::Factors;
+  using BlockTables = Tables<Real>::BlockTables;
+  using EndTables = Tables<Real>::EndTables;
+#include "ops/filter/gaussian/constants.h"
+};
+
+/// The carries of a pass take about this part of its array.
+inline constexpr i64 samples_per_carried_real = 18;
+
+/// How a recursion cuts its lines. Stretches of whole pieces give the bits of the whole line, given their
+/// halo or their carries.
+struct Pieces {
+  i64 length;
+  /// The samples of a line that pieces cover. The chain filters the rest.
+  i64 covered;
+  i64 halo;
+  /// The Reals in the carry of a piece; 0 if it needs none.
+  i64 carry_fields;
+};
+
+Pieces pieces_of(const AxisFilter& along, DType real);
+
+/// The steps of a recursion with carries, for lines that go through the device in stretches.
+enum class CarryStep : u8 {
+  /// Sums the pieces of a stretch.
+  sum,
+  /// Completes all the carries of each line. Of its samples, the pass holds the first and the last CHUNK.
+  chain,
+  /// Filters a stretch.
+  finish
+};
+
+class GpuEngine final : public Engine {
+ public:
+  GpuEngine(Job& job, DType real);
+
+  void run(const LinePass& pass) override;
+  void run(const PlanePass& pass) override;
+  /// `carries` is dense. Each of its fields has the shape of the arrays, but with pieces along the lines.
+  void run(CarryStep step, const LinePass& pass, const View& carries);
+  bool recurses_in_place() const override { return false; }
+  bool met_bad_samples() override;
+
+  Job& job() { return job_; }
+  /// A kernel that reads and writes a pass's arrays. Its Index serves along `axes`, in 32 bits if it can.
+  gpu::Kernel kernel(const gpu::KernelSource& code, const char* name, i64 group_size, const PassArrays& pass,
+                     std::initializer_list<Axis> axes) const;
+  /// The word that a kernel sets on meeting a bad sample, if the pass watches. A launch is saved where a
+  /// kernel clears it.
+  View alarm_for(const PassArrays& pass, bool needs_clearing = true);
+  /// Memory for so many Reals of carries. One block serves pass after pass, so that small ones do not pile
+  /// up.
+  View carries(i64 count, const PassArrays& pass);
+  /// Whether a view holds Real, with every run along `line` dense and starting on a pack.
+  bool has_packs(const View& view, Operand operand, const Axis& line, const Axes& others) const;
+
+  /// The pacer's cost of a tile that can hold `capacity` samples, where neighbouring work-items step along
+  /// `fastest`. A full tile of dense samples costs 1.
+  static double tile_cost(i64 samples, i64 tiles, i64 capacity, const Axis& fastest);
+
+  /// Launches a kernel whose last parameter is TABLES.
+  template <class Table, class... Args>
+  void launch(const gpu::Kernel& kernel, const gpu::Pass& pass, const Table& tables, const Args&... args) {
+    if (tables_fit_) {
+      job_.launch(kernel, pass, args..., tables);
+    } else {
+      job_.launch(kernel, pass, args..., job_.upload(std::span(&tables, 1)));
+    }
+  }
+
+ private:
+  Job& job_;
+  DType real_;
+  bool tables_fit_;
+  Array alarm_;
+  Array carries_;
+};
+
+}  // namespace voxpace::gaussian_detail

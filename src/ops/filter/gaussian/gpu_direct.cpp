@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <array>
+
+#include "ops/filter/gaussian/gpu.hpp"
+#include "kernels/gaussian_plane.hpp"
+#include "kernels/gaussian_wide.hpp"
+
+namespace voxpace::gaussian_detail {
+namespace {
+
+/// Each radius is a kernel of its own, so there are few, and other filters are padded with zeros.
+i64 compiled_radius(const Filter& filter) {
+  constexpr std::array<i64, 6> radii{0, 4, 6, 9, 12, LARGEST_PLANE_RADIUS};
+  static_assert(LARGEST_PLANE_RADIUS == largest_small_radius);
+  return *std::ranges::lower_bound(radii, filter.radius());
+}
+
+template <class Real>
+void run_small(GpuEngine& engine, const PlanePass& pass) {
+  constexpr i64 tile_rows = 32 * KiB / PLANE_GROUP_SIZE / sizeof(Real);
+  // Tiles start on whole sectors of memory.
+  constexpr i64 width_unit = 8;
+  // Beyond this many tiles across, the rows that a tile shares with the one above would have left the cache.
+  constexpr i64 most_tiles_in_cache = 128;
+  const i64 down_radius = compiled_radius(pass.down_filter);
+  const i64 across_radius = compiled_radius(pass.across_filter);
+  const i64 tile_width = (PLANE_GROUP_SIZE - 2 * across_radius * pass.channels) / width_unit * width_unit;
+  const bool is_stacked = pass.down_filter.changes_nothing() && pass.down.extent < tile_rows / 2 &&
+                          pass.across.extent > pass.down.extent * tile_width;
+
+  typename KernelTables<Real>::PlaneTables tables{
+      .outside_down = static_cast<Real>(pass.outside),
+      .outside_across = static_cast<Real>(pass.outside * pass.down_filter.gain)};
+  std::ranges::copy(pass.down_filter.taps, tables.down + down_radius - pass.down_filter.radius());
+  std::ranges::copy(pass.across_filter.taps, tables.across + across_radius - pass.across_filter.radius());
+
+  Axes rows = pass.others;
+  rows.push_back(pass.down);
+  const i64 tiles_across = ceil_div(pass.across.extent, tile_width * (is_stacked ? tile_rows : 1));
+  const PlaneGeometry geometry{.planes = pass.others.table(),
+                               .down = pass.down_filter.extension(),
+                               .across = pass.across_filter.extension(),
+                               .down_stride = {pass.down.stride[source], pass.down.stride[target]},
+                               .across_stride = {pass.across.stride[source], pass.across.stride[target]},
+                               .tiles_down = ceil_div(pass.down.extent, is_stacked ? 1 : tile_rows),
+                               .tiles_across = tiles_across,
+                               .goes_down_first = down_radius > 0 && tiles_across > most_tiles_in_cache,
+                               .stores_packs = engine.has_packs(pass.to, target, pass.across, rows),
+                               .watches = pass.watches};
+  gpu::Kernel kernel = engine.kernel(kernels::gaussian_plane, "gaussian_plane", PLANE_GROUP_SIZE, pass,
+                                     {pass.down, pass.across});
+  kernel.define({"DOWN_RADIUS", down_radius})
+      .define({"ACROSS_RADIUS", across_radius})
+      .define({"CHANNELS", pass.channels})
+      .define({"TILE_ROWS", tile_rows})
+      .define({"TILE_WIDTH", tile_width})
+      .define({"STACKED", is_stacked})
+      .define({"MIN_RESIDENT_GROUPS", 3});
+  const i64 tiles = pass.others.count() * geometry.tiles_down * tiles_across;
+  engine.launch(
+      kernel,
+      {.tiles = tiles,
+       .tile_cost = GpuEngine::tile_cost(pass.to.size(), tiles, tile_rows * tile_width, pass.across),
+       .share = pass.share},
+      tables, pass.from, pass.to, engine.alarm_for(pass), geometry);
+}
+
+template <class Real>
+void run_wide(GpuEngine& engine, const PlanePass& pass) {
+  constexpr i64 group_size = 256;
+  const bool is_down = pass.down_filter.radius() > 0;
+  const Filter& filter = is_down ? pass.down_filter : pass.across_filter;
+  const Offsets& stride = pass.across.stride;
+  Axis down = pass.down;
+  Axis across{pass.across.extent / pass.channels,
+              {stride[source] * pass.channels, stride[target] * pass.channels}};
+  Axis& line = is_down ? down : across;
+  line.stride[counter] = 1;
+  Axes elements = pass.others;
+  for (const Axis& axis : {down, across, Axis{pass.channels, stride}}) {
+    if (axis.extent > 1) elements.push_back(axis);
+  }
+
+  const WideGeometry geometry{.elements = elements.table(),
+                              .element_count = elements.count(),
+                              .line = filter.extension(),
+                              .stride = line.stride[source],
+                              .radius = static_cast<i32>(filter.radius()),
+                              .watches = pass.watches};
+  const std::vector<Real> taps(filter.taps.begin(), filter.taps.end());
+  // Taps beyond the ends of a line cost more.
+  constexpr double dearest_border = 3;
+  const i64 tiles = ceil_div(elements.count(), group_size);
+  engine.job().launch(engine.kernel(kernels::gaussian_wide, "gaussian_wide", group_size, pass, {line}),
+                      {.tiles = tiles,
+                       .tile_cost = static_cast<double>(taps.size()) *
+                                    GpuEngine::tile_cost(elements.count(), tiles, group_size, pass.across),
+                       .dearest = dearest_border,
+                       .share = pass.share},
+                      pass.from, pass.to, engine.alarm_for(pass), engine.job().upload(std::span(taps)),
+                      static_cast<Real>(pass.outside), geometry);
+}
+
+template <class Real>
+void run_direct(GpuEngine& engine, const PlanePass& pass) {
+  const i64 radius = std::max(pass.down_filter.radius(), pass.across_filter.radius());
+  radius <= largest_small_radius ? run_small<Real>(engine, pass) : run_wide<Real>(engine, pass);
+}
+
+}  // namespace
+
+void GpuEngine::run(const PlanePass& pass) {
+  real_ == DType::float32 ? run_direct<f32>(*this, pass) : run_direct<f64>(*this, pass);
+}
+
+}  // namespace voxpace::gaussian_detail

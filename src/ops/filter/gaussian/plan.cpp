@@ -1,0 +1,136 @@
+#include "ops/filter/gaussian/plan.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "core/fail.hpp"
+#include "core/shape.hpp"
+
+namespace voxpace {
+namespace gaussian_detail {
+namespace {
+
+constexpr double default_truncate = 4;
+
+template <class T>
+void check_count(std::string_view name, const std::vector<T>& values, const Dims& axes) {
+  if (values.size() == 1 || std::ssize(values) == axes.size()) return;
+  fail("{} has {} values for the {} axes {}: give one for all, or one each", name, values.size(), axes.size(),
+       to_string(axes));
+}
+
+template <class T>
+T value_for(const std::vector<T>& values, int index) {
+  return values[values.size() == 1 ? 0 : index];
+}
+
+/// One spacing for each of `axes`, also from one for each axis of the array.
+std::vector<double> checked_spacing(const std::vector<double>& spacing, const Dims& axes, int rank) {
+  for (const double step : spacing) {
+    if (!std::isfinite(step) || step <= 0) fail("spacing must be finite and above 0, not {}", step);
+  }
+  if (axes.size() == rank || std::ssize(spacing) != rank) {
+    check_count("spacing", spacing, axes);
+    return spacing;
+  }
+  std::vector<double> chosen;
+  for (const i64 axis : axes) chosen.push_back(spacing[axis]);
+  return chosen;
+}
+
+void check_values(const GaussianOptions& options) {
+  for (const double sigma : options.sigma) {
+    if (!std::isfinite(sigma) || sigma < 0) fail("sigma must be finite and not negative, not {}", sigma);
+  }
+  for (const int order : options.order) {
+    if (order < 0 || order > 2) fail("order must be 0, 1 or 2, not {}", order);
+    if (order > 0 && options.nan == NanPolicy::omit) fail("nan 'omit' only smooths, but order is {}", order);
+  }
+  if (options.dtype == DType::boolean) fail<TypeError>("dtype or out is bool: the result must be numbers");
+  if (!options.truncate) return;
+  if (options.method != GaussianMethod::direct)
+    fail("truncate ({}) needs method 'direct'", *options.truncate);
+  if (!std::isfinite(*options.truncate) || *options.truncate < 0) {
+    fail("truncate must be finite and not negative, not {}", *options.truncate);
+  }
+}
+
+bool changes_nothing(const FilterRequest& request) {
+  const bool is_lone_sample = request.length == 1 && request.mode != BorderMode::constant;
+  return request.length == 0 || (request.order == 0 && (request.sigma == 0 || is_lone_sample));
+}
+
+}  // namespace
+
+bool Plan::has_constant_border() const {
+  return std::ranges::any_of(filters,
+                             [](const AxisFilter& each) { return each.filter.mode == BorderMode::constant; });
+}
+
+bool Plan::only_smooths() const {
+  return std::ranges::all_of(filters, [](const AxisFilter& each) { return each.filter.order == 0; });
+}
+
+double Plan::outside_after(std::size_t count) const {
+  double value = outside;
+  for (std::size_t i = 0; i < count; ++i) value *= filters[i].filter.gain;
+  return value;
+}
+
+Plan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options) {
+  element_count(shape);
+  const Dims axes = checked_axes(options.axes, shape.size());
+  check_count("sigma", options.sigma, axes);
+  check_count("order", options.order, axes);
+  check_count("mode", options.mode, axes);
+  const std::vector<double> spacing = checked_spacing(options.spacing, axes, shape.size());
+  check_values(options);
+
+  const bool is_wide = (dtype != DType::float32 && size_of(dtype) >= 4) || options.dtype == DType::float64;
+  const DType real = is_wide ? DType::float64 : DType::float32;
+  Plan plan{.real = real, .result = options.dtype.value_or(real), .nan = options.nan};
+  for (int i = 0; i < axes.size(); ++i) {
+    const auto axis = static_cast<int>(axes[i]);
+    const double sigma = value_for(options.sigma, i) / value_for(spacing, i);
+    const FilterRequest request{.length = shape[axis],
+                                .sigma = std::min(sigma, std::numeric_limits<double>::max()),
+                                .spacing = value_for(spacing, i),
+                                .order = value_for(options.order, i),
+                                .mode = value_for(options.mode, i),
+                                .method = options.method,
+                                .truncate = options.truncate.value_or(default_truncate),
+                                .real = real};
+    if (request.order > 0 && sigma == 0)
+      fail("order {} on axis {} needs a sigma above 0", request.order, axis);
+    if (!changes_nothing(request)) plan.filters.push_back({axis, design_filter(request)});
+  }
+  if (plan.has_constant_border()) {
+    plan.outside = options.cval;
+    if (!is_wide && std::isfinite(options.cval) && !std::isfinite(static_cast<float>(options.cval))) {
+      fail("cval {} does not fit in float32: ask for dtype float64", options.cval);
+    }
+  }
+  return plan;
+}
+
+}  // namespace gaussian_detail
+
+BorderMode border_mode_named(std::string_view name) {
+  constexpr std::array<std::string_view, 5> names{"reflect", "mirror", "nearest", "wrap", "constant"};
+  const auto index = std::ranges::find(names, name) - names.begin();
+  if (index == std::ssize(names)) {
+    fail("mode must be 'reflect', 'mirror', 'nearest', 'wrap' or 'constant', not '{}'", name);
+  }
+  return static_cast<BorderMode>(index);
+}
+
+GaussianMethod gaussian_method_named(std::string_view name) {
+  if (name == "auto") return GaussianMethod::automatic;
+  if (name == "direct") return GaussianMethod::direct;
+  if (name == "young-van-vliet") return GaussianMethod::young_van_vliet;
+  fail("method must be 'auto', 'direct' or 'young-van-vliet', not '{}'", name);
+}
+
+}  // namespace voxpace

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "ops/filter/gaussian/filter.hpp"
+
+namespace voxpace::gaussian_detail {
+
+/// What decides how a GPU cuts lines into pieces, and so how it rounds. A slab keeps that of its whole array.
+struct LineLayout {
+  i64 length = 0;
+  /// The lines that are interleaved with each other.
+  i64 interleaved = 1;
+};
+
+struct AxisFilter {
+  int axis;
+  Filter filter;
+  LineLayout layout = {};
+};
+
+/// Checked options, as filters.
+struct Plan {
+  /// The type that the work is done in, and that of the result.
+  DType real;
+  DType result;
+  /// Only the axes that change.
+  std::vector<AxisFilter> filters = {};
+  /// The value beyond constant borders; 0 if there are none.
+  double outside = 0;
+  NanPolicy nan = NanPolicy::propagate;
+
+  bool has_constant_border() const;
+  bool only_smooths() const;
+  /// The value beyond constant borders once the first `count` filters have been applied.
+  double outside_after(std::size_t count) const;
+};
+
+/// Throws ValueError or TypeError for options that make no sense for such an array.
+Plan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options);
+
+}  // namespace voxpace::gaussian_detail

@@ -1,0 +1,151 @@
+// The CPU path: each task co-adds a tile of lines into its worker's buffer, and searches it there.
+
+#include <array>
+#include <limits>
+
+#include "ops/gaussfit/cpu_tile.hpp"
+#include "ops/gaussfit/search.hpp"
+
+namespace voxpace::gaussfit_detail {
+namespace {
+
+// A tile stays in the second-level cache, with rows long enough for the prefetcher.
+constexpr i64 tile_points = 32 * KiB;
+constexpr i64 widest_tile = 512;
+constexpr i64 most_powers_per_task = 4 * MiB;
+
+/// Lines that are evenly spaced in memory. Steps are in elements.
+template <class T>
+struct Run {
+  const T* powers;
+  i64 lines;
+  i64 line_step;
+  i64 time_step;
+
+  /// Calls `visit(line, power)` for one spectrum, in a loop that vectorises where the lines are neighbours.
+  template <class Visitor>
+  void for_spectrum(i64 time, const Visitor& visit) const {
+    const T* spectrum = powers + time * time_step;
+    if (line_step == 1) {
+      for (i64 line = 0; line < lines; ++line) visit(line, spectrum[line]);
+    } else {
+      for (i64 line = 0; line < lines; ++line) visit(line, spectrum[line * line_step]);
+    }
+  }
+};
+
+/// For each line, a power of two that brings its powers within float32's range.
+void find_scales(const Plan& plan, const Run<f64>& run, f64* scales) {
+  std::fill_n(scales, run.lines, std::numeric_limits<f64>::min());
+  for (i64 time = 0; time < plan.model.length * plan.options.rebin; ++time) {
+    run.for_spectrum(time, [&](i64 line, f64 power) { scales[line] = std::max(scales[line], power); });
+  }
+  for (i64 line = 0; line < run.lines; ++line) scales[line] = std::ldexp(1.0, -std::ilogb(scales[line]));
+}
+
+/// A negative power becomes NaN, so that its line is skipped.
+template <class T>
+void add_scaled(const Plan& plan, const Run<T>& run, const f64* scales, f32* points, i64 pitch) {
+  const i64 rebin = plan.options.rebin;
+  std::array<f64, widest_tile> sums;
+  for (i64 point = 0; point < plan.model.length; ++point) {
+    std::fill_n(sums.begin(), run.lines, 0);
+    for (i64 time = point * rebin; time < (point + 1) * rebin; ++time) {
+      run.for_spectrum(time, [&](i64 line, T power) {
+        const auto wide = static_cast<f64>(power);
+        const bool is_negative = std::is_signed_v<T> && wide < 0;
+        sums[line] += (is_negative ? std::numeric_limits<f64>::quiet_NaN() : wide) * scales[line];
+      });
+    }
+    std::copy_n(sums.begin(), run.lines, points + point * pitch);
+  }
+}
+
+/// Scales down the lines whose points have overflowed, and returns whether there are any. To scale the others
+/// would round subnormal powers.
+bool scale_overflows(const Plan& plan, const f32* points, i64 pitch, std::span<f64> scales) {
+  std::array<f32, widest_tile> greatest{};
+  for (i64 point = 0; point < plan.model.length; ++point) {
+    const f32* row = points + point * pitch;
+    for (std::size_t line = 0; line < scales.size(); ++line)
+      greatest[line] = std::max(greatest[line], row[line]);
+  }
+  bool has_any = false;
+  for (std::size_t line = 0; line < scales.size(); ++line) {
+    if (!std::isinf(greatest[line])) continue;
+    scales[line] = 1 / static_cast<f64>(std::bit_ceil(static_cast<u64>(plan.options.rebin)));
+    has_any = true;
+  }
+  return has_any;
+}
+
+template <class T>
+void coadd(const Plan& plan, const Run<T>& run, f32* points, i64 pitch) {
+  if (plan.options.rebin == 1 && !std::is_same_v<T, f64>) {
+    for (i64 time = 0; time < plan.model.length; ++time) {
+      f32* row = points + time * pitch;
+      run.for_spectrum(time, [&](i64 line, T power) { row[line] = static_cast<f32>(power); });
+    }
+    return;
+  }
+
+  std::array<f64, widest_tile> scales;
+  scales.fill(1);
+  if constexpr (std::is_same_v<T, f64>) find_scales(plan, run, scales.data());
+  add_scaled(plan, run, scales.data(), points, pitch);
+  if (std::is_same_v<T, f32> && scale_overflows(plan, points, pitch, std::span(scales).first(run.lines))) {
+    add_scaled(plan, run, scales.data(), points, pitch);
+  }
+}
+
+/// Fills a tile with `count` lines, from number `first` of the array on.
+void load_tile(const Plan& plan, const Lines& lines, i64 first, i64 count, f32* points, i64 pitch) {
+  const Axis fastest = Axes(lines.axes).take_fastest();
+  for (i64 done = 0; done < count;) {
+    const i64 run_lines = std::min(count - done, fastest.extent - (first + done) % fastest.extent);
+    const i64 start = lines.axes.offsets(first + done)[0];
+    visit_dtype(lines.data.dtype(), [&]<class T>(T) {
+      coadd(plan, Run<T>{lines.data.data<T>() + start, run_lines, fastest.stride[0], lines.time_stride},
+            points + done, pitch);
+    });
+    done += run_lines;
+  }
+}
+
+struct Worker {
+  std::vector<f32> points;
+  u64 leader = 0;
+};
+
+}  // namespace
+
+Findings search_on_cpu(Job& job, const Plan& plan, const Lines& lines, double share) {
+  const i64 length = plan.model.length;
+  const i64 wanted_points = std::min(tile_points, most_powers_per_task / plan.options.rebin);
+  const i64 width = round_up(std::clamp<i64>(wanted_points / length, 1, widest_tile), widest_vector);
+  // An odd number of cache lines, so that a column's points fall in different sets.
+  const i64 pitch = width | widest_vector;
+
+  std::vector<Worker> workers(job.threads());
+  std::vector<Findings> parts(ceil_div(lines.count, width));
+  job.parallel_for(std::ssize(parts), share, [&](i64 task, int number) {
+    Worker& worker = workers[number];
+    worker.points.resize(length * pitch);
+    const i64 first = task * width;
+    const i64 count = std::min(width, lines.count - first);
+    load_tile(plan, lines, lines.first + first, count, worker.points.data(), pitch);
+    search_tile(plan, {worker.points.data(), pitch, first, count}, worker.leader, parts[task]);
+  });
+
+  Findings whole;
+  std::size_t fits = 0;
+  for (const Findings& part : parts) fits += part.fits.size();
+  whole.fits.reserve(fits);
+  for (const Findings& part : parts) {
+    whole.fits.insert(whole.fits.end(), part.fits.begin(), part.fits.end());
+    whole.skipped_lines += part.skipped_lines;
+  }
+  return whole;
+}
+
+}  // namespace voxpace::gaussfit_detail

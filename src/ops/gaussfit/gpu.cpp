@@ -1,0 +1,229 @@
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "core/shape.hpp"
+#include "ops/gaussfit/search.hpp"
+#include "kernels/gaussfit_coadd.hpp"
+#include "kernels/gaussfit_search.hpp"
+
+namespace voxpace::gaussfit_detail {
+namespace {
+
+#include "ops/gaussfit/geometry.h"
+
+constexpr i64 group_size = GAUSSFIT_GROUP_SIZE;
+constexpr i64 tally_bytes = sizeof(Tally);
+constexpr i64 fit_bytes = sizeof(Fit);
+/// The most powers that a work-item adds up. Longer sums take more rounds, which also keeps them accurate.
+constexpr i64 coadd_fan_in = 64;
+/// A search works in this part of the memory limit, and leaves the rest for its input.
+constexpr i64 part_of_limit = 4;
+static_assert(widest_vector % GAUSSFIT_SEGMENT == 0);
+
+LineRange range_of(const Lines& lines) {
+  return {lines.axes.table(), lines.time_stride, lines.first, lines.count};
+}
+
+/// The columns of a dense array.
+Lines lines_in(const View& rows) {
+  const i64 count = rows.shape()[1];
+  return {.data = rows, .axes = Axes({count}, {{1}}), .time_stride = count, .count = count};
+}
+
+gpu::Kernel coadd_kernel(const char* name, DType dtype) {
+  const bool is_wide = dtype == DType::float64;
+  return {kernels::gaussfit_coadd,
+          name,
+          group_size,
+          {{"T", dtype}, {"Sum", is_wide ? dtype : DType::float32}, {"IS_FLOAT64", is_wide}}};
+}
+
+void launch_coadd(Job& job, const Lines& lines, const CoaddRound& round, const View& sums,
+                  const View& overflows, double share) {
+  // Neighbouring lines may be neighbours in memory, or each in a cache line of its own.
+  constexpr double dearest_gather = 8;
+  const auto full_cost = static_cast<double>(round.rows_per_item * (round.fan_in + 1));
+  // A work-item of a retry usually reads one flag.
+  const double usual_cost = round.attempt == COADD_RETRY ? 2 : full_cost;
+  job.launch(coadd_kernel("gaussfit_coadd", lines.data.dtype()),
+             {.tiles = ceil_div(ceil_div(round.rows, round.rows_per_item) * lines.count, group_size),
+              .tile_cost = usual_cost,
+              .dearest = dearest_gather * full_cost / usual_cost,
+              .share = share},
+             lines.data, sums, overflows, range_of(lines), round);
+}
+
+/// The lines' points, as a float32 array of shape (length, lines).
+Array coadd(Job& job, const Plan& plan, Lines lines, double share) {
+  constexpr i64 wanted_loads_per_item = 16;
+  constexpr i32 retried_items_per_item = 8;
+  const i32 length = plan.model.length;
+  const bool is_wide = lines.data.dtype() == DType::float64;
+  const bool may_overflow = is_float(lines.data.dtype()) && plan.options.rebin > 1;
+  const Array overflows = may_overflow ? job.allocate_zeros(DType::uint32, {lines.count}) : Array();
+  Array sums;
+  i64 addends = plan.options.rebin;
+  do {
+    const i64 fan_in = std::min(addends, coadd_fan_in);
+    CoaddRound round{.addends = addends,
+                     .sums = ceil_div(addends, fan_in),
+                     .rows = length * ceil_div(addends, fan_in),
+                     .fan_in = static_cast<i32>(fan_in),
+                     .rows_per_item = static_cast<i32>(ceil_div(wanted_loads_per_item, fan_in)),
+                     .attempt = may_overflow ? COADD_TRY : COADD_CANNOT_OVERFLOW,
+                     .scale = 1};
+    Array fewer = job.allocate(is_wide ? DType::float64 : DType::float32, {round.rows, lines.count});
+    launch_coadd(job, lines, round, fewer, overflows, std::exchange(share, 0));
+    if (may_overflow) {
+      round.rows_per_item *= retried_items_per_item;
+      round.attempt = COADD_RETRY;
+      round.scale = 1 / static_cast<f32>(std::bit_ceil(static_cast<u64>(fan_in)));
+      launch_coadd(job, lines, round, fewer, overflows, 0);
+    }
+    sums = std::move(fewer);
+    lines = lines_in(sums);
+    addends = round.sums;
+  } while (addends > 1);
+  if (!is_wide) return sums;
+
+  Array points = job.allocate(DType::float32, sums.shape());
+  job.launch(coadd_kernel("gaussfit_narrow", DType::float64),
+             {.tiles = ceil_div(lines.count, group_size), .tile_cost = static_cast<double>(length)}, sums,
+             points, lines.count, length);
+  return points;
+}
+
+/// Puts the fits in order of index: into buckets first, so that threads can share the rest.
+std::vector<Fit> sorted(Job& job, std::span<const Fit> fits, i64 index_limit) {
+  constexpr i64 fits_per_bucket = 4096;
+  const i64 buckets = std::ssize(fits) / fits_per_bucket + 1;
+  const auto width = static_cast<u32>(ceil_div(index_limit, buckets));
+  std::vector<i64> next(buckets + 1);
+  for (const Fit& fit : fits) ++next[fit.index / width + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  const std::vector<i64> starts = next;
+  std::vector<Fit> ordered(fits.size());
+  for (const Fit& fit : fits) ordered[next[fit.index / width]++] = fit;
+  job.parallel_for(buckets, 0, [&](i64 bucket, int) {
+    std::sort(ordered.begin() + starts[bucket], ordered.begin() + starts[bucket + 1],
+              [](const Fit& a, const Fit& b) { return a.index < b.index; });
+  });
+  return ordered;
+}
+
+/// The search of float32 lines that need no co-adding.
+class Search {
+ public:
+  Search(Job& job, const Plan& plan, const Lines& lines)
+      : job_(job),
+        plan_(plan),
+        lines_(lines),
+        segments_(ceil_div(plan.model.length, GAUSSFIT_SEGMENT)),
+        line_bits_(static_cast<i32>(std::bit_width(static_cast<u64>(group_size / segments_))) - 1) {
+    std::vector<f32> tables = plan.wing_weights;
+    tables.insert(tables.end(), plan.core_weights.begin(), plan.core_weights.end());
+    tables.insert(tables.end(), plan.root_curve.begin(), plan.root_curve.end());
+    tables_ = job.upload<f32>(tables);
+  }
+
+  Findings run(double share) {
+    // A list that proves too short is made again. The leader is known by then, so it cannot grow.
+    Tally tally{};
+    Array fits;
+    for (i64 capacity = first_capacity();; capacity = tally.fits) {
+      const Array output = job_.allocate(DType::uint8, {tally_bytes + capacity * fit_bytes});
+      tally = {.leader = tally.leader};
+      job_.copy(View::host(reinterpret_cast<const u8*>(&tally), {tally_bytes}),
+                output.sliced(0, 0, tally_bytes));
+      launch(output, capacity, std::exchange(share, 0));
+
+      // The usual few fits come with the tally.
+      constexpr i64 usual_fits = 256;
+      const auto fetch = [&](i64 count) {
+        return job_.fetch(output.sliced(0, 0, tally_bytes + count * fit_bytes));
+      };
+      fits = fetch(std::min(capacity, usual_fits));
+      std::memcpy(&tally, fits.data(), sizeof(tally));
+      if (tally.fits > capacity) continue;
+      if (tally.fits > usual_fits) fits = fetch(tally.fits);
+      return {.fits = sorted(job_, {reinterpret_cast<const Fit*>(fits.data() + tally_bytes), tally.fits},
+                             lines_.count * plan_.model.length),
+              .skipped_lines = tally.skipped_lines};
+    }
+  }
+
+ private:
+  i64 first_capacity() const {
+    // In noise about one fit in 60 is evaluated, and hardly any is a hit.
+    constexpr i64 spare_fits = 16 * KiB;
+    const i64 all = lines_.count * plan_.offsets();
+    if (plan_.options.keep == KeepFits::all) return all;
+    return std::min(all, spare_fits + all / (plan_.options.keep == KeepFits::hits ? 4096 : 32));
+  }
+
+  /// Costs are for one line, in instruction slots.
+  gpu::Pass pass(double share) const {
+    const Model& model = plan_.model;
+    const i64 taps = std::ssize(plan_.core_weights);
+    const i64 loading = segments_ * (550 + 5 * segments_);
+    const i64 prefiltering = plan_.options.prefilter ? segments_ * (300 + 45 * taps + 20 * segments_) : 0;
+    const i64 gating = ceil_div(plan_.offsets(), GAUSSFIT_SEGMENT) * (500 + 22 * taps + 5 * segments_);
+    const i64 one_fit =
+        1000 + 4 * taps + 10 * segments_ + 14 * model.near_points + 6 * (model.length - model.near_points);
+    const auto cheapest = static_cast<double>(loading + gating);
+    return {.tiles = ceil_div(lines_.count, i64{1} << line_bits_),
+            .tile_cost = std::ldexp(cheapest, line_bits_),
+            .dearest = 1 + static_cast<double>(prefiltering + plan_.offsets() * one_fit) / cheapest,
+            .order = gpu::Order::shuffled_if_cut,
+            .share = share};
+  }
+
+  void launch(const View& output, i64 capacity, double share) {
+    const auto table_from = [&](i64 index) {
+      return tables_.sliced(0, index * i64{sizeof(f32)}, tables_.size());
+    };
+    const i64 core_start = std::ssize(plan_.wing_weights);
+    const i64 curve_centre = core_start + std::ssize(plan_.core_weights) + plan_.model.length;
+    job_.launch(
+        {kernels::gaussfit_search, "gaussfit_search", group_size, {{"PREFILTER", plan_.options.prefilter}}},
+        pass(share), lines_.data, tables_, table_from(core_start), table_from(curve_centre), output,
+        output.sliced(0, tally_bytes, output.size()), static_cast<u32>(capacity), range_of(lines_),
+        plan_.model, line_bits_, i32{plan_.options.keep == KeepFits::all});
+  }
+
+  Job& job_;
+  const Plan& plan_;
+  const Lines& lines_;
+  i64 segments_;
+  i32 line_bits_;
+  Array tables_;
+};
+
+}  // namespace
+
+void require_room_to_search(Job& job, const View& power) {
+  const i64 limit = job.session().memory_limit();
+  const i64 bytes = std::min(power.nbytes(), byte_span(power).size());
+  if (bytes > limit - limit / part_of_limit) {
+    fail<OutOfMemory>("power of {} bytes leaves no room for its search: memory_limit is {}", bytes, limit);
+  }
+}
+
+i64 most_gpu_lines(Job& job, const Plan& plan) {
+  const i64 sums = ceil_div(plan.options.rebin, coadd_fan_in) + 1;
+  const i64 line_bytes = plan.model.length * (sums * i64{sizeof(f64)} + fit_bytes);
+  return std::max<i64>(job.session().memory_limit() / part_of_limit / line_bytes, 1);
+}
+
+Findings search_on_gpu(Job& job, const Plan& plan, const Lines& lines, double share) {
+  const i64 rebin = plan.options.rebin;
+  if (rebin == 1 && lines.data.dtype() == DType::float32) return Search(job, plan, lines).run(share);
+  // Searching a point takes about as long as reading three.
+  const double search_share = share * 3 / static_cast<double>(rebin + 3);
+  const Array points = coadd(job, plan, lines, share - search_share);
+  return Search(job, plan, lines_in(points)).run(search_share);
+}
+
+}  // namespace voxpace::gaussfit_detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <vector>
+
+#include "core/axes.hpp"
+#include "voxpace/gaussfit.hpp"
+
+namespace voxpace::gaussfit_detail {
+
+// What fit.h takes from the kernel dialect.
+using std::clamp;
+using std::log;
+using std::max;
+inline u32 f32_bits(f32 value) { return std::bit_cast<u32>(value); }
+inline f32 f32_from_bits(u32 bits) { return std::bit_cast<f32>(bits); }
+#define FUNCTION inline
+#include "ops/gaussfit/fit.h"
+#undef FUNCTION
+
+/// Tables are padded for steps of this many values.
+inline constexpr i32 widest_vector = 16;
+
+/// A search whose arguments have been checked, with the constants and tables that every device uses.
+struct Plan {
+  GaussFitOptions options;
+  Model model;
+  /// What to add to a Fit's score.
+  double score_shift;
+  /// The curve over the 2 × half_width + 1 points of the core, scaled to a sum of 1.
+  std::vector<f32> core_weights;
+  /// For each offset from the first: it passes the peak gate if the weighted core plus this times the sum of
+  /// the wings is at least 0. The padding is NaN, which never passes.
+  std::vector<f32> wing_weights;
+  /// The square root of the curve, for distances from -length on.
+  std::vector<f32> root_curve;
+
+  i32 offsets() const { return model.length - 2 * model.half_width; }
+};
+
+/// Throws ValueError for a shape or an option that cannot be searched.
+Plan plan_search(const Dims& shape, const GaussFitOptions& options);
+
+/// Some consecutive lines of an array on the job's device. A line is one bin of one spectrogram.
+struct Lines {
+  View data;
+  /// Every axis but time. Strides are in elements.
+  Axes axes;
+  i64 time_stride = 0;
+  i64 first = 0;
+  i64 count = 0;
+};
+
+struct Findings {
+  /// In order of index: the fits to list, the best one, and any others that were the best for a time.
+  std::vector<Fit> fits;
+  i64 skipped_lines = 0;
+};
+
+}  // namespace voxpace::gaussfit_detail

@@ -1,0 +1,7 @@
+set(id_table ${prelude}/stale_peek.cl id_table.h id_table.cl)
+set(ledger ledger.h ledger.cl)
+voxpace_embed_kernels(labels_prepare ${id_table} prepare.cl)
+voxpace_embed_kernels(labels_strips ${id_table} ${ledger} values.cl strips.h strips.cl)
+voxpace_embed_kernels(labels_bricks ${prelude}/warp_reduce.cl ${id_table} ${ledger} values.cl bricks.h share.cl bricks.cl)
+voxpace_embed_kernels(labels_settle ${ledger} tally.h settle.cl)
+voxpace_embed_kernels(labels_median ${id_table} values.cl median.h median.cl)

@@ -1,0 +1,97 @@
+// The public face of findings: partial results of both operations.
+
+#include <algorithm>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "ops/measure/labels/bytes.hpp"
+#include "ops/measure/labels/collector.hpp"
+#include "ops/measure/labels/streaming.hpp"
+
+namespace voxpace {
+
+using namespace labels_detail;
+
+struct LabelTallies::State : Findings {};
+struct LabelSubtotals::State : Findings {};
+
+namespace {
+
+template <class Partial>
+Partial holding(Findings findings) {
+  using State = Partial::State;
+  return {std::make_shared<const State>(State{std::move(findings)})};
+}
+
+const Findings& findings_in(const LabelTallies& tallies) {
+  if (!tallies.state) fail("tallies must come from label_stats_partial, but are empty");
+  return *tallies.state;
+}
+
+const Findings& findings_in(const LabelSubtotals& subtotals) {
+  if (!subtotals.state) fail("subtotals must come from label_sums_partial, but are empty");
+  return *subtotals.state;
+}
+
+template <class Partial>
+Partial merged(const std::vector<Partial>& parts) {
+  if (parts.empty()) fail("parts is empty, so there is nothing to merge");
+  const Query& query = findings_in(parts.front()).query;
+  for (const Partial& part : parts) check_mergeable(query, findings_in(part).query);
+  Collector collector(query);
+  for (const Partial& part : parts) collector.add(findings_in(part), every_plane(query));
+  return holding<Partial>(std::move(collector).finish());
+}
+
+i64 bytes_in(const Findings& findings) {
+  i64 bytes = findings.ids.nbytes();
+  const auto count = [&](const auto& blank, i64, const auto& records) {
+    bytes += static_cast<i64>(records.size() * sizeof(blank));
+  };
+  for_each_kind_of_record(findings.query, count, findings);
+  return bytes;
+}
+
+}  // namespace
+
+LabelTallies label_stats_partial(const Context& context, const LabelsRef& labels,
+                                 const std::optional<View>& values, const Dims& origin,
+                                 const Dims& whole_shape, const LabelStatsOptions& options) {
+  const Chunk chunk{labels, values, origin};
+  const Query query = query_of(chunk, whole_shape, options);
+  if (query.has_any({Statistic::median})) fail("stats asks for 'median', which cannot be merged from chunks");
+  return holding<LabelTallies>(findings_of(context, query, chunk));
+}
+
+LabelTallies label_stats_merge(const LabelTallies& a, const LabelTallies& b) {
+  return merged(std::vector{a, b});
+}
+LabelTallies label_stats_merge(const std::vector<LabelTallies>& parts) { return merged(parts); }
+Table label_stats_finish(const LabelTallies& tallies) { return table_of(findings_in(tallies)); }
+
+i64 LabelTallies::nbytes() const { return bytes_in(findings_in(*this)); }
+std::vector<std::byte> LabelTallies::to_bytes() const { return encode(findings_in(*this)); }
+LabelTallies LabelTallies::from_bytes(std::span<const std::byte> bytes) {
+  return holding<LabelTallies>(decode(FileKind::tallies, bytes));
+}
+
+LabelSubtotals label_sums_partial(const Context& context, const View& values, const LabelsRef& labels,
+                                  const Dims& origin, const Dims& whole_shape,
+                                  const LabelSumsOptions& options) {
+  const Chunk chunk{labels, values, origin};
+  return holding<LabelSubtotals>(findings_of(context, query_of(chunk, whole_shape, options), chunk));
+}
+
+LabelSubtotals label_sums_merge(const LabelSubtotals& a, const LabelSubtotals& b) {
+  return merged(std::vector{a, b});
+}
+LabelSubtotals label_sums_merge(const std::vector<LabelSubtotals>& parts) { return merged(parts); }
+LabelSums label_sums_finish(const LabelSubtotals& subtotals) { return sums_of(findings_in(subtotals)); }
+
+i64 LabelSubtotals::nbytes() const { return bytes_in(findings_in(*this)); }
+std::vector<std::byte> LabelSubtotals::to_bytes() const { return encode(findings_in(*this)); }
+LabelSubtotals LabelSubtotals::from_bytes(std::span<const std::byte> bytes) {
+  return holding<LabelSubtotals>(decode(FileKind::subtotals, bytes));
+}
+
+}  // namespace voxpace

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "ops/measure/labels/tallies.hpp"
+#include "voxpace/label_stats.hpp"
+#include "voxpace/label_sums.hpp"
+
+namespace voxpace::labels_detail {
+
+/// The arrays of a call: a whole image, a caller's chunk of one, or a slab of either.
+struct Chunk {
+  LabelsRef labels;
+  std::optional<View> values;
+  /// Where the labels start in the whole image.
+  Dims origin = Dims::filled(labels.shape().size(), 0);
+
+  /// The array whose place decides the device.
+  const View& foremost() const { return values ? *values : labels.pixels(); }
+  bool is_partly_on_host() const {
+    return foremost().memory() == Memory::host || labels.pixels().memory() == Memory::host;
+  }
+};
+
+/// What a call of label_stats or label_sums asks, and of what image. Only answers to one query can be merged.
+struct Query {
+  /// Every column of the table, in order. None for label_sums.
+  std::vector<Statistic> columns = {};
+  std::optional<std::vector<i64>> ids = {};
+  std::optional<i64> background = {};
+  /// One for each axis, for label_stats.
+  std::vector<double> spacing = {};
+  i64 border = 0;
+  NanPolicy nan = NanPolicy::propagate;
+
+  /// Of the whole image's labels.
+  Dims shape = {};
+  DType id_type = DType::int64;
+  /// Of the values, if a column needs them.
+  Dims leading_shape = {};
+  DType dtype = DType::uint8;
+
+  bool is_of_sums() const { return columns.empty(); }
+  std::string_view operation() const { return is_of_sums() ? "label_sums" : "label_stats"; }
+  bool has_any(std::initializer_list<Statistic> some) const;
+  /// Whether there are values, and something is asked of them.
+  bool reads_values() const;
+  Wanted wanted() const;
+  /// As in a Scene, there is one even without values.
+  i64 planes() const;
+};
+
+// These check every argument.
+Query query_of(const Chunk& chunk, const Dims& whole_shape, const LabelStatsOptions& options);
+Query query_of(const Chunk& chunk, const Dims& whole_shape, const LabelSumsOptions& options);
+
+/// Throws ValueError, naming what differs, unless they are equal.
+void check_mergeable(const Query& a, const Query& b);
+
+}  // namespace voxpace::labels_detail

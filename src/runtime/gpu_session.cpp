@@ -1,0 +1,227 @@
+#include "runtime/gpu_session.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "core/axes.hpp"
+#include "core/fail.hpp"
+#include "core/shape.hpp"
+#include "core/threads.hpp"
+#include "core/uncached_copy.hpp"
+#include "backend/registry.hpp"
+
+namespace voxpace {
+namespace {
+
+constexpr Milliseconds budget_with_watchdog{4};
+constexpr Milliseconds budget_without_watchdog{100};
+constexpr i64 default_memory_percent = 90;
+// Unused blocks up to this size are not worth a wait for the device.
+constexpr i64 negligible_bytes = 1 * MiB;
+// The smallest transfer, about 20 µs of a bus.
+constexpr i64 transfer_wave_bytes = 256 * KiB;
+constexpr i64 small_piece_bytes = 1 * MiB;
+constexpr i64 large_piece_bytes = 16 * MiB;
+// Shorter runs are gathered faster by the general copy.
+constexpr i64 shortest_run_bytes = 1 * KiB;
+
+/// A view in C order, as stretches of memory without gaps.
+struct Runs {
+  Axes starts;
+  i64 bytes;
+};
+
+Runs runs_of(const View& view) {
+  Runs runs{Axes(view.shape(), {view.strides()}).collapsed(), size_of(view.dtype())};
+  if (Axes(runs.starts).take_fastest().stride[0] == runs.bytes)
+    runs.bytes *= runs.starts.take_fastest().extent;
+  return runs;
+}
+
+/// Copies some of the bytes that a host view has in C order.
+template <class Copy>
+void copy_on_threads(int most_threads, const Copy& copy, std::byte* target, const View& source, i64 start,
+                     i64 bytes) {
+  // Short tasks let the threads end together.
+  constexpr i64 task_bytes = 64 * KiB;
+  constexpr i64 least_bytes_per_thread = 256 * KiB;
+  const auto threads = static_cast<int>(std::min<i64>(most_threads, ceil_div(bytes, least_bytes_per_thread)));
+  const Runs runs = runs_of(source);
+  const std::function<bool(double)> no_callback;
+  Progress unwatched(no_callback);
+  run_tasks(ceil_div(bytes, task_bytes), threads, unwatched, 0, [&](i64 task, int) {
+    const i64 end = std::min((task + 1) * task_bytes, bytes);
+    for (i64 done = task * task_bytes; done < end;) {
+      const auto [run, within] = std::div(start + done, runs.bytes);
+      const i64 length = std::min(runs.bytes - within, end - done);
+      copy(target + done, source.data() + runs.starts.offsets(run)[0] + within,
+           static_cast<std::size_t>(length));
+      done += length;
+    }
+  });
+}
+
+/// Some cores are left to the threads that wait on the device, or every copy would end with a straggler.
+int copying_threads(const ContextOptions& options) {
+  return std::min(usable_threads(options.threads), available_threads() - available_threads() / 4);
+}
+
+double budget_seconds(const ContextOptions& options, const DeviceInfo& device) {
+  const Milliseconds fallback =
+      device.watchdog.value_or(true) ? budget_with_watchdog : budget_without_watchdog;
+  return std::chrono::duration<double>(options.budget.value_or(fallback)).count();
+}
+
+std::shared_ptr<gpu::Queue> open_queue(gpu::Device& device, void* stream) {
+  gpu::require_unforked();
+  return stream != nullptr ? device.backend().open_queue(stream) : device.borrow_queue();
+}
+
+bool is_unused(const gpu::MemoryPool::Block& block) { return block.buffer.use_count() == 1; }
+
+}  // namespace
+
+GpuSession::GpuSession(std::shared_ptr<gpu::Device> device, void* stream, const ContextOptions& options,
+                       Progress& progress)
+    : device_(std::move(device)),
+      queue_(open_queue(*device_, stream)),
+      pacer_(*queue_, budget_seconds(options, device_->info()), device_->track(), progress),
+      memory_limit_(options.memory_limit.value_or(device_->info().memory / 100 * default_memory_percent)),
+      threads_(copying_threads(options)) {}
+
+GpuSession::~GpuSession() { pacer_.abandon(); }
+
+RunRecord GpuSession::record() const {
+  return {.launches = pacer_.launches(),
+          .longest_launch = std::chrono::duration<double>(pacer_.longest_seconds()),
+          .peak_device_bytes = peak_bytes_};
+}
+
+Array GpuSession::allocate(DType dtype, const Dims& shape) {
+  const i64 bytes = checked_product(element_count(shape), size_of(dtype));
+  std::shared_ptr<void> buffer = take_block(std::max<i64>(bytes, 1));
+  const View view(device_->backend().memory(), buffer.get(), dtype, shape);
+  return {view, std::move(buffer)};
+}
+
+std::shared_ptr<void> GpuSession::take_block(i64 bytes) {
+  // Our queue runs in order, so we may reuse at once what others could only reuse after a wait.
+  i64 unused_bytes = 0;
+  for (const auto& block : blocks_) {
+    if (!is_unused(block)) continue;
+    if (gpu::MemoryPool::suits(block.bytes, bytes)) return block.buffer;
+    unused_bytes += block.bytes;
+  }
+  if (unused_bytes > std::max(negligible_bytes, held_bytes_ / 16) || bytes > memory_limit_ - held_bytes_) {
+    pacer_.drain();
+    std::erase_if(blocks_, is_unused);
+    held_bytes_ = 0;
+    for (const auto& block : blocks_) held_bytes_ += block.bytes;
+  }
+  if (bytes > memory_limit_ - held_bytes_) {
+    fail<OutOfMemory>("this call needs {} bytes on {} beside the {} it holds, but memory_limit is {}", bytes,
+                      device_->info().id, held_bytes_, memory_limit_);
+  }
+  blocks_.push_back(device_->pool().take(bytes, memory_limit_ - held_bytes_));
+  held_bytes_ += blocks_.back().bytes;
+  peak_bytes_ = std::max(peak_bytes_, held_bytes_);
+  return blocks_.back().buffer;
+}
+
+void* GpuSession::unused_array(const View& view) {
+  if (view.size() > 0) throw std::logic_error("a host array was passed to a kernel");
+  return nullptr;
+}
+
+void GpuSession::try_out(FunctionRef<bool()> work) {
+  if (!trial_rates_) trial_rates_.emplace();
+  const bool has_worked = work();
+  pacer_.drain();
+  if (has_worked) {
+    for (const auto& [shared, copy] : *trial_rates_) shared->adopt(copy);
+  }
+  trial_rates_.reset();
+}
+
+gpu::Rate& GpuSession::rate_to_use(gpu::Rate& shared) {
+  if (!trial_rates_) return shared;
+  const auto [entry, is_new] = trial_rates_->try_emplace(&shared);
+  if (is_new) entry->second.adopt(shared);
+  return entry->second;
+}
+
+void GpuSession::run(const gpu::Kernel& kernel, const gpu::Pass& pass, std::span<gpu::Argument> arguments) {
+  if (pass.tiles == 0) return;
+  gpu::Device::Function& function = device_->function(kernel);
+  pacer_.run(rate_to_use(function.rate), pass, [&](i64 first_tile, i64 count) {
+    const gpu::Shuffle shuffle = pacer_.shuffle(pass, first_tile, count);
+    arguments[0] = pass.order != gpu::Order::in_turn ? gpu::Argument{&shuffle, sizeof(shuffle)}
+                                                     : gpu::Argument{&first_tile, sizeof(first_tile)};
+    queue_->launch(function.handle, count, kernel.group_size(), arguments);
+  });
+}
+
+bool GpuSession::can_upload(const View& source) {
+  return source.is_dense() || runs_of(source).bytes >= shortest_run_bytes;
+}
+
+void GpuSession::transfer(gpu::Rate& rate, i64 bytes, double share, PieceAction prepare, PieceAction send) {
+  const bool is_large = bytes > small_piece_bytes;
+  const i64 piece_bytes = is_large ? large_piece_bytes : small_piece_bytes;
+  std::shared_ptr<std::byte>& pair = staging_[is_large ? 1 : 0];
+  if (!pair) pair = device_->borrow_pinned(2 * piece_bytes);
+
+  const i64 tile = ceil_div(transfer_wave_bytes, device_->info().compute_units * KiB) * KiB;
+  const auto with_piece = [&](PieceAction action, i64 first, i64 count) {
+    action(pair.get() + pieces_sent_ % 2 * piece_bytes, first * tile,
+           std::min(count * tile, bytes - first * tile));
+  };
+  pacer_.run(
+      rate, {.tiles = ceil_div(bytes, tile), .share = share, .max_tiles = piece_bytes / tile},
+      [&](i64 first, i64 count) {
+        with_piece(send, first, count);
+        ++pieces_sent_;
+      },
+      [&](i64 first, i64 count) { with_piece(prepare, first, count); });
+}
+
+void GpuSession::upload(const View& source, const View& target, double share) {
+  transfer(
+      device_->upload_rate(), source.nbytes(), share,
+      [&](std::byte* pinned, i64 start, i64 bytes) {
+        copy_on_threads(threads_, copy_past_caches, pinned, source, start, bytes);
+      },
+      [&](std::byte* pinned, i64 start, i64 bytes) {
+        queue_->upload(pinned, target.base(), target.offset() + start, bytes);
+      });
+}
+
+void GpuSession::download(const View& source, const View& target, double share) {
+  struct Piece {
+    const std::byte* pinned = nullptr;
+    i64 start = 0;
+    i64 bytes = 0;
+  };
+  Piece older;
+  Piece newer;
+  const auto unload_older = [&](const Piece& next) {
+    if (older.bytes > 0)
+      copy_on_threads(
+          threads_, [](auto... arguments) { std::memcpy(arguments...); }, target.data() + older.start,
+          View::host(reinterpret_cast<const u8*>(older.pinned), {older.bytes}), 0, older.bytes);
+    older = std::exchange(newer, next);
+  };
+  transfer(
+      device_->download_rate(), source.nbytes(), share,
+      [&](std::byte* pinned, i64 start, i64 bytes) { unload_older({pinned, start, bytes}); },
+      [&](std::byte* pinned, i64 start, i64 bytes) {
+        queue_->download(source.base(), source.offset() + start, pinned, bytes);
+      });
+  pacer_.drain();
+  unload_older({});
+  unload_older({});
+}
+
+}  // namespace voxpace

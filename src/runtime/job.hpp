@@ -1,0 +1,131 @@
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <list>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/threads.hpp"
+#include "runtime/gpu_session.hpp"
+#include "voxpace/context.hpp"
+
+namespace voxpace {
+
+/// One call of an operation: its device, memory, launches or tasks, progress and record.
+///
+///     Job job(context, {input});               // after the arguments have been checked
+///     const Array data = job.bring(input);
+///     Array result = job.allocate(dtype, shape);
+///     job.on_gpu() ? run_kernels(job, data, result) : run_on_cpu(job, data, result);
+///     result = job.deliver(result, input);
+///     job.finish();
+///
+/// Launches are asynchronous until finish(), wait() or a copy to the host. Arrays from this job may be
+/// dropped at any time; any others that a kernel uses must live until then.
+/// A `share` is the part of the whole call that a step stands for, in progress reports.
+class Job {
+ public:
+  /// With device "auto", the job runs on the device of the first array that is on one, or else on the CPU.
+  Job(const Context& context, std::initializer_list<std::reference_wrapper<const View>> arrays);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  /// Waits for the device and writes the context's record of the last run.
+  ~Job();
+
+  /// Whether the job runs kernels, through CUDA or OpenCL.
+  bool on_gpu() const { return main_ != nullptr; }
+  const DeviceInfo& device() const;
+  /// Throws DeviceError, naming the work, if the device has no float64.
+  void require_float64(std::string_view work) const;
+  void require_int64_atomics(std::string_view work) const;
+
+  // Memory
+
+  /// A dense array on the job's device, aligned for packs, whose elements are not initialised.
+  Array allocate(DType dtype, const Dims& shape);
+  Array allocate_zeros(DType dtype, const Dims& shape);
+  /// Whether the view is in the memory that the job works on.
+  bool holds(const View& view) const;
+  /// The view on the job's device with its elements aligned, in any layout. It is copied only if it must be.
+  Array bring(const View& view);
+  /// The same, in dense C order.
+  Array bring_dense(const View& view);
+  /// The view as a dense, aligned host array. It is copied only if it must be.
+  Array fetch(const View& view);
+  /// `result` in the memory that holds `input`.
+  Array deliver(const Array& result, const View& input);
+  /// Where to compute what belongs in `out`: `out` itself if the job holds it, it is dense and aligned, and
+  /// it overlaps none of `inputs`; otherwise a new array. Follow with copy(that, out), free in the first
+  /// case.
+  Array workspace_for(const View& out, std::initializer_list<std::reference_wrapper<const View>> inputs);
+  /// Copies between views of one shape and type, in any places and layouts. They may overlap.
+  void copy(const View& source, const View& target, double share = 0);
+  /// Sets every byte of a view that the job holds.
+  void fill_bytes(const View& target, u8 byte, double share = 0);
+
+  /// A small host table on the job's device. The span may go as soon as this returns.
+  template <class T>
+  Array upload(std::span<const T> values) {
+    const auto bytes = static_cast<i64>(values.size_bytes());
+    Array table = allocate(DType::uint8, {bytes});
+    copy(View::host(reinterpret_cast<const u8*>(values.data()), {bytes}), table);
+    return table;
+  }
+
+  // GPU work
+
+  /// See GpuSession::launch. Pass View{} for an array that the kernel does not touch.
+  template <class... Args>
+  void launch(const gpu::Kernel& kernel, const gpu::Pass& pass, const Args&... args) {
+    main_->launch(kernel, pass, args...);
+  }
+  GpuSession& session() { return *main_; }
+  /// Waits for every launch so far.
+  void wait();
+
+  // CPU work
+
+  /// Workers are numbered below this. Results must not depend on it, so size tasks by the shape alone.
+  int threads() const;
+  /// Calls `body(task, worker)` for each task. Keep a task to a few milliseconds, so that a cancel is quick.
+  void parallel_for(i64 tasks, double share, FunctionRef<void(i64, int)> body) {
+    run_tasks(tasks, threads(), progress_, share, body);
+  }
+
+  /// A context for a call that is the next `share` of this one: it runs on this one's device, and counts in
+  /// its progress and record. The context must not outlive the job.
+  Context part(double share);
+  /// The same with options of its own. `bytes_held` is device memory that is in use beside the part's.
+  Context part(ContextOptions options, i64 bytes_held = 0);
+  Progress& progress() { return progress_; }
+  const ContextOptions& options() const;
+
+  /// Looks for a cancel for the last time. What follows runs to its end, so an output is never half written.
+  void commit_to_finish();
+  /// Waits for the device, so that its errors are thrown here, and reports the end.
+  void finish();
+
+ private:
+  /// Asking the driver whose a buffer is takes a good part of a small call, so recent answers are kept.
+  void remember(const View& view, std::shared_ptr<gpu::Device> holder);
+  std::shared_ptr<gpu::Device> holder_of(const View& view) const;
+  /// The session of the device that holds a view; null for host memory.
+  GpuSession* session_holding(const View& view);
+  Array allocate_in(GpuSession* place, DType dtype, const Dims& shape);
+  /// A dense copy of a view in the place that holds it, unless it is dense already.
+  Array dense_in(GpuSession* place, const View& view);
+  void copy_within(GpuSession* place, const View& source, const View& target, double share);
+
+  std::shared_ptr<Context::State> context_;
+  Progress progress_;
+  std::list<GpuSession> sessions_;  // more than one only if arrays are on other devices
+  GpuSession* main_ = nullptr;
+  std::array<std::pair<void*, std::shared_ptr<gpu::Device>>, 16> holders_{};
+  std::size_t remembered_ = 0;
+  RunRecord parts_;  // guarded by the context's mutex
+};
+
+}  // namespace voxpace

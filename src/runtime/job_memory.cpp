@@ -1,0 +1,125 @@
+// How a job's arrays get to its device and back.
+
+#include "core/shape.hpp"
+#include "runtime/job.hpp"
+#include "runtime/strided_copy.hpp"
+
+namespace voxpace {
+namespace {
+
+Array borrowed(const View& view) { return {view, nullptr}; }
+
+bool is_same_array(const View& a, const View& b) {
+  return a.memory() == b.memory() && a.base() == b.base() && a.offset() == b.offset() &&
+         a.strides() == b.strides();
+}
+
+}  // namespace
+
+Array Job::allocate_in(GpuSession* place, DType dtype, const Dims& shape) {
+  if (place == nullptr) return {dtype, shape};
+  Array array = place->allocate(dtype, shape);
+  remember(array, place->device().shared_from_this());
+  return array;
+}
+
+Array Job::allocate(DType dtype, const Dims& shape) { return allocate_in(main_, dtype, shape); }
+
+Array Job::allocate_zeros(DType dtype, const Dims& shape) {
+  Array array = allocate(dtype, shape);
+  fill_bytes(array, 0);
+  return array;
+}
+
+Array Job::bring(const View& view) {
+  if (!is_aligned(view)) return bring_dense(view);
+  if (holds(view)) return borrowed(view);
+
+  // A transposed, reversed or broadcast array without gaps moves as it lies, in one plain transfer.
+  const ByteSpan span = byte_span(view);
+  if (view.size() == 0 || span.size() > view.nbytes()) return bring_dense(view);
+  const Array bytes = bring_dense(view.with_layout(DType::uint8, {span.size()}, {1}, span.begin));
+  return bytes.sharing(bytes.with_layout(view.dtype(), view.shape(), view.strides(), -span.begin));
+}
+
+Array Job::bring_dense(const View& view) {
+  if (view.is_dense() && is_aligned(view) && holds(view)) return borrowed(view.reshaped(view.shape()));
+  Array result = allocate(view.dtype(), view.shape());
+  copy(view, result);
+  return result;
+}
+
+Array Job::fetch(const View& view) {
+  if (view.memory() == Memory::host && view.is_dense() && is_aligned(view)) {
+    return borrowed(view.reshaped(view.shape()));
+  }
+  Array result(view.dtype(), view.shape());
+  copy(view, result);
+  return result;
+}
+
+Array Job::deliver(const Array& result, const View& input) {
+  GpuSession* place = session_holding(input);
+  if (place == session_holding(result)) return result;
+  Array delivered = allocate_in(place, result.dtype(), result.shape());
+  copy(result, delivered);
+  return delivered;
+}
+
+Array Job::workspace_for(const View& out, std::initializer_list<std::reference_wrapper<const View>> inputs) {
+  bool usable = out.is_dense() && is_aligned(out) && holds(out);
+  for (const View& input : inputs) usable = usable && !may_overlap(out, input);
+  return usable ? borrowed(out) : allocate(out.dtype(), out.shape());
+}
+
+void Job::copy_within(GpuSession* place, const View& source, const View& target, double share) {
+  if (place != nullptr) {
+    copy_on_device(*place, source, target, share);
+  } else {
+    copy_on_host(*this, source, target, share);
+  }
+}
+
+Array Job::dense_in(GpuSession* place, const View& view) {
+  if (view.is_dense()) return borrowed(view);
+  Array dense = allocate_in(place, view.dtype(), view.shape());
+  copy_within(place, view, dense, 0);
+  return dense;
+}
+
+void Job::copy(const View& source, const View& target, double share) {
+  if (source.size() == 0 || is_same_array(source, target)) return;
+  GpuSession* from = session_holding(source);
+  GpuSession* to = session_holding(target);
+
+  if (from == to && !may_overlap(source, target)) {
+    copy_within(from, source, target, share);
+  } else if (from == to || (from != nullptr && to != nullptr)) {
+    const Array between = allocate_in(from == to ? from : nullptr, source.dtype(), source.shape());
+    copy(source, between, share / 2);
+    copy(between, target, share / 2);
+  } else {
+    // Only dense arrays cross the bus.
+    const Array sent =
+        from == nullptr && GpuSession::can_upload(source) ? borrowed(source) : dense_in(from, source);
+    const Array received =
+        target.is_dense() ? borrowed(target) : allocate_in(to, target.dtype(), target.shape());
+    if (to != nullptr) {
+      to->upload(sent, received, share);
+    } else {
+      from->download(sent, received, share);
+    }
+    if (!target.is_dense()) copy_within(to, received, target, 0);
+  }
+}
+
+void Job::fill_bytes(const View& target, u8 byte, double share) {
+  if (target.size() == 0) return;
+  if (on_gpu()) {
+    fill_on_device(*main_, target, byte, share);
+  } else {
+    fill_on_host(*this, target, byte, share);
+  }
+}
+
+}  // namespace voxpace

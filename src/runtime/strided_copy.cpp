@@ -1,0 +1,119 @@
+#include "runtime/strided_copy.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "core/axes.hpp"
+#include "core/shape.hpp"
+#include "kernels/strided_copy.hpp"
+
+namespace voxpace {
+namespace {
+
+enum Operand : u8 { source_bytes, target_bytes };
+
+constexpr int group_size = 256;
+constexpr int units_per_item = 4;
+constexpr i64 task_bytes = 1 * MiB;
+
+/// A copy as a loop nest over units of equal size, in the target's memory order.
+struct Walk {
+  Axes axes;
+  i64 unit;
+};
+
+/// The unit is the largest power of two, up to `widest`, that divides every contiguous run and its address.
+Walk plan_walk(const View& source, const View& target, i64 widest) {
+  Axes axes = Axes(source.shape(), {source.strides(), target.strides()}).in_memory_order(target_bytes);
+  axes.push_back({size_of(source.dtype()), {1, 1}});
+  axes = axes.collapsed();
+  const bool has_runs = axes.size() > 0 && axes[axes.size() - 1].stride == Offsets{1, 1};
+  const i64 run = has_runs ? axes.take_fastest().extent : 1;
+
+  i64 multiples = widest | run | start_alignment(source) | start_alignment(target);
+  for (const Axis& axis : axes) multiples |= axis.stride[source_bytes] | axis.stride[target_bytes];
+  const i64 unit = i64{1} << std::countr_zero(static_cast<u64>(multiples));
+  axes.push_back({run / unit, {unit, unit}});
+  return {axes.collapsed(), unit};
+}
+
+/// Calls `visit(offsets, count, line)` for stretches of the walk's fastest axis, in parallel.
+template <class Visit>
+void for_each_stretch(Job& job, Walk walk, double share, const Visit& visit) {
+  const i64 units = walk.axes.count();
+  const i64 units_per_task = task_bytes / walk.unit;
+  const Axis line = walk.axes.take_fastest();
+  job.parallel_for(ceil_div(units, units_per_task), share, [&](i64 task, int) {
+    const i64 end = std::min(units, (task + 1) * units_per_task);
+    for (i64 at = task * units_per_task; at < end;) {
+      const i64 column = at % line.extent;
+      const i64 count = std::min(line.extent - column, end - at);
+      Offsets start = walk.axes.offsets(at / line.extent);
+      for (const Operand side : {source_bytes, target_bytes}) start[side] += column * line.stride[side];
+      visit(start, count, line.stride);
+      at += count;
+    }
+  });
+}
+
+void launch_walk(GpuSession& session, const View& source, const View& target, std::optional<u8> fill,
+                 double share) {
+  const Walk walk = plan_walk(source, target, pack_bytes);
+  const i64 units = walk.axes.count();
+  // A gather is many times slower than a plain copy, so each has a variant, and a rate, of its own.
+  const bool is_plain = walk.axes.size() == 1 && walk.axes[0].stride == Offsets{walk.unit, walk.unit};
+  const gpu::Kernel kernel(kernels::strided_copy, "strided_copy", group_size,
+                           {{"UNIT_BYTES", walk.unit},
+                            {"UNITS_PER_ITEM", units_per_item},
+                            {"IS_PLAIN", is_plain},
+                            {"IS_FILL", fill.has_value()}});
+  constexpr double dearest_gather = 8;
+  session.launch(kernel,
+                 {.tiles = ceil_div(units, i64{group_size} * units_per_item),
+                  .dearest = is_plain ? 1 : dearest_gather,
+                  .share = share},
+                 fill ? View{} : source, target, walk.axes.table(), units,
+                 u32{fill.value_or(0)} * 0x01010101U);
+}
+
+}  // namespace
+
+void copy_on_host(Job& job, const View& source, const View& target, double share) {
+  const Walk walk = plan_walk(source, target, sizeof(u64));
+  visit_size(walk.unit, [&]<class Unit>(Unit) {
+    for_each_stretch(job, walk, share, [&](const Offsets& start, i64 count, const Offsets& step) {
+      const std::byte* from = source.data() + start[source_bytes];
+      std::byte* to = target.data() + start[target_bytes];
+      if (step == Offsets{sizeof(Unit), sizeof(Unit)}) {
+        std::memcpy(to, from, static_cast<std::size_t>(count) * sizeof(Unit));
+        return;
+      }
+      const i64 from_step = step[source_bytes];
+      const i64 to_step = step[target_bytes];
+      for (i64 i = 0; i < count; ++i) std::memcpy(to + i * to_step, from + i * from_step, sizeof(Unit));
+    });
+  });
+}
+
+void fill_on_host(Job& job, const View& target, u8 byte, double share) {
+  const Walk walk = plan_walk(target, target, 1);
+  for_each_stretch(job, walk, share, [&](const Offsets& start, i64 count, const Offsets& step) {
+    u8* to = target.data<u8>() + start[target_bytes];
+    if (step[target_bytes] == 1) {
+      std::memset(to, byte, static_cast<std::size_t>(count));
+    } else {
+      for (i64 i = 0; i < count; ++i) to[i * step[target_bytes]] = byte;
+    }
+  });
+}
+
+void copy_on_device(GpuSession& session, const View& source, const View& target, double share) {
+  launch_walk(session, source, target, std::nullopt, share);
+}
+
+void fill_on_device(GpuSession& session, const View& target, u8 byte, double share) {
+  launch_walk(session, target, target, byte, share);
+}
+
+}  // namespace voxpace

@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "ops/filter/gaussian/reference.hpp"
+#include "support/devices.hpp"
+
+namespace voxpace::test {
+namespace {
+
+VOXPACE_DEVICE_SUITE(GaussianBadSamples);
+
+/// Random values from 1 to 2, a few of them replaced.
+std::vector<double> spoilt(Random& random, i64 count, int bad_count, std::initializer_list<double> bad) {
+  std::vector<double> values(count);
+  for (double& value : values) value = static_cast<f32>(random.real(1, 2));
+  for (int i = 0; i < bad_count; ++i) values[random.between(0, count - 1)] = random.pick(bad);
+  return values;
+}
+
+template <class Change>
+std::vector<double> changed(std::vector<double> values, const Change& change) {
+  std::ranges::transform(values, values.begin(), change);
+  return values;
+}
+
+Reference smoothed(const std::vector<double>& values, const Dims& shape, GaussianOptions options, double cval,
+                   double truncate = 12) {
+  options.cval = cval;
+  options.truncate = truncate;
+  return reference_gaussian(array_of(values, shape), options);
+}
+
+double finite_or_zero(double value) { return std::isfinite(value) ? value : 0; }
+double is_finite(double value) { return std::isfinite(value) ? 1 : 0; }
+
+GaussianOptions random_options(Random& random) {
+  return {.sigma = {random.pick({2.0, 4.0}), random.pick({0.0, 2.0, 7.0})},
+          .mode = {all_modes[random.between(0, 4)], all_modes[random.between(0, 4)]},
+          .cval = random.pick<double>({1.5, NAN})};
+}
+
+TEST_P(GaussianBadSamples, TinyImageWithOneNan) {
+  const Context context = make_context();
+  std::vector<double> values(16 * 20, 1);
+  values[8 * 20 + 9] = NAN;
+  const Array input = array_as(DType::float32, values, {16, 20});
+  const auto result = values_of<double>(gaussian(context, input, {.sigma = {1}}));
+  EXPECT_EQ(std::ranges::count_if(result, [](double value) { return std::isnan(value); }), 81);
+}
+
+TEST_P(GaussianBadSamples, SpoilFourSigmasAndCountAsZeroBeyond) {
+  const Context context = make_context();
+  for_seeds(12, [&](Random& random) {
+    const Dims shape{random.between(40, 90), random.between(40, 140)};
+    const auto values = spoilt(random, shape[0] * shape[1], 3, {NAN, INFINITY, -INFINITY});
+    GaussianOptions options = random_options(random);
+    if (std::ranges::count(options.mode, BorderMode::constant) == 0) options.cval = 0;
+    std::vector<double> expected =
+        smoothed(changed(values, finite_or_zero), shape, options, finite_or_zero(options.cval)).values;
+    const std::vector<double> truncated = smoothed(values, shape, options, options.cval, 4).values;
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      if (!std::isfinite(truncated[i])) expected[i] = truncated[i];
+    }
+    // In place, the input must outlive the attempt that finds the bad samples.
+    const Array data = context.to_device(array_as(DType::float32, values, shape));
+    const Array out = random.chance(0.5) ? data : context.empty(DType::float32, shape);
+    gaussian(context, data, out, options);
+    ASSERT_TRUE(near(out, expected, 2 * stated_tolerance(DType::float32, 2, options)));
+  });
+}
+
+TEST_P(GaussianBadSamples, AreFoundWhereverTheyAre) {
+  const Context context = make_context();
+  constexpr i64 length = 9001;
+  for (const double sigma : {2.0, 8.0, 500.0}) {
+    for (const i64 place : {i64{0}, length / 2, length - 1}) {
+      std::vector<double> values(length, 1);
+      values[place] = INFINITY;
+      const auto result = values_of<double>(
+          gaussian(context, array_as(DType::float32, values, {length}), {.sigma = {sigma}, .order = {1}}));
+      EXPECT_EQ(std::ranges::count_if(result, [](double value) { return std::isnan(value); }),
+                (place == length / 2 ? 8 : 4) * sigma + 1);
+    }
+  }
+}
+
+TEST_P(GaussianBadSamples, OmitIsNormalisedConvolution) {
+  const Context context = make_context();
+  for_seeds(12, [&](Random& random) {
+    const Dims shape{80, 100};
+    auto values = spoilt(random, shape[0] * shape[1], 1000, {NAN, INFINITY});
+    for (i64 y = 10; y < 60; ++y) std::fill_n(values.begin() + y * shape[1], 70, NAN);
+    GaussianOptions options = random_options(random);
+    options.nan = NanPolicy::omit;
+    const auto weights = changed(values, is_finite);
+    const auto sum =
+        smoothed(changed(values, finite_or_zero), shape, options, finite_or_zero(options.cval)).values;
+    const auto weight = smoothed(weights, shape, options, is_finite(options.cval)).values;
+    const auto in_window = smoothed(weights, shape, options, is_finite(options.cval), 4).values;
+    const auto result =
+        values_of<double>(gaussian(context, array_as(DType::float32, values, shape), options));
+    for (std::size_t i = 0; i < result.size(); ++i) {
+      ASSERT_EQ(std::isnan(result[i]), in_window[i] == 0) << i;
+      if (in_window[i] == 0) continue;
+      ASSERT_NEAR(result[i], sum[i] / weight[i], 2 * stated_tolerance(DType::float32, 2, options) / weight[i])
+          << i;
+      ASSERT_TRUE(result[i] >= 1 && result[i] <= 2) << result[i];
+    }
+  });
+}
+
+TEST_P(GaussianBadSamples, OmitLeavesAConstantAsItIs) {
+  std::vector<double> values(64 * 64, 1);
+  values[2080] = NAN;
+  const Array result = gaussian(make_context(), array_as(DType::float32, values, {64, 64}),
+                                {.sigma = {1}, .nan = NanPolicy::omit});
+  EXPECT_TRUE(near(result, std::vector<double>(values.size(), 1), 0));
+}
+
+TEST_P(GaussianBadSamples, NoDataValuesStayLocalAndFinite) {
+  const Context context = make_context();
+  constexpr i64 length = 2000;
+  constexpr i64 bad_count = 300;
+  for (const DType dtype : real_dtypes(context)) {
+    const double lowest = dtype == DType::float32 ? std::numeric_limits<f32>::lowest() : -1e308;
+    for (const double no_data : {lowest, 1.1e20}) {
+      for (const double sigma : {2.0, 20.0}) {
+        Random random(1);
+        auto values = spoilt(random, length, 0, {});
+        std::fill_n(values.begin(), bad_count, no_data);
+        const Array input = array_as(dtype, values, {length});
+        const GaussianOptions options{.sigma = {sigma}};
+        const Array result = gaussian(context, input, options);
+        EXPECT_TRUE(is_accurate(result, input, options));
+        const i64 clear = bad_count + static_cast<i64>(15 * sigma);
+        const auto expected = reference_gaussian(input, options).values;
+        EXPECT_TRUE(near(result.sliced(0, clear, length), {expected.begin() + clear, expected.end()},
+                         2 * stated_tolerance(dtype, 1, options)));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace voxpace::test

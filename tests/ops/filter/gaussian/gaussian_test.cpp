@@ -1,0 +1,429 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "core/shape.hpp"
+#include "ops/filter/gaussian/reference.hpp"
+#include "support/devices.hpp"
+
+namespace voxpace::test {
+namespace {
+
+VOXPACE_DEVICE_SUITE(Gaussian);
+
+GaussianOptions random_options(Random& random, int rank, std::initializer_list<double> sigmas) {
+  GaussianOptions options{.order = {}, .mode = {}, .cval = random.real(-1, 1)};
+  for (int axis = 0; axis < rank; ++axis) {
+    options.sigma.push_back(random.pick(sigmas));
+    options.order.push_back(options.sigma.back() >= 1.1 ? random.pick({0, 0, 1, 2}) : 0);
+    options.mode.push_back(all_modes[random.between(0, 4)]);
+  }
+  return options;
+}
+
+Array filled(DType dtype, const Dims& shape, double value) {
+  return array_as(dtype, std::vector<double>(element_count(shape), value), shape);
+}
+
+Array impulse(DType dtype, const Dims& shape, i64 index) {
+  std::vector<double> values(element_count(shape));
+  values[index] = 1;
+  return array_as(dtype, values, shape);
+}
+
+TEST_P(Gaussian, TinyCasesLaunchEveryKernel) {
+  const Context context = make_context();
+  Random random(1);
+  const auto check = [&](const Dims& shape, const GaussianOptions& options) {
+    const Array input = random.array(DType::float32, shape);
+    EXPECT_TRUE(is_accurate(gaussian(context, input, options), input, options));
+  };
+  check({9, 20}, {.sigma = {1}});
+  check({2, 544}, {.sigma = {0, 4}});
+  check({70}, {.sigma = {20}, .mode = {BorderMode::mirror}});
+  check({40, 9}, {.sigma = {4, 0}, .mode = {BorderMode::constant}, .cval = 1});
+  check({20}, {.sigma = {5}, .method = GaussianMethod::direct, .truncate = 4});
+}
+
+TEST_P(Gaussian, MatchesConvolutionForAnyShapeSigmaOrderAndBorder) {
+  const Context context = make_context();
+  for_seeds(runs_kernels() ? 30 : 80, [&](Random& random) {
+    const int rank = static_cast<int>(random.between(1, 4));
+    const Array input =
+        random.array(random.pick({DType::float32, real_dtypes(context).back()}), random.shape(rank, 12000));
+    const GaussianOptions options =
+        runs_kernels() ? random_options(random, rank, {0, 3.5, 8, 30, 100})
+                       : random_options(random, rank, {0, 0.3, 1.1, 2, 2.7, 3.5, 8, 30, 100});
+    ASSERT_TRUE(is_accurate(gaussian(context, input, options), input, options));
+  });
+}
+
+TEST_P(Gaussian, TakesAnyLayoutOfInputAndOutput) {
+  const Context context = make_context();
+  for_seeds(compiles_slowly(context) ? 6 : 30, [&](Random& random) {
+    const int rank = static_cast<int>(random.between(1, 3));
+    const Array input = random.array(DType::float32, random.shape(rank, 20000));
+    const GaussianOptions options = random_options(random, rank, {0, 2, 6, 40});
+    const Array out = scattered(context, input, random);
+    gaussian(context, scattered(context, input, random), out, options);
+    ASSERT_TRUE(is_accurate(out, input, options));
+  });
+}
+
+TEST_P(Gaussian, BordersAreExactAtEveryLength) {
+  const Context context = make_context();
+  Random random(2);
+  for (const i64 length : {1, 2, 3, 17, 32, 33, 64, 100, 600, 1120}) {
+    for (const BorderMode mode : all_modes) {
+      for (const double sigma : {2.0, 9.0, 300.0}) {
+        const Array input = random.array(DType::float32, {length});
+        const GaussianOptions options{
+            .sigma = {sigma}, .order = {random.pick({0, 1, 2})}, .mode = {mode}, .cval = 0.5};
+        ASSERT_TRUE(is_accurate(gaussian(context, input, options), input, options));
+      }
+    }
+  }
+}
+
+// The summed error of the impulse response is the worst error on any data within ±1.
+TEST_P(Gaussian, WorstCaseErrorIsWithinTheStatedAccuracy) {
+  const Context context = make_context();
+  for (const DType dtype : real_dtypes(context)) {
+    for (int step = 0; step < 77; step += runs_kernels() ? 20 : 1) {
+      const double sigma = 1.1 * std::pow(1.07, step);
+      for (const int order : {0, 1, 2}) {
+        const Kernel kernel = gaussian_kernel(sigma, order);
+        const GaussianOptions options{.sigma = {sigma}, .order = {order}, .mode = {BorderMode::constant}};
+        const i64 length = std::ssize(kernel);
+        const auto response =
+            values_of<double>(gaussian(context, impulse(dtype, {length}, length / 2), options));
+        double error = 0;
+        double sum = 0;
+        for (i64 i = 0; i < length; ++i) {
+          error += std::abs(response[i] - kernel[length - 1 - i]);
+          sum += std::abs(kernel[i]);
+        }
+        ASSERT_LE(error / sum, stated_tolerance(dtype, 1, options))
+            << dtype << ", sigma " << sigma << ", order " << order;
+      }
+    }
+  }
+}
+
+TEST_P(Gaussian, ImagesAndVolumesOfSeveralTiles) {
+  const Context context = make_context();
+  Random random(3);
+  const auto check = [&](DType dtype, const Dims& shape, const std::vector<double>& sigma) {
+    const Array input = random.array(dtype, shape);
+    const GaussianOptions options{.sigma = sigma, .mode = {all_modes[random.between(0, 4)]}, .cval = -0.5};
+    EXPECT_TRUE(is_accurate(gaussian(context, input, options), input, options));
+  };
+  check(DType::float32, {270, 1100}, {2, 2});
+  check(DType::float32, {70, 300, 3}, {2, 2, 0});
+  check(DType::float32, {1101, 70}, {8, 8});
+  check(DType::float32, {1101, 70}, {50, 0});
+  check(DType::float32, {2, 512, 20}, {0, 8, 0});
+  check(DType::float32, {2, 8192}, {0, 128});
+  check(DType::float32, {96, 64}, {40, 128});
+  check(DType::float32, {3, 9000, 3}, {0, 8, 0});
+  check(DType::float32, {3, 20001}, {0, 2});
+  check(DType::float32, {3000, 40}, {0, 30});
+  check(DType::float32, {17000, 9}, {25, 0});
+  check(DType::float64, {70, 300}, {1, 1});
+  check(DType::float64, {700, 150}, {20, 5});
+}
+
+// A slow sine stays one, smaller by a known factor.
+TEST_P(Gaussian, LongLinesKeepTheirAccuracyAtAnySigma) {
+  const Context context = make_context();
+  constexpr i64 length = 600'011;
+  const double frequency = 2 * std::numbers::pi / length;
+  std::vector<double> values(length);
+  for (i64 i = 0; i < length; ++i) values[i] = 0.75 + 0.25 * std::sin(frequency * static_cast<double>(i));
+  const Array input = array_as(DType::float32, values, {length});
+  for (const double sigma : {400.0, 1e4, 1e5, 1e9, 1e300}) {
+    const double factor = std::exp(-0.5 * std::pow(sigma * frequency, 2));
+    std::vector<double> expected = values;
+    for (double& value : expected) value = 0.75 + (value - 0.75) * factor;
+    EXPECT_TRUE(
+        near(gaussian(context, input, {.sigma = {sigma}, .mode = {BorderMode::wrap}}), expected, 1.5e-5))
+        << sigma;
+  }
+}
+
+TEST_P(Gaussian, DerivativesOfPolynomialsAreExactAtAnySigma) {
+  const Context context = make_context();
+  constexpr i64 length = 1201;
+  constexpr double spacing = 0.25;
+  for (const DType dtype : real_dtypes(context)) {
+    const double rounding = dtype == DType::float32 ? 3e-6 : 1e-13;
+    for (const double sigma : {0.01, 0.5, 2.0, 3.3, 30.0}) {
+      const auto derivative = [&](int order, double constant, double slope, double curvature) {
+        std::vector<double> values;
+        for (i64 i = -length / 2; i <= length / 2; ++i) {
+          const double x = spacing * static_cast<double>(i);
+          values.push_back(constant + slope * x + curvature * x * x / 2);
+        }
+        return gaussian(context, array_as(dtype, values, {length}),
+                        {.sigma = {sigma * spacing}, .order = {order}, .spacing = {spacing}});
+      };
+      SCOPED_TRACE(testing::Message() << dtype << ", sigma " << sigma);
+      const std::vector<double> zeros(length);
+      const double step = spacing * std::max(sigma, 0.5);
+      EXPECT_TRUE(near(derivative(1, 1000, 0, 0), zeros, 1000 * rounding / step));
+      EXPECT_TRUE(near(derivative(2, 1000, 0, 0), zeros, 1000 * rounding / step / step));
+      EXPECT_NEAR(values_of<double>(derivative(1, 0, -3, 0))[length / 2], -3, 3 * rounding);
+      EXPECT_NEAR(values_of<double>(derivative(2, 0, 0, 5))[length / 2], 5, 15 * rounding);
+    }
+  }
+}
+
+TEST_P(Gaussian, DirectMatchesTheTruncatedKernel) {
+  const Context context = make_context();
+  for_seeds(compiles_slowly(context) ? 3 : 20, [&](Random& random) {
+    const Array input = random.array(DType::float64, {random.between(20, 50), random.between(20, 400)});
+    GaussianOptions options = random_options(random, 2, {2, 9, 150});
+    options.method = GaussianMethod::direct;
+    options.truncate = random.pick({2.0, 4.0});
+    const Reference reference = reference_gaussian(input, options);
+    ASSERT_TRUE(near(gaussian(context, input, options), reference.values, 1e-13 * reference.scale));
+  });
+}
+
+TEST_P(Gaussian, YoungVanVlietMatchesItsPlainRecursion) {
+  const Context context = make_context();
+  for_seeds(15, [&](Random& random) {
+    const Array input = random.array(random.pick({DType::float32, real_dtypes(context).back()}),
+                                     {random.pick<i64>({5, 700})});
+    GaussianOptions options = random_options(random, 1, {0.5, 2, 2.5, 8, 60});
+    options.method = GaussianMethod::young_van_vliet;
+    Reference reference(input, options.cval);
+    const Kernel difference = std::array<Kernel, 3>{{{1}, {-0.5, 0, 0.5}, {1, -2, 1}}}[options.order[0]];
+    Reference kernel(array_of(young_van_vliet_kernel(options.sigma[0])));
+    kernel.convolve(0, Kernel(difference.rbegin(), difference.rend()), BorderMode::constant);
+    reference.convolve(0, kernel.values, options.mode[0]);
+    const double rounding = input.dtype() == DType::float32 ? 3e-6 : 1e-9;
+    ASSERT_TRUE(near(gaussian(context, input, options), reference.values, rounding * reference.scale));
+  });
+}
+
+TEST_P(Gaussian, WorksInPlaceAndIntoAnOverlappingArray) {
+  const Context context = make_context();
+  Random random(4);
+  for (const std::vector<double>& sigma :
+       std::vector<std::vector<double>>{{0, 0, 2}, {0, 0, 5}, {0, 5, 5}, {2, 2, 2}, {5, 5, 5}}) {
+    for (const i64 shift : {0, 3}) {
+      const Array whole = context.to_device(random.array(DType::float32, {37, 20, 40}));
+      const View input = whole.sliced(0, 0, 34);
+      const View out = whole.sliced(0, shift, 34 + shift);
+      const Array before = context.to_host(input);
+      gaussian(context, input, out, {.sigma = sigma});
+      EXPECT_TRUE(is_accurate(out, before, {.sigma = sigma}));
+    }
+  }
+}
+
+TEST_P(Gaussian, IntegersGiveFloatsOrAreRoundedOnce) {
+  const Context context = make_context();
+  Random random(5);
+  for (const DType dtype : all_dtypes) {
+    // Each type is several more kernels to compile.
+    const bool is_enough = dtype == DType::uint8 || (context.device().is_gpu && dtype == DType::int32);
+    if (is_float(dtype) || (runs_kernels() && !is_enough)) continue;
+    SCOPED_TRACE(dtype);
+    const Array input = random.array(dtype, {40, 20, 33});
+    const GaussianOptions options{.sigma = {4}};
+    const Array result = gaussian(context, input, options);
+    EXPECT_EQ(result.dtype(), size_of(dtype) >= 4 ? DType::float64 : DType::float32);
+    EXPECT_TRUE(is_accurate(result, input, options));
+    if (dtype == DType::boolean) continue;
+    const Reference reference = reference_gaussian(input, options);
+    EXPECT_TRUE(near(gaussian(context, input, {.sigma = {4}, .dtype = dtype}), reference.values,
+                     0.5 + stated_tolerance(result.dtype(), 3, options) * reference.scale));
+  }
+}
+
+TEST_P(Gaussian, IntegerResultsSaturateAndRoundHalfToEven) {
+  const Array input = array_of<f64>({-1e30, -2.5, 0.5, 1.5, 254.6, 0x1p63, 1e30, NAN});
+  const auto as = [&](DType dtype) {
+    return gaussian(make_context(), input, {.sigma = {0}, .dtype = dtype});
+  };
+  constexpr i64 most = std::numeric_limits<i64>::max();
+  EXPECT_TRUE(same_bits(as(DType::uint8), array_of<u8>({0, 0, 0, 2, 255, 255, 255, 0})));
+  EXPECT_TRUE(same_bits(as(DType::int64), array_of<i64>({-most - 1, -2, 0, 2, 255, most, most, 0})));
+}
+
+TEST_P(Gaussian, NonNegativeDataStaysSo) {
+  const Context context = make_context();
+  for (const Dims& shape : {Dims{201}, Dims{30}, Dims{2048}, Dims{20001}, Dims{1101, 70}}) {
+    for (const double sigma : {3.5, 5.0, 200.0}) {
+      std::vector<double> values(element_count(shape), -0.0);
+      std::fill_n(values.begin(), values.size() / 10, 100);
+      const auto result =
+          values_of<double>(gaussian(context, array_as(DType::float32, values, shape), {.sigma = {sigma}}));
+      EXPECT_GE(std::ranges::min(result), 0) << shape << ", sigma " << sigma;
+    }
+  }
+}
+
+TEST_P(Gaussian, ANegativeSampleOrBorderIsNotClampedAway) {
+  const Context context = make_context();
+  for (const i64 length : {30, 1000, 1024, 20001}) {
+    for (const double sigma : {5.0, 200.0}) {
+      const Array zeros = filled(DType::float32, {length}, 0);
+      const GaussianOptions below{.sigma = {sigma}, .mode = {BorderMode::constant}, .cval = -1};
+      EXPECT_TRUE(is_accurate(gaussian(context, zeros, below), zeros, below));
+      zeros.elements<f32>().back() = -1;
+      const GaussianOptions around{.sigma = {sigma}, .mode = {BorderMode::wrap}};
+      EXPECT_TRUE(is_accurate(gaussian(context, zeros, around), zeros, around));
+    }
+  }
+}
+
+TEST_P(Gaussian, ReportedCases) {
+  const Context context = make_context();
+  std::vector<u8> ramp;
+  for (int value = 200; value > 0; value -= 5) ramp.push_back(static_cast<u8>(value));
+  EXPECT_NEAR(values_of<double>(gaussian(context, array_of(ramp), {.sigma = {2}, .order = {1}}))[20], -5,
+              1e-5);
+
+  for (const std::vector<int>& order : {std::vector{1, 0}, std::vector{0, 1}}) {
+    const GaussianOptions options{.sigma = {2}, .order = order, .mode = {BorderMode::constant}, .cval = 1};
+    EXPECT_TRUE(
+        near(gaussian(context, filled(DType::float32, {9, 9}, 1), options), std::vector<double>(81), 1e-7));
+  }
+
+  const Array rows = gaussian(context, impulse(DType::float32, {9, 20}, 90), {.sigma = {1, 0}});
+  EXPECT_TRUE(near(rows.indexed(1, 9), std::vector<double>(9), 0));
+  EXPECT_NEAR(values_of<double>(rows)[90], 0.39894, 1e-5);
+
+  const Array ball =
+      gaussian(context, impulse(DType::float32, {33, 33, 33}, 33 * 33 * 33 / 2), {.sigma = {2}});
+  EXPECT_TRUE(near(ball.transposed({1, 2, 0}), values_of<double>(ball), 1e-8));
+
+  const auto wide =
+      values_of<double>(gaussian(context, impulse(DType::float32, {4001}, 2000), {.sigma = {250}}));
+  EXPECT_NEAR(wide[2000], 0.0015958, 1e-7);
+  EXPECT_NEAR(std::reduce(wide.begin(), wide.end()), 1, 1e-5);
+
+  const auto first = [&](BorderMode mode) {
+    return values_of<double>(
+        gaussian(context, impulse(DType::float32, {5}, 0), {.sigma = {1}, .mode = {mode}}))[0];
+  };
+  EXPECT_NEAR(first(BorderMode::constant), 0.399, 5e-4);
+  EXPECT_NEAR(first(BorderMode::nearest), 0.699, 5e-4);
+}
+
+TEST_P(Gaussian, ListsFollowTheOrderOfAxes) {
+  const Context context = make_context();
+  const Array input = Random(6).array(DType::float32, {40, 3, 50});
+  const Array expected = gaussian(context, input, {.sigma = {4, 0, 6}, .order = {0, 0, 1}});
+  EXPECT_TRUE(
+      same_bits(gaussian(context, input, {.sigma = {6, 4}, .order = {1, 0}, .axes = {-1, 0}}), expected));
+  EXPECT_TRUE(same_bits(
+      gaussian(context, input, {.sigma = {6, 8}, .order = {1, 0}, .axes = {2, 0}, .spacing = {2, 7, 1}}),
+      expected));
+  EXPECT_TRUE(same_bits(gaussian(context, input, {.sigma = {0}}), input));
+  EXPECT_EQ(gaussian(context, Array(DType::uint8, {0, 4}), {.sigma = {1}}).shape(), (Dims{0, 4}));
+}
+
+TEST_P(Gaussian, BitsDoNotDependOnBudgetOrThreads) {
+  const Array input = Random(7).array(DType::float32, {1101, 300});
+  for (const double sigma : {2.0, 8.0, 600.0}) {
+    EXPECT_TRUE(same_bits(gaussian(make_choppy_context(), input, {.sigma = {sigma}}),
+                          gaussian(make_context(), input, {.sigma = {sigma}})));
+  }
+}
+
+TEST_P(Gaussian, ScratchIsAtMostOneCopyAndATenth) {
+  if (!runs_kernels()) GTEST_SKIP() << "only device memory is recorded";
+  const Context context = make_context();
+  for (const DType dtype : {DType::float32, DType::uint8}) {
+    release_cached_memory();
+    const Array data = context.to_device(Random(8).array(dtype, {40, 64, 70}));
+    gaussian(context, data, data, {.sigma = {80}});
+    EXPECT_LE(context.last_run().peak_device_bytes, data.size() * 44 / 10) << dtype;
+  }
+}
+
+TEST_P(Gaussian, AChunkWithItsHaloIsAsAccurateAsTheWhole) {
+  const Context context = make_context();
+  const Array input = Random(9).array(DType::float32, {3000});
+  for (const double sigma : {2.0, 25.0}) {
+    for (const int order : {0, 2}) {
+      const GaussianOptions options{.sigma = {sigma}, .order = {order}};
+      const i64 halo = gaussian_halo(input.dtype(), input.shape(), options)[0];
+      EXPECT_LE(halo, 11 * sigma);
+      const Array chunk = gaussian(context, input.sliced(0, 1000 - halo, 1100 + halo), options);
+      const Reference whole = reference_gaussian(input, options);
+      EXPECT_TRUE(near(chunk.sliced(0, halo, halo + 100),
+                       {whole.values.begin() + 1000, whole.values.begin() + 1100},
+                       stated_tolerance(DType::float32, 1, options) * whole.scale));
+    }
+  }
+}
+
+TEST_P(Gaussian, ReportsProgressAndCanBeCancelled) {
+  const Array input = Random(10).array(DType::float32, {1101, 300});
+  double done = 0;
+  const Context context = make_context({.budget = Milliseconds(1e-6), .progress = [&](double fraction) {
+                                          done = fraction;
+                                          return fraction < 0.4;
+                                        }});
+  EXPECT_THROW(gaussian(context, input, {.sigma = {8}}), Cancelled);
+  EXPECT_LT(done, 1);
+}
+
+TEST_P(Gaussian, LargeLineOfMoreThanFourBillionSamples) {
+  const Context context = make_context();
+  if (!context.device().is_gpu || context.device().memory < 16 * GiB) GTEST_SKIP() << "needs a large GPU";
+  constexpr i64 length = (i64{1} << 32) + 100;
+  const Array seven = context.to_device(array_of<u8>({7}));
+  const View input = seven.with_layout(DType::uint8, {length}, {0});
+  const Array out = context.empty(DType::uint8, {length});
+  for (const double sigma : {2.0, 8.0, 1e6}) {
+    gaussian(context, input, out, {.sigma = {sigma}, .mode = {BorderMode::constant}, .cval = 207});
+    const auto at = [&](i64 index) { return values_of<double>(out.sliced(0, index, index + 1))[0]; };
+    EXPECT_EQ(at(length / 2), 7);
+    EXPECT_NEAR(at(length - 1), 107 - 40 / sigma, 0.6);
+  }
+}
+
+TEST(GaussianOptions, BadOnesAreNamedBeforeTheOutputIsTouched) {
+  const Array input = filled(DType::float32, {4, 5}, 1);
+  const Array out = filled(DType::float32, {4, 5}, 7);
+  const auto refuses = [&](const GaussianOptions& options, std::initializer_list<std::string_view> words) {
+    return throws<ValueError>([&] { gaussian(Context(), input, out, options); }, words);
+  };
+  EXPECT_TRUE(refuses({.sigma = {-1}}, {"sigma", "-1"}));
+  EXPECT_TRUE(refuses({.sigma = {1, NAN}}, {"sigma", "nan"}));
+  EXPECT_TRUE(refuses({.sigma = {INFINITY}}, {"sigma", "inf"}));
+  EXPECT_TRUE(refuses({.sigma = {1, 2, 3}}, {"sigma", "3 values", "2 axes"}));
+  EXPECT_TRUE(refuses({.sigma = {1}, .order = {3}}, {"order", "3"}));
+  EXPECT_TRUE(refuses({.sigma = {1, 0}, .order = {1}}, {"order 1", "axis 1", "sigma"}));
+  EXPECT_TRUE(refuses({.sigma = {1}, .order = {1}, .nan = NanPolicy::omit}, {"omit", "order"}));
+  EXPECT_TRUE(refuses({.sigma = {1}, .axes = {0, -2}}, {"axis"}));
+  EXPECT_TRUE(refuses({.sigma = {1}, .spacing = {0}}, {"spacing", "0"}));
+  EXPECT_TRUE(refuses({.sigma = {1}, .truncate = 3}, {"truncate", "direct"}));
+  EXPECT_TRUE(refuses({.sigma = {1e9}, .method = GaussianMethod::direct}, {"too wide", "auto"}));
+  EXPECT_TRUE(refuses({.sigma = {0.2}, .method = GaussianMethod::young_van_vliet}, {"0.5", "0.2"}));
+  EXPECT_TRUE(refuses({.sigma = {1}, .mode = {BorderMode::constant}, .cval = 1e300}, {"cval", "float32"}));
+  EXPECT_TRUE(throws<TypeError>(
+      [&] { gaussian(Context(), input, out, {.sigma = {1}, .dtype = DType::uint8}); }, {"out", "uint8"}));
+  EXPECT_TRUE(throws<TypeError>([&] { gaussian(Context(), input, {.sigma = {1}, .dtype = DType::boolean}); },
+                                {"bool"}));
+  EXPECT_TRUE(throws<ValueError>([] { border_mode_named("edge"); }, {"mode", "edge", "nearest"}));
+  EXPECT_TRUE(throws<ValueError>([] { gaussian_method_named("fft"); }, {"method", "fft", "direct"}));
+  EXPECT_TRUE(same_bits(out, filled(DType::float32, {4, 5}, 7)));
+}
+
+TEST(GaussianOnCpu, FlushesDenormalsAndRestoresTheCallersMode) {
+  const volatile f32 denormal = 1e-40F;
+  EXPECT_TRUE(near(gaussian(Context(), filled(DType::float32, {100}, denormal), {.sigma = {8}}),
+                   std::vector<double>(100), 0));
+  EXPECT_NE(f32{denormal * 2}, 0);
+}
+
+}  // namespace
+}  // namespace voxpace::test

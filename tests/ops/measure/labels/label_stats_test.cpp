@@ -1,0 +1,322 @@
+#include "voxpace/label_stats.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ops/measure/labels/reference.hpp"
+#include "ops/measure/labels/support.hpp"
+#include "support/devices.hpp"
+
+namespace voxpace::test {
+namespace {
+
+using enum Statistic;
+
+VOXPACE_DEVICE_SUITE(LabelStats);
+
+const std::vector everything{volume, centroid, bbox,   sum,    mean,   variance,
+                             min,    max,      median, argmin, argmax, center_of_mass};
+
+template <class T>
+testing::AssertionResult has(const Table& table, std::string_view name, const std::vector<T>& values) {
+  return same_bits(table[name].reshaped({table[name].size()}), array_of(values));
+}
+
+std::vector<std::string> names_in(const Table& table) {
+  std::vector<std::string> names;
+  for (const Table::Column& column : table.columns()) names.push_back(column.name);
+  return names;
+}
+
+TEST_P(LabelStats, AgreeWithPlainLoops) {
+  const Context context = make_context();
+  for_seeds(runs_kernels() ? 32 : 200, [&](Random& random) {
+    const auto [label_type, value_type] = random_types(random, runs_kernels());
+    const auto leading = random.pick<Dims>({{}, {}, {3}, {2, 2}});
+    const Dims shape = random.shape(static_cast<int>(random.between(0, 6)), 12000 / element_count(leading));
+    const Array labels = random_labels(random, label_type, shape, 80);
+    const Array values = random_values(random, value_type, leading, shape);
+    LabelStatsOptions options{.stats = everything,
+                              .nan = random.pick({NanPolicy::propagate, NanPolicy::omit})};
+    if (!runs_kernels()) std::erase_if(*options.stats, [&](Statistic) { return random.chance(0.4); });
+    if (random.chance(0.3)) options.ids = random_ids(random, labels);
+    if (random.chance(0.3)) options.background = 0;
+    for (int axis = 0; axis < shape.size(); ++axis) options.spacing.push_back(random.real(0.1, 3));
+    const Table table =
+        label_stats(context, scattered(context, labels, random), scattered(context, values, random), options);
+    EXPECT_EQ(table.columns().size(), options.stats->size() + (options.nan == NanPolicy::omit ? 3 : 2));
+    EXPECT_TRUE(are_stats_of(table, labels, values, options));
+  });
+}
+
+TEST_P(LabelStats, HaveTheSameBitsForEveryBudgetAndThreadCount) {
+  Random random(7);
+  const Dims shape{66, 250, 260};  // large enough for tiles of several bricks
+  std::vector<i32> ids(static_cast<std::size_t>(element_count(shape)));
+  for (std::size_t i = 0; i < ids.size(); ++i)
+    ids[i] = static_cast<i32>(i / 260 / 250 / 7 * 100 + i % 260 / 21);
+  const Array labels = array_of(ids, shape);
+  const Array values = random.array(DType::float32, shape);
+  const Table table = label_stats(make_context(), labels, values);
+  const Table choppy = label_stats(make_choppy_context(), labels, values);
+  for (const auto& [name, column] : table.columns()) EXPECT_TRUE(same_bits(choppy[name], column)) << name;
+  const LabelStatsOptions some{.ids = {{0, 405, 912}}};
+  EXPECT_TRUE(are_stats_of(label_stats(make_context(), labels, values, some), labels, values, some));
+}
+
+TEST_P(LabelStats, MergeFromChunksInEitherOrder) {
+  const Context context = make_context();
+  for_seeds(runs_kernels() ? 10 : 60, [&](Random& random) {
+    const Dims shape = random.shape(static_cast<int>(random.between(1, 3)), 2000);
+    const Array labels = random_labels(random, DType::int32, shape, 30);
+    const Array values = random_values(
+        random, runs_kernels() || random.chance(0.5) ? DType::float32 : DType::int64, {2, 2}, shape);
+    LabelStatsOptions options{.stats = everything,
+                              .nan = random.pick({NanPolicy::propagate, NanPolicy::omit})};
+    std::erase(*options.stats, median);
+    const auto axis = static_cast<int>(random.between(0, shape.size() - 1));
+    const auto chunk = [&](i64 start, i64 stop) {
+      Dims origin = Dims::filled(shape.size(), 0);
+      origin[axis] = start;
+      return label_stats_partial(context, labels.sliced(axis, start, stop),
+                                 scattered(context, values.sliced(axis + 2, start, stop), random), origin,
+                                 shape, options);
+    };
+    const i64 cut = random.between(0, shape[axis]);
+    const LabelTallies first = chunk(0, cut);
+    const LabelTallies second = chunk(cut, shape[axis]);
+    for (const LabelTallies& both : {label_stats_merge(first, second), label_stats_merge(second, first)})
+      EXPECT_TRUE(are_stats_of(label_stats_finish(both), labels, values, options));
+  });
+}
+
+TEST_P(LabelStats, OfOneToEightInChunksOfThreeAndFive) {
+  const auto chunk = [&](const std::vector<f32>& values, i64 start, const LabelStatsOptions& options = {}) {
+    return label_stats_partial(make_context(), Array::zeros(DType::int32, {std::ssize(values)}),
+                               array_of(values), {start}, {8}, options);
+  };
+  const Table table = label_stats_finish(label_stats_merge(chunk({1, 2, 3}, 0), chunk({4, 5, 6, 7, 8}, 3)));
+  EXPECT_TRUE(has<i64>(table, "count", {8}));
+  EXPECT_TRUE(has<f64>(table, "mean", {4.5}));
+  EXPECT_TRUE(has<f64>(table, "variance", {5.25}));
+  EXPECT_TRUE(throws<ValueError>([&] { chunk({1, 2}, 7); }, {"origin", "whole_shape"}));
+  EXPECT_TRUE(throws<ValueError>([&] { chunk({1}, 0, {.stats = {{median}}}); }, {"median"}));
+  EXPECT_TRUE(throws<ValueError>(
+      [&] { label_stats_merge(chunk({1}, 0), chunk({1}, 1, {.nan = NanPolicy::omit})); }, {"valid"}));
+}
+
+TEST_P(LabelStats, OfABigImageSurviveIdsThatOneReadCannotTake) {
+  constexpr i64 pixels = 1 << 22;
+  const auto check = [&](f32 last_of_two_zeros, i64 run) {
+    std::vector<f32> ids(pixels);
+    for (i64 i = run; i < pixels; ++i)
+      ids[i] = static_cast<f32>(i / run);  // NOLINT(bugprone-integer-division)
+    ids[run - 1] = last_of_two_zeros;
+    const Table table = label_stats(make_context(), array_of(ids), {.stats = {{count}}});
+    EXPECT_TRUE(has(table, "count", std::vector<i64>(static_cast<std::size_t>(pixels / run), run)));
+  };
+  check(0.0F, 256);  // too many for the first table
+  check(-0.0F, 4096);
+}
+
+TEST_P(LabelStats, TinyMixOfSmallLabelsAndNoise) {
+  Random random(1);
+  std::vector<i32> ids(900);
+  for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = static_cast<i32>(i < 800 ? i / 13 : i % 17);
+  const Array labels = array_of(ids);
+  const Array values = random.array(DType::float32, {900});
+  const LabelStatsOptions options{.stats = everything};
+  EXPECT_TRUE(are_stats_of(label_stats(make_context(), labels, values, options), labels, values, options));
+}
+
+TEST_P(LabelStats, HaveTheColumnsAskedFor) {
+  const Context context = make_context();
+  const Array labels = array_of<i32>({0, 1, 5, 6});
+  const Array values = array_of<f32>({1, 2, 3, 4});
+  using Names = std::vector<std::string>;
+  EXPECT_EQ(names_in(label_stats(context, labels)), (Names{"label", "count", "centroid", "bbox"}));
+  EXPECT_EQ(names_in(label_stats(context, labels, values, {.nan = NanPolicy::omit})),
+            (Names{"label", "count", "valid", "sum", "mean", "variance", "min", "max", "centroid", "bbox"}));
+  const Table table = label_stats(context, Labels(context, labels), values, {.stats = {{max, count, max}}});
+  EXPECT_EQ(names_in(table), (Names{"label", "count", "max"}));
+  EXPECT_TRUE(are_stats_of(table, labels, values));
+}
+
+TEST_P(LabelStats, HaveNoRowsForGapsOrTheBackground) {
+  const Array labels = array_of<i32>({0, 1, 5, 6});
+  EXPECT_TRUE(has<i64>(label_stats(make_context(), labels), "label", {0, 1, 5, 6}));
+  EXPECT_TRUE(has<i64>(label_stats(make_context(), labels, {.background = 0}), "label", {1, 5, 6}));
+}
+
+TEST_P(LabelStats, OfAnAbsentIdAreEmpty) {
+  const Table table = label_stats(make_context(), array_of<i32>({1, 1, 2}), array_of<f32>({5, 7, 9}),
+                                  {.stats = everything, .ids = {{1, 100}}});
+  const f64 nan = std::nan("");
+  EXPECT_TRUE(has<i64>(table, "count", {2, 0}));
+  EXPECT_TRUE(has<f64>(table, "sum", {12, 0}));
+  EXPECT_TRUE(has<f64>(table, "median", {6, nan}));
+  EXPECT_TRUE(has<f64>(table, "min", {5, nan}));
+  EXPECT_TRUE(has<f64>(table, "centroid", {0.5, nan}));
+  EXPECT_TRUE(has<i64>(table, "bbox", {0, 2, 0, 0}));
+  EXPECT_TRUE(has<i64>(table, "argmax", {1, -1}));
+}
+
+TEST_P(LabelStats, CountIdsAtTheEndsOfTheirType) {
+  const auto check = [&](const Array& labels, i64 id) {
+    const Table table = label_stats(make_context(), labels);
+    EXPECT_EQ(table["label"].data<i64>()[1], id);
+    EXPECT_TRUE(has<i64>(table, "count", {labels.size() - 1, 1}));
+  };
+  check(array_of<u8>({0, 254, 0}), 254);
+  check(array_of<u8>({0, 255, 0}), 255);
+  check(array_of<u16>({0, 65535, 0}), 65535);
+  const Context context = make_context({.memory_limit = 1 * MiB});
+  EXPECT_TRUE(has<i64>(label_stats(context, array_of<i64>({i64{1} << 40, 1})), "label", {1, i64{1} << 40}));
+}
+
+TEST_P(LabelStats, HaveExactMedians) {
+  const auto medians = [&](const Array& labels, const Array& values) {
+    return label_stats(make_context(), labels, values, {.stats = {{median}}});
+  };
+  EXPECT_TRUE(has<f64>(medians(array_of<i32>({1, 1, 1, 2}), array_of<u16>({110, 120, 130, 60000})), "median",
+                       {120, 60000}));
+  EXPECT_TRUE(has<f64>(medians(array_of<i32>({1, 1, 1, 1}), array_of<u16>({1, 2, 10, 20})), "median", {6}));
+}
+
+TEST_P(LabelStats, KeepCountAndVolumeApart) {
+  const Table table = label_stats(make_context(), Array::zeros(DType::int32, {2, 2, 2}),
+                                  {.stats = {{volume, centroid}}, .spacing = {2, 0.5, 0.5}});
+  EXPECT_TRUE(has<i64>(table, "count", {8}));
+  EXPECT_TRUE(has<f64>(table, "volume", {4}));
+  EXPECT_TRUE(has<f64>(table, "centroid", {1, 0.25, 0.25}));
+}
+
+TEST_P(LabelStats, KeepSmallValuesAmongLargeOnes) {
+  std::vector<f32> values;
+  for (int i = 0; i < 100000; ++i) values.insert(values.end(), {1e8F, 1, -1e8F});
+  const Table table = label_stats(make_context(), Array::zeros(DType::int32, {300000}), array_of(values));
+  EXPECT_TRUE(has<f64>(table, "sum", {100000}));
+}
+
+TEST_P(LabelStats, HaveAccurateVariancesFarFromZero) {
+  Random random(2);
+  const Dims shape{200, 300};
+  const LabelStatsOptions options{.stats = everything};
+  for (const auto& [centre, spread] : {std::pair{1e9, 1.0}, {0.1, 0.0}, {1e-120, 1e-125}, {1e120, 1e115}}) {
+    const Array labels = random_labels(random, DType::int64, shape, 20);
+    std::vector<f64> numbers(60000);
+    for (f64& number : numbers) number = centre + spread * random.real(-1, 1);
+    const Array values = array_of(numbers, shape);
+    const Table table = label_stats(make_context(), labels, values, options);
+    EXPECT_TRUE(are_stats_of(table, labels, values, options)) << centre;
+    const auto chunk = [&](i64 start, i64 stop) {
+      LabelStatsOptions mergeable = options;
+      std::erase(*mergeable.stats, median);
+      return label_stats_partial(make_context(), labels.sliced(0, start, stop), values.sliced(0, start, stop),
+                                 {start, 0}, shape, mergeable);
+    };
+    const Table merged = label_stats_finish(label_stats_merge(chunk(0, 1), chunk(1, shape[0])));
+    EXPECT_TRUE(are_stats_of(merged, labels, values, options)) << centre;
+    if (spread == 0) {
+      EXPECT_EQ(std::ranges::max(merged["variance"].elements<f64>()), 0);
+      EXPECT_EQ(std::ranges::max(table["variance"].elements<f64>()), 0);
+    }
+  }
+}
+
+TEST_P(LabelStats, HaveVariancesOverAllOfFloat64) {
+  constexpr f64 most = std::numeric_limits<f64>::max();
+  constexpr f64 infinity = std::numeric_limits<f64>::infinity();
+  // Each is a label: its first two values, the value of the rest, and its variance.
+  const std::vector<std::array<f64, 4>> cases{{0x1p520 + 0x1p500, 0x1p520 - 0x1p500, 0x1p520, 0x1p991},
+                                              {0x1p515, -0x1p515, 0, 0x1p1021},
+                                              {1e300, 1e300, 1e300, 0},
+                                              {-most, -most, -most, 0},
+                                              {0x1p-500, -0x1p-500, 0, 0x1p-1009},
+                                              {0x1p517, -0x1p517, 0, infinity},
+                                              {most, -most, 0, infinity}};
+  const Dims shape{std::ssize(cases), 1024};
+  std::vector<i64> ids;
+  std::vector<f64> numbers;
+  for (i64 i = 0; i < element_count(shape); ++i) {
+    ids.push_back(i / shape[1]);
+    numbers.push_back(cases[ids.back()][std::min<i64>(i % shape[1], 2)]);
+  }
+  const Array labels = array_of(ids, shape);
+  const Array values = array_of(numbers, shape);
+  LabelStatsOptions options{.stats = everything};
+  std::erase(*options.stats, median);
+  const auto chunk = [&](i64 start, i64 stop) {
+    return label_stats_partial(make_context(), labels.sliced(1, start, stop), values.sliced(1, start, stop),
+                               {0, start}, shape, options);
+  };
+  for (const LabelTallies& tallies : {chunk(0, 1024), label_stats_merge(chunk(0, 2), chunk(2, 1024))}) {
+    const Table table = label_stats_finish(tallies);
+    for (std::size_t row = 0; row < cases.size(); ++row)
+      EXPECT_DOUBLE_EQ(table["variance"].data<f64>()[row], cases[row][3]) << row;
+    EXPECT_NEAR(table["sum"].elements<f64>().back(), 0, 1e-11 * most);
+  }
+}
+
+TEST_P(LabelStats, RefuseAnOverflowingSumButNotItsMean) {
+  const Array labels = array_of<u16>({3, 3});
+  const Array values = array_of<u64>({u64{1} << 63, u64{1} << 63});
+  EXPECT_TRUE(throws<ValueError>([&] { label_stats(make_context(), labels, values, {.stats = {{sum}}}); },
+                                 {"label 3", "uint64"}));
+  EXPECT_TRUE(has<f64>(label_stats(make_context(), labels, values, {.stats = {{mean}}}), "mean", {0x1p63}));
+}
+
+TEST_P(LabelStats, NeedNoLaunchForEachLabel) {
+  std::vector<i32> ids(1 << 20);
+  for (i32 i = 0; i < std::ssize(ids); ++i) ids[i] = i / 4096 * 256 + i % 1024 / 4;
+  const Context context = make_context({.budget = Milliseconds(std::numeric_limits<double>::infinity())});
+  EXPECT_TRUE(has(label_stats(context, array_of(ids, {1024, 1024})), "count", std::vector<i64>(65536, 16)));
+  EXPECT_LT(context.last_run().launches, 20);
+}
+
+TEST_P(LabelStats, OfNothingHaveTheRightShapes) {
+  const LabelStatsOptions options{.stats = everything};
+  for (const auto& [pixels, all] : {std::pair<Dims, Dims>{{0, 3}, {2, 0, 3}}, {{3}, {0, 3}}}) {
+    const Array labels = Array::zeros(DType::int32, pixels);
+    const Array values(DType::float32, all);
+    EXPECT_TRUE(are_stats_of(label_stats(make_context(), labels, values, options), labels, values, options));
+  }
+}
+
+TEST_P(LabelStats, CanBeCancelledAndThenRunAgain) {
+  bool stops = true;
+  const Context context = make_context({.progress = [&](double done) { return !stops || done < 0.1; }});
+  const Array labels = Array::zeros(DType::int32, {1000, 1000});
+  EXPECT_THROW(label_stats(context, labels), Cancelled);
+  stops = false;
+  EXPECT_TRUE(has<i64>(label_stats(context, labels.sliced(0, 0, 2).sliced(1, 0, 2)), "count", {4}));
+}
+
+TEST_P(LabelStats, RefuseBadArguments) {
+  const Array labels = Array::zeros(DType::int32, {4, 5});
+  const auto refuses = [&](const LabelStatsOptions& options, std::initializer_list<std::string_view> words) {
+    return throws<ValueError>([&] { label_stats(make_context(), labels, options); }, words);
+  };
+  EXPECT_TRUE(refuses({.stats = {{mean}}}, {"mean", "values"}));
+  EXPECT_TRUE(refuses({.spacing = {1, 2, 3}}, {"spacing", "3", "(4, 5)"}));
+  EXPECT_TRUE(refuses({.spacing = {1, -2}}, {"spacing", "-2"}));
+  EXPECT_TRUE(throws<ValueError>([&] { label_stats(make_context(), labels, labels.transposed({1, 0})); },
+                                 {"(5, 4)", "(4, 5)"}));
+  EXPECT_TRUE(throws<ValueError>([] { statistic_named("mode"); }, {"mode", "median"}));
+}
+
+TEST_P(LabelStats, LargeLabelHasMoreThan32BitsOfPixels) {
+  constexpr i64 pixels = (i64{1} << 32) + 1;
+  const Context context = make_context();
+  const Array one = context.to_device(array_of<u8>({200}));
+  const View many = one.with_layout(DType::uint8, {pixels}, {0});
+  const Array labels = runs_kernels() ? context.to_device(many) : one.sharing(many);
+  const Table table = label_stats(context, labels, labels, {.stats = {{sum, centroid, bbox}}});
+  EXPECT_TRUE(has<i64>(table, "count", {pixels}));
+  EXPECT_TRUE(has<i64>(table, "sum", {200 * pixels}));
+  EXPECT_TRUE(has<f64>(table, "centroid", {0x1p31}));
+  EXPECT_TRUE(has<i64>(table, "bbox", {0, pixels}));
+}
+
+}  // namespace
+}  // namespace voxpace::test
