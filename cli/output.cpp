@@ -8,9 +8,9 @@
 #include <cstdio>
 #include <system_error>
 
-#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "io/image.hpp"
+#include "storage/atomic_file.hpp"
 
 namespace voxpace::cli {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
+#include "storage/atomic_file.hpp"
 
 namespace voxpace::cli {
 namespace {

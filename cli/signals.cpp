@@ -8,8 +8,8 @@
 #include <string_view>
 #include <tuple>
 
-#include "storage/atomic_file.hpp"
 #include "io/mapping.hpp"
+#include "storage/atomic_file.hpp"
 
 namespace voxpace::cli {
 namespace {

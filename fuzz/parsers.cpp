@@ -8,12 +8,12 @@
 #include <cstdlib>
 
 #include "core/shape.hpp"
-#include "ops/diff/patch_codec.hpp"
 #include "io/filterbank.hpp"
 #include "io/flo.hpp"
 #include "io/formats.hpp"
 #include "io/nrrd_header.hpp"
 #include "io/tiff_description.hpp"
+#include "ops/diff/patch_codec.hpp"
 
 namespace voxpace {
 namespace {

@@ -4,8 +4,8 @@
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "cli/picture.hpp"
-#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
+#include "storage/atomic_file.hpp"
 #include "voxpace/patch.hpp"
 
 namespace voxpace::cli {

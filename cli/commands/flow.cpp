@@ -6,9 +6,9 @@
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "cli/picture.hpp"
-#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "io/flo.hpp"
+#include "storage/atomic_file.hpp"
 
 namespace voxpace::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include "dlpack.hpp"
 
+#include "backend/registry.hpp"
 #include "core/shape.hpp"
 #include "core/system.hpp"
-#include "backend/registry.hpp"
 
 namespace voxpace::python {
 namespace {

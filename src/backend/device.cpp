@@ -1,10 +1,10 @@
 #include "backend/device.hpp"
 
-#include "storage/atomic_file.hpp"
+#include "backend/kernel_cache.hpp"
 #include "core/fail.hpp"
 #include "core/system.hpp"
-#include "backend/kernel_cache.hpp"
 #include "kernels/prelude.hpp"
+#include "storage/atomic_file.hpp"
 
 namespace voxpace::gpu {
 namespace {

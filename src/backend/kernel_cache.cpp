@@ -5,9 +5,9 @@
 #include <sstream>
 #include <vector>
 
-#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "core/system.hpp"
+#include "storage/atomic_file.hpp"
 
 namespace voxpace::gpu {
 namespace fs = std::filesystem;

@@ -6,9 +6,9 @@
 #include <mutex>
 #include <optional>
 
+#include "backend/backend.hpp"
 #include "core/function_ref.hpp"
 #include "core/progress.hpp"
-#include "backend/backend.hpp"
 
 namespace voxpace::gpu {
 

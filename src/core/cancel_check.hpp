@@ -6,11 +6,11 @@
 namespace voxpace {
 
 /// Looks for a cancel now and then, in a long loop on the calling thread.
-class Lookout {
+class CancelCheck {
  public:
   /// For work that belongs to no call.
-  Lookout() = default;
-  explicit Lookout(const Progress& progress) : progress_(&progress) {}
+  CancelCheck() = default;
+  explicit CancelCheck(const Progress& progress) : progress_(&progress) {}
 
   /// Counts one step, which should take no longer than a cache miss or two.
   void step() {

@@ -63,10 +63,10 @@ class TaskQueue {
 
 /// Work shared among oneTBB's threads. That library orders memory where ThreadSanitizer cannot see it, so
 /// `is_ready_` and `ended_` say the same again.
-class Crew {
+class ThreadTeam {
  public:
   /// `work` must not throw.
-  explicit Crew(FunctionRef<void(int)> work) : work_(work) {}
+  explicit ThreadTeam(FunctionRef<void(int)> work) : work_(work) {}
 
   /// Calls `work(worker)` for each worker at once, the first on this thread.
   void run(int workers) {
@@ -80,10 +80,10 @@ class Crew {
 
  private:
   struct Helper {
-    Crew* crew;
+    ThreadTeam* team;
     int worker;
-    // These two fields are read before there is a crew to synchronise with.
-    [[gnu::no_sanitize_thread]] void operator()() const { crew->help(worker); }
+    // These two fields are read before there is a team to synchronise with.
+    [[gnu::no_sanitize_thread]] void operator()() const { team->help(worker); }
   };
 
   void help(int worker) {
@@ -127,7 +127,7 @@ void run_tasks(i64 tasks, int threads, Progress& progress, double share, Functio
   if (workers <= 1 || is_forked_child()) {
     queue.drain(run_and_report);
   } else {
-    Crew([&](int worker) {
+    ThreadTeam([&](int worker) {
       queue.drain([&](i64 task) { worker == 0 ? run_and_report(task) : body(task, worker); });
     }).run(static_cast<int>(workers));
   }

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <limits>
 
-#include "storage/atomic_file.hpp"
 #include "io/formats.hpp"
 #include "io/mapping.hpp"
 #include "io/stream.hpp"
+#include "storage/atomic_file.hpp"
 #include "voxpace/context.hpp"
 
 namespace voxpace::io {

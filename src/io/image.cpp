@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "io/formats.hpp"
 #include "io/units.hpp"
+#include "storage/atomic_file.hpp"
 #include "voxpace/context.hpp"
 
 namespace voxpace::io {

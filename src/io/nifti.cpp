@@ -8,13 +8,13 @@
 #include <cmath>
 #include <variant>
 
-#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "io/formats.hpp"
 #include "io/mapping.hpp"
 #include "io/stream.hpp"
 #include "io/units.hpp"
+#include "storage/atomic_file.hpp"
 #include "voxpace/context.hpp"
 
 namespace voxpace::io {

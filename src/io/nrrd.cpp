@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <charconv>
 
-#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "io/formats.hpp"
 #include "io/mapping.hpp"
 #include "io/nrrd_header.hpp"
 #include "io/stream.hpp"
+#include "storage/atomic_file.hpp"
 
 namespace voxpace::io {
 namespace {

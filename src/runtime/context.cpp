@@ -1,8 +1,8 @@
 #include "voxpace/context.hpp"
 
+#include "backend/registry.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "backend/registry.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/job.hpp"
 

@@ -5,12 +5,12 @@
 #include <cstring>
 #include <utility>
 
+#include "backend/registry.hpp"
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "core/threads.hpp"
 #include "core/uncached_copy.hpp"
-#include "backend/registry.hpp"
 
 namespace voxpace {
 namespace {

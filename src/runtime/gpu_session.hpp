@@ -6,8 +6,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/progress.hpp"
 #include "backend/device.hpp"
+#include "core/progress.hpp"
 #include "voxpace/context.hpp"
 
 namespace voxpace {

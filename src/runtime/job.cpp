@@ -1,7 +1,7 @@
 #include "runtime/job.hpp"
 
-#include "core/fail.hpp"
 #include "backend/registry.hpp"
+#include "core/fail.hpp"
 #include "runtime/context_state.hpp"
 
 namespace voxpace {

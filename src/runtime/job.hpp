@@ -17,10 +17,10 @@ namespace voxpace {
 /// One call of an operation: its device, memory, launches or tasks, progress and record.
 ///
 ///     Job job(context, {input});               // after the arguments have been checked
-///     const Array data = job.bring(input);
+///     const Array data = job.to_device(input);
 ///     Array result = job.allocate(dtype, shape);
 ///     job.on_gpu() ? run_kernels(job, data, result) : run_on_cpu(job, data, result);
-///     result = job.deliver(result, input);
+///     result = job.copy_back(result, input);
 ///     job.finish();
 ///
 /// Launches are asynchronous until finish(), wait() or a copy to the host. Arrays from this job may be
@@ -50,13 +50,13 @@ class Job {
   /// Whether the view is in the memory that the job works on.
   bool holds(const View& view) const;
   /// The view on the job's device with its elements aligned, in any layout. It is copied only if it must be.
-  Array bring(const View& view);
+  Array to_device(const View& view);
   /// The same, in dense C order.
-  Array bring_dense(const View& view);
+  Array to_device_dense(const View& view);
   /// The view as a dense, aligned host array. It is copied only if it must be.
-  Array fetch(const View& view);
+  Array to_host(const View& view);
   /// `result` in the memory that holds `input`.
-  Array deliver(const Array& result, const View& input);
+  Array copy_back(const Array& result, const View& input);
   /// Where to compute what belongs in `out`: `out` itself if the job holds it, it is dense and aligned, and
   /// it overlaps none of `inputs`; otherwise a new array. Follow with copy(that, out), free in the first
   /// case.

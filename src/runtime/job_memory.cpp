@@ -31,25 +31,25 @@ Array Job::allocate_zeros(DType dtype, const Dims& shape) {
   return array;
 }
 
-Array Job::bring(const View& view) {
-  if (!is_aligned(view)) return bring_dense(view);
+Array Job::to_device(const View& view) {
+  if (!is_aligned(view)) return to_device_dense(view);
   if (holds(view)) return borrowed(view);
 
   // A transposed, reversed or broadcast array without gaps moves as it lies, in one plain transfer.
   const ByteSpan span = byte_span(view);
-  if (view.size() == 0 || span.size() > view.nbytes()) return bring_dense(view);
-  const Array bytes = bring_dense(view.with_layout(DType::uint8, {span.size()}, {1}, span.begin));
+  if (view.size() == 0 || span.size() > view.nbytes()) return to_device_dense(view);
+  const Array bytes = to_device_dense(view.with_layout(DType::uint8, {span.size()}, {1}, span.begin));
   return bytes.sharing(bytes.with_layout(view.dtype(), view.shape(), view.strides(), -span.begin));
 }
 
-Array Job::bring_dense(const View& view) {
+Array Job::to_device_dense(const View& view) {
   if (view.is_dense() && is_aligned(view) && holds(view)) return borrowed(view.reshaped(view.shape()));
   Array result = allocate(view.dtype(), view.shape());
   copy(view, result);
   return result;
 }
 
-Array Job::fetch(const View& view) {
+Array Job::to_host(const View& view) {
   if (view.memory() == Memory::host && view.is_dense() && is_aligned(view)) {
     return borrowed(view.reshaped(view.shape()));
   }
@@ -58,7 +58,7 @@ Array Job::fetch(const View& view) {
   return result;
 }
 
-Array Job::deliver(const Array& result, const View& input) {
+Array Job::copy_back(const Array& result, const View& input) {
   GpuSession* place = session_holding(input);
   if (place == session_holding(result)) return result;
   Array delivered = allocate_in(place, result.dtype(), result.shape());

@@ -10,8 +10,8 @@
 #include <fstream>
 #include <system_error>
 
-#include "storage/crc32.hpp"
 #include "core/fail.hpp"
+#include "storage/crc32.hpp"
 
 namespace voxpace {
 namespace {

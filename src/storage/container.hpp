@@ -37,7 +37,7 @@ class FileWriter {
 /// Failures are FileErrors that start with "truncated", "damaged", "newer" or "not a".
 class FileReader {
  public:
-  /// Checks the envelope, has `parse` read the body, and checks that nothing is left.
+  /// Checks the container, has `parse` read the body, and checks that nothing is left.
   static void read(FileKind kind, std::span<const std::byte> file, FunctionRef<void(FileReader&)> parse);
   /// The same, with the file's name in front of any error.
   static void read(FileKind kind, const std::filesystem::path& path, FunctionRef<void(FileReader&)> parse);

@@ -31,7 +31,7 @@ TEST_P(Collectives, TinyGroupsScanSumVoteAndShuffle) {
   const Array input = Random(1).array(DType::uint32, {2 * group});
   Job job(make_context(), {});
   const Array output = job.allocate(DType::uint64, {input.size(), 5});
-  job.launch({source, "use_collectives", group}, {.tiles = 2}, job.bring(input), output);
+  job.launch({source, "use_collectives", group}, {.tiles = 2}, job.to_device(input), output);
   job.finish();
 
   const auto values = input.elements<u32>();

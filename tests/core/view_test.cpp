@@ -1,8 +1,8 @@
 #include <fstream>
 
-#include "storage/atomic_file.hpp"
 #include "core/axes.hpp"
 #include "core/shape.hpp"
+#include "storage/atomic_file.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
 #include "voxpace/table.hpp"

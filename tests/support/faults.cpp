@@ -8,8 +8,8 @@
 #include <tuple>
 #include <utility>
 
-#include "core/system.hpp"
 #include "backend/cuda/cuda_api.hpp"
+#include "core/system.hpp"
 #include "support/arrays.hpp"
 #include "support/callers_opencl.hpp"
 

@@ -1,11 +1,11 @@
 #include <array>
 #include <mutex>
 
+#include "backend/backend.hpp"
+#include "backend/cuda/nvrtc.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "core/system.hpp"
-#include "backend/backend.hpp"
-#include "backend/cuda/nvrtc.hpp"
 #include "kernels/cuda_dialect.hpp"
 
 namespace voxpace::gpu {

@@ -6,11 +6,11 @@
 #include <mutex>
 #include <optional>
 
+#include "backend/backend.hpp"
+#include "backend/opencl/opencl_api.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "core/system.hpp"
-#include "backend/backend.hpp"
-#include "backend/opencl/opencl_api.hpp"
 #include "kernels/opencl_dialect.hpp"
 
 namespace voxpace::gpu {

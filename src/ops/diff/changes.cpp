@@ -6,9 +6,9 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "exec/slabs.hpp"
 #include "ops/diff/engine.hpp"
 #include "ops/diff/streaming.hpp"
-#include "exec/slabs.hpp"
 
 namespace voxpace {
 namespace {
@@ -43,8 +43,8 @@ class Listing {
   Listing(Job& job, const View& before, const View& after, const Region& region)
       : job_(job),
         region_(region),
-        before_(job.bring(region.of(before))),
-        after_(job.bring(region.of(after))) {
+        before_(job.to_device(region.of(before))),
+        after_(job.to_device(region.of(after))) {
     const Dims wanted = c_order(after.rank());
     comparison_ = compare(job, before_, after_, region.order == wanted ? 0.6 : 0.2);
     if (region.order == wanted || count() <= most_changes_to_sort()) return;
@@ -60,7 +60,8 @@ class Listing {
     if (count() == 0) return;
     comparison_->list(region_, {out.indices, out.old_values, out.new_values}, 0.4);
     if (region_.order == c_order(region_.order.size())) return;
-    const Changes on_host{job_.fetch(out.indices), job_.fetch(out.old_values), job_.fetch(out.new_values)};
+    const Changes on_host{job_.to_host(out.indices), job_.to_host(out.old_values),
+                          job_.to_host(out.new_values)};
     sort_by_index(on_host);
     copy_changes(job_, on_host, {out.indices, out.old_values, out.new_values});
   }
@@ -116,7 +117,7 @@ Changes changes(const Context& context, const View& before, const View& after, c
     Job job(attempt, {after, before});
     Changes found = find(job, before, after, region);
     for (Array* part : {&found.indices, &found.old_values, &found.new_values})
-      *part = job.deliver(*part, after);
+      *part = job.copy_back(*part, after);
     job.finish();
     return found;
   };

@@ -10,7 +10,8 @@ bool is_on_host(const View& array) { return array.memory() == Memory::host; }
 }  // namespace
 
 std::unique_ptr<Comparison> compare(Job& job, const View& before, const View& after, double share) {
-  return (job.on_gpu() ? device::compare : cpu::compare)(job, job.bring(before), job.bring(after), share);
+  return (job.on_gpu() ? device::compare : cpu::compare)(job, job.to_device(before), job.to_device(after),
+                                                         share);
 }
 
 PatchData make_patch(Job& job, const View& before, const View& after, const Region& region, double share) {
@@ -23,7 +24,7 @@ PatchData make_patch(Job& job, const View& before, const View& after, const Regi
 }
 
 PatchData beside(Job& job, const View& array, PatchData patch) {
-  const Array there = is_on_host(array) ? job.fetch(patch.storage) : job.bring(patch.storage);
+  const Array there = is_on_host(array) ? job.to_host(patch.storage) : job.to_device(patch.storage);
   if (there.owner()) patch.storage = there;
   return patch;
 }
@@ -56,7 +57,7 @@ void replace_values(Job& job, const View& working, const View& array, const Patc
 }
 
 Array workplace(Job& job, const View& array) {
-  return is_on_host(array) ? Array(array, nullptr) : job.bring(array);
+  return is_on_host(array) ? Array(array, nullptr) : job.to_device(array);
 }
 
 void warm_up(Job& job, DType dtype) {

@@ -5,9 +5,9 @@
 
 #include "core/axes.hpp"
 #include "core/shape.hpp"
-#include "ops/diff/engine.hpp"
 #include "kernels/diff_index.hpp"
 #include "kernels/diff_voxels.hpp"
+#include "ops/diff/engine.hpp"
 
 namespace voxpace::diff_detail::device {
 namespace {
@@ -99,7 +99,7 @@ class DeviceComparison final : public Comparison {
     sums_ = allocate_structs<Totals>(job, sections_);
     job.launch({kernels::diff_index, "diff_sum_sections", group_size}, {.tiles = sections_}, counts_, sums_,
                tiles_);
-    const Array sums = job.fetch(sums_);
+    const Array sums = job.to_host(sums_);
     for (i64 section = 0; section < sections_; ++section) totals_ += sums.data<Totals>()[section];
   }
 
@@ -148,7 +148,7 @@ i64 count_mismatches(Job& job, const View& array, const PatchData& patch, Side s
   const Walk walk(array, array);
   job.launch(walk.kernel("diff_check"), walk.over_dirty_tiles(patch.totals, share), array,
              patch.dirty_tiles(), patch.words(), patch.values(side), mismatches, walk.table());
-  const Array fetched = job.fetch(mismatches);
+  const Array fetched = job.to_host(mismatches);
   return std::accumulate(fetched.data<u16>(), fetched.data<u16>() + fetched.size(), i64{0});
 }
 

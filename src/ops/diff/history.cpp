@@ -4,14 +4,14 @@
 #include <mutex>
 #include <utility>
 
-#include "storage/atomic_file.hpp"
-#include "storage/crc32.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "exec/slabs.hpp"
 #include "ops/diff/engine.hpp"
 #include "ops/diff/streaming.hpp"
 #include "ops/diff/timeline.hpp"
-#include "exec/slabs.hpp"
+#include "storage/atomic_file.hpp"
+#include "storage/crc32.hpp"
 
 namespace voxpace {
 namespace {
@@ -35,7 +35,7 @@ u32 checksum_of(Job& job, const View& array, u32 earlier = 0) {
   constexpr i64 slab_bytes = 16 * MiB;
   if (array.nbytes() <= slab_bytes) {
     job.progress().report();
-    const Array dense = job.fetch(array);
+    const Array dense = job.to_host(array);
     return crc32({dense.data(), static_cast<std::size_t>(dense.nbytes())}, earlier);
   }
   const i64 extent = array.shape()[0];

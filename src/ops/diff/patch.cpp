@@ -2,13 +2,13 @@
 
 #include <utility>
 
-#include "storage/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "exec/slabs.hpp"
 #include "ops/diff/engine.hpp"
 #include "ops/diff/patch_codec.hpp"
 #include "ops/diff/streaming.hpp"
-#include "exec/slabs.hpp"
+#include "storage/atomic_file.hpp"
 
 namespace voxpace {
 namespace {
@@ -47,7 +47,7 @@ Patch diff(const Context& context, const View& before, const View& after, const 
   const auto run = [&](const Context& attempt, const auto& make) {
     Job job(attempt, {after, before});
     PatchData patch = make(job, before, after, region, 1);
-    if (patch.totals.changes > 0) patch.storage = job.deliver(patch.storage, after);
+    if (patch.totals.changes > 0) patch.storage = job.copy_back(patch.storage, after);
     job.finish();
     return patch;
   };

@@ -2,8 +2,8 @@
 
 // The fields that describe an array and its changes, in patch and history files alike.
 
-#include "storage/container.hpp"
 #include "ops/diff/patch_data.hpp"
+#include "storage/container.hpp"
 
 namespace voxpace::diff_detail {
 

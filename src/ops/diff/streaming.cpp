@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "core/shape.hpp"
+#include "exec/slabs.hpp"
 #include "ops/diff/engine.hpp"
 #include "ops/diff/positions.hpp"
-#include "exec/slabs.hpp"
 
 namespace voxpace::diff_detail {
 namespace {
@@ -108,7 +108,7 @@ PatchData stream_patch(Job& job, const View& before, const View& after, const Re
                       is.shape(), {Dims::filled(is.rank(), 0), is.shape()}, c_order(is.rank())};
                   PatchData found = make_patch(slab_job, was, is, whole, 1);
                   if (found.totals.changes == 0) return;
-                  found.storage = slab_job.fetch(found.storage);
+                  found.storage = slab_job.to_host(found.storage);
                   pieces.push_back({first, first + is.size(), std::move(found)});
                 });
 

@@ -2,8 +2,8 @@
 
 // The costs of every displacement in a window, which both public operations compute.
 
-#include "runtime/job.hpp"
 #include "ops/measure/labels/prepared.hpp"
+#include "runtime/job.hpp"
 
 namespace voxpace::flow_detail {
 

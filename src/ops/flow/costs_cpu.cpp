@@ -26,7 +26,7 @@ void convert(const T* source, Working* target, i64 count) {
 
 /// A frame in its working type, as a view into a larger one that repeats its edge pixels.
 Array padded(Job& job, const View& frame, i64 margin_y, i64 margin_x) {
-  const Array dense = job.bring_dense(frame);
+  const Array dense = job.to_device_dense(frame);
   const DType dtype = visit_dtype(frame.dtype(), []<class T>(T) { return dtype_of<WorkingType<T>>; });
   const i64 height = frame.shape()[0];
   const i64 width = frame.shape()[1];

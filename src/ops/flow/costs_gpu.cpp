@@ -1,5 +1,5 @@
-#include "ops/flow/costs.hpp"
 #include "kernels/flow_costs.hpp"
+#include "ops/flow/costs.hpp"
 
 namespace voxpace::flow_detail {
 namespace {
@@ -82,7 +82,7 @@ bool costs_on_gpu(Job& job, const FramePair& frames, const View& rows, i64 borde
   job.launch(kernel("flow_finish_costs", dtype),
              {.tiles = ceil_div(costs.size(), i64{TILE_QUADS} * TOTALS_PER_ITEM)}, costs, lows, peaks,
              overflow, costs.size());
-  return !may_overflow(dtype) || *job.fetch(overflow).data<u32>() == 0;
+  return !may_overflow(dtype) || *job.to_host(overflow).data<u32>() == 0;
 }
 
 }  // namespace voxpace::flow_detail

@@ -1,8 +1,8 @@
 #include "core/shape.hpp"
+#include "exec/slabs.hpp"
 #include "ops/flow/costs.hpp"
 #include "ops/flow/segments.hpp"
 #include "ops/flow/streaming.hpp"
-#include "exec/slabs.hpp"
 #include "ops/measure/labels/prepared.hpp"
 #include "voxpace/flow.hpp"
 
@@ -29,8 +29,8 @@ void check_costs_fit(Job& job, const FramePair& frames, const LabelsRef& labels,
 
 void compute(Job& job, const FramePair& frames, const PreparedLabels& labels, i64 border, const View& costs) {
   const Array rows = labels.rows(job, preparation_share(job));
-  const Array a = job.bring(frames.a);
-  const Array b = job.bring(frames.b);
+  const Array a = job.to_device(frames.a);
+  const Array b = job.to_device(frames.b);
   const double share = 1 - 2 * preparation_share(job);
   const bool fits =
       job.on_gpu() ? costs_on_gpu(job, {a, b}, rows, border, costs, share)
@@ -57,7 +57,7 @@ SegmentCosts segment_costs(const Context& context, const View& a, const View& b,
     check_costs_fit(job, frames, labels, prepared.count(), options.radius);
     const Array costs = job.allocate(cost_dtype(a.dtype()), shape_of_costs(prepared.count(), options.radius));
     compute(job, frames, prepared, options.border, costs);
-    SegmentCosts found{job.deliver(own_ids(job, prepared), a), job.deliver(costs, a)};
+    SegmentCosts found{job.copy_back(own_ids(job, prepared), a), job.copy_back(costs, a)};
     job.finish();
     return found;
   };

@@ -93,7 +93,7 @@ void propagate_nan(Job& job, const FramePair& frames, const Segments& segments, 
 }
 
 Array on_host(Job& job, const View& view) {
-  return view.memory() == Memory::host ? job.fetch(view) : job.part(0).to_host(view);
+  return view.memory() == Memory::host ? job.to_host(view) : job.part(0).to_host(view);
 }
 
 /// The rows are needed on the host, so labels that are there never go to the device.
@@ -121,8 +121,8 @@ SegmentFlow find_flow(Job& job, const FramePair& given, const Array& ids, const 
   for_each_index(job, rows.image.size(), 2, [&](i64 pixel) {
     field.data<Motion>()[pixel] = solution.motions[rows.image.data<i32>()[pixel]];
   });
-  SegmentFlow flow{job.deliver(ids, given.a), job.deliver(vectors, given.a), job.deliver(field, given.a),
-                   job.deliver(reliable, given.a)};
+  SegmentFlow flow{job.copy_back(ids, given.a), job.copy_back(vectors, given.a),
+                   job.copy_back(field, given.a), job.copy_back(reliable, given.a)};
   job.finish();
   return flow;
 }

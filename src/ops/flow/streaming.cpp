@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
-#include "ops/flow/segments.hpp"
 #include "exec/slabs.hpp"
+#include "ops/flow/segments.hpp"
 
 namespace voxpace::flow_detail {
 namespace {
@@ -41,7 +41,7 @@ SegmentCosts costs_of_slab(Job& job, const FramePair& frames, const View& labels
   job.copy(prepared.rows(job), counted.of(rows));
   const Array costs = job.allocate(cost_dtype(frames.a.dtype()), shape_of_costs(prepared.count(), radius));
   if (!costs_on_gpu(job, frames, rows, 0, costs, 1)) fail_as_overflow(frames.a.dtype());
-  return {prepared.ids(), job.fetch(costs)};
+  return {prepared.ids(), job.to_host(costs)};
 }
 
 /// Where `ids` has the id at `index` of `some`.

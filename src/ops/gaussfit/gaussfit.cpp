@@ -4,8 +4,8 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "ops/gaussfit/search.hpp"
 #include "exec/slabs.hpp"
+#include "ops/gaussfit/search.hpp"
 
 namespace voxpace {
 namespace {
@@ -86,7 +86,7 @@ GaussFitPartial search_resident(const Context& context, const Plan& plan, const 
   if (chunk.dtype() == DType::float64) job.require_float64("gaussfit of float64");
   job.require_int64_atomics("gaussfit");
   if (job.on_gpu() && chunk.memory() == Memory::host) require_room_to_search(job, chunk);
-  const Array data = job.bring(chunk);
+  const Array data = job.to_device(chunk);
   Lines lines = all_lines(data);
   const i64 total = lines.count;
   i64 most = (i64{1} << FIT_INDEX_BITS) / plan.model.length;

@@ -4,9 +4,9 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "ops/gaussfit/search.hpp"
 #include "kernels/gaussfit_coadd.hpp"
 #include "kernels/gaussfit_search.hpp"
+#include "ops/gaussfit/search.hpp"
 
 namespace voxpace::gaussfit_detail {
 namespace {
@@ -142,12 +142,12 @@ class Search {
       // The usual few fits come with the tally.
       constexpr i64 usual_fits = 256;
       const auto fetch = [&](i64 count) {
-        return job_.fetch(output.sliced(0, 0, tally_bytes + count * fit_bytes));
+        return job_.to_host(output.sliced(0, 0, tally_bytes + count * fit_bytes));
       };
-      fits = fetch(std::min(capacity, usual_fits));
+      fits = to_host(std::min(capacity, usual_fits));
       std::memcpy(&tally, fits.data(), sizeof(tally));
       if (tally.fits > capacity) continue;
-      if (tally.fits > usual_fits) fits = fetch(tally.fits);
+      if (tally.fits > usual_fits) fits = to_host(tally.fits);
       return {.fits = sorted(job_, {reinterpret_cast<const Fit*>(fits.data() + tally_bytes), tally.fits},
                              lines_.count * plan_.model.length),
               .skipped_lines = tally.skipped_lines};

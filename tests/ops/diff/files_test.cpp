@@ -1,9 +1,9 @@
 #include <cstring>
 #include <fstream>
 
-#include "storage/crc32.hpp"
-#include "storage/container.hpp"
 #include "ops/diff/reference.hpp"
+#include "storage/container.hpp"
+#include "storage/crc32.hpp"
 #include "support/devices.hpp"
 #include "voxpace/history.hpp"
 #include "voxpace/patch.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ops/diff/reference.hpp"
 #include "io/image.hpp"
+#include "ops/diff/reference.hpp"
 #include "support/devices.hpp"
 
 namespace voxpace::test {

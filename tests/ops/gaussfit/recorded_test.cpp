@@ -4,8 +4,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "ops/gaussfit/reference.hpp"
 #include "io/image.hpp"
+#include "ops/gaussfit/reference.hpp"
 #include "support/devices.hpp"
 
 namespace voxpace::test {

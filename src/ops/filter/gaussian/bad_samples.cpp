@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "ops/filter/gaussian/passes.hpp"
 #include "kernels/gaussian_bad_samples.hpp"
+#include "ops/filter/gaussian/passes.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
@@ -103,7 +103,7 @@ class CarefulFilter {
       survey = M::merge_surveys(index == tile * samples_per_tile() ? nothing : survey, M::survey_of(value));
     };
     for_each("gaussian_mark", visit, values_, marks_, surveys);
-    const Array fetched = job_.fetch(surveys);
+    const Array fetched = job_.to_host(surveys);
     for (i64 tile = 0; tile < tiles(); ++tile)
       running = M::merge_surveys(running, fetched.data<Survey>()[tile]);
     return running;

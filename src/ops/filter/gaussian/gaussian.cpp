@@ -2,8 +2,8 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "ops/filter/gaussian/filtering.hpp"
 #include "exec/slabs.hpp"
+#include "ops/filter/gaussian/filtering.hpp"
 
 namespace voxpace {
 namespace {
@@ -29,7 +29,7 @@ Array gaussian(const Context& context, const View& input, const GaussianOptions&
     require_precision(job, plan, input.dtype());
     Array result = job.allocate(plan.result, input.shape());
     filter_into(job, plan, input, result);
-    result = job.deliver(result, input);
+    result = job.copy_back(result, input);
     job.finish();
     return result;
   };

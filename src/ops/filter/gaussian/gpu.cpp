@@ -58,7 +58,7 @@ View GpuEngine::carries(i64 count, const PassArrays& pass) {
   return carries_;
 }
 
-bool GpuEngine::met_bad_samples() { return *job_.fetch(alarm_).data<u32>() != 0; }
+bool GpuEngine::met_bad_samples() { return *job_.to_host(alarm_).data<u32>() != 0; }
 
 bool GpuEngine::has_packs(const View& view, Operand operand, const Axis& line, const Axes& others) const {
   const auto steps_by_packs = [&](const Axis& axis) {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
 
-#include "ops/filter/gaussian/gpu.hpp"
 #include "kernels/gaussian_plane.hpp"
 #include "kernels/gaussian_wide.hpp"
+#include "ops/filter/gaussian/gpu.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/filter/gaussian/gpu.hpp"
 #include "kernels/gaussian_chain.hpp"
 #include "kernels/gaussian_pieces.hpp"
+#include "ops/filter/gaussian/gpu.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {

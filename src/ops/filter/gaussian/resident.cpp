@@ -12,7 +12,7 @@ void filter_arranged(Job& job, const Plan& plan, const View& input, const View& 
     job.copy(input, out, 1);
     return;
   }
-  const Array data = job.bring(input);
+  const Array data = job.to_device(input);
   const auto engine = job.on_gpu() ? gpu_engine(job, plan.real) : cpu_engine(job, plan.real);
   const bool watches = is_float(input.dtype()) && !plan.filters.empty();
   if (is_ordinary_sample(plan.outside) && run_passes(job, *engine, plan, data, out, watches, 1)) return;

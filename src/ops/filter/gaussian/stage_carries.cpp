@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "exec/slabs.hpp"
 #include "ops/filter/gaussian/gpu.hpp"
 #include "ops/filter/gaussian/passes.hpp"
 #include "ops/filter/gaussian/stages.hpp"
-#include "exec/slabs.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
@@ -122,7 +122,7 @@ class CarryStream {
           };
           const Array result = job.allocate(tails_.dtype(), data[0].shape());
           run_step(job, CarryStep::chain, lines_of(grid_), data[0], result);
-          job.copy(job.fetch(result).sliced(axis, end_samples - tails_.shape()[axis], end_samples),
+          job.copy(job.to_host(result).sliced(axis, end_samples - tails_.shape()[axis], end_samples),
                    lines_of(tails_.shape()).of(tails_));
           job.finish();
         });

@@ -1,10 +1,10 @@
 #include <algorithm>
 
+#include "exec/slabs.hpp"
 #include "ops/filter/gaussian/filtering.hpp"
 #include "ops/filter/gaussian/gpu.hpp"
 #include "ops/filter/gaussian/passes.hpp"
 #include "ops/filter/gaussian/stages.hpp"
-#include "exec/slabs.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {

@@ -198,7 +198,7 @@ class StreamedFilter {
     const Context context = on_host(whole);
     Job host(context, {});
     const Array result(out_.dtype(), out_.shape());
-    filter_with_bad_samples(host, *cpu_engine(host, plan_.real), plan_, host.bring(input_), result,
+    filter_with_bad_samples(host, *cpu_engine(host, plan_.real), plan_, host.to_device(input_), result,
                             [&](const Plan& plan, const View& part, const View& filtered, double share) {
                               run_stages(plan, part, filtered, false, whole * share);
                               host.progress().advance(share);

@@ -2,8 +2,8 @@
 
 // Findings and prepared labels as bytes, for another process. They are not meant to be kept.
 
-#include "storage/container.hpp"
 #include "ops/measure/labels/findings.hpp"
+#include "storage/container.hpp"
 
 namespace voxpace::labels_detail {
 

@@ -53,8 +53,8 @@ void Collector::add(const Findings& part, const Section& planes) {
   }
 }
 
-Findings Collector::finish(Lookout lookout) && {
-  const Numbering numbering = ids_.sorted(all_.query.id_type, lookout);
+Findings Collector::finish(CancelCheck cancel_check) && {
+  const Numbering numbering = ids_.sorted(all_.query.id_type, cancel_check);
   all_.ids = numbering.ids;
   const auto sort_rows = [&]<class Record>(const Record&, i64 width, std::vector<Record>& records) {
     std::vector<Record> sorted(records.size());

@@ -12,7 +12,7 @@ class Collector {
 
   /// `planes` is the section of the leading axes that the part has.
   void add(const Findings& part, const Section& planes);
-  Findings finish(Lookout lookout = {}) &&;
+  Findings finish(CancelCheck cancel_check = {}) &&;
 
  private:
   /// The rows are in order of arrival until the end.

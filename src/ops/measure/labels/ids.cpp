@@ -43,7 +43,7 @@ void check_whole_numbers(DType dtype, std::span<const u64> keys) {
   }
 }
 
-Numbering number_keys(DType dtype, std::span<const u64> keys, Lookout lookout) {
+Numbering number_keys(DType dtype, std::span<const u64> keys, CancelCheck cancel_check) {
   const u64 flip = sorting_flip(dtype);
   const Array ids(id_type_of(dtype), {std::ssize(keys)});
   const std::span id_of(ids.data<u64>(), keys.size());
@@ -65,14 +65,14 @@ Numbering number_keys(DType dtype, std::span<const u64> keys, Lookout lookout) {
   std::vector<std::pair<u64, std::size_t>> order(keys.size());
   for (std::size_t i = 0; i < keys.size(); ++i) order[i] = {id_of[i] ^ flip, i};
   std::ranges::sort(order, [&](const auto& a, const auto& b) {
-    lookout.step();
+    cancel_check.step();
     return a.first < b.first;
   });
   i32 count = 0;
   for (const auto& [flipped, index] : order) {
     if (count == 0 || id_of[count - 1] != (flipped ^ flip)) id_of[count++] = flipped ^ flip;
     rows[index] = count - 1;
-    lookout.step();
+    cancel_check.step();
   }
   return {ids.sharing(ids.sliced(0, 0, count)), std::move(rows)};
 }

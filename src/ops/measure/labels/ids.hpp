@@ -30,7 +30,7 @@ struct Numbering {
 };
 
 /// Numbers the keys of labels of this type, which have passed both checks.
-Numbering number_keys(DType dtype, std::span<const u64> keys, Lookout lookout = {});
+Numbering number_keys(DType dtype, std::span<const u64> keys, CancelCheck cancel_check = {});
 
 /// Numbers the ids of many parts of an image in order of arrival.
 class IdRegister {
@@ -39,8 +39,8 @@ class IdRegister {
   std::vector<i32> enter(const View& ids);
   i64 size() const { return std::ssize(numbers_.keys()); }
   /// All the ids, and for each number its row among them.
-  Numbering sorted(DType id_type, Lookout lookout) const {
-    return number_keys(id_type, numbers_.keys(), lookout);
+  Numbering sorted(DType id_type, CancelCheck cancel_check) const {
+    return number_keys(id_type, numbers_.keys(), cancel_check);
   }
 
  private:

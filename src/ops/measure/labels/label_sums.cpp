@@ -60,20 +60,20 @@ LabelSums label_sums(const Context& context, const View& values, const LabelsRef
   const Chunk image{labels, values};
   const Query query = query_of(image, labels.shape(), options);
   const auto deliver = [&](Job& job, const Array& ids, const Array& sums) {
-    LabelSums result{job.deliver(ids, values), job.deliver(sums, values)};
+    LabelSums result{job.copy_back(ids, values), job.copy_back(sums, values)};
     job.finish();
     return result;
   };
   const auto resident = [&](const Context& attempt) {
     Job job(attempt, {values, labels.pixels()});
     const auto [ids, sums] = add_up(job, query, image);
-    return deliver(job, ids,
-                   sums.is_dense() ? sums.sharing(sums.reshaped(sums.shape())) : job.bring_dense(sums));
+    return copy_back(job, ids,
+                     sums.is_dense() ? sums.sharing(sums.reshaped(sums.shape())) : job.to_device_dense(sums));
   };
   return resident_or_streamed(context, image.is_partly_on_host(), resident, [&](const Context& attempt) {
     Job job(attempt, {values, labels.pixels()});
     const auto [ids, sums] = sums_of(examine_in_slabs(job, query, image));
-    return deliver(job, ids, sums);
+    return copy_back(job, ids, sums);
   });
 }
 

@@ -51,7 +51,7 @@ Array count_on_gpu(Job& job, const Scene& scene, const Round& round) {
       scene.keys, scene.values, scene.pixels_without_positions().table(), scene.keys.size(), scene.planes,
       scene.plane_stride, table.entries, table.rows, table.bits, job.upload<Bracket>(round.brackets),
       round.bin_bits, bins);
-  return job.fetch(bins);
+  return job.to_host(bins);
 }
 
 /// Threads get histograms of their own as far as there is room.

@@ -5,7 +5,7 @@
 namespace voxpace {
 
 PreparedLabels::PreparedLabels(Job& job, const LabelsRef& labels, Unread /*tag*/)
-    : keys_(job.bring(labels.pixels())), keys_are_rows_(labels.prepared() != nullptr) {
+    : keys_(job.to_device(labels.pixels())), keys_are_rows_(labels.prepared() != nullptr) {
   if (keys_are_rows_) ids_ = labels.prepared()->ids();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/job.hpp"
 #include "ops/measure/labels/key_map.hpp"
+#include "runtime/job.hpp"
 #include "voxpace/labels.hpp"
 
 namespace voxpace {

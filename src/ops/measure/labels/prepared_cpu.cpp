@@ -36,21 +36,21 @@ void PreparedLabels::find_ids_on_cpu(Job& job, double share) {
                    check_label_count(std::ssize(mine.keys()));
                  });
 
-  Lookout lookout(job.progress());
+  CancelCheck cancel_check(job.progress());
   KeyMap& all = seen.front();
   for (const KeyMap& other : std::span(seen).subspan(1)) {
     for (const u64 key : other.keys()) {
       all.insert(key);
-      lookout.step();
+      cancel_check.step();
     }
     check_label_count(std::ssize(all.keys()));
   }
-  const Numbering numbering = number_keys(keys_.dtype(), all.keys(), lookout);
+  const Numbering numbering = number_keys(keys_.dtype(), all.keys(), cancel_check);
   ids_ = numbering.ids;
   has_ids_ = true;
   for (std::size_t i = 0; i < all.keys().size(); ++i) {
     host_table_.insert(all.keys()[i], numbering.rows[i]);
-    lookout.step();
+    cancel_check.step();
   }
 }
 

@@ -81,7 +81,7 @@ void PreparedLabels::open_table(Job& job, i32 bits) {
 }
 
 bool PreparedLabels::read_table(Job& job) {
-  const Array entries = job.fetch(device_table_.entries);
+  const Array entries = job.to_host(device_table_.entries);
   const TableContents found =
       entries.dtype() == DType::uint64 ? contents_of<u64>(entries) : contents_of<u32>(entries);
   check_whole_numbers(keys_.dtype(), found.keys);
@@ -89,7 +89,7 @@ bool PreparedLabels::read_table(Job& job) {
   check_label_count(is_beyond_all_tables ? most_labels + 1 : std::ssize(found.keys));
   if (found.is_full) return false;
 
-  const Numbering numbering = number_keys(keys_.dtype(), found.keys, Lookout(job.progress()));
+  const Numbering numbering = number_keys(keys_.dtype(), found.keys, CancelCheck(job.progress()));
   std::vector<i32> rows(static_cast<std::size_t>(entries.size()), -1);
   for (std::size_t i = 0; i < found.slots.size(); ++i) rows[found.slots[i]] = numbering.rows[i];
   device_table_.rows = job.upload<i32>(rows);
@@ -121,7 +121,7 @@ void PreparedLabels::write_rows_on_gpu(Job& job, const View& rows, double share)
               .dearest = dearest_lookups,
               .order = gpu::Order::shuffled_if_cut,
               .share = share},
-             job.bring_dense(keys_), rows.size(), table.entries, table.rows, table.bits, rows);
+             job.to_device_dense(keys_), rows.size(), table.entries, table.rows, table.bits, rows);
 }
 
 }  // namespace voxpace

@@ -34,7 +34,7 @@ Scene::Scene(Job& job, const PreparedLabels& prepared, const std::optional<View>
   if (given_values) {
     const int leading = given_values->rank() - rank;
     leading_shape = Dims(given_values->shape().begin(), given_values->shape().begin() + leading);
-    values = job.bring(*given_values);
+    values = job.to_device(*given_values);
     values = values.sharing(counted.of(values));
 
     // Kernels step through the planes with one stride, so leading axes that do not join up cost a copy.
@@ -44,7 +44,7 @@ Scene::Scene(Job& job, const PreparedLabels& prepared, const std::optional<View>
       order = memory_order(leading_shape, strides);
       return permuted(Axes(leading_shape, {strides}), order).collapsed();
     };
-    if (joined_planes().size() > 1) values = job.bring_dense(values);
+    if (joined_planes().size() > 1) values = job.to_device_dense(values);
     plane_stride = joined_planes().take_fastest().stride[0];
     leading_steps = leading_shape;
     for (int i = leading - 1; i >= 0; --i) {

@@ -182,7 +182,7 @@ Findings examine_in_slabs(Job& job, const Query& query, const Chunk& chunk) {
                    if (slab.values) of_slab.leading_shape = planes.shape;
                    collector.add(examine(part, of_slab, slab), slab.values ? planes : every_plane(query));
                  });
-  Findings findings = std::move(collector).finish(Lookout(job.progress()));
+  Findings findings = std::move(collector).finish(CancelCheck(job.progress()));
 
   if (has_medians) {
     findings.medians = find_medians(
@@ -212,7 +212,7 @@ NumberedPixels number_in_slabs(Job& job, const View& labels) {
         renumber(part, own_rows, ids.enter(prepared.ids()));
         part.copy(own_rows, target);
       });
-  const Numbering numbering = ids.sorted(id_type_of(labels.dtype()), Lookout(job.progress()));
+  const Numbering numbering = ids.sorted(id_type_of(labels.dtype()), CancelCheck(job.progress()));
   if (!std::ranges::is_sorted(numbering.rows)) renumber(job, rows, numbering.rows);
   return {numbering.ids, rows};
 }

@@ -122,7 +122,7 @@ class Summer {
                 i32{rough_sums.size() > 0}, sums.strides()[0] / size_of(sums.dtype()));
 
     if (dtype_ != DType::float64 && !checks_overflow_) return true;
-    const Array header = job_.fetch(words.sliced(0, 0, LEDGER_HEADER_WORDS));
+    const Array header = job_.to_host(words.sliced(0, 0, LEDGER_HEADER_WORDS));
     if (const u64 overflowed = header.data<u64>()[LEDGER_OVERFLOWED]; overflowed != 0)
       fail_with_overflow(rows_, static_cast<i64>(~overflowed), sums.dtype());
     return header.data<u64>()[LEDGER_SPILLED] == 0;

@@ -108,7 +108,7 @@ Posted post_scene(Job& job, const Scene& scene, const Wanted& wanted, Ledger::Ra
 
 bool has_spilled(Job& job, const Scene& scene, const Posted& posted) {
   return scene.values.dtype() == DType::float64 &&
-         *job.fetch(posted.words.indexed(0, LEDGER_SPILLED)).data<u64>() != 0;
+         *job.to_host(posted.words.indexed(0, LEDGER_SPILLED)).data<u64>() != 0;
 }
 
 /// `rows` has the row of the labels for each row of the ledger, unless they are the same.

@@ -37,8 +37,8 @@ Extremes allocate(Job& job, const Reduction& reduction, const Dims& shape) {
   return arrays;
 }
 
-Extremes deliver(Job& job, const Reduction& reduction, Extremes result, const View& input) {
-  for (const Part& part : parts(reduction)) result.*part.array = job.deliver(result.*part.array, input);
+Extremes copy_back(Job& job, const Reduction& reduction, Extremes result, const View& input) {
+  for (const Part& part : parts(reduction)) result.*part.array = job.copy_back(result.*part.array, input);
   job.finish();
   return result;
 }
@@ -64,7 +64,7 @@ void reduce(Job& job, const View& input, const Reduction& reduction, const Extre
   const auto engine = engine_for(job, reduction);
   const i64 outputs = result.min.size();
   if (outputs == 0) return;
-  const Array data = job.bring(input);
+  const Array data = job.to_device(input);
   std::vector<Sweep> sweeps = engine->plan(data);
   const i64 slots = assign_slots(sweeps, outputs);
   const Extremes partials = slots == 1 ? result : allocate(job, reduction, {slots, outputs});
@@ -76,7 +76,7 @@ Extremes reduce_resident(const Context& context, const View& input, const Reduct
   Job job(context, {input});
   Extremes result = allocate(job, reduction, reduction.result_shape);
   reduce(job, input, reduction, result);
-  return deliver(job, reduction, std::move(result), input);
+  return copy_back(job, reduction, std::move(result), input);
 }
 
 /// Reduces a host array slab by slab, and merges on the host those that share their lines.
@@ -179,7 +179,7 @@ Extremes minmax_merge(const Context& context, const Extremes& a, const Extremes&
   }
   Extremes result = allocate(job, reduction, reduction.result_shape);
   merge_slots(job, *engine_for(job, reduction), reduction, partials, 2, result);
-  return deliver(job, reduction, std::move(result), a.min);
+  return copy_back(job, reduction, std::move(result), a.min);
 }
 
 }  // namespace voxpace

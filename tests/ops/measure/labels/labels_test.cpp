@@ -33,7 +33,8 @@ TEST(LabelSorting, CanBeCancelled) {
   std::iota(keys.rbegin(), keys.rend(), 0);
   const std::function<bool(double)> refuse = [](double) { return false; };
   const Progress progress(refuse);
-  EXPECT_TRUE(throws<Cancelled>([&] { labels_detail::number_keys(DType::int64, keys, Lookout(progress)); }));
+  EXPECT_TRUE(
+      throws<Cancelled>([&] { labels_detail::number_keys(DType::int64, keys, CancelCheck(progress)); }));
 }
 
 TEST_P(LabelIds, AreNumberedInOrderForAnyTypeAndLayout) {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "storage/crc32.hpp"
 #include "ops/measure/labels/reference.hpp"
 #include "ops/measure/labels/support.hpp"
+#include "storage/crc32.hpp"
 #include "support/devices.hpp"
 
 namespace voxpace::test {
