@@ -40,7 +40,7 @@ Colour colour_of(double u, double v, double saturation) {
 }  // namespace
 
 Array picture_of_flow(const View& field) {
-  const std::span<const f32> values = field.elements<f32>();
+  const std::span<const f32> values = field.elements<const f32>();
   const auto length_at = [&](i64 pixel) { return std::hypot(values[2 * pixel], values[2 * pixel + 1]); };
   const i64 width = field.shape()[1];
   const i64 pixels = field.size() / 2;

@@ -18,7 +18,7 @@ void print(const Json& value) {
 Json scalar(const View& array) {
   if (array.size() == 0) return nullptr;
   return visit_dtype(array.dtype(), [&]<class T>(T) {
-    const T value = *array.data<T>();
+    const T value = *array.data<const T>();
     // JSON has no number for these, but Python's float and JavaScript's Number read the words.
     if (std::isinf(static_cast<double>(value)))
       return Json(value == std::numeric_limits<T>::infinity() ? "Infinity" : "-Infinity");

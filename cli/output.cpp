@@ -61,7 +61,7 @@ void flush_output() {
 
 std::string element_text(const View& array, i64 index) {
   return visit_dtype(array.dtype(), [&]<class T>(T) {
-    const T value = array.data<T>()[index];
+    const T value = array.data<const T>()[index];
     if constexpr (std::is_floating_point_v<T>) {
       // Readers parse float64, so a float32 is written as the float64 that equals it.
       return std::isnan(value) ? std::string("nan") : fmt::format("{}", static_cast<double>(value));

@@ -15,7 +15,7 @@ constexpr i64 rgb = 3;
 std::vector<double> values_of(const View& view) {
   const Array dense = Context().to_host(view);
   return visit_dtype(dense.dtype(), [&]<class T>(T) {
-    return std::vector<double>(dense.data<T>(), dense.data<T>() + dense.size());
+    return std::vector<double>(dense.data<const T>(), dense.data<const T>() + dense.size());
   });
 }
 

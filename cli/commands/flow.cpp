@@ -35,7 +35,7 @@ Table table_of(const SegmentFlow& flow) {
 
 void print_error(const View& field, const View& truth) {
   const std::span<const f32> found = field.elements<f32>();
-  const std::span<const f32> right = truth.elements<f32>();
+  const std::span<const f32> right = truth.elements<const f32>();
   double sum = 0;
   i64 known = 0;
   for (std::size_t i = 0; i < right.size(); i += 2) {
@@ -100,7 +100,7 @@ class Flow final : public Command {
       fail("{} has shape {}, but {} has shape {}", truth_.string(), to_string(truth.shape()), first_.string(),
            to_string(frame));
     }
-    const std::span<const f32> values = truth.elements<f32>();
+    const std::span<const f32> values = truth.elements<const f32>();
     if (std::all_of(values.begin(), values.end(), [](f32 value) { return std::isnan(value); }))
       fail("{} has no known vector to compare with", truth_.string());
     return truth;

@@ -15,9 +15,21 @@ namespace voxpace {
 /// The kind of memory that holds an array.
 enum class Memory : std::uint8_t { host, cuda, opencl };
 
-/// Describes an array without owning it: a place, an element type, a shape and strides in bytes.
+/// The elements of a temporary array, whose memory lives as long as this does.
+template <class T>
+class OwningSpan : public std::span<T> {
+ public:
+  OwningSpan(std::span<T> elements, std::shared_ptr<void> owner)
+      : std::span<T>(elements), owner_(std::move(owner)) {}
+
+ private:
+  std::shared_ptr<void> owner_;
+};
+
+/// Describes an array: a place, an element type, a shape and strides in bytes.
 ///
 /// Strides may be negative, zero or unaligned. A view made from a pointer to const is read-only.
+/// A view of an Array, or of any slice of one, keeps its memory alive. A view of a pointer does not.
 class View {
  public:
   /// An empty one-dimensional view.
@@ -54,20 +66,35 @@ class View {
   /// Whether the elements lie in C order with no gaps.
   bool is_dense() const;
 
+  /// What keeps the memory alive; null if that is up to the caller.
+  const std::shared_ptr<void>& owner() const { return owner_; }
+
   /// The address of the element whose coordinates are all 0, in host or CUDA memory.
+  /// Throws ValueError if the view is read-only and T is not const.
   template <class T = std::byte>
   T* data() const {
+    if (!std::is_const_v<T> && read_only_) refuse_to_write();
     return reinterpret_cast<T*>(static_cast<std::byte*>(base_) + offset_);
   }
 
-  /// The elements of a dense host array of T. Throws for any other array.
+  /// The same address, for reading.
+  const std::byte* bytes() const { return data<const std::byte>(); }
+
+  /// The elements of a dense host array of T, which must be const if the view is read-only. Throws otherwise.
   template <class T>
-  std::span<T> elements() const {
+  std::span<T> elements() const& {
     require_dense_host(dtype_of<T>);
     return {data<T>(), static_cast<std::size_t>(size_)};
   }
+  template <class T>
+  OwningSpan<T> elements() const&& {
+    return {elements<T>(), owner_};
+  }
 
-  /// Rows (the last axis) start `pitch` bytes apart, as from cudaMallocPitch.
+  /// Rows start `pitch` bytes apart, as from cudaMallocPitch. `row_axis` is the axis that counts the rows:
+  /// 0 for a colour image of shape {height, width, 3}, and 1 for a volume of {depth, height, width}.
+  View with_pitch(std::int64_t pitch, int row_axis) const;
+  /// The same where a row is the last axis. Throws ValueError if the shape could be that of a colour image.
   View with_pitch(std::int64_t pitch) const;
   View with_strides(const Dims& strides) const;
   /// The same memory read in any other way, starting `shift` bytes from this view's first element.
@@ -85,6 +112,8 @@ class View {
   View reshaped(const Dims& shape) const;
 
  private:
+  friend class Array;
+
   template <class T>
   static View over(Memory memory, T* data, const Dims& shape) {
     View view(memory, const_cast<std::remove_const_t<T>*>(data), dtype_of<T>, shape);
@@ -93,7 +122,9 @@ class View {
   }
 
   void require_dense_host(DType dtype) const;
+  [[noreturn]] static void refuse_to_write();
 
+  std::shared_ptr<void> owner_;
   void* base_ = nullptr;
   std::int64_t offset_ = 0;
   std::int64_t size_ = 0;
@@ -104,7 +135,7 @@ class View {
   bool read_only_ = false;
 };
 
-/// A view that keeps its memory alive. Copies share the memory.
+/// A view with memory of its own, which its copies and slices share.
 class Array : public View {
  public:
   Array() = default;
@@ -113,18 +144,13 @@ class Array : public View {
   Array(DType dtype, const Dims& shape);
 
   /// `view` stays valid for as long as `owner` lives.
-  Array(const View& view, std::shared_ptr<void> owner) : View(view), owner_(std::move(owner)) {}
+  Array(const View& view, std::shared_ptr<void> owner) : View(view) { owner_ = std::move(owner); }
 
   /// A dense host array of zeros.
   static Array zeros(DType dtype, const Dims& shape);
 
-  /// Another view of this array's memory that keeps it alive too: `a.sharing(a.flipped(0))`.
+  /// Another view of this array's memory, as an Array: `a.sharing(a.flipped(0))`.
   Array sharing(const View& view) const { return {view, owner_}; }
-
-  const std::shared_ptr<void>& owner() const { return owner_; }
-
- private:
-  std::shared_ptr<void> owner_;
 };
 
 }  // namespace voxpace

@@ -44,7 +44,7 @@ int get_buffer(PyObject* self, Py_buffer* buffer, int flags) {
   const auto sizes = [](const Dims& dims) {
     return reinterpret_cast<Py_ssize_t*>(const_cast<i64*>(dims.begin()));
   };
-  buffer->buf = array.data();
+  buffer->buf = const_cast<std::byte*>(array.bytes());  // the buffer has a flag of its own for const
   buffer->obj = Py_NewRef(self);
   buffer->len = array.nbytes();
   buffer->itemsize = size_of(array.dtype());
@@ -75,7 +75,7 @@ void bind_arrays(nb::module_& module) {
       .def_prop_ro("shape", &View::shape)
       .def_prop_ro("strides", &View::strides)
       .def_prop_ro("nbytes", &View::nbytes)
-      .def_prop_ro("address", [](const View& view) { return reinterpret_cast<std::uintptr_t>(view.data()); })
+      .def_prop_ro("address", [](const View& view) { return reinterpret_cast<std::uintptr_t>(view.bytes()); })
       .def_prop_ro("dtype", &View::dtype)
       .def_prop_ro("is_read_only", &View::is_read_only)
       .def_prop_ro("is_on_host", [](const View& view) { return view.memory() == Memory::host; });

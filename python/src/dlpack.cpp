@@ -112,7 +112,7 @@ nb::object produce(const Array& array, bool is_on_side_stream) {
   for (i64& stride : held->strides) stride /= size_of(array.dtype());
   const auto [device_type, device_number] = dlpack_device(array);
   Managed& managed = held->managed;
-  managed.tensor = {array.data(),
+  managed.tensor = {const_cast<std::byte*>(array.bytes()),  // as DLPack asks; a flag says what is read-only
                     device_type,
                     device_number,
                     array.rank(),

@@ -7,9 +7,10 @@
 
 namespace voxpace {
 
-Array::Array(DType dtype, const Dims& shape)
-    : owner_(allocate_host(checked_product(element_count(shape), size_of(dtype)))) {
-  View::operator=(View(Memory::host, owner_.get(), dtype, shape));
+Array::Array(DType dtype, const Dims& shape) {
+  std::shared_ptr<void> memory = allocate_host(checked_product(element_count(shape), size_of(dtype)));
+  View::operator=(View(Memory::host, memory.get(), dtype, shape));
+  owner_ = std::move(memory);
 }
 
 Array Array::zeros(DType dtype, const Dims& shape) {

@@ -13,7 +13,7 @@ Array dense_column(const View& column) {
   Array dense(column.dtype(), column.shape());
   const i64 size = size_of(column.dtype());
   for (i64 row = 0; row < column.size(); ++row) {
-    std::memcpy(dense.data() + row * size, column.data() + row * column.strides()[0],
+    std::memcpy(dense.data() + row * size, column.bytes() + row * column.strides()[0],
                 static_cast<std::size_t>(size));
   }
   return dense;

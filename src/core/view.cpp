@@ -33,6 +33,10 @@ void View::require_dense_host(DType dtype) const {
   }
 }
 
+void View::refuse_to_write() {
+  fail("the array is read-only: ask for const elements, as in elements<const float>(), or for bytes()");
+}
+
 View View::with_layout(DType dtype, const Dims& shape, const Dims& strides, std::int64_t shift) const {
   if (strides.size() != shape.size()) {
     fail("strides {} do not match shape {}", to_string(strides), to_string(shape));
@@ -53,13 +57,28 @@ View View::with_layout(DType dtype, const Dims& shape, const Dims& strides, std:
 
 View View::with_strides(const Dims& strides) const { return with_layout(dtype_, shape_, strides); }
 
-View View::with_pitch(std::int64_t pitch) const {
-  if (rank() < 2) fail("a pitch needs at least 2 dimensions, but the shape is {}", to_string(shape_));
-  const i64 row_bytes = shape_.back() * size_of(dtype_);
+View View::with_pitch(std::int64_t pitch, int row_axis) const {
+  row_axis = checked_axis(row_axis, rank());
+  const Dims row(shape_.begin() + row_axis + 1, shape_.end());
+  const i64 row_bytes = element_count(row) * size_of(dtype_);
   if (pitch < row_bytes) fail("pitch {} is less than the {} bytes of a row", pitch, row_bytes);
-  Dims strides = dense_strides(Dims(shape_.begin(), shape_.end() - 1), pitch);
-  strides.push_back(size_of(dtype_));
+  Dims strides = dense_strides(Dims(shape_.begin(), shape_.begin() + row_axis + 1), pitch);
+  for (const i64 stride : dense_strides(row, size_of(dtype_))) strides.push_back(stride);
   return with_strides(strides);
+}
+
+View View::with_pitch(std::int64_t pitch) const {
+  constexpr i64 most_colours = 4;
+  if (rank() < 2) fail("a pitch needs at least 2 dimensions, but the shape is {}", to_string(shape_));
+  const i64 width = shape_[rank() - 2];
+  const bool holds_two_axes = pitch >= width * shape_.back() * size_of(dtype_);
+  if (rank() > 2 && width > 1 && size_ > 0 && (shape_.back() <= most_colours || holds_two_axes)) {
+    fail(
+        "a row of shape {} could be its last axis or its last two: call with_pitch({}, {}) if the last axis "
+        "holds channels, and with_pitch({}, {}) if not",
+        to_string(shape_), pitch, rank() - 3, pitch, rank() - 2);
+  }
+  return with_pitch(pitch, rank() - 2);
 }
 
 View View::read_only() const {

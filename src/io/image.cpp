@@ -103,7 +103,7 @@ Image with_alpha_channel(const Image& keyed) {
   image.has_alpha = true;
   T* next = image.data.data<T>();
   for (i64 at = 0; at < keyed.data.size(); at += channels) {
-    const T* pixel = keyed.data.data<T>() + at;
+    const T* pixel = keyed.data.data<const T>() + at;
     next = std::copy_n(pixel, channels, next);
     *next++ = std::equal(key.begin(), key.end(), pixel) ? 0 : std::numeric_limits<T>::max();
   }
@@ -126,7 +126,7 @@ Image Image::in_colour() const {
   if (!spacing.empty()) image.spacing.push_back(no_step);
   image.has_alpha = any_alpha;
   u8* next = image.data.data<u8>();
-  for (const u8 index : data.elements<u8>())
+  for (const u8 index : data.elements<const u8>())
     next = std::copy_n(palette.at(index).begin(), shape.back(), next);
   return image;
 }
@@ -143,7 +143,7 @@ Image Image::in_eight_bits() const {
     return static_cast<u8>(std::min(std::lround(value * gain), 255L));
   };
   Image image = with_data(Array(DType::uint8, data.shape()));
-  std::ranges::transform(data.elements<u8>(), image.data.data<u8>(), widen);
+  std::ranges::transform(data.elements<const u8>(), image.data.data<u8>(), widen);
   for (const u16 level : transparent_colour) image.transparent_colour.push_back(widen(level));
   return image;
 }

@@ -49,7 +49,7 @@ struct Mapping {
 
 Array copy_of(const View& dense) {
   Array copy(dense.dtype(), dense.shape());
-  std::copy_n(dense.data(), dense.nbytes(), copy.data());
+  std::copy_n(dense.bytes(), dense.nbytes(), copy.data());
   return copy;
 }
 

@@ -145,7 +145,7 @@ Array scaled(const Array& stored, const nifti_image& fields) {
   const double intercept = fields.scl_inter;
   Array values(DType::float64, stored.shape());
   visit_dtype(stored.dtype(), [&]<class T>(T) {
-    std::transform(stored.data<T>(), stored.data<T>() + stored.size(), values.data<double>(),
+    std::transform(stored.data<const T>(), stored.data<const T>() + stored.size(), values.data<double>(),
                    [&](T value) { return static_cast<double>(value) * slope + intercept; });
   });
   return values;
@@ -157,18 +157,18 @@ std::optional<Array> unscaled(const Array& values, const nifti_image& fields) {
   Array stored(type_with_code(fields.datatype).dtype, values.shape());
   visit_dtype(stored.dtype(), [&]<class T>(T) {
     using Limits = std::numeric_limits<T>;
-    std::transform(
-        values.data<double>(), values.data<double>() + values.size(), stored.data<T>(), [&](double value) {
-          const double raw = (value - fields.scl_inter) / fields.scl_slope;
-          if (!Limits::is_integer) return static_cast<T>(raw);
-          const double whole = std::round(raw);
-          const bool fits =
-              whole >= static_cast<double>(Limits::min()) && whole < std::ldexp(1.0, Limits::digits);
-          return fits ? static_cast<T>(whole) : T{};
-        });
+    std::transform(values.data<const double>(), values.data<const double>() + values.size(), stored.data<T>(),
+                   [&](double value) {
+                     const double raw = (value - fields.scl_inter) / fields.scl_slope;
+                     if (!Limits::is_integer) return static_cast<T>(raw);
+                     const double whole = std::round(raw);
+                     const bool fits = whole >= static_cast<double>(Limits::min()) &&
+                                       whole < std::ldexp(1.0, Limits::digits);
+                     return fits ? static_cast<T>(whole) : T{};
+                   });
   });
   const Array again = scaled(stored, fields);
-  if (!std::equal(again.data(), again.data() + again.nbytes(), values.data())) return std::nullopt;
+  if (!std::equal(again.bytes(), again.bytes() + again.nbytes(), values.bytes())) return std::nullopt;
   return stored;
 }
 
@@ -361,11 +361,11 @@ void write_nifti(const Output& output, const Image& image) {
   const bool is_pair = ending == ".hdr";
   Writer file(output.file, ending.ends_with(".gz"));
   const Array values = write_header_of(file, image, is_pair);
-  if (!is_pair) file.write(values.data(), values.nbytes());
+  if (!is_pair) file.write(values.bytes(), values.nbytes());
   file.close();
   if (!is_pair) return;
   write_atomically(partner_of(output.name), [&](const std::filesystem::path& temporary) {
-    write_bytes(Writer(temporary, /*compressed=*/false), values.data(), values.nbytes());
+    write_bytes(Writer(temporary, /*compressed=*/false), values.bytes(), values.nbytes());
   });
 }
 

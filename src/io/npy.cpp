@@ -122,7 +122,7 @@ void write_npy(const Output& output, const Image& image) {
   file.write(magic.data(), std::ssize(magic));
   file.write(version_and_length.data(), std::ssize(version_and_length));
   file.write(header.data(), std::ssize(header));
-  file.write(data.data(), data.nbytes());
+  file.write(data.bytes(), data.nbytes());
   file.close();
 }
 

@@ -100,7 +100,7 @@ void write_nrrd(const Output& output, const Image& image) {
     constexpr std::size_t alignment = 16;
     header += '#' + std::string(alignment - (header.size() + 3) % alignment, '#') + "\n\n";
     write_bytes(Writer(output.file, /*compressed=*/false), header.data(), std::ssize(header));
-    write_bytes(Writer(output.file, compressed, /*appends=*/true), data.data(), data.nbytes());
+    write_bytes(Writer(output.file, compressed, /*appends=*/true), data.bytes(), data.nbytes());
     return;
   }
   const auto data_path =
@@ -108,7 +108,7 @@ void write_nrrd(const Output& output, const Image& image) {
   header += fmt::format("data file: ./{}\n", data_path.filename().string());
   write_bytes(Writer(output.file, /*compressed=*/false), header.data(), std::ssize(header));
   write_atomically(data_path, [&](const std::filesystem::path& temporary) {
-    write_bytes(Writer(temporary, compressed), data.data(), data.nbytes());
+    write_bytes(Writer(temporary, compressed), data.bytes(), data.nbytes());
   });
 }
 

@@ -233,7 +233,8 @@ std::string nrrd_header_of(const Image& image, bool compressed) {
   std::vector<std::size_t> sizes(data.shape().begin(), data.shape().end());
   std::ranges::reverse(sizes);
   const int type = std::ranges::find(types, data.dtype(), &std::pair<int, DType>::second)->first;
-  check(nrrdWrap_nva(fields, data.data(), type, static_cast<unsigned>(sizes.size()), sizes.data()),
+  check(nrrdWrap_nva(fields, const_cast<std::byte*>(data.bytes()), type, static_cast<unsigned>(sizes.size()),
+                     sizes.data()),
         "cannot write");
   if (image.nrrd && image.nrrd->shape() == data.shape()) {
     const Nrrd* source = image.nrrd->fields.get();

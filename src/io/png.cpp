@@ -73,14 +73,18 @@ class Codec {
   std::exception_ptr failure_;
 };
 
-png_bytep row_of(const View& pixels, i64 y) { return pixels.data<png_byte>() + y * pixels.strides()[0]; }
+template <class Byte>
+Byte* row_of(const View& pixels, i64 y) {
+  return pixels.data<Byte>() + y * pixels.strides()[0];
+}
 
 /// A grey picture of 1 to 4 bits keeps its depth if its values still fit, as in 8 it would look black.
 int depth_of(const Image& image) {
   const View& pixels = image.data;
   const int bits = image.packed_bits;
   const bool stays_packed = std::has_single_bit(static_cast<unsigned>(bits)) && pixels.rank() == 2 &&
-                            image.palette.empty() && std::ranges::max(pixels.elements<u8>()) < 1 << bits;
+                            image.palette.empty() &&
+                            std::ranges::max(pixels.elements<const u8>()) < 1 << bits;
   return stays_packed ? bits : static_cast<int>(8 * size_of(pixels.dtype()));
 }
 
@@ -95,7 +99,7 @@ void read_palette(png_structp png, png_infop info, Image& image) {
     image.palette.push_back(
         {colours[i].red, colours[i].green, colours[i].blue, i < alpha_count ? alphas[i] : u8{255}});
   }
-  const auto indices = image.data.elements<u8>();
+  const auto indices = image.data.elements<const u8>();
   if (*std::max_element(indices.begin(), indices.end()) >= count)
     fail<FileError>("damaged: a pixel is not in its palette");
 }
@@ -133,7 +137,7 @@ Image read_png(const std::filesystem::path& path) {
     if (is_little_endian) png_set_swap(png);
     const i64 steps = png_set_interlace_handling(png) * shape[0];
     for (i64 step = 0; step < steps; ++step) {
-      png_read_row(png, row_of(image.data, step % shape[0]), nullptr);
+      png_read_row(png, row_of<png_byte>(image.data, step % shape[0]), nullptr);
       report_progress("reading", step + 1, steps);
     }
     png_read_end(png, nullptr);
@@ -188,7 +192,7 @@ void write_png(const Output& output, const Image& image) {
     if (is_little_endian) png_set_swap(png);
     png_set_packing(png);
     for (i64 y = 0; y < shape[0]; ++y) {
-      png_write_row(png, row_of(pixels, y));
+      png_write_row(png, row_of<const png_byte>(pixels, y));
       report_progress("writing", y + 1, shape[0]);
     }
     png_write_end(png, nullptr);

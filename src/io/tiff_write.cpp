@@ -98,7 +98,7 @@ void write_tiff(const Output& output, const Image& image) {
     if (page == 0) file.set(TIFFTAG_IMAGEDESCRIPTION, description.c_str());
     for (i64 top = 0; top < rows; top += strip_rows) {
       file.check(TIFFWriteEncodedStrip(file.get(), static_cast<u32>(top / strip_rows),
-                                       data.data() + (page * rows + top) * row_bytes,
+                                       const_cast<std::byte*>(data.bytes()) + (page * rows + top) * row_bytes,
                                        std::min(strip_rows, rows - top) * row_bytes) >= 0);
       report_progress("writing", page * rows + std::min(top + strip_rows, rows), pages * rows);
     }

@@ -56,7 +56,7 @@ void copy_on_threads(int most_threads, const Copy& copy, std::byte* target, cons
     for (i64 done = task * task_bytes; done < end;) {
       const auto [run, within] = std::div(start + done, runs.bytes);
       const i64 length = std::min(runs.bytes - within, end - done);
-      copy(target + done, source.data() + runs.starts.offsets(run)[0] + within,
+      copy(target + done, source.bytes() + runs.starts.offsets(run)[0] + within,
            static_cast<std::size_t>(length));
       done += length;
     }

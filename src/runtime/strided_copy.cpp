@@ -83,7 +83,7 @@ void copy_on_host(Job& job, const View& source, const View& target, double share
   const Walk walk = plan_walk(source, target, sizeof(u64));
   visit_size(walk.unit, [&]<class Unit>(Unit) {
     for_each_stretch(job, walk, share, [&](const Offsets& start, i64 count, const Offsets& step) {
-      const std::byte* from = source.data() + start[source_bytes];
+      const std::byte* from = source.bytes() + start[source_bytes];
       std::byte* to = target.data() + start[target_bytes];
       if (step == Offsets{sizeof(Unit), sizeof(Unit)}) {
         std::memcpy(to, from, static_cast<std::size_t>(count) * sizeof(Unit));

@@ -30,6 +30,46 @@ TEST(View, RefusesWhatDoesNotFit) {
   EXPECT_TRUE(throws<ValueError>([] { Array(DType::uint8, {2, -1}); }, {"negative"}));
 }
 
+TEST(View, SlicesAndElementsOfATemporaryKeepItAlive) {
+  std::weak_ptr<void> memory;
+  const auto temporary = [&] {
+    const Array grid = counting();
+    memory = grid.owner();
+    return grid;
+  };
+  {
+    const auto row = temporary().flipped(1).indexed(0, 1);
+    ASSERT_FALSE(memory.expired());
+    EXPECT_EQ(values_of<int>(row), (std::vector{5, 4, 3}));
+  }
+  EXPECT_TRUE(memory.expired());
+  const View whole = temporary();
+  EXPECT_FALSE(memory.expired());
+  const auto elements = temporary().elements<i32>();
+  ASSERT_FALSE(memory.expired());
+  EXPECT_EQ(elements.back(), 5);
+}
+
+TEST(View, AReadOnlyViewGivesOnlyConstElements) {
+  const std::array<float, 4> values{1, 2, 3, 4};
+  const View row = View::host(values.data(), {2, 2}).indexed(0, 1);
+  EXPECT_EQ(row.elements<const float>()[1], 4);
+  EXPECT_TRUE(throws<ValueError>([&] { row.elements<float>(); }, {"read-only"}));
+  EXPECT_TRUE(throws<ValueError>([&] { row.data<float>(); }, {"read-only"}));
+  EXPECT_TRUE(throws<ValueError>([&] { row.data(); }, {"read-only"}));
+}
+
+TEST(View, APitchGoesBetweenRowsOrIsRefused) {
+  u8 first = 0;
+  const View colour = View::host(&first, {480, 160, 3});
+  EXPECT_EQ(colour.with_pitch(512, 0).strides(), (Dims{512, 3, 1}));
+  EXPECT_TRUE(throws<ValueError>([&] { colour.with_pitch(512); }, {"with_pitch(512, 0)"}));
+  EXPECT_TRUE(throws<ValueError>([&] { colour.with_pitch(160); }, {"channels"}));
+  EXPECT_TRUE(throws<ValueError>([&] { colour.with_pitch(160, 0); }, {"480 bytes"}));
+  EXPECT_TRUE(throws<ValueError>([&] { View::host(&first, {480, 16, 31}).with_pitch(512); }, {"channels"}));
+  EXPECT_EQ(View::host(&first, {9, 100, 500}).with_pitch(512).strides(), (Dims{51200, 512, 1}));
+}
+
 TEST(View, ShapeArithmeticCannotOverflow) {
   constexpr i64 huge = i64{1} << 31;
   EXPECT_TRUE(throws<ValueError>([] { Array(DType::uint8, {huge, huge, 2}); }, {"too large"}));

@@ -12,7 +12,7 @@ Rows::Rows(const Dims& shape, const Dims& index_strides) : rows_(Axes(shape, {in
 }
 
 Rows::Rows(const View& array) : Rows(array.shape(), array.strides()) {
-  data_ = array.data();
+  data_ = const_cast<std::byte*>(array.bytes());  // only scatter writes, and its callers check that it may
   voxel_bytes_ = size_of(array.dtype());
 }
 

@@ -36,7 +36,7 @@ u32 checksum_of(Job& job, const View& array, u32 earlier = 0) {
   if (array.nbytes() <= slab_bytes) {
     job.progress().report();
     const Array dense = job.to_host(array);
-    return crc32({dense.data(), static_cast<std::size_t>(dense.nbytes())}, earlier);
+    return crc32({dense.bytes(), static_cast<std::size_t>(dense.nbytes())}, earlier);
   }
   const i64 extent = array.shape()[0];
   if (extent == 1) return checksum_of(job, array.indexed(0, 0), earlier);

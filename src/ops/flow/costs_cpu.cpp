@@ -42,7 +42,7 @@ Array padded(Job& job, const View& frame, i64 margin_y, i64 margin_x) {
     std::byte* last = first + (width - 1) * pixel_bytes;
     const i64 source = std::clamp<i64>(y - margin_y, 0, height - 1) * width * channels;
     visit_dtype(frame.dtype(), [&]<class T>(T) {
-      convert(dense.data<T>() + source, reinterpret_cast<WorkingType<T>*>(first), width * channels);
+      convert(dense.data<const T>() + source, reinterpret_cast<WorkingType<T>*>(first), width * channels);
     });
     for (i64 x = 1; x <= margin_x; ++x) {
       std::memcpy(first - x * pixel_bytes, first, pixel_bytes);

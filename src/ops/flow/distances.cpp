@@ -112,10 +112,10 @@ void fill_rows(const PaddedFrames& frames, std::span<const Run> runs, const Wind
   const i64 longest = has_vectors<T> ? static_cast<i64>(hn::Lanes(hn::ScalableTag<T>())) : pitch;
   const std::vector<Stretch> stretches = stretches_of(runs, pitch, channels, longest);
   for (i64 y = rows.top; y < rows.bottom; ++y) {
-    const T* b = frames.b.data<T>() + std::clamp(y - radius, -frames.margin_y, frames.margin_y) * pitch;
+    const T* b = frames.b.data<const T>() + std::clamp(y - radius, -frames.margin_y, frames.margin_y) * pitch;
     Cost* centre = static_cast<Cost*>(rows.window) + y * side + radius;
     for (i64 dx = -margin; dx <= margin; dx += shifts_at_once) {
-      const Sums<T> sums = sum_shifts(frames.a.data<T>(), b + dx * channels, channels, stretches);
+      const Sums<T> sums = sum_shifts(frames.a.data<const T>(), b + dx * channels, channels, stretches);
       for (i64 i = 0; i < shifts_at_once && dx + i <= margin; ++i)
         centre[dx + i] = static_cast<Cost>(sums[i]);
     }

@@ -52,7 +52,7 @@ std::vector<Border> borders_in_band(const View& rows, i64 top, i64 bottom) {
     }
   };
   for (i64 y = top; y < bottom; ++y) {
-    const i32* line = rows.data<i32>() + y * width;
+    const i32* line = rows.data<const i32>() + y * width;
     const i32* below = y + 1 < rows.shape()[0] ? line + width : line;
     for (i64 x = 0; x < width; ++x) {
       if (x + 1 < width && line[x] != line[x + 1]) count(line[x], line[x + 1]);

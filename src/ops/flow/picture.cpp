@@ -30,7 +30,7 @@ struct Range {
 /// Reads `count` samples of a dense frame, `step` apart, as halves.
 void read_halves(const View& frame, i64 first, i64 step, i64 count, double* halves) {
   visit_dtype(frame.dtype(), [&]<class T>(T) {
-    const T* samples = frame.data<T>() + first;
+    const T* samples = frame.data<const T>() + first;
     for (i64 i = 0; i < count; ++i) halves[i] = static_cast<double>(samples[i * step]) / 2;
   });
 }

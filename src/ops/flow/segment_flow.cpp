@@ -74,7 +74,7 @@ void propagate_nan(Job& job, const FramePair& frames, const Segments& segments, 
     const auto among = [&](const auto* samples) {
       return std::any_of(samples + begin, samples + end, [](auto sample) { return std::isnan(sample); });
     };
-    return frame.dtype() == DType::float32 ? among(frame.data<f32>()) : among(frame.data<f64>());
+    return frame.dtype() == DType::float32 ? among(frame.data<const f32>()) : among(frame.data<const f64>());
   };
   const auto spoilt_runs = segments.sum<i64>(job, [&](const Patch& patch) {
     const i64 dx = std::lround(motions[patch.segment].u);
@@ -119,7 +119,7 @@ SegmentFlow find_flow(Job& job, const FramePair& given, const Array& ids, const 
   const Array field(DType::float32, {given.height(), given.width(), 2});
   std::copy(solution.motions.begin(), solution.motions.end(), vectors.data<Motion>());
   for_each_index(job, rows.image.size(), 2, [&](i64 pixel) {
-    field.data<Motion>()[pixel] = solution.motions[rows.image.data<i32>()[pixel]];
+    field.data<Motion>()[pixel] = solution.motions[rows.image.data<const i32>()[pixel]];
   });
   SegmentFlow flow{job.copy_back(ids, given.a), job.copy_back(vectors, given.a),
                    job.copy_back(field, given.a), job.copy_back(reliable, given.a)};

@@ -42,7 +42,7 @@ Segments::Segments(Job& job, const View& rows, i64 count, i64 channels, i64 bord
   job.parallel_for(std::ssize(bands), 0, [&](i64 band, int) {
     const i64 top = border + band * band_height;
     for (i64 y = top; y < std::min(bottom, top + band_height); ++y)
-      append_runs(rows.data<i32>() + y * width, y, border, width - border,
+      append_runs(rows.data<const i32>() + y * width, y, border, width - border,
                   ceil_div(samples_per_run, channels), bands[band]);
   });
 

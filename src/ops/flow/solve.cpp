@@ -53,7 +53,7 @@ std::array<i32, 4> segments_under(const Solution& coarser, std::span<const Run> 
   const auto under = [&](i64 eighths_down, i64 eighths_across) {
     const Run run = runs[std::ssize(runs) * eighths_down / 8];
     const i64 x = run.x + run.length * eighths_across / 8;
-    return coarser.rows.data<i32>()[run.y / 2 * coarser.rows.shape()[1] + x / 2];
+    return coarser.rows.data<const i32>()[run.y / 2 * coarser.rows.shape()[1] + x / 2];
   };
   return {under(4, 4), under(0, 1), under(7, 7), under(3, 0)};
 }

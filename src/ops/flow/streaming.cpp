@@ -47,9 +47,11 @@ SegmentCosts costs_of_slab(Job& job, const FramePair& frames, const View& labels
 /// Where `ids` has the id at `index` of `some`.
 i64 position_in(const View& ids, const View& some, i64 index) {
   const auto find = [&]<class Id>(Id id) {
-    return std::lower_bound(ids.data<Id>(), ids.data<Id>() + ids.size(), id) - ids.data<Id>();
+    return std::lower_bound(ids.data<const Id>(), ids.data<const Id>() + ids.size(), id) -
+           ids.data<const Id>();
   };
-  return ids.dtype() == DType::uint64 ? find(some.data<u64>()[index]) : find(some.data<i64>()[index]);
+  return ids.dtype() == DType::uint64 ? find(some.data<const u64>()[index])
+                                      : find(some.data<const i64>()[index]);
 }
 
 /// Adds each row of `part` to the row `row_of` it in `totals`. Returns whether every sum fits.
@@ -102,7 +104,7 @@ Array costs_in_slabs(const Context& context, const FramePair& frames, const Labe
     const SegmentCosts part = costs_of_slab(job, {arrays[0], arrays[1]}, arrays[2], counted, options.radius);
     // The pixels of prepared labels hold rows in place of ids.
     const auto row_of = [&](i64 row) {
-      return labels.prepared() != nullptr ? part.ids.data<i64>()[row] : position_in(ids, part.ids, row);
+      return labels.prepared() != nullptr ? part.ids.data<const i64>()[row] : position_in(ids, part.ids, row);
     };
     const auto add = is_float(dtype) ? add_rows<f64> : add_rows<u64>;
     if (!add(job, part.costs, row_of, totals)) fail_as_overflow(dtype);

@@ -105,7 +105,7 @@ void load_tile(const Plan& plan, const Lines& lines, i64 first, i64 count, f32* 
     const i64 run_lines = std::min(count - done, fastest.extent - (first + done) % fastest.extent);
     const i64 start = lines.axes.offsets(first + done)[0];
     visit_dtype(lines.data.dtype(), [&]<class T>(T) {
-      coadd(plan, Run<T>{lines.data.data<T>() + start, run_lines, fastest.stride[0], lines.time_stride},
+      coadd(plan, Run<T>{lines.data.data<const T>() + start, run_lines, fastest.stride[0], lines.time_stride},
             points + done, pitch);
     });
     done += run_lines;

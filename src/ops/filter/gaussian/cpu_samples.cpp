@@ -50,7 +50,9 @@ void write_as(std::byte* first, i64 stride, i64 count, const Real* values) {
 
 template <class Real>
 Samples<Real>::Samples(const View& view)
-    : data_(view.data()), element_bytes_(size_of(view.dtype())), is_real_(view.dtype() == dtype_of<Real>) {
+    : data_(const_cast<std::byte*>(view.bytes())),  // only results are written
+      element_bytes_(size_of(view.dtype())),
+      is_real_(view.dtype() == dtype_of<Real>) {
   visit_dtype(view.dtype(), [&]<class T>(T) {
     read_ = read_as<T, Real>;
     write_ = write_as<T, Real>;

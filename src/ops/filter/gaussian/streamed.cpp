@@ -17,7 +17,7 @@ namespace voxpace::gaussian_detail {
 namespace {
 
 bool is_same_array(const View& a, const View& b) {
-  return a.data() == b.data() && a.dtype() == b.dtype() && a.strides() == b.strides();
+  return a.bytes() == b.bytes() && a.dtype() == b.dtype() && a.strides() == b.strides();
 }
 
 /// The samples of the smallest slab that has whole lines for all of a plan's filters.

@@ -19,7 +19,7 @@ class ChunkLabels {
   /// Splits a piece into runs, and finds their slots.
   void read(const Pieces& pieces, const Piece& piece) {
     const i64 bytes = size_of(scene_.keys.dtype());
-    keys_ = {scene_.keys.data() + piece.at[of_keys] * bytes, pieces.step()[of_keys] * bytes};
+    keys_ = {scene_.keys.bytes() + piece.at[of_keys] * bytes, pieces.step()[of_keys] * bytes};
     find_runs(keys_.first, bytes, keys_.bytes_per_pixel, piece.length, runs_);
     for (i32 run = 0; run < runs_.count; ++run) slots_[run] = slot_of_key_.insert(runs_.keys[run]);
   }
@@ -50,8 +50,8 @@ inline Samples samples_of(const Scene& scene, const Pieces& pieces, const Piece&
                           i64 planes) {
   const DType dtype = scene.values.dtype();
   return {.dtype = dtype,
-          .first =
-              scene.values.data() + (piece.at[of_values] + first_plane * scene.plane_stride) * size_of(dtype),
+          .first = scene.values.bytes() +
+                   (piece.at[of_values] + first_plane * scene.plane_stride) * size_of(dtype),
           .step = pieces.step()[of_values],
           .length = piece.length,
           .plane_step = scene.plane_stride,

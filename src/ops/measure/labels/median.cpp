@@ -65,7 +65,7 @@ Array count_on_cpu(Job& job, const Scene& scene, const Round& round) {
     u64* const mine = bins.data<u64>() + worker % copies * round.bin_count();
     Runs runs;
     pieces.for_each_in(task / scene.planes, [&](const Piece& piece) {
-      find_runs(scene.keys.data() + piece.at[of_keys] * key_bytes, key_bytes,
+      find_runs(scene.keys.bytes() + piece.at[of_keys] * key_bytes, key_bytes,
                 pieces.step()[of_keys] * key_bytes, piece.length, runs);
       const Samples samples = samples_of(scene, pieces, piece, plane, 1);
       std::array<u64, longest_piece> orders;

@@ -17,7 +17,7 @@ void for_each_piece(Job& job, const View& keys, const Axes& axes, double share, 
   job.parallel_for(pieces.chunks(), share, [&](i64 chunk, int worker) {
     Runs runs;
     pieces.for_each_in(chunk, [&](const Piece& piece) {
-      find_runs(keys.data() + piece.at[0], size_of(keys.dtype()), pieces.step()[0], piece.length, runs);
+      find_runs(keys.bytes() + piece.at[0], size_of(keys.dtype()), pieces.step()[0], piece.length, runs);
       visit(piece, runs, worker);
     });
   });

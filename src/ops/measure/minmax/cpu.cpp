@@ -102,7 +102,7 @@ class CpuEngine final : public Engine {
             sweep.start[input] + sweep.others.offsets(first_line)[input] + skipped * sweep.line.stride[input];
         const Lines lines{.dtype = reduction_.dtype,
                           .nan = reduction_.nan,
-                          .data = data.data() + first_item * item_bytes_,
+                          .data = data.bytes() + first_item * item_bytes_,
                           .count = std::min(blocks.width, blocks.run.extent - column),
                           .length = std::min(sweep.chunk_length, sweep.line.extent - skipped),
                           .line_step = blocks.run.stride[input],
