@@ -100,7 +100,7 @@ class HostComparison final : public Comparison {
       const auto was = old_rows_.run_from(position);
       const auto is = new_rows_.run_from(position);
       const i64 bytes = std::min({std::ssize(was), std::ssize(is), (end - position) * voxel_bytes_});
-      if (bytes == 0 || std::memcmp(was.bytes(), is.bytes(), static_cast<std::size_t>(bytes)) != 0)
+      if (bytes == 0 || std::memcmp(was.data(), is.data(), static_cast<std::size_t>(bytes)) != 0)
         return false;
       position += bytes / voxel_bytes_;
     }
@@ -110,7 +110,7 @@ class HostComparison final : public Comparison {
   /// A tile's voxels side by side: where they lie, or else in `buffer`, with zeros past the region's end.
   const std::byte* whole_tile(const Rows& rows, i64 origin, Array& buffer) const {
     if (const auto run = rows.run_from(origin); std::ssize(run) >= TILE_VOXELS * voxel_bytes_)
-      return run.bytes();
+      return run.data();
     if (buffer.size() == 0) buffer = Array(after_.dtype(), {TILE_VOXELS});
     const i64 voxels = std::min<i64>(TILE_VOXELS, after_.size() - origin);
     rows.gather(origin, std::span(every_offset).first(static_cast<std::size_t>(voxels)), buffer.data());

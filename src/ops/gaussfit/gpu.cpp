@@ -141,7 +141,7 @@ class Search {
 
       // The usual few fits come with the tally.
       constexpr i64 usual_fits = 256;
-      const auto fetch = [&](i64 count) {
+      const auto to_host = [&](i64 count) {
         return job_.to_host(output.sliced(0, 0, tally_bytes + count * fit_bytes));
       };
       fits = to_host(std::min(capacity, usual_fits));

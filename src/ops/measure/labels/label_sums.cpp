@@ -59,7 +59,7 @@ LabelSums label_sums(const Context& context, const View& values, const LabelsRef
                      const LabelSumsOptions& options) {
   const Chunk image{labels, values};
   const Query query = query_of(image, labels.shape(), options);
-  const auto deliver = [&](Job& job, const Array& ids, const Array& sums) {
+  const auto copy_back = [&](Job& job, const Array& ids, const Array& sums) {
     LabelSums result{job.copy_back(ids, values), job.copy_back(sums, values)};
     job.finish();
     return result;
