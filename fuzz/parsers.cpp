@@ -11,8 +11,8 @@
 #include "io/filterbank.hpp"
 #include "io/flo.hpp"
 #include "io/formats.hpp"
-#include "io/nrrd_header.hpp"
-#include "io/tiff_description.hpp"
+#include "io/nrrd/header.hpp"
+#include "io/tiff/description.hpp"
 #include "ops/diff/patch_codec.hpp"
 
 namespace voxpace {

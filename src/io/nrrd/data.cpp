@@ -5,7 +5,7 @@
 #include "core/shape.hpp"
 #include "io/formats.hpp"
 #include "io/mapping.hpp"
-#include "io/nrrd_header.hpp"
+#include "io/nrrd/header.hpp"
 #include "io/stream.hpp"
 #include "storage/atomic_file.hpp"
 

@@ -1,4 +1,4 @@
-#include "io/nrrd_header.hpp"
+#include "io/nrrd/header.hpp"
 
 #include <algorithm>
 #include <cctype>

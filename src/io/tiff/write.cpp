@@ -4,8 +4,8 @@
 #include "core/shape.hpp"
 #include "io/formats.hpp"
 #include "io/progress.hpp"
-#include "io/tiff_description.hpp"
-#include "io/tiff_file.hpp"
+#include "io/tiff/description.hpp"
+#include "io/tiff/file.hpp"
 
 namespace voxpace::io {
 namespace {

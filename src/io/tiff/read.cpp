@@ -6,9 +6,9 @@
 #include "io/formats.hpp"
 #include "io/mapping.hpp"
 #include "io/progress.hpp"
-#include "io/tiff_deflate.hpp"
-#include "io/tiff_description.hpp"
-#include "io/tiff_file.hpp"
+#include "io/tiff/deflate.hpp"
+#include "io/tiff/description.hpp"
+#include "io/tiff/file.hpp"
 
 namespace voxpace::io {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/tiff_deflate.hpp"
+#include "io/tiff/deflate.hpp"
 
 #define ZLIB_CONST
 #include <zlib.h>
