@@ -9,16 +9,22 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_core PRIVATE voxpace voxpace_internal)
 
+# Links to the sources make this build folder importable: PYTHONPATH=build/release/python.
+set(package "${CMAKE_CURRENT_BINARY_DIR}/voxpace")
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
+file(GLOB old_links "${package}/*.py")
+file(REMOVE ${old_links} "${package}/bin")
+file(MAKE_DIRECTORY "${package}")
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/voxpace" voxpace/*.py voxpace/[a-z]*)
+foreach(module IN LISTS modules)
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/voxpace/${module}" "${package}/${module}" SYMBOLIC)
+endforeach()
+file(CREATE_LINK "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "${package}/bin" SYMBOLIC)
+
+# The stubs in voxpace/_core/, against which mypy checks the package.
+nanobind_add_stub(stubs MODULE voxpace._core RECURSIVE OUTPUT "${package}/_core/__init__.pyi" DEPENDS _core)
+
 if(NOT SKBUILD)
-  # Makes this build folder importable: PYTHONPATH=build/release/python.
-  set(package "${CMAKE_CURRENT_BINARY_DIR}/voxpace")
-  set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
-  file(MAKE_DIRECTORY "${package}")
-  file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/voxpace" voxpace/*.py voxpace/[a-z]*)
-  foreach(module IN LISTS modules)
-    file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/voxpace/${module}" "${package}/${module}" SYMBOLIC)
-  endforeach()
-  file(CREATE_LINK "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "${package}/bin" SYMBOLIC)
   return()
 endif()
 
@@ -30,5 +36,6 @@ foreach(target _core voxpace_cli)
   target_link_options(${target} PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
 endforeach()
 install(TARGETS _core voxpace_cli RUNTIME_DEPENDENCY_SET needed LIBRARY DESTINATION voxpace RUNTIME DESTINATION voxpace/bin)
+install(DIRECTORY "${package}/_core" DESTINATION voxpace)
 install(RUNTIME_DEPENDENCY_SET needed DESTINATION voxpace/lib
         PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|z)\\.so")

@@ -56,16 +56,6 @@ int get_buffer(PyObject* self, Py_buffer* buffer, int flags) {
   return 0;
 }
 
-nb::object export_dlpack(const Array& array, std::optional<i64> stream,
-                         std::optional<std::pair<int, int>> max_version,
-                         std::optional<std::pair<int, int>> device, std::optional<bool> copy) {
-  if (copy.value_or(false) || (device && *device != dlpack_device(array))) {
-    throw nb::buffer_error("this array can be shared where it is, but not copied");
-  }
-  // Our calls return when their results are ready, so the consumer's stream has nothing to wait for.
-  return to_capsule(array, max_version && max_version->first >= 1, stream);
-}
-
 }  // namespace
 
 void bind_arrays(nb::module_& module) {
@@ -80,13 +70,16 @@ void bind_arrays(nb::module_& module) {
       .def_prop_ro("is_read_only", &View::is_read_only)
       .def_prop_ro("is_on_host", [](const View& view) { return view.memory() == Memory::host; });
   nb::class_<Array, View>(module, "Array", nb::type_slots(slots.data()))
-      .def("__dlpack__", export_dlpack, nb::kw_only(), nb::arg("stream") = nb::none(),
-           nb::arg("max_version") = nb::none(), nb::arg("dl_device") = nb::none(),
-           nb::arg("copy") = nb::none())
+      .def(
+          "__dlpack__",
+          [](const Array& array, std::optional<i64> stream, const nb::kwargs& options) {
+            return dlpack_exporter(array, stream).attr("__dlpack__")(**options);
+          },
+          nb::arg("stream") = nb::none(), nb::arg("options"),
+          nb::sig("def __dlpack__(self, stream: int | None = None, **options: object) -> object"))
       .def("__dlpack_device__", [](const Array& array) { return dlpack_device(array); });
   module.def("from_buffer", from_buffer);
   module.def("from_capsule", from_capsule);
-  module.def("to_capsule", [](const Array& array, i64 stream) { return to_capsule(array, false, stream); });
 }
 
 }  // namespace voxpace::python

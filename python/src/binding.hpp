@@ -65,8 +65,7 @@ template <class T, class Simple>
 struct cast_through {
   NB_TYPE_CASTER(T, make_caster<Simple>::Name)
 
-  // The types of the flags differ between versions of nanobind.
-  bool from_python(handle source, auto flags, cleanup_list* cleanup) {
+  bool from_python(handle source, std::uint32_t flags, cleanup_list* cleanup) {
     make_caster<Simple> simple;
     if (!simple.from_python(source, flags, cleanup)) return false;
     value = type_caster<T>::convert(simple.value);
@@ -77,6 +76,8 @@ struct cast_through {
 /// Dims is a sequence of ints on the way in, and a tuple on the way out.
 template <>
 struct type_caster<voxpace::Dims> : cast_through<voxpace::Dims, std::vector<std::int64_t>> {
+  static constexpr auto Name = io_name("collections.abc.Sequence[int]", "tuple[int, ...]");
+
   static voxpace::Dims convert(const std::vector<std::int64_t>& values) {
     return {values.begin(), values.end()};
   }
@@ -126,7 +127,7 @@ struct type_caster<std::optional<voxpace::DType>>;
 /// A Table goes out as a dict of Arrays.
 template <>
 struct type_caster<voxpace::Table> {
-  NB_TYPE_CASTER(voxpace::Table, const_name("dict"))
+  NB_TYPE_CASTER(voxpace::Table, const_name("dict[str, ") + make_caster<voxpace::Array>::Name + const_name("]"))
 
   static handle from_cpp(const voxpace::Table& table, rv_policy, cleanup_list*) {
     dict columns;

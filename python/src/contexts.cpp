@@ -48,7 +48,10 @@ void construct_context(Context* context, const std::string& device, std::optiona
   new (context) Context(std::move(options));
 }
 
-void run_pacer(Pacer& pacer, i64 tiles, const nb::callable& launch) {
+/// Takes the first tile, the count and the stream.
+using LaunchFunction = nb::typed<nb::callable, nb::object(i64, i64, std::uintptr_t)>;
+
+void run_pacer(Pacer& pacer, i64 tiles, const LaunchFunction& launch) {
   const ReleasedGil released;
   pacer.run(tiles, [&](Launch range) {
     with_gil([&] { launch(range.first, range.count, reinterpret_cast<std::uintptr_t>(range.stream)); });

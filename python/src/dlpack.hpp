@@ -1,6 +1,7 @@
 #pragma once
 
-// DLPack 1.x, for host and CUDA memory. nanobind's own support ignores streams, so we speak it ourselves.
+// Arrays to and from nanobind's DLPack tensors, in host and CUDA memory. nanobind ignores streams, so the
+// Python package asks producers for their capsules itself, and an export is told the consumer's stream.
 
 #include <utility>
 
@@ -8,11 +9,12 @@
 
 namespace voxpace::python {
 
-/// Takes over the tensor in a capsule. One that its producer marks as a copy becomes read-only.
+/// Takes over the tensor in a capsule.
 Array from_capsule(nb::handle capsule);
 
-/// The consumer may go on using the memory on `stream` after it has let go of the capsule's tensor.
-nb::object to_capsule(const Array& array, bool versioned, std::optional<i64> stream);
+/// An object whose __dlpack__ shares `array`. The consumer may go on using the memory on `stream` after it
+/// has let go of the tensor.
+nb::object dlpack_exporter(const Array& array, std::optional<i64> stream);
 
 /// DLPack's device type and number.
 std::pair<int, int> dlpack_device(const View& view);

@@ -9,7 +9,7 @@ namespace nanobind::detail {
 template <>
 struct type_caster<voxpace::LabelsRef> {
   using Value = voxpace::LabelsRef;
-  static constexpr auto Name = const_name("View | Labels");
+  static constexpr auto Name = union_name(make_caster<voxpace::View>::Name, make_caster<voxpace::Labels>::Name);
   template <class>
   using Cast = const Value&;
   template <class>

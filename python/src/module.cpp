@@ -30,6 +30,7 @@ void translate_errors() {
   translate<ValueError>(PyExc_ValueError);
   translate<TypeError>(PyExc_TypeError);
   translate<DeviceError>(errors.attr("DeviceError"));
+  translate<OutOfMemory>(errors.attr("OutOfMemory"));
   translate<FileError>(errors.attr("FileError"));
   translate<Cancelled>(errors.attr("Cancelled"));
 }

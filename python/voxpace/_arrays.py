@@ -68,7 +68,7 @@ class _DLPack(_NumPy):
                 if hasattr(value, "astype")
                 else np.from_dlpack(value).astype(np.float32)
             )
-        return _import_dlpack(value, stream)
+        return _import_dlpack(value, stream, may_convert)
 
     def give(self, array: _core.Array, like: Any) -> AnyArray:
         if hasattr(like, "__array_namespace__"):
@@ -81,11 +81,11 @@ class _DLPack(_NumPy):
         return super().give(array if array.is_on_host else context_for("auto").native.to_host(array), like)
 
 
-def _import_dlpack(value: Any, stream: int) -> _core.Array:
+def _import_dlpack(value: Any, stream: int, may_copy: bool) -> _core.Array:
     """The producer makes its data ready on ``stream``."""
     on_stream = {"stream": stream} if value.__dlpack_device__()[0] in _DLPACK_CUDA_TYPES else {}
     try:
-        capsule = value.__dlpack__(max_version=(1, 0), **on_stream)
+        capsule = value.__dlpack__(max_version=(1, 0), copy=None if may_copy else False, **on_stream)
     except TypeError:  # a producer from before DLPack 1
         capsule = value.__dlpack__(**on_stream)
     return _core.from_capsule(capsule)
@@ -111,7 +111,7 @@ class _CuPy(_NumPy):
         # Half the cost of from_dlpack. The capsule is the owner that waits for a side stream at its end.
         cuda = self._cupy.cuda
         stream = cuda.get_current_stream().ptr
-        owner = _core.to_capsule(array, stream) if stream else array
+        owner = array.__dlpack__(stream) if stream else array
         memory = cuda.UnownedMemory(array.address, array.nbytes, owner, like.data.device_id)
         return self._cupy.ndarray(array.shape, array.dtype, cuda.MemoryPointer(memory, 0), array.strides)
 
@@ -141,10 +141,10 @@ class _Torch(_NumPy):
         if not value.is_cuda or self._current_stream(value) == stream:
             return _core.from_capsule(self._torch.to_dlpack(value))
         with self._torch.cuda.device(value.device):
-            return _import_dlpack(value, stream)
+            return _import_dlpack(value, stream, may_convert)
 
     def give(self, array: _core.Array, like: Any) -> AnyArray:
-        return self._torch.from_dlpack(_core.to_capsule(array, self._current_stream(like)))
+        return self._torch.from_dlpack(array.__dlpack__(self._current_stream(like)))
 
 
 @functools.cache
@@ -162,7 +162,7 @@ def take(value: AnyArray, name: str, context: Context, *, may_convert: bool = Tr
     """An input, ready for work in ``context``. It is copied only if its type must be converted."""
     try:
         return _kind_of(value.__class__).take(value, context._dlpack_stream, may_convert)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, BufferError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"cannot use {name}: {error}") from None
 

@@ -1,10 +1,14 @@
 """Our own exceptions. Wrong values raise ValueError, and wrong types TypeError."""
 
-__all__ = ["Cancelled", "DeviceError", "FileError"]
+__all__ = ["Cancelled", "DeviceError", "FileError", "OutOfMemory"]
 
 
 class DeviceError(RuntimeError):
-    """A device is missing, lacks a feature, is out of memory or has failed."""
+    """A device is missing, lacks a feature or has failed."""
+
+
+class OutOfMemory(DeviceError):
+    """The device is full, or the call would pass its ``memory_limit``. A smaller call may still work."""
 
 
 class FileError(OSError, ValueError):
