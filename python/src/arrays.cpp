@@ -1,10 +1,12 @@
-// _core.Array: a C++ Array, made from and read through the buffer protocol and DLPack.
+// _core.Array: a C++ Array, made from and read through the buffer protocol, DLPack and CUDA addresses.
 
 #include <nanobind/stl/pair.h>
 
 #include <array>
 
+#include "backend/registry.hpp"
 #include "binding.hpp"
+#include "core/shape.hpp"
 #include "dlpack.hpp"
 
 namespace voxpace::python {
@@ -30,6 +32,25 @@ Array from_buffer(nb::handle exporter, DType dtype) {
   const View view = View(Memory::host, buffer->buf, dtype, Dims(buffer->shape, buffer->shape + buffer->ndim))
                         .with_strides(Dims(buffer->strides, buffer->strides + buffer->ndim));
   return {buffer->readonly != 0 ? view.read_only() : view, buffer};
+}
+
+/// The array that `owner` describes in its __cuda_array_interface__, once all work on it has ended.
+Array from_cuda(nb::handle owner, std::uintptr_t address, DType dtype, const Dims& shape,
+                const std::optional<std::vector<i64>>& strides, bool is_read_only) {
+  View view(Memory::cuda, reinterpret_cast<void*>(address), dtype,
+            shape);  // NOLINT(performance-no-int-to-ptr)
+  if (strides) view = view.with_strides({strides->begin(), strides->end()});
+  {
+    const ReleasedGil released;
+    gpu::device_holding(view);  // starts the driver, and checks the address
+    // Not only for the stream that it names: older versions name none, and PyCUDA has a context of its own.
+    gpu::wait_for_cuda_device_of(view);
+  }
+  return {is_read_only ? view.read_only() : view, released_with_gil(owner.inc_ref().ptr(), Py_DecRef)};
+}
+
+std::string device_id(const View& view) {
+  return view.memory() == Memory::host ? "cpu" : gpu::device_holding(view)->info().id;
 }
 
 int get_buffer(PyObject* self, Py_buffer* buffer, int flags) {
@@ -67,9 +88,17 @@ void bind_arrays(nb::module_& module) {
       .def_prop_ro("nbytes", &View::nbytes)
       .def_prop_ro("address", [](const View& view) { return reinterpret_cast<std::uintptr_t>(view.bytes()); })
       .def_prop_ro("dtype", &View::dtype)
+      .def_prop_ro("device", device_id)
+      .def_prop_ro("memory_order", [](const View& view) { return memory_order(view); })
       .def_prop_ro("is_read_only", &View::is_read_only)
       .def_prop_ro("is_on_host", [](const View& view) { return view.memory() == Memory::host; });
   nb::class_<Array, View>(module, "Array", nb::type_slots(slots.data()))
+      .def("transposed",
+           [](const Array& array, const Dims& order) { return array.sharing(array.transposed(order)); })
+      .def("with_layout",
+           [](const Array& array, const Dims& shape, const Dims& strides, i64 shift) {
+             return array.sharing(array.with_layout(array.dtype(), shape, strides, shift));
+           })
       .def(
           "__dlpack__",
           [](const Array& array, std::optional<i64> stream, const nb::kwargs& options) {
@@ -80,6 +109,7 @@ void bind_arrays(nb::module_& module) {
       .def("__dlpack_device__", [](const Array& array) { return dlpack_device(array); });
   module.def("from_buffer", from_buffer);
   module.def("from_capsule", from_capsule);
+  module.def("from_cuda", from_cuda, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
 }
 
 }  // namespace voxpace::python

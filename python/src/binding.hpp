@@ -127,7 +127,8 @@ struct type_caster<std::optional<voxpace::DType>>;
 /// A Table goes out as a dict of Arrays.
 template <>
 struct type_caster<voxpace::Table> {
-  NB_TYPE_CASTER(voxpace::Table, const_name("dict[str, ") + make_caster<voxpace::Array>::Name + const_name("]"))
+  NB_TYPE_CASTER(voxpace::Table,
+                 const_name("dict[str, ") + make_caster<voxpace::Array>::Name + const_name("]"))
 
   static handle from_cpp(const voxpace::Table& table, rv_policy, cleanup_list*) {
     dict columns;

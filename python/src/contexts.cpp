@@ -84,7 +84,8 @@ void bind_contexts(nb::module_& module) {
       .def("device", &Context::device, nb::rv_policy::copy)
       .def("last_run", &Context::last_run)
       .def("to_device", &Context::to_device, WithoutGil())
-      .def("to_host", &Context::to_host, WithoutGil());
+      .def("to_host", &Context::to_host, WithoutGil())
+      .def("copy", &Context::copy, WithoutGil());
 
   nb::class_<Pacer>(module, "Pacer")
       .def(

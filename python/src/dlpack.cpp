@@ -49,7 +49,8 @@ void check_version(nb::handle capsule) {
   if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return;
   const u32 major = *static_cast<const u32*>(PyCapsule_GetPointer(capsule.ptr(), name));
   if (major != nb::dlpack::major_version)
-    fail<TypeError>("it uses DLPack version {}, but we know only version {}", major, nb::dlpack::major_version);
+    fail<TypeError>("it uses DLPack version {}, but we know only version {}", major,
+                    nb::dlpack::major_version);
 }
 
 /// Keeps an exported array alive. Our streams follow the default one, so work on any other must end before
@@ -71,9 +72,10 @@ nb::object exporter_of(const Array& array, nb::handle owner) {
   Dims strides = array.strides();
   for (i64& stride : strides) stride /= size_of(array.dtype());
   auto* data = const_cast<std::byte*>(array.bytes());  // Access says whether it is read-only
-  return nb::cast(nb::ndarray<nb::array_api, Access...>(data, shape.size(), shape.data(), owner, strides.begin(),
-                                                        dlpack_dtype(array.dtype()), device_type, device_number),
-                  nb::rv_policy::reference);
+  return nb::cast(
+      nb::ndarray<nb::array_api, Access...>(data, shape.size(), shape.data(), owner, strides.begin(),
+                                            dlpack_dtype(array.dtype()), device_type, device_number),
+      nb::rv_policy::reference);
 }
 
 }  // namespace

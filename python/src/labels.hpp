@@ -9,7 +9,8 @@ namespace nanobind::detail {
 template <>
 struct type_caster<voxpace::LabelsRef> {
   using Value = voxpace::LabelsRef;
-  static constexpr auto Name = union_name(make_caster<voxpace::View>::Name, make_caster<voxpace::Labels>::Name);
+  static constexpr auto Name =
+      union_name(make_caster<voxpace::View>::Name, make_caster<voxpace::Labels>::Name);
   template <class>
   using Cast = const Value&;
   template <class>

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 import voxpace as vp
-from libraries import LIBRARIES
+from libraries import LIBRARIES, REQUIRED
 
 # A shell starts background jobs with Ctrl-C ignored, which tests and their children would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -17,7 +17,6 @@ os.environ.setdefault("VOXPACE_CACHE_DIR", "")
 settings.register_profile("voxpace", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("voxpace")
 
-REQUIRED = os.environ.get("VOXPACE_REQUIRE", "").split(",")
 DATA = Path(os.environ.get("VOXPACE_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
 
 

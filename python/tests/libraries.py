@@ -1,5 +1,7 @@
 """The array libraries whose arrays go in and come back."""
 
+import importlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,6 +9,8 @@ import numpy as np
 import pytest
 
 import voxpace as vp
+
+REQUIRED = os.environ.get("VOXPACE_REQUIRE", "").split(",")
 
 
 @dataclass
@@ -23,20 +27,26 @@ def require_cuda():
         pytest.skip("no CUDA device")
 
 
+def require(module):
+    """Imports an optional library. Without it the test is skipped, unless VOXPACE_REQUIRE names it."""
+    is_required = module.partition(".")[0] in REQUIRED
+    return importlib.import_module(module) if is_required else pytest.importorskip(module)
+
+
 def numpy():
     return Library("numpy", np.ndarray, np.array, np.asarray)
 
 
 def cupy():
     require_cuda()
-    cp = pytest.importorskip("cupy")
+    cp = require("cupy")
     return Library("cupy", cp.ndarray, cp.array, cp.asnumpy, on_gpu=True)
 
 
 def torch_on(place):
     if place == "cuda":
         require_cuda()
-    torch = pytest.importorskip("torch")
+    torch = require("torch")
     return Library(
         "torch",
         torch.Tensor,
@@ -46,8 +56,16 @@ def torch_on(place):
     )
 
 
+def voxpace_on(family):
+    chosen = os.environ.get("VOXPACE_TEST_DEVICES", family)
+    if family not in chosen or not any(device.id.startswith(family) for device in vp.devices()):
+        pytest.skip(f"no {family} device")
+    return Library("voxpace", vp.Array, lambda a: vp.to_device(a, family), np.asarray, family != "cpu")
+
+
 LIBRARIES = {
     "numpy": numpy,
+    "voxpace_opencl": lambda: voxpace_on("opencl"),
     "cupy": cupy,
     "torch_cpu": lambda: torch_on("cpu"),
     "torch_cuda": lambda: torch_on("cuda"),

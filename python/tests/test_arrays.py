@@ -1,6 +1,8 @@
 """How arrays of each library go in and come back."""
 
+import ctypes
 import gc
+import itertools
 import weakref
 
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import voxpace as vp
-from libraries import require_cuda
+from libraries import require, require_cuda
 from voxpace._arrays import give, take, take_output
 
 AUTO = vp.Context()
@@ -86,13 +88,15 @@ def test_unaligned_and_broadcast_arrays_pass(device):
 
 @pytest.mark.parametrize("wrapper", [OnlyDLPack, OldDLPack])
 def test_any_dlpack_array_goes_in(wrapper, library):
+    if library.name == "voxpace":
+        pytest.skip("DLPack does not carry OpenCL arrays")
     _, hi, _, argmax = vp.minmax(wrapper(library.from_numpy(GRID)), 1, positions=True)
     assert_array_equal(hi, np.float32([4, 9]), strict=True)
     assert_array_equal(argmax, np.int64([2, 2]), strict=True)
 
 
 def test_jax_results_are_never_narrowed():
-    jnp = pytest.importorskip("jax.numpy")
+    jnp = require("jax.numpy")
     a = jnp.asarray(GRID)
     lo, _, argmin, _ = vp.minmax(a, 1, positions=True)
     assert isinstance(lo, type(a))
@@ -125,10 +129,98 @@ def test_masks_are_not_stripped(value):
         vp.minmax(value)
 
 
-def test_gradients_are_not_stripped():
-    torch = pytest.importorskip("torch")
-    with pytest.raises(TypeError, match="detach"):
-        vp.minmax(torch.ones(3, requires_grad=True))
+def test_the_masks_of_other_array_classes_are_not_stripped():
+    class Masked(np.ndarray):
+        mask = GRID < 2
+
+    with pytest.raises(TypeError, match="mask"):
+        vp.minmax(GRID.view(Masked))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda torch, x: x.requires_grad_(), "detach"),
+        (lambda torch, x: torch.masked.masked_tensor(x, x > 1)[1:], "masked"),
+        (lambda torch, x: torch.nested.nested_tensor([x, x[1:]]), "nested"),
+        (lambda torch, x: x.to_sparse(), "to_dense"),
+        (lambda torch, x: torch.quantize_per_tensor(x, 0.5, 0, torch.quint8), "cannot use a"),
+        (lambda torch, x: x.to("meta"), "cannot use a"),
+        (lambda torch, x: torch.complex(x, x).conj(), "cannot use a"),
+    ],
+)
+def test_torch_tensors_that_mean_more_than_their_memory_are_refused(make, message):
+    torch = require("torch")
+    with pytest.raises((TypeError, ValueError), match=message):
+        vp.minmax(make(torch, torch.arange(4.0)))
+
+
+def test_a_negated_torch_view_is_read_as_shown_and_never_written():
+    torch = require("torch")
+    negated = torch.complex(torch.zeros(3), torch.tensor([1.0, 2, 3])).conj().imag
+    assert vp.minmax(negated) == (-3, -1)
+    with pytest.raises(ValueError, match="negated"):
+        take_output(negated, "out", AUTO)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_a_torch_output_is_never_a_converted_copy(dtype):
+    torch = require("torch")
+    with pytest.raises(TypeError, match="cannot use out"):
+        take_output(torch.ones(3, dtype=getattr(torch, dtype)), "out", AUTO)
+
+
+def test_an_output_is_never_its_producers_copy():
+    class Copying(OnlyDLPack):
+        def __dlpack__(self, copy=None, **options):
+            if copy is False:
+                raise BufferError("it cannot be shared")
+            return self.array.__dlpack__(copy=True, **options)
+
+    assert vp.minmax(Copying(GRID)) == (1, 9)
+    with pytest.raises(ValueError, match="cannot use out: it cannot be shared"):
+        take_output(Copying(GRID), "out", AUTO)
+
+
+def test_a_later_dlpack_version_is_refused():
+    get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+
+    class Later(OnlyDLPack):
+        def __dlpack__(self, **options):
+            capsule = self.array.__dlpack__(**options)
+            ctypes.c_uint32.from_address(get_pointer(capsule, b"dltensor_versioned")).value = 2
+            return capsule
+
+    with pytest.raises(TypeError, match="DLPack version 2"):
+        vp.minmax(Later(GRID))
+
+
+def test_a_read_only_array_is_exported_as_such():
+    assert not np.from_dlpack(take(np.broadcast_to(GRID, GRID.shape), "a", AUTO)).flags.writeable
+    assert np.from_dlpack(take(GRID, "a", AUTO)).flags.writeable
+
+
+ORDERS = list(itertools.permutations(range(3)))
+BLOCK = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_results_are_handed_on_in_any_memory_order(library, order):
+    a = library.from_numpy(BLOCK)
+    back = give(take(a, "a", AUTO).transposed(order), a)
+    assert_array_equal(library.to_numpy(back), BLOCK.transpose(order), strict=True)
+    assert take(back, "back", AUTO).strides == BLOCK.transpose(order).strides
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_jax_takes_results_in_any_memory_order(order):
+    a = require("jax.numpy").asarray(BLOCK)
+    back = give(take(a, "a", AUTO).transposed(order), a)
+    assert isinstance(back, type(a))
+    assert_array_equal(np.asarray(back + 1), BLOCK.transpose(order) + 1, strict=True)
 
 
 @pytest.mark.parametrize("value", [GRID.astype(complex), "text", None, np.array(["2020"], "M8[Y]")])
@@ -164,7 +256,7 @@ extern "C" __global__ void slow_fill(float* values, float value) {
 @pytest.mark.parametrize("adopt", [False, True])
 def test_a_slow_cupy_producer_on_a_side_stream_is_awaited(adopt):
     require_cuda()
-    cp = pytest.importorskip("cupy")
+    cp = require("cupy")
     a = cp.zeros(32, cp.float32)
     side = cp.cuda.Stream(non_blocking=True)
     context = vp.Context("cuda", stream=side if adopt else None)
@@ -178,7 +270,7 @@ def test_a_slow_cupy_producer_on_a_side_stream_is_awaited(adopt):
 @pytest.mark.parametrize("on_side_stream", [False, True])
 def test_a_slow_torch_producer_is_awaited(on_side_stream):
     require_cuda()
-    torch = pytest.importorskip("torch")
+    torch = require("torch")
     a = torch.zeros(32, device="cuda")
     torch.cuda.synchronize()
     for value in (1, 2):
@@ -190,7 +282,7 @@ def test_a_slow_torch_producer_is_awaited(on_side_stream):
 
 def test_a_result_is_not_reused_while_a_side_stream_reads_it():
     require_cuda()
-    torch = pytest.importorskip("torch")
+    torch = require("torch")
     ones = torch.ones(8, 64, device="cuda")
     torch.cuda.synchronize()
     for _ in range(2):
@@ -211,3 +303,72 @@ def test_a_mask_that_comes_with_the_conversion_is_refused():
 
     with pytest.raises(TypeError, match="mask"):
         vp.minmax(Variable())
+
+
+class OnlyCudaInterface:
+    """Like the arrays of Numba and PyCUDA, which NumPy can copy to the host."""
+
+    def __init__(self, array=None, **changes):
+        self.array = array
+        unusable = {"version": 3, "shape": (4,), "typestr": "<f4", "data": (256, False)}
+        self.__cuda_array_interface__ = getattr(array, "__cuda_array_interface__", unusable) | changes
+
+    def __array__(self, dtype=None, copy=None):
+        raise AssertionError("copied to the host")
+
+
+@pytest.mark.parametrize(
+    ("changes", "error", "message"),
+    [
+        ({"mask": OnlyCudaInterface()}, TypeError, "cannot use a: its mask"),
+        ({"typestr": ">f4"}, TypeError, "cannot use a: its dtype >f4"),
+        ({"typestr": "<f2"}, TypeError, "cannot use a: its dtype float16"),
+        ({"strides": (4, 4)}, ValueError, "cannot use a: strides"),
+        ({"data": (0, False)}, ValueError, "null pointer"),
+        ({}, (vp.DeviceError, ValueError), "'cuda' is not available|not device memory"),
+    ],
+)
+def test_an_unusable_cuda_interface_is_refused_and_not_copied(changes, error, message):
+    with pytest.raises(error, match=message):
+        vp.minmax(OnlyCudaInterface(**changes))
+
+
+@pytest.fixture
+def cp():
+    require_cuda()
+    return require("cupy")
+
+
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[::-1, 1::2], np.s_[:0]])
+def test_a_cuda_interface_is_read_in_place_and_its_results_stay_there(cp, part):
+    context = vp.Context()
+    hi = vp.minmax(OnlyCudaInterface(cp.array(GRID)[part]), 1, device=context)[1]
+    assert (type(hi), hi.device) == (vp.Array, "cuda:0")
+    assert_array_equal(cp.asarray(hi).get(), GRID[part].max(1), strict=True)
+    assert context.last_run.device == "cuda:0" or hi.size == 0
+
+
+def test_a_cuda_interface_is_written_in_place_unless_read_only(cp):
+    out = OnlyCudaInterface(cp.zeros_like(cp.array(GRID)))
+    assert vp.gaussian(GRID, 0, out=out) is out
+    assert_array_equal(out.array.get(), GRID)
+    with pytest.raises(ValueError, match="out is read-only"):
+        vp.gaussian(GRID, 0, out=OnlyCudaInterface(out.array, data=(out.array.data.ptr, True)))
+
+
+@pytest.mark.parametrize("allocator", ["malloc", "malloc_async"])
+def test_the_stream_of_a_cuda_interface_is_awaited(cp, allocator):
+    allocate = cp.cuda.malloc_async if allocator == "malloc_async" else cp.get_default_memory_pool().malloc
+    fill = cp.RawKernel(SLOW_FILL, "slow_fill")
+    with cp.cuda.Stream(non_blocking=True) as side:
+        a = cp.ndarray(32, cp.float32, allocate(128))
+        for value in (1, 2):
+            fill((1,), (32,), (a, cp.float32(value)))
+            assert vp.minmax(OnlyCudaInterface(a, stream=side.ptr)) == (value, value)
+
+
+def test_numba_arrays_go_in_and_take_results_back():
+    require_cuda()
+    cuda = require("numba.cuda")
+    smooth = vp.gaussian(cuda.to_device(GRID), 0)
+    assert_array_equal(cuda.as_cuda_array(smooth).copy_to_host(), GRID, strict=True)

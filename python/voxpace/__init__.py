@@ -1,11 +1,13 @@
 """Paced, repeatable imaging and signal kernels on CUDA, OpenCL and the CPU.
 
 Every function takes NumPy, CuPy, PyTorch and other DLPack arrays without a copy, and a ``device``: a name
-such as ``"cuda"``, or a `Context`. By default the work runs where the data is.
+such as ``"cuda"``, or a `Context`. By default the work runs where the data is: see `to_device`.
 """
 
 from voxpace import _core, _nvrtc
+from voxpace._arrays import *
 from voxpace._context import *
+from voxpace._device_array import *
 from voxpace._diff import *
 from voxpace._errors import *
 from voxpace._flow import *

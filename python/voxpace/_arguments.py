@@ -20,7 +20,13 @@ def integer(value: Any, name: str) -> int:
     return whole
 
 
+def scalar(value: Any) -> Any:
+    """The number in an array with no axes, as reductions return. Anything else stays as it is."""
+    return value.item() if getattr(value, "shape", None) == () and hasattr(value, "item") else value
+
+
 def real(value: Any, name: str) -> float:
+    value = scalar(value)
     if not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, but is {value!r}")
     return float(value)

@@ -11,9 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxpace import _core
-from voxpace._context import DEFAULT_STREAM, Context, context_for
+from voxpace._context import DEFAULT_STREAM, Context, DeviceLike, context_for
+from voxpace._device_array import Array, copy_in_order, to_host
 
-# An array of any library: NumPy, CuPy, PyTorch, anything with __dlpack__, or what NumPy can convert.
+__all__ = ["to_device"]
+
+# An Array, one of any library with __dlpack__ or __cuda_array_interface__, or what NumPy can convert.
 AnyArray = Any
 Table = dict[str, NDArray[Any]]
 
@@ -29,11 +32,9 @@ class _NumPy:
             value = self._as_array(value, may_convert)
         if value.dtype not in _NAMES:
             native = value.dtype.newbyteorder("=") if value.dtype.kind in "iuf" else value.dtype
-            wanted = np.dtype(np.float32) if native == np.float16 else native
+            wanted = np.dtype(np.float32) if native.name in ("float16", "bfloat16") else native
             if wanted not in _NAMES or not may_convert:
-                raise TypeError(
-                    f"its dtype {value.dtype} is not bool, an integer, float32 or float64 in native order"
-                )
+                raise _unusable(value.dtype)
             value = value.astype(wanted)
         return _core.from_buffer(value, _NAMES[value.dtype])
 
@@ -51,11 +52,40 @@ class _NumPy:
         return np.asarray(array)
 
 
+def _unusable(dtype: np.dtype[Any]) -> TypeError:
+    return TypeError(f"its dtype {dtype} is not bool, an integer, float32 or float64 in native order")
+
+
 def _holds_a_mask(value: Any) -> bool:
     if isinstance(value, list | tuple):
         kinds = set(map(type, value)) - {int, float, bool}
         return bool(kinds) and any(map(_holds_a_mask, value))
-    return isinstance(value, np.ma.MaskedArray)
+    return isinstance(value, np.ndarray) and hasattr(value, "mask")  # NumPy's kind, or Astropy's
+
+
+class _Own(_NumPy):
+    def take(self, value: Array, stream: int, may_convert: bool) -> _core.Array:
+        return value.native
+
+    def give(self, array: _core.Array, like: Array) -> AnyArray:
+        return Array(array, like.device)
+
+
+class _CudaInterface(_NumPy):
+    """Arrays of Numba, PyCUDA and others that offer no way to make one of their own, so get an Array back."""
+
+    def take(self, value: Any, stream: int, may_convert: bool) -> _core.Array:
+        interface = value.__cuda_array_interface__
+        if interface.get("mask") is not None:
+            raise TypeError("its mask would be ignored: fill the masked elements first")
+        if (dtype := np.dtype(interface["typestr"])) not in _NAMES:
+            raise _unusable(dtype)
+        address, is_read_only = interface["data"]
+        shape, strides = interface["shape"], interface.get("strides")
+        return _core.from_cuda(value, int(address or 0), _NAMES[dtype], shape, strides, bool(is_read_only))
+
+    def give(self, array: _core.Array, like: Any) -> AnyArray:
+        return Array(array, array.device)
 
 
 class _DLPack(_NumPy):
@@ -73,12 +103,17 @@ class _DLPack(_NumPy):
     def give(self, array: _core.Array, like: Any) -> AnyArray:
         if hasattr(like, "__array_namespace__"):
             namespace = like.__array_namespace__()
-            wanted = getattr(namespace, array.dtype, None)
-            result = namespace.from_dlpack(array)
+            # Some libraries, JAX among them, take only C order.
+            order = array.memory_order
+            result = namespace.from_dlpack(array.transposed(order))
+            if list(order) != sorted(order):
+                result = namespace.permute_dims(result, tuple(np.argsort(order).tolist()))
             # JAX narrows 64-bit types unless told otherwise. NumPy then holds the result instead.
-            if result.dtype == wanted:
+            if result.dtype == getattr(namespace, array.dtype, None):
                 return result
-        return super().give(array if array.is_on_host else context_for("auto").native.to_host(array), like)
+        elif not array.is_on_host and hasattr(like, "__cuda_array_interface__"):
+            return Array(array, array.device)
+        return super().give(to_host(array), like)
 
 
 def _import_dlpack(value: Any, stream: int, may_copy: bool) -> _core.Array:
@@ -132,6 +167,8 @@ class _Torch(_NumPy):
             raise TypeError("it requires gradients, which voxpace does not compute: pass .detach()")
         if value.layout != self._torch.strided:
             raise TypeError(f"its layout is {value.layout}: pass .to_dense()")
+        if value.is_nested or type(value).__torch_dispatch__ is not self._torch.Tensor.__torch_dispatch__:
+            raise TypeError("it is a masked, nested or other special tensor: pass a plain one")
         if value.is_neg():
             if not may_convert:
                 raise ValueError("it is a negated view, which cannot be written to in place")
@@ -148,20 +185,30 @@ class _Torch(_NumPy):
 
 
 @functools.cache
-def _kind_of(array_type: type) -> _NumPy:
+def _kind_of_type(array_type: type) -> _NumPy | None:
     libraries = {base.__module__.partition(".")[0] for base in array_type.__mro__}
-    if "numpy" in libraries or not hasattr(array_type, "__dlpack__"):
+    if issubclass(array_type, Array):
+        return _Own()
+    if "numpy" in libraries:
         return _NumPy()
+    if not hasattr(array_type, "__dlpack__"):
+        return None
     for library, kind in (("torch", _Torch), ("cupy", _CuPy), ("jaxlib", _Jax), ("jax", _Jax)):
         if library in libraries:
             return kind()
     return _DLPack()
 
 
+def _kind_of(value: AnyArray) -> _NumPy:
+    if kind := _kind_of_type(value.__class__):
+        return kind
+    return _CudaInterface() if hasattr(value, "__cuda_array_interface__") else _NumPy()
+
+
 def take(value: AnyArray, name: str, context: Context, *, may_convert: bool = True) -> _core.Array:
     """An input, ready for work in ``context``. It is copied only if its type must be converted."""
     try:
-        return _kind_of(value.__class__).take(value, context._dlpack_stream, may_convert)
+        return _kind_of(value).take(value, context._dlpack_stream, may_convert)
     except (TypeError, ValueError, BufferError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"cannot use {name}: {error}") from None
@@ -177,8 +224,26 @@ def take_output(value: AnyArray, name: str, context: Context) -> _core.Array:
 
 def give(array: _core.Array, like: AnyArray) -> AnyArray:
     """A result that lies where the input ``like`` does, as an array of the same library."""
-    return _kind_of(like.__class__).give(array, like)
+    return _kind_of(like).give(array, like)
 
 
 def give_table(columns: Mapping[str, _core.Array]) -> Table:
     return {name: np.asarray(values) for name, values in columns.items()}
+
+
+def to_device(a: AnyArray, device: DeviceLike) -> Array:
+    """Copies an array to a device. Calls on the copy run there, and their results stay there.
+
+    Args:
+        a: Any array. The copy keeps its memory order.
+        device: A name or a `Context`; "auto" is where ``a`` is.
+
+    >>> d = vp.to_device(np.float32([0, 0, 8, 0, 0]), "cpu")
+    >>> vp.minmax(d)[1]
+    <Array of float32 () on cpu: 8.0>
+    """
+    context = context_for(device)
+    source = take(a, "a", context)
+    if context._name == "auto":
+        context = context_for(source.device)
+    return Array(copy_in_order(context.native.to_device, source), context.device.id)

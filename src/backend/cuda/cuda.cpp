@@ -284,9 +284,13 @@ Discovery discover_cuda() {
 
 void wait_for_cuda_device_of(const View& view) noexcept {
   Handle context = nullptr;
-  if (api.cuPointerGetAttribute(static_cast<void*>(&context), pointer_context, address_of(view.base())) !=
-      success)
-    return;
+  int ordinal = 0;
+  const Address address = address_of(view.base());
+  if (api.cuPointerGetAttribute(&ordinal, pointer_device_ordinal, address) != success) return;
+  api.cuPointerGetAttribute(static_cast<void*>(&context), pointer_context, address);
+  // Memory from cudaMallocAsync belongs to no context.
+  if (int device = 0; context == nullptr && api.cuDeviceGet(&device, ordinal) == success)
+    api.cuDevicePrimaryCtxRetain(&context, device);
   const Current current(context);
   api.cuCtxSynchronize();
 }

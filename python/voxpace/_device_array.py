@@ -1,0 +1,214 @@
+"""An array that stays on its device."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+import voxpace
+from voxpace import _core
+from voxpace._context import context_for
+
+__all__ = ["Array"]
+
+_MOST_ELEMENTS_SHOWN = 32
+_ANY_STREAM = -1
+
+
+class Array:
+    """An array in the memory of one device, from `to_device`. Functions that are given one return one.
+
+    It has NumPy's basic slicing, whose results share its memory, and comparison with a number.
+    ``np.asarray`` brings it to the host. On CUDA and the CPU, other libraries take it without a copy.
+
+    >>> d = vp.to_device([[1, 8, 3], [9, 2, 7]], "cpu")
+    >>> d.shape, d.dtype, d.device
+    ((2, 3), dtype('int64'), 'cpu')
+    >>> d[0, 1:] = 0
+    >>> np.asarray(d[:, ::-1])
+    array([[0, 0, 1],
+           [7, 2, 9]])
+    """
+
+    # Without this, `np.float32(5) < d` would be NumPy's comparison, of a copy on the host.
+    __array_priority__ = 100
+
+    def __init__(self, native: _core.Array, device: str) -> None:
+        if not isinstance(native, _core.Array):
+            raise TypeError("an Array comes from vp.to_device")
+        self.native = native
+        self._device = device
+
+    @property
+    def device(self) -> str:
+        """The id of the device that holds it, such as "cuda:0"."""
+        return self._device
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.native.shape
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In bytes."""
+        return self.native.strides
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self.native.dtype)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.native.nbytes
+
+    @property
+    def T(self) -> Array:
+        """The same memory with its axes reversed."""
+        return Array(self.native.transposed(range(self.ndim)[::-1]), self.device)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an Array with no axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, index: Any) -> Array:
+        return Array(_sliced(self.native, index), self.device)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        """Writes an Array of the same shape and type, or whatever NumPy would assign."""
+        target = self[index]
+        if isinstance(value, Array) and (value.shape, value.dtype) == (target.shape, target.dtype):
+            source = value.native
+        else:
+            converted = np.empty(np.shape(value), self.dtype)
+            converted[...] = value
+            source = _core.from_buffer(np.broadcast_to(converted, target.shape), self.native.dtype)
+        context_for("auto").native.copy(source, target.native)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if self.native.is_on_host:
+            return (np.array if copy else np.asarray)(self.native, dtype)
+        if copy is False:
+            raise ValueError(f"an Array on {self.device} cannot become a NumPy array without a copy")
+        return np.asarray(to_host(self.native), dtype)
+
+    def tolist(self) -> Any:
+        return np.asarray(self).tolist()
+
+    def item(self) -> Any:
+        """Its only element, as a Python number."""
+        if self.size != 1:
+            raise ValueError(f"an Array of shape {self.shape} has no single value or truth: use np.asarray")
+        return np.asarray(self).item()
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __index__(self) -> int:
+        if self.shape or self.dtype.kind not in "iu":
+            raise TypeError(f"an Array of {self.dtype} {self.shape} is not an integer")
+        return int(self)
+
+    def __format__(self, spec: str) -> str:
+        return super().__format__(spec) if self.shape else format(self.item(), spec)
+
+    def __repr__(self) -> str:
+        values = f": {self.tolist()}" if 0 < self.size <= _MOST_ELEMENTS_SHOWN else ""
+        return f"<Array of {self.dtype} {self.shape} on {self.device}{values}>"
+
+    def __reduce__(self) -> tuple[Callable[..., Array], tuple[NDArray[Any], str]]:
+        return voxpace.to_device, (np.asarray(self), self.device)
+
+    def __dlpack__(self, *, stream: int | None = None, **options: Any) -> object:
+        return self.native.__dlpack__(stream, **options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self.native.__dlpack_device__()
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        if not self.device.startswith("cuda"):
+            raise AttributeError(f"an Array on {self.device} has no __cuda_array_interface__")
+        # The consumer keeps us, and may use any stream. This capsule waits for them all when we go.
+        if not hasattr(self, "_capsule"):
+            self._capsule = self.native.__dlpack__(_ANY_STREAM)
+        return {
+            "version": 3,
+            "shape": self.shape,
+            "strides": self.strides,
+            "typestr": self.dtype.str,
+            "data": (self.native.address if self.size else 0, self.native.is_read_only),
+            "stream": None,
+        }
+
+
+def _sliced(array: _core.Array, index: Any) -> _core.Array:
+    """NumPy's basic indexing."""
+    items = list(index) if isinstance(index, tuple) else [index]
+    gaps = [place for place, item in enumerate(items) if item is ...]
+    spare = len(array.shape) - sum(item is not None and item is not ... for item in items)
+    if len(gaps) > 1 or spare < 0:
+        raise IndexError(f"the index {index!r} does not fit an Array of shape {array.shape}")
+    gap = gaps[0] if gaps else len(items)
+    items[gap : gap + 1] = [slice(None)] * spare
+
+    axes = enumerate(zip(array.shape, array.strides, strict=True))
+    shape, strides, shift = [], [], 0
+    for item in items:
+        if item is None:
+            shape.append(1)
+            strides.append(0)
+            continue
+        axis, (extent, stride) = next(axes)
+        if isinstance(item, slice):
+            chosen = range(extent)[item]
+            shape.append(len(chosen))
+            strides.append(stride * chosen.step if len(chosen) > 1 else stride)
+            shift += stride * chosen.start
+        else:
+            shift += stride * _position(item, axis, extent)
+    return array.with_layout(shape, strides, shift if all(shape) else 0)
+
+
+def _position(item: Any, axis: int, extent: int) -> int:
+    try:
+        position = None if isinstance(item, bool) else operator.index(item)
+    except TypeError:
+        position = None
+    if position is None:
+        raise IndexError(f"an Array takes only integers, slices, None and ... as an index, not {item!r}")
+    if not -extent <= position < extent:
+        raise IndexError(f"index {position} is out of bounds for axis {axis}, of length {extent}")
+    return position % extent
+
+
+def copy_in_order(copy: Callable[[_core.View], _core.Array], array: _core.Array) -> _core.Array:
+    """Makes a copy in C order keep the memory order of ``array``, so that it transposes nothing."""
+    order = array.memory_order
+    return copy(array.transposed(order)).transposed(np.argsort(order).tolist())
+
+
+def to_host(array: _core.Array) -> _core.Array:
+    return array if array.is_on_host else copy_in_order(context_for("auto").native.to_host, array)
