@@ -25,7 +25,8 @@ class UsageError : public Error {
 
 class Arguments {
  public:
-  /// A bool is a flag. A vector takes values separated by commas, and an empty path was not given.
+  /// A bool is a flag. A vector takes values separated by commas. A path is a file that the command reads,
+  /// and is empty if it was not given.
   using Target = std::variant<bool*, i64*, double*, std::string*, Path*, std::optional<i64>*,
                               std::optional<double>*, std::optional<std::string>*, std::vector<i64>*,
                               std::vector<double>*, std::vector<std::string>*>;
@@ -38,6 +39,18 @@ class Arguments {
                       const std::string& help) = 0;
   /// Adds --nan propagate|omit.
   virtual void nan_policy(NanPolicy* target) = 0;
+
+  // Files that the command writes. Before it runs, their names are checked, and so is what they would replace.
+
+  /// Throws FileError if a file of this name could not be written.
+  using NameCheck = void (*)(const Path&);
+
+  /// The image that is made of the first input: OUT, or -o in its place. Declare it after the inputs.
+  virtual void result(Path* target, const std::string& help) = 0;
+  /// An option that names an output.
+  virtual void output(const std::string& flag, Path* target, NameCheck check, const std::string& help) = 0;
+  /// Adds --plot.
+  virtual void plot(Path* target, const std::string& help) = 0;
 };
 
 class Command {

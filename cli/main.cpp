@@ -7,6 +7,8 @@
 #include "cli/command.hpp"
 #include "cli/completion.hpp"
 #include "cli/output.hpp"
+#include "cli/overwriting.hpp"
+#include "cli/picture.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/signals.hpp"
 #include "core/fail.hpp"
@@ -52,6 +54,7 @@ class Subcommand final : public Arguments {
       : parser_(app.add_subcommand(entry.name, entry.summary)), command_(entry.make()) {
     parser_->footer("Example:\n  " + entry.example);
     command_->declare(*this);
+    if (!outputs_.empty()) optional("--overwrite", &overwrite_, "Let an output replace a file, even an input");
     parser_->option_defaults()->group("Where and how it runs");
     const CLI::Option* device =
         add("--device", device_,
@@ -83,13 +86,30 @@ class Subcommand final : public Arguments {
     choice("--nan", &nan_, {"propagate", "omit"}, "Whether NaN spoils a result or counts as missing");
   }
 
+  void result(Path* target, const std::string& help) override {
+    result_ = target;
+    CLI::Option* positional = add_output("OUT", target, io::check_image_name, help, MayReplace::nothing);
+    add_output("-o,--output", target, io::check_image_name, "In place of OUT, and replaces an existing file",
+               MayReplace::first_input)
+        ->excludes(positional);
+  }
+
+  void output(const std::string& flag, Path* target, NameCheck check, const std::string& help) override {
+    add_output(flag, target, check, help, MayReplace::other_files);
+  }
+
+  void plot(Path* target, const std::string& help) override {
+    add_output("--plot", target, check_plot_name, help, MayReplace::other_files, MayReplace::other_files);
+  }
+
   bool was_chosen() const { return parser_->parsed(); }
 
   void run() {
     if (nan_target_ != nullptr) *nan_target_ = nan_ == "omit" ? NanPolicy::omit : NanPolicy::propagate;
+    check_outputs();
     ProgressBar bar;
     io::progress_observer = [&](std::string_view action, double done) { bar.show(action, done); };
-    io::spill_to_temporary_folder();
+    result_ != nullptr ? io::spill_beside(*result_) : io::spill_to_temporary_folder();
     ContextOptions options{.device = device_, .memory_limit = memory_limit_};
     options.progress = [&](double done) {
       bar.show("working", done);
@@ -111,9 +131,55 @@ class Subcommand final : public Arguments {
   }
 
  private:
+  struct DeclaredFile {
+    const CLI::Option* option;
+    const Path* path;
+  };
+
+  struct DeclaredOutput : DeclaredFile {
+    NameCheck check_name;
+    MayReplace by_default;
+    MayReplace with_overwrite;
+  };
+
+  void check_outputs() const {
+    if (result_ != nullptr && result_->empty())
+      fail<UsageError>("OUT or -o is required; see voxpace {} --help", parser_->get_name());
+    std::vector<InputFile> inputs;
+    for (const auto& [option, path] : inputs_) inputs.push_back({option->get_name(), *path});
+    std::vector<OutputFile> outputs;
+    for (const DeclaredOutput& each : outputs_) {
+      if (each.option->empty() || each.path->empty()) continue;
+      each.check_name(*each.path);
+      outputs.push_back({each.option->get_name(), *each.path,
+                         may_have_taken_an_input(each.option) ? MayReplace::nothing : each.by_default,
+                         each.with_overwrite});
+    }
+    check_overwriting(inputs, outputs, overwrite_);
+  }
+
+  /// As in `stats --plot labels.png values.png`, by a user who takes --plot for a switch.
+  bool may_have_taken_an_input(const CLI::Option* option) const {
+    const std::vector<CLI::Option*>& order = parser_->parse_order();
+    const auto is_left_out = [](const DeclaredFile& input) {
+      return input.option->get_positional() && input.option->empty();
+    };
+    return option->check_name("--plot") && std::ranges::any_of(inputs_, is_left_out) &&
+           std::any_of(std::ranges::find(order, option), order.end(),
+                       [](const CLI::Option* later) { return later->get_positional(); });
+  }
+
+  CLI::Option* add_output(const std::string& name, Path* target, NameCheck check, const std::string& help,
+                          MayReplace by_default, MayReplace with_overwrite = MayReplace::any_input) {
+    CLI::Option* option = add(name, *target, help);
+    outputs_.push_back({{option, target}, check, by_default, with_overwrite});
+    return option;
+  }
+
   CLI::Option* add(const std::string& name, Target target, const std::string& help) {
     CLI::Option* option =
         std::visit([&, this](auto* value) { return this->add(name, *value, help); }, target);
+    if (Path* const* path = std::get_if<Path*>(&target)) inputs_.push_back({option, *path});
     const bool is_integer = std::holds_alternative<i64*>(target) ||
                             std::holds_alternative<std::optional<i64>*>(target) ||
                             std::holds_alternative<std::vector<i64>*>(target);
@@ -142,6 +208,10 @@ class Subcommand final : public Arguments {
 
   CLI::App* parser_;
   std::unique_ptr<Command> command_;
+  std::vector<DeclaredFile> inputs_;
+  std::vector<DeclaredOutput> outputs_;
+  const Path* result_ = nullptr;
+  bool overwrite_ = false;
   std::string device_ = "auto";
   std::optional<double> budget_ms_;
   std::optional<i64> threads_;

@@ -19,9 +19,6 @@ namespace {
   fail<FileError>("{}: cannot write: {}", name, std::generic_category().message(errno));
 }
 
-/// Taken as a file, /dev/stdout would replace a file that the shell is appending to.
-bool is_standard_output(const Path& path) { return path.empty() || path == "-" || path == "/dev/stdout"; }
-
 void print_csv(const Table& table, std::FILE* file, std::string_view name) {
   std::string line;
   const auto print_line = [&](const auto& text_of) {
@@ -71,6 +68,9 @@ std::string element_text(const View& array, i64 index) {
   });
 }
 
+// Taken as a file, /dev/stdout would replace a file that the shell is appending to.
+bool is_standard_output(const Path& path) { return path.empty() || path == "-" || path == "/dev/stdout"; }
+
 bool is_table_name(const Path& path) {
   const std::string ending = io::ending_of(path);
   return ending.empty() || ending == ".csv" || ending == ".txt";
@@ -81,6 +81,10 @@ void check_table_name(const Path& path) {
     fail<FileError>("{}: tables are written as CSV, so the name should end in .csv", path.string());
   }
   if (!is_standard_output(path)) check_output_place(path);
+}
+
+void check_table_or_image_name(const Path& path) {
+  is_table_name(path) ? check_table_name(path) : io::check_image_name(path);
 }
 
 void write_table(const Table& table, const Path& path) {

@@ -22,10 +22,10 @@ std::vector<double> values_of(const View& view) {
 }  // namespace
 
 void check_plot_name(const Path& path) {
-  if (!path.empty() && !io::is_picture_name(path)) {
+  if (!io::is_picture_name(path)) {
     fail<FileError>("{}: plots are written as PNG, so the name should end in .png", path.string());
   }
-  if (!path.empty()) check_output_place(path);
+  check_output_place(path);
 }
 
 Array blank_picture(i64 rows, i64 columns, Colour colour) {

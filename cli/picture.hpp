@@ -17,7 +17,7 @@ struct Range {
   double high = 1;
 };
 
-/// Throws now if this name, unless empty, is not a picture's.
+/// Throws now if this name is not a picture's.
 void check_plot_name(const Path& path);
 
 Array blank_picture(i64 rows, i64 columns, Colour colour);

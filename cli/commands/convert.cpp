@@ -1,6 +1,5 @@
 #include "cli/command.hpp"
 #include "io/image.hpp"
-#include "io/spill.hpp"
 
 namespace voxpace::cli {
 namespace {
@@ -9,12 +8,10 @@ class Convert final : public Command {
  public:
   void declare(Arguments& arguments) override {
     arguments.required("IN", &input_, "An image or array");
-    arguments.required("OUT", &output_, "The copy; its ending chooses the format");
+    arguments.result(&output_, "The copy; its ending chooses the format");
   }
 
   void run(const Context& /*context*/) override {
-    io::check_image_name(output_);
-    io::spill_beside(output_);
     io::write_image(output_, io::read_image(input_));
   }
 

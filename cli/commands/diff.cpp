@@ -71,26 +71,27 @@ Array picture_of_changes(const io::Image& before, const io::Image& after, std::s
   return side_by_side({picture_of(middle_slice(was), range), picture_of(middle_slice(is), range), marked});
 }
 
+void check_patch_name(const Path& path) {
+  const std::string ending = io::ending_of(path);
+  if (path == "-" || (!ending.empty() && ending != ".vxp")) {
+    fail<FileError>("{}: -o writes a patch, so the name should end in .vxp; --list writes a table",
+                    path.string());
+  }
+  check_output_place(path);
+}
+
 class Diff final : public Command {
  public:
   void declare(Arguments& arguments) override {
     arguments.required("BEFORE", &before_, "An image or array");
     arguments.required("AFTER", &after_, "Another of the same shape and type");
     arguments.optional("--box", &box_, "Where to look: a slice per axis, slowest first, such as 10:20,:,5:");
-    arguments.optional("-o,--output", &output_, "A .vxp patch, for voxpace patch");
-    arguments.optional("--list", &list_, "A .csv table of flat C-order indices with old and new values");
-    arguments.optional("--plot", &plot_, "A .png of a plane through the middle of the changes");
+    arguments.output("-o,--output", &output_, check_patch_name, "A .vxp patch, for voxpace patch");
+    arguments.output("--list", &list_, check_table_name, "A .csv table of flat C-order indices with old and new values");
+    arguments.plot(&plot_, "A .png of a plane through the middle of the changes");
   }
 
   void run(const Context& context) override {
-    const std::string ending = io::ending_of(output_);
-    if (output_ == "-" || (!ending.empty() && ending != ".vxp")) {
-      fail<FileError>("{}: -o writes a patch, so the name should end in .vxp; --list writes a table",
-                      output_.string());
-    }
-    if (!output_.empty()) check_output_place(output_);
-    check_table_name(list_);
-    check_plot_name(plot_);
     const io::Image before = io::read_image(before_);
     const io::Image after = io::read_image(after_);
     DiffOptions options;

@@ -47,6 +47,13 @@ void print_error(const View& field, const View& truth) {
   flush_output();
 }
 
+void check_field_name(const Path& path) {
+  const std::string ending = io::ending_of(path);
+  if (!is_table_name(path) && ending != ".flo" && ending != ".npy")
+    fail<FileError>("{}: the name should end in .flo, .npy or .csv", path.string());
+  is_table_name(path) ? check_table_name(path) : check_output_place(path);
+}
+
 class Flow final : public Command {
  public:
   void declare(Arguments& arguments) override {
@@ -57,18 +64,14 @@ class Flow final : public Command {
                        "The most motion to look for along either axis; by default the range is found");
     arguments.optional("--border", &options_.border, "Ignore pixels this close to an edge");
     arguments.optional("--cell", &options_.cell, "The side of the grid's cells");
-    arguments.optional("-o,--output", &output_,
+    arguments.output("-o,--output", &output_, check_field_name,
                        "The field as .flo or .npy, or a .csv table with a row per segment");
-    arguments.optional("--plot", &plot_, "A .png of the field, with hue for direction");
+    arguments.plot(&plot_, "A .png of the field, with hue for direction");
     arguments.optional("--truth", &truth_, "A .flo to print the average end-point error against");
   }
 
   void run(const Context& context) override {
     const std::string ending = io::ending_of(output_);
-    if (!is_table_name(output_) && ending != ".flo" && ending != ".npy")
-      fail<FileError>("{}: the name should end in .flo, .npy or .csv", output_.string());
-    is_table_name(output_) ? check_table_name(output_) : check_output_place(output_);
-    check_plot_name(plot_);
     const Array a = read_frame(first_);
     const Array b = read_frame(second_);
     const Array truth = truth_.empty() ? Array() : read_truth(a.shape());

@@ -36,13 +36,11 @@ class GaussFit final : public Command {
                        "Search overlapping windows of this many points; by default only past 1024 points");
     arguments.optional("--spectra", &spectra_, "Search only this many spectra from the start");
     arguments.optional("--block-bytes", &block_bytes_, "How much to search at a time; by default 256 MiB");
-    arguments.optional("-o,--output", &output_, "A .csv table of the fits");
-    arguments.optional("--plot", &plot_, "A .png of the best fits over their data");
+    arguments.output("-o,--output", &output_, check_table_name, "A .csv table of the fits");
+    arguments.plot(&plot_, "A .png of the best fits over their data");
   }
 
   void run(const Context& context) override {
-    check_table_name(output_);
-    check_plot_name(plot_);
     if (block_bytes_ < 1) fail("--block-bytes must be at least 1, not {}", block_bytes_);
     options_.keep = keep_fits_named(keep_);
     recording_ = open_recording(input_, spectra_);

@@ -15,12 +15,12 @@ class Sums final : public Command {
     arguments.optional("--border", &options_.border, "Pixels to leave out at both ends of each axis");
     arguments.optional("--ids", &ids_, "The rows wanted, in order; by default every id present, ascending");
     arguments.nan_policy(&options_.nan);
-    arguments.optional("-o,--output", &output_, "A .csv table, or an array of the sums alone");
+    arguments.output("-o,--output", &output_, check_table_or_image_name, "A .csv table, or an array of the sums alone");
   }
 
   void run(const Context& context) override {
     const bool wants_table = is_table_name(output_);
-    wants_table ? check_table_name(output_) : io::check_writable(output_, DType::float64, {1, 1});
+    if (!wants_table) io::check_writable(output_, DType::float64, {1, 1});
     const io::Image labels = read_labels(labels_);
     options_.ids = parse_ids(ids_, labels.data.dtype());
     const auto [ids, sums] = label_sums(context, read_values_on_grid(values_, labels), labels.data, options_);

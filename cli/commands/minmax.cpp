@@ -18,9 +18,9 @@ class MinMax final : public Command {
     arguments.optional("--axis", &axes_, "The axes to reduce, slowest first from 0; by default all");
     arguments.nan_policy(&options_.nan);
     arguments.optional("--positions", &options_.positions, "Add argmin and argmax to the table");
-    arguments.optional("-o,--output", &output_,
+    arguments.output("-o,--output", &output_, check_table_or_image_name,
                        "A .csv table with a row per line, or an array of the minima stacked on the maxima");
-    arguments.optional("--plot", &plot_, "A .png of the two projections along --axis");
+    arguments.plot(&plot_, "A .png of the two projections along --axis");
   }
 
   void run(const Context& context) override {
@@ -29,18 +29,12 @@ class MinMax final : public Command {
       throw UsageError("--positions needs a table: give -o a name ending in .csv");
     if (!plot_.empty() && axes_.empty())
       throw UsageError("--plot draws projections: choose one, such as --axis 0");
-    wants_table ? check_table_name(output_) : io::check_image_name(output_);
-    check_plot_name(plot_);
     const io::Image image = io::read_image(input_);
     if (!axes_.empty()) options_.axes = Dims(axes_.begin(), axes_.end());
     if (!wants_table) io::check_writable(output_, image.data.dtype(), stacked_shape(image));
     const Extremes found = minmax(context, image.data, options_);
 
-    if (!wants_table) {
-      io::write_image(output_, stacked(image, found));
-    } else if (!output_.empty() || plot_.empty()) {
-      write_table(table_of(found), output_);
-    }
+    wants_table ? write_table(table_of(found), output_) : io::write_image(output_, stacked(image, found));
     if (!plot_.empty()) plot(image, found);
   }
 

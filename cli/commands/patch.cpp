@@ -3,7 +3,6 @@
 #include "cli/command.hpp"
 #include "io/image.hpp"
 #include "io/mapping.hpp"
-#include "io/spill.hpp"
 
 namespace voxpace::cli {
 namespace {
@@ -13,13 +12,11 @@ class ApplyPatch final : public Command {
   void declare(Arguments& arguments) override {
     arguments.required("IN", &input_, "An image or array that the patch fits");
     arguments.required("PATCH", &patch_, "A .vxp file from voxpace diff");
-    arguments.required("OUT", &output_, "The result, with the geometry of IN; it may be IN");
+    arguments.result(&output_, "The result, with the geometry of IN; with --overwrite it may be IN");
     arguments.optional("--reverse", &is_reversed_, "Take the edit back");
   }
 
   void run(const Context& context) override {
-    io::check_image_name(output_);
-    io::spill_beside(output_);
     const Patch patch = Patch::load(patch_);
     io::Image image = io::read_image(input_);
     io::check_writable(output_, image.data.dtype(), image.data.shape(), image.axes);

@@ -6,7 +6,6 @@
 #include "cli/picture.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "io/spill.hpp"
 #include "voxpace/gaussian.hpp"
 
 namespace voxpace::cli {
@@ -67,7 +66,7 @@ class Smooth final : public Command {
  public:
   void declare(Arguments& arguments) override {
     arguments.required("IN", &input_, "An image or array");
-    arguments.required("OUT", &output_, "The result, on the same grid");
+    arguments.result(&output_, "The result, on the same grid");
     arguments.required("--sigma", &sigmas_,
                        "In samples (2) or millimetres (3mm): one value, or one per axis (0,2,2)");
     arguments.optional("--order", &orders_, "0 smooths, 1 and 2 differentiate: one value, or one per axis");
@@ -83,7 +82,7 @@ class Smooth final : public Command {
     arguments.optional(
         "--dtype", &dtype_,
         "The result's type; by default float32, or the input's if that is float64 or OUT is a .png");
-    arguments.optional("--plot", &plot_, "A .png of the middle slice before and after");
+    arguments.plot(&plot_, "A .png of the middle slice before and after");
   }
 
   void run(const Context& context) override {
@@ -91,9 +90,6 @@ class Smooth final : public Command {
     sigmas.reserve(sigmas_.size());
     for (const std::string& text : sigmas_) sigmas.push_back(parse_sigma(text));
     options_.method = gaussian_method_named(method_);
-    io::check_image_name(output_);
-    check_plot_name(plot_);
-    io::spill_beside(output_);
     io::Image image = io::read_image(input_);
     if (io::is_picture_name(output_)) {
       // Smoothing makes shades that 1 to 4 bits do not have.
@@ -101,6 +97,7 @@ class Smooth final : public Command {
       image = image.in_eight_bits();
     }
     image = image.in_colour();
+    if (sigmas.size() == 1 && sigmas.front().value > 0 && axes_.empty()) require_known_axes(image);
     choose_filters(image, sigmas);
     const DType dtype = chosen_dtype(image);
     options_.dtype = dtype;
@@ -125,6 +122,26 @@ class Smooth final : public Command {
       if (std::ssize(sigmas_) == rank || is_spatial(image.axes[axis])) axes.push_back(axis);
     }
     return axes;
+  }
+
+  /// Refuses one sigma for all axes where one of them may hold channels, which it would blur together.
+  void require_known_axes(const io::Image& image) const {
+    constexpr i64 most_channels = 4;
+    const Dims& shape = image.data.shape();
+    std::string doubtful;
+    std::string sigmas;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      const bool is_short = image.axes[axis] == 'Q' && shape[axis] <= most_channels;
+      // Only a constant border or a derivative changes anything along an axis of one sample.
+      const bool is_changed = shape[axis] > 1 || std::ranges::count(modes_, "constant") > 0 || !only_smooths();
+      if (is_short && is_changed && doubtful.empty()) doubtful = std::to_string(axis);
+      sigmas += (axis > 0 ? "," : "") + (is_short || !is_spatial(image.axes[axis]) ? "0" : sigmas_.front());
+    }
+    if (shape.size() == 1 || doubtful.empty()) return;
+    fail(
+        "{} has shape {} and does not say whether axis {} is space or channels: give a value for each axis, "
+        "such as --sigma {} to keep channels apart, or list the axes to smooth with --axes",
+        input_.string(), to_string(shape), doubtful, sigmas);
   }
 
   /// One value for each chosen axis, from one for all, one for each, or one for each axis of the image.

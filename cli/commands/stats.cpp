@@ -29,13 +29,11 @@ class Stats final : public Command {
         "A voxel's size along each axis, slowest first, or 'header' for that of LABELS. Without "
         "it, centres and volumes are in voxels");
     arguments.nan_policy(&options_.nan);
-    arguments.optional("-o,--output", &output_, "A .csv table");
-    arguments.optional("--plot", &plot_, "A .png of the middle slice beside its regions' means, or counts");
+    arguments.output("-o,--output", &output_, check_table_name, "A .csv table");
+    arguments.plot(&plot_, "A .png of the middle slice beside its regions' means, or counts");
   }
 
   void run(const Context& context) override {
-    check_table_name(output_);
-    check_plot_name(plot_);
     if (!stats_.empty()) options_.stats = statistics_named(stats_);
     const io::Image labels = read_labels(labels_);
     options_.ids = parse_ids(ids_, labels.data.dtype());
@@ -46,7 +44,7 @@ class Stats final : public Command {
     const Table table = values ? label_stats(context, labels.data, *values, options_)
                                : label_stats(context, labels.data, options_);
     if (!plot_.empty()) write_picture(plot_, plot_regions(context, labels, values, options_));
-    if (!output_.empty() || plot_.empty()) write_table(table, output_);
+    write_table(table, output_);
   }
 
  private:

@@ -25,6 +25,8 @@ void write_png(const Output& output, const Image& image);
 Image read_nifti(const std::filesystem::path& path);
 void check_nifti(DType dtype, const Dims& shape);
 void write_nifti(const Output& output, const Image& image);
+/// The other file of a NIfTI pair, with an ending in the same case.
+std::filesystem::path nifti_partner_name(std::filesystem::path path);
 /// The header file of a NIfTI pair, given its data file. Any other name as it is.
 std::filesystem::path nifti_header_name(const std::filesystem::path& path);
 
@@ -37,6 +39,8 @@ void write_tiff(const Output& output, const Image& image);
 Image read_nrrd(const std::filesystem::path& path);
 void check_nrrd(DType dtype, const Dims& shape);
 void write_nrrd(const Output& output, const Image& image);
+/// The data file that is written beside a .nhdr.
+std::filesystem::path nrrd_data_name(std::filesystem::path header, bool compressed);
 
 /// Runs `work`, and puts the file's name in front of any error.
 template <class Work>

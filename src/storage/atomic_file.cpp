@@ -74,12 +74,6 @@ bool write_unnamed([[maybe_unused]] const fs::path& name, [[maybe_unused]] const
 #endif
 }
 
-/// Where symbolic links lead, even if no file is there yet.
-fs::path followed(fs::path path) {
-  while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
-  return path;
-}
-
 /// A rename asks only the folder's permission, so it would replace a protected file.
 void require_writable(const fs::path& path, fs::perms permissions) {
   if ((permissions & fs::perms::owner_write) == fs::perms::none)
@@ -114,13 +108,18 @@ void flush_to_disk(const fs::path& file, const fs::path& shown) {
 
 }  // namespace
 
+fs::path follow_links(fs::path path) {
+  while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
+  return path;
+}
+
 void check_output_place(const fs::path& path) {
   std::error_code error;
   const fs::file_status existing = fs::status(path, error);
   if (!fs::status_known(existing)) fail_to_write(path, error);
   if (fs::is_directory(existing)) fail_to_write(path, std::make_error_code(std::errc::is_a_directory));
   if (fs::is_regular_file(existing)) require_writable(path, existing.permissions());
-  if (!fs::exists(existing) && !fs::is_directory(fs::absolute(followed(path)).parent_path()))
+  if (!fs::exists(existing) && !fs::is_directory(fs::absolute(follow_links(path)).parent_path()))
     fail<FileError>("{}: cannot write: its folder does not exist", path.string());
 }
 
@@ -138,7 +137,7 @@ void write_atomically(const fs::path& path, FunctionRef<void(const fs::path&)> w
     write(path);
     return;
   }
-  const fs::path target = fs::exists(existing) ? fs::canonical(path) : followed(path);
+  const fs::path target = fs::exists(existing) ? fs::canonical(path) : follow_links(path);
   const auto fill = [&](const fs::path& file) {
     if (!std::ofstream(file)) fail_to_write(path, last_error());
     if (fs::exists(existing)) copy_access(target, file);

@@ -216,14 +216,6 @@ Image in_nifti_order(const Image& image, const TypeCode& type) {
   return ordered;
 }
 
-/// The other file of a pair, with an ending in the same case.
-std::filesystem::path partner_of(std::filesystem::path path) {
-  const bool is_header = ending_of(path) == ".hdr";
-  const bool is_upper = std::isupper(static_cast<u8>(path.native().back())) != 0;
-  if (is_header) return path.replace_extension(is_upper ? ".IMG" : ".img");
-  return path.replace_extension(is_upper ? ".HDR" : ".hdr");
-}
-
 void set_geometry(nifti_image& fields, const Image& image) {
   if (!image.spacing.empty()) fields.xyz_units = NIFTI_UNITS_MM;
   std::array steps{&fields.dx, &fields.dy, &fields.dz, &fields.dt, &fields.du, &fields.dv, &fields.dw};
@@ -307,8 +299,15 @@ Array write_header_of(Writer& file, const Image& given, bool is_pair) {
 
 }  // namespace
 
+std::filesystem::path nifti_partner_name(std::filesystem::path path) {
+  const bool is_header = ending_of(path) == ".hdr";
+  const bool is_upper = std::isupper(static_cast<u8>(path.native().back())) != 0;
+  if (is_header) return path.replace_extension(is_upper ? ".IMG" : ".img");
+  return path.replace_extension(is_upper ? ".HDR" : ".hdr");
+}
+
 std::filesystem::path nifti_header_name(const std::filesystem::path& path) {
-  return ending_of(path) == ".img" ? partner_of(path) : path;
+  return ending_of(path) == ".img" ? nifti_partner_name(path) : path;
 }
 
 Image read_nifti(const std::filesystem::path& path) {
@@ -335,7 +334,7 @@ Image read_nifti(const std::filesystem::path& path) {
   const bool swap_bytes = fields.byteorder != nifti_short_order();
   if (const std::optional<i64> offset = image.nifti->pair_offset) {
     if (ending_of(header_path) != ".hdr") fail<FileError>("it is the header of a pair: end its name in .hdr");
-    const std::filesystem::path data_path = partner_of(header_path);
+    const std::filesystem::path data_path = nifti_partner_name(header_path);
     const auto map = [&] { return MappedFile(data_path).array_at(*offset, type.dtype, shape, swap_bytes); };
     image.data = data_path == path ? map() : about_file(data_path, map);
   } else {
@@ -364,7 +363,7 @@ void write_nifti(const Output& output, const Image& image) {
   if (!is_pair) file.write(values.bytes(), values.nbytes());
   file.close();
   if (!is_pair) return;
-  write_atomically(partner_of(output.name), [&](const std::filesystem::path& temporary) {
+  write_atomically(nifti_partner_name(output.name), [&](const std::filesystem::path& temporary) {
     write_bytes(Writer(temporary, /*compressed=*/false), values.bytes(), values.nbytes());
   });
 }

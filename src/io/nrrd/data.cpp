@@ -91,6 +91,10 @@ void check_nrrd(DType /*dtype*/, const Dims& shape) {
   }
 }
 
+std::filesystem::path nrrd_data_name(std::filesystem::path header, bool compressed) {
+  return header.replace_extension(compressed ? ".raw.gz" : ".raw");
+}
+
 void write_nrrd(const Output& output, const Image& image) {
   const Array& data = image.data;
   const bool compressed = image.nrrd && image.nrrd->storage->encoding == nrrdEncodingGzip;
@@ -103,8 +107,7 @@ void write_nrrd(const Output& output, const Image& image) {
     write_bytes(Writer(output.file, compressed, /*appends=*/true), data.bytes(), data.nbytes());
     return;
   }
-  const auto data_path =
-      std::filesystem::path(output.name).replace_extension(compressed ? ".raw.gz" : ".raw");
+  const auto data_path = nrrd_data_name(output.name, compressed);
   header += fmt::format("data file: ./{}\n", data_path.filename().string());
   write_bytes(Writer(output.file, /*compressed=*/false), header.data(), std::ssize(header));
   write_atomically(data_path, [&](const std::filesystem::path& temporary) {
