@@ -40,7 +40,8 @@ class Arguments {
   /// Adds --nan propagate|omit.
   virtual void nan_policy(NanPolicy* target) = 0;
 
-  // Files that the command writes. Before it runs, their names are checked, and so is what they would replace.
+  // Files that the command writes. Before it runs, their names are checked, and so is what they would
+  // replace.
 
   /// Throws FileError if a file of this name could not be written.
   using NameCheck = void (*)(const Path&);

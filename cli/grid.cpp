@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <ranges>
 
 #include "core/fail.hpp"
 
@@ -16,36 +17,24 @@ constexpr double tolerance_in_voxels = 0.05;
 
 using Point = std::array<double, space>;
 
-bool is_in_space(char letter) { return letter == 'X' || letter == 'Y' || letter == 'Z'; }
-
-int axes_in_space(const io::Image& image) {
-  return static_cast<int>(std::ranges::count_if(image.axes, is_in_space));
-}
-
-/// The same image with its time and channel axes first.
-io::Image with_space_last(const io::Image& image) {
-  Dims order;
-  const int rank = image.data.rank() - (image.axes.ends_with("XC") ? 1 : 0);
-  if (rank < image.data.rank()) order.push_back(rank);
-  for (const bool leads : {true, false}) {
-    for (int axis = 0; axis < rank; ++axis) {
-      if ((image.axes[axis] == 'T' || image.axes[axis] == 'C') == leads) order.push_back(axis);
+/// The axes in space, from x. An image has one element along those that it lacks.
+class Lattice {
+ public:
+  explicit Lattice(const io::Image& image) : data_(image.data) {
+    for (int axis = data_.rank() - 1; axis >= 0; --axis) {
+      if (is_in_space(image.axes[axis])) axes_.push_back(axis);
     }
   }
-  return image.with_axes(order);
-}
 
-/// An axis in space, counted from x. An image has one element along those that it lacks.
-struct Direction {
-  i64 extent = 1;
-  i64 stride = 0;
+  int rank() const { return axes_.size(); }
+  int array_axis(int from_x) const { return static_cast<int>(axes_[from_x]); }
+  i64 extent(int from_x) const { return from_x < rank() ? data_.shape()[array_axis(from_x)] : 1; }
+  i64 stride(int from_x) const { return from_x < rank() ? data_.strides()[array_axis(from_x)] : 0; }
+
+ private:
+  View data_;
+  Dims axes_;
 };
-
-Direction direction_of(const io::Image& image, int from_x) {
-  if (from_x >= axes_in_space(image)) return {};
-  const int axis = image.data.rank() - 1 - from_x;
-  return {image.data.shape()[axis], image.data.strides()[axis]};
-}
 
 Point place_of(const io::Affine& affine, const Point& voxel) {
   Point place{};
@@ -54,77 +43,154 @@ Point place_of(const io::Affine& affine, const Point& voxel) {
   return place;
 }
 
-/// Which axis of the values each axis of the labels is, and whether it runs the other way.
-struct Turn {
-  std::array<int, space> axes{0, 1, 2};
-  int flips = 0;
+double determinant(const io::Affine& m) {
+  return m[0][0] * (m[1][1] * m[2][2] - m[1][2] * m[2][1]) -
+         m[0][1] * (m[1][0] * m[2][2] - m[1][2] * m[2][0]) +
+         m[0][2] * (m[1][0] * m[2][1] - m[1][1] * m[2][0]);
+}
 
-  bool is_flipped(int axis) const { return (flips >> axis & 1) != 0; }
+/// The voxel nearest to a place, by Cramer's rule; the first voxel if the affine has no inverse.
+Point voxel_at(const io::Affine& affine, const Point& place) {
+  constexpr double farthest = 1e15;
+  Point voxel{};
+  for (int axis = 0; axis < space; ++axis) {
+    io::Affine replaced = affine;
+    for (int row = 0; row < space; ++row) replaced[row][axis] = place[row] - affine[row][space];
+    const double index = std::round(determinant(replaced) / determinant(affine));
+    if (std::abs(index) < farthest) voxel[axis] = index;
+  }
+  return voxel;
+}
+
+/// How the first image's axes lie in the second's lattice.
+struct Alignment {
+  /// Which axis of the second each is.
+  std::array<int, space> axes{0, 1, 2};
+  /// A bit for each that runs the other way.
+  int flips = 0;
+  /// The second's indices of the first's first voxel, which may lie outside it.
+  Point start{};
+
+  int direction(int axis) const { return (flips >> axis & 1) != 0 ? -1 : 1; }
 };
 
-bool corners_coincide(const io::Image& labels, const io::Affine& of_labels, const io::Image& values,
-                      const io::Affine& of_values, const Turn& turn) {
+bool corners_coincide(const Lattice& lattice, const io::Affine& first, const io::Affine& second,
+                      const Alignment& alignment) {
   double finest = std::numeric_limits<double>::infinity();
   for (int axis = 0; axis < space; ++axis) {
-    if (direction_of(labels, axis).extent != direction_of(values, turn.axes[axis]).extent) return false;
-    const double step = std::hypot(of_labels[0][axis], of_labels[1][axis], of_labels[2][axis]);
+    const double step = std::hypot(first[0][axis], first[1][axis], first[2][axis]);
     if (step > 0) finest = std::min(finest, step);
   }
   for (int corner = 0; corner < 1 << space; ++corner) {
-    Point in_labels{};
-    Point in_values{};
+    Point in_first{};
+    Point in_second = alignment.start;
     for (int axis = 0; axis < space; ++axis) {
-      const auto last = static_cast<double>(direction_of(labels, axis).extent - 1);
-      in_labels[axis] = (corner >> axis & 1) * last;
-      in_values[turn.axes[axis]] = turn.is_flipped(axis) ? last - in_labels[axis] : in_labels[axis];
+      in_first[axis] = (corner >> axis & 1) * static_cast<double>(lattice.extent(axis) - 1);
+      in_second[alignment.axes[axis]] += alignment.direction(axis) * in_first[axis];
     }
-    const Point a = place_of(of_labels, in_labels);
-    const Point b = place_of(of_values, in_values);
+    const Point a = place_of(first, in_first);
+    const Point b = place_of(second, in_second);
     if (!(std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]) <= tolerance_in_voxels * finest)) return false;
   }
   return true;
 }
 
-View turned(const io::Image& labels, const io::Image& values, const Turn& turn) {
-  const View& data = values.data;
-  const int leading = data.rank() - axes_in_space(values);
-  Dims shape(data.shape().begin(), data.shape().begin() + leading);
-  Dims strides(data.strides().begin(), data.strides().begin() + leading);
+std::optional<Alignment> find_alignment(const Lattice& lattice, const io::Affine& first,
+                                        const io::Affine& second) {
+  Alignment alignment{.start = voxel_at(second, place_of(first, {}))};
+  do {
+    for (alignment.flips = 0; alignment.flips < 1 << space; ++alignment.flips) {
+      if (corners_coincide(lattice, first, second, alignment)) return alignment;
+    }
+  } while (std::ranges::next_permutation(alignment.axes).found);
+  return std::nullopt;
+}
+
+/// The image with the axes in space of `model`, at `strides` from x, in place of its own.
+io::Image with_space_of(const io::Image& model, const io::Image& image, const Dims& strides, i64 shift) {
+  const Lattice lattice(model);
+  const Lattice own(image);
+  io::Image result = image;
+  result.axes.clear();
+  result.spacing.clear();
+  result.affine = model.affine;
+  Dims new_shape;
+  Dims new_strides;
+  const auto add_axis = [&](char letter, i64 extent, i64 stride) {
+    result.axes += letter;
+    new_shape.push_back(extent);
+    new_strides.push_back(stride);
+  };
+  int next = lattice.rank() - 1;
+  int own_left = own.rank();
+  for (int axis = 0; axis < image.data.rank(); ++axis) {
+    if (!is_in_space(image.axes[axis])) {
+      add_axis(image.axes[axis], image.data.shape()[axis], image.data.strides()[axis]);
+      continue;
+    }
+    for (--own_left; next >= own_left; --next)
+      add_axis(model.axes[lattice.array_axis(next)], lattice.extent(next), strides[next]);
+  }
+  result.data = image.data.sharing(image.data.with_layout(image.data.dtype(), new_shape, new_strides, shift));
+  return result;
+}
+
+/// None if the images do not meet.
+std::optional<Overlap> cut_to_overlap(const io::Image& first, const io::Image& second,
+                                      const Alignment& alignment) {
+  const Lattice ours(first);
+  const Lattice theirs(second);
+  Overlap overlap{.first = first, .second = {}, .origin = Dims::filled(first.data.rank(), 0)};
+  Dims strides;
   i64 shift = 0;
-  for (int axis = axes_in_space(labels) - 1; axis >= 0; --axis) {
-    const auto [extent, stride] = direction_of(values, turn.axes[axis]);
-    shape.push_back(extent);
-    strides.push_back(turn.is_flipped(axis) ? -stride : stride);
-    if (turn.is_flipped(axis)) shift += (extent - 1) * stride;
+  for (int axis = 0; axis < space; ++axis) {
+    const int their_axis = alignment.axes[axis];
+    const int direction = alignment.direction(axis);
+    const auto start = static_cast<i64>(alignment.start[their_axis]);
+    // Our index of the first voxel of theirs that we meet along this axis.
+    const i64 entry = direction > 0 ? -start : start - (theirs.extent(their_axis) - 1);
+    const i64 begin = std::max<i64>(entry, 0);
+    const i64 end = std::min(entry + theirs.extent(their_axis), ours.extent(axis));
+    if (begin >= end) return std::nullopt;
+    strides.push_back(direction * theirs.stride(their_axis));
+    shift += (start + direction * begin) * theirs.stride(their_axis);
+    if (axis >= ours.rank()) continue;
+    overlap.first.data = first.data.sharing(overlap.first.data.sliced(ours.array_axis(axis), begin, end));
+    overlap.origin[ours.array_axis(axis)] = begin;
   }
-  return data.with_layout(data.dtype(), shape, strides, shift);
+  overlap.second = with_space_of(overlap.first, second, strides, shift);
+  return overlap;
 }
 
-/// The values along the axes of the labels, as far as the files' geometries allow.
-std::optional<View> aligned(const io::Image& labels, const io::Image& values) {
-  if (labels.affine && values.affine) {
-    Turn turn;
-    do {
-      for (turn.flips = 0; turn.flips < 1 << space; ++turn.flips) {
-        if (corners_coincide(labels, *labels.affine, values, *values.affine, turn))
-          return turned(labels, values, turn);
-      }
-    } while (std::ranges::next_permutation(turn.axes).found);
-    return std::nullopt;
+bool spacings_differ(const io::Image& first, const io::Image& second) {
+  const Lattice lattice(first);
+  for (int axis = 0; axis < lattice.rank(); ++axis) {
+    const char letter = first.axes[lattice.array_axis(axis)];
+    const double step = first.step_along(letter);
+    const auto steps = static_cast<double>(lattice.extent(axis) - 1);
+    if (std::abs(step - second.step_along(letter)) * steps > tolerance_in_voxels * step) return true;
   }
-  const bool both_have_sizes = !labels.spacing.empty() && !values.spacing.empty();
-  for (int axis = 0; both_have_sizes && axis < std::min(axes_in_space(labels), axes_in_space(values));
-       ++axis) {
-    const double step = labels.spacing.rbegin()[axis];
-    const auto steps = static_cast<double>(direction_of(labels, axis).extent - 1);
-    if (std::abs(step - values.spacing.rbegin()[axis]) * steps > tolerance_in_voxels * step)
-      return std::nullopt;
-  }
-  return values.data;
+  return false;
 }
 
-bool ends_with(const Dims& shape, const Dims& end) {
-  return shape.size() >= end.size() && std::equal(end.begin(), end.end(), shape.end() - end.size());
+/// The extents above 1 of the axes that are or may be in space.
+std::vector<i64> extents_in_space(const io::Image& image) {
+  std::vector<i64> extents;
+  for (int axis = 0; axis < image.data.rank(); ++axis) {
+    const i64 extent = image.data.shape()[axis];
+    if (extent > 1 && (is_in_space(image.axes[axis]) || image.axes[axis] == 'Q')) extents.push_back(extent);
+  }
+  return extents;
+}
+
+/// Some libraries give a scan's array as (z, y, x) and others as (x, y, z), and only its shape can tell
+/// which.
+bool fits_both_ways(const io::Image& first, const io::Image& second) {
+  std::vector<i64> longer = extents_in_space(first);
+  std::vector<i64> shorter = extents_in_space(second);
+  if (longer.size() < shorter.size()) std::swap(longer, shorter);
+  return shorter.size() > 1 && !std::ranges::search(longer, shorter).empty() &&
+         !std::ranges::search(longer, shorter | std::views::reverse).empty();
 }
 
 std::string listed(std::span<const double> numbers) {
@@ -145,7 +211,7 @@ std::string orientation_of(const io::Affine& affine) {
 }
 
 std::string geometry_of(const io::Image& image) {
-  std::string text = "shape " + to_string(image.data.shape());
+  std::string text = fmt::format("axes {}, shape {}", image.axes, to_string(image.data.shape()));
   if (!image.spacing.empty()) text += ", spacing " + listed(image.spacing);
   if (const auto& affine = image.affine) {
     text += fmt::format(", orientation {}, affine {} {} {}", orientation_of(*affine), listed((*affine)[0]),
@@ -156,32 +222,44 @@ std::string geometry_of(const io::Image& image) {
 
 }  // namespace
 
-io::Image read_labels(const Path& path) {
-  const io::Image image = io::read_image(path);
-  const std::size_t channel_axis = image.axes.find('C');
-  const i64 channels =
-      channel_axis == std::string::npos ? 1 : image.data.shape()[static_cast<int>(channel_axis)];
-  if (channels > 1) {
-    fail("{} has {} channels, but labels must have one: use a grey or a palette image, or a single layer",
-         path.string(), channels);
-  }
-  // Atlases often carry a time axis of one frame.
-  Dims kept;
-  for (int axis = 0; axis < image.data.rank(); ++axis) {
-    if (image.data.shape()[axis] != 1 || is_in_space(image.axes[axis]) || axes_in_space(image) == 0)
-      kept.push_back(axis);
-  }
-  return with_space_last(image.with_axes(kept));
+bool is_in_space(char axis_letter) { return axis_letter == 'X' || axis_letter == 'Y' || axis_letter == 'Z'; }
+
+void refuse_grids(const ImageFile& first, const ImageFile& second) {
+  fail("the two files do not share a grid, so resample one first. {} has {}. {} has {}", first.path.string(),
+       geometry_of(first.image), second.path.string(), geometry_of(second.image));
 }
 
-Array read_values_on_grid(const Path& path, const io::Image& labels) {
-  const io::Image values = with_space_last(io::read_image(path).in_colour());
-  const std::optional<View> view = aligned(labels, values);
-  if (!view || !ends_with(view->shape(), labels.data.shape())) {
-    fail("the two files do not share a grid, so resample one first. The labels have {}. The values have {}",
-         geometry_of(labels), geometry_of(values));
+Overlap overlap_of(const ImageFile& first, const ImageFile& second, bool same_grid) {
+  const io::Image& a = first.image;
+  const io::Image& b = second.image;
+  Overlap as_stored{a, b, Dims::filled(a.data.rank(), 0)};
+  if (same_grid) return as_stored;
+  if (a.affine && b.affine) {
+    const std::optional<Alignment> alignment = find_alignment(Lattice(a), *a.affine, *b.affine);
+    const std::optional<Overlap> overlap = alignment ? cut_to_overlap(a, b, *alignment) : std::nullopt;
+    if (!overlap) refuse_grids(first, second);
+    return *overlap;
   }
-  return values.data.sharing(*view);
+  if (spacings_differ(a, b)) refuse_grids(first, second);
+  if ((a.affine || b.affine) && fits_both_ways(a, b)) {
+    const auto [placed, bare] = a.affine ? std::pair(&first, &second) : std::pair(&second, &first);
+    fail(
+        "only {0} has an orientation, and the shape {2} of {1} fits it with x first or with x last. If x is "
+        "last, as SimpleITK and voxpace have it, add --same-grid. If it is first, as nibabel has it, save "
+        "the "
+        "transposed array and add --same-grid",
+        placed->path.string(), bare->path.string(), to_string(bare->image.data.shape()));
+  }
+  return as_stored;
+}
+
+io::Image on_grid_of(const ImageFile& first, const ImageFile& second, bool same_grid) {
+  const Overlap overlap = overlap_of(first, second, same_grid);
+  if (overlap.first.data.size() != first.image.data.size() ||
+      overlap.second.data.size() != second.image.data.size()) {
+    refuse_grids(first, second);
+  }
+  return overlap.second;
 }
 
 }  // namespace voxpace::cli

@@ -1,18 +1,40 @@
 #pragma once
 
-// Puts a file of values and a file of labels on one grid.
+// Pairs the voxels of two files.
 
 #include "cli/command.hpp"
 #include "io/image.hpp"
 
 namespace voxpace::cli {
 
-/// Reads a label image. A palette's indices are the labels, and a picture in true colour is refused.
-io::Image read_labels(const Path& path);
+inline constexpr const char* same_grid_help =
+    "Pair the files' voxels index by index, whatever their headers say";
 
-/// Reads an image as `values[..., *labels.shape]`, with any channels in front. If both files say where they
-/// lie in space, an axis flip or swap is undone. Any other mismatch throws ValueError, which shows both
-/// geometries.
-Array read_values_on_grid(const Path& path, const io::Image& labels);
+struct ImageFile {
+  Path path;
+  io::Image image;
+};
+
+/// What two images have in common, with the axes in space of both in the order and direction of the first.
+/// Their other axes are as they were.
+struct Overlap {
+  io::Image first;
+  io::Image second;
+  /// Where it starts along each axis of the first image.
+  Dims origin;
+};
+
+/// If both files say where they lie, their voxels must be on one lattice, and flips, swaps and offsets are
+/// undone. Otherwise the images stay as they are, unless their spacings differ or the order of their axes is
+/// in doubt. `same_grid` skips all of this. Throws ValueError.
+Overlap overlap_of(const ImageFile& first, const ImageFile& second, bool same_grid);
+
+/// The second image on the grid of the first, which it must cover exactly.
+io::Image on_grid_of(const ImageFile& first, const ImageFile& second, bool same_grid);
+
+/// Throws the ValueError for files that cannot be paired, which shows both geometries.
+[[noreturn]] void refuse_grids(const ImageFile& first, const ImageFile& second);
+
+bool is_in_space(char axis_letter);
 
 }  // namespace voxpace::cli

@@ -54,7 +54,8 @@ class Subcommand final : public Arguments {
       : parser_(app.add_subcommand(entry.name, entry.summary)), command_(entry.make()) {
     parser_->footer("Example:\n  " + entry.example);
     command_->declare(*this);
-    if (!outputs_.empty()) optional("--overwrite", &overwrite_, "Let an output replace a file, even an input");
+    if (!outputs_.empty())
+      optional("--overwrite", &overwrite_, "Let an output replace a file, even an input");
     parser_->option_defaults()->group("Where and how it runs");
     const CLI::Option* device =
         add("--device", device_,

@@ -22,11 +22,14 @@ bool is_same_name(const Path& a, const Path& b) {
 
 bool is_among(const Path& existing, const std::vector<Path>& files) {
   std::error_code missing;
-  return std::ranges::any_of(files, [&](const Path& each) { return fs::equivalent(existing, each, missing); });
+  return std::ranges::any_of(files,
+                             [&](const Path& each) { return fs::equivalent(existing, each, missing); });
 }
 
 void check_apart(const OutputFile& a, const OutputFile& b) {
-  const auto place_of = [](const Path& file) { return fs::weakly_canonical(fs::absolute(follow_links(file))); };
+  const auto place_of = [](const Path& file) {
+    return fs::weakly_canonical(fs::absolute(follow_links(file)));
+  };
   const std::vector<Path> others = io::files_written_for(b.path);
   for (const Path& file : io::files_written_for(a.path)) {
     if (is_among(file, others) || std::ranges::count(others, place_of(file), place_of) > 0)

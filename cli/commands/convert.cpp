@@ -11,9 +11,7 @@ class Convert final : public Command {
     arguments.result(&output_, "The copy; its ending chooses the format");
   }
 
-  void run(const Context& /*context*/) override {
-    io::write_image(output_, io::read_image(input_));
-  }
+  void run(const Context& /*context*/) override { io::write_image(output_, io::read_image(input_)); }
 
  private:
   Path input_;

@@ -2,6 +2,7 @@
 #include <charconv>
 
 #include "cli/command.hpp"
+#include "cli/grid.hpp"
 #include "cli/output.hpp"
 #include "cli/picture.hpp"
 #include "core/fail.hpp"
@@ -86,14 +87,21 @@ class Diff final : public Command {
     arguments.required("BEFORE", &before_, "An image or array");
     arguments.required("AFTER", &after_, "Another of the same shape and type");
     arguments.optional("--box", &box_, "Where to look: a slice per axis, slowest first, such as 10:20,:,5:");
+    arguments.optional("--same-grid", &same_grid_, same_grid_help);
     arguments.output("-o,--output", &output_, check_patch_name, "A .vxp patch, for voxpace patch");
-    arguments.output("--list", &list_, check_table_name, "A .csv table of flat C-order indices with old and new values");
+    arguments.output("--list", &list_, check_table_name,
+                     "A .csv table of flat C-order indices with old and new values");
     arguments.plot(&plot_, "A .png of a plane through the middle of the changes");
   }
 
   void run(const Context& context) override {
     const io::Image before = io::read_image(before_);
-    const io::Image after = io::read_image(after_);
+    io::Image after = on_grid_of({before_, before}, {after_, io::read_image(after_)}, same_grid_);
+    if (!after.data.is_dense()) {
+      tell(fmt::format("note: {} is flipped or turned; indices and patches are those of {}", after_.string(),
+                       before_.string()));
+      after.data = Context().to_host(after.data);
+    }
     DiffOptions options;
     if (!box_.empty()) options.box = box_of(box_, after.data.shape());
 
@@ -109,9 +117,6 @@ class Diff final : public Command {
       const Patch patch = diff(context, before.data, after.data, options);
       patch.save(output_);
       tell(fmt::format("{} of {} voxels changed", patch.count(), after.data.size()));
-    }
-    if (before.affine && after.affine && *before.affine != *after.affine) {
-      tell("note: the two files' geometries differ; only their voxels were compared, index by index");
     }
     if (before.palette != after.palette) {
       tell("note: the two files' palettes differ; only their indices were compared");
@@ -133,6 +138,7 @@ class Diff final : public Command {
   Path list_;
   Path plot_;
   std::vector<std::string> box_;
+  bool same_grid_ = false;
 };
 
 const Registration<Diff> registration("diff", "List the voxels that differ, or save them as a patch",

@@ -4,6 +4,7 @@
 
 #include "cli/colour_wheel.hpp"
 #include "cli/command.hpp"
+#include "cli/grid.hpp"
 #include "cli/output.hpp"
 #include "cli/picture.hpp"
 #include "core/fail.hpp"
@@ -13,15 +14,24 @@
 namespace voxpace::cli {
 namespace {
 
-/// A file's colours, without opacity.
-Array read_frame(const Path& path) {
+ImageFile read_frame(const Path& path) {
   const io::Image image = io::read_image(path).in_colour().with_channels_last();
-  if (image.data.rank() > 2 && image.axes != "YXC" && image.axes != "QQQ")
+  const Dims& shape = image.data.shape();
+  if (shape.size() > 2 && image.axes != "YXC" && image.axes != "QQQ")
     fail("{} has axes {}, but a frame is one picture: YX, with any channels", path.string(), image.axes);
+  if (image.axes == "QQQ" && shape[0] < shape[2]) {
+    fail("{} has shape {}, which looks like a stack of pictures: save one frame as (y, x) or (y, x, channel)",
+         path.string(), to_string(shape));
+  }
+  return {path, image};
+}
+
+/// A picture's colours, without opacity.
+View colours_of(const io::Image& image) {
   if (!image.has_alpha) return image.data;
   const int last = image.data.rank() - 1;
   const i64 colours = image.data.shape()[last] - 1;
-  return image.data.sharing(colours == 1 ? image.data.indexed(last, 0) : image.data.sliced(last, 0, colours));
+  return colours == 1 ? image.data.indexed(last, 0) : image.data.sliced(last, 0, colours);
 }
 
 Table table_of(const SegmentFlow& flow) {
@@ -64,20 +74,24 @@ class Flow final : public Command {
                        "The most motion to look for along either axis; by default the range is found");
     arguments.optional("--border", &options_.border, "Ignore pixels this close to an edge");
     arguments.optional("--cell", &options_.cell, "The side of the grid's cells");
+    arguments.optional("--same-grid", &same_grid_, same_grid_help);
     arguments.output("-o,--output", &output_, check_field_name,
-                       "The field as .flo or .npy, or a .csv table with a row per segment");
+                     "The field as .flo or .npy, or a .csv table with a row per segment");
     arguments.plot(&plot_, "A .png of the field, with hue for direction");
     arguments.optional("--truth", &truth_, "A .flo to print the average end-point error against");
   }
 
   void run(const Context& context) override {
     const std::string ending = io::ending_of(output_);
-    const Array a = read_frame(first_);
-    const Array b = read_frame(second_);
+    const ImageFile first = read_frame(first_);
+    const View a = colours_of(first.image);
+    const View b = colours_of(on_grid_of(first, read_frame(second_), same_grid_));
     const Array truth = truth_.empty() ? Array() : read_truth(a.shape());
-    const SegmentFlow flow = labels_.empty()
-                                 ? segment_flow(context, a, b, options_)
-                                 : segment_flow(context, a, b, io::read_image(labels_).data, options_);
+    const auto labels = [&] {
+      return on_grid_of(first, {labels_, io::read_image(labels_)}, same_grid_).data;
+    };
+    const SegmentFlow flow = labels_.empty() ? segment_flow(context, a, b, options_)
+                                             : segment_flow(context, a, b, labels(), options_);
 
     if (ending == ".flo") {
       io::write_flo(output_, flow.field);
@@ -115,6 +129,7 @@ class Flow final : public Command {
   Path output_;
   Path plot_;
   Path truth_;
+  bool same_grid_ = false;
   SegmentFlowOptions options_;
 };
 

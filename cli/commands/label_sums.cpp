@@ -3,6 +3,8 @@
 #include "cli/grid.hpp"
 #include "cli/label_ids.hpp"
 #include "cli/output.hpp"
+#include "cli/regions.hpp"
+#include "voxpace/label_stats.hpp"
 
 namespace voxpace::cli {
 namespace {
@@ -14,31 +16,59 @@ class Sums final : public Command {
     arguments.required("LABELS", &labels_, "A label image or atlas on the same grid");
     arguments.optional("--border", &options_.border, "Pixels to leave out at both ends of each axis");
     arguments.optional("--ids", &ids_, "The rows wanted, in order; by default every id present, ascending");
+    arguments.optional("--same-grid", &same_grid_, same_grid_help);
     arguments.nan_policy(&options_.nan);
-    arguments.output("-o,--output", &output_, check_table_or_image_name, "A .csv table, or an array of the sums alone");
+    arguments.output("-o,--output", &output_, check_table_or_image_name,
+                     "A .csv table, or an array of the sums alone");
   }
 
   void run(const Context& context) override {
     const bool wants_table = is_table_name(output_);
     if (!wants_table) io::check_writable(output_, DType::float64, {1, 1});
-    const io::Image labels = read_labels(labels_);
-    options_.ids = parse_ids(ids_, labels.data.dtype());
-    const auto [ids, sums] = label_sums(context, read_values_on_grid(values_, labels), labels.data, options_);
-    if (wants_table) {
+    const Regions regions = read_regions(labels_, values_, same_grid_);
+    options_.ids = parse_ids(ids_, regions.labels.dtype());
+    if (!wants_table) {
+      io::write_image(output_, {.data = array_of(context, regions)});
+      return;
+    }
+    const auto table_of = [&](const Frame& frame) {
+      const auto [ids, sums] = sums_of(context, frame);
       Table table;
       table.add("label", ids);
       table.add("sum", sums);
-      write_table(table, output_);
-    } else {
-      io::write_image(output_, {.data = sums});
-    }
+      return table;
+    };
+    write_table(tabulate(regions, table_of), output_);
   }
 
  private:
+  LabelSums sums_of(const Context& context, const Frame& frame) const {
+    return label_sums(context, frame.values.value(), frame.labels.data, options_);
+  }
+
+  /// sums[row, ...]. For a film it is sums[row, frame, ...], with a row for each id of any frame.
+  Array array_of(const Context& context, const Regions& regions) {
+    if (!regions.is_film) return sums_of(context, regions.frames.front()).sums;
+    if (!options_.ids) {
+      const Array ids = label_stats(context, regions.labels, {.stats = std::vector<Statistic>{}})["label"];
+      options_.ids.emplace(ids.data<const i64>(), ids.data<const i64>() + ids.size());
+    }
+    Array all;
+    for (i64 time = 0; time < std::ssize(regions.frames); ++time) {
+      const Array sums = sums_of(context, regions.frames[time]).sums;
+      Dims shape{sums.shape()[0], std::ssize(regions.frames)};
+      for (int axis = 1; axis < sums.rank(); ++axis) shape.push_back(sums.shape()[axis]);
+      if (time == 0) all = Array(sums.dtype(), shape);
+      Context().copy(sums, all.indexed(1, time));
+    }
+    return all;
+  }
+
   Path values_;
   Path labels_;
   Path output_;
   std::vector<std::string> ids_;
+  bool same_grid_ = false;
   LabelSumsOptions options_;
 };
 

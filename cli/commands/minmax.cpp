@@ -19,7 +19,7 @@ class MinMax final : public Command {
     arguments.nan_policy(&options_.nan);
     arguments.optional("--positions", &options_.positions, "Add argmin and argmax to the table");
     arguments.output("-o,--output", &output_, check_table_or_image_name,
-                       "A .csv table with a row per line, or an array of the minima stacked on the maxima");
+                     "A .csv table with a row per line, or an array of the minima stacked on the maxima");
     arguments.plot(&plot_, "A .png of the two projections along --axis");
   }
 

@@ -133,7 +133,8 @@ class Smooth final : public Command {
     for (int axis = 0; axis < shape.size(); ++axis) {
       const bool is_short = image.axes[axis] == 'Q' && shape[axis] <= most_channels;
       // Only a constant border or a derivative changes anything along an axis of one sample.
-      const bool is_changed = shape[axis] > 1 || std::ranges::count(modes_, "constant") > 0 || !only_smooths();
+      const bool is_changed =
+          shape[axis] > 1 || std::ranges::count(modes_, "constant") > 0 || !only_smooths();
       if (is_short && is_changed && doubtful.empty()) doubtful = std::to_string(axis);
       sigmas += (axis > 0 ? "," : "") + (is_short || !is_spatial(image.axes[axis]) ? "0" : sigmas_.front());
     }

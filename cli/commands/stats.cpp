@@ -7,16 +7,48 @@
 #include "cli/output.hpp"
 #include "cli/picture.hpp"
 #include "cli/region_plot.hpp"
+#include "cli/regions.hpp"
 #include "core/fail.hpp"
+#include "core/shape.hpp"
 #include "voxpace/label_stats.hpp"
 
 namespace voxpace::cli {
 namespace {
 
+/// A flat index into the part of a frame that has values, as one into the whole frame.
+i64 index_in_whole(i64 index, const Regions& regions) {
+  const Dims& part = regions.frames.front().labels.data.shape();
+  const Dims strides = dense_strides(regions.whole_shape);
+  i64 in_whole = 0;
+  for (int axis = part.size() - 1; axis >= 0; index /= part[axis--])
+    in_whole += (index % part[axis] + regions.origin[axis]) * strides[axis];
+  return in_whole;
+}
+
+/// Where only part of the labels has values, changes that part's coordinates into the label file's.
+void restore_coordinates(const Table& table, const Regions& regions, const std::vector<double>& spacing) {
+  if (regions.frames.front().labels.data.shape() == regions.whole_shape) return;
+  const int rank = regions.whole_shape.size();
+  const auto step = [&](int axis) { return spacing.empty() ? 1 : spacing[spacing.size() == 1 ? 0 : axis]; };
+  const i64* counts = table["count"].data<const i64>();
+  for (const auto& [name, column] : table.columns()) {
+    for (i64 i = 0; i < column.size(); ++i) {
+      const auto axis = static_cast<int>(i % rank);
+      if (name == "centroid" || name == "center_of_mass") {
+        column.data<f64>()[i] += static_cast<double>(regions.origin[axis]) * step(axis);
+      } else if (name == "bbox" && counts[i / rank / 2] > 0) {
+        column.data<i64>()[i] += regions.origin[axis];
+      } else if ((name == "argmin" || name == "argmax") && column.data<i64>()[i] >= 0) {
+        column.data<i64>()[i] = index_in_whole(column.data<i64>()[i], regions);
+      }
+    }
+  }
+}
+
 class Stats final : public Command {
  public:
   void declare(Arguments& arguments) override {
-    arguments.required("LABELS", &labels_, "A label image or atlas");
+    arguments.required("LABELS", &labels_, "A label image or atlas, or a film of labels");
     arguments.optional("VALUES", &values_, "An image on the same grid, with any time or channel axes");
     arguments.optional(
         "--stats", &stats_,
@@ -28,6 +60,7 @@ class Stats final : public Command {
         "--spacing", &spacing_,
         "A voxel's size along each axis, slowest first, or 'header' for that of LABELS. Without "
         "it, centres and volumes are in voxels");
+    arguments.optional("--same-grid", &same_grid_, same_grid_help);
     arguments.nan_policy(&options_.nan);
     arguments.output("-o,--output", &output_, check_table_name, "A .csv table");
     arguments.plot(&plot_, "A .png of the middle slice beside its regions' means, or counts");
@@ -35,15 +68,20 @@ class Stats final : public Command {
 
   void run(const Context& context) override {
     if (!stats_.empty()) options_.stats = statistics_named(stats_);
-    const io::Image labels = read_labels(labels_);
-    options_.ids = parse_ids(ids_, labels.data.dtype());
-    if (background_) options_.background = parse_id("--background", *background_, labels.data.dtype());
-    options_.spacing = spacing_for(labels);
-    std::optional<Array> values;
-    if (!values_.empty()) values = read_values_on_grid(values_, labels);
-    const Table table = values ? label_stats(context, labels.data, *values, options_)
-                               : label_stats(context, labels.data, options_);
-    if (!plot_.empty()) write_picture(plot_, plot_regions(context, labels, values, options_));
+    const Regions regions = read_regions(labels_, values_, same_grid_);
+    options_.ids = parse_ids(ids_, regions.labels.dtype());
+    if (background_) options_.background = parse_id("--background", *background_, regions.labels.dtype());
+    options_.spacing = spacing_for(regions.frames.front().labels);
+    const Table table = tabulate(regions, [&](const Frame& frame) {
+      Table of_frame = frame.values ? label_stats(context, frame.labels.data, *frame.values, options_)
+                                    : label_stats(context, frame.labels.data, options_);
+      restore_coordinates(of_frame, regions, options_.spacing);
+      return of_frame;
+    });
+    if (!plot_.empty()) {
+      const Frame& middle = regions.frames[regions.frames.size() / 2];
+      write_picture(plot_, plot_regions(context, middle.labels, middle.values, options_));
+    }
     write_table(table, output_);
   }
 
@@ -73,6 +111,7 @@ class Stats final : public Command {
   std::vector<std::string> spacing_;
   std::vector<std::string> ids_;
   std::optional<std::string> background_;
+  bool same_grid_ = false;
   LabelStatsOptions options_;
 };
 

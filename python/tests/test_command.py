@@ -12,6 +12,7 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
@@ -54,6 +55,7 @@ def test_minmax_prints_numbers_that_read_back_exactly(run_voxpace, volume, devic
 
 
 def test_minmax_writes_projections(run_voxpace, volume, tmp_path):
+    assert run_voxpace("minmax", volume, "--axis", 0, "--plot", "both.png").stdout.startswith("min,max")
     run_voxpace("minmax", volume, "--axis", 0, "-o", "both.npy", "--plot", "both.png")
     assert_array_equal(np.load(tmp_path / "both.npy"), [VOLUME.min(0), VOLUME.max(0)])
     picture = np.asarray(Image.open(tmp_path / "both.png"))
@@ -111,7 +113,7 @@ def test_public_files_hold_the_expected_values(run_voxpace, tmp_path, data_file)
     for name in files:
         info = json.loads(run_voxpace("info", data_file(f"images/{name}"), "--json").stdout)
         assert (info["spacing"] or None) == pytest.approx(files[name]["spacing"]), name
-        run_voxpace("convert", data_file(f"images/{name}"), "out.npy")
+        run_voxpace("convert", data_file(f"images/{name}"), "-o", "out.npy")
         values, expected = np.load(tmp_path / "out.npy"), files[name]
         assert (list(values.shape), values.dtype) == (expected["shape"], expected["dtype"]), name
         assert np.isnan(values).sum() == expected.get("nan_count", 0), name
@@ -133,7 +135,7 @@ def test_a_truncated_file_is_refused_in_one_line(run_voxpace, tmp_path, name, ke
 
 def test_a_type_that_does_not_fit_spoils_nothing(run_voxpace, volume, tmp_path):
     (tmp_path / "old.png").write_text("old")
-    assert "float32" in run_voxpace("convert", volume, "old.png", status=1).stderr
+    assert "float32" in run_voxpace("convert", volume, "-o", "old.png", status=1).stderr
     assert (tmp_path / "old.png").read_text() == "old"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["old.png", "volume.npy"]
 
@@ -252,7 +254,7 @@ def test_an_output_is_checked_before_the_input_is_read(run_voxpace, line, output
 def test_a_replaced_file_keeps_who_may_read_it(run_voxpace, volume, tmp_path):
     os.chown(tmp_path / volume, 1234, 5678)
     (tmp_path / volume).chmod(0o640)
-    run_voxpace("smooth", volume, volume, "--sigma", 1)
+    run_voxpace("smooth", volume, "-o", volume, "--sigma", "0,1,1")
     facts = (tmp_path / volume).stat()
     assert (facts.st_uid, facts.st_gid, facts.st_mode & 0o777) == (1234, 5678, 0o640)
 
@@ -266,10 +268,33 @@ def test_smooth_gives_float32_unless_the_file_stores_float64(run_voxpace, tmp_pa
     exact = vp.gaussian(nibabel.load(tmp_path / "in.nii").get_fdata(), 1)
     default = "float64" if stored == "float64" else "float32"
     for flags, dtype in ([], default), (["--dtype", "float64"], "float64"):
-        run_voxpace("smooth", "in.nii", "out.nii", "--sigma", 1, *flags)
+        run_voxpace("smooth", "in.nii", "-o", "out.nii", "--sigma", 1, *flags)
         written = nibabel.load(tmp_path / "out.nii")
         assert written.get_data_dtype() == dtype
         assert_allclose(written.get_fdata(), exact, rtol=1e-5 if dtype == "float32" else 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "advice"),
+    [("a.npy", (9, 8, 3), "2,2,0"), ("a.npy", (4, 9, 8), "0,2,2"), ("a.tif", (2, 9, 8), "0,2,2")],
+)
+def test_smooth_does_not_guess_that_a_short_axis_is_space(run_voxpace, tmp_path, name, shape, advice):
+    values = np.random.default_rng(0).random(shape, np.float32)
+    np.save(tmp_path / "a.npy", values)
+    tifffile.imwrite(tmp_path / "a.tif", values, photometric="minisblack", metadata=None)
+    assert f"--sigma {advice} " in run_voxpace("smooth", name, "out.npy", "--sigma", 2, status=1).stderr
+    assert not (tmp_path / "out.npy").exists()
+    for flags, sigma in ([advice], list(map(int, advice.split(",")))), (["2", "--axes", "0,1,2"], 2):
+        run_voxpace("smooth", name, "-o", "out.npy", "--sigma", *flags)
+        assert_array_equal(np.load(tmp_path / "out.npy"), vp.gaussian(values, sigma))
+
+
+@pytest.mark.parametrize("shape", [(5, 9, 8), (1, 9, 8), (3,)])
+def test_smooth_takes_one_sigma_where_no_channels_could_mix(run_voxpace, tmp_path, shape):
+    values = np.random.default_rng(0).random(shape, np.float32)
+    np.save(tmp_path / "a.npy", values)
+    run_voxpace("smooth", "a.npy", "out.npy", "--sigma", 2)
+    assert_array_equal(np.load(tmp_path / "out.npy"), vp.gaussian(values, 2))
 
 
 def test_json_keeps_infinities(run_voxpace, tmp_path):
@@ -287,7 +312,7 @@ def test_stray_bytes_and_controls_from_a_file_are_escaped(run_voxpace, volume, t
 @pytest.mark.parametrize("plot", ["no/a.png", "folder.png"])
 def test_no_output_is_written_if_another_has_no_place(run_voxpace, volume, tmp_path, plot):
     (tmp_path / "folder.png").mkdir()
-    done = run_voxpace("smooth", volume, volume, "--sigma", 1, "--plot", plot, status=1)
+    done = run_voxpace("smooth", volume, "-o", volume, "--sigma", "0,1,1", "--plot", plot, status=1)
     assert f"{plot}: cannot write" in done.stderr
     assert_array_equal(np.load(tmp_path / volume), VOLUME)
 
@@ -317,7 +342,7 @@ def test_a_png_keeps_its_depth_while_its_values_fit(run_voxpace, tmp_path):
     assert_array_equal(np.asarray(Image.open(tmp_path / "out.png")), mask, strict=True)
     np.save(tmp_path / "after.npy", mask * np.uint8(2))
     run_voxpace("diff", "in.png", "after.npy", "-o", "edit.vxp")
-    run_voxpace("patch", "in.png", "edit.vxp", "out.png")
+    run_voxpace("patch", "in.png", "edit.vxp", "-o", "out.png")
     assert_array_equal(Image.open(tmp_path / "out.png"), 2 * mask)
 
 

@@ -233,7 +233,7 @@ def test_a_patched_file_reverses_exactly(name, run_voxpace, data_file, tmp_path)
     run_voxpace("diff", original, "edited.npy", "-o", "edit.vxp")
     run_voxpace("patch", original, "edit.vxp", "out.nii.gz")
     assert_array_equal(nibabel.load(tmp_path / "out.nii.gz").get_fdata().T, edited)
-    run_voxpace("patch", "out.nii.gz", "edit.vxp", "out.nii.gz", "--reverse")
+    run_voxpace("patch", "out.nii.gz", "edit.vxp", "-o", "out.nii.gz", "--reverse")
 
     was, now = nibabel.load(original), nibabel.load(tmp_path / "out.nii.gz")
     assert now.get_data_dtype().name == was.get_data_dtype().name

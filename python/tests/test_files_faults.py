@@ -86,7 +86,7 @@ def test_a_full_disk_spoils_nothing(run_voxpace, tmp_path, name):
     np.save(tmp_path / "large.npy", NOISE)
     run_voxpace("convert", "small.npy", name)
     before = contents(tmp_path)
-    line = refusal(tmp_path, resource.RLIMIT_FSIZE, 4096, "convert", "large.npy", name)
+    line = refusal(tmp_path, resource.RLIMIT_FSIZE, 4096, "convert", "large.npy", "-o", name)
     assert name in line
     assert "too large" in line
     assert contents(tmp_path) == before
@@ -108,7 +108,7 @@ def test_a_signal_leaves_no_file(tmp_path, how):
     folder.mkdir()
     (folder / "a.tif").write_bytes(b"old")
     with subprocess.Popen(
-        [VOXPACE, "convert", tmp_path / "in.npy", folder / "a.tif"],
+        [VOXPACE, "convert", tmp_path / "in.npy", "-o", folder / "a.tif"],
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while process.poll() is None and not is_writing(process, folder):
@@ -216,8 +216,8 @@ def test_a_patch_changes_its_output_and_not_its_input(run_voxpace, tmp_path, nam
     before = contents(tmp_path)
     run_voxpace("patch", name, "edit.vxp", "out.npy")
     assert before.items() < contents(tmp_path).items()
-    run_voxpace("patch", name, "edit.vxp", name)
-    run_voxpace("convert", name, "out.npy")
+    run_voxpace("patch", name, "edit.vxp", "-o", name)
+    run_voxpace("convert", name, "-o", "out.npy")
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), NOISE // 2)
 
 

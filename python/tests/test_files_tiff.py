@@ -19,7 +19,7 @@ def read(run_voxpace, tmp_path):
     """A file's values and what `info` says of it."""
 
     def values_and_info(name):
-        assert run_voxpace("convert", name, "read.npy").stderr == ""
+        assert run_voxpace("convert", name, "-o", "read.npy").stderr == ""
         return np.load(tmp_path / "read.npy"), json.loads(run_voxpace("info", name, "--json").stdout)
 
     return values_and_info

@@ -77,3 +77,8 @@ def test_a_grid_of_cells_follows_the_middlebury_pairs(run_voxpace, data_file, na
         "flow", folder / "frame10.png", folder / "frame11.png", "--truth", folder / "flow10.flo"
     )
     assert float(done.stdout.split()[-2]) < most
+
+
+def test_planes_of_colour_are_not_taken_for_rows(run_voxpace, tmp_path, pair):
+    np.save(tmp_path / "planes.npy", 3 * [pair[0]])
+    assert "(y, x, channel)" in run_voxpace("flow", "planes.npy", "planes.npy", status=1).stderr

@@ -65,7 +65,7 @@ def test_a_reversed_line_is_undone(run_voxpace, tmp_path):
     assert columns_of(run_voxpace("stats", "labels.nii", "image.nii").stdout)["mean"].tolist() == [20, 10]
 
 
-@pytest.mark.parametrize(("entry", "value"), [((0, 3), -6.5), ((0, 0), 2.5), ((0, 0), -2), ((0, 1), 0.3)])
+@pytest.mark.parametrize(("entry", "value"), [((0, 3), -6.5), ((0, 0), 2.5), ((0, 0), -2.5), ((0, 1), 0.3)])
 def test_another_grid_is_refused_with_both_geometries(run_voxpace, tmp_path, atlas, entry, value):
     affine = AFFINE.copy()
     affine[entry] = value
@@ -116,7 +116,10 @@ def test_the_plot_paints_each_region_by_its_mean(run_voxpace, tmp_path, atlas):
     nibabel.Nifti1Image(SCAN, AFFINE).as_reoriented([[1, -1], [0, 1], [2, 1]]).to_filename(
         tmp_path / "scan.nii"
     )
-    run_voxpace("stats", atlas, "scan.nii", "--background", 0, "--stats", "max", "--plot", "regions.png")
+    done = run_voxpace(
+        "stats", atlas, "scan.nii", "--background", 0, "--stats", "max", "--plot", "regions.png"
+    )
+    assert columns_of(done.stdout)["label"].tolist() == [1, 2, 3, 4]
     frame = SCAN[..., 1]
     means = np.array([frame.mean(where=np.equal(LABELS, i)) for i in range(5)])
     labels, values = LABELS[:, ::-1, 3].T, frame[:, ::-1, 3].T

@@ -1,0 +1,181 @@
+#include "cli/regions.hpp"
+
+#include <algorithm>
+
+#include "cli/grid.hpp"
+#include "cli/output.hpp"
+#include "core/fail.hpp"
+#include "voxpace/label_stats.hpp"
+
+namespace voxpace::cli {
+namespace {
+
+bool is_time_or_channel(char letter) { return letter == 'T' || letter == 'C'; }
+
+/// The same image with its time and channel axes first.
+io::Image with_space_last(const io::Image& image) {
+  Dims order;
+  const int rank = image.data.rank() - (image.axes.ends_with("XC") ? 1 : 0);
+  if (rank < image.data.rank()) order.push_back(rank);
+  for (const bool leads : {true, false}) {
+    for (int axis = 0; axis < rank; ++axis) {
+      if (is_time_or_channel(image.axes[axis]) == leads) order.push_back(axis);
+    }
+  }
+  return image.with_axes(order);
+}
+
+/// 1 for an axis that the image lacks.
+i64 extent_along(const io::Image& image, char letter) {
+  const std::size_t axis = image.axes.find(letter);
+  return axis == std::string::npos ? 1 : image.data.shape()[static_cast<int>(axis)];
+}
+
+io::Image read_labels(const Path& path) {
+  const io::Image image = io::read_image(path);
+  if (const i64 channels = extent_along(image, 'C'); channels > 1) {
+    fail("{} has {} channels, but labels must have one: use a grey or a palette image, or a single layer",
+         path.string(), channels);
+  }
+  // Atlases often carry a time axis of one frame.
+  const bool names_space = std::ranges::any_of(image.axes, is_in_space);
+  Dims kept;
+  for (int axis = 0; axis < image.data.rank(); ++axis) {
+    if (image.data.shape()[axis] != 1 || is_in_space(image.axes[axis]) || !names_space) kept.push_back(axis);
+  }
+  return with_space_last(image.with_axes(kept));
+}
+
+/// One index of an axis, which is dropped.
+io::Image indexed(io::Image image, int axis, i64 index) {
+  image.data = image.data.sharing(image.data.indexed(axis, index));
+  image.axes.erase(axis, 1);
+  if (!image.spacing.empty()) image.spacing.erase(image.spacing.begin() + axis);
+  return image;
+}
+
+/// Whether the labels have an unnamed first axis where the values have time.
+bool is_unnamed_film(const io::Image& labels, const io::Image& values) {
+  const auto in_frame = std::ssize(values.axes) - std::ranges::count_if(values.axes, is_time_or_channel);
+  return labels.axes.starts_with('Q') && labels.data.rank() == in_frame + 1 &&
+         values.axes.find('T') != std::string::npos && labels.data.shape()[0] == extent_along(values, 'T');
+}
+
+/// The axis of the values that counts the frames of a film of labels. None if they are a still image.
+std::optional<int> frame_axis_of(const ImageFile& values, const ImageFile& labels, int frame_rank) {
+  const io::Image& image = values.image;
+  const i64 frames = labels.image.data.shape()[0];
+  const bool names_time = image.axes.find('T') != std::string::npos;
+  std::vector<int> matching;
+  bool is_still = true;
+  for (int axis = 0; axis < image.data.rank() - frame_rank; ++axis) {
+    if (names_time ? image.axes[axis] != 'T' : image.axes[axis] == 'C') continue;
+    if (image.data.shape()[axis] == frames) matching.push_back(axis);
+    if (image.data.shape()[axis] != 1) is_still = false;
+  }
+  if (matching.size() == 1) return matching.front();
+  if (is_still) return std::nullopt;
+  fail("{} has {} frames, but {} has axes {} and shape {}, where {}", labels.path.string(), frames,
+       values.path.string(), image.axes, to_string(image.data.shape()),
+       matching.empty() ? "no time axis is that long" : "more than one axis could be time");
+}
+
+bool ends_with(const Dims& shape, const Dims& end) {
+  return shape.size() >= end.size() && std::equal(end.begin(), end.end(), shape.end() - end.size());
+}
+
+/// Labels that reach across the values' times or channels would pool them.
+void refuse_to_pool(const ImageFile& labels, const ImageFile& values, const io::Image& frame_of_values,
+                    int frame_rank) {
+  const int rank = frame_of_values.data.rank();
+  for (int axis = rank - frame_rank; axis < rank; ++axis) {
+    if (!is_time_or_channel(frame_of_values.axes[axis]) || frame_of_values.data.shape()[axis] == 1) continue;
+    fail(
+        "the labels in {} have axes {}, so each region would pool the times or channels of {}, which has "
+        "axes "
+        "{}: add --same-grid if that is meant",
+        labels.path.string(), labels.image.axes, values.path.string(), values.image.axes);
+  }
+}
+
+i64 labelled_voxels(const View& labels) {
+  const Table table = label_stats(Context(), labels, {.stats = std::vector<Statistic>{}, .background = 0});
+  i64 total = 0;
+  for (const i64 count : table["count"].elements<const i64>()) total += count;
+  return total;
+}
+
+void report_voxels_without_values(const ImageFile& labels, const ImageFile& values, const View& covered) {
+  if (covered.size() == labels.image.data.size()) return;
+  const i64 all = labelled_voxels(labels.image.data);
+  const i64 outside = all - labelled_voxels(covered);
+  if (outside == 0) return;
+  if (outside == all) refuse_grids(labels, values);
+  tell(fmt::format("note: {} of the {} labelled voxels lie outside {}, and are in no row", outside, all,
+                   values.path.string()));
+}
+
+Regions frames_of(const io::Image& labels) {
+  Regions regions{.is_film = labels.axes.starts_with('T') && labels.data.rank() > 1, .labels = labels.data};
+  if (!regions.is_film) regions.frames.push_back({labels, std::nullopt});
+  for (i64 time = 0; regions.is_film && time < labels.data.shape()[0]; ++time)
+    regions.frames.push_back({indexed(labels, 0, time), std::nullopt});
+  regions.whole_shape = regions.frames.front().labels.data.shape();
+  regions.origin = Dims::filled(regions.whole_shape.size(), 0);
+  return regions;
+}
+
+Array concatenated(const std::vector<Table>& tables, const std::string& column, i64 rows) {
+  Dims shape = tables.front()[column].shape();
+  shape[0] = rows;
+  Array whole(tables.front()[column].dtype(), shape);
+  std::byte* next = whole.data();
+  for (const Table& table : tables) next = std::copy_n(table[column].bytes(), table[column].nbytes(), next);
+  return whole;
+}
+
+}  // namespace
+
+Regions read_regions(const Path& labels_path, const Path& values_path, bool same_grid) {
+  ImageFile labels{labels_path, read_labels(labels_path)};
+  if (values_path.empty()) return frames_of(labels.image);
+  const ImageFile values{values_path, with_space_last(io::read_image(values_path).in_colour())};
+  if (is_unnamed_film(labels.image, values.image)) labels.image.axes[0] = 'T';
+
+  const Overlap overlap = overlap_of(labels, values, same_grid);
+  Regions regions = frames_of(overlap.first);
+  const int frame_rank = regions.whole_shape.size();
+  const Dims& shape = labels.image.data.shape();
+  regions.whole_shape = Dims(shape.end() - frame_rank, shape.end());
+  regions.origin = Dims(overlap.origin.end() - frame_rank, overlap.origin.end());
+
+  const std::optional<int> time_axis =
+      regions.is_film ? frame_axis_of({values_path, overlap.second}, labels, frame_rank) : std::nullopt;
+  for (i64 time = 0; Frame& frame : regions.frames) {
+    const io::Image of_frame = time_axis ? indexed(overlap.second, *time_axis, time++) : overlap.second;
+    if (!ends_with(of_frame.data.shape(), frame.labels.data.shape())) refuse_grids(labels, values);
+    if (!same_grid) refuse_to_pool(labels, values, of_frame, frame_rank);
+    frame.values = of_frame.data;
+  }
+  report_voxels_without_values(labels, values, regions.labels);
+  return regions;
+}
+
+Table tabulate(const Regions& regions, FunctionRef<Table(const Frame&)> table_of) {
+  if (!regions.is_film) return table_of(regions.frames.front());
+  std::vector<Table> tables;
+  std::vector<i64> frame_of_row;
+  for (const Frame& frame : regions.frames) {
+    const i64 time = std::ssize(tables);
+    tables.push_back(table_of(frame));
+    frame_of_row.insert(frame_of_row.end(), tables.back().rows(), time);
+  }
+  const i64 rows = std::ssize(frame_of_row);
+  Table joined;
+  joined.add("frame", Context().to_host(View::host(frame_of_row.data(), {rows})));
+  for (const Table::Column& column : tables.front().columns())
+    joined.add(column.name, concatenated(tables, column.name, rows));
+  return joined;
+}
+
+}  // namespace voxpace::cli
