@@ -172,7 +172,7 @@ def test_patch_needs_no_room_in_memory(tmp_path, large):
     edited[:, :, 7] = 2
     np.save(tmp_path / "in.npy", large)
     vp.diff(large, edited).save(tmp_path / "edit.vxp")
-    assert run_in_small_memory(tmp_path, "patch", "in.npy", "edit.vxp", "in.npy").stderr == ""
+    assert run_in_small_memory(tmp_path, "patch", "in.npy", "edit.vxp", "-o", "in.npy").stderr == ""
     assert np.array_equal(np.load(tmp_path / "in.npy"), edited)
 
 

@@ -36,7 +36,7 @@ def read_nrrd(path):
 def test_nrrd_keeps_its_fields(run_voxpace, tmp_path, encoding, source, target):
     pairs = {"Segment0_Name": "ribs: left", "Segment0_Tags": "a|b" * 900}
     write_nrrd(tmp_path / source, VALUES, {**GEOMETRY, **pairs, "encoding": encoding, "labels": list("uvw")})
-    assert run_voxpace("convert", source, target).stderr == ""
+    assert run_voxpace("convert", source, "-o", target).stderr == ""
     values, header = read_nrrd(tmp_path / target)
     assert_same(values, VALUES)
     assert {key: header[key] for key in pairs} == pairs
@@ -136,7 +136,7 @@ def test_stats_lines_up_a_nrrd_with_a_flipped_nifti(run_voxpace, tmp_path):
 @pytest.mark.parametrize(("source", "target"), [("a.hdr", "b.nii"), ("a.img", "B.HDR"), ("a.hdr", "a.img")])
 def test_nifti_pairs(run_voxpace, tmp_path, kind, source, target):
     nib.save(kind(VALUES.T, AFFINE), tmp_path / "a.hdr")
-    assert run_voxpace("convert", source, target).stderr == ""
+    assert run_voxpace("convert", source, "-o", target).stderr == ""
     found = nib.load(tmp_path / target)
     assert_same(np.asarray(found.dataobj), VALUES.T)
     np.testing.assert_allclose(found.affine, AFFINE)

@@ -240,7 +240,7 @@ void write_record(Writer& file, Header header, const View& extensions, bool is_p
   header.vox_offset =
       static_cast<decltype(header.vox_offset)>(is_pair ? 0 : sizeof(Header) + extensions.size());
   file.write(&header, sizeof(header));
-  file.write(extensions.data(), extensions.size());
+  file.write(extensions.bytes(), extensions.size());
 }
 
 template <class Header>
