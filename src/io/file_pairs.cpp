@@ -2,7 +2,7 @@
 
 #include "io/formats.hpp"
 #include "io/mapping.hpp"
-#include "io/nrrd_header.hpp"
+#include "io/nrrd/header.hpp"
 
 namespace voxpace::io {
 namespace fs = std::filesystem;
