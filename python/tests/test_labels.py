@@ -103,6 +103,15 @@ def test_columns_have_the_promised_types():
         assert [table[name].dtype for name in ("label", "sum", "min", "mean")] == ["i8", of_sum, of_min, "f8"]
 
 
+def test_any_byte_but_zero_is_true(device):
+    mask = np.repeat(np.array([0, 255, 1, 0], np.uint8), 16).view(bool)  # Pillow gives 255
+    assert_array_equal(vp.label_sums(mask, mask, device=device), [[0, 1], [0, 32]])
+    table = vp.label_stats(mask, mask, stats="max", background=False, device=device)
+    assert {name: column.tolist() for name, column in table.items()} == {"label": [1], "count": [32], "max": [1]}
+    part = vp.label_sums_partial(mask, mask, origin=[0], whole_shape=[64], ids=[True], device=device)
+    assert_array_equal(part.finish(), [[1], [32]])
+
+
 def test_ids_may_need_all_64_bits():
     labels = np.array([2**64 - 1, 5, 2**63], np.uint64)
     assert vp.label_stats(labels, background=2**63)["label"].tolist() == [5, 2**64 - 1]

@@ -96,7 +96,7 @@ FUNCTION void load_slots(Brick* brick, const GLOBAL Key* first_key, const GLOBAL
   }
   FOR_EACH_SLOT {
     brick->keys[slot] = has_slot(inside, slot) ? *keys[slot] : 0;
-    brick->values[slot] = HAS_VALUES && has_slot(inside, slot) ? scaled(*values[slot]) : 0;
+    brick->values[slot] = HAS_VALUES && has_slot(inside, slot) ? number_in(*values[slot]) : 0;
   }
 }
 

@@ -25,7 +25,7 @@ void Collector::add(const Findings& part, const Section& planes) {
   const std::vector<i64> own_planes = planes_in(planes, query.leading_shape);
   const i64 all_planes = query.planes();
   const i64 rank = query.shape.size();
-  const bool is_vast_possible = may_be_vast(query.dtype, query.wanted().deviation);
+  const bool is_vast_possible = may_be_vast(query.dtype, query.wanted());
   Tallies& mine = all_.tallies;
   const Tallies& theirs = part.tallies;
   // The pixels come again with each section of the planes.

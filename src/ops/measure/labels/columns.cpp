@@ -48,9 +48,7 @@ class Columns {
       case Statistic::bbox: return boxes();
       case Statistic::valid: return per_cell([](const Cell& cell) { return cell.tally.valid; });
       case Statistic::sum: return sums();
-      case Statistic::mean:
-        return where_defined(
-            [&](const Cell& cell) { return sum_of(cell) / static_cast<f64>(cell.tally.valid); });
+      case Statistic::mean: return where_defined([&](const Cell& cell) { return mean_of(cell); });
       case Statistic::variance:
         return where_defined([&](const Cell& cell) { return variance_of(cell.tally, dtype_); });
       case Statistic::min: return extremes(&Tally::least);
@@ -148,6 +146,11 @@ class Columns {
     const Tally& tally = cell.tally;
     const bool is_exact = !is_float(dtype_) && !has_overflowed(tally.wrapped, tally.sum, dtype_);
     return is_exact ? unwrapped(tally.wrapped, dtype_) : tally.sum;
+  }
+
+  f64 mean_of(const Cell& cell) const {
+    return dtype_ == DType::float64 ? mean_of_float64(cell.tally)
+                                    : sum_of(cell) / static_cast<f64>(cell.tally.valid);
   }
 
   Array sums() const {

@@ -1,5 +1,7 @@
 #include "ops/measure/labels/cpu_pieces.hpp"
 
+#include "ops/measure/labels/numbers.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/measure/labels/cpu_pieces.cpp"
 #include <hwy/cache_control.h>
@@ -36,12 +38,12 @@ HWY_INLINE void prefetch(const void* base, i64 offset) {
 
 HWY_NOINLINE void widen_line(DType dtype, const std::byte* first, i64 step, i32 length,
                              f64* HWY_RESTRICT out) {
-  visit_dtype(dtype, [&]<class T>(T) HWY_ATTR {
+  visit_stored(dtype, [&]<class T>(T) HWY_ATTR {
     const T* const values = reinterpret_cast<const T*>(first);
     if (step == 1) {
-      for (i32 i = 0; i < length; ++i) out[i] = static_cast<f64>(values[i]);
+      for (i32 i = 0; i < length; ++i) out[i] = static_cast<f64>(number_in(values[i]));
     } else {
-      for (i32 i = 0; i < length; ++i) out[i] = static_cast<f64>(values[i * step]);
+      for (i32 i = 0; i < length; ++i) out[i] = static_cast<f64>(number_in(values[i * step]));
     }
   });
   std::fill_n(out + length, widest_vector, 0.0);

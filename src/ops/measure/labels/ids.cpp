@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "ops/measure/labels/numbers.hpp"
 
 namespace voxpace::labels_detail {
 namespace {
@@ -47,12 +48,12 @@ Numbering number_keys(DType dtype, std::span<const u64> keys, CancelCheck cancel
   const u64 flip = sorting_flip(dtype);
   const Array ids(id_type_of(dtype), {std::ssize(keys)});
   const std::span id_of(ids.data<u64>(), keys.size());
-  visit_dtype(dtype, [&]<class T>(T) {
+  visit_stored(dtype, [&]<class T>(T) {
     std::ranges::transform(keys, id_of.begin(), [](u64 key) {
       if constexpr (std::is_floating_point_v<T>)
         return static_cast<u64>(static_cast<i64>(label_of<T>(key)));
       else
-        return static_cast<u64>(label_of<T>(key));
+        return static_cast<u64>(number_in(label_of<T>(key)));
     });
   });
   std::vector<i32> rows(keys.size());

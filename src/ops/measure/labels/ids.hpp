@@ -25,7 +25,7 @@ void check_whole_numbers(DType dtype, std::span<const u64> keys);
 struct Numbering {
   /// Ascending.
   Array ids;
-  /// For each key, the position of its id. Equal ids, such as the two zeros of a float, share one.
+  /// For each key, the position of its id. The two zeros of a float share one, as do all true booleans.
   std::vector<i32> rows;
 };
 

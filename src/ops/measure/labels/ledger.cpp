@@ -92,6 +92,7 @@ gpu::Kernel with_types_of(const Scene& scene, const gpu::Kernel& kernel) {
       .define({"Held", held_type(dtype)})
       .define({"HELD_BITS", 8 * size_of(held_type(dtype))})
       .define({"IS_SCALED", scene.is_scaled})
+      .define({"IS_BOOLEAN", dtype == DType::boolean})
       .define({"IS_FLOAT", is_float(dtype)})
       .define({"IS_SIGNED", is_signed_integer(held_type(dtype))});
 }

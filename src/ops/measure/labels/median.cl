@@ -19,7 +19,7 @@ KERNEL void count_in_brackets(Shuffle tiles, IN(keys), IN(values), AxisTable pix
   u64 repeats = 0;
   for (i64 index = first; index < end; index += GROUP_SIZE) {
     const Offsets at = axis_offsets(&pixels, index);
-    const Held value = values[at.of[VALUES] + plane * plane_stride];
+    const Held value = number_in(values[at.of[VALUES] + plane * plane_stride]);
     const i64 cell = row_of(id_table, keys[at.of[KEYS]]) * planes + plane;
     i64 bin = NO_BIN;
     for (i64 i = (cell + 1) * MIDDLES - 1; i >= cell * MIDDLES; --i) {

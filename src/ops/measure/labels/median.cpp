@@ -69,10 +69,10 @@ Array count_on_cpu(Job& job, const Scene& scene, const Round& round) {
                 pieces.step()[of_keys] * key_bytes, piece.length, runs);
       const Samples samples = samples_of(scene, pieces, piece, plane, 1);
       std::array<u64, longest_piece> orders;
-      visit_dtype(samples.dtype, [&]<class T>(T) {
+      visit_stored(samples.dtype, [&]<class T>(T) {
         using Held = std::conditional_t<sizeof(T) < 4, i32, T>;
         for (i32 i = 0; i < piece.length; ++i)
-          orders[i] = order_of<Held>(reinterpret_cast<const T*>(samples.first)[i * samples.step]);
+          orders[i] = order_of<Held>(number_in(reinterpret_cast<const T*>(samples.first)[i * samples.step]));
       });
       for (i32 run = 0; run < runs.count; ++run) {
         count_run(round, std::span(&orders[runs.starts[run]], runs.starts[run + 1] - runs.starts[run]),

@@ -25,6 +25,23 @@ decltype(auto) visit_held(DType dtype, Visitor&& visit) {
   }
 }
 
+/// Any byte but 0 is a true boolean.
+struct Boolean {
+  u8 byte;
+};
+
+template <class T>
+constexpr T number_in(T stored) {
+  return stored;
+}
+constexpr u8 number_in(Boolean stored) { return stored.byte != 0 ? 1 : 0; }
+
+/// Calls `visit(Stored{})` with the type of an element in memory, which is read with number_in.
+template <class Visitor>
+void visit_stored(DType dtype, Visitor&& visit) {
+  dtype == DType::boolean ? visit(Boolean{}) : visit_dtype(dtype, visit);
+}
+
 /// The integers that float64 cannot hold.
 constexpr bool is_wide_integer(DType dtype) { return dtype == DType::int64 || dtype == DType::uint64; }
 

@@ -6,7 +6,6 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "ops/measure/labels/variance.hpp"
 
 namespace voxpace::labels_detail {
 namespace {
@@ -97,7 +96,8 @@ Wanted Query::wanted() const {
   if (!reads_values()) return {.spans = spans};
   return {.sum = has_any({sum, mean, variance, center_of_mass}),
           .deviation = has_any({variance}),
-          .extremes = has_any({min, max, median, argmin, argmax}) || may_be_vast(dtype, has_any({variance})),
+          .extremes = has_any({min, max, median, argmin, argmax}) ||
+                      (dtype == DType::float64 && has_any({mean, variance})),
           .positions = has_any({argmin, argmax}),
           .spans = spans,
           .moments = has_any({center_of_mass})};

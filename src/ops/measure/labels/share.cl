@@ -111,7 +111,8 @@ FUNCTION void post_extreme(const Books* books, Record cell, i32 which, u64 merit
   GLOBAL u64* const word = word_of(cell, books->layout->positions + which);
   u64 expected = 0;
   for (u64 held; (held = atomic_cas64(word, expected, ~position)) != expected; expected = held) {
-    const u64 order = order_of(books->plane_values[axis_offsets(books->by_position, ~held).of[VALUES]]);
+    const i64 offset = axis_offsets(books->by_position, ~held).of[VALUES];
+    const u64 order = order_of(number_in(books->plane_values[offset]));
     const u64 rival = which == 0 ? ~order : order;
     if (rival > merit || (rival == merit && ~held < position)) return;
   }

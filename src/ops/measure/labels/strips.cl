@@ -112,7 +112,8 @@ KERNEL void sum_strips(Shuffle tiles, IN(keys), IN(values), StripGeometry strips
     const i32 pixels = clamp(pixels_left, 0, WARP_SIZE);
     line[lane_id()] = loaded.key;
     UNROLL for (i32 i = 0; i < WARP_SIZE; ++i)
-        block[IS_INTERLEAVED ? lane_id() * BLOCK_PITCH + i : i * BLOCK_PITCH + lane_id()] = loaded.values[i];
+        block[IS_INTERLEAVED ? lane_id() * BLOCK_PITCH + i : i * BLOCK_PITCH + lane_id()] =
+            number_in(loaded.values[i]);
     sync_warp();
     const bool ends_run = lane_id() + 1 < pixels ? line[lane_id() + 1] != loaded.key : lane_id() < pixels;
 

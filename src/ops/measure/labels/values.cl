@@ -8,10 +8,13 @@ typedef u32 Order;
 #define float_bits f32_bits
 #endif
 
-#if IS_SCALED
-#define scaled(value) ((value) * 0x1p-600)  // vast_scale
+// The number that a stored value stands for.
+#if IS_BOOLEAN
+#define number_in(stored) ((Held)((stored) != 0))
+#elif IS_SCALED
+#define number_in(stored) ((stored) * 0x1p-600)  // vast_scale
 #else
-#define scaled(value) (value)
+#define number_in(stored) (stored)
 #endif
 
 #define ORDER_SIGN ((Order)1 << (HELD_BITS - 1))

@@ -29,8 +29,7 @@ void replace_if_overflowed(f64& sum, f64 scaled_sum) {
 
 void tally_vast_cells(Job& job, PreparedLabels& labels, const Scene& scene, const Wanted& wanted,
                       Tallies& tallies) {
-  if (!may_be_vast(scene.values.dtype(), wanted.deviation) || std::ranges::none_of(tallies.cells, is_vast))
-    return;
+  if (!may_be_vast(scene.values.dtype(), wanted) || std::ranges::none_of(tallies.cells, is_vast)) return;
   Scene smaller = scene;
   smaller.is_scaled = true;
   const Tallies again = (job.on_gpu() ? tally_on_gpu : tally_on_cpu)(
@@ -56,6 +55,11 @@ Tally joined(Tally a, Tally b, bool may_be_vast) {
   join(a, b);
   if (b.valid > 0) centre(a);
   return a;
+}
+
+f64 mean_of_float64(const Tally& tally) {
+  const bool has_overflowed = !std::isfinite(tally.sum) && is_vast(tally);
+  return has_overflowed ? tally.powers.shift / vast_scale : tally.sum / static_cast<f64>(tally.valid);
 }
 
 f64 variance_of(const Tally& tally, DType dtype) {

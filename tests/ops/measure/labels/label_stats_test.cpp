@@ -258,6 +258,31 @@ TEST_P(LabelStats, HaveVariancesOverAllOfFloat64) {
   }
 }
 
+TEST_P(LabelStats, HaveAFiniteMeanWhereTheSumIsNot) {
+  const Array labels = array_of<i64>({1, 1, 1, 2});
+  const Array values = array_of<f64>({0x1p1023, 0x1.8p1023, 0x1.4p1023, 3});
+  const LabelStatsOptions options{.stats = {{mean}}};
+  const auto chunk = [&](i64 start, i64 stop) {
+    return label_stats_partial(make_context(), labels.sliced(0, start, stop), values.sliced(0, start, stop),
+                               {start}, {4}, options);
+  };
+  for (const LabelTallies& tallies : {chunk(0, 4), label_stats_merge(chunk(0, 1), chunk(1, 4))})
+    EXPECT_TRUE(has<f64>(label_stats_finish(tallies), "mean", {0x1.4p1023, 3}));
+}
+
+TEST_P(LabelStats, TakeAnyNonZeroByteAsTrue) {
+  Random random(3);
+  const Context context = make_context();
+  const auto [labels, plain_labels] = random_booleans(random, {30, 70});
+  const auto [values, plain_values] = random_booleans(random, {2, 30, 70});
+  const LabelStatsOptions options{.stats = everything};
+  const Labels prepared(context, labels);
+  EXPECT_TRUE(same_bits(prepared.ids(), array_of<i64>({0, 1})));
+  EXPECT_TRUE(same_bits(prepared.rows(), Labels(Context(), plain_labels).rows()));
+  EXPECT_TRUE(
+      are_stats_of(label_stats(context, labels, values, options), plain_labels, plain_values, options));
+}
+
 TEST_P(LabelStats, RefuseAnOverflowingSumButNotItsMean) {
   const Array labels = array_of<u16>({3, 3});
   const Array values = array_of<u64>({u64{1} << 63, u64{1} << 63});

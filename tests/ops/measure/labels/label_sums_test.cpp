@@ -127,6 +127,16 @@ TEST_P(LabelSum, OfIntegersIsExactOrAnError) {
   }
 }
 
+TEST_P(LabelSum, TakesAnyNonZeroByteAsTrue) {
+  Random random(6);
+  const auto [labels, plain_labels] = random_booleans(random, {30, 70});
+  for (const i64 planes : {1, 20}) {
+    const auto [values, plain_values] = random_booleans(random, {planes, 30, 70});
+    EXPECT_TRUE(are_sums_of(label_sums(make_context(), values, labels), plain_values, plain_labels));
+    EXPECT_TRUE(are_sums_of(label_sums(Context(), interleaved(values), labels), plain_values, plain_labels));
+  }
+}
+
 TEST_P(LabelSum, OfNothingIsEmptyOrZero) {
   const Context context = make_context();
   const Array none(DType::int32, {0, 4});

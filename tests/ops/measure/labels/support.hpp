@@ -63,6 +63,17 @@ inline Array random_values(Random& random, DType dtype, const Dims& leading, con
   return values;
 }
 
+/// Booleans whose true bytes are anything but 0, and the same as uint8 zeros and ones.
+inline std::pair<Array, Array> random_booleans(Random& random, const Dims& shape) {
+  const Array booleans(DType::boolean, shape);
+  const Array plain(DType::uint8, shape);
+  for (i64 i = 0; i < plain.size(); ++i) {
+    plain.data<u8>()[i] = random.chance(0.6) ? 1 : 0;
+    booleans.data<u8>()[i] = static_cast<u8>(plain.data<u8>()[i] * random.pick({1, 2, 128, 255}));
+  }
+  return {booleans, plain};
+}
+
 /// Some of the ids present, some twice, and one that is absent unless by chance.
 inline std::vector<i64> random_ids(Random& random, const View& labels) {
   const std::vector<i64> pixels = values_of<i64>(labels);
