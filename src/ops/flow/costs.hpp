@@ -2,7 +2,7 @@
 
 // The costs of every displacement in a window, which both public operations compute.
 
-#include "ops/measure/labels/prepared.hpp"
+#include "ops/measure/labels/ids/prepared_labels.hpp"
 #include "runtime/job.hpp"
 
 namespace voxpace::flow_detail {

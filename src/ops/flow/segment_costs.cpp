@@ -3,7 +3,7 @@
 #include "ops/flow/costs.hpp"
 #include "ops/flow/segments.hpp"
 #include "ops/flow/streaming.hpp"
-#include "ops/measure/labels/prepared.hpp"
+#include "ops/measure/labels/ids/prepared_labels.hpp"
 #include "voxpace/flow.hpp"
 
 namespace voxpace {

@@ -1,7 +1,10 @@
-set(id_table ${prelude}/stale_peek.cl id_table.h id_table.cl)
-set(ledger ledger.h ledger.cl)
-voxpace_embed_kernels(labels_prepare ${id_table} prepare.cl)
-voxpace_embed_kernels(labels_strips ${id_table} ${ledger} values.cl strips.h strips.cl)
-voxpace_embed_kernels(labels_bricks ${prelude}/warp_reduce.cl ${id_table} ${ledger} values.cl bricks.h share.cl bricks.cl)
-voxpace_embed_kernels(labels_settle ${ledger} tally.h settle.cl)
-voxpace_embed_kernels(labels_median ${id_table} values.cl median.h median.cl)
+set(id_table ${prelude}/stale_peek.cl ${PROJECT_SOURCE_DIR}/src/primitives/id_table.h
+             ${PROJECT_SOURCE_DIR}/src/primitives/id_table.cl)
+set(accumulator gpu/kernels/accumulator.h gpu/kernels/accumulator.cl)
+set(values gpu/kernels/values.cl)
+voxpace_embed_kernels(labels_prepare ${id_table} gpu/kernels/find_ids.cl)
+voxpace_embed_kernels(labels_strips ${id_table} ${accumulator} ${values} gpu/kernels/sums.h gpu/kernels/sums.cl)
+voxpace_embed_kernels(labels_bricks ${prelude}/warp_reduce.cl ${id_table} ${accumulator} ${values}
+                      gpu/kernels/stats.h gpu/kernels/warp_merge.cl gpu/kernels/stats.cl)
+voxpace_embed_kernels(labels_settle ${accumulator} statistics/records.h gpu/kernels/finalize.cl)
+voxpace_embed_kernels(labels_median ${id_table} ${values} statistics/median.h gpu/kernels/median.cl)

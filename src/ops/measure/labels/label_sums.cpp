@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ops/measure/labels/examine.hpp"
-#include "ops/measure/labels/numbers.hpp"
+#include "ops/measure/labels/reduce.hpp"
 #include "ops/measure/labels/streaming.hpp"
+#include "ops/measure/labels/values.hpp"
 
 namespace voxpace {
 

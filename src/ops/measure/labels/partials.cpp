@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/fail.hpp"
-#include "ops/measure/labels/bytes.hpp"
-#include "ops/measure/labels/collector.hpp"
+#include "ops/measure/labels/partial/merge.hpp"
+#include "ops/measure/labels/partial/serialize.hpp"
 #include "ops/measure/labels/streaming.hpp"
 
 namespace voxpace {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ops/measure/labels/tallies.hpp"
+#include "ops/measure/labels/statistics/statistics.hpp"
 #include "voxpace/label_stats.hpp"
 #include "voxpace/label_sums.hpp"
 

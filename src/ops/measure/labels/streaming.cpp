@@ -5,9 +5,9 @@
 #include <iterator>
 
 #include "core/fail.hpp"
-#include "ops/measure/labels/collector.hpp"
-#include "ops/measure/labels/examine.hpp"
-#include "ops/measure/labels/median.hpp"
+#include "ops/measure/labels/partial/merge.hpp"
+#include "ops/measure/labels/reduce.hpp"
+#include "ops/measure/labels/statistics/median.hpp"
 
 namespace voxpace::labels_detail {
 namespace {

@@ -3,7 +3,7 @@
 // Labels and values that do not fit a device go through it in slabs, and the findings are merged on the host.
 
 #include "exec/slabs.hpp"
-#include "ops/measure/labels/findings.hpp"
+#include "ops/measure/labels/partial/partial_result.hpp"
 
 namespace voxpace::labels_detail {
 

@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-#include "ops/measure/labels/ids.hpp"
+#include "ops/measure/labels/ids/ids.hpp"
 #include "ops/measure/labels/support.hpp"
 #include "support/devices.hpp"
 

@@ -1,0 +1,122 @@
+#include "ops/measure/labels/ids/ids.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "ops/measure/labels/values.hpp"
+
+namespace voxpace::labels_detail {
+namespace {
+
+/// With its sign flipped, a signed id sorts as an unsigned one.
+u64 sorting_flip(DType dtype) { return dtype == DType::uint64 ? 0 : u64{1} << 63; }
+
+template <class T>
+T label_of(u64 key) {
+  static_assert(std::endian::native == std::endian::little);
+  T label;
+  std::memcpy(&label, &key, sizeof(T));
+  return label;
+}
+
+template <class T>
+void check_whole_number(T label) {
+  constexpr T limit = 0x1p63;
+  if (label != std::trunc(label)) fail("labels must be whole numbers, but one is {}", label);
+  if (label < -limit || label >= limit) fail("labels must fit in 64-bit integers, but one is {}", label);
+}
+
+}  // namespace
+
+void check_label_count(i64 count) {
+  if (count > most_labels) fail("labels has more than {} distinct ids, which is the limit", most_labels);
+}
+
+void check_whole_numbers(DType dtype, std::span<const u64> keys) {
+  if (!is_float(dtype)) return;
+  for (const u64 key : keys) {
+    dtype == DType::float32 ? check_whole_number(label_of<f32>(key)) : check_whole_number(label_of<f64>(key));
+  }
+}
+
+Numbering number_keys(DType dtype, std::span<const u64> keys, CancelCheck cancel_check) {
+  const u64 flip = sorting_flip(dtype);
+  const Array ids(id_type_of(dtype), {std::ssize(keys)});
+  const std::span id_of(ids.data<u64>(), keys.size());
+  visit_stored(dtype, [&]<class T>(T) {
+    std::ranges::transform(keys, id_of.begin(), [](u64 key) {
+      if constexpr (std::is_floating_point_v<T>)
+        return static_cast<u64>(static_cast<i64>(label_of<T>(key)));
+      else
+        return static_cast<u64>(number_in(label_of<T>(key)));
+    });
+  });
+  std::vector<i32> rows(keys.size());
+  const auto is_out_of_order = [flip](u64 id, u64 next) { return (id ^ flip) >= (next ^ flip); };
+  if (std::ranges::adjacent_find(id_of, is_out_of_order) == id_of.end()) {
+    std::iota(rows.begin(), rows.end(), 0);
+    return {ids, std::move(rows)};
+  }
+
+  std::vector<std::pair<u64, std::size_t>> order(keys.size());
+  for (std::size_t i = 0; i < keys.size(); ++i) order[i] = {id_of[i] ^ flip, i};
+  std::ranges::sort(order, [&](const auto& a, const auto& b) {
+    cancel_check.step();
+    return a.first < b.first;
+  });
+  i32 count = 0;
+  for (const auto& [flipped, index] : order) {
+    if (count == 0 || id_of[count - 1] != (flipped ^ flip)) id_of[count++] = flipped ^ flip;
+    rows[index] = count - 1;
+    cancel_check.step();
+  }
+  return {ids.sharing(ids.sliced(0, 0, count)), std::move(rows)};
+}
+
+std::vector<i32> IdRegister::enter(const View& ids) {
+  std::vector<i32> numbers(static_cast<std::size_t>(ids.size()));
+  for (i64 i = 0; i < ids.size(); ++i) numbers[i] = numbers_.insert(ids.data<u64>()[i]);
+  check_label_count(size());
+  return numbers;
+}
+
+Selection select_rows(const Array& present, const std::optional<std::vector<i64>>& wanted,
+                      std::optional<i64> background) {
+  const std::span ids(present.data<const i64>(), static_cast<std::size_t>(present.size()));
+  const Array chosen(present.dtype(), {wanted ? std::ssize(*wanted) : present.size()});
+  std::vector<i32> sources(static_cast<std::size_t>(chosen.size()));
+  i64 count = 0;
+  const auto add = [&, targets = chosen.data<i64>()](i64 id, i64 source) {
+    targets[count] = id;
+    sources[count++] = static_cast<i32>(source);
+  };
+  if (wanted) {
+    const auto sortable = [flip = sorting_flip(present.dtype())](i64 id) {
+      return static_cast<u64>(id) ^ flip;
+    };
+    for (const i64 id : *wanted) {
+      const auto found = std::ranges::lower_bound(ids, sortable(id), {}, sortable);
+      add(id, found != ids.end() && *found == id ? found - ids.begin() : Selection::absent);
+    }
+  } else {
+    for (i64 row = 0; row < std::ssize(ids); ++row) {
+      if (ids[row] != background) add(ids[row], row);
+    }
+  }
+  sources.resize(static_cast<std::size_t>(count));
+  return {chosen.sharing(chosen.sliced(0, 0, count)), std::move(sources)};
+}
+
+void fail_with_overflow(const Selection& rows, i64 row, DType sum_type) {
+  const i64 id = rows.ids.data<i64>()[row];
+  fail("the sum of values over label {} overflows {}: convert them to float64",
+       rows.ids.dtype() == DType::uint64 ? std::to_string(static_cast<u64>(id)) : std::to_string(id),
+       name_of(sum_type));
+}
+
+}  // namespace voxpace::labels_detail

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "ops/measure/labels/ids/key_map.hpp"
+#include "runtime/job.hpp"
+#include "voxpace/labels.hpp"
+
+namespace voxpace {
+
+/// The labels of one job: which ids are present, and which row of a result each pixel belongs to.
+///
+///     Job job(context, {frame, labels.pixels()});
+///     const PreparedLabels prepared(job, labels);
+///     const Array rows = prepared.rows(job);
+///
+/// A pixel's key is its bits, so that code which only tells labels apart needs one variant per element size.
+class PreparedLabels {
+ public:
+  /// Finds the ids, which waits for the device, unless `labels` were prepared before.
+  /// Throws ValueError for a float that is not a whole number.
+  PreparedLabels(Job& job, const LabelsRef& labels, double share = 0);
+
+  /// The ids present, ascending, in host memory: uint64 for uint64 labels, and otherwise int64.
+  const Array& ids() const { return ids_; }
+  i64 count() const { return ids_.size(); }
+  /// Each pixel's position in ids(): dense int32, shaped like the labels, on the job's device. Only read it.
+  Array rows(Job& job, double share = 0) const;
+
+  // For work that looks up a row now and then, and so need not store one for each pixel.
+
+  /// The pixels on the job's device, in any layout.
+  const Array& keys() const { return keys_; }
+  /// On the CPU, the row of a key that is present.
+  i32 row_of(u64 key) const { return keys_are_rows_ ? static_cast<i32>(key) : host_table_.at(key); }
+
+  /// The hash table of id_table.cl. With 0 bits, keys are rows.
+  struct DeviceTable {
+    Array entries;
+    Array rows;
+    i32 bits = 0;
+  };
+  const DeviceTable& device_table() const { return device_table_; }
+
+  // For a kernel that fills the table as it goes, which saves a read of the labels.
+
+  /// Leaves the ids unknown, unless `labels` were prepared before.
+  struct Unread {};
+  PreparedLabels(Job& job, const LabelsRef& labels, Unread /*tag*/);
+  bool has_ids() const { return has_ids_; }
+  /// Does nothing if they are known.
+  void find_ids(Job& job, double share);
+  /// Makes device_table() an empty one, for up to some thousands of labels.
+  void open_table(Job& job) { open_table(job, first_table_bits); }
+  /// Takes the ids from the table, unless it filled up. A vacant slot gets the row -1.
+  /// Returns whether each row has exactly one slot.
+  bool read_table(Job& job);
+
+  /// Defines what id_table.cl needs.
+  gpu::Kernel with_key_type(gpu::Kernel kernel) const;
+
+ private:
+  // The table is read back whole, so it starts small, and the search starts again whenever it fills up.
+  static constexpr i32 first_table_bits = 13;
+
+  void open_table(Job& job, i32 bits);
+  void find_ids_on_cpu(Job& job, double share);
+  void find_ids_on_gpu(Job& job, double share);
+  void write_rows_on_cpu(Job& job, const View& rows, double share) const;
+  void write_rows_on_gpu(Job& job, const View& rows, double share) const;
+
+  Array keys_;
+  Array ids_;
+  bool keys_are_rows_;
+  bool has_ids_ = keys_are_rows_;
+  labels_detail::KeyMap host_table_;
+  DeviceTable device_table_;
+};
+
+}  // namespace voxpace

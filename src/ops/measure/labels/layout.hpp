@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+
+#include "core/axes.hpp"
+#include "exec/slabs.hpp"
+#include "ops/measure/labels/ids/prepared_labels.hpp"
+
+namespace voxpace::labels_detail {
+
+/// The operands of Scene::pixels.
+enum Operand : u8 { of_keys, of_values, of_position };
+
+/// Labels and values on a job's device, in the order in which they are best read.
+/// A plane is one index into all the leading axes of the values.
+struct Scene {
+  /// Keeps only the `counted` section of the pixels; by default all.
+  Scene(Job& job, const PreparedLabels& prepared, const std::optional<View>& given_values,
+        const Section& counted = {});
+
+  /// Some of the planes.
+  Scene with_planes(i64 first, i64 count) const;
+  /// A dense array of shape (rows, planes) as the caller sees it, with the values' leading axes.
+  Array with_leading_axes(const Array& array) const;
+
+  const PreparedLabels& labels;
+  View keys;
+  /// Empty if there are none.
+  Array values;
+  /// Slowest in memory first. Strides count elements, and a position is a flat C-order index.
+  Axes pixels;
+  /// The axis of the labels that each of those is.
+  Dims axis_order;
+  /// In the order of memory. There is one even without values.
+  i64 planes = 1;
+  i64 plane_stride = 0;
+  Dims leading_shape;
+  /// How far a step along each leading axis moves in the order of the planes.
+  Dims leading_steps;
+  /// Whether float64 values are tallied times vast_scale.
+  bool is_scaled = false;
+
+  bool has_values() const { return values.size() > 0; }
+  /// Whether a pixel's planes are closer together than a plane's pixels.
+  bool is_interleaved() const;
+  /// The pixels in as few axes as keys and values allow.
+  Axes pixels_without_positions() const;
+};
+
+}  // namespace voxpace::labels_detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "exec/slabs.hpp"
+#include "ops/measure/labels/partial/partial_result.hpp"
+
+namespace voxpace::labels_detail {
+
+/// Merges the findings of slabs or chunks. Each costs time for its own labels, however many came before.
+class Collector {
+ public:
+  explicit Collector(const Query& query) : all_{query, Array()} {}
+
+  /// `planes` is the section of the leading axes that the part has.
+  void add(const Findings& part, const Section& planes);
+  Findings finish(CancelCheck cancel_check = {}) &&;
+
+ private:
+  /// The rows are in order of arrival until the end.
+  Findings all_;
+  IdRegister ids_;
+};
+
+inline Section every_plane(const Query& query) {
+  return {Dims::filled(query.leading_shape.size(), 0), query.leading_shape};
+}
+
+/// For each plane in a section of the leading axes, in C order, its number among all the planes.
+std::vector<i64> planes_in(const Section& section, const Dims& leading_shape);
+
+}  // namespace voxpace::labels_detail
