@@ -8,13 +8,13 @@
 
 #if KEY_BITS == 64
 typedef u64 Entry;
-#define glance_at_entry stale_peek64
+#define stale_peek_entry stale_peek64
 #define peek_entry atomic_peek64
 #define claim_entry atomic_cas64
 #define exchange_entry atomic_exchange64
 #else
 typedef u32 Entry;
-#define glance_at_entry stale_peek32
+#define stale_peek_entry stale_peek32
 #define peek_entry atomic_peek32
 #define claim_entry atomic_cas32
 #define exchange_entry atomic_exchange32
@@ -62,7 +62,7 @@ FUNCTION u32 insert(GLOBAL Entry* entries, i32 bits, Key key) {
   }
   NO_UNROLL for (i32 probe = 0; probe < MOST_PROBES; ++probe) {
     const u32 slot = probed_slot(key, probe, bits);
-    Entry found = glance_at_entry(entries + slot);
+    Entry found = stale_peek_entry(entries + slot);
     if (found == 0) found = peek_entry(entries + slot);
     if (found == 0) found = claim_entry(entries + slot, (Entry)0, entry);
     if (found == 0 || found == entry) return slot;

@@ -34,23 +34,23 @@ void write_in_slabs(Job& job, const View& sums, const View& out) {
 
 }  // namespace
 
-LabelSums labels_detail::sums_of(const Findings& findings) {
-  const Query& query = findings.query;
-  const Selection rows = select_rows(findings.ids, query.ids);
+LabelSums labels_detail::sums_of(const PartialResult& result) {
+  const Query& query = result.query;
+  const Selection rows = select_rows(result.ids, query.ids);
   const Array sums = Array::zeros(sum_type(query.dtype), shape_of_sums(rows.ids.size(), query));
   const i64 planes = element_count(query.leading_shape);
   for (i64 row = 0; row < rows.ids.size(); ++row) {
     if (rows.sources[row] == Selection::absent) continue;
     const i64 first = rows.sources[row] * planes;
     if (is_float(query.dtype)) {
-      std::copy_n(findings.sums.begin() + first, planes, sums.data<f64>() + row * planes);
+      std::copy_n(result.sums.begin() + first, planes, sums.data<f64>() + row * planes);
       continue;
     }
     for (i64 i = first; i < first + planes; ++i) {
-      if (has_overflowed(findings.wrapped[i], findings.sums[i], query.dtype))
+      if (has_overflowed(result.wrapped[i], result.sums[i], query.dtype))
         fail_with_overflow(rows, row, sums.dtype());
     }
-    std::copy_n(findings.wrapped.begin() + first, planes, sums.data<u64>() + row * planes);
+    std::copy_n(result.wrapped.begin() + first, planes, sums.data<u64>() + row * planes);
   }
   return {rows.ids, sums};
 }
@@ -66,13 +66,13 @@ LabelSums label_sums(const Context& context, const View& values, const LabelsRef
   };
   const auto resident = [&](const Context& attempt) {
     Job job(attempt, {values, labels.pixels()});
-    const auto [ids, sums] = add_up(job, query, image);
+    const auto [ids, sums] = sum_on_device(job, query, image);
     return copy_back(job, ids,
                      sums.is_dense() ? sums.sharing(sums.reshaped(sums.shape())) : job.to_device_dense(sums));
   };
   return resident_or_streamed(context, image.is_partly_on_host(), resident, [&](const Context& attempt) {
     Job job(attempt, {values, labels.pixels()});
-    const auto [ids, sums] = sums_of(examine_in_slabs(job, query, image));
+    const auto [ids, sums] = sums_of(reduce_in_slabs(job, query, image));
     return copy_back(job, ids, sums);
   });
 }
@@ -83,7 +83,7 @@ void label_sums(const Context& context, const View& values, const LabelsRef& lab
   const Query query = query_of(image, labels.shape(), options);
   const auto resident = [&](const Context& attempt) {
     Job job(attempt, {values, labels.pixels(), out});
-    const Array sums = add_up(job, query, image, &out).sums;
+    const Array sums = sum_on_device(job, query, image, &out).sums;
     job.commit_to_finish();
     job.copy(sums, out);
     job.finish();
@@ -94,7 +94,7 @@ void label_sums(const Context& context, const View& values, const LabelsRef& lab
     };
     check_out(out.rank() > 0 ? out.shape()[0] : 0);  // all else can be refused before the long read
     Job job(attempt, {values, labels.pixels(), out});
-    const auto [ids, sums] = sums_of(examine_in_slabs(job, query, image));
+    const auto [ids, sums] = sums_of(reduce_in_slabs(job, query, image));
     check_out(ids.size());
     job.commit_to_finish();
     write_in_slabs(job, sums, out);

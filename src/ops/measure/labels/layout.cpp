@@ -24,8 +24,8 @@ Axes permuted(const Axes& axes, const Dims& order) {
 
 }  // namespace
 
-Scene::Scene(Job& job, const PreparedLabels& prepared, const std::optional<View>& given_values,
-             const Section& counted)
+Layout::Layout(Job& job, const PreparedLabels& prepared, const std::optional<View>& given_values,
+               const Section& counted)
     : labels(prepared), keys(counted.of(prepared.keys())) {
   const int rank = keys.rank();
   const Dims key_strides = element_strides(keys, 0, rank);
@@ -60,15 +60,15 @@ Scene::Scene(Job& job, const PreparedLabels& prepared, const std::optional<View>
       permuted(Axes(keys.shape(), {key_strides, value_strides, dense_strides(keys.shape())}), axis_order);
 }
 
-Scene Scene::with_planes(i64 first, i64 count) const {
-  Scene fewer = *this;
+Layout Layout::with_planes(i64 first, i64 count) const {
+  Layout fewer = *this;
   fewer.values = values.sharing(values.with_layout(values.dtype(), values.shape(), values.strides(),
                                                    first * plane_stride * size_of(values.dtype())));
   fewer.planes = count;
   return fewer;
 }
 
-Array Scene::with_leading_axes(const Array& array) const {
+Array Layout::with_leading_axes(const Array& array) const {
   Dims shape{array.shape()[0]};
   Dims strides{array.strides()[0]};
   for (int axis = 0; axis < leading_shape.size(); ++axis) {
@@ -78,11 +78,11 @@ Array Scene::with_leading_axes(const Array& array) const {
   return array.sharing(array.with_layout(array.dtype(), shape, strides));
 }
 
-bool Scene::is_interleaved() const {
+bool Layout::is_interleaved() const {
   return planes > 1 && std::abs(plane_stride) < std::abs(Axes(pixels).take_fastest().stride[of_values]);
 }
 
-Axes Scene::pixels_without_positions() const {
+Axes Layout::pixels_without_positions() const {
   Axes axes = pixels;
   for (Axis& axis : axes) axis.stride[of_position] = 0;
   return axes.collapsed();

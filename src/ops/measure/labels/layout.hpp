@@ -8,18 +8,18 @@
 
 namespace voxpace::labels_detail {
 
-/// The operands of Scene::pixels.
+/// The operands of Layout::pixels.
 enum Operand : u8 { of_keys, of_values, of_position };
 
 /// Labels and values on a job's device, in the order in which they are best read.
 /// A plane is one index into all the leading axes of the values.
-struct Scene {
+struct Layout {
   /// Keeps only the `counted` section of the pixels; by default all.
-  Scene(Job& job, const PreparedLabels& prepared, const std::optional<View>& given_values,
-        const Section& counted = {});
+  Layout(Job& job, const PreparedLabels& prepared, const std::optional<View>& given_values,
+         const Section& counted = {});
 
   /// Some of the planes.
-  Scene with_planes(i64 first, i64 count) const;
+  Layout with_planes(i64 first, i64 count) const;
   /// A dense array of shape (rows, planes) as the caller sees it, with the values' leading axes.
   Array with_leading_axes(const Array& array) const;
 
@@ -37,7 +37,7 @@ struct Scene {
   Dims leading_shape;
   /// How far a step along each leading axis moves in the order of the planes.
   Dims leading_steps;
-  /// Whether float64 values are tallied times vast_scale.
+  /// Whether float64 values are multiplied by huge_scale.
   bool is_scaled = false;
 
   bool has_values() const { return values.size() > 0; }

@@ -1,4 +1,4 @@
-// The public face of findings: partial results of both operations.
+// The public partial results of both operations.
 
 #include <algorithm>
 #include <utility>
@@ -12,23 +12,23 @@ namespace voxpace {
 
 using namespace labels_detail;
 
-struct LabelTallies::State : Findings {};
-struct LabelSubtotals::State : Findings {};
+struct LabelTallies::State : PartialResult {};
+struct LabelSubtotals::State : PartialResult {};
 
 namespace {
 
 template <class Partial>
-Partial holding(Findings findings) {
+Partial holding(PartialResult result) {
   using State = Partial::State;
-  return {std::make_shared<const State>(State{std::move(findings)})};
+  return {std::make_shared<const State>(State{std::move(result)})};
 }
 
-const Findings& findings_in(const LabelTallies& tallies) {
+const PartialResult& state_of(const LabelTallies& tallies) {
   if (!tallies.state) fail("tallies must come from label_stats_partial, but are empty");
   return *tallies.state;
 }
 
-const Findings& findings_in(const LabelSubtotals& subtotals) {
+const PartialResult& state_of(const LabelSubtotals& subtotals) {
   if (!subtotals.state) fail("subtotals must come from label_sums_partial, but are empty");
   return *subtotals.state;
 }
@@ -36,19 +36,19 @@ const Findings& findings_in(const LabelSubtotals& subtotals) {
 template <class Partial>
 Partial merged(const std::vector<Partial>& parts) {
   if (parts.empty()) fail("parts is empty, so there is nothing to merge");
-  const Query& query = findings_in(parts.front()).query;
-  for (const Partial& part : parts) check_mergeable(query, findings_in(part).query);
-  Collector collector(query);
-  for (const Partial& part : parts) collector.add(findings_in(part), every_plane(query));
-  return holding<Partial>(std::move(collector).finish());
+  const Query& query = state_of(parts.front()).query;
+  for (const Partial& part : parts) check_mergeable(query, state_of(part).query);
+  Merger merger(query);
+  for (const Partial& part : parts) merger.add(state_of(part), every_plane(query));
+  return holding<Partial>(std::move(merger).finish());
 }
 
-i64 bytes_in(const Findings& findings) {
-  i64 bytes = findings.ids.nbytes();
+i64 bytes_in(const PartialResult& result) {
+  i64 bytes = result.ids.nbytes();
   const auto count = [&](const auto& blank, i64, const auto& records) {
     bytes += static_cast<i64>(records.size() * sizeof(blank));
   };
-  for_each_kind_of_record(findings.query, count, findings);
+  for_each_kind_of_record(result.query, count, result);
   return bytes;
 }
 
@@ -60,17 +60,17 @@ LabelTallies label_stats_partial(const Context& context, const LabelsRef& labels
   const Chunk chunk{labels, values, origin};
   const Query query = query_of(chunk, whole_shape, options);
   if (query.has_any({Statistic::median})) fail("stats asks for 'median', which cannot be merged from chunks");
-  return holding<LabelTallies>(findings_of(context, query, chunk));
+  return holding<LabelTallies>(reduce_whole_or_streamed(context, query, chunk));
 }
 
 LabelTallies label_stats_merge(const LabelTallies& a, const LabelTallies& b) {
   return merged(std::vector{a, b});
 }
 LabelTallies label_stats_merge(const std::vector<LabelTallies>& parts) { return merged(parts); }
-Table label_stats_finish(const LabelTallies& tallies) { return table_of(findings_in(tallies)); }
+Table label_stats_finish(const LabelTallies& tallies) { return table_of(state_of(tallies)); }
 
-i64 LabelTallies::nbytes() const { return bytes_in(findings_in(*this)); }
-std::vector<std::byte> LabelTallies::to_bytes() const { return encode(findings_in(*this)); }
+i64 LabelTallies::nbytes() const { return bytes_in(state_of(*this)); }
+std::vector<std::byte> LabelTallies::to_bytes() const { return encode(state_of(*this)); }
 LabelTallies LabelTallies::from_bytes(std::span<const std::byte> bytes) {
   return holding<LabelTallies>(decode(FileKind::tallies, bytes));
 }
@@ -79,17 +79,18 @@ LabelSubtotals label_sums_partial(const Context& context, const View& values, co
                                   const Dims& origin, const Dims& whole_shape,
                                   const LabelSumsOptions& options) {
   const Chunk chunk{labels, values, origin};
-  return holding<LabelSubtotals>(findings_of(context, query_of(chunk, whole_shape, options), chunk));
+  return holding<LabelSubtotals>(
+      reduce_whole_or_streamed(context, query_of(chunk, whole_shape, options), chunk));
 }
 
 LabelSubtotals label_sums_merge(const LabelSubtotals& a, const LabelSubtotals& b) {
   return merged(std::vector{a, b});
 }
 LabelSubtotals label_sums_merge(const std::vector<LabelSubtotals>& parts) { return merged(parts); }
-LabelSums label_sums_finish(const LabelSubtotals& subtotals) { return sums_of(findings_in(subtotals)); }
+LabelSums label_sums_finish(const LabelSubtotals& subtotals) { return sums_of(state_of(subtotals)); }
 
-i64 LabelSubtotals::nbytes() const { return bytes_in(findings_in(*this)); }
-std::vector<std::byte> LabelSubtotals::to_bytes() const { return encode(findings_in(*this)); }
+i64 LabelSubtotals::nbytes() const { return bytes_in(state_of(*this)); }
+std::vector<std::byte> LabelSubtotals::to_bytes() const { return encode(state_of(*this)); }
 LabelSubtotals LabelSubtotals::from_bytes(std::span<const std::byte> bytes) {
   return holding<LabelSubtotals>(decode(FileKind::subtotals, bytes));
 }

@@ -91,15 +91,15 @@ bool Query::reads_values() const {
   return (is_of_sums() || std::ranges::any_of(columns, needs_values)) && element_count(leading_shape) > 0;
 }
 
-Wanted Query::wanted() const {
-  const bool spans = has_any({centroid, bbox});
-  if (!reads_values()) return {.spans = spans};
+ColumnMask Query::mask() const {
+  const bool coordinates = has_any({centroid, bbox});
+  if (!reads_values()) return {.coordinates = coordinates};
   return {.sum = has_any({sum, mean, variance, center_of_mass}),
-          .deviation = has_any({variance}),
+          .squares = has_any({variance}),
           .extremes = has_any({min, max, median, argmin, argmax}) ||
                       (dtype == DType::float64 && has_any({mean, variance})),
           .positions = has_any({argmin, argmax}),
-          .spans = spans,
+          .coordinates = coordinates,
           .moments = has_any({center_of_mass})};
 }
 

@@ -18,9 +18,9 @@ struct Chunk {
   Dims origin = Dims::filled(labels.shape().size(), 0);
 
   /// The array whose place decides the device.
-  const View& foremost() const { return values ? *values : labels.pixels(); }
+  const View& main_array() const { return values ? *values : labels.pixels(); }
   bool is_partly_on_host() const {
-    return foremost().memory() == Memory::host || labels.pixels().memory() == Memory::host;
+    return main_array().memory() == Memory::host || labels.pixels().memory() == Memory::host;
   }
 };
 
@@ -47,8 +47,8 @@ struct Query {
   bool has_any(std::initializer_list<Statistic> some) const;
   /// Whether there are values, and something is asked of them.
   bool reads_values() const;
-  Wanted wanted() const;
-  /// As in a Scene, there is one even without values.
+  ColumnMask mask() const;
+  /// As in a Layout, there is one even without values.
   i64 planes() const;
 };
 

@@ -18,14 +18,15 @@ void check_device(Job& job, const Query& query, const Chunk& chunk) {
   const auto to_bring = [&](const View& view) {
     return job.holds(view) ? 0 : std::min(view.nbytes(), byte_span(view).size());
   };
-  const i64 bytes = to_bring(chunk.labels.pixels()) + (query.reads_values() ? to_bring(chunk.foremost()) : 0);
+  const i64 bytes =
+      to_bring(chunk.labels.pixels()) + (query.reads_values() ? to_bring(chunk.main_array()) : 0);
   if (const i64 limit = job.session().memory_limit(); bytes > limit)
     fail<OutOfMemory>("labels and values need {} bytes on {}, but memory_limit is {}", bytes, job.device().id,
                       limit);
 }
 
-Findings tally(Job& job, const Query& query, const Chunk& chunk) {
-  const Wanted wanted = query.wanted();
+PartialResult statistics_of(Job& job, const Query& query, const Chunk& chunk) {
+  const ColumnMask mask = query.mask();
   const double share = query.has_any({Statistic::median}) ? 1 - share_of_medians : 1;
   PreparedLabels prepared(job, chunk.labels, PreparedLabels::Unread{});
   if (prepared.keys().size() == 0) {
@@ -33,18 +34,19 @@ Findings tally(Job& job, const Query& query, const Chunk& chunk) {
     return {query, prepared.ids()};
   }
 
-  const Scene scene(job, prepared, query.reads_values() ? chunk.values : std::nullopt);
-  Tallies tallies = (job.on_gpu() ? tally_on_gpu : tally_on_cpu)(job, prepared, scene, wanted, share);
-  tally_vast_cells(job, prepared, scene, wanted, tallies);
-  Findings findings{query, prepared.ids(), std::move(tallies)};
-  if (query.has_any({Statistic::median}) && scene.has_values()) {
-    const auto count = [&](const Round& round) { return count_in_brackets(job, scene, round); };
-    findings.medians =
-        find_medians(job, query.dtype, findings.tallies.cells, scene.values.size(), share_of_medians, count);
+  const Layout layout(job, prepared, query.reads_values() ? chunk.values : std::nullopt);
+  Statistics statistics =
+      (job.on_gpu() ? statistics_on_gpu : statistics_on_cpu)(job, prepared, layout, mask, share);
+  rescale_huge_cells(job, prepared, layout, mask, statistics);
+  PartialResult result{query, prepared.ids(), std::move(statistics)};
+  if (query.has_any({Statistic::median}) && layout.has_values()) {
+    const auto count = [&](const MedianRound& round) { return count_in_brackets(job, layout, round); };
+    result.medians = find_medians(job, query.dtype, result.statistics.cells, layout.values.size(),
+                                  share_of_medians, count);
   }
-  sort_planes(findings, scene);
-  if (chunk.labels.shape() != query.shape) move_to(findings, chunk.labels.shape(), chunk.origin);
-  return findings;
+  sort_planes(result, layout);
+  if (chunk.labels.shape() != query.shape) move_to(result, chunk.labels.shape(), chunk.origin);
+  return result;
 }
 
 /// The pixels of a chunk that are outside the margin of the whole image.
@@ -68,21 +70,21 @@ class Summation {
         nan_(query.nan),
         share_of_ids_(share_of_ids(chunk)),
         labels_(job, chunk.labels, share_of_ids_),
-        scene_(job, labels_, chunk.values, counted_part(query, chunk)) {}
+        layout_(job, labels_, chunk.values, counted_part(query, chunk)) {}
 
   const Array& ids() const { return labels_.ids(); }
 
   Array allocate(DType dtype, const Selection& rows) const {
-    return job_.allocate(dtype, {rows.ids.size(), scene_.planes});
+    return job_.allocate(dtype, {rows.ids.size(), layout_.planes});
   }
-  Array with_leading_axes(const Array& sums) const { return scene_.with_leading_axes(sums); }
+  Array with_leading_axes(const Array& sums) const { return layout_.with_leading_axes(sums); }
 
   void run(const Selection& rows, const SumTargets& targets) const {
-    if (scene_.has_values() && targets.sums.size() > 0) {
-      (job_.on_gpu() ? sum_on_gpu : sum_on_cpu)(job_, scene_, rows, nan_, targets, 1 - share_of_ids_);
+    if (layout_.has_values() && targets.sums.size() > 0) {
+      (job_.on_gpu() ? sum_on_gpu : sum_on_cpu)(job_, layout_, rows, nan_, targets, 1 - share_of_ids_);
     } else {
       job_.fill_bytes(targets.sums, 0);
-      job_.fill_bytes(targets.rough_sums, 0);
+      job_.fill_bytes(targets.float_sums, 0);
     }
   }
 
@@ -90,42 +92,42 @@ class Summation {
   static double share_of_ids(const Chunk& chunk) {
     if (chunk.labels.prepared() != nullptr) return 0;
     const auto pixels = static_cast<double>(chunk.labels.pixels().size());
-    return pixels / (2 * pixels + static_cast<double>(chunk.foremost().size()) + 1);
+    return pixels / (2 * pixels + static_cast<double>(chunk.main_array().size()) + 1);
   }
 
   Job& job_;
   NanPolicy nan_;
   double share_of_ids_;
   PreparedLabels labels_;
-  Scene scene_;
+  Layout layout_;
 };
 
-Findings subtotal(Job& job, const Query& query, const Chunk& chunk) {
+PartialResult partial_sums_of(Job& job, const Query& query, const Chunk& chunk) {
   const Summation summation(job, query, chunk);
   const Selection rows = select_rows(summation.ids(), std::nullopt);
   const Array sums = summation.allocate(sum_type(query.dtype), rows);
-  const Array rough_sums = is_float(query.dtype) ? Array() : summation.allocate(DType::float64, rows);
-  summation.run(rows, {sums, rough_sums});
+  const Array float_sums = is_float(query.dtype) ? Array() : summation.allocate(DType::float64, rows);
+  summation.run(rows, {sums, float_sums});
 
-  Findings findings{query, rows.ids};
-  extend(findings, rows.ids.size());
+  PartialResult result{query, rows.ids};
+  extend(result, rows.ids.size());
   const auto download = [&](const Array& array, void* records) {
     const Array source = summation.with_leading_axes(array);
     job.copy(source, View(Memory::host, records, source.dtype(), source.shape()));
   };
-  if (!findings.sums.empty()) download(is_float(query.dtype) ? sums : rough_sums, findings.sums.data());
-  if (!findings.wrapped.empty()) download(sums, findings.wrapped.data());
-  return findings;
+  if (!result.sums.empty()) download(is_float(query.dtype) ? sums : float_sums, result.sums.data());
+  if (!result.wrapped.empty()) download(sums, result.wrapped.data());
+  return result;
 }
 
 }  // namespace
 
-Findings examine(Job& job, const Query& query, const Chunk& chunk) {
+PartialResult reduce_chunk(Job& job, const Query& query, const Chunk& chunk) {
   check_device(job, query, chunk);
-  return query.is_of_sums() ? subtotal(job, query, chunk) : tally(job, query, chunk);
+  return query.is_of_sums() ? partial_sums_of(job, query, chunk) : statistics_of(job, query, chunk);
 }
 
-LabelSums add_up(Job& job, const Query& query, const Chunk& image, const View* out) {
+LabelSums sum_on_device(Job& job, const Query& query, const Chunk& image, const View* out) {
   check_device(job, query, image);
   const Summation summation(job, query, image);
   const Selection rows = select_rows(summation.ids(), query.ids);

@@ -34,7 +34,7 @@ class Slabs {
  public:
   Slabs(Job& job, const Chunk& chunk, bool reads_values, double working_space = 1)
       : job_(job), origin_(chunk.origin), arrays_{chunk.labels.pixels()} {
-    if (reads_values) arrays_.push_back(chunk.foremost());
+    if (reads_values) arrays_.push_back(chunk.main_array());
     const View& labels = arrays_.front();
     leading_ = arrays_.back().rank() - labels.rank();
     plan_ = {.shape = arrays_.back().shape(),
@@ -101,40 +101,39 @@ class Slabs {
   SlabPlan plan_;
 };
 
-/// For each cell of a slab's scene, its index in the findings of the whole.
-std::vector<i64> cells_of(const Scene& scene, const Section& planes, const Findings& findings) {
-  const Array& ids = scene.labels.ids();
-  const Selection rows =
-      select_rows(findings.ids, std::vector(ids.data<i64>(), ids.data<i64>() + ids.size()));
+/// For each cell of a slab's layout, its index in the result of the whole.
+std::vector<i64> cells_of(const Layout& layout, const Section& planes, const PartialResult& result) {
+  const Array& ids = layout.labels.ids();
+  const Selection rows = select_rows(result.ids, std::vector(ids.data<i64>(), ids.data<i64>() + ids.size()));
   if (std::ranges::count(rows.sources, Selection::absent) > 0)
     fail("labels changed while they were being read");
 
-  const std::vector<i64> whole_planes = planes_in(planes, findings.query.leading_shape);
-  const Axes scene_planes(scene.leading_shape, {scene.leading_steps});
-  const i64 all_planes = findings.query.planes();
-  std::vector<i64> cells(static_cast<std::size_t>(ids.size() * scene.planes));
-  for (i64 plane = 0; plane < scene.planes; ++plane) {
-    const i64 scene_plane = scene_planes.offsets(plane)[0];
+  const std::vector<i64> whole_planes = planes_in(planes, result.query.leading_shape);
+  const Axes layout_planes(layout.leading_shape, {layout.leading_steps});
+  const i64 all_planes = result.query.planes();
+  std::vector<i64> cells(static_cast<std::size_t>(ids.size() * layout.planes));
+  for (i64 plane = 0; plane < layout.planes; ++plane) {
+    const i64 layout_plane = layout_planes.offsets(plane)[0];
     for (i64 row = 0; row < ids.size(); ++row)
-      cells[row * scene.planes + scene_plane] = rows.sources[row] * all_planes + whole_planes[plane];
+      cells[row * layout.planes + layout_plane] = rows.sources[row] * all_planes + whole_planes[plane];
   }
   return cells;
 }
 
-/// count_in_brackets for all the cells of `findings`. A slab is sent only the brackets of its own.
-Array count_in_slabs(const Slabs& slabs, const Findings& findings, const Round& round) {
+/// count_in_brackets for all the cells of `result`. A slab is sent only the brackets of its own.
+Array count_in_slabs(const Slabs& slabs, const PartialResult& result, const MedianRound& round) {
   Array bins = Array::zeros(DType::uint64, {1, round.bin_count()});
   const i64 width = i64{MIDDLES} << round.bin_bits;
   slabs.for_each(round.share, [&](Job& job, const Chunk& slab, const Section& planes) {
     const PreparedLabels labels(job, slab.labels, share_of_slab_ids);
-    const Scene scene(job, labels, slab.values);
-    const std::vector<i64> cells = cells_of(scene, planes, findings);
+    const Layout layout(job, labels, slab.values);
+    const std::vector<i64> cells = cells_of(layout, planes, result);
     std::vector<Bracket> brackets;
     brackets.reserve(MIDDLES * cells.size());
     for (const i64 cell : cells)
       std::copy_n(&round.brackets[MIDDLES * cell], MIDDLES, std::back_inserter(brackets));
 
-    const Array found = count_in_brackets(job, scene, {brackets, round.bin_bits, 1 - share_of_slab_ids});
+    const Array found = count_in_brackets(job, layout, {brackets, round.bin_bits, 1 - share_of_slab_ids});
     for (i64 i = 0; i < std::ssize(cells); ++i) {
       u64* const totals = bins.data<u64>() + cells[i] * width;
       std::transform(totals, totals + width, found.data<u64>() + i * width, totals, std::plus());
@@ -155,20 +154,20 @@ void renumber(Job& job, const View& rows, std::span<const i32> numbers) {
 
 }  // namespace
 
-Findings findings_of(const Context& context, const Query& query, const Chunk& chunk) {
+PartialResult reduce_whole_or_streamed(const Context& context, const Query& query, const Chunk& chunk) {
   const auto by_way_of = [&](auto read) {
     return [&, read](const Context& attempt) {
-      Job job(attempt, {chunk.foremost(), chunk.labels.pixels()});
-      Findings findings = read(job, query, chunk);
+      Job job(attempt, {chunk.main_array(), chunk.labels.pixels()});
+      PartialResult result = read(job, query, chunk);
       job.finish();
-      return findings;
+      return result;
     };
   };
-  return resident_or_streamed(context, chunk.is_partly_on_host(), by_way_of(examine),
-                              by_way_of(examine_in_slabs));
+  return resident_or_streamed(context, chunk.is_partly_on_host(), by_way_of(reduce_chunk),
+                              by_way_of(reduce_in_slabs));
 }
 
-Findings examine_in_slabs(Job& job, const Query& query, const Chunk& chunk) {
+PartialResult reduce_in_slabs(Job& job, const Query& query, const Chunk& chunk) {
   const Slabs slabs(job, chunk, query.reads_values());
   const bool has_medians = query.has_any({Statistic::median}) && query.reads_values();
   // A slab has no use for the rows wanted, and of the medians it can only give the first brackets.
@@ -176,26 +175,26 @@ Findings examine_in_slabs(Job& job, const Query& query, const Chunk& chunk) {
   of_slab.ids.reset();
   std::ranges::replace(of_slab.columns, Statistic::median, Statistic::min);
 
-  Collector collector(query);
+  Merger merger(query);
   slabs.for_each(has_medians ? 1 - share_of_medians : 1,
                  [&](Job& part, const Chunk& slab, const Section& planes) {
                    if (slab.values) of_slab.leading_shape = planes.shape;
-                   collector.add(examine(part, of_slab, slab), slab.values ? planes : every_plane(query));
+                   merger.add(reduce_chunk(part, of_slab, slab), slab.values ? planes : every_plane(query));
                  });
-  Findings findings = std::move(collector).finish(CancelCheck(job.progress()));
+  PartialResult result = std::move(merger).finish(CancelCheck(job.progress()));
 
   if (has_medians) {
-    findings.medians = find_medians(
-        job, query.dtype, findings.tallies.cells,
-        std::min(chunk.foremost().size(), memory_limit(job) / limit_bytes_per_bin), share_of_medians,
-        [&](const Round& round) { return count_in_slabs(slabs, findings, round); });
+    result.medians = find_medians(
+        job, query.dtype, result.statistics.cells,
+        std::min(chunk.main_array().size(), memory_limit(job) / limit_bytes_per_bin), share_of_medians,
+        [&](const MedianRound& round) { return count_in_slabs(slabs, result, round); });
   }
   // The pixels of prepared labels are rows, which stood in for ids so far.
   if (const Labels* const prepared = chunk.labels.prepared()) {
-    for (u64& id : std::span(findings.ids.data<u64>(), static_cast<std::size_t>(findings.ids.size())))
+    for (u64& id : std::span(result.ids.data<u64>(), static_cast<std::size_t>(result.ids.size())))
       id = prepared->ids().data<u64>()[id];
   }
-  return findings;
+  return result;
 }
 
 NumberedPixels number_in_slabs(Job& job, const View& labels) {

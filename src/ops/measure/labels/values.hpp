@@ -9,12 +9,12 @@
 
 namespace voxpace::labels_detail {
 
-/// Integers narrower than 32 bits are held as int32.
-constexpr DType held_type(DType dtype) { return size_of(dtype) < 4 ? DType::int32 : dtype; }
+/// Integers narrower than 32 bits are promoted to int32.
+constexpr DType promoted_type(DType dtype) { return size_of(dtype) < 4 ? DType::int32 : dtype; }
 
-/// Calls `visit(Held{})` with the C++ type of held_type(dtype).
+/// Calls `visit(Promoted{})` with the C++ type of promoted_type(dtype).
 template <class Visitor>
-decltype(auto) visit_held(DType dtype, Visitor&& visit) {
+decltype(auto) visit_promoted(DType dtype, Visitor&& visit) {
   switch (dtype) {
     case DType::int64: return visit(i64{});
     case DType::uint32: return visit(u32{});
@@ -59,33 +59,34 @@ constexpr bool may_overflow(DType dtype, i64 count) {
 inline f64 unwrapped(u64 wrapped, DType dtype) {
   return dtype == DType::uint64 ? static_cast<f64>(wrapped) : static_cast<f64>(static_cast<i64>(wrapped));
 }
-inline bool has_overflowed(u64 wrapped, f64 rough_sum, DType dtype) {
-  return std::abs(rough_sum - unwrapped(wrapped, dtype)) > 0x1p62;
+inline bool has_overflowed(u64 wrapped, f64 float_sum, DType dtype) {
+  return std::abs(float_sum - unwrapped(wrapped, dtype)) > 0x1p62;
 }
 
-/// See variance.hpp.
-inline constexpr f64 vast_scale = 0x1p-600;
+/// See statistics/huge_values.hpp.
+inline constexpr f64 huge_scale = 0x1p-600;
 
-template <class Held>
-using Order = std::conditional_t<sizeof(Held) == 4, u32, u64>;
+template <class Promoted>
+using OrderedBits = std::conditional_t<sizeof(Promoted) == 4, u32, u64>;
 
-template <class Held>
-inline constexpr Order<Held> sign_bit = Order<Held>{1} << (8 * sizeof(Held) - 1);
+template <class Promoted>
+inline constexpr OrderedBits<Promoted> sign_bit = OrderedBits<Promoted>{1} << (8 * sizeof(Promoted) - 1);
 
 /// An unsigned number that sorts as the value does. The two zeros get the same.
-template <class Held>
-Order<Held> order_of(Held value) {
-  const auto bits = std::bit_cast<Order<Held>>(value + Held{0});
-  if constexpr (std::is_floating_point_v<Held>)
-    return (bits & sign_bit<Held>) != 0 ? ~bits : bits ^ sign_bit<Held>;
-  return std::is_signed_v<Held> ? bits ^ sign_bit<Held> : bits;
+template <class Promoted>
+OrderedBits<Promoted> ordered_bits(Promoted value) {
+  const auto bits = std::bit_cast<OrderedBits<Promoted>>(value + Promoted{0});
+  if constexpr (std::is_floating_point_v<Promoted>)
+    return (bits & sign_bit<Promoted>) != 0 ? ~bits : bits ^ sign_bit<Promoted>;
+  return std::is_signed_v<Promoted> ? bits ^ sign_bit<Promoted> : bits;
 }
 
-template <class Held>
-Held value_with_order(u64 order) {
-  const auto bits = static_cast<Order<Held>>(order);
-  if (std::is_floating_point_v<Held> && (bits & sign_bit<Held>) == 0) return std::bit_cast<Held>(~bits);
-  return std::bit_cast<Held>(std::is_signed_v<Held> ? bits ^ sign_bit<Held> : bits);
+template <class Promoted>
+Promoted from_ordered_bits(u64 ordered) {
+  const auto bits = static_cast<OrderedBits<Promoted>>(ordered);
+  if (std::is_floating_point_v<Promoted> && (bits & sign_bit<Promoted>) == 0)
+    return std::bit_cast<Promoted>(~bits);
+  return std::bit_cast<Promoted>(std::is_signed_v<Promoted> ? bits ^ sign_bit<Promoted> : bits);
 }
 
 }  // namespace voxpace::labels_detail

@@ -36,8 +36,8 @@ HWY_INLINE void prefetch(const void* base, i64 offset) {
   hwy::Prefetch(reinterpret_cast<const char*>(address));
 }
 
-HWY_NOINLINE void widen_line(DType dtype, const std::byte* first, i64 step, i32 length,
-                             f64* HWY_RESTRICT out) {
+HWY_NOINLINE void line_to_float64(DType dtype, const std::byte* first, i64 step, i32 length,
+                                  f64* HWY_RESTRICT out) {
   visit_stored(dtype, [&]<class T>(T) HWY_ATTR {
     const T* const values = reinterpret_cast<const T*>(first);
     if (step == 1) {
@@ -49,12 +49,12 @@ HWY_NOINLINE void widen_line(DType dtype, const std::byte* first, i64 step, i32 
   std::fill_n(out + length, widest_vector, 0.0);
 }
 
-void widen_piece(const Samples& samples, Widened& widened) {
-  widen_line(samples.dtype, samples.first, samples.step, samples.length, widened.data());
+void scanline_to_float64(const ScanlineValues& samples, Float64Line& converted) {
+  line_to_float64(samples.dtype, samples.first, samples.step, samples.length, converted.data());
 }
 
-void summarise_each_run(const Widened& values, const Runs& runs, const std::array<Stream, 2>& streams,
-                        RunSummary* summaries) {
+void summarise_each_run(const Float64Line& values, const Runs& runs,
+                        const std::array<PrefetchStream, 2>& streams, RunSummary* summaries) {
   const auto lanes = static_cast<i32>(hn::Lanes(d));
   for (i32 run = 0; run < runs.count; ++run) {
     const i32 start = runs.starts[run];
@@ -73,7 +73,7 @@ void summarise_each_run(const Widened& values, const Runs& runs, const std::arra
     auto greatest = shift;
     i32 at = start;
     const auto absorb = [&](auto value) HWY_ATTR {
-      for (const auto& [base, bytes] : streams) prefetch(base, (at + longest_piece) * bytes);
+      for (const auto& [base, bytes] : streams) prefetch(base, (at + longest_scanline) * bytes);
       const auto difference = hn::Sub(value, shift);
       first = hn::Add(first, difference);
       second = hn::MulAdd(difference, difference, second);
@@ -107,7 +107,7 @@ HWY_INLINE auto load_addends(const T* values) {
 /// The lines `ahead` bytes further on are prefetched.
 template <bool OmitsNan, class T>
 void add_lines(const T* first, i64 line_step, i64 count, i32 readable, i64 ahead, const Runs& runs,
-               const i32* slots, i64 planes, f64* sums) {
+               const i32* local_rows, i64 planes, f64* sums) {
   const auto lanes = static_cast<i32>(hn::Lanes(d));
   const auto line = [&](i64 index) { return first + std::min(index, count - 1) * line_step; };
   const std::array<const T*, planes_at_once> lines{line(0), line(1), line(2), line(3)};
@@ -134,7 +134,7 @@ void add_lines(const T* first, i64 line_step, i64 count, i32 readable, i64 ahead
     add(last, [&](auto some) HWY_ATTR { return hn::IfThenElseZero(inside, some); });
 
     const std::array totals{sum_of_lanes(sum0), sum_of_lanes(sum1), sum_of_lanes(sum2), sum_of_lanes(sum3)};
-    for (i64 index = 0; index < count; ++index) sums[slots[run] * planes + index] += totals[index];
+    for (i64 index = 0; index < count; ++index) sums[local_rows[run] * planes + index] += totals[index];
   }
 }
 
@@ -152,20 +152,20 @@ HWY_INLINE void add_pixel(const T* values, i64 planes, i64 ahead, f64* sums) {
 
 /// Vectors run along the planes.
 template <bool OmitsNan>
-void add_interleaved(const Samples& samples, const Runs& runs, const i32* slots, f64* sums) {
+void add_interleaved(const ScanlineValues& samples, const Runs& runs, const i32* local_rows, f64* sums) {
   constexpr i64 prefetch_distance = 4096;
   const i64 pixel_bytes = samples.step * size_of(samples.dtype);
-  Widened widened;
+  Float64Line converted;
   for (i32 run = 0; run < runs.count; ++run) {
-    f64* const row = sums + slots[run] * samples.planes;
+    f64* const row = sums + local_rows[run] * samples.planes;
     for (i32 at = runs.starts[run]; at < runs.starts[run + 1]; ++at) {
       const std::byte* const pixel = samples.first + at * pixel_bytes;
       if (samples.dtype == DType::float32 && samples.plane_step == 1) {
         add_pixel<OmitsNan>(reinterpret_cast<const f32*>(pixel), samples.planes, prefetch_distance, row);
       } else {
-        widen_line(samples.dtype, pixel, samples.plane_step, static_cast<i32>(samples.planes),
-                   widened.data());
-        add_pixel<OmitsNan>(widened.data(), samples.planes, 0, row);
+        line_to_float64(samples.dtype, pixel, samples.plane_step, static_cast<i32>(samples.planes),
+                        converted.data());
+        add_pixel<OmitsNan>(converted.data(), samples.planes, 0, row);
       }
     }
   }
@@ -173,22 +173,23 @@ void add_interleaved(const Samples& samples, const Runs& runs, const i32* slots,
 
 /// Vectors run along the pixels.
 template <bool OmitsNan>
-void add_planar(const Samples& samples, const Runs& runs, const i32* slots, f64* sums) {
+void add_planar(const ScanlineValues& samples, const Runs& runs, const i32* local_rows, f64* sums) {
   const i64 plane_bytes = samples.plane_step * size_of(samples.dtype);
   const bool reads_in_place = is_float(samples.dtype) && samples.step == 1 && samples.length >= widest_vector;
-  constexpr i64 widened_step = std::tuple_size_v<Widened>;
-  std::array<f64, planes_at_once * widened_step> widened;
+  constexpr i64 converted_step = std::tuple_size_v<Float64Line>;
+  std::array<f64, planes_at_once * converted_step> converted;
   for (i64 plane = 0; plane < samples.planes; plane += planes_at_once) {
     const i64 count = std::min(planes_at_once, samples.planes - plane);
     const std::byte* const first = samples.first + plane * plane_bytes;
     const auto add = [&](const auto* lines, i64 step, i32 readable, i64 ahead) HWY_ATTR {
-      add_lines<OmitsNan>(lines, step, count, readable, ahead, runs, slots, samples.planes, sums + plane);
+      add_lines<OmitsNan>(lines, step, count, readable, ahead, runs, local_rows, samples.planes,
+                          sums + plane);
     };
     if (!reads_in_place) {
       for (i64 index = 0; index < count; ++index)
-        widen_line(samples.dtype, first + index * plane_bytes, samples.step, samples.length,
-                   &widened[index * widened_step]);
-      add(widened.data(), widened_step, samples.length + widest_vector, 0);
+        line_to_float64(samples.dtype, first + index * plane_bytes, samples.step, samples.length,
+                        &converted[index * converted_step]);
+      add(converted.data(), converted_step, samples.length + widest_vector, 0);
     } else if (samples.dtype == DType::float32) {
       add(reinterpret_cast<const f32*>(first), samples.plane_step, samples.length,
           planes_at_once * plane_bytes);
@@ -199,12 +200,13 @@ void add_planar(const Samples& samples, const Runs& runs, const i32* slots, f64*
   }
 }
 
-void add_each_run(const Samples& samples, const Runs& runs, const i32* slots, NanPolicy nan, f64* sums) {
+void add_each_run(const ScanlineValues& samples, const Runs& runs, const i32* local_rows, NanPolicy nan,
+                  f64* sums) {
   const bool omits_nan = nan == NanPolicy::omit;
   if (samples.planes >= least_interleaved_planes && std::abs(samples.plane_step) < std::abs(samples.step)) {
-    (omits_nan ? add_interleaved<true> : add_interleaved<false>)(samples, runs, slots, sums);
+    (omits_nan ? add_interleaved<true> : add_interleaved<false>)(samples, runs, local_rows, sums);
   } else {
-    (omits_nan ? add_planar<true> : add_planar<false>)(samples, runs, slots, sums);
+    (omits_nan ? add_planar<true> : add_planar<false>)(samples, runs, local_rows, sums);
   }
 }
 
@@ -214,19 +216,22 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace voxpace::labels_detail {
 
-HWY_EXPORT(widen_piece);
+HWY_EXPORT(scanline_to_float64);
 HWY_EXPORT(summarise_each_run);
 HWY_EXPORT(add_each_run);
 
-void widen(const Samples& samples, Widened& widened) { HWY_DYNAMIC_DISPATCH(widen_piece)(samples, widened); }
+void to_float64(const ScanlineValues& samples, Float64Line& converted) {
+  HWY_DYNAMIC_DISPATCH(scanline_to_float64)(samples, converted);
+}
 
-void summarise_runs(const Widened& values, const Runs& runs, const std::array<Stream, 2>& streams,
+void summarise_runs(const Float64Line& values, const Runs& runs, const std::array<PrefetchStream, 2>& streams,
                     RunSummary* summaries) {
   HWY_DYNAMIC_DISPATCH(summarise_each_run)(values, runs, streams, summaries);
 }
 
-void add_runs(const Samples& samples, const Runs& runs, const i32* slots, NanPolicy nan, f64* sums) {
-  HWY_DYNAMIC_DISPATCH(add_each_run)(samples, runs, slots, nan, sums);
+void add_runs(const ScanlineValues& samples, const Runs& runs, const i32* local_rows, NanPolicy nan,
+              f64* sums) {
+  HWY_DYNAMIC_DISPATCH(add_each_run)(samples, runs, local_rows, nan, sums);
 }
 
 }  // namespace voxpace::labels_detail

@@ -1,14 +1,14 @@
 #pragma once
 
-// The CPU's vector loops, each over one piece of a line.
+// The CPU's vector loops, each over one scanline.
 
 #include "ops/measure/labels/cpu/runs.hpp"
 #include "ops/measure/labels/statistics/records.hpp"
 
 namespace voxpace::labels_detail {
 
-/// A piece of the values. Steps count elements.
-struct Samples {
+/// A scanline of the values. Steps count elements.
+struct ScanlineValues {
   DType dtype;
   const std::byte* first;
   i64 step;
@@ -20,31 +20,33 @@ struct Samples {
 /// The most float64 that any vector holds.
 inline constexpr i32 widest_vector = 8;
 
-/// Room for a piece as float64, and for a vector that reads past its end.
-using Widened = std::array<f64, longest_piece + widest_vector>;
+/// Room for a scanline as float64, and for a vector that reads past its end.
+using Float64Line = std::array<f64, longest_scanline + widest_vector>;
 
 /// Converts the first plane.
-void widen(const Samples& samples, Widened& widened);
+void to_float64(const ScanlineValues& samples, Float64Line& converted);
 
-/// If a run holds NaN or an infinity, `powers.second` is not finite, and the rest means nothing.
+/// If a run holds NaN or an infinity, `shifted.second` is not finite, and the rest means nothing.
 struct RunSummary {
   f64 sum;
-  Powers powers;
+  ShiftedSums shifted;
   f64 least;
   f64 greatest;
 };
 
-/// Where a piece of keys or values lies.
-struct Stream {
+/// Where a scanline of keys or values lies.
+struct PrefetchStream {
   const std::byte* first;
   i64 bytes_per_pixel;
 };
 
 /// Meanwhile, what follows in the streams is prefetched.
-void summarise_runs(const Widened& values, const Runs& runs, const std::array<Stream, 2>& streams,
+void summarise_runs(const Float64Line& values, const Runs& runs, const std::array<PrefetchStream, 2>& streams,
                     RunSummary* summaries);
 
-/// Adds the sum of run i in plane p to `sums[slots[i] * planes + p]`. There are at most longest_piece planes.
-void add_runs(const Samples& samples, const Runs& runs, const i32* slots, NanPolicy nan, f64* sums);
+/// Adds the sum of run i in plane p to `sums[local_rows[i] * planes + p]`. There are at most longest_scanline
+/// planes.
+void add_runs(const ScanlineValues& samples, const Runs& runs, const i32* local_rows, NanPolicy nan,
+              f64* sums);
 
 }  // namespace voxpace::labels_detail

@@ -33,7 +33,7 @@ void find_runs_of(const Key* keys, i64 step, i32 length, Runs& runs) {
   runs.starts[count++] = 0;
   if (step == 1 && length > word_bits) {
     for (i32 first = 1; first < length; first += word_bits) {
-      // The last word steps back to stay inside the piece.
+      // The last word steps back to stay inside the scanline.
       const i32 overlap = std::max(first + word_bits - length, 0);
       for (u64 changes = changes_in_word(keys + first - overlap) >> overlap; changes != 0;
            changes &= changes - 1) {

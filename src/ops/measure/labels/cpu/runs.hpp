@@ -1,6 +1,6 @@
 #pragma once
 
-// The CPU reads labels a piece of a line at a time, as runs of one key.
+// The CPU reads labels a scanline at a time, as runs of one key.
 
 #include <algorithm>
 #include <array>
@@ -9,10 +9,11 @@
 
 namespace voxpace::labels_detail {
 
-/// Short enough that a piece of several arrays stays in the first-level cache.
-inline constexpr i32 longest_piece = 1024;
+/// Short enough that a scanline of several arrays stays in the first-level cache.
+inline constexpr i32 longest_scanline = 1024;
 
-struct Piece {
+/// A line of pixels along the fastest axis, or part of a long one.
+struct Scanline {
   /// Each operand's offset at the first pixel.
   Offsets at;
   /// Which line, and where in it.
@@ -21,29 +22,30 @@ struct Piece {
   i32 length;
 };
 
-/// Cuts the fastest axis of a loop nest into pieces, and groups those into chunks by the shape alone.
-class Pieces {
+/// Cuts the fastest axis of a loop nest into scanlines, and groups those into blocks by the shape alone.
+class Scanlines {
  public:
-  Pieces(Axes axes, i64 chunk_pixels)
+  Scanlines(Axes axes, i64 block_pixels)
       : along_(axes.take_fastest()),
         lines_(axes),
-        per_line_(ceil_div(along_.extent, longest_piece)),
+        per_line_(ceil_div(along_.extent, longest_scanline)),
         count_(lines_.count() * per_line_),
-        per_chunk_(ceil_div(chunk_pixels, std::clamp<i64>(along_.extent, 1, longest_piece))) {}
+        per_block_(ceil_div(block_pixels, std::clamp<i64>(along_.extent, 1, longest_scanline))) {}
 
-  /// Each operand's stride along a piece.
+  /// Each operand's stride along a scanline.
   const Offsets& step() const { return along_.stride; }
   const Axes& lines() const { return lines_; }
-  i64 chunks() const { return ceil_div(count_, per_chunk_); }
+  i64 blocks() const { return ceil_div(count_, per_block_); }
 
   template <class Visitor>
-  void for_each_in(i64 chunk, Visitor&& visit) const {
-    for (i64 index = chunk * per_chunk_; index < std::min(count_, (chunk + 1) * per_chunk_); ++index) {
+  void for_each_in(i64 block, Visitor&& visit) const {
+    for (i64 index = block * per_block_; index < std::min(count_, (block + 1) * per_block_); ++index) {
       const i64 line = index / per_line_;
-      const i64 start = (index - line * per_line_) * longest_piece;
+      const i64 start = (index - line * per_line_) * longest_scanline;
       Offsets at = lines_.offsets(line);
       for (std::size_t operand = 0; operand < at.size(); ++operand) at[operand] += start * step()[operand];
-      visit(Piece{at, line, start, static_cast<i32>(std::min<i64>(longest_piece, along_.extent - start))});
+      visit(Scanline{at, line, start,
+                     static_cast<i32>(std::min<i64>(longest_scanline, along_.extent - start))});
     }
   }
 
@@ -52,14 +54,14 @@ class Pieces {
   Axes lines_;
   i64 per_line_;
   i64 count_;
-  i64 per_chunk_;
+  i64 per_block_;
 };
 
 /// Run i has keys[i], and covers the pixels from starts[i] up to starts[i + 1].
 struct Runs {
   i32 count;
-  std::array<i32, longest_piece + 1> starts;
-  std::array<u64, longest_piece> keys;
+  std::array<i32, longest_scanline + 1> starts;
+  std::array<u64, longest_scanline> keys;
 };
 
 /// Splits `length` keys of `key_bytes` each, which lie `step` bytes apart.

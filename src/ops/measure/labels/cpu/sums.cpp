@@ -7,11 +7,11 @@ namespace {
 
 constexpr i64 most_planes_per_task = 256;
 constexpr i64 values_per_task = 1 << 21;
-// In a chunk this small, float64 adds 32-bit integers exactly.
-constexpr i64 most_chunk_pixels = 1 << 18;
+// In a block this small, float64 adds 32-bit integers exactly.
+constexpr i64 most_block_pixels = 1 << 18;
 
-/// Some planes of one chunk: [slot][plane].
-struct Part {
+/// Some planes of one block: [local row][plane].
+struct BlockSums {
   i64 first_plane = 0;
   i64 planes = 0;
   std::vector<i32> rows;
@@ -20,59 +20,59 @@ struct Part {
   std::vector<u64> wrapped;
 };
 
-void add_wrapping(const Samples& samples, const Runs& runs, const i32* slots, u64* sums) {
+void add_wrapping(const ScanlineValues& samples, const Runs& runs, const i32* local_rows, u64* sums) {
   for (i64 plane = 0; plane < samples.planes; ++plane) {
     const u64* const line = reinterpret_cast<const u64*>(samples.first) + plane * samples.plane_step;
     for (i32 run = 0; run < runs.count; ++run) {
       u64 sum = 0;
       for (i32 at = runs.starts[run]; at < runs.starts[run + 1]; ++at) sum += line[at * samples.step];
-      sums[slots[run] * samples.planes + plane] += sum;
+      sums[local_rows[run] * samples.planes + plane] += sum;
     }
   }
 }
 
-Part sum_chunk(const Scene& scene, const Pieces& pieces, i64 chunk, i64 first_plane, i64 planes,
-               NanPolicy nan) {
-  Part part{.first_plane = first_plane, .planes = planes};
-  ChunkLabels labels(scene);
-  pieces.for_each_in(chunk, [&](const Piece& piece) {
-    labels.read(pieces, piece);
-    const Samples samples = samples_of(scene, pieces, piece, first_plane, planes);
-    part.sums.resize(static_cast<std::size_t>(labels.slot_count() * planes));
-    add_runs(samples, labels.runs(), labels.slots(), nan, part.sums.data());
+BlockSums sum_block(const Layout& layout, const Scanlines& scanlines, i64 block, i64 first_plane, i64 planes,
+                    NanPolicy nan) {
+  BlockSums part{.first_plane = first_plane, .planes = planes};
+  BlockLabels labels(layout);
+  scanlines.for_each_in(block, [&](const Scanline& scanline) {
+    labels.read(scanlines, scanline);
+    const ScanlineValues samples = values_of(layout, scanlines, scanline, first_plane, planes);
+    part.sums.resize(static_cast<std::size_t>(labels.count() * planes));
+    add_runs(samples, labels.runs(), labels.local_rows(), nan, part.sums.data());
     if (is_wide_integer(samples.dtype)) {
       part.wrapped.resize(part.sums.size());
-      add_wrapping(samples, labels.runs(), labels.slots(), part.wrapped.data());
+      add_wrapping(samples, labels.runs(), labels.local_rows(), part.wrapped.data());
     }
   });
-  part.rows = labels.row_of_each_slot();
+  part.rows = labels.global_rows();
   return part;
 }
 
 }  // namespace
 
-void sum_on_cpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const SumTargets& targets,
-                double share) {
+void sum_on_cpu(Job& job, const Layout& layout, const Selection& rows, NanPolicy nan,
+                const SumTargets& targets, double share) {
   const View& sums = targets.sums;
-  const bool keeps_rough_sums = targets.rough_sums.size() > 0;
-  const DType dtype = scene.values.dtype();
-  const i64 present = scene.labels.count();
-  const i64 planes = scene.planes;
+  const bool keeps_float_sums = targets.float_sums.size() > 0;
+  const DType dtype = layout.values.dtype();
+  const i64 present = layout.labels.count();
+  const i64 planes = layout.planes;
   const Array totals = job.allocate_zeros(DType::float64, {present, planes});
   const Array wrapped = job.allocate_zeros(DType::uint64, {is_float(dtype) ? 0 : present, planes});
 
   const i64 batches = ceil_div(planes, most_planes_per_task);
   const i64 batch_planes = ceil_div(planes, batches);
-  const i64 chunk_pixels = std::min(values_per_task / batch_planes, most_chunk_pixels);
-  const Pieces pieces(scene.pixels_without_positions(), chunk_pixels);
+  const i64 block_pixels = std::min(values_per_task / batch_planes, most_block_pixels);
+  const Scanlines scanlines(layout.pixels_without_positions(), block_pixels);
   const auto reduce = [&](i64 task) {
     const i64 first_plane = task % batches * batch_planes;
-    return sum_chunk(scene, pieces, task / batches, first_plane, std::min(batch_planes, planes - first_plane),
-                     nan);
+    return sum_block(layout, scanlines, task / batches, first_plane,
+                     std::min(batch_planes, planes - first_plane), nan);
   };
-  const auto merge = [&](const Part& part, i64 slot) {
-    const i64 to = part.rows[slot] * planes + part.first_plane;
-    const i64 from = slot * part.planes;
+  const auto merge = [&](const BlockSums& part, i64 local_row) {
+    const i64 to = part.rows[local_row] * planes + part.first_plane;
+    const i64 from = local_row * part.planes;
     for (i64 i = 0; i < part.planes; ++i) totals.data<f64>()[to + i] += part.sums[from + i];
     for (i64 i = 0; i < part.planes && !is_float(dtype); ++i) {
       wrapped.data<u64>()[to + i] += part.wrapped.empty()
@@ -80,8 +80,8 @@ void sum_on_cpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy n
                                          : part.wrapped[from + i];
     }
   };
-  const i64 part_bytes = std::min(present, chunk_pixels) * batch_planes * i64{sizeof(f64)};
-  reduce_in_order(job, pieces.chunks() * batches, present, part_bytes, share, reduce, merge);
+  const i64 part_bytes = std::min(present, block_pixels) * batch_planes * i64{sizeof(f64)};
+  reduce_in_order(job, scanlines.blocks() * batches, present, part_bytes, share, reduce, merge);
 
   const i64 row_bytes = sums.strides()[0];
   const i64 rows_per_task = ceil_div(values_per_task, planes);
@@ -91,13 +91,13 @@ void sum_on_cpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy n
       std::byte* const target = sums.data() + row * row_bytes;
       if (source == Selection::absent) {
         std::fill_n(target, row_bytes, std::byte{0});
-        if (keeps_rough_sums) std::fill_n(targets.rough_sums.data<f64>() + row * planes, planes, 0);
+        if (keeps_float_sums) std::fill_n(targets.float_sums.data<f64>() + row * planes, planes, 0);
         continue;
       }
       std::copy_n((is_float(dtype) ? totals : wrapped).data() + source * row_bytes, row_bytes, target);
-      if (keeps_rough_sums) {
+      if (keeps_float_sums) {
         std::copy_n(totals.data<f64>() + source * planes, planes,
-                    targets.rough_sums.data<f64>() + row * planes);
+                    targets.float_sums.data<f64>() + row * planes);
         continue;
       }
       for (i64 i = source * planes; i < (source + 1) * planes && !is_float(dtype); ++i) {

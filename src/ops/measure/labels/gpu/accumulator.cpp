@@ -25,10 +25,10 @@ constexpr i32 tile_bits = 16;
 /// Room for a coordinate.
 constexpr i32 coordinate_bits = 40;
 
-Exponents value_exponents(DType dtype, Ledger::Range range) {
+Exponents value_exponents(DType dtype, Accumulator::Range range) {
   // All 53 bits of a float64 as small as float32's normal numbers, and those of the rounding errors.
   constexpr Exponents usual_float64{-256, exponents_of<f32>.high};
-  if (dtype == DType::float64) return range == Ledger::Range::full ? exponents_of<f64> : usual_float64;
+  if (dtype == DType::float64) return range == Accumulator::Range::full ? exponents_of<f64> : usual_float64;
   return dtype == DType::float32 ? exponents_of<f32> : Exponents{0, static_cast<i32>(8 * size_of(dtype))};
 }
 
@@ -41,60 +41,60 @@ i32 digit_bits_for(i64 pixels) {
 
 }  // namespace
 
-Ledger::Ledger(const Scene& scene, const Wanted& wanted, bool counts, Range range)
-    : layout_{
-          .rows = scene.labels.has_ids() ? scene.labels.count() : scene.labels.device_table().entries.size(),
-          .planes = scene.planes,
-          .rank = scene.keys.rank()},
-      digit_bits_(digit_bits_for(scene.keys.size())) {
+Accumulator::Accumulator(const Layout& layout, const ColumnMask& mask, bool counts, Range range)
+    : format_{.rows = layout.labels.has_ids() ? layout.labels.count()
+                                              : layout.labels.device_table().entries.size(),
+              .planes = layout.planes,
+              .rank = layout.keys.rank()},
+      digit_bits_(digit_bits_for(layout.keys.size())) {
   i32 used = 0;
   const auto take = [&](bool is_kept, i32 words) {
     return is_kept ? std::exchange(used, used + words) : NO_WORD;
   };
-  const auto take_windows = [&](bool is_kept, Exponents exponents, i32 windows = 1) {
+  const auto take_fixed_point = [&](bool is_kept, Exponents exponents, i32 fields = 1) {
     const i32 below =
         static_cast<i32>(ceil_div(-std::max(exponents.low, exponents_of<f64>.low), digit_bits_));
     const i32 above =
         static_cast<i32>(ceil_div(std::min(exponents.high + tile_bits, exponents_of<f64>.high), digit_bits_));
-    return Window{take(is_kept, windows * (1 + below + above)), -below * digit_bits_, below + above};
+    return FixedPoint{take(is_kept, fields * (1 + below + above)), -below * digit_bits_, below + above};
   };
 
-  const DType dtype = scene.values.dtype();
+  const DType dtype = layout.values.dtype();
   const auto [low, high] = value_exponents(dtype, range);
-  layout_.count = take(counts, 1);
-  layout_.missing = take(counts && is_float(dtype), 1);
-  layout_.extremes = take(wanted.extremes, 2);
-  layout_.positions = take(wanted.positions, 3);
-  layout_.wrapped = take(!is_float(dtype), 1);
-  layout_.sum = take_windows(wanted.sum, {low, high + 1});
-  layout_.squares = take_windows(wanted.deviation, {2 * low, 2 * (high + 1)});
-  layout_.moments = take_windows(wanted.moments, {low, high + coordinate_bits}, layout_.rank);
-  layout_.cell_words = std::exchange(used, 0);
-  layout_.bounds = take(wanted.spans, 2);
-  layout_.coordinates = take_windows(wanted.spans, {0, coordinate_bits});
-  layout_.region_words = used;
+  format_.count = take(counts, 1);
+  format_.missing = take(counts && is_float(dtype), 1);
+  format_.extremes = take(mask.extremes, 2);
+  format_.positions = take(mask.positions, 3);
+  format_.wrapped = take(!is_float(dtype), 1);
+  format_.sum = take_fixed_point(mask.sum, {low, high + 1});
+  format_.squares = take_fixed_point(mask.squares, {2 * low, 2 * (high + 1)});
+  format_.moments = take_fixed_point(mask.moments, {low, high + coordinate_bits}, format_.rank);
+  format_.cell_words = std::exchange(used, 0);
+  format_.bounds = take(mask.coordinates, 2);
+  format_.coordinate_sum = take_fixed_point(mask.coordinates, {0, coordinate_bits});
+  format_.axis_words = used;
 }
 
-i64 Ledger::words() const {
+i64 Accumulator::words() const {
   const i64 row_words =
-      checked_product(layout_.cell_words, layout_.planes) + i64{layout_.region_words} * layout_.rank;
-  return LEDGER_HEADER_WORDS + checked_product(layout_.rows, row_words);
+      checked_product(format_.cell_words, format_.planes) + i64{format_.axis_words} * format_.rank;
+  return ACCUMULATOR_HEADER_WORDS + checked_product(format_.rows, row_words);
 }
 
-gpu::Kernel Ledger::kernel(const gpu::KernelSource& source, const char* name, int group_size) const {
+gpu::Kernel Accumulator::kernel(const gpu::KernelSource& source, const char* name, int group_size) const {
   return {source, name, group_size, {{"DIGIT_BITS", digit_bits_}}};
 }
 
-gpu::Kernel with_types_of(const Scene& scene, const gpu::Kernel& kernel) {
-  const DType dtype = scene.values.dtype();
-  return scene.labels.with_key_type(kernel)
+gpu::Kernel with_types_of(const Layout& layout, const gpu::Kernel& kernel) {
+  const DType dtype = layout.values.dtype();
+  return layout.labels.with_key_type(kernel)
       .define({"T", dtype})
-      .define({"Held", held_type(dtype)})
-      .define({"HELD_BITS", 8 * size_of(held_type(dtype))})
-      .define({"IS_SCALED", scene.is_scaled})
+      .define({"Promoted", promoted_type(dtype)})
+      .define({"PROMOTED_BITS", 8 * size_of(promoted_type(dtype))})
+      .define({"IS_SCALED", layout.is_scaled})
       .define({"IS_BOOLEAN", dtype == DType::boolean})
       .define({"IS_FLOAT", is_float(dtype)})
-      .define({"IS_SIGNED", is_signed_integer(held_type(dtype))});
+      .define({"IS_SIGNED", is_signed_integer(promoted_type(dtype))});
 }
 
 }  // namespace voxpace::labels_detail

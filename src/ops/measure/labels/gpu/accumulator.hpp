@@ -6,34 +6,34 @@ namespace voxpace::labels_detail {
 
 #include "ops/measure/labels/gpu/kernels/accumulator.h"
 
-/// The device memory in which kernels gather a scene's results; see ledger.cl.
-class Ledger {
+/// The device memory in which kernels gather their results; see accumulator.cl.
+class Accumulator {
  public:
   /// How much of float64's range the exact sums cover. Only float64 values can need more than the usual.
   enum class Range : u8 { usual, full };
 
   /// With `counts`, cells count their pixels and NaN. If the ids are still unknown, there is a row for each
   /// slot of the labels' table.
-  Ledger(const Scene& scene, const Wanted& wanted, bool counts, Range range);
+  Accumulator(const Layout& layout, const ColumnMask& mask, bool counts, Range range);
 
-  const LedgerLayout& layout() const { return layout_; }
+  const AccumulatorFormat& format() const { return format_; }
   i64 words() const;
-  /// The work of settling one cell, for the pacer.
-  double settling_cost() const { return layout_.cell_words + layout_.region_words * layout_.rank; }
-  /// A kernel with the defines that ledger.cl needs.
+  /// The work of finalizing one cell, for the pacer.
+  double finalize_cost() const { return format_.cell_words + format_.axis_words * format_.rank; }
+  /// A kernel with the defines that accumulator.cl needs.
   gpu::Kernel kernel(const gpu::KernelSource& source, const char* name, int group_size) const;
 
  private:
-  LedgerLayout layout_;
+  AccumulatorFormat format_;
   i32 digit_bits_;
 };
 
 /// Defines what id_table.cl and values.cl need.
-gpu::Kernel with_types_of(const Scene& scene, const gpu::Kernel& kernel);
+gpu::Kernel with_types_of(const Layout& layout, const gpu::Kernel& kernel);
 
-/// Adds a scene to the zeroed `words` of a ledger that has counts. Returns the axis of the labels that each
-/// axis of the ledger is.
-Dims tally_bricks(Job& job, const Scene& scene, const Wanted& wanted, const Ledger& ledger, const View& words,
-                  double share);
+/// Adds the pixels to the zeroed `words` of an accumulator that has counts. Returns the axis of the labels
+/// that each axis of the accumulator is.
+Dims accumulate_stats(Job& job, const Layout& layout, const ColumnMask& mask, const Accumulator& accumulator,
+                      const View& words, double share);
 
 }  // namespace voxpace::labels_detail

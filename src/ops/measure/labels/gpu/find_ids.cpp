@@ -3,7 +3,7 @@
 
 #include "core/axes.hpp"
 #include "core/shape.hpp"
-#include "kernels/labels_prepare.hpp"
+#include "kernels/labels_find_ids.hpp"
 #include "ops/measure/labels/ids/ids.hpp"
 #include "ops/measure/labels/ids/prepared_labels.hpp"
 
@@ -18,7 +18,7 @@ namespace {
 constexpr i32 table_growth_bits = 4;
 constexpr i32 most_table_bits = 31;
 // Noise sends every pixel to a table that may be larger than the cache.
-constexpr double dearest_lookups = 32;
+constexpr double worst_case_cost = 32;
 
 /// The same elements in any order, dense and aligned for packs.
 Array in_one_block(Job& job, const View& keys) {
@@ -100,13 +100,13 @@ bool PreparedLabels::read_table(Job& job) {
 
 void PreparedLabels::find_ids_on_gpu(Job& job, double share) {
   const Array block = in_one_block(job, keys_);
-  const gpu::Kernel kernel = with_key_type({kernels::labels_prepare, "find_ids", IDS_GROUP_SIZE});
+  const gpu::Kernel kernel = with_key_type({kernels::labels_find_ids, "find_ids", IDS_GROUP_SIZE});
   const i64 tiles = ceil_div(block.nbytes(), pack_bytes * IDS_GROUP_SIZE * IDS_PACKS_PER_ITEM);
   while (!has_ids_) {
     open_table(job, std::clamp(device_table_.bits + table_growth_bits, first_table_bits, most_table_bits));
     job.launch(kernel,
                {.tiles = tiles,
-                .dearest = dearest_lookups,
+                .dearest = worst_case_cost,
                 .order = gpu::Order::shuffled_if_cut,
                 .share = std::exchange(share, 0)},
                block, block.size(), device_table_.entries, device_table_.bits);
@@ -116,9 +116,9 @@ void PreparedLabels::find_ids_on_gpu(Job& job, double share) {
 
 void PreparedLabels::write_rows_on_gpu(Job& job, const View& rows, double share) const {
   const DeviceTable& table = device_table_;
-  job.launch(with_key_type({kernels::labels_prepare, "write_rows", IDS_GROUP_SIZE}),
+  job.launch(with_key_type({kernels::labels_find_ids, "write_rows", IDS_GROUP_SIZE}),
              {.tiles = ceil_div(rows.size(), i64{IDS_GROUP_SIZE} * ROWS_PER_ITEM),
-              .dearest = dearest_lookups,
+              .dearest = worst_case_cost,
               .order = gpu::Order::shuffled_if_cut,
               .share = share},
              job.to_device_dense(keys_), rows.size(), table.entries, table.rows, table.bits, rows);

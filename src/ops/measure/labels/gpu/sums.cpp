@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/labels_settle.hpp"
-#include "kernels/labels_strips.hpp"
+#include "kernels/labels_finalize.hpp"
+#include "kernels/labels_sums.hpp"
 #include "ops/measure/labels/gpu/accumulator.hpp"
 #include "ops/measure/labels/values.hpp"
 
@@ -14,29 +14,30 @@ namespace {
 constexpr i64 warp_size = 32;
 // Enough for long stretches of memory, while a group's blocks fit in any device's local memory.
 constexpr i64 group_line_bytes = 512;
-// With fewer, most lanes of sum_strips would idle, and reading the labels again for each plane is cheaper.
+// With fewer, most lanes of accumulate_sums would idle, and reading the labels again for each plane is
+// cheaper.
 constexpr i64 least_strip_planes = 8;
 // Tiles are as long as they can be while there are still enough of them to fill a large GPU.
 constexpr i64 most_steps = 16;
 constexpr i64 wanted_tiles = 2048;
 // Noise costs a few atomics for each value.
-constexpr double dearest_labels = 16;
-// A ledger is some ten times the size of its sums, so past this it takes the planes in batches.
-constexpr i64 ample_ledger_bytes = 256 * MiB;
+constexpr double worst_case_cost = 16;
+// An accumulator is some ten times the size of its sums, so past this it takes the planes in batches.
+constexpr i64 ample_accumulator_bytes = 256 * MiB;
 
-void sum_strips(Job& job, const Scene& scene, const Wanted& wanted, NanPolicy nan, const Ledger& ledger,
-                const View& words, double share) {
-  const i64 warps = group_line_bytes / warp_size / size_of(held_type(scene.values.dtype()));
-  const i64 plane_blocks = ceil_div(scene.planes, warp_size);
+void accumulate_sums(Job& job, const Layout& layout, const ColumnMask& mask, NanPolicy nan,
+                     const Accumulator& accumulator, const View& words, double share) {
+  const i64 warps = group_line_bytes / warp_size / size_of(promoted_type(layout.values.dtype()));
+  const i64 plane_blocks = ceil_div(layout.planes, warp_size);
   const i64 plane_warps =
-      scene.is_interleaved()
+      layout.is_interleaved()
           ? std::min(warps, static_cast<i64>(std::bit_ceil(static_cast<u64>(plane_blocks))))
           : 1;
   const i64 group_width = warps / plane_warps * warp_size;
 
   // Labels last longer down a strip than along a line, so lines are joined only if they are too short.
-  Axes slices = scene.pixels;
-  if (Axes(slices).take_fastest().extent < group_width * 3 / 4) slices = scene.pixels_without_positions();
+  Axes slices = layout.pixels;
+  if (Axes(slices).take_fastest().extent < group_width * 3 / 4) slices = layout.pixels_without_positions();
   const Axis x = slices.take_fastest();
   Axis y = slices.take_fastest();
   if (y.extent == 1) y = {};
@@ -46,86 +47,88 @@ void sum_strips(Job& job, const Scene& scene, const Wanted& wanted, NanPolicy na
   const i64 all_steps = plane_tiles * line_steps * y.extent * slices.count();
   const i64 steps = std::min(std::clamp<i64>(all_steps / wanted_tiles, 1, most_steps),
                              y.extent == 1 ? line_steps : y.extent);
-  const StripGeometry strips{.slices = slices.collapsed().table(),
-                             .width = x.extent,
-                             .height = y.extent,
-                             .x_stride = {x.stride[of_keys], x.stride[of_values]},
-                             .y_stride = {y.stride[of_keys], y.stride[of_values]},
-                             .plane_stride = scene.plane_stride,
-                             .plane_tiles = plane_tiles,
-                             .x_tiles = y.extent == 1 ? ceil_div(line_steps, steps) : line_steps,
-                             .y_tiles = ceil_div(y.extent, steps),
-                             .steps = static_cast<i32>(steps),
-                             .plane_warps = static_cast<i32>(plane_warps)};
+  const SumsGeometry geometry{.slices = slices.collapsed().table(),
+                              .width = x.extent,
+                              .height = y.extent,
+                              .x_stride = {x.stride[of_keys], x.stride[of_values]},
+                              .y_stride = {y.stride[of_keys], y.stride[of_values]},
+                              .plane_stride = layout.plane_stride,
+                              .plane_tiles = plane_tiles,
+                              .x_tiles = y.extent == 1 ? ceil_div(line_steps, steps) : line_steps,
+                              .y_tiles = ceil_div(y.extent, steps),
+                              .steps = static_cast<i32>(steps),
+                              .plane_warps = static_cast<i32>(plane_warps)};
 
   const gpu::Kernel kernel =
-      with_types_of(scene,
-                    ledger.kernel(kernels::labels_strips, "sum_strips", static_cast<int>(warps * warp_size)))
-          .define({"IS_INTERLEAVED", scene.is_interleaved()})
-          .define({"WANTS_SUM", wanted.sum})
-          .define({"OMITS_NAN", is_float(scene.values.dtype()) && nan == NanPolicy::omit});
-  const PreparedLabels::DeviceTable& table = scene.labels.device_table();
+      with_types_of(layout, accumulator.kernel(kernels::labels_sums, "accumulate_sums",
+                                               static_cast<int>(warps * warp_size)))
+          .define({"IS_INTERLEAVED", layout.is_interleaved()})
+          .define({"WANTS_SUM", mask.sum})
+          .define({"OMITS_NAN", is_float(layout.values.dtype()) && nan == NanPolicy::omit});
+  const PreparedLabels::DeviceTable& table = layout.labels.device_table();
   job.launch(kernel,
-             {.tiles = plane_tiles * strips.x_tiles * strips.y_tiles * slices.count(),
+             {.tiles = plane_tiles * geometry.x_tiles * geometry.y_tiles * slices.count(),
               .tile_cost = static_cast<double>(steps),
-              .dearest = dearest_labels,
+              .dearest = worst_case_cost,
               .order = gpu::Order::shuffled_if_cut,
               .share = share},
-             scene.keys, scene.values, strips, table.entries, table.rows, table.bits, words, ledger.layout());
+             layout.keys, layout.values, geometry, table.entries, table.rows, table.bits, words,
+             accumulator.format());
 }
 
-class Summer {
+class BatchedSums {
  public:
-  Summer(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan)
+  BatchedSums(Job& job, const Layout& layout, const Selection& rows, NanPolicy nan)
       : job_(job),
         rows_(rows),
         nan_(nan),
-        dtype_(scene.values.dtype()),
-        checks_overflow_(may_overflow(dtype_, scene.keys.size())),
-        uses_bricks_(scene.planes < least_strip_planes),
-        wanted_{.sum = uses_bricks_ || is_float(dtype_) || checks_overflow_} {
+        dtype_(layout.values.dtype()),
+        checks_overflow_(may_overflow(dtype_, layout.keys.size())),
+        uses_stats_kernel_(layout.planes < least_strip_planes),
+        mask_{.sum = uses_stats_kernel_ || is_float(dtype_) || checks_overflow_} {
     const auto is_unmoved = [&](const i32& source) { return source == &source - rows.sources.data(); };
     if (!std::ranges::all_of(rows.sources, is_unmoved)) sources_ = job.upload<i32>(rows.sources);
   }
 
   /// Fills a range of columns, a batch of planes at a time.
-  void sum(const Scene& scene, const SumTargets& targets, Ledger::Range range, double share) {
+  void sum(const Layout& layout, const SumTargets& targets, Accumulator::Range range, double share) {
     const i64 plane_bytes =
-        Ledger(scene.with_planes(0, 1), wanted_, uses_bricks_, range).words() * i64{sizeof(u64)};
-    const i64 room =
-        std::min(std::max(ample_ledger_bytes, 2 * targets.sums.nbytes()), job_.session().memory_limit() / 4);
-    const i64 batch = std::clamp<i64>(room / plane_bytes, 1, scene.planes);
-    for (i64 first = 0; first < scene.planes; first += batch) {
-      const i64 count = std::min(batch, scene.planes - first);
-      const Scene some = scene.with_planes(first, count);
+        Accumulator(layout.with_planes(0, 1), mask_, uses_stats_kernel_, range).words() * i64{sizeof(u64)};
+    const i64 room = std::min(std::max(ample_accumulator_bytes, 2 * targets.sums.nbytes()),
+                              job_.session().memory_limit() / 4);
+    const i64 batch = std::clamp<i64>(room / plane_bytes, 1, layout.planes);
+    for (i64 first = 0; first < layout.planes; first += batch) {
+      const i64 count = std::min(batch, layout.planes - first);
+      const Layout some = layout.with_planes(first, count);
       const SumTargets columns = targets.columns(first, first + count);
-      const double part = share * static_cast<double>(count) / static_cast<double>(scene.planes);
-      if (!sum_batch(some, columns, range, part)) sum(some, columns, Ledger::Range::full, 0);
+      const double part = share * static_cast<double>(count) / static_cast<double>(layout.planes);
+      if (!sum_batch(some, columns, range, part)) sum(some, columns, Accumulator::Range::full, 0);
     }
   }
 
  private:
   /// Returns whether the range was enough.
-  bool sum_batch(const Scene& scene, const SumTargets& targets, Ledger::Range range, double share) {
-    const auto& [sums, rough_sums] = targets;
-    const Ledger ledger(scene, wanted_, uses_bricks_, range);
-    const Array words = job_.allocate_zeros(DType::uint64, {ledger.words()});
-    if (uses_bricks_) {
-      tally_bricks(job_, scene, wanted_, ledger, words, share);
+  bool sum_batch(const Layout& layout, const SumTargets& targets, Accumulator::Range range, double share) {
+    const auto& [sums, float_sums] = targets;
+    const Accumulator accumulator(layout, mask_, uses_stats_kernel_, range);
+    const Array words = job_.allocate_zeros(DType::uint64, {accumulator.words()});
+    if (uses_stats_kernel_) {
+      accumulate_stats(job_, layout, mask_, accumulator, words, share);
     } else {
-      sum_strips(job_, scene, wanted_, nan_, ledger, words, share);
+      accumulate_sums(job_, layout, mask_, nan_, accumulator, words, share);
     }
-    job_.launch(ledger.kernel(kernels::labels_settle, "settle_sums", SETTLE_GROUP_SIZE),
-                {.tiles = ceil_div(sums.size(), SETTLE_GROUP_SIZE), .tile_cost = ledger.settling_cost()},
-                words, ledger.layout(), sources_, i32{sources_.size() > 0}, rows_.ids.size(),
-                i32{nan_ == NanPolicy::propagate}, i32{dtype_ == DType::uint64}, sums, rough_sums,
-                i32{rough_sums.size() > 0}, sums.strides()[0] / size_of(sums.dtype()));
+    job_.launch(
+        accumulator.kernel(kernels::labels_finalize, "finalize_sums", FINALIZE_GROUP_SIZE),
+        {.tiles = ceil_div(sums.size(), FINALIZE_GROUP_SIZE), .tile_cost = accumulator.finalize_cost()},
+        words, accumulator.format(), sources_, i32{sources_.size() > 0}, rows_.ids.size(),
+        i32{nan_ == NanPolicy::propagate}, i32{dtype_ == DType::uint64}, sums, float_sums,
+        i32{float_sums.size() > 0}, sums.strides()[0] / size_of(sums.dtype()));
 
     if (dtype_ != DType::float64 && !checks_overflow_) return true;
-    const Array header = job_.to_host(words.sliced(0, 0, LEDGER_HEADER_WORDS));
-    if (const u64 overflowed = header.data<u64>()[LEDGER_OVERFLOWED]; overflowed != 0)
+    const Array header = job_.to_host(words.sliced(0, 0, ACCUMULATOR_HEADER_WORDS));
+    if (const u64 overflowed = header.data<u64>()[ACCUMULATOR_OVERFLOWED]; overflowed != 0)
       fail_with_overflow(rows_, static_cast<i64>(~overflowed), sums.dtype());
-    return header.data<u64>()[LEDGER_SPILLED] == 0;
+    return header.data<u64>()[ACCUMULATOR_OUT_OF_RANGE] == 0;
   }
 
   Job& job_;
@@ -133,16 +136,16 @@ class Summer {
   NanPolicy nan_;
   DType dtype_;
   bool checks_overflow_;
-  bool uses_bricks_;
-  Wanted wanted_;
+  bool uses_stats_kernel_;
+  ColumnMask mask_;
   Array sources_;
 };
 
 }  // namespace
 
-void sum_on_gpu(Job& job, const Scene& scene, const Selection& rows, NanPolicy nan, const SumTargets& targets,
-                double share) {
-  Summer(job, scene, rows, nan).sum(scene, targets, Ledger::Range::usual, share);
+void sum_on_gpu(Job& job, const Layout& layout, const Selection& rows, NanPolicy nan,
+                const SumTargets& targets, double share) {
+  BatchedSums(job, layout, rows, nan).sum(layout, targets, Accumulator::Range::usual, share);
 }
 
 }  // namespace voxpace::labels_detail

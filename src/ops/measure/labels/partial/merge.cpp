@@ -17,7 +17,7 @@ std::vector<i64> planes_in(const Section& section, const Dims& leading_shape) {
   return planes;
 }
 
-void Collector::add(const Findings& part, const Section& planes) {
+void Merger::add(const PartialResult& part, const Section& planes) {
   const std::vector<i32> rows = ids_.enter(part.ids);
   extend(all_, ids_.size());
 
@@ -25,17 +25,17 @@ void Collector::add(const Findings& part, const Section& planes) {
   const std::vector<i64> own_planes = planes_in(planes, query.leading_shape);
   const i64 all_planes = query.planes();
   const i64 rank = query.shape.size();
-  const bool is_vast_possible = may_be_vast(query.dtype, query.wanted());
-  Tallies& mine = all_.tallies;
-  const Tallies& theirs = part.tallies;
+  const bool is_huge_possible = may_be_huge(query.dtype, query.mask());
+  Statistics& mine = all_.statistics;
+  const Statistics& theirs = part.statistics;
   // The pixels come again with each section of the planes.
-  const bool adds_spans = !theirs.spans.empty() && own_planes.front() == 0;
+  const bool adds_coordinates = !theirs.coordinates.empty() && own_planes.front() == 0;
 
   i64 from = 0;
   for (i64 row = 0; row < std::ssize(rows); ++row) {
-    for (i64 axis = 0; adds_spans && axis < rank; ++axis) {
-      Span& span = mine.spans[rows[row] * rank + axis];
-      span = joined(span, theirs.spans[row * rank + axis]);
+    for (i64 axis = 0; adds_coordinates && axis < rank; ++axis) {
+      CoordinateStats& on_axis = mine.coordinates[rows[row] * rank + axis];
+      on_axis = merged(on_axis, theirs.coordinates[row * rank + axis]);
     }
     for (const i64 plane : own_planes) {
       const i64 to = rows[row] * all_planes + plane;
@@ -43,17 +43,17 @@ void Collector::add(const Findings& part, const Section& planes) {
       if (!part.wrapped.empty()) all_.wrapped[to] += part.wrapped[from];
       if (!theirs.positions.empty())
         mine.positions[to] =
-            joined(mine.cells[to], mine.positions[to], theirs.cells[from], theirs.positions[from]);
+            merged(mine.cells[to], mine.positions[to], theirs.cells[from], theirs.positions[from]);
       for (i64 axis = 0; !theirs.moments.empty() && axis < rank; ++axis)
         mine.moments[to * rank + axis] += theirs.moments[from * rank + axis];
       if (!theirs.cells.empty())
-        mine.cells[to] = joined(mine.cells[to], theirs.cells[from], is_vast_possible);
+        mine.cells[to] = merged(mine.cells[to], theirs.cells[from], is_huge_possible);
       ++from;
     }
   }
 }
 
-Findings Collector::finish(CancelCheck cancel_check) && {
+PartialResult Merger::finish(CancelCheck cancel_check) && {
   const Numbering numbering = ids_.sorted(all_.query.id_type, cancel_check);
   all_.ids = numbering.ids;
   const auto sort_rows = [&]<class Record>(const Record&, i64 width, std::vector<Record>& records) {

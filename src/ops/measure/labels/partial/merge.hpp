@@ -5,18 +5,19 @@
 
 namespace voxpace::labels_detail {
 
-/// Merges the findings of slabs or chunks. Each costs time for its own labels, however many came before.
-class Collector {
+/// Merges the partial results of slabs or chunks. Each costs time for its own labels, however many came
+/// before.
+class Merger {
  public:
-  explicit Collector(const Query& query) : all_{query, Array()} {}
+  explicit Merger(const Query& query) : all_{query, Array()} {}
 
   /// `planes` is the section of the leading axes that the part has.
-  void add(const Findings& part, const Section& planes);
-  Findings finish(CancelCheck cancel_check = {}) &&;
+  void add(const PartialResult& part, const Section& planes);
+  PartialResult finish(CancelCheck cancel_check = {}) &&;
 
  private:
   /// The rows are in order of arrival until the end.
-  Findings all_;
+  PartialResult all_;
   IdRegister ids_;
 };
 

@@ -22,43 +22,44 @@ void reorder_planes(std::vector<T>& items, i64 rows, const Axes& planes) {
 
 }  // namespace
 
-void extend(Findings& findings, i64 rows) {
+void extend(PartialResult& result, i64 rows) {
   const auto lengthen = [&](const auto& blank, i64 width, auto& records) {
     records.resize(static_cast<std::size_t>(checked_product(rows, width)), blank);
   };
-  for_each_kind_of_record(findings.query, lengthen, findings);
+  for_each_kind_of_record(result.query, lengthen, result);
 }
 
-void sort_planes(Findings& findings, const Scene& scene) {
-  const Axes planes = Axes(scene.leading_shape, {scene.leading_steps}).collapsed();
+void sort_planes(PartialResult& result, const Layout& layout) {
+  const Axes planes = Axes(layout.leading_shape, {layout.leading_steps}).collapsed();
   if (planes.size() <= 1 || planes.count() == 0) return;
-  const i64 rows = findings.ids.size();
-  reorder_planes(findings.tallies.cells, rows, planes);
-  reorder_planes(findings.tallies.positions, rows, planes);
-  reorder_planes(findings.tallies.moments, rows, planes);
-  reorder_planes(findings.medians, rows, planes);
+  const i64 rows = result.ids.size();
+  reorder_planes(result.statistics.cells, rows, planes);
+  reorder_planes(result.statistics.positions, rows, planes);
+  reorder_planes(result.statistics.moments, rows, planes);
+  reorder_planes(result.medians, rows, planes);
 }
 
-void move_to(Findings& findings, const Dims& shape, const Dims& origin) {
-  Tallies& tallies = findings.tallies;
+void move_to(PartialResult& result, const Dims& shape, const Dims& origin) {
+  Statistics& statistics = result.statistics;
   const int rank = shape.size();
-  const i64 planes = findings.query.planes();
-  for (i64 i = 0; i < std::ssize(tallies.spans); ++i) {
+  const i64 planes = result.query.planes();
+  for (i64 i = 0; i < std::ssize(statistics.coordinates); ++i) {
     const i64 step = origin[static_cast<int>(i % rank)];
     const i64 row = i / rank;
-    const auto count = static_cast<f64>(tallies.cells[row * planes].count);
-    Span& span = tallies.spans[i];
-    span = {span.coordinate_sum + count * static_cast<f64>(step), span.start + step, span.stop + step};
+    const auto count = static_cast<f64>(statistics.cells[row * planes].count);
+    CoordinateStats& on_axis = statistics.coordinates[i];
+    on_axis = {on_axis.coordinate_sum + count * static_cast<f64>(step), on_axis.start + step,
+               on_axis.stop + step};
   }
-  for (i64 i = 0; i < std::ssize(tallies.moments); ++i) {
-    const Tally& cell = tallies.cells[i / rank];
-    tallies.moments[i] += cell.sum * static_cast<f64>(origin[static_cast<int>(i % rank)]);
+  for (i64 i = 0; i < std::ssize(statistics.moments); ++i) {
+    const CellStats& cell = statistics.cells[i / rank];
+    statistics.moments[i] += cell.sum * static_cast<f64>(origin[static_cast<int>(i % rank)]);
   }
 
-  const Dims strides = dense_strides(findings.query.shape);
+  const Dims strides = dense_strides(result.query.shape);
   const Axes chunk(shape, {strides});
   const i64 first = std::inner_product(origin.begin(), origin.end(), strides.begin(), i64{0});
-  for (Positions& positions : tallies.positions) {
+  for (Positions& positions : statistics.positions) {
     for (u64* position : {&positions.least, &positions.greatest, &positions.nan}) {
       if (*position != no_position)
         *position = static_cast<u64>(first + chunk.offsets(static_cast<i64>(*position))[0]);

@@ -94,29 +94,29 @@ FileKind kind_of(const Query& query) { return query.is_of_sums() ? FileKind::sub
 
 }  // namespace
 
-Bytes labels_detail::encode(const Findings& findings) {
-  FileWriter file(kind_of(findings.query));
-  write_query(file, findings.query);
-  write_ids(file, findings.ids);
+Bytes labels_detail::encode(const PartialResult& result) {
+  FileWriter file(kind_of(result.query));
+  write_query(file, result.query);
+  write_ids(file, result.ids);
   for_each_kind_of_record(
-      findings.query, [&](const auto&, i64, const auto& records) { write_list(file, records); }, findings);
+      result.query, [&](const auto&, i64, const auto& records) { write_list(file, records); }, result);
   return std::move(file).finish();
 }
 
-Findings labels_detail::decode(FileKind kind, std::span<const std::byte> bytes) {
-  Findings findings;
+PartialResult labels_detail::decode(FileKind kind, std::span<const std::byte> bytes) {
+  PartialResult result;
   FileReader::read(kind, bytes, [&](FileReader& file) {
-    findings.query = read_query(file);
-    require(kind_of(findings.query) == kind, "columns");
-    findings.ids = read_ids(file);
-    findings.query.id_type = findings.ids.dtype();
+    result.query = read_query(file);
+    require(kind_of(result.query) == kind, "columns");
+    result.ids = read_ids(file);
+    result.query.id_type = result.ids.dtype();
     const auto read_records = [&]<class Record>(const Record&, i64 width, std::vector<Record>& records) {
       records = read_list<Record>(file, "the number of records");
-      require(std::ssize(records) == checked_product(findings.ids.size(), width), "numbers of records");
+      require(std::ssize(records) == checked_product(result.ids.size(), width), "numbers of records");
     };
-    for_each_kind_of_record(findings.query, read_records, findings);
+    for_each_kind_of_record(result.query, read_records, result);
   });
-  return findings;
+  return result;
 }
 
 std::vector<std::byte> Labels::to_bytes() const {

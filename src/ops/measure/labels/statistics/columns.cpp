@@ -1,4 +1,4 @@
-// Turns findings into the columns of a table.
+// Turns a partial result into the columns of a table.
 
 #include <algorithm>
 #include <functional>
@@ -19,25 +19,25 @@ constexpr i64 nowhere = -1;
 /// One label in one plane.
 struct Cell {
   i64 row;
-  /// Into the tallies, unless the label is absent.
+  /// Into the statistics, unless the label is absent.
   i64 index;
-  const Tally& tally;
+  const CellStats& stats;
   /// Whether a NaN propagates into its statistics.
-  bool is_spoilt;
+  bool has_nan;
 
-  bool has_statistics() const { return tally.valid > 0 && !is_spoilt; }
+  bool has_statistics() const { return stats.valid > 0 && !has_nan; }
 };
 
 class Columns {
  public:
-  explicit Columns(const Findings& findings)
-      : findings_(findings),
-        selection_(select_rows(findings.ids, findings.query.ids, findings.query.background)),
-        tallies_(findings.tallies),
-        dtype_(findings.query.dtype),
+  explicit Columns(const PartialResult& result)
+      : result_(result),
+        selection_(select_rows(result.ids, result.query.ids, result.query.background)),
+        statistics_(result.statistics),
+        dtype_(result.query.dtype),
         rows_(selection_.ids.size()),
-        planes_(element_count(findings.query.leading_shape)),
-        rank_(findings.query.shape.size()) {}
+        planes_(element_count(result.query.leading_shape)),
+        rank_(result.query.shape.size()) {}
 
   Array make(Statistic statistic) const {
     switch (statistic) {
@@ -46,15 +46,15 @@ class Columns {
       case Statistic::volume: return volumes();
       case Statistic::centroid: return centroids();
       case Statistic::bbox: return boxes();
-      case Statistic::valid: return per_cell([](const Cell& cell) { return cell.tally.valid; });
+      case Statistic::valid: return per_cell([](const Cell& cell) { return cell.stats.valid; });
       case Statistic::sum: return sums();
       case Statistic::mean: return where_defined([&](const Cell& cell) { return mean_of(cell); });
       case Statistic::variance:
-        return where_defined([&](const Cell& cell) { return variance_of(cell.tally, dtype_); });
-      case Statistic::min: return extremes(&Tally::least);
-      case Statistic::max: return extremes(&Tally::greatest);
+        return where_defined([&](const Cell& cell) { return variance_of(cell.stats, dtype_); });
+      case Statistic::min: return extremes(&CellStats::least);
+      case Statistic::max: return extremes(&CellStats::greatest);
       case Statistic::median:
-        return where_defined([&](const Cell& cell) { return findings_.medians[cell.index]; });
+        return where_defined([&](const Cell& cell) { return result_.medians[cell.index]; });
       case Statistic::argmin: return positions(&Positions::least);
       case Statistic::argmax: return positions(&Positions::greatest);
       default: return centres_of_mass();
@@ -84,21 +84,21 @@ class Columns {
 
   Dims shape_of_cells() const {
     Dims shape{rows_};
-    for (const i64 extent : findings_.query.leading_shape) shape.push_back(extent);
+    for (const i64 extent : result_.query.leading_shape) shape.push_back(extent);
     return shape;
   }
 
   template <class Visitor>
   void for_each_cell(Visitor visit) const {
     // In locals, which a visitor's stores cannot change.
-    const Tally* const cells = tallies_.cells.data();
+    const CellStats* const cells = statistics_.cells.data();
     const i64 planes = planes_;
-    const bool propagates = findings_.query.nan == NanPolicy::propagate;
+    const bool propagates = result_.query.nan == NanPolicy::propagate;
     i64 row = 0;
     for (const i64 source : selection_.sources) {
       for (i64 index = source * planes; index < (source + 1) * planes; ++index) {
-        const Tally& tally = source == Selection::absent ? no_tally : cells[index];
-        visit(Cell{row, index, tally, propagates && tally.valid < tally.count});
+        const CellStats& stats = source == Selection::absent ? empty_cell : cells[index];
+        visit(Cell{row, index, stats, propagates && stats.valid < stats.count});
       }
       ++row;
     }
@@ -118,66 +118,66 @@ class Columns {
     return per_cell([&](const Cell& cell) { return cell.has_statistics() ? element(cell) : not_a_number; });
   }
 
-  i64 count_of(i64 source) const { return tallies_.cells[source * std::max<i64>(planes_, 1)].count; }
+  i64 count_of(i64 source) const { return statistics_.cells[source * std::max<i64>(planes_, 1)].count; }
 
   Array volumes() const {
-    const f64 pixel = std::accumulate(findings_.query.spacing.begin(), findings_.query.spacing.end(), 1.0,
-                                      std::multiplies());
+    const f64 pixel =
+        std::accumulate(result_.query.spacing.begin(), result_.query.spacing.end(), 1.0, std::multiplies());
     return per_label([&](i64 source) { return static_cast<f64>(count_of(source)) * pixel; });
   }
 
   Array centroids() const {
     const auto centroid = [&](i64 source, i64 axis) {
-      return tallies_.spans[source * rank_ + axis].coordinate_sum / static_cast<f64>(count_of(source)) *
-             findings_.query.spacing[axis];
+      return statistics_.coordinates[source * rank_ + axis].coordinate_sum /
+             static_cast<f64>(count_of(source)) * result_.query.spacing[axis];
     };
     return per_label(rank_, centroid, not_a_number);
   }
 
   Array boxes() const {
     const auto bound = [&](i64 source, i64 i) {
-      const Span* const spans = &tallies_.spans[source * rank_];
-      return i < rank_ ? spans[i].start : spans[i - rank_].stop;
+      const CoordinateStats* const coordinates = &statistics_.coordinates[source * rank_];
+      return i < rank_ ? coordinates[i].start : coordinates[i - rank_].stop;
     };
     return per_label(2 * rank_, bound, i64{0});
   }
 
   f64 sum_of(const Cell& cell) const {
-    const Tally& tally = cell.tally;
-    const bool is_exact = !is_float(dtype_) && !has_overflowed(tally.wrapped, tally.sum, dtype_);
-    return is_exact ? unwrapped(tally.wrapped, dtype_) : tally.sum;
+    const CellStats& stats = cell.stats;
+    const bool is_exact = !is_float(dtype_) && !has_overflowed(stats.wrapped, stats.sum, dtype_);
+    return is_exact ? unwrapped(stats.wrapped, dtype_) : stats.sum;
   }
 
   f64 mean_of(const Cell& cell) const {
-    return dtype_ == DType::float64 ? mean_of_float64(cell.tally)
-                                    : sum_of(cell) / static_cast<f64>(cell.tally.valid);
+    return dtype_ == DType::float64 ? mean_of_float64(cell.stats)
+                                    : sum_of(cell) / static_cast<f64>(cell.stats.valid);
   }
 
   Array sums() const {
     if (is_float(dtype_))
-      return per_cell([](const Cell& cell) { return cell.is_spoilt ? not_a_number : cell.tally.sum; });
+      return per_cell([](const Cell& cell) { return cell.has_nan ? not_a_number : cell.stats.sum; });
     const Array bits = per_cell([&](const Cell& cell) {
-      if (has_overflowed(cell.tally.wrapped, cell.tally.sum, dtype_))
+      if (has_overflowed(cell.stats.wrapped, cell.stats.sum, dtype_))
         fail_with_overflow(selection_, cell.row, sum_type(dtype_));
-      return cell.tally.wrapped;
+      return cell.stats.wrapped;
     });
     return bits.sharing(bits.with_layout(sum_type(dtype_), bits.shape(), bits.strides()));
   }
 
-  Array extremes(u64 Tally::* which) const {
-    return visit_held(dtype_, [&]<class Held>(Held) {
-      using T = std::conditional_t<is_wide_integer(dtype_of<Held>), Held, f64>;
+  Array extremes(u64 CellStats::* which) const {
+    return visit_promoted(dtype_, [&]<class Promoted>(Promoted) {
+      using T = std::conditional_t<is_wide_integer(dtype_of<Promoted>), Promoted, f64>;
       return per_cell([&](const Cell& cell) {
         if (!cell.has_statistics()) return std::is_integral_v<T> ? T{0} : std::numeric_limits<T>::quiet_NaN();
-        return static_cast<T>(value_with_order<Held>(cell.tally.*which));
+        return static_cast<T>(from_ordered_bits<Promoted>(cell.stats.*which));
       });
     });
   }
 
   Array positions(u64 Positions::* which) const {
     return per_cell([&](const Cell& cell) {
-      if (cell.is_spoilt) return static_cast<i64>(tallies_.positions[cell.index].nan);
-      return cell.has_statistics() ? static_cast<i64>(tallies_.positions[cell.index].*which) : nowhere;
+      if (cell.has_nan) return static_cast<i64>(statistics_.positions[cell.index].nan);
+      return cell.has_statistics() ? static_cast<i64>(statistics_.positions[cell.index].*which) : nowhere;
     });
   }
 
@@ -189,17 +189,17 @@ class Columns {
     for_each_cell([&](const Cell& cell) {
       const bool has_mass = cell.has_statistics() && sum_of(cell) != 0;
       for (i64 axis = 0; axis < rank_; ++axis) {
-        *next++ = has_mass ? tallies_.moments[cell.index * rank_ + axis] / sum_of(cell) *
-                                 findings_.query.spacing[axis]
+        *next++ = has_mass ? statistics_.moments[cell.index * rank_ + axis] / sum_of(cell) *
+                                 result_.query.spacing[axis]
                            : not_a_number;
       }
     });
     return column;
   }
 
-  const Findings& findings_;
+  const PartialResult& result_;
   Selection selection_;
-  const Tallies& tallies_;
+  const Statistics& statistics_;
   DType dtype_;
   i64 rows_;
   i64 planes_;
@@ -208,10 +208,10 @@ class Columns {
 
 }  // namespace
 
-Table table_of(const Findings& findings) {
-  const Columns columns(findings);
+Table table_of(const PartialResult& result) {
+  const Columns columns(result);
   Table table;
-  for (const Statistic statistic : findings.query.columns)
+  for (const Statistic statistic : result.query.columns)
     table.add(std::string(name_of(statistic)), columns.make(statistic));
   return table;
 }

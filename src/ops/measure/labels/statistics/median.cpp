@@ -15,10 +15,10 @@ namespace {
 constexpr i32 fewest_bin_bits = 3;
 constexpr i32 most_bin_bits = 11;
 constexpr i64 ample_bins = 1 << 21;
-constexpr i64 chunk_pixels = 1 << 18;
+constexpr i64 block_pixels = 1 << 18;
 constexpr i64 bins_per_task = 1 << 18;
 // Values may all be outside their brackets, or all in one bin.
-constexpr double dearest_values = 32;
+constexpr double worst_case_cost = 32;
 
 /// A cell's two brackets are either apart or the same, and then the first has the histogram of both.
 i64 owner_of(std::span<const Bracket> brackets, i64 middle) {
@@ -26,7 +26,7 @@ i64 owner_of(std::span<const Bracket> brackets, i64 middle) {
   return brackets[first].low == brackets[middle].low ? first : middle;
 }
 
-void count_run(const Round& round, std::span<const u64> orders, i64 cell, u64* bins, bool are_shared) {
+void count_run(const MedianRound& round, std::span<const u64> orders, i64 cell, u64* bins, bool are_shared) {
   for (i64 middle = cell * MIDDLES; middle < (cell + 1) * MIDDLES; ++middle) {
     const auto [low, width, shift] = round.brackets[middle];
     if (width == 0 || owner_of(round.brackets, middle) != middle) continue;
@@ -39,58 +39,59 @@ void count_run(const Round& round, std::span<const u64> orders, i64 cell, u64* b
   }
 }
 
-Array count_on_gpu(Job& job, const Scene& scene, const Round& round) {
+Array count_on_gpu(Job& job, const Layout& layout, const MedianRound& round) {
   const Array bins = job.allocate_zeros(DType::uint64, {1, round.bin_count()});
-  const PreparedLabels::DeviceTable& table = scene.labels.device_table();
+  const PreparedLabels::DeviceTable& table = layout.labels.device_table();
   job.launch(
-      with_types_of(scene, {kernels::labels_median, "count_in_brackets", MEDIAN_GROUP_SIZE}),
-      {.tiles = ceil_div(scene.keys.size(), i64{MEDIAN_GROUP_SIZE} * MEDIAN_PIXELS_PER_ITEM) * scene.planes,
-       .dearest = dearest_values,
+      with_types_of(layout, {kernels::labels_median, "count_in_brackets", MEDIAN_GROUP_SIZE}),
+      {.tiles = ceil_div(layout.keys.size(), i64{MEDIAN_GROUP_SIZE} * MEDIAN_PIXELS_PER_ITEM) * layout.planes,
+       .dearest = worst_case_cost,
        .order = gpu::Order::shuffled_if_cut,
        .share = round.share},
-      scene.keys, scene.values, scene.pixels_without_positions().table(), scene.keys.size(), scene.planes,
-      scene.plane_stride, table.entries, table.rows, table.bits, job.upload<Bracket>(round.brackets),
-      round.bin_bits, bins);
+      layout.keys, layout.values, layout.pixels_without_positions().table(), layout.keys.size(),
+      layout.planes, layout.plane_stride, table.entries, table.rows, table.bits,
+      job.upload<Bracket>(round.brackets), round.bin_bits, bins);
   return job.to_host(bins);
 }
 
 /// Threads get histograms of their own as far as there is room.
-Array count_on_cpu(Job& job, const Scene& scene, const Round& round) {
+Array count_on_cpu(Job& job, const Layout& layout, const MedianRound& round) {
   const i64 copies = std::clamp<i64>(4 * ample_bins / round.bin_count(), 1, job.threads());
   const Array bins = job.allocate_zeros(DType::uint64, {copies, round.bin_count()});
-  const Pieces pieces(scene.pixels_without_positions(), chunk_pixels);
-  const i64 key_bytes = size_of(scene.keys.dtype());
-  job.parallel_for(pieces.chunks() * scene.planes, round.share, [&](i64 task, int worker) {
-    const i64 plane = task % scene.planes;
+  const Scanlines scanlines(layout.pixels_without_positions(), block_pixels);
+  const i64 key_bytes = size_of(layout.keys.dtype());
+  job.parallel_for(scanlines.blocks() * layout.planes, round.share, [&](i64 task, int worker) {
+    const i64 plane = task % layout.planes;
     u64* const mine = bins.data<u64>() + worker % copies * round.bin_count();
     Runs runs;
-    pieces.for_each_in(task / scene.planes, [&](const Piece& piece) {
-      find_runs(scene.keys.bytes() + piece.at[of_keys] * key_bytes, key_bytes,
-                pieces.step()[of_keys] * key_bytes, piece.length, runs);
-      const Samples samples = samples_of(scene, pieces, piece, plane, 1);
-      std::array<u64, longest_piece> orders;
+    scanlines.for_each_in(task / layout.planes, [&](const Scanline& scanline) {
+      find_runs(layout.keys.bytes() + scanline.at[of_keys] * key_bytes, key_bytes,
+                scanlines.step()[of_keys] * key_bytes, scanline.length, runs);
+      const ScanlineValues samples = values_of(layout, scanlines, scanline, plane, 1);
+      std::array<u64, longest_scanline> orders;
       visit_stored(samples.dtype, [&]<class T>(T) {
-        using Held = std::conditional_t<sizeof(T) < 4, i32, T>;
-        for (i32 i = 0; i < piece.length; ++i)
-          orders[i] = order_of<Held>(number_in(reinterpret_cast<const T*>(samples.first)[i * samples.step]));
+        using Promoted = std::conditional_t<sizeof(T) < 4, i32, T>;
+        for (i32 i = 0; i < scanline.length; ++i)
+          orders[i] =
+              ordered_bits<Promoted>(number_in(reinterpret_cast<const T*>(samples.first)[i * samples.step]));
       });
       for (i32 run = 0; run < runs.count; ++run) {
         count_run(round, std::span(&orders[runs.starts[run]], runs.starts[run + 1] - runs.starts[run]),
-                  scene.labels.row_of(runs.keys[run]) * scene.planes + plane, mine, copies < job.threads());
+                  layout.labels.row_of(runs.keys[run]) * layout.planes + plane, mine, copies < job.threads());
       }
     });
   });
   return bins;
 }
 
-class Search {
+class MedianSearch {
  public:
-  Search(Job& job, const std::vector<Tally>& cells, i64 useful_bins) : job_(job) {
+  MedianSearch(Job& job, const std::vector<CellStats>& cells, i64 useful_bins) : job_(job) {
     const i64 middles = std::max<i64>(MIDDLES * std::ssize(cells), 1);
     const i64 bins_per_middle = std::min(ample_bins, useful_bins) / middles;
     bin_bits_ = std::clamp(static_cast<i32>(std::bit_width(static_cast<u64>(bins_per_middle))),
                            fewest_bin_bits, most_bin_bits);
-    for (const Tally& cell : cells) {
+    for (const CellStats& cell : cells) {
       for (const i64 rank : {(cell.valid - 1) / 2, cell.valid / 2}) {
         const bool is_known = cell.valid <= MIDDLES;
         brackets_.push_back(is_known ? Bracket{rank == 0 ? cell.least : cell.greatest, 0, 0}
@@ -100,7 +101,7 @@ class Search {
     }
   }
 
-  void run(double share, FunctionRef<Array(const Round&)> count) {
+  void run(double share, FunctionRef<Array(const MedianRound&)> count) {
     u64 widths = 0;
     for (const Bracket& each : brackets_) widths |= each.width;
     const i64 rounds = ceil_div(static_cast<i64>(std::bit_width(widths)), bin_bits_);
@@ -110,11 +111,11 @@ class Search {
 
   std::vector<f64> medians(DType dtype) const {
     std::vector<f64> medians(brackets_.size() / MIDDLES);
-    visit_held(dtype, [&]<class Held>(Held) {
+    visit_promoted(dtype, [&]<class Promoted>(Promoted) {
       for (std::size_t cell = 0; cell < medians.size(); ++cell) {
-        const auto lower = value_with_order<Held>(brackets_[MIDDLES * cell].low);
-        const auto upper = value_with_order<Held>(brackets_[MIDDLES * cell + 1].low);
-        if constexpr (std::is_integral_v<Held>) {
+        const auto lower = from_ordered_bits<Promoted>(brackets_[MIDDLES * cell].low);
+        const auto upper = from_ordered_bits<Promoted>(brackets_[MIDDLES * cell + 1].low);
+        if constexpr (std::is_integral_v<Promoted>) {
           // The halves are taken before rounding, which could cancel all of 64-bit values.
           medians[cell] =
               static_cast<f64>(std::midpoint(lower, upper)) + (((lower ^ upper) & 1) != 0 ? 0.5 : 0);
@@ -164,13 +165,13 @@ class Search {
 
 }  // namespace
 
-Array count_in_brackets(Job& job, const Scene& scene, const Round& round) {
-  return job.on_gpu() ? count_on_gpu(job, scene, round) : count_on_cpu(job, scene, round);
+Array count_in_brackets(Job& job, const Layout& layout, const MedianRound& round) {
+  return job.on_gpu() ? count_on_gpu(job, layout, round) : count_on_cpu(job, layout, round);
 }
 
-std::vector<f64> find_medians(Job& job, DType dtype, const std::vector<Tally>& cells, i64 useful_bins,
-                              double share, FunctionRef<Array(const Round&)> count) {
-  Search search(job, cells, useful_bins);
+std::vector<f64> find_medians(Job& job, DType dtype, const std::vector<CellStats>& cells, i64 useful_bins,
+                              double share, FunctionRef<Array(const MedianRound&)> count) {
+  MedianSearch search(job, cells, useful_bins);
   search.run(share, count);
   return search.medians(dtype);
 }

@@ -1,7 +1,7 @@
 // Shared by host code and kernels.
 
-/// The orders (see order_of) among which a middle value is known to lie: `low` and up to `width` above it.
-/// Each 2^shift of them share a bin. A width of 0 leaves nothing to count.
+/// The range of ordered_bits in which a middle value is known to lie: `low` and up to `width` above
+/// it. Each 2^shift of them share a bin. A width of 0 leaves nothing to count.
 struct Bracket {
   u64 low;
   u64 width;

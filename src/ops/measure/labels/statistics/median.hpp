@@ -12,7 +12,7 @@ namespace voxpace::labels_detail {
 #include "ops/measure/labels/statistics/median.h"
 
 /// One read of the search.
-struct Round {
+struct MedianRound {
   /// [cell][middle]
   std::span<const Bracket> brackets;
   i32 bin_bits;
@@ -21,13 +21,13 @@ struct Round {
   i64 bin_count() const { return std::ssize(brackets) << bin_bits; }
 };
 
-/// Histograms of a scene's values, whose cells the brackets are of: uint64 [copy][cell][middle][bin] in host
+/// Histograms of a layout's values, whose cells the brackets are of: uint64 [copy][cell][middle][bin] in host
 /// memory, with the copies still to be added up.
-Array count_in_brackets(Job& job, const Scene& scene, const Round& round);
+Array count_in_brackets(Job& job, const Layout& layout, const MedianRound& round);
 
 /// The median of each cell's valid values. `cells` have their extremes, and `count` gives the histograms of
 /// all their values. Those have about `useful_bins` bins in all, within limits.
-std::vector<f64> find_medians(Job& job, DType dtype, const std::vector<Tally>& cells, i64 useful_bins,
-                              double share, FunctionRef<Array(const Round&)> count);
+std::vector<f64> find_medians(Job& job, DType dtype, const std::vector<CellStats>& cells, i64 useful_bins,
+                              double share, FunctionRef<Array(const MedianRound&)> count);
 
 }  // namespace voxpace::labels_detail

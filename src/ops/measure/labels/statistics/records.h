@@ -1,22 +1,23 @@
 // Shared by host code and kernels: what one read of the data leaves for a table to be made from.
 
-/// Sums of powers of (value - shift), which lose nothing to a large mean.
-struct Powers {
+/// The sums of (value - shift) and of its square. With a shift near the values, a large mean costs the
+/// variance no precision.
+struct ShiftedSums {
   f64 shift;
   f64 first;
   f64 second;
 };
 
 /// One label in one plane. NaN counts in `count` and nowhere else.
-struct Tally {
+struct CellStats {
   i64 count;
   i64 valid;
   f64 sum;
   /// For integers, the sum modulo 2^64.
   u64 wrapped;
   /// About the mean, once a read has ended.
-  struct Powers powers;
-  /// As order_of gives them.
+  struct ShiftedSums shifted;
+  /// As ordered_bits gives them.
   u64 least;
   u64 greatest;
 };
@@ -29,7 +30,7 @@ struct Positions {
 };
 
 /// One label along one axis.
-struct Span {
+struct CoordinateStats {
   f64 coordinate_sum;
   i64 start;
   i64 stop;

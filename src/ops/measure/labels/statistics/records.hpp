@@ -1,6 +1,6 @@
 #pragma once
 
-// How the records of two parts of a label are joined, be they runs of pixels, slabs or chunks.
+// How the records of two parts of a label are merged, be they runs of pixels, slabs or chunks.
 
 #include <algorithm>
 #include <limits>
@@ -12,47 +12,48 @@ namespace voxpace::labels_detail {
 
 #include "ops/measure/labels/statistics/records.h"
 
-// The records of no pixels, which change nothing when joined to others.
+// The records of no pixels, which change nothing when merged with others.
 inline constexpr u64 no_position = ~u64{0};
-inline constexpr Tally no_tally{.least = ~u64{0}};
+inline constexpr CellStats empty_cell{.least = ~u64{0}};
 inline constexpr Positions no_positions{no_position, no_position, no_position};
-inline constexpr Span no_span{0, std::numeric_limits<i64>::max(), 0};
+inline constexpr CoordinateStats empty_coordinates{0, std::numeric_limits<i64>::max(), 0};
 
-inline Powers powers_about(const Tally& tally, f64 shift) {
-  const Powers& powers = tally.powers;
-  const f64 step = powers.shift - shift;
-  const f64 first = powers.first + static_cast<f64>(tally.valid) * step;
-  return {shift, first, powers.second + step * (powers.first + first)};
+inline ShiftedSums shifted_to(const CellStats& stats, f64 shift) {
+  const ShiftedSums& shifted = stats.shifted;
+  const f64 step = shifted.shift - shift;
+  const f64 first = shifted.first + static_cast<f64>(stats.valid) * step;
+  return {shift, first, shifted.second + step * (shifted.first + first)};
 }
 
 /// Moves the shift to the mean.
-inline void centre(Tally& tally) {
-  if (tally.valid > 0)
-    tally.powers =
-        powers_about(tally, tally.powers.shift + tally.powers.first / static_cast<f64>(tally.valid));
+inline void centre(CellStats& stats) {
+  if (stats.valid > 0)
+    stats.shifted =
+        shifted_to(stats, stats.shifted.shift + stats.shifted.first / static_cast<f64>(stats.valid));
 }
 
-/// Keeps the shift of `tally`, which should be the larger part.
-inline void join(Tally& tally, const Tally& other) {
-  if (tally.valid == 0) tally.powers.shift = other.powers.shift;
-  const Powers theirs = powers_about(other, tally.powers.shift);
-  tally.powers.first += theirs.first;
-  tally.powers.second += theirs.second;
-  tally.count += other.count;
-  tally.valid += other.valid;
-  tally.sum += other.sum;
-  tally.wrapped += other.wrapped;
-  tally.least = std::min(tally.least, other.least);
-  tally.greatest = std::max(tally.greatest, other.greatest);
+/// Keeps the shift of `stats`, which should be the larger part.
+inline void merge_into(CellStats& stats, const CellStats& other) {
+  if (stats.valid == 0) stats.shifted.shift = other.shifted.shift;
+  const ShiftedSums theirs = shifted_to(other, stats.shifted.shift);
+  stats.shifted.first += theirs.first;
+  stats.shifted.second += theirs.second;
+  stats.count += other.count;
+  stats.valid += other.valid;
+  stats.sum += other.sum;
+  stats.wrapped += other.wrapped;
+  stats.least = std::min(stats.least, other.least);
+  stats.greatest = std::max(stats.greatest, other.greatest);
 }
 
-inline Positions joined(const Tally& a, const Positions& in_a, const Tally& b, const Positions& in_b) {
+inline Positions merged(const CellStats& a, const Positions& in_a, const CellStats& b,
+                        const Positions& in_b) {
   return {std::min(std::pair(a.least, in_a.least), std::pair(b.least, in_b.least)).second,
           std::min(std::pair(~a.greatest, in_a.greatest), std::pair(~b.greatest, in_b.greatest)).second,
           std::min(in_a.nan, in_b.nan)};
 }
 
-inline Span joined(const Span& a, const Span& b) {
+inline CoordinateStats merged(const CoordinateStats& a, const CoordinateStats& b) {
   return {a.coordinate_sum + b.coordinate_sum, std::min(a.start, b.start), std::max(a.stop, b.stop)};
 }
 

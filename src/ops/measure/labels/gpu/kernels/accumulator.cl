@@ -1,8 +1,10 @@
-// A ledger gathers results from all work-groups through integer atomics alone, so their order cannot matter.
+// An accumulator gathers results from all work-groups through integer atomics alone, so their order cannot
+// matter.
 //
-// It has a cell for each label and plane, and a region for each label and axis. It starts as zeros, so a
-// minimum is kept as the maximum of complements. A floating-point sum is kept exactly, as a long fixed-point
-// number. Each 64-bit word takes digits of DIGIT_BITS, which leaves room to put off all carries to the end.
+// It has a record for each cell (a label in one plane), and one for each label and axis. It starts as zeros,
+// so a minimum is kept as the maximum of complements. A floating-point sum is kept exactly, as a long
+// fixed-point number. Each 64-bit word takes digits of DIGIT_BITS, which leaves room to put off all carries
+// to the end.
 
 #define DIGIT_MASK (((u64)1 << DIGIT_BITS) - 1)
 #define FRACTION_BITS 52
@@ -12,12 +14,12 @@
 // A sum's flags. Both infinities together mean NaN.
 enum { HAS_PLUS_INFINITY = 1, HAS_MINUS_INFINITY = 2 };
 
-typedef struct Window Window;
-typedef struct LedgerLayout LedgerLayout;
+typedef struct FixedPoint FixedPoint;
+typedef struct AccumulatorFormat AccumulatorFormat;
 
 // Word i is at words[i * step].
 typedef struct {
-  GLOBAL u64* ledger;
+  GLOBAL u64* accumulator;
   GLOBAL u64* words;
   i64 step;
 } Record;
@@ -25,42 +27,42 @@ typedef struct {
 FUNCTION GLOBAL u64* word_of(Record record, i32 word) { return record.words + word * record.step; }
 
 // The planes of a word lie side by side, as the lanes of a warp often do.
-FUNCTION Record cell_of(GLOBAL u64* ledger, const LedgerLayout* layout, i64 row, i64 plane) {
-  const Record cell = {ledger,
-                       ledger + LEDGER_HEADER_WORDS + row * layout->cell_words * layout->planes + plane,
-                       layout->planes};
+FUNCTION Record cell_of(GLOBAL u64* accumulator, const AccumulatorFormat* format, i64 row, i64 plane) {
+  const Record cell = {
+      accumulator, accumulator + ACCUMULATOR_HEADER_WORDS + row * format->cell_words * format->planes + plane,
+      format->planes};
   return cell;
 }
 
-FUNCTION Record region_of(GLOBAL u64* ledger, const LedgerLayout* layout, i64 row, i32 axis) {
-  Record region = cell_of(ledger, layout, layout->rows, 0);
-  region.words += (row * layout->rank + axis) * layout->region_words;
-  region.step = 1;
-  return region;
+FUNCTION Record axis_record_of(GLOBAL u64* accumulator, const AccumulatorFormat* format, i64 row, i32 axis) {
+  Record axis_record = cell_of(accumulator, format, format->rows, 0);
+  axis_record.words += (row * format->rank + axis) * format->axis_words;
+  axis_record.step = 1;
+  return axis_record;
 }
 
-FUNCTION Window moment_window(const LedgerLayout* layout, i32 axis) {
-  Window window = layout->moments;
-  window.word += axis * (1 + window.digits);
-  return window;
+FUNCTION FixedPoint moment_field(const AccumulatorFormat* format, i32 axis) {
+  FixedPoint field = format->moments;
+  field.word += axis * (1 + field.digits);
+  return field;
 }
 
 FUNCTION void raise_flags(GLOBAL u64* word, u32 flags) { atomic_or32((GLOBAL u32*)word, flags); }
 
-FUNCTION void deposit(Record record, Window window, f64 value) {
+FUNCTION void add_exactly(Record record, FixedPoint field, f64 value) {
   if (value == 0) return;
   const u64 bits = f64_bits(value);
   const i32 exponent = (i32)(bits >> FRACTION_BITS) & SPECIAL_EXPONENT;
   if (exponent == SPECIAL_EXPONENT) {
-    raise_flags(word_of(record, window.word),
+    raise_flags(word_of(record, field.word),
                 (value < 0 ? 0 : HAS_PLUS_INFINITY) | (value > 0 ? 0 : HAS_MINUS_INFINITY));
     return;
   }
 
-  // The value is ±rest × 2^(window.lowest + place).
+  // The value is ±rest × 2^(field.lowest + place).
   u64 rest = (bits & (((u64)1 << FRACTION_BITS) - 1)) | (u64)(exponent != 0) << FRACTION_BITS;
-  i32 place = max(exponent, 1) - EXPONENT_BIAS - FRACTION_BITS - window.lowest;
-  bool fits = place + FRACTION_BITS < window.digits * DIGIT_BITS;
+  i32 place = max(exponent, 1) - EXPONENT_BIAS - FRACTION_BITS - field.lowest;
+  bool fits = place + FRACTION_BITS < field.digits * DIGIT_BITS;
   if (place < 0) {
     const i32 dropped = min(-place, 63);
     fits = fits && rest << (64 - dropped) == 0;
@@ -68,11 +70,11 @@ FUNCTION void deposit(Record record, Window window, f64 value) {
     place = 0;
   }
   if (!fits) {
-    raise_flags(record.ledger + LEDGER_SPILLED, 1);
+    raise_flags(record.accumulator + ACCUMULATOR_OUT_OF_RANGE, 1);
     return;
   }
 
-  GLOBAL u64* word = word_of(record, window.word + 1 + (u32)place / DIGIT_BITS);
+  GLOBAL u64* word = word_of(record, field.word + 1 + (u32)place / DIGIT_BITS);
   const i32 shift = (u32)place % DIGIT_BITS;
   u64 digit = rest << shift & DIGIT_MASK;
   rest >>= DIGIT_BITS - shift;

@@ -1,7 +1,7 @@
-// Shared by host code and kernels: where the words of a ledger are. See ledger.cl.
+// Shared by host code and kernels: where the words of an accumulator are. See accumulator.cl.
 
 /// An exact sum: a word of flags, then `digits` words, the first of which counts units of 2^lowest.
-struct Window {
+struct FixedPoint {
   i32 word;
   i32 lowest;
   i32 digits;
@@ -9,8 +9,8 @@ struct Window {
 
 enum { NO_WORD = -1 };
 
-/// The words of a cell, and of a region. What is not kept is at NO_WORD.
-struct LedgerLayout {
+/// The words of a cell's record, and of the record of a label along one axis. What is not kept is at NO_WORD.
+struct AccumulatorFormat {
   i64 rows;
   i64 planes;
   i32 rank;
@@ -22,24 +22,24 @@ struct LedgerLayout {
   i32 extremes;
   /// Those of the least, the greatest and NaN.
   i32 positions;
-  struct Window sum;
-  struct Window squares;
+  struct FixedPoint sum;
+  struct FixedPoint squares;
   /// The first axis's; the others follow.
-  struct Window moments;
-  i32 region_words;
+  struct FixedPoint moments;
+  i32 axis_words;
   /// The start, then the stop.
   i32 bounds;
-  struct Window coordinates;
+  struct FixedPoint coordinate_sum;
 };
 
-/// The first words of a ledger tell the host what went wrong.
+/// The first words of an accumulator tell the host what went wrong.
 enum {
-  /// Whether a window was too narrow.
-  LEDGER_SPILLED = 0,
+  /// Whether a field was too narrow.
+  ACCUMULATOR_OUT_OF_RANGE = 0,
   /// The complement of the first row whose integer sum overflows.
-  LEDGER_OVERFLOWED = 1,
+  ACCUMULATOR_OVERFLOWED = 1,
   /// With padding to a cache line.
-  LEDGER_HEADER_WORDS = 16
+  ACCUMULATOR_HEADER_WORDS = 16
 };
 
-enum { SETTLE_GROUP_SIZE = 128 };
+enum { FINALIZE_GROUP_SIZE = 128 };

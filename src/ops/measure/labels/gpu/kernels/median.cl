@@ -19,11 +19,11 @@ KERNEL void count_in_brackets(Shuffle tiles, IN(keys), IN(values), AxisTable pix
   u64 repeats = 0;
   for (i64 index = first; index < end; index += GROUP_SIZE) {
     const Offsets at = axis_offsets(&pixels, index);
-    const Held value = number_in(values[at.of[VALUES] + plane * plane_stride]);
+    const Promoted value = number_in(values[at.of[VALUES] + plane * plane_stride]);
     const i64 cell = row_of(id_table, keys[at.of[KEYS]]) * planes + plane;
     i64 bin = NO_BIN;
     for (i64 i = (cell + 1) * MIDDLES - 1; i >= cell * MIDDLES; --i) {
-      const u64 above = order_of(value) - brackets[i].low;
+      const u64 above = ordered_bits(value) - brackets[i].low;
       if (brackets[i].width != 0 && above <= brackets[i].width)
         bin = (i << bin_bits) + (above >> brackets[i].shift);
     }

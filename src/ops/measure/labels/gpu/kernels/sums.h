@@ -1,7 +1,7 @@
 // Shared by host code and kernels.
 
-/// How sum_strips covers a scene. Strides count elements, of the keys and then of the values.
-struct StripGeometry {
+/// How accumulate_sums covers the pixels. Strides count elements, of the keys and then of the values.
+struct SumsGeometry {
   /// The pixel axes other than x and y.
   struct AxisTable slices;
   i64 width;

@@ -1,32 +1,32 @@
-// Values of type T, held as Held. numbers.hpp is the host's side.
+// Values of type T, computed with as Promoted. values.hpp is the host's side.
 
-#if HELD_BITS == 64
-typedef u64 Order;
+#if PROMOTED_BITS == 64
+typedef u64 OrderedBits;
 #define float_bits f64_bits
 #else
-typedef u32 Order;
+typedef u32 OrderedBits;
 #define float_bits f32_bits
 #endif
 
 // The number that a stored value stands for.
 #if IS_BOOLEAN
-#define number_in(stored) ((Held)((stored) != 0))
+#define number_in(stored) ((Promoted)((stored) != 0))
 #elif IS_SCALED
-#define number_in(stored) ((stored) * 0x1p-600)  // vast_scale
+#define number_in(stored) ((stored) * 0x1p-600)  // huge_scale
 #else
 #define number_in(stored) (stored)
 #endif
 
-#define ORDER_SIGN ((Order)1 << (HELD_BITS - 1))
+#define ORDER_SIGN ((OrderedBits)1 << (PROMOTED_BITS - 1))
 #define is_nan(value) (IS_FLOAT && (value) != (value))
 
 // An unsigned number that sorts as the value does. The two zeros get the same.
-FUNCTION Order order_of(Held value) {
+FUNCTION OrderedBits ordered_bits(Promoted value) {
 #if IS_FLOAT
-  const Order bits = float_bits(value + (Held)0);
+  const OrderedBits bits = float_bits(value + (Promoted)0);
   return bits & ORDER_SIGN ? ~bits : bits ^ ORDER_SIGN;
 #else
-  return (Order)value ^ (IS_SIGNED ? ORDER_SIGN : 0);
+  return (OrderedBits)value ^ (IS_SIGNED ? ORDER_SIGN : 0);
 #endif
 }
 
