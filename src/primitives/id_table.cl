@@ -20,7 +20,7 @@ typedef u32 Entry;
 #define exchange_entry atomic_exchange32
 #endif
 
-// The parameters that PreparedLabels::DeviceTable becomes, and a declaration of `id_table` from them.
+// The parameters that the host's IdTable becomes, and a declaration of `id_table` from them.
 #define ID_TABLE INOUT(id_entries), IN(id_rows), i32 id_bits
 #define OPEN_ID_TABLE       \
   OPEN(Entry, id_entries);  \

@@ -8,5 +8,3 @@ enum {
   ID_TABLE_FULL = 1,
   ID_TABLE_TRAILER = 2
 };
-
-enum { IDS_GROUP_SIZE = 256, IDS_PACKS_PER_ITEM = 4, ROWS_PER_ITEM = 8 };

@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "ops/measure/labels/ids/ids.hpp"
 
 namespace voxpace::labels_detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "ops/measure/labels/passes.hpp"
 #include "ops/measure/labels/statistics/huge_values.hpp"
-#include "ops/measure/labels/statistics/median.hpp"
 #include "ops/measure/labels/values.hpp"
 
 namespace voxpace::labels_detail {
@@ -40,7 +40,9 @@ PartialResult statistics_of(Job& job, const Query& query, const Chunk& chunk) {
   rescale_huge_cells(job, prepared, layout, mask, statistics);
   PartialResult result{query, prepared.ids(), std::move(statistics)};
   if (query.has_any({Statistic::median}) && layout.has_values()) {
-    const auto count = [&](const MedianRound& round) { return count_in_brackets(job, layout, round); };
+    const auto count = [&](const MedianRound& round) {
+      return (job.on_gpu() ? histograms_on_gpu : histograms_on_cpu)(job, layout, round);
+    };
     result.medians = find_medians(job, query.dtype, result.statistics.cells, layout.values.size(),
                                   share_of_medians, count);
   }

@@ -6,8 +6,8 @@
 
 #include "core/fail.hpp"
 #include "ops/measure/labels/partial/merge.hpp"
+#include "ops/measure/labels/passes.hpp"
 #include "ops/measure/labels/reduce.hpp"
-#include "ops/measure/labels/statistics/median.hpp"
 
 namespace voxpace::labels_detail {
 namespace {
@@ -120,7 +120,7 @@ std::vector<i64> cells_of(const Layout& layout, const Section& planes, const Par
   return cells;
 }
 
-/// count_in_brackets for all the cells of `result`. A slab is sent only the brackets of its own.
+/// The histograms of all the cells of `result`. A slab is sent only the brackets of its own.
 Array count_in_slabs(const Slabs& slabs, const PartialResult& result, const MedianRound& round) {
   Array bins = Array::zeros(DType::uint64, {1, round.bin_count()});
   const i64 width = i64{MIDDLES} << round.bin_bits;
@@ -133,7 +133,7 @@ Array count_in_slabs(const Slabs& slabs, const PartialResult& result, const Medi
     for (const i64 cell : cells)
       std::copy_n(&round.brackets[MIDDLES * cell], MIDDLES, std::back_inserter(brackets));
 
-    const Array found = count_in_brackets(job, layout, {brackets, round.bin_bits, 1 - share_of_slab_ids});
+    const Array found = histograms_on_gpu(job, layout, {brackets, round.bin_bits, 1 - share_of_slab_ids});
     for (i64 i = 0; i < std::ssize(cells); ++i) {
       u64* const totals = bins.data<u64>() + cells[i] * width;
       std::transform(totals, totals + width, found.data<u64>() + i * width, totals, std::plus());

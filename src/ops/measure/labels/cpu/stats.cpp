@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "ops/measure/labels/cpu/blocks.hpp"
-#include "ops/measure/labels/statistics/statistics.hpp"
+#include "ops/measure/labels/passes.hpp"
 #include "ops/measure/labels/values.hpp"
 
 namespace voxpace::labels_detail {
@@ -187,7 +187,7 @@ Statistics statistics_on_cpu(Job& job, PreparedLabels& labels, const Layout& lay
   Axes axes = mask.positions ? layout.pixels.collapsed() : layout.pixels_without_positions();
   if (mask.coordinates || mask.moments) axes = layout.pixels;
   const Scanlines scanlines(axes, block_pixels);
-  Statistics statistics(layout, mask);
+  Statistics statistics(labels.count(), layout.planes, rank, mask);
 
   const auto reduce = [&](i64 task) {
     return BlockReducer(layout, mask, scanlines, task % layout.planes).of(task / layout.planes);

@@ -1,5 +1,5 @@
 #include "ops/measure/labels/cpu/blocks.hpp"
-#include "ops/measure/labels/statistics/statistics.hpp"
+#include "ops/measure/labels/passes.hpp"
 #include "ops/measure/labels/values.hpp"
 
 namespace voxpace::labels_detail {

@@ -85,16 +85,4 @@ gpu::Kernel Accumulator::kernel(const gpu::KernelSource& source, const char* nam
   return {source, name, group_size, {{"DIGIT_BITS", digit_bits_}}};
 }
 
-gpu::Kernel with_types_of(const Layout& layout, const gpu::Kernel& kernel) {
-  const DType dtype = layout.values.dtype();
-  return layout.labels.with_key_type(kernel)
-      .define({"T", dtype})
-      .define({"Promoted", promoted_type(dtype)})
-      .define({"PROMOTED_BITS", 8 * size_of(promoted_type(dtype))})
-      .define({"IS_SCALED", layout.is_scaled})
-      .define({"IS_BOOLEAN", dtype == DType::boolean})
-      .define({"IS_FLOAT", is_float(dtype)})
-      .define({"IS_SIGNED", is_signed_integer(promoted_type(dtype))});
-}
-
 }  // namespace voxpace::labels_detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ops/measure/labels/layout.hpp"
 #include "ops/measure/labels/statistics/statistics.hpp"
 
 namespace voxpace::labels_detail {
@@ -27,13 +28,5 @@ class Accumulator {
   AccumulatorFormat format_;
   i32 digit_bits_;
 };
-
-/// Defines what id_table.cl and values.cl need.
-gpu::Kernel with_types_of(const Layout& layout, const gpu::Kernel& kernel);
-
-/// Adds the pixels to the zeroed `words` of an accumulator that has counts. Returns the axis of the labels
-/// that each axis of the accumulator is.
-Dims accumulate_stats(Job& job, const Layout& layout, const ColumnMask& mask, const Accumulator& accumulator,
-                      const View& words, double share);
 
 }  // namespace voxpace::labels_detail

@@ -13,10 +13,11 @@ using namespace labels_detail;
 
 namespace {
 
-#include "primitives/id_table.h"
+#include "ops/measure/labels/gpu/kernels/find_ids.h"
 
+// The table is read back whole, so it starts small, and the search starts again whenever it fills up.
+constexpr i32 first_table_bits = 13;
 constexpr i32 table_growth_bits = 4;
-constexpr i32 most_table_bits = 31;
 // Noise sends every pixel to a table that may be larger than the cache.
 constexpr double worst_case_cost = 32;
 
@@ -38,59 +39,22 @@ Array in_one_block(Job& job, const View& keys) {
   return copy;
 }
 
-struct TableContents {
-  std::vector<u64> keys;
-  std::vector<u32> slots;
-  bool is_full;
-};
-
-template <class Entry>
-TableContents contents_of(const View& table) {
-  const Entry* const entries = table.data<Entry>();
-  const auto capacity = static_cast<u32>(table.size() - ID_TABLE_TRAILER);
-  const auto has_spare = static_cast<std::size_t>(entries[capacity + ID_TABLE_SPARE]);
-  const auto count =
-      static_cast<std::size_t>(capacity - std::count(entries, entries + capacity, Entry{0})) + has_spare;
-  // The spare key is -1, so it goes first. Its values stay unless they are overwritten.
-  TableContents contents{.keys = std::vector<u64>(count, ~Entry{0}),
-                         .slots = std::vector<u32>(count, capacity + ID_TABLE_SPARE),
-                         .is_full = entries[capacity + ID_TABLE_FULL] != 0};
-  for (std::size_t slot = 0, next = has_spare; next < count; ++slot) {
-    contents.keys[next] = entries[slot] - 1;
-    contents.slots[next] = static_cast<u32>(slot);
-    next += entries[slot] != 0 ? 1 : 0;
-  }
-  return contents;
-}
-
 }  // namespace
 
-gpu::Kernel PreparedLabels::with_key_type(gpu::Kernel kernel) const {
-  const i64 bytes = size_of(keys_.dtype());
-  kernel.define({"Key", visit_size(bytes, []<class Key>(Key) { return dtype_of<Key>; })});
-  kernel.define({"KEY_BITS", 8 * bytes});
-  return kernel;
-}
-
-void PreparedLabels::open_table(Job& job, i32 bits) {
-  const bool is_wide = size_of(keys_.dtype()) == 8;
-  if (is_wide) job.require_int64_atomics("finding 64-bit labels");
-  const Dims shape{(i64{1} << bits) + ID_TABLE_TRAILER};
-  device_table_ = {.entries = job.allocate_zeros(is_wide ? DType::uint64 : DType::uint32, shape),
-                   .bits = bits};
+void PreparedLabels::open_table(Job& job) {
+  const i32 bits = std::clamp(device_table_.bits + table_growth_bits, first_table_bits, IdTable::most_bits);
+  device_table_ = IdTable::empty(job, keys_.dtype(), bits);
 }
 
 bool PreparedLabels::read_table(Job& job) {
-  const Array entries = job.to_host(device_table_.entries);
-  const TableContents found =
-      entries.dtype() == DType::uint64 ? contents_of<u64>(entries) : contents_of<u32>(entries);
+  const IdTable::Contents found = device_table_.download(job);
   check_whole_numbers(keys_.dtype(), found.keys);
-  const bool is_beyond_all_tables = found.is_full && device_table_.bits == most_table_bits;
+  const bool is_beyond_all_tables = found.is_full && device_table_.bits == IdTable::most_bits;
   check_label_count(is_beyond_all_tables ? most_labels + 1 : std::ssize(found.keys));
   if (found.is_full) return false;
 
   const Numbering numbering = number_keys(keys_.dtype(), found.keys, CancelCheck(job.progress()));
-  std::vector<i32> rows(static_cast<std::size_t>(entries.size()), -1);
+  std::vector<i32> rows(static_cast<std::size_t>(device_table_.entries.size()), -1);
   for (std::size_t i = 0; i < found.slots.size(); ++i) rows[found.slots[i]] = numbering.rows[i];
   device_table_.rows = job.upload<i32>(rows);
   ids_ = numbering.ids;
@@ -100,10 +64,11 @@ bool PreparedLabels::read_table(Job& job) {
 
 void PreparedLabels::find_ids_on_gpu(Job& job, double share) {
   const Array block = in_one_block(job, keys_);
-  const gpu::Kernel kernel = with_key_type({kernels::labels_find_ids, "find_ids", IDS_GROUP_SIZE});
+  const gpu::Kernel kernel =
+      with_key_type({kernels::labels_find_ids, "find_ids", IDS_GROUP_SIZE}, keys_.dtype());
   const i64 tiles = ceil_div(block.nbytes(), pack_bytes * IDS_GROUP_SIZE * IDS_PACKS_PER_ITEM);
   while (!has_ids_) {
-    open_table(job, std::clamp(device_table_.bits + table_growth_bits, first_table_bits, most_table_bits));
+    open_table(job);
     job.launch(kernel,
                {.tiles = tiles,
                 .dearest = worst_case_cost,
@@ -115,8 +80,8 @@ void PreparedLabels::find_ids_on_gpu(Job& job, double share) {
 }
 
 void PreparedLabels::write_rows_on_gpu(Job& job, const View& rows, double share) const {
-  const DeviceTable& table = device_table_;
-  job.launch(with_key_type({kernels::labels_find_ids, "write_rows", IDS_GROUP_SIZE}),
+  const IdTable& table = device_table_;
+  job.launch(with_key_type({kernels::labels_find_ids, "write_rows", IDS_GROUP_SIZE}, keys_.dtype()),
              {.tiles = ceil_div(rows.size(), i64{IDS_GROUP_SIZE} * ROWS_PER_ITEM),
               .dearest = worst_case_cost,
               .order = gpu::Order::shuffled_if_cut,

@@ -9,7 +9,8 @@
 #include "core/shape.hpp"
 #include "kernels/labels_finalize.hpp"
 #include "kernels/labels_stats.hpp"
-#include "ops/measure/labels/gpu/accumulator.hpp"
+#include "ops/measure/labels/gpu/driver.hpp"
+#include "ops/measure/labels/passes.hpp"
 
 namespace voxpace::labels_detail {
 namespace {
@@ -118,7 +119,7 @@ Statistics finalize(Job& job, const Layout& layout, const ColumnMask& mask, cons
   u32 packed_axes = 0;
   for (int axis = 0; axis < accumulated.own_axes.size(); ++axis)
     packed_axes |= static_cast<u32>(accumulated.own_axes[axis]) << 4 * axis;
-  Statistics statistics(layout, mask);
+  Statistics statistics(layout.labels.count(), layout.planes, layout.keys.rank(), mask);
   const std::array targets{bytes_of(statistics.cells), bytes_of(statistics.positions),
                            bytes_of(statistics.coordinates), bytes_of(statistics.moments)};
   std::array<Array, targets.size()> results;
@@ -154,7 +155,7 @@ Dims accumulate_stats(Job& job, const Layout& layout, const ColumnMask& mask, co
           .define({"WANTS_POSITIONS", mask.positions})
           .define({"WANTS_COORDINATES", mask.coordinates})
           .define({"WANTS_MOMENTS", mask.moments});
-  const PreparedLabels::DeviceTable& table = layout.labels.device_table();
+  const IdTable& table = layout.labels.device_table();
   job.launch(kernel,
              {.tiles = tiles,
               .tile_cost = static_cast<double>(geometry.subtiles),

@@ -3,7 +3,8 @@
 
 #include "kernels/labels_finalize.hpp"
 #include "kernels/labels_sums.hpp"
-#include "ops/measure/labels/gpu/accumulator.hpp"
+#include "ops/measure/labels/gpu/driver.hpp"
+#include "ops/measure/labels/passes.hpp"
 #include "ops/measure/labels/values.hpp"
 
 namespace voxpace::labels_detail {
@@ -65,7 +66,7 @@ void accumulate_sums(Job& job, const Layout& layout, const ColumnMask& mask, Nan
           .define({"IS_INTERLEAVED", layout.is_interleaved()})
           .define({"WANTS_SUM", mask.sum})
           .define({"OMITS_NAN", is_float(layout.values.dtype()) && nan == NanPolicy::omit});
-  const PreparedLabels::DeviceTable& table = layout.labels.device_table();
+  const IdTable& table = layout.labels.device_table();
   job.launch(kernel,
              {.tiles = plane_tiles * geometry.x_tiles * geometry.y_tiles * slices.count(),
               .tile_cost = static_cast<double>(steps),

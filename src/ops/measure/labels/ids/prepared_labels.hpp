@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/measure/labels/ids/key_map.hpp"
+#include "primitives/id_table.hpp"
 #include "runtime/job.hpp"
 #include "voxpace/labels.hpp"
 
@@ -32,13 +33,8 @@ class PreparedLabels {
   /// On the CPU, the row of a key that is present.
   i32 row_of(u64 key) const { return keys_are_rows_ ? static_cast<i32>(key) : host_table_.at(key); }
 
-  /// The hash table of id_table.cl. With 0 bits, keys are rows.
-  struct DeviceTable {
-    Array entries;
-    Array rows;
-    i32 bits = 0;
-  };
-  const DeviceTable& device_table() const { return device_table_; }
+  /// The same for kernels.
+  const IdTable& device_table() const { return device_table_; }
 
   // For a kernel that fills the table as it goes, which saves a read of the labels.
 
@@ -48,20 +44,13 @@ class PreparedLabels {
   bool has_ids() const { return has_ids_; }
   /// Does nothing if they are known.
   void find_ids(Job& job, double share);
-  /// Makes device_table() an empty one, for up to some thousands of labels.
-  void open_table(Job& job) { open_table(job, first_table_bits); }
+  /// Makes device_table() an empty one: first for some thousands of labels, and larger with each call.
+  void open_table(Job& job);
   /// Takes the ids from the table, unless it filled up. A vacant slot gets the row -1.
   /// Returns whether each row has exactly one slot.
   bool read_table(Job& job);
 
-  /// Defines what id_table.cl needs.
-  gpu::Kernel with_key_type(gpu::Kernel kernel) const;
-
  private:
-  // The table is read back whole, so it starts small, and the search starts again whenever it fills up.
-  static constexpr i32 first_table_bits = 13;
-
-  void open_table(Job& job, i32 bits);
   void find_ids_on_cpu(Job& job, double share);
   void find_ids_on_gpu(Job& job, double share);
   void write_rows_on_cpu(Job& job, const View& rows, double share) const;
@@ -72,7 +61,7 @@ class PreparedLabels {
   bool keys_are_rows_;
   bool has_ids_ = keys_are_rows_;
   labels_detail::KeyMap host_table_;
-  DeviceTable device_table_;
+  IdTable device_table_;
 };
 
 }  // namespace voxpace

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/shape.hpp"
+#include "ops/measure/labels/ids/ids.hpp"
+#include "ops/measure/labels/layout.hpp"
 #include "ops/measure/labels/query.hpp"
 
 namespace voxpace::labels_detail {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ops/measure/labels/passes.hpp"
 #include "ops/measure/labels/values.hpp"
 
 namespace voxpace::labels_detail {

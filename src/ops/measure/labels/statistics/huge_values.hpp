@@ -4,6 +4,7 @@
 // squares might overflow. The shifted sums of such a cell are those of its values times huge_scale, which
 // takes a second read.
 
+#include "ops/measure/labels/layout.hpp"
 #include "ops/measure/labels/statistics/statistics.hpp"
 
 namespace voxpace::labels_detail {

@@ -1,0 +1,3 @@
+// Shared by host code and kernels.
+
+enum { IDS_GROUP_SIZE = 256, IDS_PACKS_PER_ITEM = 4, ROWS_PER_ITEM = 8 };
