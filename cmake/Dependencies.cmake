@@ -18,6 +18,9 @@ FetchContent_Declare(TBB GIT_REPOSITORY https://github.com/uxlfoundation/oneTBB 
                      FIND_PACKAGE_ARGS CONFIG)
 FetchContent_Declare(zstd GIT_REPOSITORY https://github.com/facebook/zstd GIT_TAG v1.5.6 GIT_SHALLOW ON SYSTEM
                      SOURCE_SUBDIR build/cmake FIND_PACKAGE_ARGS CONFIG)
+# src makes this one available, to itself alone: nanobind would take the system's for its own, which is newer.
+FetchContent_Declare(tsl-robin-map GIT_REPOSITORY https://github.com/Tessil/robin-map GIT_TAG v1.4.0 GIT_SHALLOW ON SYSTEM
+                     FIND_PACKAGE_ARGS CONFIG)
 FetchContent_MakeAvailable(fmt hwy TBB zstd)
 if(NOT TARGET hwy::hwy)
   add_library(hwy::hwy ALIAS hwy)

@@ -3,7 +3,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(
-  g++ cmake ninja-build libhwy-dev libtbb-dev libfmt-dev libzstd-dev
+  g++ cmake ninja-build libhwy-dev libtbb-dev libfmt-dev libzstd-dev robin-map-dev
   libpng-dev zlib1g-dev libjpeg-dev libtiff-dev libpugixml-dev libnifti2-dev libteem-dev
   libcli11-dev nlohmann-json3-dev libgtest-dev
 )

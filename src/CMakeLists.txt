@@ -5,6 +5,8 @@ target_include_directories(voxpace PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DI
                                           "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 target_link_libraries(voxpace PRIVATE $<BUILD_INTERFACE:voxpace_internal> fmt::fmt hwy::hwy TBB::tbb Threads::Threads
                                       ${voxpace_zstd} ${CMAKE_DL_LIBS})
+FetchContent_MakeAvailable(tsl-robin-map)
+target_link_libraries(voxpace PUBLIC $<BUILD_INTERFACE:tsl::robin_map>)
 
 # Each Highway target compiles the CPU kernels once more. Keep AVX-512 and AVX2 (or NEON) and the baseline.
 target_compile_definitions(voxpace PRIVATE
