@@ -1,2 +1,2 @@
-voxpace_embed_kernels(diff_index tiles.h index.cl)
-voxpace_embed_kernels(diff_voxels tiles.h voxels.cl compare.cl collect.cl replace.cl)
+voxpace_embed_kernels(diff_index tiles.h gpu/index.cl)
+voxpace_embed_kernels(diff_voxels tiles.h gpu/voxels.cl gpu/compare.cl gpu/collect.cl gpu/replace.cl)

@@ -7,7 +7,7 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "exec/slabs.hpp"
-#include "ops/diff/engine.hpp"
+#include "ops/diff/dispatch.hpp"
 #include "ops/diff/streaming.hpp"
 
 namespace voxpace {

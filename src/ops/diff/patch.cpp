@@ -5,7 +5,7 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "exec/slabs.hpp"
-#include "ops/diff/engine.hpp"
+#include "ops/diff/dispatch.hpp"
 #include "ops/diff/patch_codec.hpp"
 #include "ops/diff/streaming.hpp"
 #include "storage/atomic_file.hpp"

@@ -7,7 +7,7 @@
 
 #include "core/shape.hpp"
 #include "exec/slabs.hpp"
-#include "ops/diff/engine.hpp"
+#include "ops/diff/dispatch.hpp"
 #include "ops/diff/positions.hpp"
 
 namespace voxpace::diff_detail {

@@ -1,7 +1,7 @@
-#include "ops/diff/cpu_masks.hpp"
+#include "ops/diff/cpu/masks.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ops/diff/cpu_masks.cpp"
+#define HWY_TARGET_INCLUDE "ops/diff/cpu/masks.cpp"
 #include <hwy/foreach_target.h>  // before highway.h
 #include <hwy/highway.h>
 

@@ -3,9 +3,9 @@
 #include <cstring>
 #include <utility>
 
-#include "ops/diff/cpu_masks.hpp"
-#include "ops/diff/cpu_rows.hpp"
-#include "ops/diff/engine.hpp"
+#include "ops/diff/cpu/masks.hpp"
+#include "ops/diff/cpu/rows.hpp"
+#include "ops/diff/dispatch.hpp"
 
 namespace voxpace::diff_detail::cpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "ops/diff/engine.hpp"
+#include "ops/diff/dispatch.hpp"
 
 #include <array>
 

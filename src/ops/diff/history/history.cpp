@@ -7,9 +7,9 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "exec/slabs.hpp"
-#include "ops/diff/engine.hpp"
+#include "ops/diff/dispatch.hpp"
+#include "ops/diff/history/timeline.hpp"
 #include "ops/diff/streaming.hpp"
-#include "ops/diff/timeline.hpp"
 #include "storage/atomic_file.hpp"
 #include "storage/crc32.hpp"
 

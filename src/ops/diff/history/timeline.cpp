@@ -1,4 +1,4 @@
-#include "ops/diff/timeline.hpp"
+#include "ops/diff/history/timeline.hpp"
 
 #include <limits>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "ops/diff/cpu_rows.hpp"
+#include "ops/diff/cpu/rows.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -7,7 +7,7 @@
 #include "core/shape.hpp"
 #include "kernels/diff_index.hpp"
 #include "kernels/diff_voxels.hpp"
-#include "ops/diff/engine.hpp"
+#include "ops/diff/dispatch.hpp"
 
 namespace voxpace::diff_detail::device {
 namespace {
