@@ -36,8 +36,8 @@ void sort_by_index(const Changes& found) {
   }
 }
 
-/// The changes between two arrays, counted and ready to be listed in C order. Against the grain of their
-/// memory, arrays are read so slowly that it pays to find a few changes with the grain and sort them.
+/// The changes between two arrays, counted and ready to be listed in C order. Out of their memory order,
+/// arrays are read so slowly that it pays to find a few changes in that order and sort them.
 class Listing {
  public:
   Listing(Job& job, const View& before, const View& after, const Region& region)

@@ -23,25 +23,25 @@ PatchData make_patch(Job& job, const View& before, const View& after, const Regi
   return patch;
 }
 
-PatchData beside(Job& job, const View& array, PatchData patch) {
+PatchData colocated(Job& job, const View& array, PatchData patch) {
   const Array there = is_on_host(array) ? job.to_host(patch.storage) : job.to_device(patch.storage);
   if (there.owner()) patch.storage = there;
   return patch;
 }
 
 i64 count_mismatches(Job& job, const View& array, const PatchData& patch, Side side, double share) {
-  const PatchData placed = beside(job, array, patch);
+  const PatchData placed = colocated(job, array, patch);
   return (is_on_host(array) ? cpu::count_mismatches : device::count_mismatches)(job, array, placed, side,
                                                                                 share);
 }
 
 void write_values(Job& job, const View& array, const PatchData& patch, Side side) {
-  const PatchData placed = beside(job, array, patch);
+  const PatchData placed = colocated(job, array, patch);
   (is_on_host(array) ? cpu::write_values : device::write_values)(job, array, placed, side);
 }
 
 void replace_values(Job& job, const View& working, const View& array, const PatchData& patch, Side side) {
-  const PatchData placed = beside(job, working, patch);
+  const PatchData placed = colocated(job, working, patch);
   const auto write = [&](Side which) {
     write_values(job, working, placed, which);
     job.copy(working, array);
@@ -56,7 +56,7 @@ void replace_values(Job& job, const View& working, const View& array, const Patc
   }
 }
 
-Array workplace(Job& job, const View& array) {
+Array to_patchable(Job& job, const View& array) {
   return is_on_host(array) ? Array(array, nullptr) : job.to_device(array);
 }
 

@@ -21,7 +21,7 @@ class Comparison {
   virtual void record(const PatchData& patch, double share) const = 0;
 
  protected:
-  Totals totals_ = nothing;
+  Totals totals_ = no_tiles;
 };
 
 /// The arrays may be anywhere.
@@ -33,17 +33,17 @@ PatchData make_patch(Job& job, const View& before, const View& after, const Regi
 // These take an array on the host or on the job's device, and a patch with changes anywhere.
 
 /// The patch in the same memory as the array. It is copied only if it must be.
-PatchData beside(Job& job, const View& array, PatchData patch);
+PatchData colocated(Job& job, const View& array, PatchData patch);
 /// The number of the patch's voxels that do not hold that side's value.
 i64 count_mismatches(Job& job, const View& array, const PatchData& patch, Side side, double share);
 /// Writes that side's values. A failure or a cancel may leave some written.
 void write_values(Job& job, const View& array, const PatchData& patch, Side side);
 /// Turns the other side's values into this side's, all or none, and waits for that. `working` is the array
-/// or a copy of it, from workplace().
+/// or a copy of it, from to_patchable().
 void replace_values(Job& job, const View& working, const View& array, const PatchData& patch, Side side);
 
 /// Where to patch an array. One on the host is left there, so that only the patch crosses the bus.
-Array workplace(Job& job, const View& array);
+Array to_patchable(Job& job, const View& array);
 
 /// Launches every kernel once on a few voxels, as some drivers compile only then.
 void warm_up(Job& job, DType dtype);

@@ -20,8 +20,8 @@ void put_side(const Context& context, const View& array, const PatchData& patch,
   Job job(context, {array});
   if (patch.totals.changes > 0) {
     const View part = patch.region.of(array);
-    const Array working = workplace(job, part);
-    const PatchData placed = beside(job, working, patch);
+    const Array working = to_patchable(job, part);
+    const PatchData placed = colocated(job, working, patch);
     const auto count = job.holds(working) ? count_mismatches : stream_mismatches;
     if (const i64 mismatches = count(job, working, placed, opposite(side), 0.5); mismatches > 0) {
       fail("the patch does not fit the array: {} of the {} elements to be replaced do not hold its {} value",

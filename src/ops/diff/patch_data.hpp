@@ -7,7 +7,7 @@ namespace voxpace::diff_detail {
 #include "ops/diff/tiles.h"
 
 /// The totals of no tiles.
-inline constexpr Totals nothing{.fewest_changes = TILE_VOXELS};
+inline constexpr Totals no_tiles{.fewest_changes = TILE_VOXELS};
 
 /// Counts further tiles in.
 Totals& operator+=(Totals& totals, const Totals& more);
@@ -20,7 +20,7 @@ constexpr Side opposite(Side side) { return side == Side::old_values ? Side::new
 struct PatchData {
   DType dtype;
   Region region;
-  Totals totals = nothing;
+  Totals totals = no_tiles;
   /// One block of nbytes(), so that a patch costs one allocation and moves in one transfer.
   Array storage = {};
 

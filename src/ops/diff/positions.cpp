@@ -107,7 +107,7 @@ void TileList::store(const PatchData& patch, const Totals& start) const {
 void TileList::start_patch(PatchData& patch) const {
   patch.totals = totals_;
   patch.storage = Array(DType::uint8, {patch.nbytes()});
-  store(patch, nothing);
+  store(patch, no_tiles);
 }
 
 void TileMarker::mark(i64 start, i64 end) {

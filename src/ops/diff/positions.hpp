@@ -36,7 +36,7 @@ class TileList {
   void start_patch(PatchData& patch) const;
 
  private:
-  Totals totals_ = nothing;
+  Totals totals_ = no_tiles;
   std::vector<DirtyTile> tiles_;
   std::vector<u32> words_;
 };

@@ -44,18 +44,18 @@ void for_each_slab(Job& job, const View& before, const View& after, double share
 }
 
 /// The host patch of a slab that covers the positions from `start` to `end`.
-struct Piece {
+struct SlabPatch {
   i64 start;
   i64 end;
   PatchData patch;
 };
 
-/// Marks those changes of a piece whose positions are from `start` to `end`.
-void mark_changes(const Piece& piece, i64 start, i64 end, TileMarker& marker) {
-  const std::span tiles(piece.patch.dirty_tiles().data<DirtyTile>(),
-                        static_cast<std::size_t>(piece.patch.totals.dirty_tiles));
-  const u32* words = piece.patch.words().data<u32>();
-  const auto origin_of = [&](const DirtyTile& tile) { return piece.start + tile.index * TILE_VOXELS; };
+/// Marks those changes of a slab whose positions are from `start` to `end`.
+void mark_changes(const SlabPatch& slab, i64 start, i64 end, TileMarker& marker) {
+  const std::span tiles(slab.patch.dirty_tiles().data<DirtyTile>(),
+                        static_cast<std::size_t>(slab.patch.totals.dirty_tiles));
+  const u32* words = slab.patch.words().data<u32>();
+  const auto origin_of = [&](const DirtyTile& tile) { return slab.start + tile.index * TILE_VOXELS; };
   TileOffsets buffer;
   for (auto tile = std::ranges::upper_bound(tiles, start - TILE_VOXELS, {}, origin_of);
        tile != tiles.end() && origin_of(*tile) < end; ++tile) {
@@ -68,17 +68,17 @@ void mark_changes(const Piece& piece, i64 start, i64 end, TileMarker& marker) {
   }
 }
 
-/// Gives a patch the positions of all the pieces, and room for its values. Slabs need not end where tiles do,
+/// Gives a patch the positions of all the slabs, and room for its values. Slabs need not end where tiles do,
 /// so each task tiles a stretch of positions afresh.
-void join_positions(Job& job, std::span<const Piece> pieces, PatchData& patch, double share) {
-  std::vector<TileList> lists(static_cast<std::size_t>(ceil_div(pieces.back().end, voxels_per_task)));
+void join_positions(Job& job, std::span<const SlabPatch> slabs, PatchData& patch, double share) {
+  std::vector<TileList> lists(static_cast<std::size_t>(ceil_div(slabs.back().end, voxels_per_task)));
   job.parallel_for(std::ssize(lists), share, [&](i64 task, int) {
     const i64 start = task * voxels_per_task;
     const i64 end = start + voxels_per_task;
     TileMarker marker;
-    for (auto piece = std::ranges::upper_bound(pieces, start, {}, &Piece::end);
-         piece != pieces.end() && piece->start < end; ++piece) {
-      mark_changes(*piece, start, end, marker);
+    for (auto slab = std::ranges::upper_bound(slabs, start, {}, &SlabPatch::end);
+         slab != slabs.end() && slab->start < end; ++slab) {
+      mark_changes(*slab, start, end, marker);
     }
     lists[task] = std::move(marker).finish();
   });
@@ -101,7 +101,7 @@ bool may_stream(const Context& context, const View& before, const View& after) {
 }
 
 PatchData stream_patch(Job& job, const View& before, const View& after, const Region& region, double share) {
-  std::vector<Piece> pieces;
+  std::vector<SlabPatch> slabs;
   for_each_slab(job, region.of(before), region.of(after), share * (1 - share_of_joining),
                 [&](Job& slab_job, const View& was, const View& is, i64 first) {
                   const Region whole{
@@ -109,19 +109,19 @@ PatchData stream_patch(Job& job, const View& before, const View& after, const Re
                   PatchData found = make_patch(slab_job, was, is, whole, 1);
                   if (found.totals.changes == 0) return;
                   found.storage = slab_job.to_host(found.storage);
-                  pieces.push_back({first, first + is.size(), std::move(found)});
+                  slabs.push_back({first, first + is.size(), std::move(found)});
                 });
 
   PatchData patch{after.dtype(), region};
-  if (pieces.empty()) return patch;
-  join_positions(job, pieces, patch, share * share_of_joining);
+  if (slabs.empty()) return patch;
+  join_positions(job, slabs, patch, share * share_of_joining);
   i64 done = 0;
-  for (Piece& piece : pieces) {
-    const i64 end = done + piece.patch.totals.changes;
+  for (SlabPatch& slab : slabs) {
+    const i64 end = done + slab.patch.totals.changes;
     for (const Side side : {Side::old_values, Side::new_values}) {
-      job.copy(piece.patch.typed_values(side), patch.typed_values(side).sliced(0, done, end));
+      job.copy(slab.patch.typed_values(side), patch.typed_values(side).sliced(0, done, end));
     }
-    piece.patch.storage = {};
+    slab.patch.storage = {};
     done = end;
   }
   return patch;

@@ -46,8 +46,8 @@ class HostComparison final : public Comparison {
     job.parallel_for(std::ssize(parts_), share, [&](i64 task, int) {
       compare_tiles(task * tiles_per_task, std::min(tiles, (task + 1) * tiles_per_task), parts_[task].list);
     });
-    std::erase_if(parts_, [](const Part& part) { return part.list.totals().changes == 0; });
-    for (Part& part : parts_) {
+    std::erase_if(parts_, [](const TaskTiles& part) { return part.list.totals().changes == 0; });
+    for (TaskTiles& part : parts_) {
       part.start = totals_;
       totals_ += part.list.totals();
     }
@@ -75,7 +75,7 @@ class HostComparison final : public Comparison {
 
  private:
   /// What one task found, and the totals of those before it.
-  struct Part {
+  struct TaskTiles {
     TileList list;
     Totals start;
   };
@@ -86,15 +86,15 @@ class HostComparison final : public Comparison {
     Mask mask{};
     for (i64 tile = first; tile < end; ++tile) {
       const i64 origin = tile * TILE_VOXELS;
-      if (is_plainly_clean(origin)) continue;
+      if (has_equal_rows(origin)) continue;
       find_mask(whole_tile(old_rows_, origin, old_buffer), whole_tile(new_rows_, origin, new_buffer),
                 voxel_bytes_, mask);
       list.add(tile, mask);
     }
   }
 
-  /// Most tiles are clean, which rows show where they lie.
-  bool is_plainly_clean(i64 origin) const {
+  /// Most tiles are clean, and rows that are dense show that without a copy.
+  bool has_equal_rows(i64 origin) const {
     const i64 end = std::min<i64>(origin + TILE_VOXELS, after_.size());
     for (i64 position = origin; position < end;) {
       const auto was = old_rows_.run_from(position);
@@ -119,7 +119,8 @@ class HostComparison final : public Comparison {
   }
 
   /// Gathers a part's values, and shows each of its tiles to `visit`.
-  void collect(const Part& part, const View& old_values, const View& new_values, TileVisitor visit) const {
+  void collect(const TaskTiles& part, const View& old_values, const View& new_values,
+               TileVisitor visit) const {
     for_each_tile(part.list.tiles(), part.list.totals().dirty_tiles, part.list.words(),
                   [&](i64 origin, std::span<const u16> offsets, i64 first_change) {
                     const i64 change = part.start.changes + first_change;
@@ -135,7 +136,7 @@ class HostComparison final : public Comparison {
   Rows old_rows_;
   Rows new_rows_;
   i64 voxel_bytes_;
-  std::vector<Part> parts_;
+  std::vector<TaskTiles> parts_;
 };
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int group_size = MASK_WORDS;
 // How many times longer a tile takes if all its voxels changed than if one did.
-constexpr double dearest_fill = 32;
+constexpr double costliest_fill = 32;
 
 /// How a kernel walks two arrays and their flat indices; see voxels.cl.
 class Walk {
@@ -47,28 +47,28 @@ class Walk {
   }
 
   gpu::Pass over_all_tiles(i64 tiles, double share) const {
-    return {.tiles = tiles, .dearest = dearest_layout(), .share = share};
+    return {.tiles = tiles, .dearest = costliest_layout(), .share = share};
   }
 
   gpu::Pass over_dirty_tiles(const Totals& totals, double share) const {
     const double cheapest =
-        1 + (dearest_fill - 1) * static_cast<double>(totals.fewest_changes) / +TILE_VOXELS;
+        1 + (costliest_fill - 1) * static_cast<double>(totals.fewest_changes) / +TILE_VOXELS;
     return {.tiles = totals.dirty_tiles,
             .tile_cost = cheapest,
-            .dearest = dearest_fill / cheapest * dearest_layout(),
+            .dearest = costliest_fill / cheapest * costliest_layout(),
             .share = share};
   }
 
  private:
   /// All strided layouts share a rate. Short rows and long steps use less of each sector that they read.
-  double dearest_layout() const {
-    constexpr i64 dearest_long_rows = 4;
+  double costliest_layout() const {
+    constexpr i64 costliest_long_rows = 4;
     constexpr i64 sector_bytes = 32;
     if (is_dense_) return 1;
     const Axis& row = axes_[axes_.size() - 1];
     const i64 step = std::max(std::abs(row.stride[0]), std::abs(row.stride[1])) / voxel_bytes_;
     const i64 waste = std::clamp<i64>(std::max(step, sector_bytes / row.extent), 1, sector_bytes);
-    return static_cast<double>(dearest_long_rows * waste);
+    return static_cast<double>(costliest_long_rows * waste);
   }
 
   i64 voxel_bytes_;
@@ -122,9 +122,9 @@ class DeviceComparison final : public Comparison {
  private:
   void index_tiles(const View& dirty) const {
     // A section may have no dirty tile or nothing else, and the last must add up all the others.
-    const double dearest = 4 + static_cast<double>(sections_) / +SECTION_TILES;
+    const double cost_spread = 4 + static_cast<double>(sections_) / +SECTION_TILES;
     job_.launch({kernels::diff_index, "diff_index_tiles", group_size},
-                {.tiles = sections_, .dearest = dearest}, counts_, sums_, dirty, tiles_);
+                {.tiles = sections_, .dearest = cost_spread}, counts_, sums_, dirty, tiles_);
   }
 
   Job& job_;

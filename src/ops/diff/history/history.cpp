@@ -21,7 +21,7 @@ using namespace diff_detail;
 enum class Place : u8 { device, host };
 
 /// A dense copy whose axes lie in memory as the volume's do.
-Array shadow_of(Job& job, const View& volume, Place place, double share) {
+Array snapshot_of(Job& job, const View& volume, Place place, double share) {
   const Dims order = walk_order(volume, volume);
   const View source = volume.transposed(order);
   const Array copy = place == Place::host ? Array(volume.dtype(), source.shape())
@@ -46,16 +46,16 @@ u32 checksum_of(Job& job, const View& array, u32 earlier = 0) {
 
 }  // namespace
 
-/// The shadow is the volume as of the last commit, undo or redo. Each write to it goes with a change to the
+/// The snapshot is the volume as of the last commit, undo or redo. Each write to it goes with a change to the
 /// timeline. Nothing between the two can be cancelled, and if something fails there, the next call takes the
-/// write back. When the device has no room for a host volume's work, the shadow moves to the host for good.
+/// write back. When the device has no room for a host volume's work, the snapshot moves to the host for good.
 class History::State {
  public:
   State(Context context, Array volume, Timeline timeline)
       : context_(std::move(context)), volume_(std::move(volume)), timeline_(std::move(timeline)) {
     check_output("volume", volume_, volume_.dtype(), volume_.shape());
-    run_where_there_is_room([&](Job& job, Place place) {
-      shadow_ = shadow_of(job, volume_, place, 0.5);
+    run_resident_or_streamed([&](Job& job, Place place) {
+      snapshot_ = snapshot_of(job, volume_, place, 0.5);
       warm_up(job, volume_.dtype());
     });
   }
@@ -73,7 +73,7 @@ class History::State {
     return count;
   }
 
-  bool travel(Side towards, const UndoOptions& options) {
+  bool step(Side towards, const UndoOptions& options) {
     if (options.box && !options.scan) fail("a box says where to scan, so it cannot go with scan=false");
     bool has_moved = false;
     run([&](Job& job) {
@@ -104,7 +104,7 @@ class History::State {
     Side side;
   };
 
-  void run_where_there_is_room(FunctionRef<void(Job&, Place)> work) {
+  void run_resident_or_streamed(FunctionRef<void(Job&, Place)> work) {
     const auto working_in = [&](Place place) {
       return [&, place](const Context& attempt) {
         Job job(attempt, {volume_});
@@ -123,11 +123,11 @@ class History::State {
     if (is_running_) fail("a history cannot be changed from the progress callback of one of its own calls");
     is_running_ = true;
     const std::unique_ptr<bool, void (*)(bool*)> reset(&is_running_, [](bool* flag) { *flag = false; });
-    run_where_there_is_room([&](Job& job, Place place) {
-      if (place == Place::host && shadow_.memory() != Memory::host)
-        shadow_ = shadow_of(job, shadow_, place, 0);
+    run_resident_or_streamed([&](Job& job, Place place) {
+      if (place == Place::host && snapshot_.memory() != Memory::host)
+        snapshot_ = snapshot_of(job, snapshot_, place, 0);
       if (repair_) {
-        write_values(job, repair_->patch.region.of(shadow_), repair_->patch, repair_->side);
+        write_values(job, repair_->patch.region.of(snapshot_), repair_->patch, repair_->side);
         job.wait();
         repair_.reset();
       }
@@ -136,18 +136,18 @@ class History::State {
   }
 
   /// Starts a write that stands only once the caller has changed the timeline and reset `repair_`.
-  void write_shadow(Job& job, const PatchData& patch, Side side) {
+  void write_snapshot(Job& job, const PatchData& patch, Side side) {
     job.commit_to_finish();
     repair_ = {patch, opposite(side)};
-    write_values(job, patch.region.of(shadow_), patch, side);
+    write_values(job, patch.region.of(snapshot_), patch, side);
   }
 
   i64 commit(Job& job, const std::string& name, const std::optional<Box>& box) {
-    const auto make = job.holds(shadow_) ? make_patch : stream_patch;
-    Timeline::Entry entry{name, make(job, shadow_, volume_, checked_region(shadow_, volume_, box), 0.6)};
+    const auto make = job.holds(snapshot_) ? make_patch : stream_patch;
+    Timeline::Entry entry{name, make(job, snapshot_, volume_, checked_region(snapshot_, volume_, box), 0.6)};
     const i64 count = entry.patch.totals.changes;
     if (count == 0) return 0;
-    write_shadow(job, entry.patch, Side::new_values);
+    write_snapshot(job, entry.patch, Side::new_values);
     job.wait();  // for its errors, and as the steps that go may be in use until then
     timeline_.add(std::move(entry));
     repair_.reset();
@@ -156,17 +156,18 @@ class History::State {
 
   bool would_overwrite_edits(Job& job, Side towards) const {
     const PatchData* patch = timeline_.next(towards);
-    return patch != nullptr && count_mismatches(job, workplace(job, patch->region.of(volume_)), *patch,
+    return patch != nullptr && count_mismatches(job, to_patchable(job, patch->region.of(volume_)), *patch,
                                                 opposite(towards), 0.2) > 0;
   }
 
   void take_step(Job& job, const PatchData& patch, Side towards) {
     // The copies, which can run out of memory or be cancelled, come before the first write.
     const View part = patch.region.of(volume_);
-    const Array working = workplace(job, part);
-    const PatchData for_shadow = beside(job, shadow_, patch);
-    const PatchData for_volume = beside(job, working, working.memory() == Memory::host ? patch : for_shadow);
-    write_shadow(job, for_shadow, towards);
+    const Array working = to_patchable(job, part);
+    const PatchData for_snapshot = colocated(job, snapshot_, patch);
+    const PatchData for_volume =
+        colocated(job, working, working.memory() == Memory::host ? patch : for_snapshot);
+    write_snapshot(job, for_snapshot, towards);
     if (!job.holds(working)) job.wait();  // a device that fails now must not cost the host its volume
     replace_values(job, working, part, for_volume, towards);
     timeline_.advance(towards);
@@ -175,9 +176,9 @@ class History::State {
 
   Context context_;
   Array volume_;
-  Array shadow_;
+  Array snapshot_;
   Timeline timeline_;
-  /// What makes the shadow agree with the timeline, if a failure came between the two.
+  /// What makes the snapshot agree with the timeline, if a failure came between the two.
   std::optional<Write> repair_;
   mutable std::recursive_mutex mutex_;
   bool is_running_ = false;
@@ -198,9 +199,9 @@ i64 History::commit(const std::string& name, const DiffOptions& options) {
   return state_->commit(name, options.box);
 }
 
-bool History::undo(const UndoOptions& options) { return state_->travel(Side::old_values, options); }
+bool History::undo(const UndoOptions& options) { return state_->step(Side::old_values, options); }
 
-bool History::redo(const UndoOptions& options) { return state_->travel(Side::new_values, options); }
+bool History::redo(const UndoOptions& options) { return state_->step(Side::new_values, options); }
 
 std::vector<Step> History::steps() const {
   return state_->read([](const Timeline& timeline) {
