@@ -36,6 +36,25 @@ void scatter(const View& volume) {
   });
 }
 
+void redraw(const View& volume) {
+  for_ranges(volume.size(), [voxels = volume.data<u8>()](i64 begin, i64 end) {
+    for (i64 i = begin; i < end; ++i) voxels[i] = static_cast<u8>(random_bits(static_cast<u64>(i), 2));
+  });
+}
+
+/// Changes each cube of 24³ voxels in a way of its own.
+void relabel(const View& volume) {
+  for_ranges(volume.size(), [voxels = volume.data<u8>(), shape = volume.shape()](i64 begin, i64 end) {
+    constexpr i64 side = 24;
+    for (i64 i = begin; i < end; ++i) {
+      const i64 row = i / shape[2];
+      const i64 cube =
+          (row / shape[1] / side * shape[1] + row % shape[1] / side) * shape[2] + i % shape[2] / side;
+      voxels[i] ^= static_cast<u8>(random_bits(static_cast<u64>(cube), 3));
+    }
+  });
+}
+
 /// A host volume before and after an edit.
 struct Pair {
   Pair(const Dims& shape, Edit edit)
@@ -111,7 +130,7 @@ auto commit_and_undo(Edit edit) {
       return history->steps().at(0).count == pair.count() &&
              std::equal(now.data(), now.data() + now.nbytes(), pair.before.data());
     };
-    // Both calls read the volume and its shadow, and each value of the step is written and read again.
+    // Both calls read the volume and its snapshot, and each value of the step is written and read again.
     return Trial{.bytes = 4 * volume.nbytes() + 4 * pair.count(),
                  .run =
                      [=] {
@@ -129,10 +148,14 @@ const Registration cases{
     {"changes/every-voxel", Hardware::gpu, 1.5, 0, list_changes({1024, 1024, 1024}, scatter<1>)},
     {"history/stroke", Hardware::gpu, 0, 0.3, commit_and_undo(stroke)},
     {"history/every-voxel", Hardware::gpu, 0, 5, commit_and_undo(scatter<1>)},
+    {"history/noise", Hardware::gpu, 0, 5, commit_and_undo(redraw)},
+    {"history/relabel", Hardware::gpu, 0, 0, commit_and_undo(relabel)},
     {"changes/stroke", Hardware::cpu, 1.2, 0, list_changes({256, 1024, 1024}, stroke)},
     {"changes/scattered", Hardware::cpu, 0, 0, list_changes({256, 1024, 1024}, scatter<100>)},
     {"history/stroke", Hardware::cpu, 0, 5, commit_and_undo(stroke)},
     {"history/every-voxel", Hardware::cpu, 0, 0, commit_and_undo(scatter<1>)},
+    {"history/noise", Hardware::cpu, 0, 0, commit_and_undo(redraw)},
+    {"history/relabel", Hardware::cpu, 0, 0, commit_and_undo(relabel)},
 };
 
 }  // namespace

@@ -52,7 +52,10 @@ void edit(std::uint8_t* voxels) {
   history.commit("second ball", {.box = box});  // reads only the box
   show("painted");
 
-  history.undo();
+  if (const vp::TakenStep step = history.undo()) {
+    std::printf("slices %lld to %lld need redrawing\n", static_cast<long long>(step.box.start[0]),
+                static_cast<long long>(step.box.stop[0] - 1));
+  }
   show("one undo");
   history.undo({.scan = false});  // we know that nothing is uncommitted
   show("two undos");

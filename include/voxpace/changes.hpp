@@ -31,7 +31,8 @@ using Changes = BasicChanges<Array>;
 using ChangesView = BasicChanges<View>;
 
 /// The elements whose bits differ between two arrays of one shape and type: an untouched NaN is no change,
-/// and +0 to -0 is one. The results are where `after` is.
+/// and +0 to -0 is one. Bools differ only as true and false, and true is listed as 1. The results are where
+/// `after` is.
 Changes changes(const Context& context, const View& before, const View& after,
                 const DiffOptions& options = {});
 

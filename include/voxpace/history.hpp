@@ -30,11 +30,21 @@ struct Step {
   std::string name;
   /// The number of voxels that it changes.
   std::int64_t count = 0;
+  /// The memory that it takes.
   std::int64_t nbytes = 0;
+  /// The bounding box of those voxels, which is what to redraw.
+  Box box = {};
 };
 
-/// Undo and redo for a volume that the caller edits in place. It holds one copy of the volume and a patch for
-/// each step, on the device that does its work. Calls from several threads take turns.
+/// The step that an undo or a redo took. It is false if there was none.
+struct TakenStep : Step {
+  bool is_taken = false;
+
+  operator bool() const { return is_taken; }
+};
+
+/// Undo and redo for a volume that the caller edits in place. It holds one copy of the volume and the changes
+/// of each step. Calls from several threads take turns.
 ///
 ///     History history(context, volume);
 ///     paint(volume);
@@ -53,10 +63,10 @@ class History {
   /// number of voxels changed. If that is 0, it does nothing. Edits outside the box wait for a later commit.
   std::int64_t commit(const std::string& name = "", const DiffOptions& options = {});
 
-  /// Commits any edits, then takes back the latest step. Returns false if there is none.
-  bool undo(const UndoOptions& options = {});
-  /// Commits any edits, then repeats the step that was undone last. Returns false if there is none.
-  bool redo(const UndoOptions& options = {});
+  /// Commits any edits, then takes back the latest step.
+  TakenStep undo(const UndoOptions& options = {});
+  /// Commits any edits, then repeats the step that was undone last.
+  TakenStep redo(const UndoOptions& options = {});
 
   /// Oldest first, including those that have been undone.
   std::vector<Step> steps() const;

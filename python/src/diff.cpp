@@ -54,9 +54,10 @@ void bind_patch(nb::module_& module) {
       .def_static("from_bytes", patch_from_bytes);
 }
 
-template <bool (History::*Travel)(const UndoOptions&)>
-bool travel(History& history, const Corners& box, bool scan) {
-  return (history.*Travel)({box_from(box), scan});
+template <TakenStep (History::*Take)(const UndoOptions&)>
+std::optional<Step> take_step(History& history, const Corners& box, bool scan) {
+  const TakenStep step = (history.*Take)({box_from(box), scan});
+  return step ? std::optional<Step>(step) : std::nullopt;
 }
 
 // Even the reads let go of the GIL: they wait for a running call, whose progress callback may need it.
@@ -64,7 +65,9 @@ void bind_history(nb::module_& module) {
   nb::class_<Step>(module, "Step")
       .def_prop_ro("name", [](const Step& step) { return nb::bytes(step.name.data(), step.name.size()); })
       .def_ro("count", &Step::count)
-      .def_ro("nbytes", &Step::nbytes);
+      .def_ro("nbytes", &Step::nbytes)
+      .def_prop_ro("start", [](const Step& step) { return step.box.start; })
+      .def_prop_ro("stop", [](const Step& step) { return step.box.stop; });
   nb::class_<History>(module, "History")
       .def_static(
           "start",
@@ -82,8 +85,8 @@ void bind_history(nb::module_& module) {
             return history.commit(text, {box_from(box)});
           },
           nb::arg(), nb::arg().none())
-      .def("undo", travel<&History::undo>, nb::arg().none(), nb::arg(), WithoutGil())
-      .def("redo", travel<&History::redo>, nb::arg().none(), nb::arg(), WithoutGil())
+      .def("undo", take_step<&History::undo>, nb::arg().none(), nb::arg(), WithoutGil())
+      .def("redo", take_step<&History::redo>, nb::arg().none(), nb::arg(), WithoutGil())
       .def("steps", &History::steps, WithoutGil())
       .def("position", &History::position, WithoutGil())
       .def("nbytes", &History::nbytes, WithoutGil())

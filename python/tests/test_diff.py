@@ -29,7 +29,10 @@ def edits(draw):
     steps = (*(slice(None, None, draw(st.sampled_from([1, -1, 2]))) for _ in shape), ...)
     before, after = (a.transpose(order)[steps] for a in (before, after))
     end = st.none() | st.integers(-10, 10)
-    box = st.lists(st.builds(slice, end, end), max_size=len(shape)).map(tuple)
+    indices = [
+        st.builds(slice, end, end) | (st.integers(-n, n - 1) if n else st.nothing()) for n in after.shape
+    ]
+    box = st.integers(0, len(shape)).flatmap(lambda axes: st.tuples(*indices[:axes]))
     return before, after, draw(st.none() | box)
 
 
@@ -62,10 +65,28 @@ def test_a_pickled_patch_applies_and_reverts(device, edit):
     assert_array_equal(bits(a), bits(before))
 
 
-def test_an_ellipsis_in_a_box_is_numpys():
-    zeros = np.zeros((2, 3, 4))
-    box = np.s_[1:, ..., 2:3]
-    assert_array_equal(vp.changes(zeros, zeros + 1, box=box)[0], np.arange(24).reshape(2, 3, 4)[box].ravel())
+@pytest.mark.parametrize(
+    "box",
+    [
+        np.s_[1:, ..., 2:3],
+        np.s_[1, 0:2, 1:3],
+        np.s_[..., -1],
+        np.s_[np.int64(1), 2, 3],
+        0,
+        ...,
+        (),
+        np.s_[1:],
+    ],
+)
+def test_a_box_selects_what_numpy_does(box):
+    volume = np.zeros((2, 3, 4))
+    selected = np.arange(24).reshape(2, 3, 4)[box].ravel()
+    assert_array_equal(vp.changes(volume, volume + 1, box=box)[0], selected)
+    history = vp.History(volume)
+    volume += 1
+    assert history.commit(box=box) == selected.size
+    assert history.undo(box=box)
+    assert_array_equal(np.flatnonzero(volume == 0), selected)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +94,11 @@ def test_an_ellipsis_in_a_box_is_numpys():
     [
         (np.zeros(3), None, ValueError, r"\(2, 2\).*\(3\)"),
         (np.zeros((2, 2), int), None, TypeError, "float64.*int64"),
-        (np.zeros((2, 2)), (0, 1), TypeError, "box.*slices"),
+        (np.zeros((2, 2)), [0, 1], TypeError, "box.*slices"),
+        (np.zeros((2, 2)), (True, 0), TypeError, "box.*integers"),
+        (np.zeros((2, 2)), (None, 0), TypeError, "box.*integers"),
+        (np.zeros((2, 2)), np.array([0, 1]), TypeError, "box"),
+        (np.zeros((2, 2)), (0, -3), ValueError, "box.*index -3.*axis of 2"),
         (np.zeros((2, 2)), np.s_[..., ...], TypeError, "box.*slices"),
         (np.zeros((2, 2)), np.s_[:, :, :], ValueError, "box has 3"),
         (np.zeros((2, 2)), np.s_[::2], ValueError, "box.*steps"),
@@ -119,6 +144,47 @@ def test_a_history_follows_snapshots_through_a_file(device, tmp_path):
     assert not history.undo()
     with pytest.raises(ValueError, match="does not hold the voxels"):
         vp.History.load(tmp_path / "steps.vxh", volume)
+
+
+def test_undo_and_redo_return_the_step_to_redraw(device):
+    volume = np.zeros((8, 30, 40), np.uint8, order="F")
+    history = vp.History(volume, device=device)
+    assert history.undo() is False
+    volume[5, 10:20, 12:19] = 3
+    history.commit("brush", np.s_[5, 2:, 2:])
+    step = history.undo()
+    assert (step.name, step.count, step.box) == ("brush", 70, np.s_[5:6, 10:20, 12:19])
+    assert {step} == {history.redo()} == set(history.steps)
+    assert history.redo() is False
+
+
+def test_bools_differ_only_as_true_and_false(device):
+    volume = np.array([255, 255, 0, 7], np.uint8).view(bool)
+    after = np.array([True, False, True, True])
+    assert [bits(a).tolist() for a in vp.changes(volume, after, device=device)] == [[1, 2], [1, 0], [0, 1]]
+    history = vp.History(volume, device=device)
+    volume[:] = after
+    assert history.commit() == 2
+    history.undo()
+    assert volume.tolist() == [True, True, False, True]
+
+
+def test_a_history_takes_a_memory_map_and_says_that_a_store_is_none(tmp_path):
+    mapped = np.memmap(tmp_path / "volume", np.uint8, "w+", shape=(4, 4))
+    history = vp.History(mapped)
+    mapped[1] = 5
+    assert history.undo().count == 4
+    assert not mapped.any()
+
+    class Store:
+        shape, dtype = (4, 4), np.uint8
+
+        def __array__(self, dtype=None, copy=None):
+            pytest.fail("the whole store was read")
+
+    for store in (Store(), pytest.importorskip("zarr").zeros((4, 4))):
+        with pytest.raises(TypeError, match=r"volume.*in memory.*memory map"):
+            vp.History(store)
 
 
 def test_a_history_keeps_its_volume_alive():

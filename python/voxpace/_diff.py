@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from types import EllipsisType
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -20,7 +21,8 @@ from voxpace._core import diff as _native
 
 __all__ = ["History", "Patch", "Step", "changes", "compile_diff_kernels", "diff"]
 
-BoxLike = slice | Sequence[slice | EllipsisType] | None
+_AxisIndex = SupportsIndex | slice | EllipsisType
+BoxLike = _AxisIndex | Sequence[_AxisIndex] | None
 PathName = str | PathLike[str]
 
 
@@ -28,22 +30,36 @@ def _corners(box: BoxLike, shape: tuple[int, ...]) -> tuple[list[int], list[int]
     """The starts and stops of what ``array[box]`` selects."""
     if box is None:
         return None
-    items = list(box) if isinstance(box, Sequence) else [box]
-    slices = [item for item in items if isinstance(item, slice)]
-    gaps = [place for place, item in enumerate(items) if item is ...]
-    if len(slices) + len(gaps[:1]) != len(items):
-        raise TypeError(f"box must be a tuple of slices, but is {box!r}")
-    if len(slices) > len(shape):
-        raise ValueError(f"box has {len(slices)} slices, but the shape is {shape}")
-    gap = gaps[0] if gaps else len(slices)
-    slices[gap:gap] = [slice(None)] * (len(shape) - len(slices))
+    # NumPy reads a list of numbers as indices along one axis, so only a list of slices passes for a tuple.
+    is_slices = isinstance(box, list) and all(isinstance(item, slice | EllipsisType) for item in box)
+    items: list[Any] = (
+        list(box) if isinstance(box, Sequence) and (is_slices or isinstance(box, tuple)) else [box]
+    )
+    gap = next((place for place, item in enumerate(items) if item is ...), len(items))
+    del items[gap : gap + 1]
+    if len(items) > len(shape):
+        raise ValueError(f"box has {len(items)} indices, but the shape is {shape}")
+    items[gap:gap] = [slice(None)] * (len(shape) - len(items))
     try:
-        ranges = [range(extent)[each] for each, extent in zip(slices, shape, strict=True)]
+        ranges = [_selected(item, extent) for item, extent in zip(items, shape, strict=True)]
     except (TypeError, ValueError) as error:
         raise type(error)(f"cannot use box {box!r}: {error}") from None
-    if any(each.step != 1 for each in ranges):
-        raise ValueError(f"box must have steps of 1, but is {box!r}")
     return [each.start for each in ranges], [max(each.start, each.stop) for each in ranges]
+
+
+def _selected(item: Any, extent: int) -> range:
+    """The indices that one item of a box selects along an axis."""
+    if isinstance(item, slice):
+        selected = range(extent)[item]
+        if selected.step != 1:
+            raise ValueError("its slices must have steps of 1")
+        return selected
+    if isinstance(item, bool | np.bool_) or not isinstance(item, SupportsIndex):
+        raise TypeError("it must hold only integers, slices and one ellipsis")
+    index = operator.index(item)
+    if not -extent <= index < extent:
+        raise ValueError(f"index {index} is outside an axis of {extent}")
+    return range(index % extent, index % extent + 1)
 
 
 def changes(
@@ -51,10 +67,12 @@ def changes(
 ) -> tuple[AnyArray, AnyArray, AnyArray]:
     """The elements whose bits differ: an untouched NaN is no change, and +0 to -0 is one.
 
+    Bools differ only as true and false, whichever bytes stand for true.
+
     Args:
         before: Any array.
         after: Another of the same shape and type.
-        box: A tuple of slices that says where to look. The time follows its size.
+        box: Where to look, as slices and integers such as ``np.s_[5, 10:20]``. The time follows its size.
         device: A name or a `Context`; by default where the arrays are.
 
     Returns:
@@ -173,17 +191,27 @@ class Patch:
 
 @dataclass(frozen=True)
 class Step:
+    """One step of a `History`."""
+
     name: str
     count: int
     """The number of voxels that it changes."""
     nbytes: int
+    """The memory that it takes."""
+    box: tuple[slice, ...] = field(hash=False)
+    """The bounding box of those voxels, so that ``volume[step.box]`` is what to redraw."""
+
+
+def _step_from(step: _native.Step) -> Step:
+    box = tuple(map(slice, step.start, step.stop))
+    return Step(step.name.decode(errors="surrogateescape"), step.count, step.nbytes, box)
 
 
 class History:
-    """Undo and redo for a volume that you edit in place. It holds one copy of it, and a patch for each step.
+    """Undo and redo for a volume that you edit in place. It holds one copy of it, and what each step changes.
 
     Args:
-        volume: Any array that can be written to. The history keeps it alive.
+        volume: Any array in memory that can be written to, or a memory map. The history keeps it alive.
         max_bytes: A commit that takes `nbytes` above this drops the oldest steps, but never its own.
         max_steps: The same for the number of steps.
         device: A name or a `Context`; by default where the volume is.
@@ -193,10 +221,12 @@ class History:
     >>> volume[1:3] = 7
     >>> history.commit("brush")
     2
-    >>> history.undo(), volume.tolist()
-    (True, [0, 0, 0, 0])
-    >>> history.redo(), volume.tolist()
-    (True, [0, 7, 7, 0])
+    >>> history.undo().box, volume.tolist()
+    ((slice(1, 3, None),), [0, 0, 0, 0])
+    >>> history.redo().name, volume.tolist()
+    ('brush', [0, 7, 7, 0])
+    >>> history.redo()
+    False
     >>> [(step.name, step.count) for step in history.steps]
     [('brush', 2)]
     """
@@ -229,33 +259,32 @@ class History:
     def commit(self, name: str = "", box: BoxLike = None) -> int:
         """Make a step of the edits since the last one, and return the number of voxels changed.
 
-        The steps that could be redone are dropped. If nothing changed, nothing happens. With a ``box``, a
-        tuple of slices, only that is read, and edits outside it wait for a later commit.
+        The steps that could be redone are dropped. If nothing changed, nothing happens. With a ``box``,
+        such as ``np.s_[5, 10:20]``, only that is read, and edits outside it wait for a later commit.
         """
         return self._ready().commit(
             text(name, "name").encode(errors="surrogateescape"), _corners(box, self._shape)
         )
 
-    def undo(self, box: BoxLike = None, *, scan: bool = True) -> bool:
-        """Commit any edits, then take back the latest step. Return False if there is none.
+    def undo(self, box: BoxLike = None, *, scan: bool = True) -> Step | Literal[False]:
+        """Commit any edits, then take back the latest step and return it, or False if there is none.
 
         A ``box`` says that any uncommitted edits are inside it, and ``scan=False`` that there are none, so
         that the call costs what the step costs. An edit elsewhere is still never lost: it waits for a later
         commit, and if the step would overwrite it, the whole volume is scanned after all.
         """
-        return self._ready().undo(_corners(box, self._shape), bool(scan))
+        step = self._ready().undo(_corners(box, self._shape), bool(scan))
+        return False if step is None else _step_from(step)
 
-    def redo(self, box: BoxLike = None, *, scan: bool = True) -> bool:
-        """Commit any edits as `undo` does, then repeat the step undone last, or return False."""
-        return self._ready().redo(_corners(box, self._shape), bool(scan))
+    def redo(self, box: BoxLike = None, *, scan: bool = True) -> Step | Literal[False]:
+        """Commit any edits as `undo` does, then repeat the step undone last and return it, or False."""
+        step = self._ready().redo(_corners(box, self._shape), bool(scan))
+        return False if step is None else _step_from(step)
 
     @property
     def steps(self) -> list[Step]:
         """Oldest first, including those that have been undone."""
-        return [
-            Step(step.name.decode(errors="surrogateescape"), step.count, step.nbytes)
-            for step in self._native.steps()
-        ]
+        return [_step_from(step) for step in self._native.steps()]
 
     @property
     def position(self) -> int:

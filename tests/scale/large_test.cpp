@@ -133,7 +133,7 @@ TEST_P(Scale, LargeDenseHistoryUndoesEditsAtBothEnds) {
   set_voxel(context, volume, 0, 1);
   set_voxel(context, volume, voxels - 1, 2);
   EXPECT_EQ(history.commit(), 2);
-  EXPECT_TRUE(history.undo({.scan = false}));
+  EXPECT_EQ(history.undo({.scan = false}).box.stop, volume.shape());
   EXPECT_EQ(ends(), (std::vector<u8>{0, 0}));
   EXPECT_TRUE(history.redo({.scan = false}));
   EXPECT_EQ(ends(), (std::vector<u8>{1, 2}));

@@ -96,8 +96,7 @@ Changes streamed_changes(Job& job, const View& before, const View& after, Region
     return {Array(DType::int64, {0}), Array(patch.dtype, {0}), Array(patch.dtype, {0})};
   }
   const auto values = [&](Side side) { return patch.storage.sharing(patch.typed_values(side)); };
-  return {cpu::list_indices(job, region.of(after).shape(), patch, 0.1), values(Side::old_values),
-          values(Side::new_values)};
+  return {cpu::list_indices(job, patch, 0.1), values(Side::old_values), values(Side::new_values)};
 }
 
 /// The part of the caller's views that `count` changes take.
@@ -160,7 +159,7 @@ i64 changes(const Context& context, const View& before, const View& after, const
 
 void compile_diff_kernels(const Context& context, DType dtype) {
   Job job(context, {});
-  warm_up(job, dtype);
+  compile_patch_kernels(job, dtype);
   job.finish();
 }
 

@@ -3,6 +3,7 @@
 // The steps that changes, Patch and History are made of. Each `array`, `before` and `after` here is a
 // Region::of a whole one, and each `share` is the step's part of the call in progress reports.
 
+#include <concepts>
 #include <memory>
 
 #include "ops/diff/patch_data.hpp"
@@ -30,25 +31,27 @@ std::unique_ptr<Comparison> compare(Job& job, const View& before, const View& af
 /// A patch on the job's device, from two whole arrays.
 PatchData make_patch(Job& job, const View& before, const View& after, const Region& region, double share);
 
-// These take an array on the host or on the job's device, and a patch with changes anywhere.
-
-/// The patch in the same memory as the array. It is copied only if it must be.
-PatchData colocated(Job& job, const View& array, PatchData patch);
-/// The number of the patch's voxels that do not hold that side's value.
-i64 count_mismatches(Job& job, const View& array, const PatchData& patch, Side side, double share);
-/// Writes that side's values. A failure or a cancel may leave some written.
-void write_values(Job& job, const View& array, const PatchData& patch, Side side);
-/// Turns the other side's values into this side's, all or none, and waits for that. `working` is the array
-/// or a copy of it, from to_patchable().
-void replace_values(Job& job, const View& working, const View& array, const PatchData& patch, Side side);
+/// A patch or a delta in the same memory as the array. It is copied only if it must be.
+template <std::derived_from<TileData> Tiles>
+Tiles colocated(Job& job, const View& array, Tiles tiles) {
+  const Array there =
+      array.memory() == Memory::host ? job.to_host(tiles.storage) : job.to_device(tiles.storage);
+  if (there.owner()) tiles.storage = there;
+  return tiles;
+}
 
 /// Where to patch an array. One on the host is left there, so that only the patch crosses the bus.
 Array to_patchable(Job& job, const View& array);
 
-/// Launches every kernel once on a few voxels, as some drivers compile only then.
-void warm_up(Job& job, DType dtype);
+/// Calls `use(before, after)` with a few changed voxels on a GPU, in a layout for each variant of the
+/// kernels. This is how to compile them ahead, as some drivers compile only at the first launch.
+void for_each_kernel_variant(Job& job, DType dtype, FunctionRef<void(const View&, const View&)> use);
+/// Does that for the kernels of changes and patches.
+void compile_patch_kernels(Job& job, DType dtype);
 
-// What each kind of device provides. The arrays and the patch are in its memory.
+// What each kind of device provides. The arrays and the patch, which has changes, are in its memory.
+// count_mismatches counts the patch's voxels that do not hold that side's value. write_values writes those
+// values, and a failure or a cancel may leave some written.
 
 namespace cpu {
 std::unique_ptr<Comparison> compare(Job& job, const Array& before, const Array& after, double share);
@@ -56,8 +59,8 @@ i64 count_mismatches(Job& job, const View& array, const PatchData& patch, Side s
 void write_values(Job& job, const View& array, const PatchData& patch, Side side);
 /// What the array holds at the patch's voxels.
 Array gather_values(Job& job, const View& array, const PatchData& patch, double share);
-/// The flat indices of those voxels. `shape` is that of the patch's region.
-Array list_indices(Job& job, const Dims& shape, const PatchData& patch, double share);
+/// The flat indices of those voxels.
+Array list_indices(Job& job, const PatchData& patch, double share);
 }  // namespace cpu
 
 namespace device {

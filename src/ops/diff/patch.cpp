@@ -15,6 +15,23 @@ namespace {
 
 using namespace diff_detail;
 
+/// Turns the other side's values into this side's, all or none, and waits for that. `working` is the array or
+/// a copy of it, and the patch is in the same memory.
+void replace_values(Job& job, const View& working, const View& array, const PatchData& patch, Side side) {
+  const auto write = [&](Side which) {
+    (working.memory() == Memory::host ? cpu::write_values : device::write_values)(job, working, patch, which);
+    job.copy(working, array);
+    job.wait();
+  };
+  job.commit_to_finish();
+  try {
+    write(side);
+  } catch (...) {
+    write(opposite(side));
+    throw;
+  }
+}
+
 void put_side(const Context& context, const View& array, const PatchData& patch, Side side) {
   check_output("the array to patch", array, patch.dtype, patch.region.shape);
   Job job(context, {array});
@@ -22,7 +39,9 @@ void put_side(const Context& context, const View& array, const PatchData& patch,
     const View part = patch.region.of(array);
     const Array working = to_patchable(job, part);
     const PatchData placed = colocated(job, working, patch);
-    const auto count = job.holds(working) ? count_mismatches : stream_mismatches;
+    const auto count = !job.on_gpu()        ? cpu::count_mismatches
+                       : job.holds(working) ? device::count_mismatches
+                                            : stream_mismatches;
     if (const i64 mismatches = count(job, working, placed, opposite(side), 0.5); mismatches > 0) {
       fail("the patch does not fit the array: {} of the {} elements to be replaced do not hold its {} value",
            mismatches, patch.totals.changes, side == Side::new_values ? "old" : "new");

@@ -25,43 +25,12 @@ void transpose(const std::byte* source, i64 rows, i64 columns, std::byte* target
   }
 }
 
-/// Turns ascending positions into pairs of a gap and the length of a run.
-class RunWriter {
- public:
-  void add(i64 position) {
-    if (position != end_) {
-      end_run();
-      start_ = position;
-    }
-    end_ = position + 1;
-  }
+void append_varint(Bytes& bytes, i64 value) {
+  for (; value >= 0x80; value >>= 7) bytes.push_back(static_cast<std::byte>((value & 0x7f) | 0x80));
+  bytes.push_back(static_cast<std::byte>(value));
+}
 
-  /// The runs since the last call.
-  Bytes take() {
-    end_run();
-    return std::exchange(bytes_, {});
-  }
-
- private:
-  void end_run() {
-    if (end_ == start_) return;
-    varint(start_ - written_end_);
-    varint(end_ - start_);
-    written_end_ = start_ = end_;
-  }
-
-  void varint(i64 value) {
-    for (; value >= 0x80; value >>= 7) bytes_.push_back(static_cast<std::byte>((value & 0x7f) | 0x80));
-    bytes_.push_back(static_cast<std::byte>(value));
-  }
-
-  Bytes bytes_;
-  i64 written_end_ = 0;
-  i64 start_ = 0;
-  i64 end_ = 0;
-};
-
-/// Turns those pairs into dirty tiles.
+/// Turns pairs of a gap and the length of a run into dirty tiles.
 class RunReader {
  public:
   explicit RunReader(i64 voxels) : voxels_(voxels) {}
@@ -115,34 +84,6 @@ Region read_region(FileReader& file, const Dims& shape) {
   return region;
 }
 
-/// Writes the blocks of a host patch that has changes.
-void write_blocks(FileWriter& file, const PatchData& patch) {
-  const i64 voxel_bytes = size_of(patch.dtype);
-  RunWriter runs;
-  i64 written = 0;
-  const auto write_block = [&](i64 changes) {
-    file.compressed(runs.take());
-    Bytes planes(static_cast<std::size_t>(changes * voxel_bytes));
-    for (const Side side : {Side::old_values, Side::new_values}) {
-      transpose(patch.values(side).data() + written * voxel_bytes, changes, voxel_bytes, planes.data());
-      file.compressed(planes);
-    }
-    written += changes;
-  };
-
-  const DirtyTile* tiles = patch.dirty_tiles().data<DirtyTile>();
-  const u32* words = patch.words().data<u32>();
-  TileOffsets buffer{};
-  i64 pending = 0;
-  for (const DirtyTile* tile = tiles; tile != tiles + patch.totals.dirty_tiles; ++tile) {
-    for (const u16 offset : read_offsets(tile, words, buffer)) {
-      runs.add(tile->index * TILE_VOXELS + offset);
-      if (++pending == changes_per_block) write_block(std::exchange(pending, 0));
-    }
-  }
-  if (pending > 0) write_block(pending);
-}
-
 }  // namespace
 
 void write_kind(FileWriter& file, const ArrayKind& kind) {
@@ -166,18 +107,68 @@ ArrayKind read_kind(FileReader& file) {
   return kind;
 }
 
-void write_edit(FileWriter& file, const PatchData& patch) {
-  const Region& region = patch.region;
+EditWriter::EditWriter(FileWriter& file, DType dtype, const Region& region, i64 count)
+    : file_(file), voxel_bytes_(size_of(dtype)), changes_left_(count) {
   for (int axis = 0; axis < region.shape.size(); ++axis) {
     file.number(region.box.start[axis]);
     file.number(region.box.stop[axis] - region.box.start[axis]);
   }
   for (const i64 axis : region.order) file.number(static_cast<u8>(axis));
-  file.number(patch.totals.changes);
+  file.number(count);
+  start_block();
+}
+
+void EditWriter::start_block() {
+  block_changes_ = std::min(changes_left_, changes_per_block);
+  changes_left_ -= block_changes_;
+  changes_in_block_ = 0;
+  runs_.clear();
+  for (Bytes* planes : {&old_planes_, &new_planes_}) {
+    planes->resize(static_cast<std::size_t>(block_changes_ * voxel_bytes_));
+  }
+}
+
+void EditWriter::end_run() {
+  if (run_end_ == run_start_) return;
+  append_varint(runs_, run_start_ - previous_run_end_);
+  append_varint(runs_, run_end_ - run_start_);
+  previous_run_end_ = run_start_ = run_end_;
+}
+
+void EditWriter::add(i64 position, const std::byte* old_value, const std::byte* new_value) {
+  if (position != run_end_) {
+    end_run();
+    run_start_ = position;
+  }
+  run_end_ = position + 1;
+  for (i64 plane = 0; plane < voxel_bytes_; ++plane) {
+    old_planes_[plane * block_changes_ + changes_in_block_] = old_value[plane];
+    new_planes_[plane * block_changes_ + changes_in_block_] = new_value[plane];
+  }
+  if (++changes_in_block_ < block_changes_) return;
+  end_run();
+  for (const Bytes* content : {&runs_, &old_planes_, &new_planes_}) file_.compressed(*content);
+  start_block();
+}
+
+void write_edit(FileWriter& file, const PatchData& patch) {
+  EditWriter edit(file, patch.dtype, patch.region, patch.totals.changes);
   if (patch.totals.changes == 0) return;
   PatchData on_host = patch;
   if (patch.storage.memory() != Memory::host) on_host.storage = Context().to_host(patch.storage);
-  write_blocks(file, on_host);
+
+  const DirtyTile* tiles = on_host.dirty_tiles().data<DirtyTile>();
+  const u32* words = on_host.words().data<u32>();
+  const std::byte* old_values = on_host.values(Side::old_values).data();
+  const std::byte* new_values = on_host.values(Side::new_values).data();
+  TileOffsets buffer{};
+  i64 at = 0;
+  for (const DirtyTile* tile = tiles; tile != tiles + patch.totals.dirty_tiles; ++tile) {
+    for (const u16 offset : read_offsets(tile, words, buffer)) {
+      edit.add(tile->index * TILE_VOXELS + offset, old_values + at, new_values + at);
+      at += size_of(patch.dtype);
+    }
+  }
 }
 
 PatchData read_edit(FileReader& file, const ArrayKind& kind) {
@@ -203,6 +194,7 @@ PatchData read_edit(FileReader& file, const ArrayKind& kind) {
     for (auto& block : blocks) {
       const Bytes planes = std::move(block[static_cast<std::size_t>(side)]);
       transpose(planes.data(), voxel_bytes, std::ssize(planes) / voxel_bytes, next);
+      if (kind.dtype == DType::boolean) normalize_bools({next, planes.size()});
       next += planes.size();
     }
   }

@@ -5,17 +5,8 @@
 namespace voxpace::diff_detail {
 namespace {
 
-i64 tile_bytes(const PatchData& patch) { return (patch.totals.dirty_tiles + 1) * i64{sizeof(DirtyTile)}; }
-i64 word_bytes(const PatchData& patch) { return patch.totals.words * i64{sizeof(u32)}; }
-i64 value_bytes(const PatchData& patch) { return patch.totals.changes * size_of(patch.dtype); }
-
-View part(const PatchData& patch, i64 start, i64 bytes) {
-  return patch.storage.sliced(0, start, start + bytes);
-}
-
-i64 values_start(const PatchData& patch) {
-  return round_up(tile_bytes(patch) + word_bytes(patch), size_of(patch.dtype));
-}
+i64 tile_bytes(const Totals& totals) { return (totals.dirty_tiles + 1) * i64{sizeof(DirtyTile)}; }
+i64 word_bytes(const Totals& totals) { return totals.words * i64{sizeof(u32)}; }
 
 }  // namespace
 
@@ -27,17 +18,22 @@ Totals& operator+=(Totals& totals, const Totals& more) {
   return totals;
 }
 
-i64 PatchData::nbytes() const {
-  return totals.changes == 0 ? 0 : values_start(*this) + 2 * value_bytes(*this);
+void normalize_bools(std::span<std::byte> bools) {
+  for (std::byte& value : bools) value = std::min(value, std::byte{1});
 }
 
-View PatchData::dirty_tiles() const { return part(*this, 0, tile_bytes(*this)); }
+View TileData::dirty_tiles() const { return part(0, tile_bytes(totals)); }
 
-View PatchData::words() const { return part(*this, tile_bytes(*this), word_bytes(*this)); }
+View TileData::words() const { return part(tile_bytes(totals), word_bytes(totals)); }
+
+i64 TileData::values_start() const {
+  return round_up(tile_bytes(totals) + word_bytes(totals), size_of(dtype));
+}
+
+i64 PatchData::nbytes() const { return totals.changes == 0 ? 0 : values_start() + 2 * value_bytes(); }
 
 View PatchData::values(Side side) const {
-  const i64 bytes = value_bytes(*this);
-  return part(*this, values_start(*this) + (side == Side::new_values ? bytes : 0), bytes);
+  return part(values_start() + (side == Side::new_values ? value_bytes() : 0), value_bytes());
 }
 
 View PatchData::typed_values(Side side) const {

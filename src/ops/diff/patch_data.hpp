@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "ops/diff/region.hpp"
 
 namespace voxpace::diff_detail {
@@ -16,18 +18,34 @@ enum class Side : u8 { old_values, new_values };
 
 constexpr Side opposite(Side side) { return side == Side::old_values ? Side::new_values : Side::old_values; }
 
-/// A patch in memory, laid out alike on every device. Files have a format of their own, so this may change.
-struct PatchData {
+/// Makes every true bool 1, so that bools can be compared by their bits like any other type.
+void normalize_bools(std::span<std::byte> bools);
+
+/// Dirty tiles in memory, laid out alike on every device. Files have a format of their own, so this may
+/// change.
+struct TileData {
   DType dtype;
   Region region;
   Totals totals = no_tiles;
-  /// One block of nbytes(), so that a patch costs one allocation and moves in one transfer.
+  /// One block, so that it costs one allocation and moves in one transfer.
   Array storage = {};
 
-  i64 nbytes() const;
-  /// Parts of the storage, as bytes: the list of DirtyTile, their positions, and a value for each change.
+  /// Parts of the storage, as bytes: the list of DirtyTile, and their positions. Values follow.
   View dirty_tiles() const;
   View words() const;
+
+ protected:
+  View part(i64 start, i64 bytes) const { return storage.sliced(0, start, start + bytes); }
+  i64 values_start() const;
+  /// The size of one value for each position.
+  i64 value_bytes() const { return totals.changes * size_of(dtype); }
+};
+
+/// A patch has an old and a new value for each position.
+struct PatchData : TileData {
+  /// Of the storage.
+  i64 nbytes() const;
+  /// As bytes.
   View values(Side side) const;
   /// The same as elements of the patch's type.
   View typed_values(Side side) const;

@@ -49,10 +49,13 @@ constexpr TileOffsets every_offset = [] {
 
 std::span<const u16> read_offsets(const DirtyTile* tile, const u32* words, TileOffsets& buffer) {
   const i64 changes = tile[1].first_change - tile->first_change;
-  if (changes == TILE_VOXELS) return every_offset;
+  const i64 stored_words = tile[1].first_word - tile->first_word;
+  if (changes == TILE_VOXELS || stored_words == 0) {
+    return std::span(every_offset).first(static_cast<std::size_t>(changes));
+  }
   const u32* stored = words + tile->first_word;
   const auto offsets = std::span(buffer).first(static_cast<std::size_t>(changes));
-  if (tile[1].first_word - tile->first_word == LIST_WORDS(changes)) {
+  if (stored_words == LIST_WORDS(changes)) {
     std::memcpy(offsets.data(), stored, offsets.size_bytes());
   } else {
     const u32* word = stored + SUMMARY_WORDS;
@@ -61,31 +64,44 @@ std::span<const u16> read_offsets(const DirtyTile* tile, const u32* words, TileO
   return offsets;
 }
 
-void TileList::add(i64 index, const Mask& mask) {
+TileCounts counts_of(const Mask& mask) {
   u32 changes = 0;
-  for (const u32 word : mask) changes += count_bits(word);
-  if (changes == 0) return;
-  std::array<u32, SUMMARY_WORDS> summary{};
   u32 dirty_words = 0;
+  for (const u32 word : mask) {
+    changes += count_bits(word);
+    dirty_words += word != 0 ? 1 : 0;
+  }
+  return {static_cast<u16>(std::min(LIST_WORDS(changes), SUMMARY_WORDS + dirty_words)),
+          static_cast<u16>(changes)};
+}
+
+void write_positions(const Mask& mask, TileCounts counts, u32* words) {
+  std::array<u32, SUMMARY_WORDS> summary{};
   for (int part = 0; part < SUMMARY_WORDS; ++part) {
     u32 bits = 0;
     for (int bit = 0; bit < WORD_BITS; ++bit) bits |= (mask[part * WORD_BITS + bit] != 0 ? 1U : 0U) << bit;
     summary[part] = bits;
-    dirty_words += count_bits(bits);
   }
 
-  const u32 words = std::min(LIST_WORDS(changes), SUMMARY_WORDS + dirty_words);
-  words_.resize(words_.size() + words);
-  u32* stored = words_.data() + totals_.words;
-  if (words == LIST_WORDS(changes)) {
+  if (counts.words == LIST_WORDS(counts.changes)) {
     TileOffsets offsets;
     list_offsets(summary.data(), [&](int word) { return mask[word]; }, offsets.data());
-    std::memcpy(stored, offsets.data(), changes * sizeof(u16));
+    std::memcpy(words, offsets.data(), counts.changes * sizeof(u16));
   } else {
-    stored = std::copy(summary.begin(), summary.end(), stored);
-    std::copy_if(mask.begin(), mask.end(), stored, [](u32 word) { return word != 0; });
+    words = std::copy(summary.begin(), summary.end(), words);
+    std::copy_if(mask.begin(), mask.end(), words, [](u32 word) { return word != 0; });
   }
+}
 
+void TileList::add(i64 index, const Mask& mask) {
+  const TileCounts counts = counts_of(mask);
+  if (counts.changes == 0) return;
+  words_.resize(words_.size() + counts.words);
+  write_positions(mask, counts, words_.data() + totals_.words);
+  append(index, counts.words, counts.changes);
+}
+
+void TileList::append(i64 index, i64 words, i64 changes) {
   // The closing entry already has this tile's starts.
   if (tiles_.empty()) tiles_.emplace_back();
   tiles_.back().index = index;
@@ -93,15 +109,15 @@ void TileList::add(i64 index, const Mask& mask) {
   tiles_.push_back({0, totals_.words, totals_.changes});
 }
 
-void TileList::store(const PatchData& patch, const Totals& start) const {
+void TileList::store(const TileData& target, const Totals& start) const {
   if (tiles_.empty()) return;
-  const bool is_last = start.dirty_tiles + totals_.dirty_tiles == patch.totals.dirty_tiles;
+  const bool is_last = start.dirty_tiles + totals_.dirty_tiles == target.totals.dirty_tiles;
   std::transform(tiles_.begin(), is_last ? tiles_.end() : tiles_.end() - 1,
-                 patch.dirty_tiles().data<DirtyTile>() + start.dirty_tiles, [&](const DirtyTile& tile) {
+                 target.dirty_tiles().data<DirtyTile>() + start.dirty_tiles, [&](const DirtyTile& tile) {
                    return DirtyTile{tile.index, start.words + tile.first_word,
                                     start.changes + tile.first_change};
                  });
-  std::copy(words_.begin(), words_.end(), patch.words().data<u32>() + start.words);
+  std::copy(words_.begin(), words_.end(), target.words().data<u32>() + start.words);
 }
 
 void TileList::start_patch(PatchData& patch) const {

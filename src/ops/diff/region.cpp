@@ -38,6 +38,13 @@ i64 Region::voxels() const {
                             std::minus());
 }
 
+Dims Region::extents() const {
+  Dims extents;
+  for (const i64 axis : order)
+    extents.push_back(box.stop[static_cast<int>(axis)] - box.start[static_cast<int>(axis)]);
+  return extents;
+}
+
 View Region::of(const View& array) const {
   View part = array;
   for (int axis = 0; axis < shape.size(); ++axis) part = part.sliced(axis, box.start[axis], box.stop[axis]);
@@ -54,6 +61,14 @@ Dims Region::index_strides() const {
   Dims ordered;
   for (const i64 axis : order) ordered.push_back(strides[static_cast<int>(axis)]);
   return ordered;
+}
+
+Box bounding_box(Box first, const Box& second) {
+  for (int axis = 0; axis < first.start.size(); ++axis) {
+    first.start[axis] = std::min(first.start[axis], second.start[axis]);
+    first.stop[axis] = std::max(first.stop[axis], second.stop[axis]);
+  }
+  return first;
 }
 
 Dims c_order(int rank) { return checked_axes({}, rank); }

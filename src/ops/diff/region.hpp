@@ -15,12 +15,17 @@ struct Region {
   Dims order;
 
   i64 voxels() const;
+  /// Those of the box, in this order.
+  Dims extents() const;
   /// The box of an array, with its axes in this order.
   View of(const View& array) const;
   /// The flat C-order index of the first voxel, and its step along each axis in this order.
   i64 first_index() const;
   Dims index_strides() const;
 };
+
+/// The smallest box that holds both.
+Box bounding_box(Box first, const Box& second);
 
 Dims c_order(int rank);
 

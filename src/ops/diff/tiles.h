@@ -6,6 +6,8 @@
 //
 // - a list of 16-bit offsets into the tile, two to a word;
 // - a summary with one bit for each word of the mask, followed by those words that are not 0.
+//
+// A tile of a delta (history/delta.hpp) may also have no words, and then has a value for every voxel.
 
 enum {
   WORD_BITS = 32,
@@ -13,11 +15,13 @@ enum {
   TILE_VOXELS = MASK_WORDS * WORD_BITS,
   SUMMARY_WORDS = MASK_WORDS / WORD_BITS,
   SECTION_TILES = 4 * MASK_WORDS,
+  FOOTPRINT_AXES = 8,
 };
 
 #define LIST_WORDS(changes) (((changes) + 1) / 2)
+#define LAST_COORDINATE 0xffffffffu
 
-/// A list of these ends with one more, whose starts are the totals.
+/// A list of these ends with one more, whose index is 0 and whose starts are the totals.
 struct DirtyTile {
   i64 index;
   i64 first_word;
@@ -37,4 +41,12 @@ struct Totals {
   i64 changes;
   /// The fewest changes in a dirty tile, which tells the pacer how much the tiles' costs can differ.
   i64 fewest_changes;
+};
+
+/// How many voxels changed in up to a section of tiles, and their least and greatest coordinates along the
+/// region's axes, fastest first. Atomics have 32 bits, so LAST_COORDINATE stands for all from there on.
+struct Footprint {
+  u32 changes;
+  u32 low[FOOTPRINT_AXES];
+  u32 high[FOOTPRINT_AXES];
 };

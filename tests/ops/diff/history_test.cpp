@@ -24,20 +24,20 @@ class Model {
     snapshots_.resize(position + 1);
     steps.resize(position++);
     snapshots_.push_back(with_changes(snapshots_.back(), found));
-    steps.push_back({name, found.indices.size()});
+    steps.push_back({name, found.indices.size(), 0, box_around(found.indices, volume.shape())});
     return found.indices.size();
   }
 
-  bool travel(int direction, const UndoOptions& options) {
+  bool step(int direction, const UndoOptions& options) {
     if (options.scan) commit("", options.box);
     const i64 target = position + direction;
     if (target < 0 || target > std::ssize(steps)) return false;
-    const Changes step = reference_changes(snapshots_[position], snapshots_[target]);
-    const auto in_step = values_of<i64>(step.indices);
+    const Changes taken = reference_changes(snapshots_[position], snapshots_[target]);
+    const auto in_step = values_of<i64>(taken.indices);
     for (const i64 index : values_of<i64>(reference_changes(snapshots_[position], volume).indices)) {
-      if (std::binary_search(in_step.begin(), in_step.end(), index)) return travel(direction, {});
+      if (std::binary_search(in_step.begin(), in_step.end(), index)) return step(direction, {});
     }
-    volume = with_changes(volume, step);
+    volume = with_changes(volume, taken);
     position = target;
     return true;
   }
@@ -75,9 +75,11 @@ void expect_alike(const History& history, const View& volume, Model& model) {
   EXPECT_TRUE(same_bits(volume, model.volume));
   EXPECT_EQ(history.position(), model.position);
   EXPECT_EQ(history.nbytes(), model.nbytes());
-  EXPECT_TRUE(
-      std::equal(steps.begin(), steps.end(), model.steps.begin(), model.steps.end(),
-                 [](const Step& a, const Step& b) { return a.name == b.name && a.count == b.count; }));
+  EXPECT_TRUE(std::equal(steps.begin(), steps.end(), model.steps.begin(), model.steps.end(),
+                         [](const Step& a, const Step& b) {
+                           return a.name == b.name && a.count == b.count && a.box.start == b.box.start &&
+                                  a.box.stop == b.box.stop;
+                         }));
 }
 
 TEST_P(DiffHistory, FollowsAModelOfSnapshots) {
@@ -102,12 +104,13 @@ TEST_P(DiffHistory, FollowsAModelOfSnapshots) {
       } else if (choice < 0.55) {
         EXPECT_EQ(history.commit(std::to_string(turn), {box}), model.commit(std::to_string(turn), box));
       } else if (choice < 0.8) {
-        EXPECT_EQ(history.undo(where), model.travel(-1, where));
+        EXPECT_EQ(history.undo(where), model.step(-1, where));
       } else if (choice < 0.96) {
-        EXPECT_EQ(history.redo(where), model.travel(1, where));
+        EXPECT_EQ(history.redo(where), model.step(1, where));
       } else {
         history.save(folder / "saved.vxh");
         model.commit("", {});
+        expect_alike(history, volume, model);
         history = History::load(context, folder / "saved.vxh", volume);
       }
       expect_alike(history, volume, model);
@@ -149,6 +152,47 @@ TEST_P(DiffHistory, ListsNamedStepsAndIgnoresAnEmptyCommit) {
   EXPECT_EQ(editor.values(), (Values{1, 2, 0, 0}));
 }
 
+TEST_P(DiffHistory, UndoAndRedoReturnTheirStep) {
+  Editor editor(make_context(), 9);
+  editor.paint(2, {1, 0, 2});
+  editor.history.commit("brush");
+  for (const TakenStep& step : {editor.history.undo(), editor.history.redo()}) {
+    EXPECT_TRUE(step);
+    EXPECT_EQ(std::tuple(step.name, step.count, step.box.start, step.box.stop),
+              std::tuple("brush", 2, Dims{2}, Dims{5}));
+  }
+  const bool has_moved = editor.history.redo();
+  EXPECT_FALSE(has_moved);
+}
+
+TEST_P(DiffHistory, TinyStepsOfEveryFormRunEveryKernel) {
+  const Context context = make_context();
+  Random random(6);
+  for (const auto& [dtype, step] : {std::pair{DType::uint8, 1}, {DType::float32, 2}}) {
+    // A tile of short runs, one of scattered changes, and one of noise that is cut short.
+    const Dims shape{167, 100};
+    const i64 size = 16700;
+    const Array before = Array::zeros(dtype, {size});
+    const Array after = Array::zeros(dtype, {size});
+    const Array noise = random.array(dtype, {size});
+    for (i64 start = 40; start < 4000; start += 12) {
+      Context().copy(noise.sliced(0, start, size).with_layout(dtype, {9}, {0}),
+                     after.sliced(0, start, start + 9));
+    }
+    Context().copy(noise.sliced(0, 8200, 16000, 600), after.sliced(0, 8200, 16000, 600));
+    Context().copy(noise.sliced(0, 16384, size), after.sliced(0, 16384, size));
+
+    const Array wide = context.to_device(Array::zeros(dtype, {size * step}));
+    const View flat = wide.sliced(0, 0, size * step, step);
+    History history(context,
+                    flat.with_layout(dtype, shape, {shape[1] * flat.strides()[0], flat.strides()[0]}));
+    context.copy(after, flat);
+    EXPECT_EQ(history.commit(), reference_changes(before, after).indices.size());
+    EXPECT_TRUE(history.undo({.scan = false}));
+    EXPECT_TRUE(same_bits(flat, before));
+  }
+}
+
 TEST_P(DiffHistory, NeverLosesAnUndeclaredEdit) {
   Editor editor(make_context(), 4);
   editor.paint(0, {1, 1, 0, 9});
@@ -166,7 +210,7 @@ TEST_P(DiffHistory, NeverLosesAnUndeclaredEdit) {
 
 TEST_P(DiffHistory, KeepsAnOversizedStepWhileItIsTheNewest) {
   Editor editor(make_context(), 1000, {.max_bytes = 200});
-  editor.paint(0, std::vector<u8>(1000, 1));
+  editor.paint(0, values_of<u8>(Random(1).array(DType::uint8, {1000})));
   editor.history.commit("fill");
   EXPECT_GT(editor.history.nbytes(), 200);
   EXPECT_TRUE(editor.history.undo());

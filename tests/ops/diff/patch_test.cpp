@@ -99,22 +99,29 @@ TEST_P(DiffPatch, CancelledAtAnyPointIsAllOrNothing) {
   const Array before = random.array(DType::uint8, {100000});
   const Array after = random.array(DType::uint8, {100000});
   const Patch patch = diff(make_context(), before, after);
-  for (const Context& place : {make_context(), Context()}) {
+  const auto check = [&](const Context& place, std::optional<i64> limit, auto call, const View& was,
+                         const View& is) {
     for (int allowed = 0, reports = 0;; ++allowed, reports = 0) {
-      const Array array = place.to_device(before);
+      const Array array = place.to_device(was);
+      const Context context =
+          make_context({.budget = Milliseconds(1e-6), .memory_limit = limit, .progress = [&](double) {
+                          return reports++ < allowed;
+                        }});
       try {
-        patch.apply(make_context({.budget = Milliseconds(1e-6),
-                                  .progress = [&](double) { return reports++ < allowed; }}),
-                    array);
+        (patch.*call)(context, array);
       } catch (const Cancelled&) {
-        ASSERT_TRUE(same_bits(array, before));
+        ASSERT_TRUE(same_bits(array, was));
         continue;
       }
-      EXPECT_TRUE(same_bits(array, after));
+      EXPECT_TRUE(same_bits(array, is));
       EXPECT_GT(allowed, 0);
       break;
     }
-  }
+  };
+  check(make_context(), {}, &Patch::apply, before, after);
+  check(make_context(), {}, &Patch::revert, after, before);
+  check(Context(), {}, &Patch::apply, before, after);
+  check(Context(), 400 * KiB, &Patch::revert, after, before);
 }
 
 TEST_P(DiffPatch, IsCompactAtEveryDensity) {

@@ -43,6 +43,17 @@ testing::AssertionResult same_changes(const Changes& actual, const Changes& expe
   return same_bits(actual.new_values, expected.new_values) << " (new values)";
 }
 
+Box box_around(const View& indices, const Dims& shape) {
+  Box box{shape, Dims::filled(shape.size(), 0)};
+  for (i64 index : indices.elements<const i64>()) {
+    for (int axis = shape.size() - 1; axis >= 0; index /= shape[axis--]) {
+      box.start[axis] = std::min(box.start[axis], index % shape[axis]);
+      box.stop[axis] = std::max(box.stop[axis], index % shape[axis] + 1);
+    }
+  }
+  return box;
+}
+
 Array with_changes(const View& target, const Changes& listed) {
   const Array result = Context().to_host(target);
   for (i64 i = 0; i < listed.indices.size(); ++i) {
@@ -54,17 +65,18 @@ Array with_changes(const View& target, const Changes& listed) {
 Array edited(const View& values, Random& random) {
   const Array result = Context().to_host(values);
   const i64 size = result.size();
-  const auto flip_a_bit = [&](i64 index) {
-    const i64 bit = result.dtype() == DType::boolean ? 0 : random.between(0, 8 * size_of(result.dtype()) - 1);
-    element(result, index)[bit / 8] ^= std::byte{1} << bit % 8;
+  const auto any_bit = [&] {
+    return result.dtype() == DType::boolean ? 0 : random.between(0, 8 * size_of(result.dtype()) - 1);
   };
   for (i64 edit = size == 0 ? 0 : random.pick({0, 1, 1, 2, 5}); edit > 0; --edit) {
     const bool is_everywhere = random.chance(0.4);
     const i64 first = is_everywhere ? 0 : random.between(0, size - 1);
     const i64 end = is_everywhere ? size : std::min(size, first + random.pick({1, 20, 100, 9000}));
     const double share = random.pick({0.001, 0.05, 0.5, 1.0, 1.0});
-    for (i64 index = first; index < end; ++index) {
-      if (random.chance(share)) flip_a_bit(index);
+    const double variety = random.pick({0.0, 0.01, 0.3, 1.0});
+    for (i64 index = first, bit = any_bit(); index < end; ++index) {
+      if (random.chance(variety)) bit = any_bit();
+      if (random.chance(share)) element(result, index)[bit / 8] ^= std::byte{1} << bit % 8;
     }
   }
   return result;

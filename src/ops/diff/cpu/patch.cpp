@@ -10,8 +10,6 @@
 namespace voxpace::diff_detail::cpu {
 namespace {
 
-constexpr i64 tiles_per_task = 64;
-
 using TileVisitor = FunctionRef<void(i64 origin, std::span<const u16> offsets, i64 first_change)>;
 
 void for_each_tile(const DirtyTile* tiles, i64 count, const u32* words, TileVisitor visit) {
@@ -81,41 +79,16 @@ class HostComparison final : public Comparison {
   };
 
   void compare_tiles(i64 first, i64 end, TileList& list) const {
-    Array old_buffer;
-    Array new_buffer;
+    TileBuffer old_buffer;
+    TileBuffer new_buffer;
     Mask mask{};
     for (i64 tile = first; tile < end; ++tile) {
       const i64 origin = tile * TILE_VOXELS;
-      if (has_equal_rows(origin)) continue;
-      find_mask(whole_tile(old_rows_, origin, old_buffer), whole_tile(new_rows_, origin, new_buffer),
-                voxel_bytes_, mask);
+      if (old_rows_.has_same_bytes(new_rows_, origin)) continue;
+      find_mask(old_rows_.whole_tile(origin, old_buffer.data()),
+                new_rows_.whole_tile(origin, new_buffer.data()), voxel_bytes_, mask);
       list.add(tile, mask);
     }
-  }
-
-  /// Most tiles are clean, and rows that are dense show that without a copy.
-  bool has_equal_rows(i64 origin) const {
-    const i64 end = std::min<i64>(origin + TILE_VOXELS, after_.size());
-    for (i64 position = origin; position < end;) {
-      const auto was = old_rows_.run_from(position);
-      const auto is = new_rows_.run_from(position);
-      const i64 bytes = std::min({std::ssize(was), std::ssize(is), (end - position) * voxel_bytes_});
-      if (bytes == 0 || std::memcmp(was.data(), is.data(), static_cast<std::size_t>(bytes)) != 0)
-        return false;
-      position += bytes / voxel_bytes_;
-    }
-    return true;
-  }
-
-  /// A tile's voxels side by side: where they lie, or else in `buffer`, with zeros past the region's end.
-  const std::byte* whole_tile(const Rows& rows, i64 origin, Array& buffer) const {
-    if (const auto run = rows.run_from(origin); std::ssize(run) >= TILE_VOXELS * voxel_bytes_)
-      return run.data();
-    if (buffer.size() == 0) buffer = Array(after_.dtype(), {TILE_VOXELS});
-    const i64 voxels = std::min<i64>(TILE_VOXELS, after_.size() - origin);
-    rows.gather(origin, std::span(every_offset).first(static_cast<std::size_t>(voxels)), buffer.data());
-    std::fill(buffer.data() + voxels * voxel_bytes_, buffer.data() + buffer.nbytes(), std::byte{0});
-    return buffer.data();
   }
 
   /// Gathers a part's values, and shows each of its tiles to `visit`.
@@ -151,7 +124,7 @@ i64 count_mismatches(Job& job, const View& array, const PatchData& patch, Side s
   const auto voxel_bytes = static_cast<std::size_t>(size_of(patch.dtype));
   std::atomic<i64> mismatches = 0;
   for_each_tile(job, patch, share, [&](i64 origin, std::span<const u16> offsets, i64 first_change) {
-    std::array<std::byte, TILE_VOXELS * sizeof(u64)> found;
+    TileBuffer found;
     rows.gather(origin, offsets, found.data());
     const std::byte* expected = values + first_change * voxel_bytes;
     const std::size_t bytes = offsets.size() * voxel_bytes;
@@ -182,8 +155,8 @@ Array gather_values(Job& job, const View& array, const PatchData& patch, double 
   return values;
 }
 
-Array list_indices(Job& job, const Dims& shape, const PatchData& patch, double share) {
-  const Rows rows(shape, patch.region.index_strides());
+Array list_indices(Job& job, const PatchData& patch, double share) {
+  const Rows rows(patch.region.extents(), patch.region.index_strides());
   const i64 first_index = patch.region.first_index();
   Array indices(DType::int64, {patch.totals.changes});
   for_each_tile(job, patch, share, [&](i64 origin, std::span<const u16> offsets, i64 first_change) {

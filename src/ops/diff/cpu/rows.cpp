@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 namespace voxpace::diff_detail::cpu {
 
@@ -12,14 +13,38 @@ Rows::Rows(const Dims& shape, const Dims& index_strides) : rows_(Axes(shape, {in
 }
 
 Rows::Rows(const View& array) : Rows(array.shape(), array.strides()) {
-  data_ = const_cast<std::byte*>(array.bytes());  // only scatter writes, and its callers check that it may
+  data_ = const_cast<std::byte*>(array.bytes());  // callers that write have checked that they may
+  voxels_ = array.size();
   voxel_bytes_ = size_of(array.dtype());
+  is_bool_ = array.dtype() == DType::boolean;
 }
 
 std::span<const std::byte> Rows::run_from(i64 position) const {
   if (step_ != voxel_bytes_) return {};
   const std::byte* row = data_ + rows_.offsets(position / length_)[0];
   return {row + position % length_ * step_, row + length_ * step_};
+}
+
+bool Rows::has_same_bytes(const Rows& other, i64 origin) const {
+  const i64 end = std::min<i64>(origin + TILE_VOXELS, voxels_);
+  for (i64 position = origin; position < end;) {
+    const auto mine = run_from(position);
+    const auto theirs = other.run_from(position);
+    const i64 bytes = std::min({std::ssize(mine), std::ssize(theirs), (end - position) * voxel_bytes_});
+    if (bytes == 0 || std::memcmp(mine.data(), theirs.data(), static_cast<std::size_t>(bytes)) != 0)
+      return false;
+    position += bytes / voxel_bytes_;
+  }
+  return true;
+}
+
+const std::byte* Rows::whole_tile(i64 origin, std::byte* buffer) const {
+  const auto run = run_from(origin);
+  if (!is_bool_ && std::ssize(run) >= TILE_VOXELS * voxel_bytes_) return run.data();
+  const i64 voxels = std::min<i64>(TILE_VOXELS, voxels_ - origin);
+  gather(origin, std::span(every_offset).first(static_cast<std::size_t>(voxels)), buffer);
+  std::fill(buffer + voxels * voxel_bytes_, buffer + TILE_VOXELS * voxel_bytes_, std::byte{0});
+  return buffer;
 }
 
 /// Calls `visit(done, part, base)` for each part of the offsets that lies in one row. `done` offsets come
@@ -64,6 +89,21 @@ void Rows::gather(i64 origin, std::span<const u16> offsets, std::byte* values) c
   move_voxels(origin, offsets, [values](const std::byte* address, i64 at, std::size_t bytes) {
     std::memcpy(values + at, address, bytes);
   });
+  if (is_bool_) normalize_bools({values, offsets.size()});
+}
+
+void Rows::toggle(i64 origin, std::span<const u16> offsets, const std::byte* values) const {
+  const auto toggle_with = [&](auto combine) {
+    move_voxels(origin, offsets, [=](std::byte* address, i64 at, std::size_t bytes) {
+      std::transform(address, address + bytes, values + at, address, combine);
+    });
+  };
+  if (is_bool_) {
+    toggle_with(
+        [](std::byte old, std::byte bit) { return bit == std::byte{0} ? old : std::min(old, bit) ^ bit; });
+  } else {
+    toggle_with(std::bit_xor());
+  }
 }
 
 void Rows::scatter(i64 origin, std::span<const u16> offsets, const std::byte* values) const {

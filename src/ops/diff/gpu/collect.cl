@@ -19,8 +19,8 @@ FUNCTION void collect_some(Arrays arrays, const AxisTable* axes, Tile tile, cons
   UNROLL for (i32 i = 0; i < CHANGES_IN_FLIGHT; ++i) {
     if (i == count) break;
     const Offsets at = locate_change(axes, tile, offsets, first + i * GROUP_SIZE);
-    was[i] = voxel_at(arrays.before, at.of[FIRST_ARRAY]);
-    is[i] = voxel_at(arrays.after, at.of[SECOND_ARRAY]);
+    was[i] = read_voxel(arrays.before, at.of[FIRST_ARRAY]);
+    is[i] = read_voxel(arrays.after, at.of[SECOND_ARRAY]);
     index[i] = arrays.first_index + at.of[FLAT_INDEX];
   }
   UNROLL for (i32 i = 0; i < CHANGES_IN_FLIGHT; ++i) {
@@ -75,20 +75,7 @@ KERNEL void diff_record(i64 first_tile, IN(before), IN(after), IN(masks), IN(dir
   GROUP_SCRATCH;
   TILE_OFFSETS;
   const Tile tile = open_tile(dirty + first_tile + group_id());
-  const u32 word = masks[tile.index * MASK_WORDS + local_id()];
-  const u32 summary = warp_ballot(word != 0, scratch);
-  const i32 earlier_words = list_offsets(word, offsets, scratch);
-
-  GLOBAL u32* const mine = words + tile.first_word;
-  if (is_list(tile)) {
-    NO_UNROLL for (i32 pair = local_id(); pair < tile.words; pair += GROUP_SIZE) {
-      const u32 second = 2 * pair + 1 < tile.changes ? offsets[slot_of(2 * pair + 1)] : 0;
-      mine[pair] = second << 16 | offsets[slot_of(2 * pair)];
-    }
-  } else {
-    if (lane_id() == 0) mine[warp_id()] = summary;
-    if (word != 0) mine[SUMMARY_WORDS + earlier_words] = word;
-  }
+  store_positions(tile, masks[tile.index * MASK_WORDS + local_id()], words, offsets, scratch);
   const Arrays arrays = {before, after, old_values, new_values, 0, 0};
   collect_values(arrays, &axes, tile, offsets);
 }

@@ -19,13 +19,9 @@ FUNCTION u64 sums_of_tile(const GLOBAL TileCounts* counts, i64 tile, i64 tiles) 
   return (u64)(changes != 0) << DIRTY_TILES_SHIFT | (u64)counts[tile].words << WORDS_SHIFT | changes;
 }
 
-KERNEL void diff_sum_sections(i64 first_section, IN(counts), OUT(totals), i64 tiles) {
-  OPEN(const TileCounts, counts);
-  OPEN(Totals, totals);
-  GROUP_SCRATCH;
-  SHARED u32 fewest;
-  const i64 section = first_section + group_id();
-  if (local_id() == 0) fewest = TILE_VOXELS;
+FUNCTION Totals sum_section(const GLOBAL TileCounts* counts, i64 section, i64 tiles, LOCAL u32* fewest,
+                            Scratch scratch) {
+  if (local_id() == 0) *fewest = TILE_VOXELS;
   sync_group();
 
   u64 mine = 0;
@@ -35,12 +31,50 @@ KERNEL void diff_sum_sections(i64 first_section, IN(counts), OUT(totals), i64 ti
     if (sums != 0) my_fewest = min(my_fewest, (u32)changes_in(sums));
     mine += sums;
   }
-  if (my_fewest < TILE_VOXELS) atomic_min32(&fewest, my_fewest);
+  if (my_fewest < TILE_VOXELS) atomic_min32(fewest, my_fewest);
   u64 all;
   group_scan_u64(mine, &all, scratch);
+  const Totals found = {dirty_tiles_in(all), words_in(all), changes_in(all), *fewest};
+  return found;
+}
+
+KERNEL void diff_sum_sections(i64 first_section, IN(counts), OUT(totals), i64 tiles) {
+  OPEN(const TileCounts, counts);
+  OPEN(Totals, totals);
+  GROUP_SCRATCH;
+  SHARED u32 fewest;
+  const i64 section = first_section + group_id();
+  const Totals found = sum_section(counts, section, tiles, &fewest, scratch);
+  if (local_id() == 0) totals[section] = found;
+}
+
+// The same, and the union of the dirty tiles' footprints.
+KERNEL void delta_sum_sections(i64 first_section, IN(counts), IN(footprints), INOUT(totals), INOUT(unions),
+                               i64 tiles, i32 rank) {
+  OPEN(const TileCounts, counts);
+  OPEN(const Footprint, footprints);
+  OPEN(Totals, totals);
+  OPEN(Footprint, unions);
+  GROUP_SCRATCH;
+  SHARED u32 fewest;
+  SHARED Footprint all;
+  const i64 section = first_section + group_id();
+  clear_footprint(&all);
+  const Totals found = sum_section(counts, section, tiles, &fewest, scratch);
+
+  UNROLL for (i32 i = 0; i < TILES_PER_ITEM; ++i) {
+    const i64 tile = section * SECTION_TILES + i * GROUP_SIZE + local_id();
+    if (sums_of_tile(counts, tile, tiles) == 0) continue;
+    const Footprint one = footprints[tile];
+    atomic_add32(&all.changes, one.changes);
+    UNROLL for (i32 axis = 0; axis < FOOTPRINT_AXES; ++axis) {
+      if (axis < rank) widen_footprint(&all, axis, one.low[axis], one.high[axis]);
+    }
+  }
+  sync_group();
   if (local_id() == 0) {
-    const Totals found = {dirty_tiles_in(all), words_in(all), changes_in(all), fewest};
     totals[section] = found;
+    unions[section] = all;
   }
 }
 
@@ -77,7 +111,8 @@ KERNEL void diff_index_tiles(i64 first_section, IN(counts), IN(totals), OUT(dirt
 
   // The tile after the last gives the list its closing entry.
   UNROLL for (i32 i = 0; i < TILES_PER_ITEM; ++i) {
-    const DirtyTile entry = {first + i, start.words + words_in(earlier), start.changes + changes_in(earlier)};
+    const i64 index = first + i == tiles ? 0 : first + i;
+    const DirtyTile entry = {index, start.words + words_in(earlier), start.changes + changes_in(earlier)};
     if (sums[i] != 0 || first + i == tiles) dirty[start.dirty_tiles + dirty_tiles_in(earlier)] = entry;
     earlier += sums[i];
   }

@@ -2,18 +2,12 @@
 
 // Lists a tile's offsets from the words in which a patch keeps them.
 FUNCTION void read_offsets(Tile tile, const GLOBAL u32* words, LOCAL u16* offsets, Scratch scratch) {
-  const GLOBAL u32* const mine = words + tile.first_word;
-  u32 word = 0;
   if (is_list(tile)) {
     NO_UNROLL for (i32 change = local_id(); change < tile.changes; change += GROUP_SIZE) {
-      offsets[slot_of(change)] = (u16)(mine[change / 2] >> change % 2 * 16);
+      offsets[slot_of(change)] = listed_offset(tile, words, change);
     }
-  } else if (mine[warp_id()] >> lane_id() & 1) {
-    i32 earlier_words = popcount32(mine[warp_id()] & ((1u << lane_id()) - 1));
-    for (i32 warp = 0; warp < warp_id(); ++warp) earlier_words += popcount32(mine[warp]);
-    word = mine[SUMMARY_WORDS + earlier_words];
   }
-  list_offsets(word, offsets, scratch);
+  list_offsets(is_list(tile) ? 0 : stored_word(tile, words), offsets, scratch);
 }
 
 // Counts the voxels of each tile that do not hold their value.
@@ -31,7 +25,7 @@ KERNEL void diff_check(i64 first_tile, IN(array), IN(dirty), IN(words), IN(value
   u32 mine = 0;
   for (i32 change = local_id(); change < tile.changes; change += GROUP_SIZE) {
     const Offsets at = locate_change(&axes, tile, offsets, change);
-    mine += voxel_at(array, at.of[FIRST_ARRAY]) != values[tile.first_change + change];
+    mine += read_voxel(array, at.of[FIRST_ARRAY]) != values[tile.first_change + change];
   }
   const u32 all = group_sum_u32(mine, scratch);
   if (local_id() == 0) mismatches[first_tile + group_id()] = (u16)all;

@@ -18,30 +18,29 @@ namespace {
 
 using namespace diff_detail;
 
-enum class Place : u8 { device, host };
-
-/// A dense copy whose axes lie in memory as the volume's do.
-Array snapshot_of(Job& job, const View& volume, Place place, double share) {
-  const Dims order = walk_order(volume, volume);
-  const View source = volume.transposed(order);
-  const Array copy = place == Place::host ? Array(volume.dtype(), source.shape())
-                                          : job.allocate(volume.dtype(), source.shape());
-  job.copy(source, copy, share);
-  return copy.sharing(copy.transposed(inverse(order)));
-}
-
-/// The CRC-32 of an array's bytes in C order, which come to the host a slab at a time.
+/// The CRC-32 of an array's bytes in C order, which come to the host a slab at a time. A true bool counts
+/// as 1.
 u32 checksum_of(Job& job, const View& array, u32 earlier = 0) {
   constexpr i64 slab_bytes = 16 * MiB;
   if (array.nbytes() <= slab_bytes) {
     job.progress().report();
-    const Array dense = job.to_host(array);
-    return crc32({dense.bytes(), static_cast<std::size_t>(dense.nbytes())}, earlier);
+    const Array slab(array.dtype(), array.shape());
+    job.copy(array, slab);
+    const std::span bytes(slab.data(), static_cast<std::size_t>(slab.nbytes()));
+    if (array.dtype() == DType::boolean) normalize_bools(bytes);
+    return crc32(bytes, earlier);
   }
   const i64 extent = array.shape()[0];
   if (extent == 1) return checksum_of(job, array.indexed(0, 0), earlier);
   earlier = checksum_of(job, array.sliced(0, 0, extent / 2), earlier);
   return checksum_of(job, array.sliced(0, extent / 2, extent), earlier);
+}
+
+/// A file may also have the checksum of a bool volume's own bytes.
+bool has_checksum(Job& job, const View& volume, u32 checksum) {
+  return checksum_of(job, volume) == checksum ||
+         (volume.dtype() == DType::boolean &&
+          checksum_of(job, volume.with_layout(DType::uint8, volume.shape(), volume.strides())) == checksum);
 }
 
 }  // namespace
@@ -55,8 +54,8 @@ class History::State {
       : context_(std::move(context)), volume_(std::move(volume)), timeline_(std::move(timeline)) {
     check_output("volume", volume_, volume_.dtype(), volume_.shape());
     run_resident_or_streamed([&](Job& job, Place place) {
-      snapshot_ = snapshot_of(job, volume_, place, 0.5);
-      warm_up(job, volume_.dtype());
+      snapshot_ = Snapshot(job, volume_, place, 0.5);
+      (place == Place::device ? compile_delta_kernels : compile_patch_kernels)(job, volume_.dtype());
     });
   }
 
@@ -73,18 +72,21 @@ class History::State {
     return count;
   }
 
-  bool step(Side towards, const UndoOptions& options) {
+  TakenStep step(Side towards, const UndoOptions& options) {
     if (options.box && !options.scan) fail("a box says where to scan, so it cannot go with scan=false");
-    bool has_moved = false;
+    TakenStep taken;
     run([&](Job& job) {
       if (options.scan) commit(job, "", options.box);
       const bool is_all_committed = options.scan && !options.box;
       if (!is_all_committed && would_overwrite_edits(job, towards)) commit(job, "", {});
-      const PatchData* patch = timeline_.next(towards);
-      has_moved = patch != nullptr;
-      if (has_moved) take_step(job, *patch, towards);
+      if (const Timeline::Entry* entry = timeline_.next(towards)) {
+        taken = {entry->describe(), true};
+        if (taken.count > 0) apply_to_both(job, entry->delta.decompress(job));
+        timeline_.advance(towards);
+        snapshot_.confirm();
+      }
     });
-    return has_moved;
+    return taken;
   }
 
   void save(const std::filesystem::path& path) {
@@ -93,17 +95,12 @@ class History::State {
       FileWriter file(FileKind::history);
       write_kind(file, {volume_.dtype(), volume_.shape()});
       file.number(checksum_of(job, volume_));
-      timeline_.write(file);
+      timeline_.write(job, file, snapshot_);
       write_atomically(path, {std::move(file).finish()});
     });
   }
 
  private:
-  struct Write {
-    PatchData patch;
-    Side side;
-  };
-
   void run_resident_or_streamed(FunctionRef<void(Job&, Place)> work) {
     const auto working_in = [&](Place place) {
       return [&, place](const Context& attempt) {
@@ -124,62 +121,64 @@ class History::State {
     is_running_ = true;
     const std::unique_ptr<bool, void (*)(bool*)> reset(&is_running_, [](bool* flag) { *flag = false; });
     run_resident_or_streamed([&](Job& job, Place place) {
-      if (place == Place::host && snapshot_.memory() != Memory::host)
-        snapshot_ = snapshot_of(job, snapshot_, place, 0);
-      if (repair_) {
-        write_values(job, repair_->patch.region.of(snapshot_), repair_->patch, repair_->side);
-        job.wait();
-        repair_.reset();
+      snapshot_.roll_back(job);
+      if (place == Place::host && snapshot_.array().memory() != Memory::host) {
+        snapshot_ = Snapshot(job, snapshot_.array(), place, 0);
       }
       work(job);
     });
   }
 
-  /// Starts a write that stands only once the caller has changed the timeline and reset `repair_`.
-  void write_snapshot(Job& job, const PatchData& patch, Side side) {
-    job.commit_to_finish();
-    repair_ = {patch, opposite(side)};
-    write_values(job, patch.region.of(snapshot_), patch, side);
-  }
-
   i64 commit(Job& job, const std::string& name, const std::optional<Box>& box) {
-    const auto make = job.holds(snapshot_) ? make_patch : stream_patch;
-    Timeline::Entry entry{name, make(job, snapshot_, volume_, checked_region(snapshot_, volume_, box), 0.6)};
-    const i64 count = entry.patch.totals.changes;
-    if (count == 0) return 0;
-    write_snapshot(job, entry.patch, Side::new_values);
+    const Delta delta = snapshot_.edits_in(job, volume_, box, 0.6);
+    if (delta.count == 0) return 0;
+    Timeline::Entry entry{name, {job, delta, 0.2}};
+    snapshot_.apply(job, delta);
     job.wait();  // for its errors, and as the steps that go may be in use until then
     timeline_.add(std::move(entry));
-    repair_.reset();
-    return count;
+    snapshot_.confirm();
+    return delta.count;
   }
 
   bool would_overwrite_edits(Job& job, Side towards) const {
-    const PatchData* patch = timeline_.next(towards);
-    return patch != nullptr && count_mismatches(job, to_patchable(job, patch->region.of(volume_)), *patch,
-                                                opposite(towards), 0.2) > 0;
+    const Timeline::Entry* entry = timeline_.next(towards);
+    if (entry == nullptr || entry->delta.count() == 0) return false;
+    const Delta delta = entry->delta.decompress(job);
+    return snapshot_.has_edits_at(job, delta, to_patchable(job, delta.region.of(volume_)), 0.2);
   }
 
-  void take_step(Job& job, const PatchData& patch, Side towards) {
+  /// Changes the volume and the snapshot. If that fails, the volume is as it was.
+  void apply_to_both(Job& job, const Delta& delta) {
     // The copies, which can run out of memory or be cancelled, come before the first write.
-    const View part = patch.region.of(volume_);
+    const View part = delta.region.of(volume_);
     const Array working = to_patchable(job, part);
-    const PatchData for_snapshot = colocated(job, snapshot_, patch);
-    const PatchData for_volume =
-        colocated(job, working, working.memory() == Memory::host ? patch : for_snapshot);
-    write_snapshot(job, for_snapshot, towards);
-    if (!job.holds(working)) job.wait();  // a device that fails now must not cost the host its volume
-    replace_values(job, working, part, for_volume, towards);
-    timeline_.advance(towards);
-    repair_.reset();
+    const Delta for_snapshot = colocated(job, snapshot_.array(), delta);
+    if (working.memory() != snapshot_.array().memory()) {
+      const Delta for_volume = colocated(job, working, delta);
+      snapshot_.apply(job, for_snapshot);
+      job.wait();  // a device that fails now must not cost the host its volume
+      cpu::apply_delta(job, for_volume, working);
+      return;
+    }
+    const auto copy_back = [&] {
+      job.copy(working, part);
+      job.wait();
+    };
+    job.commit_to_finish();
+    try {
+      snapshot_.apply(job, for_snapshot, working);
+      copy_back();
+    } catch (...) {
+      snapshot_.roll_back(job, working);
+      copy_back();
+      throw;
+    }
   }
 
   Context context_;
   Array volume_;
-  Array snapshot_;
+  Snapshot snapshot_;
   Timeline timeline_;
-  /// What makes the snapshot agree with the timeline, if a failure came between the two.
-  std::optional<Write> repair_;
   mutable std::recursive_mutex mutex_;
   bool is_running_ = false;
 };
@@ -199,16 +198,14 @@ i64 History::commit(const std::string& name, const DiffOptions& options) {
   return state_->commit(name, options.box);
 }
 
-bool History::undo(const UndoOptions& options) { return state_->step(Side::old_values, options); }
+TakenStep History::undo(const UndoOptions& options) { return state_->step(Side::old_values, options); }
 
-bool History::redo(const UndoOptions& options) { return state_->step(Side::new_values, options); }
+TakenStep History::redo(const UndoOptions& options) { return state_->step(Side::new_values, options); }
 
 std::vector<Step> History::steps() const {
   return state_->read([](const Timeline& timeline) {
     std::vector<Step> steps;
-    for (const auto& [name, patch] : timeline.entries()) {
-      steps.push_back({name, patch.totals.changes, patch.nbytes()});
-    }
+    for (const Timeline::Entry& entry : timeline.entries()) steps.push_back(entry.describe());
     return steps;
   });
 }
@@ -225,10 +222,10 @@ History History::load(Context context, const std::filesystem::path& path, const 
     const ArrayKind kind = read_kind(file);
     check_output("volume", volume, kind.dtype, kind.shape);
     Job job(context, {volume});
-    if (file.number<u32>() != checksum_of(job, volume)) {
+    if (!has_checksum(job, volume, file.number<u32>())) {
       fail("volume does not hold the voxels that it held when {} was saved", path.string());
     }
-    timeline = Timeline::read(file, kind);
+    timeline = Timeline::read(job, file, kind);
   });
   return History(std::make_unique<State>(std::move(context), volume, std::move(timeline)));
 }

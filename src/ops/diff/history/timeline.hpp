@@ -3,6 +3,8 @@
 #include <deque>
 #include <string>
 
+#include "ops/diff/history/snapshot.hpp"
+#include "ops/diff/history/stored_delta.hpp"
 #include "ops/diff/patch_codec.hpp"
 #include "voxpace/history.hpp"
 
@@ -13,7 +15,9 @@ class Timeline {
  public:
   struct Entry {
     std::string name;
-    PatchData patch;
+    StoredDelta delta;
+
+    Step describe() const { return {name, delta.count(), delta.nbytes(), delta.box()}; }
   };
 
   /// Throws ValueError for a limit that makes no sense.
@@ -27,11 +31,12 @@ class Timeline {
   void add(Entry entry);
 
   /// The step that an undo (towards the old values) or a redo would take next; null if there is none.
-  const PatchData* next(Side towards) const;
+  const Entry* next(Side towards) const;
   void advance(Side towards) { position_ += towards == Side::new_values ? 1 : -1; }
 
-  void write(FileWriter& file) const;
-  static Timeline read(FileReader& file, const ArrayKind& kind);
+  /// A file has both sides of each step, so this replays them all on a copy of the snapshot.
+  void write(Job& job, FileWriter& file, const Snapshot& snapshot) const;
+  static Timeline read(Job& job, FileReader& file, const ArrayKind& kind);
 
  private:
   bool is_over_a_limit() const;
