@@ -44,11 +44,15 @@ class _NumPy:
 
     @staticmethod
     def _as_array(value: Any, may_convert: bool) -> NDArray[Any]:
+        if not (may_convert or isinstance(value, np.ndarray)):
+            kind = f"{type(value).__module__.partition('.')[0]}.{type(value).__name__}"
+            raise TypeError(
+                f"its type, {kind.removeprefix('builtins.')}, cannot be written to in place: "
+                "that needs an array in memory, or a memory map such as np.memmap"
+            )
         # Some objects, such as netCDF4's variables, show their mask only once they are converted.
         if _holds_a_mask(value) or _holds_a_mask(array := np.asanyarray(value)):
             raise TypeError("its mask would be ignored: pass .filled(np.nan) with nan='omit', or .data")
-        if not (may_convert or isinstance(value, np.ndarray)):
-            raise TypeError(f"it is a {type(value).__name__}, which cannot be written to in place")
         return np.asarray(array)
 
 
