@@ -7,6 +7,7 @@ set(HWY_ENABLE_EXAMPLES OFF CACHE BOOL "")
 set(HWY_ENABLE_TESTS OFF CACHE BOOL "")
 set(TBB_TEST OFF CACHE BOOL "")
 set(TBB_STRICT OFF CACHE BOOL "")
+set(ZLIB_BUILD_EXAMPLES OFF CACHE BOOL "")
 set(ZSTD_BUILD_PROGRAMS OFF CACHE BOOL "")
 set(ZSTD_BUILD_SHARED OFF CACHE BOOL "")
 set(ZSTD_BUILD_TESTS OFF CACHE BOOL "")
@@ -21,7 +22,14 @@ FetchContent_Declare(zstd GIT_REPOSITORY https://github.com/facebook/zstd GIT_TA
 # src makes this one available, to itself alone: nanobind would take the system's for its own, which is newer.
 FetchContent_Declare(tsl-robin-map GIT_REPOSITORY https://github.com/Tessil/robin-map GIT_TAG v1.4.0 GIT_SHALLOW ON SYSTEM
                      FIND_PACKAGE_ARGS CONFIG)
-FetchContent_MakeAvailable(fmt hwy TBB zstd)
+FetchContent_Declare(ZLIB GIT_REPOSITORY https://github.com/madler/zlib GIT_TAG v1.3.1 GIT_SHALLOW ON SYSTEM
+                     FIND_PACKAGE_ARGS)
+FetchContent_MakeAvailable(fmt hwy TBB zstd ZLIB)
+if(NOT TARGET ZLIB::ZLIB)
+  # Not an alias, as zlib exports no target that our installed package could name.
+  add_library(ZLIB::ZLIB INTERFACE IMPORTED GLOBAL)
+  target_link_libraries(ZLIB::ZLIB INTERFACE zlibstatic)
+endif()
 if(NOT TARGET hwy::hwy)
   add_library(hwy::hwy ALIAS hwy)
 endif()

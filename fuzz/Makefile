@@ -2,7 +2,7 @@
 # The linker drops what they do not call, such as the writers, and with it the need for any device code.
 sources := fuzz/parsers.cpp \
   $(addprefix src/core/,array.cpp axes.cpp dtype.cpp shape.cpp system.cpp view.cpp) \
-  $(addprefix src/storage/,container.cpp crc32.cpp) \
+  src/storage/container.cpp \
   $(addprefix src/ops/diff/,patch_codec.cpp patch_data.cpp positions.cpp region.cpp) \
   $(filter-out %/image.cpp %/spill.cpp %/write.cpp,$(wildcard src/io/*.cpp src/io/*/*.cpp))
 objects := $(sources:%.cpp=build/fuzz/%.o)

@@ -4,7 +4,7 @@ target_compile_features(voxpace PUBLIC cxx_std_20)
 target_include_directories(voxpace PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                           "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 target_link_libraries(voxpace PRIVATE $<BUILD_INTERFACE:voxpace_internal> fmt::fmt hwy::hwy TBB::tbb Threads::Threads
-                                      ${voxpace_zstd} ${CMAKE_DL_LIBS})
+                                      ${voxpace_zstd} ZLIB::ZLIB ${CMAKE_DL_LIBS})
 FetchContent_MakeAvailable(tsl-robin-map)
 target_link_libraries(voxpace PUBLIC $<BUILD_INTERFACE:tsl::robin_map>)
 

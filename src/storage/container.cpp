@@ -1,5 +1,6 @@
 #include "storage/container.hpp"
 
+#include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -11,7 +12,6 @@
 #include <system_error>
 
 #include "core/fail.hpp"
-#include "storage/crc32.hpp"
 
 namespace voxpace {
 namespace {
@@ -57,6 +57,10 @@ bool is_one_frame(std::span<const std::byte> bytes) {
 }
 
 }  // namespace
+
+u32 crc32(std::span<const std::byte> bytes, u32 earlier) {
+  return static_cast<u32>(crc32_z(earlier, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
 
 FileWriter::FileWriter(FileKind kind) {
   number(Preamble{.magic = format_of(kind).magic(), .version = format_version});

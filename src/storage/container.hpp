@@ -17,6 +17,9 @@ using Bytes = std::vector<std::byte>;
 
 enum class FileKind : u8 { patch, history, labels, tallies, subtotals };
 
+/// `earlier` is the CRC-32 of the bytes before these.
+u32 crc32(std::span<const std::byte> bytes, u32 earlier = 0);
+
 class FileWriter {
  public:
   explicit FileWriter(FileKind kind);

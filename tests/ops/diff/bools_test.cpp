@@ -3,7 +3,7 @@
 #include "ops/diff/patch_codec.hpp"
 #include "ops/diff/reference.hpp"
 #include "storage/atomic_file.hpp"
-#include "storage/crc32.hpp"
+#include "storage/container.hpp"
 #include "support/devices.hpp"
 #include "voxpace/history.hpp"
 #include "voxpace/patch.hpp"

@@ -3,7 +3,6 @@
 
 #include "ops/diff/reference.hpp"
 #include "storage/container.hpp"
-#include "storage/crc32.hpp"
 #include "support/devices.hpp"
 #include "voxpace/history.hpp"
 #include "voxpace/patch.hpp"

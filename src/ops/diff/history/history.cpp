@@ -11,7 +11,7 @@
 #include "ops/diff/history/timeline.hpp"
 #include "ops/diff/streaming.hpp"
 #include "storage/atomic_file.hpp"
-#include "storage/crc32.hpp"
+#include "storage/container.hpp"
 
 namespace voxpace {
 namespace {

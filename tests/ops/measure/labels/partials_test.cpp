@@ -3,7 +3,7 @@
 
 #include "ops/measure/labels/reference.hpp"
 #include "ops/measure/labels/support.hpp"
-#include "storage/crc32.hpp"
+#include "storage/container.hpp"
 #include "support/devices.hpp"
 
 namespace voxpace::test {
