@@ -69,7 +69,7 @@ def main() -> int:
         return 0
 
     nvrtc = Nvrtc(args.nvrtc)
-    dialect = (SOURCES / "gpu/prelude/cuda.cl").read_text()
+    dialect = (SOURCES / "backend/prelude/cuda.cl").read_text()
     options = [f"-arch={args.arch}", "-std=c++17", *(["--ptxas-options=-v"] if args.resources else [])]
     # Kernels that share a source have the same text, which is compiled once.
     texts = {path.read_text(): path for paths in variants.values() for path in paths[: args.most]}
