@@ -116,7 +116,8 @@ void LaunchPacer::run(Rate& rate, const Pass& pass, RangeAction send, std::optio
     }
     in_flight_[slot] = {.rate = &rate,
                         .work = work_of(count),
-                        .share = pass.share * static_cast<double>(count) / static_cast<double>(pass.tiles),
+                        .share = progress_.begin_work(pass.share * static_cast<double>(count) /
+                                                      static_cast<double>(pass.tiles)),
                         .tiles = count,
                         .is_brief = is_brief};
     if (!is_brief) ++long_in_flight_;
@@ -135,7 +136,7 @@ void LaunchPacer::retire_oldest() {
   launch.seconds = stopwatch_.wait(slot);
   launch.rate->learn(launch.work, launch.seconds);
   longest_ = std::max(longest_, launch.seconds);
-  progress_.advance(launch.share);
+  progress_.end_work(launch.share);
 }
 
 void LaunchPacer::wait_out(int slot) noexcept {

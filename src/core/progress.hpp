@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <exception>
 #include <functional>
 
 #include "voxpace/error.hpp"
@@ -8,48 +8,56 @@
 namespace voxpace {
 
 /// Tells the caller how far one call has come, and turns their "stop" into an exception.
+/// A `share` is a part of the innermost Stage, or of the whole call if there is none.
 class Progress {
+  struct Range {
+    double start;
+    double size;
+  };
+
  public:
+  /// Makes the next `share` of the work count as the whole, for as long as it lives.
+  class Stage {
+   public:
+    Stage(Progress& progress, double share);
+    Stage(const Stage&) = delete;
+    Stage& operator=(const Stage&) = delete;
+    /// Counts all of the stage as done, unless an exception has cut it short.
+    ~Stage();
+
+   private:
+    Progress& progress_;
+    Range outer_;
+    int exceptions_ = std::uncaught_exceptions();
+  };
+
   explicit Progress(const std::function<bool(double)>& callback) : callback_(callback) {}
 
-  /// Counts another `share` of the whole call as done.
-  void advance(double share) { done_ = std::min(done_ + share, 1.0); }
+  /// Counts another `share` as done.
+  void advance(double share) { end_work(begin_work(share)); }
+  /// The same in two steps, for work that a device does meanwhile. Give end_work what begin_work returned.
+  double begin_work(double share);
+  void end_work(double amount) { running_ -= amount; }
+  /// The share that is done or begun.
+  double done() const { return range_.size > 0 ? (begun_ - range_.start) / range_.size : 1; }
 
-  double done() const { return done_; }
-
-  /// The callback for a call that does `share` of this one, beginning at `start`. If such a call is tried
-  /// again, what is reported stands still until it has caught up.
-  std::function<bool(double)> part(double start, double share) {
-    if (!callback_) return {};
-    return [this, start, share](double fraction) {
-      done_ = std::clamp(start + share * fraction, done_, 1.0);
-      if (fraction < 1) report();  // a part that has ended may have changed an output
-      return true;
-    };
-  }
-
-  /// Reports what is done. Throws Cancelled, or whatever the callback throws.
-  void report() const {
-    if (callback_ && !muted_ && !callback_(std::min(done_, almost_done)))
-      throw Cancelled(
-          "cancelled by the progress callback: an output array may be partly written, but a patched "
-          "array or a history is as it was, and so is any input that is not also the output");
-  }
-
-  /// Stops reporting, so that nothing can interrupt the rest of the call.
-  void mute() { muted_ = true; }
-
+  /// Reports what is done. Throws Cancelled, or whatever the callback throws, unless the call is committed.
+  void report() const;
   /// Reports the end. It is too late to cancel, so the answer is ignored.
-  void complete() const {
-    if (callback_) callback_(1.0);
-  }
+  void complete() const;
+
+  /// A committed call runs on whatever the callback answers. What the callback throws waits till afterwards.
+  bool is_committed() const { return is_committed_; }
+  void set_committed(bool is_committed) { is_committed_ = is_committed; }
 
  private:
-  static constexpr double almost_done = 0.999;  // 1 means that the call has ended
-
   const std::function<bool(double)>& callback_;
-  double done_ = 0;
-  bool muted_ = false;
+  Range range_{0, 1};
+  double begun_ = 0;
+  double running_ = 0;
+  bool is_committed_ = false;
+  mutable double reported_ = 0;
+  mutable std::exception_ptr deferred_;
 };
 
 }  // namespace voxpace

@@ -128,6 +128,45 @@ Dims memory_order(const Dims& shape, const Dims& strides) {
   return order;
 }
 
+Dims result_order(const View& input) {
+  Dims order = input.shape();
+  std::iota(order.begin(), order.end(), 0);
+  const auto is_broadcast = [&](i64 axis) {
+    return input.shape()[static_cast<int>(axis)] > 1 && input.strides()[static_cast<int>(axis)] == 0;
+  };
+  return input.is_dense() || std::ranges::any_of(order, is_broadcast) ? order : memory_order(input);
+}
+
+View in_order(const View& dense, const Dims& order) {
+  if (std::ranges::is_sorted(order)) return dense;
+  Dims strides = dense.shape();
+  i64 step = size_of(dense.dtype());
+  for (int i = order.size() - 1; i >= 0; --i) {
+    const auto axis = static_cast<int>(order[i]);
+    strides[axis] = step;
+    step *= std::max<i64>(dense.shape()[axis], 1);
+  }
+  return dense.with_strides(strides);
+}
+
+Array host_array(DType dtype, const Dims& shape, const Dims& order) {
+  const Array dense(dtype, shape);
+  return dense.sharing(in_order(dense, order));
+}
+
+bool is_dense_in(const View& view, const Dims& order) {
+  return std::ranges::is_sorted(order) ? view.is_dense() : view.transposed(order).is_dense();
+}
+
+bool is_same_array(const View& a, const View& b) {
+  const auto start = [](const View& view) {
+    return view.memory() == Memory::opencl ? std::pair<const void*, i64>(view.base(), view.offset())
+                                           : std::pair<const void*, i64>(view.bytes(), 0);
+  };
+  return a.memory() == b.memory() && start(a) == start(b) && a.dtype() == b.dtype() &&
+         a.strides() == b.strides();
+}
+
 ByteSpan byte_span(const View& view) {
   if (view.size() == 0) return {};
   ByteSpan span{0, size_of(view.dtype())};

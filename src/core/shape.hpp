@@ -32,6 +32,19 @@ void check_chunk(const Dims& shape, const Dims& origin, const Dims& whole_shape)
 Dims memory_order(const Dims& shape, const Dims& strides);
 inline Dims memory_order(const View& view) { return memory_order(view.shape(), view.strides()); }
 
+/// The memory order for a result that follows this input: its own, or C order if it is broadcast.
+Dims result_order(const View& input);
+
+/// The same memory as a dense view, whose axes lie in another order from the slowest to the fastest.
+View in_order(const View& dense, const Dims& order);
+/// A host array with no gaps and its axes in this order, whose elements are not initialised.
+Array host_array(DType dtype, const Dims& shape, const Dims& order);
+/// Whether a view has no gaps, and its axes in this order.
+bool is_dense_in(const View& view, const Dims& order);
+
+/// Whether two views of one shape name the same elements.
+bool is_same_array(const View& a, const View& b);
+
 /// The bytes that a view touches, relative to its first element: from `begin` (≤ 0) up to `end`.
 struct ByteSpan {
   i64 begin = 0;

@@ -19,8 +19,9 @@ constexpr auto poll_interval = std::chrono::microseconds(250);
 /// The work still to do, as boxes in order, which are halved until they are small enough.
 class Cutter {
  public:
-  Cutter(const SlabPlan& plan, FunctionRef<std::vector<View>(const Slab&)> inputs, i64 slab_bytes)
-      : plan_(plan), inputs_(inputs), slab_bytes_(slab_bytes) {
+  Cutter(const Job& job, const SlabPlan& plan, FunctionRef<std::vector<View>(const Slab&)> inputs,
+         i64 slab_bytes)
+      : job_(job), plan_(plan), inputs_(inputs), slab_bytes_(slab_bytes) {
     if (element_count(plan.shape) > 0) boxes_.push_back({Dims::filled(plan.shape.size(), 0), plan.shape});
   }
 
@@ -42,7 +43,7 @@ class Cutter {
 
   i64 bytes_of(const Slab& slab) const {
     i64 bytes = 0;
-    for (const View& view : inputs_(slab)) bytes += view.nbytes();
+    for (const View& view : inputs_(slab)) bytes += job_.holds(view) ? 0 : view.nbytes();
     return bytes;
   }
 
@@ -87,6 +88,7 @@ class Cutter {
     return true;
   }
 
+  const Job& job_;
   const SlabPlan& plan_;
   FunctionRef<std::vector<View>(const Slab&)> inputs_;
   i64 slab_bytes_;
@@ -96,7 +98,8 @@ class Cutter {
 /// Uploads one slab at a time, on a thread and a queue of its own.
 class Uploader {
  public:
-  explicit Uploader(Job& job) : progress_(job.progress()), context_(job.part(options_from(job.options()))) {}
+  explicit Uploader(Job& job)
+      : job_(job), context_(job.for_other_thread([this](double) { return is_wanted_.load(); })) {}
   Uploader(const Uploader&) = delete;
   Uploader& operator=(const Uploader&) = delete;
   ~Uploader() { discard(); }
@@ -105,9 +108,12 @@ class Uploader {
 
   /// Allocates at once, so that running out of memory does not depend on timing.
   void start(const std::vector<View>& views) {
-    std::vector<Array> arrays;
+    std::vector<View> arrays;
     arrays.reserve(views.size());
-    for (const View& view : views) arrays.push_back(context_.empty(view.dtype(), view.shape()));
+    for (const View& view : views)
+      arrays.push_back(job_.holds(view) ? view
+                                        : job_.allocate(view.dtype(), view.shape(), result_order(view)));
+    job_.wait();  // the job's own queue may still be using that memory
     is_wanted_ = true;
     arriving_ = std::async(std::launch::async, [this, views, arrays = std::move(arrays)]() mutable {
       Job job(context_, {});  // one for all, so that the bus does not idle between them
@@ -117,8 +123,8 @@ class Uploader {
     });
   }
 
-  std::vector<Array> collect() {
-    while (arriving_.wait_for(poll_interval) != std::future_status::ready) progress_.report();
+  std::vector<View> collect() {
+    while (arriving_.wait_for(poll_interval) != std::future_status::ready) job_.progress().report();
     return arriving_.get();
   }
 
@@ -128,16 +134,10 @@ class Uploader {
   }
 
  private:
-  ContextOptions options_from(ContextOptions options) {
-    options.stream = nullptr;
-    options.progress = [this](double) { return is_wanted_.load(); };
-    return options;
-  }
-
-  Progress& progress_;
+  Job& job_;
   std::atomic<bool> is_wanted_ = false;
   Context context_;
-  std::future<std::vector<Array>> arriving_;
+  std::future<std::vector<View>> arriving_;
 };
 
 }  // namespace
@@ -151,10 +151,78 @@ View Section::of(const View& view) const {
   return part;
 }
 
+Dims Section::origin_from(const Dims& chunk_origin) const {
+  Dims sum = origin;
+  for (int axis = 0; axis < sum.size(); ++axis) sum[axis] += chunk_origin[axis];
+  return sum;
+}
+
+Section Section::first_axes(int count) const {
+  return {Dims(origin.begin(), origin.begin() + count), Dims(shape.begin(), shape.begin() + count)};
+}
+
+Section Section::last_axes(int count) const {
+  return {Dims(origin.end() - count, origin.end()), Dims(shape.end() - count, shape.end())};
+}
+
 Section Slab::core_in_padded() const {
   Section within = core;
   for (int axis = 0; axis < core.shape.size(); ++axis) within.origin[axis] -= padded.origin[axis];
   return within;
+}
+
+void for_each_slab(Job& job, const SlabPlan& plan, FunctionRef<std::vector<View>(const Slab&)> inputs,
+                   FunctionRef<void(const Slab&, std::span<const View>)> step, double share) {
+  if (!job.on_gpu()) fail<OutOfMemory>("the device that holds this call's arrays has no room to copy them");
+  const Progress::Stage all_slabs(job.progress(), share);
+  const i64 limit = job.session().available_bytes();
+  // The limit has to hold this slab, the next, and the step's own memory.
+  const auto fitting = static_cast<i64>(static_cast<double>(limit) / (2 + plan.working_space));
+  Cutter cutter(job, plan, inputs, std::min(fitting, largest_slab_bytes));
+  Uploader uploader(job);
+  double done = 0;
+  bool may_overlap = true;
+
+  while (const auto slab = cutter.peek(0)) {
+    const double done_after = done + static_cast<double>(element_count(slab->core.shape)) /
+                                         static_cast<double>(element_count(plan.shape));
+    const auto next = may_overlap ? cutter.peek(1) : std::nullopt;
+    const i64 held = cutter.bytes_of(*slab) + (next ? cutter.bytes_of(*next) : 0);
+    try {
+      if (held >= limit) throw OutOfMemory("the inputs alone pass the limit");
+      if (!uploader.is_busy()) uploader.start(inputs(*slab));
+      const std::vector<View> arrays = uploader.collect();
+      if (next) uploader.start(inputs(*next));
+      const Progress::Stage this_slab(job.progress(), done_after - job.progress().done());
+      step(*slab, arrays);
+    } catch (const OutOfMemory&) {
+      uploader.discard();
+      if (!cutter.shrink() && !std::exchange(may_overlap, false)) {
+        fail<OutOfMemory>(
+            "{} has no room for even the smallest part of this call, with {} bytes of input; memory_limit is "
+            "{}",
+            job.device().id, held, job.session().memory_limit());
+      }
+      continue;
+    }
+    done = done_after;
+    cutter.pop();
+  }
+}
+
+void whole_or_in_slabs(Job& job, std::span<const View> inputs, FunctionRef<void()> whole,
+                       FunctionRef<void()> in_slabs) {
+  i64 host_bytes = 0;
+  for (const View& input : inputs) {
+    if (input.memory() == Memory::host) host_bytes += std::min(input.nbytes(), byte_span(input).size());
+  }
+  if (!job.on_gpu() || host_bytes == 0) return whole();
+  try {
+    if (host_bytes < job.session().available_bytes()) return whole();
+  } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): slabs need less
+  }
+  const Progress::Stage rest(job.progress(), 1 - job.progress().done());
+  in_slabs();
 }
 
 void stream_slabs(const Context& context, const SlabPlan& plan,
@@ -162,43 +230,12 @@ void stream_slabs(const Context& context, const SlabPlan& plan,
                   FunctionRef<void(const Context&, const Slab&, std::span<const Array>)> step,
                   const View& on_device) {
   Job job(context, {on_device});
-  if (!job.on_gpu()) fail<OutOfMemory>("the device that holds this call's arrays has no room to copy them");
-  const i64 limit = job.session().memory_limit();
-  // The limit has to hold this slab, the next, and the step's own memory.
-  const auto fitting = static_cast<i64>(static_cast<double>(limit) / (2 + plan.working_space));
-  Cutter cutter(plan, inputs, std::min(fitting, largest_slab_bytes));
-  Uploader uploader(job);
-  double done = 0;
-  bool may_overlap = true;
-
-  while (const auto slab = cutter.peek(0)) {
-    const double share =
-        static_cast<double>(element_count(slab->core.shape)) / static_cast<double>(element_count(plan.shape));
-    const auto next = may_overlap ? cutter.peek(1) : std::nullopt;
-    const i64 held = cutter.bytes_of(*slab) + (next ? cutter.bytes_of(*next) : 0);
-    try {
-      if (held >= limit) throw OutOfMemory("the inputs alone pass the limit");
-      if (!uploader.is_busy()) uploader.start(inputs(*slab));
-      const std::vector<Array> arrays = uploader.collect();
-      if (next) uploader.start(inputs(*next));
-
-      ContextOptions options = job.options();
-      options.memory_limit = limit - held;
-      options.progress = job.progress().part(done, share);
-      step(job.part(std::move(options), held), *slab, arrays);
-    } catch (const OutOfMemory&) {
-      uploader.discard();
-      if (!cutter.shrink() && !std::exchange(may_overlap, false)) {
-        fail<OutOfMemory>(
-            "{} has no room for even the smallest part of this call, with {} bytes of input; memory_limit is "
-            "{}",
-            job.device().id, held, limit);
-      }
-      continue;
-    }
-    done += share;
-    cutter.pop();
-  }
+  for_each_slab(job, plan, inputs, [&](const Slab& slab, std::span<const View> views) {
+    std::vector<Array> arrays;
+    arrays.reserve(views.size());
+    for (const View& view : views) arrays.push_back(job.to_device_dense(view));
+    step(job.part(1), slab, arrays);
+  });
   job.finish();
 }
 

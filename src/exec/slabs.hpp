@@ -19,6 +19,10 @@ struct Section {
 
   /// This section of a view's last axes.
   View of(const View& view) const;
+  /// Where it starts in a whole array, if it is a section of a chunk that starts at `chunk_origin`.
+  Dims origin_from(const Dims& chunk_origin) const;
+  Section first_axes(int count) const;
+  Section last_axes(int count) const;
 };
 
 struct Slab {
@@ -41,12 +45,21 @@ struct SlabPlan {
   double working_space = 1;
 };
 
-/// Calls `step` for each slab with the views that `inputs` names for it, now dense on the device, and a
-/// context that keeps the call's memory limit, progress and record. The next slab is uploaded meanwhile.
+/// Calls `step` for each slab, as `share` of the job, with the views that `inputs` names for it. Those that
+/// were elsewhere are now on the job's device, with no gaps and in their own memory order, and the next slab
+/// is uploaded meanwhile. The shares of one step's launches add up to 1.
 ///
 /// If the device runs out of memory, the slab is cut in two and tried again, so a step must change nothing
 /// until its last allocation has worked. `inputs` is called for slabs of any size, and should only slice.
-/// `on_device` is an array that decides the device when the context follows the data.
+void for_each_slab(Job& job, const SlabPlan& plan, FunctionRef<std::vector<View>(const Slab&)> inputs,
+                   FunctionRef<void(const Slab&, std::span<const View>)> step, double share = 1);
+
+/// The one rule for when to stream. It runs `whole`, unless an input is on the host and the job's device has
+/// no room, and then `in_slabs`. `whole` must not have touched an output when it runs out of memory.
+void whole_or_in_slabs(Job& job, std::span<const View> inputs, FunctionRef<void()> whole,
+                       FunctionRef<void()> in_slabs);
+
+/// for_each_slab in a job of its own, with arrays in dense C order.
 void stream_slabs(const Context& context, const SlabPlan& plan,
                   FunctionRef<std::vector<View>(const Slab&)> inputs,
                   FunctionRef<void(const Context&, const Slab&, std::span<const Array>)> step,

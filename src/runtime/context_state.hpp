@@ -15,9 +15,10 @@ struct Context::State {
   bool follows_data = false;
   /// Null for the CPU, and when following the data.
   std::shared_ptr<gpu::Device> device;
-  /// See Job::part.
+  /// The job whose record this context's calls count in.
   Job* whole = nullptr;
-  i64 bytes_held_by_whole = 0;
+  /// For Job::part: how much of the whole is done once such a call has ended.
+  std::optional<double> end_of_part;
 
   mutable std::mutex mutex;
   RunRecord last_run;

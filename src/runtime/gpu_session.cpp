@@ -99,6 +99,12 @@ RunRecord GpuSession::record() const {
           .peak_device_bytes = peak_bytes_};
 }
 
+i64 GpuSession::available_bytes() const {
+  i64 bytes = memory_limit();
+  for (const auto& block : blocks_) bytes -= is_unused(block) ? 0 : block.bytes;
+  return bytes;
+}
+
 Array GpuSession::allocate(DType dtype, const Dims& shape) {
   const i64 bytes = checked_product(element_count(shape), size_of(dtype));
   std::shared_ptr<void> buffer = take_block(std::max<i64>(bytes, 1));

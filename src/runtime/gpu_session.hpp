@@ -27,6 +27,8 @@ class GpuSession {
   void* stream() const { return queue_->native(); }
   gpu::LaunchPacer& pacer() { return pacer_; }
   i64 memory_limit() const { return memory_limit_; }
+  /// What is left of the limit beside the arrays that are still in use.
+  i64 available_bytes() const;
   RunRecord record() const;
 
   Array allocate(DType dtype, const Dims& shape);

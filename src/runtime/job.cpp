@@ -22,21 +22,45 @@ void add_costs(const RunRecord& run, RunRecord& total) {
 
 }  // namespace
 
+Job::Job(const Context& context)
+    : context_(context.state_),
+      own_progress_(context_->options.progress),
+      progress_(context_->end_of_part ? context_->whole->progress_ : own_progress_),
+      was_committed_(progress_.is_committed()) {
+  if (context_->end_of_part) stage_.emplace(progress_, *context_->end_of_part - progress_.done());
+}
+
 Job::Job(const Context& context, std::initializer_list<std::reference_wrapper<const View>> arrays)
-    : context_(context.state_), progress_(context_->options.progress) {
+    : Job(context) {
   std::shared_ptr<gpu::Device> device = context_->device;
-  for (const View& view : arrays) {
-    if (view.memory() == Memory::host) continue;
-    std::shared_ptr<gpu::Device> holder = gpu::device_holding(view);  // also refuses a false device pointer
-    if (context_->follows_data && device == nullptr) device = holder;
-    if (options().stream != nullptr && holder != device) fail_for_other_device(*holder, *device);
-    remember(view, std::move(holder));
-  }
-  if (device != nullptr)
-    main_ = &sessions_.emplace_back(std::move(device), options().stream, options(), progress_);
+  for (const View& view : arrays) locate(view, device);
+  open(std::move(device));
+}
+
+Job::Job(const Context& context, std::span<const View> inputs, std::span<const View> outs) : Job(context) {
+  std::shared_ptr<gpu::Device> device = context_->device;
+  for (const View& view : inputs) locate(view, device);
+  for (const View& view : outs) locate(view, device);
+  open(std::move(device));
+}
+
+void Job::locate(const View& view, std::shared_ptr<gpu::Device>& device) {
+  if (view.memory() == Memory::host) return;
+  std::shared_ptr<gpu::Device> holder = gpu::device_holding(view);  // also refuses a false device pointer
+  if (context_->follows_data && device == nullptr) device = holder;
+  if (options().stream != nullptr && holder != device) fail_for_other_device(*holder, *device);
+  remember(view, std::move(holder));
+}
+
+void Job::open(std::shared_ptr<gpu::Device> device) {
+  if (device == nullptr) return;
+  main_ = stage_ && context_->whole->on_gpu()
+              ? context_->whole->main_
+              : &sessions_.emplace_back(std::move(device), options().stream, options(), progress_);
 }
 
 Job::~Job() {
+  progress_.set_committed(was_committed_);
   RunRecord record{.device = device().id};
   for (GpuSession& session : sessions_) {
     session.pacer().abandon();
@@ -45,7 +69,6 @@ Job::~Job() {
   add_costs(parts_, record);
   if (!on_gpu() && !parts_.device.empty()) record.device = parts_.device;  // they followed their data
   if (Job* whole = context_->whole) {
-    record.peak_device_bytes += context_->bytes_held_by_whole;
     const std::scoped_lock lock(whole->context_->mutex);
     add_costs(record, whole->parts_);
     if (record.device != cpu_info().id) whole->parts_.device = record.device;
@@ -85,8 +108,10 @@ std::shared_ptr<gpu::Device> Job::holder_of(const View& view) const {
 GpuSession* Job::session_holding(const View& view) {
   if (view.memory() == Memory::host) return nullptr;
   const auto device = holder_of(view);
-  for (GpuSession& session : sessions_) {
-    if (&session.device() == device.get()) return &session;
+  for (Job* job = this; job != nullptr; job = job->stage_ ? job->context_->whole : nullptr) {
+    for (GpuSession& session : job->sessions_) {
+      if (&session.device() == device.get()) return &session;
+    }
   }
   return &sessions_.emplace_back(device, nullptr, context_->options, progress_);
 }
@@ -100,34 +125,47 @@ int Job::threads() const { return usable_threads(context_->options.threads); }
 
 const ContextOptions& Job::options() const { return context_->options; }
 
-Context Job::part(double share) {
-  ContextOptions same = options();
-  same.progress = progress_.part(progress_.done(), share);
-  return part(std::move(same));
+Context Job::inner_context(ContextOptions options, bool has_device) {
+  Context inner({.device = "cpu"});
+  inner.state_->whole = this;
+  inner.state_->options = std::move(options);
+  inner.state_->follows_data = has_device && context_->follows_data && !on_gpu();
+  if (has_device && on_gpu()) inner.state_->device = main_->device().shared_from_this();
+  return inner;
 }
 
-Context Job::part(ContextOptions options, i64 bytes_held) {
-  Context part({.device = "cpu"});
-  part.state_->whole = this;
-  part.state_->bytes_held_by_whole = bytes_held;
-  part.state_->options = std::move(options);
-  part.state_->follows_data = context_->follows_data && !on_gpu();
-  if (on_gpu()) part.state_->device = main_->device().shared_from_this();
-  return part;
+Context Job::part(double share) {
+  Context inner = inner_context(options(), true);
+  inner.state_->end_of_part = progress_.done() + share;
+  return inner;
+}
+
+Context Job::on_host(double share) {
+  Context inner = inner_context({.device = "cpu", .threads = options().threads}, false);
+  inner.state_->end_of_part = progress_.done() + share;
+  return inner;
+}
+
+Context Job::for_other_thread(std::function<bool(double)> callback) {
+  ContextOptions own = options();
+  own.stream = nullptr;
+  own.progress = std::move(callback);
+  return inner_context(std::move(own), true);
 }
 
 void Job::wait() {
+  if (on_gpu()) main_->pacer().drain();
   for (GpuSession& session : sessions_) session.pacer().drain();
 }
 
 void Job::commit_to_finish() {
   progress_.report();
-  progress_.mute();
+  progress_.set_committed(true);
 }
 
 void Job::finish() {
-  wait();
-  progress_.complete();
+  for (GpuSession& session : sessions_) session.pacer().drain();
+  if (!stage_) progress_.complete();
 }
 
 }  // namespace voxpace

@@ -14,13 +14,12 @@
 
 namespace voxpace {
 
-/// One call of an operation: its device, memory, launches or tasks, progress and record.
+/// One call of an operation: its device, memory, launches or tasks, progress and record. The executor opens
+/// it for a filter or a reduction. To chain operations, open one and give each of them a part:
 ///
-///     Job job(context, {input});               // after the arguments have been checked
-///     const Array data = job.to_device(input);
-///     Array result = job.allocate(dtype, shape);
-///     job.on_gpu() ? run_kernels(job, data, result) : run_on_cpu(job, data, result);
-///     result = job.copy_back(result, input);
+///     Job job(context, {image});
+///     const Array smooth = gaussian(job.part(0.8), job.to_device(image), {.sigma = {2}});
+///     const Extremes range = minmax(job.part(0.2), smooth);
 ///     job.finish();
 ///
 /// Launches are asynchronous until finish(), wait() or a copy to the host. Arrays from this job may be
@@ -30,6 +29,7 @@ class Job {
  public:
   /// With device "auto", the job runs on the device of the first array that is on one, or else on the CPU.
   Job(const Context& context, std::initializer_list<std::reference_wrapper<const View>> arrays);
+  Job(const Context& context, std::span<const View> inputs, std::span<const View> outs);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   /// Waits for the device and writes the context's record of the last run.
@@ -46,6 +46,10 @@ class Job {
 
   /// A dense array on the job's device, aligned for packs, whose elements are not initialised.
   Array allocate(DType dtype, const Dims& shape);
+  /// The same, with its axes in this order from the slowest in memory to the fastest.
+  Array allocate(DType dtype, const Dims& shape, const Dims& order);
+  /// The same, in the memory that holds `other`.
+  Array allocate_beside(const View& other, DType dtype, const Dims& shape, const Dims& order);
   Array allocate_zeros(DType dtype, const Dims& shape);
   /// Whether the view is in the memory that the job works on.
   bool holds(const View& view) const;
@@ -53,9 +57,11 @@ class Job {
   Array to_device(const View& view);
   /// The same, in dense C order.
   Array to_device_dense(const View& view);
+  /// The same, with no gaps and its axes in this order.
+  Array to_device_dense(const View& view, const Dims& order);
   /// The view as a dense, aligned host array. It is copied only if it must be.
   Array to_host(const View& view);
-  /// `result` in the memory that holds `input`.
+  /// `result` in the memory that holds `input`, in the same memory order.
   Array copy_back(const Array& result, const View& input);
   /// Where to compute what belongs in `out`: `out` itself if the job holds it, it is dense and aligned, and
   /// it overlaps none of `inputs`; otherwise a new array. Follow with copy(that, out), free in the first
@@ -95,11 +101,13 @@ class Job {
     run_tasks(tasks, threads(), progress_, share, body);
   }
 
-  /// A context for a call that is the next `share` of this one: it runs on this one's device, and counts in
-  /// its progress and record. The context must not outlive the job.
+  /// A context for a call that is the next `share` of this one. It has this job's queue, memory limit,
+  /// progress and record, and does not wait for the device at its end. It must not outlive the job.
   Context part(double share);
-  /// The same with options of its own. `bytes_held` is device memory that is in use beside the part's.
-  Context part(ContextOptions options, i64 bytes_held = 0);
+  /// The same for a call on the CPU.
+  Context on_host(double share = 0);
+  /// A context for another thread, with a queue and a callback of its own. It counts in this job's record.
+  Context for_other_thread(std::function<bool(double)> callback);
   Progress& progress() { return progress_; }
   const ContextOptions& options() const;
 
@@ -109,6 +117,12 @@ class Job {
   void finish();
 
  private:
+  explicit Job(const Context& context);
+  /// Notes where an array is. If the job follows the data and has no device yet, that becomes `device`.
+  void locate(const View& view, std::shared_ptr<gpu::Device>& device);
+  void open(std::shared_ptr<gpu::Device> device);
+  Context inner_context(ContextOptions options, bool has_device);
+
   /// Asking the driver whose a buffer is takes a good part of a small call, so recent answers are kept.
   void remember(const View& view, std::shared_ptr<gpu::Device> holder);
   std::shared_ptr<gpu::Device> holder_of(const View& view) const;
@@ -117,12 +131,17 @@ class Job {
   Array allocate_in(GpuSession* place, DType dtype, const Dims& shape);
   /// A dense copy of a view in the place that holds it, unless it is dense already.
   Array dense_in(GpuSession* place, const View& view);
+  /// Copies between the host and a device.
+  void transfer(GpuSession* from, GpuSession* to, const View& source, const View& target, double share);
   void copy_within(GpuSession* place, const View& source, const View& target, double share);
 
   std::shared_ptr<Context::State> context_;
-  Progress progress_;
+  Progress own_progress_;
+  Progress& progress_;  // that of the whole, if this is a part
+  bool was_committed_;
+  std::optional<Progress::Stage> stage_;
   std::list<GpuSession> sessions_;  // more than one only if arrays are on other devices
-  GpuSession* main_ = nullptr;
+  GpuSession* main_ = nullptr;      // one of those, or that of the whole
   std::array<std::pair<void*, std::shared_ptr<gpu::Device>>, 16> holders_{};
   std::size_t remembered_ = 0;
   RunRecord parts_;  // guarded by the context's mutex

@@ -1,5 +1,7 @@
 // How a job's arrays get to its device and back.
 
+#include <algorithm>
+
 #include "core/shape.hpp"
 #include "runtime/job.hpp"
 #include "runtime/strided_copy.hpp"
@@ -9,10 +11,8 @@ namespace {
 
 Array borrowed(const View& view) { return {view, nullptr}; }
 
-bool is_same_array(const View& a, const View& b) {
-  return a.memory() == b.memory() && a.base() == b.base() && a.offset() == b.offset() &&
-         a.strides() == b.strides();
-}
+// Halving a transfer further would cost more time than it saves memory.
+constexpr i64 least_halved_bytes = 64 * KiB;
 
 }  // namespace
 
@@ -25,6 +25,16 @@ Array Job::allocate_in(GpuSession* place, DType dtype, const Dims& shape) {
 
 Array Job::allocate(DType dtype, const Dims& shape) { return allocate_in(main_, dtype, shape); }
 
+Array Job::allocate(DType dtype, const Dims& shape, const Dims& order) {
+  const Array dense = allocate(dtype, shape);
+  return dense.sharing(in_order(dense, order));
+}
+
+Array Job::allocate_beside(const View& other, DType dtype, const Dims& shape, const Dims& order) {
+  const Array dense = allocate_in(session_holding(other), dtype, shape);
+  return dense.sharing(in_order(dense, order));
+}
+
 Array Job::allocate_zeros(DType dtype, const Dims& shape) {
   Array array = allocate(dtype, shape);
   fill_bytes(array, 0);
@@ -32,12 +42,12 @@ Array Job::allocate_zeros(DType dtype, const Dims& shape) {
 }
 
 Array Job::to_device(const View& view) {
-  if (!is_aligned(view)) return to_device_dense(view);
+  if (!is_aligned(view)) return to_device_dense(view, result_order(view));
   if (holds(view)) return borrowed(view);
 
   // A transposed, reversed or broadcast array without gaps moves as it lies, in one plain transfer.
   const ByteSpan span = byte_span(view);
-  if (view.size() == 0 || span.size() > view.nbytes()) return to_device_dense(view);
+  if (view.size() == 0 || span.size() > view.nbytes()) return to_device_dense(view, result_order(view));
   const Array bytes = to_device_dense(view.with_layout(DType::uint8, {span.size()}, {1}, span.begin));
   return bytes.sharing(bytes.with_layout(view.dtype(), view.shape(), view.strides(), -span.begin));
 }
@@ -45,6 +55,13 @@ Array Job::to_device(const View& view) {
 Array Job::to_device_dense(const View& view) {
   if (view.is_dense() && is_aligned(view) && holds(view)) return borrowed(view.reshaped(view.shape()));
   Array result = allocate(view.dtype(), view.shape());
+  copy(view, result);
+  return result;
+}
+
+Array Job::to_device_dense(const View& view, const Dims& order) {
+  if (holds(view) && is_aligned(view) && is_dense_in(view, order)) return borrowed(view);
+  Array result = allocate(view.dtype(), view.shape(), order);
   copy(view, result);
   return result;
 }
@@ -59,9 +76,8 @@ Array Job::to_host(const View& view) {
 }
 
 Array Job::copy_back(const Array& result, const View& input) {
-  GpuSession* place = session_holding(input);
-  if (place == session_holding(result)) return result;
-  Array delivered = allocate_in(place, result.dtype(), result.shape());
+  if (session_holding(input) == session_holding(result)) return result;
+  Array delivered = allocate_beside(input, result.dtype(), result.shape(), result_order(result));
   copy(result, delivered);
   return delivered;
 }
@@ -99,18 +115,35 @@ void Job::copy(const View& source, const View& target, double share) {
     copy(source, between, share / 2);
     copy(between, target, share / 2);
   } else {
-    // Only dense arrays cross the bus.
-    const Array sent =
-        from == nullptr && GpuSession::can_upload(source) ? borrowed(source) : dense_in(from, source);
-    const Array received =
-        target.is_dense() ? borrowed(target) : allocate_in(to, target.dtype(), target.shape());
-    if (to != nullptr) {
-      to->upload(sent, received, share);
-    } else {
-      from->download(sent, received, share);
-    }
-    if (!target.is_dense()) copy_within(to, received, target, 0);
+    // The device's side sets the order, so that it needs no second copy unless it has gaps.
+    const Dims order = result_order(from != nullptr ? source : target);
+    if (std::ranges::is_sorted(order)) return transfer(from, to, source, target, share);
+    transfer(from, to, source.transposed(order), target.transposed(order), share);
   }
+}
+
+void Job::transfer(GpuSession* from, GpuSession* to, const View& source, const View& target, double share) {
+  // Only dense arrays cross the bus. Where the device has no room for a dense copy, halves go one by one.
+  const View& on_device = from != nullptr ? source : target;
+  const GpuSession& session = from != nullptr ? *from : *to;
+  if (!on_device.is_dense() && source.nbytes() > std::max(session.available_bytes(), least_halved_bytes)) {
+    int axis = 0;
+    while (source.shape()[axis] == 1) ++axis;
+    const i64 length = source.shape()[axis];
+    for (const auto& [start, stop] : {std::pair<i64, i64>(0, length / 2), {length / 2, length}})
+      transfer(from, to, source.sliced(axis, start, stop), target.sliced(axis, start, stop), share / 2);
+    return;
+  }
+  const Array sent =
+      from == nullptr && GpuSession::can_upload(source) ? borrowed(source) : dense_in(from, source);
+  const Array received =
+      target.is_dense() ? borrowed(target) : allocate_in(to, target.dtype(), target.shape());
+  if (to != nullptr) {
+    to->upload(sent, received, share);
+  } else {
+    from->download(sent, received, share);
+  }
+  if (!target.is_dense()) copy_within(to, received, target, 0);
 }
 
 void Job::fill_bytes(const View& target, u8 byte, double share) {

@@ -15,17 +15,19 @@ VOXPACE_KERNEL_SUITE(Slabs);
 Array copy_in_slabs(const Context& context, const View& values, const Dims& halo, i64 greed) {
   Array copied = Array::zeros(values.dtype(), values.shape());
   i64 covered = 0;
-  stream_slabs(
-      context, {.shape = values.shape(), .cut_order = memory_order(values), .halo = halo},
+  Job job(context, {});
+  for_each_slab(
+      job, {.shape = values.shape(), .cut_order = memory_order(values), .halo = halo},
       [&](const Slab& slab) { return std::vector{slab.padded.of(values)}; },
-      [&](const Context& part, const Slab& slab, std::span<const Array> inputs) {
-        part.empty(DType::uint8, {greed * inputs[0].nbytes()});
+      [&](const Slab& slab, std::span<const View> inputs) {
+        job.allocate(DType::uint8, {greed * inputs[0].nbytes()});
         for (int axis = 0; axis < halo.size(); ++axis) {
           EXPECT_EQ(slab.core_in_padded().origin[axis], std::min(halo[axis], slab.core.origin[axis]));
         }
-        part.copy(slab.core_in_padded().of(inputs[0]), slab.core.of(copied));
+        job.copy(slab.core_in_padded().of(inputs[0]), slab.core.of(copied));
         covered += slab.core.of(copied).size();
       });
+  job.finish();
   EXPECT_EQ(covered, values.size());
   return copied;
 }
@@ -66,7 +68,8 @@ TEST_P(Slabs, RunOnTheDeviceOfAnOutputOrAreRefused) {
   minmax(Context({.memory_limit = 100'000}), values, out, {.axes = {1}});
   EXPECT_TRUE(same_bits(device.to_host(out.max), minmax(Context(), values, {.axes = {1}}).max));
   const Context cramped({.device = "cpu", .memory_limit = 100});
-  EXPECT_TRUE(throws<OutOfMemory>([&] { minmax(cramped, values, out, {.axes = {1}}); }, {"no room"}));
+  EXPECT_TRUE(
+      throws<OutOfMemory>([&] { minmax(cramped, values, out, {.axes = {1}}); }, {"memory_limit is 100"}));
 }
 
 TEST_P(Slabs, ACancelEndsTheUploadsToo) {

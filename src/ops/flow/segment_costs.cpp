@@ -1,4 +1,7 @@
+#include <array>
+
 #include "core/shape.hpp"
+#include "exec/outputs.hpp"
 #include "exec/slabs.hpp"
 #include "ops/flow/costs.hpp"
 #include "ops/flow/segments.hpp"
@@ -46,51 +49,51 @@ Array own_ids(Job& job, const PreparedLabels& labels) {
   return ids;
 }
 
+SegmentCosts run(const Context& context, const View& a, const View& b, const LabelsRef& labels,
+                 const SegmentCostsOptions& options, std::span<const View> outs) {
+  const FramePair frames = checked(a, b, labels, options);
+  const std::array inputs{a, b, labels.pixels()};
+  Job job(context, inputs, outs);
+  const exec::Outputs outputs(job, inputs, outs);
+  const DType dtype = cost_dtype(a.dtype());
+  const auto checked_shape = [&](i64 segments) {
+    const Dims shape = shape_of_costs(segments, options.radius);
+    for (const View& out : outs) check_output("out", out, dtype, shape);
+    return shape;
+  };
+
+  SegmentCosts found;
+  const auto whole = [&] {
+    const PreparedLabels prepared(job, labels, preparation_share(job));
+    check_costs_fit(job, frames, labels, prepared.count(), options.radius);
+    const Dims shape = checked_shape(prepared.count());
+    // An overflow shows only at the end, and must leave `out` as it was.
+    const Array costs =
+        may_overflow(a.dtype()) ? job.allocate(dtype, shape) : outputs.workspace(0, dtype, shape, {0, 1, 2});
+    compute(job, frames, prepared, options.border, costs);
+    if (outs.empty()) found.ids = job.copy_back(own_ids(job, prepared), a);
+    found.costs = outputs.deliver(0, costs);
+  };
+  const auto in_slabs = [&] {
+    found.ids = ids_on_host(job, labels);
+    checked_shape(found.ids.size());
+    found.costs = outputs.deliver(0, costs_in_slabs(job, frames, labels, found.ids, options));
+  };
+  may_stream(frames, labels) ? whole_or_in_slabs(job, inputs, whole, in_slabs) : whole();
+  job.finish();
+  return found;
+}
+
 }  // namespace
 
 SegmentCosts segment_costs(const Context& context, const View& a, const View& b, const LabelsRef& labels,
                            const SegmentCostsOptions& options) {
-  const FramePair frames = checked(a, b, labels, options);
-  const auto resident = [&](const Context& attempt) {
-    Job job(attempt, {a, b, labels.pixels()});
-    const PreparedLabels prepared(job, labels, preparation_share(job));
-    check_costs_fit(job, frames, labels, prepared.count(), options.radius);
-    const Array costs = job.allocate(cost_dtype(a.dtype()), shape_of_costs(prepared.count(), options.radius));
-    compute(job, frames, prepared, options.border, costs);
-    SegmentCosts found{job.copy_back(own_ids(job, prepared), a), job.copy_back(costs, a)};
-    job.finish();
-    return found;
-  };
-  return resident_or_streamed(context, may_stream(frames, labels), resident, [&](const Context& attempt) {
-    const Array ids = ids_on_host(attempt, labels);
-    return SegmentCosts{ids, costs_in_slabs(attempt, frames, labels, ids, options, labels.pixels())};
-  });
+  return run(context, a, b, labels, options, {});
 }
 
 void segment_costs(const Context& context, const View& a, const View& b, const LabelsRef& labels,
                    const View& out, const SegmentCostsOptions& options) {
-  const FramePair frames = checked(a, b, labels, options);
-  const auto check_out = [&](i64 segments) {
-    check_output("out", out, cost_dtype(a.dtype()), shape_of_costs(segments, options.radius));
-  };
-  const auto resident = [&](const Context& attempt) {
-    Job job(attempt, {a, b, labels.pixels(), out});
-    const PreparedLabels prepared(job, labels, preparation_share(job));
-    check_costs_fit(job, frames, labels, prepared.count(), options.radius);
-    check_out(prepared.count());
-    // An overflow shows only at the end, and must leave `out` as it was.
-    const Array costs = may_overflow(a.dtype()) ? job.allocate(out.dtype(), out.shape())
-                                                : job.workspace_for(out, {a, b, labels.pixels()});
-    compute(job, frames, prepared, options.border, costs);
-    job.copy(costs, out);
-    job.finish();
-  };
-  resident_or_streamed(context, may_stream(frames, labels), resident, [&](const Context& attempt) {
-    const Array ids = ids_on_host(attempt, labels);
-    check_out(ids.size());
-    const View& on_device = labels.pixels().memory() == Memory::host ? out : labels.pixels();
-    attempt.copy(costs_in_slabs(attempt, frames, labels, ids, options, on_device), out);
-  });
+  run(context, a, b, labels, options, {&out, 1});
 }
 
 }  // namespace voxpace

@@ -100,7 +100,7 @@ Array on_host(Job& job, const View& view) {
 Labels prepared(Job& job, const LabelsRef& labels) {
   if (labels.prepared() != nullptr) return *labels.prepared();
   const bool is_on_host = labels.pixels().memory() == Memory::host;
-  return {is_on_host ? preparing_on_host(job.options()) : job.part(0), labels.pixels()};
+  return {is_on_host ? job.on_host() : job.part(0), labels.pixels()};
 }
 
 SegmentFlow find_flow(Job& job, const FramePair& given, const Array& ids, const Rows& rows,

@@ -75,20 +75,14 @@ bool may_stream(const FramePair& frames, const LabelsRef& labels) {
          (labels.prepared() != nullptr || labels.pixels().memory() == Memory::host);
 }
 
-Context preparing_on_host(const ContextOptions& options) {
-  return Context({.device = "cpu", .threads = options.threads, .progress = [tell = options.progress](double) {
-                    return !tell || tell(0);
-                  }});
+Array ids_on_host(Job& job, const LabelsRef& labels) {
+  if (labels.prepared() != nullptr) return Context().to_host(labels.prepared()->ids());
+  Job host(job.on_host(), {});
+  return PreparedLabels(host, labels).ids();
 }
 
-Array ids_on_host(const Context& context, const LabelsRef& labels) {
-  Job job(preparing_on_host(context.options()), {});
-  return labels.prepared() != nullptr ? Context().to_host(labels.prepared()->ids())
-                                      : PreparedLabels(job, labels).ids();
-}
-
-Array costs_in_slabs(const Context& context, const FramePair& frames, const LabelsRef& labels,
-                     const View& ids, const SegmentCostsOptions& options, const View& on_device) {
+Array costs_in_slabs(Job& job, const FramePair& frames, const LabelsRef& labels, const View& ids,
+                     const SegmentCostsOptions& options) {
   check_costs_fit_host(ids.size(), options.radius);
   const DType dtype = frames.a.dtype();
   Array totals = Array::zeros(cost_dtype(dtype), shape_of_costs(ids.size(), options.radius));
@@ -97,10 +91,9 @@ Array costs_in_slabs(const Context& context, const FramePair& frames, const Labe
     return std::vector{pixels_of(frames.a, slab.padded), pixels_of(frames.b, slab.padded),
                        pixels_of(labels.pixels(), slab.padded)};
   };
-  const auto step = [&](const Context& device, const Slab& slab, std::span<const Array> arrays) {
+  const auto step = [&](const Slab& slab, std::span<const View> arrays) {
     const Section counted = counted_part(slab, labels.shape(), options.border);
     if (counted.shape[0] == 0 || counted.shape[1] == 0) return;
-    Job job(device, {});
     const SegmentCosts part = costs_of_slab(job, {arrays[0], arrays[1]}, arrays[2], counted, options.radius);
     // The pixels of prepared labels hold rows in place of ids.
     const auto row_of = [&](i64 row) {
@@ -108,14 +101,13 @@ Array costs_in_slabs(const Context& context, const FramePair& frames, const Labe
     };
     const auto add = is_float(dtype) ? add_rows<f64> : add_rows<u64>;
     if (!add(job, part.costs, row_of, totals)) fail_as_overflow(dtype);
-    job.finish();
   };
-  stream_slabs(context,
-               {.shape = labels.shape(),
-                .cut_order = memory_order(frames.a.indexed(2, 0)),
-                .halo = {options.radius, options.radius},
-                .working_space = working_space},
-               inputs, step, on_device);
+  for_each_slab(job,
+                {.shape = labels.shape(),
+                 .cut_order = memory_order(frames.a.indexed(2, 0)),
+                 .halo = {options.radius, options.radius},
+                 .working_space = working_space},
+                inputs, step);
   return totals;
 }
 

@@ -16,10 +16,6 @@
 namespace voxpace::gaussian_detail {
 namespace {
 
-bool is_same_array(const View& a, const View& b) {
-  return a.bytes() == b.bytes() && a.dtype() == b.dtype() && a.strides() == b.strides();
-}
-
 /// The samples of the smallest slab that has whole lines for all of a plan's filters.
 i64 uncut_samples(const Plan& plan) {
   i64 samples = 1;
@@ -62,12 +58,7 @@ class StreamedFilter {
 
   double share_left() const { return 1 - job_.progress().done(); }
 
-  /// For work on arrays where they are.
-  Context on_host(double share = 0) const {
-    return Context({.device = "cpu",
-                    .threads = job_.options().threads,
-                    .progress = job_.progress().part(job_.progress().done(), share)});
-  }
+  Context on_host(double share = 0) const { return job_.on_host(share); }
 
   /// The source, or a copy of it that writing to the target leaves alone.
   Array apart_from(const View& target, const View& source) const {
@@ -194,14 +185,11 @@ class StreamedFilter {
 
   /// Does what a resident run does, but keeps each kind of sample on the host and streams it from there.
   void separate_on_host() {
-    const double whole = share_left();
-    const Context context = on_host(whole);
-    Job host(context, {});
+    Job host(on_host(share_left()), {});
     const Array result(out_.dtype(), out_.shape());
     filter_with_bad_samples(host, *cpu_engine(host, plan_.real), plan_, host.to_device(input_), result,
                             [&](const Plan& plan, const View& part, const View& filtered, double share) {
-                              run_stages(plan, part, filtered, false, whole * share);
-                              host.progress().advance(share);
+                              run_stages(plan, part, filtered, false, share);
                             });
     job_.copy(result, out_);
   }

@@ -72,11 +72,10 @@ struct Blocks {
 
 class CpuEngine final : public Engine {
  public:
-  CpuEngine(Job& job, const Reduction& reduction)
-      : job_(job), reduction_(reduction), item_bytes_(size_of(reduction.dtype)) {}
+  CpuEngine(Job& job, const Plan& plan) : job_(job), plan_(plan), item_bytes_(size_of(plan.dtype)) {}
 
-  std::vector<Sweep> plan(const View& data) const override {
-    std::vector<Sweep> sweeps = plan_sweeps(data, reduction_, item_bytes_, least_strip_bytes);
+  std::vector<Sweep> sweeps_for(const View& data) const override {
+    std::vector<Sweep> sweeps = plan_sweeps(data, plan_, item_bytes_, least_strip_bytes);
     for (Sweep& sweep : sweeps) {
       const i64 width = sweep.runs_along_rows() ? 1 : sweep.others.count();
       const i64 longest = std::max(task_bytes / (width * item_bytes_), least_chunk_rows);
@@ -90,7 +89,7 @@ class CpuEngine final : public Engine {
     const i64 count = blocks.per_chunk * sweep.chunks();
     job_.parallel_for(ceil_div(count, blocks.per_task), sweep.share, [&](i64 task, int) {
       std::vector<u64> values(static_cast<std::size_t>(2 * blocks.width));
-      std::vector<i32> indices(reduction_.positions ? values.size() : 0);
+      std::vector<i32> indices(plan_.positions ? values.size() : 0);
       for (i64 block = task * blocks.per_task; block < std::min(count, (task + 1) * blocks.per_task);
            ++block) {
         const i64 chunk = block / blocks.per_chunk;
@@ -100,8 +99,8 @@ class CpuEngine final : public Engine {
         const i64 skipped = chunk * sweep.chunk_length;
         const i64 first_item =
             sweep.start[input] + sweep.others.offsets(first_line)[input] + skipped * sweep.line.stride[input];
-        const Lines lines{.dtype = reduction_.dtype,
-                          .nan = reduction_.nan,
+        const Lines lines{.dtype = plan_.dtype,
+                          .nan = plan_.nan,
                           .data = data.bytes() + first_item * item_bytes_,
                           .count = std::min(blocks.width, blocks.run.extent - column),
                           .length = std::min(sweep.chunk_length, sweep.line.extent - skipped),
@@ -109,8 +108,8 @@ class CpuEngine final : public Engine {
                           .item_step = sweep.line.stride[input],
                           .lows = values.data(),
                           .highs = values.data() + blocks.width,
-                          .low_indices = reduction_.positions ? indices.data() : nullptr,
-                          .high_indices = reduction_.positions ? indices.data() + blocks.width : nullptr};
+                          .low_indices = plan_.positions ? indices.data() : nullptr,
+                          .high_indices = plan_.positions ? indices.data() + blocks.width : nullptr};
         find_extremes(lines);
         scatter(lines, sweep, first_line, chunk, partials);
       }
@@ -125,17 +124,17 @@ class CpuEngine final : public Engine {
       const i64 new_slot = task / tasks_across;
       const i64 first_slot = new_slot * slots_per_merge;
       const i64 output = task % tasks_across * outputs_per_merge;
-      visit_dtype(reduction_.dtype, [&]<class T>(T) {
+      visit_dtype(plan_.dtype, [&]<class T>(T) {
         const auto side = [&](const View& values, const View& positions, i64 slot) {
           const i64 at = slot * outputs + output;
-          return Side<T>{values.data<T>() + at, reduction_.positions ? positions.data<i64>() + at : nullptr};
+          return Side<T>{values.data<T>() + at, plan_.positions ? positions.data<i64>() + at : nullptr};
         };
         const i64 joined = std::min(slots_per_merge, slots - first_slot);
         const i64 count = std::min(outputs_per_merge, outputs - output);
         merge_side(side(from.min, from.argmin, first_slot), joined, outputs,
-                   side(to.min, to.argmin, new_slot), count, reduction_.nan, std::less<T>());
+                   side(to.min, to.argmin, new_slot), count, plan_.nan, std::less<T>());
         merge_side(side(from.max, from.argmax, first_slot), joined, outputs,
-                   side(to.max, to.argmax, new_slot), count, reduction_.nan, std::greater<T>());
+                   side(to.max, to.argmax, new_slot), count, plan_.nan, std::greater<T>());
       });
     });
   }
@@ -172,14 +171,14 @@ class CpuEngine final : public Engine {
   }
 
   Job& job_;
-  const Reduction& reduction_;
+  const Plan& plan_;
   i64 item_bytes_;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> cpu_engine(Job& job, const Reduction& reduction) {
-  return std::make_unique<CpuEngine>(job, reduction);
+std::unique_ptr<Engine> cpu_engine(Job& job, const Plan& plan) {
+  return std::make_unique<CpuEngine>(job, plan);
 }
 
 }  // namespace voxpace::minmax_detail

@@ -141,10 +141,14 @@ template <class T>
 void locate(const Lines lines, const T* data, const T* extremes, i32* HWY_RESTRICT indices) {
   const hn::ScalableTag<T> d;
   const auto lanes = static_cast<i64>(hn::Lanes(d));
+  // Any byte of a bool but 0 is true, and all of them tie.
+  const T ceiling = lines.dtype == DType::boolean ? 1 : std::numeric_limits<T>::max();
+  const auto canonical = [=](T value) { return sizeof(T) == 1 ? std::min(value, ceiling) : value; };
   if (lines.line_step == 1 && lines.item_step != 1) {
     for (auto at = static_cast<i32>(lines.length - 1); at >= 0; --at) {
       const T* row = data + at * lines.item_step;
-      for (i64 i = 0; i < lines.count; ++i) indices[i] = is_same_value(row[i], extremes[i]) ? at : indices[i];
+      for (i64 i = 0; i < lines.count; ++i)
+        indices[i] = is_same_value(canonical(row[i]), extremes[i]) ? at : indices[i];
     }
   } else {
     for (i64 i = 0; i < lines.count; ++i) {
@@ -152,10 +156,14 @@ void locate(const Lines lines, const T* data, const T* extremes, i32* HWY_RESTRI
       i64 at = 0;
       if (lines.item_step == 1 && extremes[i] == extremes[i]) {
         const auto wanted = hn::Set(d, extremes[i]);
-        while (at + lanes < lines.length && hn::AllFalse(d, hn::Eq(hn::LoadU(d, line + at), wanted)))
-          at += lanes;
+        for (; at + lanes < lines.length; at += lanes) {
+          auto values = hn::LoadU(d, line + at);
+          if constexpr (sizeof(T) == 1) values = hn::Min(values, hn::Set(d, ceiling));
+          if (!hn::AllFalse(d, hn::Eq(values, wanted))) break;
+        }
       }
-      while (at + 1 < lines.length && !is_same_value(line[at * lines.item_step], extremes[i])) ++at;
+      while (at + 1 < lines.length && !is_same_value(canonical(line[at * lines.item_step]), extremes[i]))
+        ++at;
       indices[i] = static_cast<i32>(at);
     }
   }
@@ -183,6 +191,10 @@ void find_extremes_of(const Lines& lines) {
       scan_one_by_one(data + i * lines.line_step, lines.length, lines.item_step, lines.nan, lows[i],
                       highs[i]);
     }
+  }
+  for (i64 i = 0; sizeof(T) == 1 && lines.dtype == DType::boolean && i < lines.count; ++i) {
+    lows[i] = lows[i] != 0 ? 1 : 0;
+    highs[i] = highs[i] != 0 ? 1 : 0;
   }
   if (lines.low_indices != nullptr) {
     locate(lines, data, lows, lines.low_indices);

@@ -1,5 +1,5 @@
 // The running extremes of elements of type T, and how they combine.
-// Defines: T, T_BITS, IS_FLOAT, IS_SIGNED, OMIT_NAN, POSITIONS, and Position, an unsigned type.
+// Defines: T, T_BITS, IS_FLOAT, IS_SIGNED, IS_BOOL, OMIT_NAN, POSITIONS, and Position, an unsigned type.
 
 typedef struct SweepGeometry SweepGeometry;
 DEFINE_PACK(Items, T);
@@ -19,8 +19,10 @@ typedef i32 Key;
 #else
 typedef u32 Key;
 #endif
-#define key_of(item) ((Key)((u32)(item) << (32 - T_BITS)))
-#define item_of(key) ((T)((key) >> (32 - T_BITS)))
+// Any byte but 0 is true, and all of them tie.
+#define canonical(item) (IS_BOOL ? (T)((item) != 0) : (T)(item))
+#define key_of(item) ((Key)((u32)canonical(item) << (32 - T_BITS)))
+#define item_of(key) canonical((T)((key) >> (32 - T_BITS)))
 #endif
 
 FUNCTION Key key_in(const Items* items, i32 index) {

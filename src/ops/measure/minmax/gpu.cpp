@@ -22,11 +22,10 @@ constexpr i64 least_loads_per_item = 4;
 
 class GpuEngine final : public Engine {
  public:
-  GpuEngine(Job& job, const Reduction& reduction)
-      : job_(job), reduction_(reduction), item_bytes_(size_of(reduction.dtype)) {}
+  GpuEngine(Job& job, const Plan& plan) : job_(job), plan_(plan), item_bytes_(size_of(plan.dtype)) {}
 
-  std::vector<Sweep> plan(const View& data) const override {
-    std::vector<Sweep> sweeps = plan_sweeps(data, reduction_, pack_bytes, pack_bytes);
+  std::vector<Sweep> sweeps_for(const View& data) const override {
+    std::vector<Sweep> sweeps = plan_sweeps(data, plan_, pack_bytes, pack_bytes);
     for (Sweep& sweep : sweeps) {
       const i64 bytes = sweep.others.count() * sweep.line.extent * item_bytes_;
       const i64 tile_bytes = std::clamp(bytes / wanted_tiles, smallest_tile_bytes, largest_tile_bytes);
@@ -67,16 +66,17 @@ class GpuEngine final : public Engine {
 
  private:
   gpu::Kernel kernel(const gpu::KernelSource& source, const char* name, const char* position_type) const {
-    const DType dtype = reduction_.dtype;
+    const DType dtype = plan_.dtype;
     return {source,
             name,
             group_size,
             {{"T", dtype},
+             {"IS_BOOL", dtype == DType::boolean},
              {"T_BITS", 8 * item_bytes_},
              {"IS_FLOAT", is_float(dtype)},
              {"IS_SIGNED", is_signed_integer(dtype)},
-             {"OMIT_NAN", is_float(dtype) && reduction_.nan == NanPolicy::omit},
-             {"POSITIONS", reduction_.positions},
+             {"OMIT_NAN", is_float(dtype) && plan_.nan == NanPolicy::omit},
+             {"POSITIONS", plan_.positions},
              {"Position", position_type}}};
   }
 
@@ -143,7 +143,7 @@ class GpuEngine final : public Engine {
   /// Whether lines that lie side by side can be read a pack at a time, perhaps apart from those at the edges.
   bool can_load_packs(const View& data, const Sweep& sweep) const {
     // Local memory has no room for the positions of a pack of narrow elements.
-    if (reduction_.positions && item_bytes_ < 4) return false;
+    if (plan_.positions && item_bytes_ < 4) return false;
     const i64 width = pack_bytes / item_bytes_;
     const auto [run_axes, run_length] = sweep.dense_run();
     bool rows_agree = sweep.line.stride[input] % width == 0;
@@ -171,14 +171,14 @@ class GpuEngine final : public Engine {
   }
 
   Job& job_;
-  const Reduction& reduction_;
+  const Plan& plan_;
   i64 item_bytes_;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> gpu_engine(Job& job, const Reduction& reduction) {
-  return std::make_unique<GpuEngine>(job, reduction);
+std::unique_ptr<Engine> gpu_engine(Job& job, const Plan& plan) {
+  return std::make_unique<GpuEngine>(job, plan);
 }
 
 }  // namespace voxpace::minmax_detail

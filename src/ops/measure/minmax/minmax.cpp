@@ -1,11 +1,10 @@
 #include "voxpace/minmax.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "exec/slabs.hpp"
+#include "exec/reduction.hpp"
 #include "ops/measure/minmax/sweep.hpp"
 
 namespace voxpace {
@@ -13,173 +12,149 @@ namespace {
 
 using namespace minmax_detail;
 
-/// One of the arrays in a BasicExtremes.
-struct Part {
-  const char* name;
-  Array Extremes::* array;
-  View ExtremesView::* view;
-  bool is_position;
+constexpr std::array<const char*, 4> field_names{"min", "max", "argmin", "argmax"};
 
-  DType dtype(const Reduction& reduction) const { return is_position ? DType::int64 : reduction.dtype; }
-};
-
-std::span<const Part> parts(const Reduction& reduction) {
-  static constexpr std::array all{Part{"min", &Extremes::min, &ExtremesView::min, false},
-                                  Part{"max", &Extremes::max, &ExtremesView::max, false},
-                                  Part{"argmin", &Extremes::argmin, &ExtremesView::argmin, true},
-                                  Part{"argmax", &Extremes::argmax, &ExtremesView::argmax, true}};
-  return std::span(all).first(reduction.positions ? 4 : 2);
+/// The arrays of some extremes, in the order of field_names.
+template <class Any>
+auto fields(Any& extremes) {
+  return std::array{&extremes.min, &extremes.max, &extremes.argmin, &extremes.argmax};
 }
 
-Extremes allocate(Job& job, const Reduction& reduction, const Dims& shape) {
-  Extremes arrays;
-  for (const Part& part : parts(reduction)) arrays.*part.array = job.allocate(part.dtype(reduction), shape);
-  return arrays;
+std::size_t field_count(const Plan& plan) { return plan.positions ? 4 : 2; }
+DType field_type(const Plan& plan, std::size_t field) { return field < 2 ? plan.dtype : DType::int64; }
+
+/// Extremes whose arrays are `make(field, dtype)`.
+Extremes make_fields(const Plan& plan, FunctionRef<Array(std::size_t, DType)> make) {
+  Extremes made;
+  for (std::size_t i = 0; i < field_count(plan); ++i) *fields(made)[i] = make(i, field_type(plan, i));
+  return made;
 }
 
-Extremes copy_back(Job& job, const Reduction& reduction, Extremes result, const View& input) {
-  for (const Part& part : parts(reduction)) result.*part.array = job.copy_back(result.*part.array, input);
-  job.finish();
-  return result;
+Extremes allocate(Job& job, const Plan& plan, const Dims& shape) {
+  return make_fields(plan, [&](std::size_t, DType dtype) { return job.allocate(dtype, shape); });
 }
 
-std::unique_ptr<Engine> engine_for(Job& job, const Reduction& reduction) {
-  if (reduction.dtype == DType::float64) job.require_float64("minmax of float64");
-  return job.on_gpu() ? gpu_engine(job, reduction) : cpu_engine(job, reduction);
+std::unique_ptr<Engine> engine_for(Job& job, const Plan& plan) {
+  if (plan.dtype == DType::float64) job.require_float64("minmax of float64");
+  return job.on_gpu() ? gpu_engine(job, plan) : cpu_engine(job, plan);
 }
 
-void merge_slots(Job& job, const Engine& engine, const Reduction& reduction, Extremes partials, i64 slots,
+void merge_slots(Job& job, const Engine& engine, const Plan& plan, Extremes partials, i64 slots,
                  const Extremes& result) {
   const i64 outputs = result.min.size();
   while (slots > 1 && outputs > 0) {
     const i64 fewer = ceil_div(slots, engine.fan_in(slots, outputs));
-    Extremes merged = fewer == 1 ? result : allocate(job, reduction, {fewer, outputs});
+    Extremes merged = fewer == 1 ? result : allocate(job, plan, {fewer, outputs});
     engine.merge(partials, slots, outputs, merged);
     partials = std::move(merged);
     slots = fewer;
   }
 }
 
-void reduce(Job& job, const View& input, const Reduction& reduction, const Extremes& result) {
-  const auto engine = engine_for(job, reduction);
+Extremes reduce_box(Job& job, const Plan& plan, const exec::ReductionBox& box) {
+  const auto engine = engine_for(job, plan);
+  Extremes result = make_fields(plan, [&](std::size_t field, DType dtype) {
+    return box.outputs.workspace(field, dtype, plan.result_shape, plan.result_order);
+  });
   const i64 outputs = result.min.size();
-  if (outputs == 0) return;
-  const Array data = job.to_device(input);
-  std::vector<Sweep> sweeps = engine->plan(data);
+  if (outputs == 0) return result;
+  std::vector<Sweep> sweeps = engine->sweeps_for(box.inputs[0]);
   const i64 slots = assign_slots(sweeps, outputs);
-  const Extremes partials = slots == 1 ? result : allocate(job, reduction, {slots, outputs});
-  for (const Sweep& sweep : sweeps) engine->sweep(data, sweep, partials);
-  merge_slots(job, *engine, reduction, partials, slots, result);
-}
-
-Extremes reduce_resident(const Context& context, const View& input, const Reduction& reduction) {
-  Job job(context, {input});
-  Extremes result = allocate(job, reduction, reduction.result_shape);
-  reduce(job, input, reduction, result);
-  return copy_back(job, reduction, std::move(result), input);
-}
-
-/// Reduces a host array slab by slab, and merges on the host those that share their lines.
-Extremes reduce_streamed(const Context& context, const View& chunk, const Dims& origin,
-                         const Dims& whole_shape, const MinMaxOptions& options, const View& on_device = {}) {
-  const Reduction reduction = plan_reduction(chunk, origin, whole_shape, options);
-  const Dims reduced = checked_axes(options.axes, chunk.rank());
-  const Context host({.device = "cpu", .threads = context.options().threads});
-  Extremes result;
-  for (const Part& part : parts(reduction))
-    result.*part.array = Array(part.dtype(reduction), reduction.result_shape);
-
-  const auto step = [&](const Context& device, const Slab& slab, std::span<const Array> inputs) {
-    Dims slab_origin = origin;
-    Section lines;
-    bool is_first = true;
-    for (int axis = 0; axis < chunk.rank(); ++axis) {
-      slab_origin[axis] += slab.core.origin[axis];
-      if (std::count(reduced.begin(), reduced.end(), axis) > 0) {
-        is_first = is_first && slab.core.origin[axis] == 0;
-      } else {
-        lines.origin.push_back(slab.core.origin[axis]);
-        lines.shape.push_back(slab.core.shape[axis]);
-      }
-    }
-    Extremes found =
-        reduce_resident(device, inputs[0], plan_reduction(inputs[0], slab_origin, whole_shape, options));
-    Extremes so_far;
-    for (const Part& part : parts(reduction)) {
-      found.*part.array = device.to_host(found.*part.array);
-      so_far.*part.array = (result.*part.array).sharing(lines.of(result.*part.array));
-    }
-    if (!is_first) found = minmax_merge(host, so_far, found, options.nan);
-    for (const Part& part : parts(reduction)) host.copy(found.*part.array, so_far.*part.array);
-  };
-  stream_slabs(
-      context, {.shape = chunk.shape(), .cut_order = memory_order(chunk)},
-      [&](const Slab& slab) { return std::vector{slab.core.of(chunk)}; }, step, on_device);
+  const Extremes partials = slots == 1 ? result : allocate(job, plan, {slots, outputs});
+  for (const Sweep& sweep : sweeps) engine->sweep(box.inputs[0], sweep, partials);
+  merge_slots(job, *engine, plan, partials, slots, result);
   return result;
+}
+
+/// Merges a slab's extremes into those of its lines, on the host.
+void merge_slab(Job& job, const Plan& plan, const Extremes& total, Extremes slab, const Section& section) {
+  Section lines;
+  bool is_first = true;
+  for (int axis = 0; axis < section.shape.size(); ++axis) {
+    if (plan.keeps(axis)) {
+      lines.origin.push_back(section.origin[axis]);
+      lines.shape.push_back(section.shape[axis]);
+    } else if (section.origin[axis] > 0) {
+      is_first = false;
+    }
+  }
+  const Extremes so_far = make_fields(
+      plan, [&](std::size_t field, DType) { return Array(lines.of(*fields(total)[field]), nullptr); });
+  if (!is_first) {
+    slab = make_fields(plan, [&](std::size_t field, DType) { return job.to_host(*fields(slab)[field]); });
+    slab = minmax_merge(job.on_host(), so_far, slab, plan.nan);
+  }
+  for (std::size_t i = 0; i < field_count(plan); ++i) job.copy(*fields(slab)[i], *fields(so_far)[i]);
+}
+
+Extremes run(const Context& context, const View& chunk, const Dims& origin, const Dims& whole_shape,
+             const MinMaxOptions& options, const ExtremesView* out) {
+  const Plan plan = make_plan(chunk, origin, whole_shape, options);
+  std::vector<View> outs;
+  for (std::size_t i = 0; out != nullptr && i < field_count(plan); ++i) {
+    outs.push_back(*fields(*out)[i]);
+    check_output(std::string("out.") + field_names[i], outs[i], field_type(plan, i), plan.result_shape);
+  }
+  const exec::Reduction<Extremes> reduction{
+      .partial =
+          [&](Job& job, const exec::ReductionBox& box) {
+            if (box.is_whole) return reduce_box(job, plan, box);
+            return reduce_box(
+                job, make_plan(box.inputs[0], box.section.origin_from(origin), whole_shape, options), box);
+          },
+      .empty =
+          [&] {
+            return make_fields(plan, [&](std::size_t, DType dtype) {
+              return host_array(dtype, plan.result_shape, plan.result_order);
+            });
+          },
+      .merge = [&](Job& job, Extremes& total, Extremes slab,
+                   const Section& section) { merge_slab(job, plan, total, std::move(slab), section); }};
+  return exec::run_reduction(
+      context, reduction, {&chunk, 1}, outs, [&](Job&, const Extremes& total, const exec::Outputs& outputs) {
+        return make_fields(
+            plan, [&](std::size_t field, DType) { return outputs.deliver(field, *fields(total)[field]); });
+      });
 }
 
 }  // namespace
 
-Extremes minmax_partial(const Context& context, const View& chunk, const Dims& origin,
-                        const Dims& whole_shape, const MinMaxOptions& options) {
-  const Reduction reduction = plan_reduction(chunk, origin, whole_shape, options);
-  return resident_or_streamed(
-      context, chunk.memory() == Memory::host,
-      [&](const Context& attempt) { return reduce_resident(attempt, chunk, reduction); },
-      [&](const Context& attempt) { return reduce_streamed(attempt, chunk, origin, whole_shape, options); });
-}
-
 Extremes minmax(const Context& context, const View& input, const MinMaxOptions& options) {
-  return minmax_partial(context, input, Dims::filled(input.rank(), 0), input.shape(), options);
+  return run(context, input, Dims::filled(input.rank(), 0), input.shape(), options, nullptr);
 }
 
 void minmax(const Context& context, const View& input, const ExtremesView& out,
             const MinMaxOptions& options) {
-  const Reduction reduction = plan_reduction(input, Dims::filled(input.rank(), 0), input.shape(), options);
-  for (const Part& part : parts(reduction)) {
-    check_output(std::string("out.") + part.name, out.*part.view, part.dtype(reduction),
-                 reduction.result_shape);
-  }
-  const auto resident = [&](const Context& attempt) {
-    Job job(attempt, {input, out.min, out.max, out.argmin, out.argmax});
-    Extremes result;
-    for (const Part& part : parts(reduction)) result.*part.array = job.workspace_for(out.*part.view, {input});
-    reduce(job, input, reduction, result);
-    for (const Part& part : parts(reduction)) job.copy(result.*part.array, out.*part.view);
-    job.finish();
-  };
-  resident_or_streamed(context, input.memory() == Memory::host, resident, [&](const Context& attempt) {
-    const Extremes found =
-        reduce_streamed(attempt, input, Dims::filled(input.rank(), 0), input.shape(), options, out.min);
-    for (const Part& part : parts(reduction)) attempt.copy(found.*part.array, out.*part.view);
-  });
+  run(context, input, Dims::filled(input.rank(), 0), input.shape(), options, &out);
+}
+
+Extremes minmax_partial(const Context& context, const View& chunk, const Dims& origin,
+                        const Dims& whole_shape, const MinMaxOptions& options) {
+  return run(context, chunk, origin, whole_shape, options, nullptr);
 }
 
 Extremes minmax_merge(const Context& context, const Extremes& a, const Extremes& b, NanPolicy nan) {
   const bool positions = a.argmin.dtype() == DType::int64 || b.argmin.dtype() == DType::int64;
-  const Reduction reduction{a.min.dtype(), nan, positions, a.min.shape(), {}, {}};
-  const std::array sides{&a, &b};
-  for (const Part& part : parts(reduction)) {
-    for (const Extremes* side : sides) {
-      const Array& array = side->*part.array;
-      if (array.dtype() == part.dtype(reduction) && array.shape() == reduction.result_shape) continue;
-      fail("cannot merge: {} is {} of shape {}, where {} of shape {} was expected", part.name,
-           name_of(array.dtype()), to_string(array.shape()), name_of(part.dtype(reduction)),
-           to_string(reduction.result_shape));
-    }
-  }
-
+  const Plan plan{a.min.dtype(), nan, positions, a.min.shape()};
   Job job(context, {a.min, b.min});
-  const Extremes partials = allocate(job, reduction, {2, a.min.size()});
-  for (const Part& part : parts(reduction)) {
+  const Extremes partials = allocate(job, plan, {2, a.min.size()});
+  for (std::size_t i = 0; i < field_count(plan); ++i) {
     for (const int slot : {0, 1}) {
-      job.copy(sides[slot]->*part.array,
-               (partials.*part.array).indexed(0, slot).reshaped(reduction.result_shape));
+      const Array& array = *fields(slot == 0 ? a : b)[i];
+      if (array.dtype() != field_type(plan, i) || array.shape() != plan.result_shape) {
+        fail("cannot merge: {} is {} of shape {}, where {} of shape {} was expected", field_names[i],
+             name_of(array.dtype()), to_string(array.shape()), name_of(field_type(plan, i)),
+             to_string(plan.result_shape));
+      }
+      job.copy(array, fields(partials)[i]->indexed(0, slot).reshaped(plan.result_shape));
     }
   }
-  Extremes result = allocate(job, reduction, reduction.result_shape);
-  merge_slots(job, *engine_for(job, reduction), reduction, partials, 2, result);
-  return copy_back(job, reduction, std::move(result), a.min);
+  const Extremes merged = allocate(job, plan, plan.result_shape);
+  merge_slots(job, *engine_for(job, plan), plan, partials, 2, merged);
+  Extremes result = make_fields(
+      plan, [&](std::size_t field, DType) { return job.copy_back(*fields(merged)[field], a.min); });
+  job.finish();
+  return result;
 }
 
 }  // namespace voxpace

@@ -17,10 +17,10 @@ constexpr i64 least_folded_length = 32;
 bool is_reduced(const Axis& axis) { return axis.stride[target] == 0; }
 
 /// The input's axes in their simplest form. Flipping an axis moves `start` to its far end.
-Axes simplified_axes(const View& data, const Reduction& reduction, Offsets& start) {
+Axes simplified_axes(const View& data, const Plan& plan, Offsets& start) {
   Dims steps = data.strides();
   for (i64& step : steps) step /= size_of(data.dtype());
-  Axes axes(data.shape(), {steps, reduction.target_strides, reduction.position_strides});
+  Axes axes(data.shape(), {steps, plan.target_strides, plan.position_strides});
   for (Axis& axis : axes) {
     if (is_reduced(axis) && axis.stride[input] == 0) axis.extent = 1;
     // Ties go to the first position, which is simplest if positions rise along every line.
@@ -72,26 +72,34 @@ std::pair<int, i64> Sweep::dense_run() const {
   return {axes, length};
 }
 
-Reduction plan_reduction(const View& chunk, const Dims& origin, const Dims& whole_shape,
-                         const MinMaxOptions& options) {
+Plan make_plan(const View& chunk, const Dims& origin, const Dims& whole_shape, const MinMaxOptions& options) {
   const int rank = chunk.rank();
   const Dims& shape = chunk.shape();
   check_chunk(shape, origin, whole_shape);
 
   const Dims reduced = checked_axes(options.axes, rank);
   const auto is_kept = [&](int axis) { return std::count(reduced.begin(), reduced.end(), axis) == 0; };
-  Reduction plan{chunk.dtype(),         options.nan,          options.positions, {},
-                 Dims::filled(rank, 0), Dims::filled(rank, 0)};
+  Plan plan{.dtype = chunk.dtype(),
+            .nan = options.nan,
+            .positions = options.positions,
+            .target_strides = Dims::filled(rank, 0),
+            .position_strides = Dims::filled(rank, 0)};
+  Dims result_axis = shape;
   for (int axis = 0; axis < rank; ++axis) {
+    result_axis[axis] = plan.result_shape.size();
     if (is_kept(axis)) plan.result_shape.push_back(shape[axis]);
   }
+  const Dims order = result_order(chunk);
   i64 outputs = 1;
+  for (int i = 0; i < rank; ++i) {
+    const auto slow = static_cast<int>(order[i]);
+    const auto fast = static_cast<int>(order[rank - 1 - i]);
+    if (is_kept(slow)) plan.result_order.push_back(result_axis[slow]);
+    if (is_kept(fast)) plan.target_strides[fast] = std::exchange(outputs, outputs * shape[fast]);
+  }
   i64 positions = options.positions ? 1 : 0;
   for (int axis = rank - 1; axis >= 0; --axis) {
-    if (is_kept(axis)) {
-      plan.target_strides[axis] = std::exchange(outputs, outputs * shape[axis]);
-      continue;
-    }
+    if (is_kept(axis)) continue;
     if (shape[axis] == 0)
       fail("axis {} of shape {} is empty, so it has no minimum or maximum", axis, to_string(shape));
     plan.position_strides[axis] = std::exchange(positions, checked_product(positions, whole_shape[axis]));
@@ -100,11 +108,10 @@ Reduction plan_reduction(const View& chunk, const Dims& origin, const Dims& whol
   return plan;
 }
 
-std::vector<Sweep> plan_sweeps(const View& data, const Reduction& reduction, i64 row_multiple,
-                               i64 least_row) {
+std::vector<Sweep> plan_sweeps(const View& data, const Plan& plan, i64 row_multiple, i64 least_row) {
   Sweep sweep;
-  sweep.start[position] = reduction.first_position;
-  sweep.others = simplified_axes(data, reduction, sweep.start);
+  sweep.start[position] = plan.first_position;
+  sweep.others = simplified_axes(data, plan, sweep.start);
   sweep.line = take_line(sweep.others, size_of(data.dtype()));
 
   const i64 width = sweep.dense_run().second;

@@ -32,23 +32,26 @@ struct Sweep {
 };
 
 /// The reduction of a chunk within a whole array.
-struct Reduction {
+struct Plan {
   DType dtype;
   NanPolicy nan;
   bool positions;
   Dims result_shape;
-  Dims target_strides;    // 0 along reduced axes
-  Dims position_strides;  // 0 along kept axes
+  /// The result's axes from the slowest in memory to the fastest, as they are in the input.
+  Dims result_order = {};
+  Dims target_strides = {};    // 0 along reduced axes
+  Dims position_strides = {};  // 0 along kept axes
   i64 first_position = 0;
+
+  bool keeps(int axis) const { return target_strides[axis] != 0; }
 };
 
 /// Throws ValueError for bad axes, an empty reduction or a chunk outside the whole.
-Reduction plan_reduction(const View& chunk, const Dims& origin, const Dims& whole_shape,
-                         const MinMaxOptions& options);
+Plan make_plan(const View& chunk, const Dims& origin, const Dims& whole_shape, const MinMaxOptions& options);
 
 /// Where lines lie side by side in rows that are not a multiple of `row_multiple` bytes, or are shorter than
 /// `least_row` bytes, several rows are taken as one, and a second sweep takes those left over.
-std::vector<Sweep> plan_sweeps(const View& data, const Reduction& reduction, i64 row_multiple, i64 least_row);
+std::vector<Sweep> plan_sweeps(const View& data, const Plan& plan, i64 row_multiple, i64 least_row);
 
 /// Gives each chunk a slot, once the chunk lengths are set, and returns the number of slots.
 i64 assign_slots(std::vector<Sweep>& sweeps, i64 outputs);
@@ -57,14 +60,14 @@ i64 assign_slots(std::vector<Sweep>& sweeps, i64 outputs);
 class Engine {
  public:
   virtual ~Engine() = default;
-  virtual std::vector<Sweep> plan(const View& data) const = 0;
+  virtual std::vector<Sweep> sweeps_for(const View& data) const = 0;
   virtual void sweep(const View& data, const Sweep& sweep, const Extremes& partials) const = 0;
   /// How many slots one merge joins into one.
   virtual i64 fan_in(i64 slots, i64 outputs) const = 0;
   virtual void merge(const Extremes& from, i64 slots, i64 outputs, const Extremes& to) const = 0;
 };
 
-std::unique_ptr<Engine> cpu_engine(Job& job, const Reduction& reduction);
-std::unique_ptr<Engine> gpu_engine(Job& job, const Reduction& reduction);
+std::unique_ptr<Engine> cpu_engine(Job& job, const Plan& plan);
+std::unique_ptr<Engine> gpu_engine(Job& job, const Plan& plan);
 
 }  // namespace voxpace::minmax_detail

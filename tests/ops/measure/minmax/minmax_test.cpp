@@ -199,6 +199,24 @@ TEST_P(MinMax, ZerosOfEitherSignTie) {
   EXPECT_EQ(*found.argmax.data<i64>(), 0);
 }
 
+TEST_P(MinMax, EveryByteOfABoolButZeroIsTrue) {
+  const Array bytes = Array::zeros(DType::uint8, {200, 200});
+  const Array ones = Array::zeros(DType::boolean, bytes.shape());
+  Random random(6);
+  for (i64 i = 0; i < bytes.size(); ++i) {
+    if (i % 200 < 70 && i > 200) continue;
+    bytes.data<u8>()[i] = static_cast<u8>(random.between(1, 255));
+    ones.data<u8>()[i] = 1;
+  }
+  const View truths = bytes.with_layout(DType::boolean, bytes.shape(), bytes.strides());
+  for (const int axis : {0, 1}) {
+    for (const bool positions : {false, true}) {
+      const MinMaxOptions options{.axes = {axis}, .positions = positions};
+      expect_same(minmax(make_context(), truths, options), reference(ones, options), positions);
+    }
+  }
+}
+
 TEST_P(MinMax, ResultsAreWhereTheInputIs) {
   const Context context = make_context();
   const Array host = array_of<float>({2, 1});
