@@ -12,7 +12,7 @@
 #include "io/flo.hpp"
 #include "io/formats.hpp"
 #include "io/nrrd/header.hpp"
-#include "io/tiff/description.hpp"
+#include "io/tiff/layout.hpp"
 #include "ops/diff/patch_codec.hpp"
 
 namespace voxpace {

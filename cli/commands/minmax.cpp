@@ -6,7 +6,7 @@
 #include "cli/output.hpp"
 #include "cli/picture.hpp"
 #include "core/shape.hpp"
-#include "io/units.hpp"
+#include "io/metadata/units.hpp"
 
 namespace voxpace::cli {
 namespace {

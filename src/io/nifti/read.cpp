@@ -13,7 +13,7 @@
 #include "io/formats.hpp"
 #include "io/mapping.hpp"
 #include "io/stream.hpp"
-#include "io/units.hpp"
+#include "io/metadata/units.hpp"
 #include "storage/atomic_file.hpp"
 #include "voxpace/context.hpp"
 

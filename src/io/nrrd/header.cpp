@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "core/fail.hpp"
-#include "io/units.hpp"
+#include "io/metadata/units.hpp"
 
 namespace voxpace::io {
 namespace {

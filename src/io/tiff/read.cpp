@@ -7,7 +7,7 @@
 #include "io/mapping.hpp"
 #include "io/progress.hpp"
 #include "io/tiff/deflate.hpp"
-#include "io/tiff/description.hpp"
+#include "io/tiff/layout.hpp"
 #include "io/tiff/file.hpp"
 
 namespace voxpace::io {

@@ -4,7 +4,7 @@
 #include "core/shape.hpp"
 #include "io/formats.hpp"
 #include "io/progress.hpp"
-#include "io/tiff/description.hpp"
+#include "io/tiff/layout.hpp"
 #include "io/tiff/file.hpp"
 
 namespace voxpace::io {

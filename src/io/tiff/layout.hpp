@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "io/image.hpp"
-#include "io/units.hpp"
+#include "io/metadata/units.hpp"
 
 namespace voxpace::io {
 

@@ -1,4 +1,4 @@
-#include "io/tiff/description.hpp"
+#include "io/tiff/layout.hpp"
 
 #include <algorithm>
 #include <charconv>

@@ -5,7 +5,7 @@
 
 #include "core/fail.hpp"
 #include "io/formats.hpp"
-#include "io/units.hpp"
+#include "io/metadata/units.hpp"
 #include "storage/atomic_file.hpp"
 #include "voxpace/context.hpp"
 
