@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "cli/image_input.hpp"
 #include "core/numbers.hpp"
 #include "voxpace/context.hpp"
 
@@ -26,8 +27,8 @@ class UsageError : public Error {
 class Arguments {
  public:
   /// A bool is a flag. A vector takes values separated by commas. A path is a file that the command reads,
-  /// and is empty if it was not given.
-  using Target = std::variant<bool*, i64*, double*, std::string*, Path*, std::optional<i64>*,
+  /// and is empty if it was not given. An ImageInput is such a file, and adds --image.
+  using Target = std::variant<bool*, i64*, double*, std::string*, Path*, ImageInput*, std::optional<i64>*,
                               std::optional<double>*, std::optional<std::string>*, std::vector<i64>*,
                               std::vector<double>*, std::vector<std::string>*>;
 

@@ -20,11 +20,7 @@ using Point = std::array<double, space>;
 /// The axes in space, from x. An image has one element along those that it lacks.
 class Lattice {
  public:
-  explicit Lattice(const io::Image& image) : data_(image.data) {
-    for (int axis = data_.rank() - 1; axis >= 0; --axis) {
-      if (is_in_space(image.axes[axis])) axes_.push_back(axis);
-    }
-  }
+  explicit Lattice(const io::Image& image) : data_(image.data), axes_(image.space_axes()) {}
 
   int rank() const { return axes_.size(); }
   int array_axis(int from_x) const { return static_cast<int>(axes_[from_x]); }
@@ -43,12 +39,6 @@ Point place_of(const io::Affine& affine, const Point& voxel) {
   return place;
 }
 
-double determinant(const io::Affine& m) {
-  return m[0][0] * (m[1][1] * m[2][2] - m[1][2] * m[2][1]) -
-         m[0][1] * (m[1][0] * m[2][2] - m[1][2] * m[2][0]) +
-         m[0][2] * (m[1][0] * m[2][1] - m[1][1] * m[2][0]);
-}
-
 /// The voxel nearest to a place, by Cramer's rule; the first voxel if the affine has no inverse.
 Point voxel_at(const io::Affine& affine, const Point& place) {
   constexpr double farthest = 1e15;
@@ -56,7 +46,7 @@ Point voxel_at(const io::Affine& affine, const Point& place) {
   for (int axis = 0; axis < space; ++axis) {
     io::Affine replaced = affine;
     for (int row = 0; row < space; ++row) replaced[row][axis] = place[row] - affine[row][space];
-    const double index = std::round(determinant(replaced) / determinant(affine));
+    const double index = std::round(io::determinant(replaced) / io::determinant(affine));
     if (std::abs(index) < farthest) voxel[axis] = index;
   }
   return voxel;
@@ -78,7 +68,7 @@ bool corners_coincide(const Lattice& lattice, const io::Affine& first, const io:
                       const Alignment& alignment) {
   double finest = std::numeric_limits<double>::infinity();
   for (int axis = 0; axis < space; ++axis) {
-    const double step = std::hypot(first[0][axis], first[1][axis], first[2][axis]);
+    const double step = io::step_of(first, axis);
     if (step > 0) finest = std::min(finest, step);
   }
   for (int corner = 0; corner < 1 << space; ++corner) {
@@ -124,7 +114,7 @@ io::Image with_space_of(const io::Image& model, const io::Image& image, const Di
   int next = lattice.rank() - 1;
   int own_left = own.rank();
   for (int axis = 0; axis < image.data.rank(); ++axis) {
-    if (!is_in_space(image.axes[axis])) {
+    if (!io::is_in_space(image.axes[axis])) {
       add_axis(image.axes[axis], image.data.shape()[axis], image.data.strides()[axis]);
       continue;
     }
@@ -178,7 +168,8 @@ std::vector<i64> extents_in_space(const io::Image& image) {
   std::vector<i64> extents;
   for (int axis = 0; axis < image.data.rank(); ++axis) {
     const i64 extent = image.data.shape()[axis];
-    if (extent > 1 && (is_in_space(image.axes[axis]) || image.axes[axis] == 'Q')) extents.push_back(extent);
+    if (extent > 1 && (io::is_in_space(image.axes[axis]) || image.axes[axis] == 'Q'))
+      extents.push_back(extent);
   }
   return extents;
 }
@@ -221,8 +212,6 @@ std::string geometry_of(const io::Image& image) {
 }
 
 }  // namespace
-
-bool is_in_space(char axis_letter) { return axis_letter == 'X' || axis_letter == 'Y' || axis_letter == 'Z'; }
 
 void refuse_grids(const ImageFile& first, const ImageFile& second) {
   fail("the two files do not share a grid, so resample one first. {} has {}. {} has {}", first.path.string(),

@@ -35,6 +35,4 @@ io::Image on_grid_of(const ImageFile& first, const ImageFile& second, bool same_
 /// Throws the ValueError for files that cannot be paired, which shows both geometries.
 [[noreturn]] void refuse_grids(const ImageFile& first, const ImageFile& second);
 
-bool is_in_space(char axis_letter);
-
 }  // namespace voxpace::cli

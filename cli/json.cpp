@@ -45,10 +45,15 @@ void print_devices_json(const std::vector<DeviceInfo>& devices) {
 
 void print_info_json(const io::Image& image, const Extremes& range) {
   const Dims& shape = image.data.shape();
+  Json channels;
+  for (std::size_t i = 0; image.has_channel_names() && i < image.channels.size(); ++i)
+    channels.push_back(image.channels[i].name);
   print({{"shape", std::vector(shape.begin(), shape.end())},
          {"dtype", name_of(image.data.dtype())},
          {"axes", image.axes},
          {"spacing", image.spacing.empty() ? Json() : Json(image.spacing)},
+         {"affine", image.affine ? Json(*image.affine) : Json()},
+         {"channels", channels},
          {"min", scalar(range.min)},
          {"max", scalar(range.max)}});
 }

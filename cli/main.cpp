@@ -54,6 +54,10 @@ class Subcommand final : public Arguments {
       : parser_(app.add_subcommand(entry.name, entry.summary)), command_(entry.make()) {
     parser_->footer("Example:\n  " + entry.example);
     command_->declare(*this);
+    if (images_.has_inputs()) {
+      optional("--image", &images_.indices,
+               "Which of a file's several images or layers to read, from 0: one value, or one per input");
+    }
     if (!outputs_.empty())
       optional("--overwrite", &overwrite_, "Let an output replace a file, even an input");
     parser_->option_defaults()->group("Where and how it runs");
@@ -181,6 +185,8 @@ class Subcommand final : public Arguments {
     CLI::Option* option =
         std::visit([&, this](auto* value) { return this->add(name, *value, help); }, target);
     if (Path* const* path = std::get_if<Path*>(&target)) inputs_.push_back({option, *path});
+    if (ImageInput* const* image = std::get_if<ImageInput*>(&target))
+      inputs_.push_back({option, &(*image)->path});
     const bool is_integer = std::holds_alternative<i64*>(target) ||
                             std::holds_alternative<std::optional<i64>*>(target) ||
                             std::holds_alternative<std::vector<i64>*>(target);
@@ -192,6 +198,10 @@ class Subcommand final : public Arguments {
   CLI::Option* add(const std::string& name, Path& path, const std::string& help) {
     const auto store = [&path](const std::string& text) { path = text; };
     return parser_->add_option_function<std::string>(name, store, help)->type_name("FILE");
+  }
+  CLI::Option* add(const std::string& name, ImageInput& image, const std::string& help) {
+    images_.add(image);
+    return add(name, image.path, help);
   }
   template <class T>
   CLI::Option* add(const std::string& name, std::vector<T>& values, const std::string& help) {
@@ -209,6 +219,7 @@ class Subcommand final : public Arguments {
 
   CLI::App* parser_;
   std::unique_ptr<Command> command_;
+  ImageChoice images_;
   std::vector<DeclaredFile> inputs_;
   std::vector<DeclaredOutput> outputs_;
   const Path* result_ = nullptr;

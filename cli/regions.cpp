@@ -25,40 +25,30 @@ io::Image with_space_last(const io::Image& image) {
   return image.with_axes(order);
 }
 
-/// 1 for an axis that the image lacks.
-i64 extent_along(const io::Image& image, char letter) {
-  const std::size_t axis = image.axes.find(letter);
-  return axis == std::string::npos ? 1 : image.data.shape()[static_cast<int>(axis)];
-}
-
-io::Image read_labels(const Path& path) {
-  const io::Image image = io::read_image(path);
-  if (const i64 channels = extent_along(image, 'C'); channels > 1) {
-    fail("{} has {} channels, but labels must have one: use a grey or a palette image, or a single layer",
-         path.string(), channels);
+io::Image read_labels(const ImageInput& input) {
+  const io::Image image = input.read();
+  if (const i64 channels = image.extent_along('C'); channels > 1) {
+    if (const i64 layers = image.source.image_count; image.source.as<io::NrrdHeader>() && layers > 1)
+      fail("{} has {} layers: choose one with --image, from 0 to {}", input.path.string(), layers,
+           layers - 1);
+    fail("{} has {} channels, but labels must have one: use a grey or a palette image", input.path.string(),
+         channels);
   }
   // Atlases often carry a time axis of one frame.
-  const bool names_space = std::ranges::any_of(image.axes, is_in_space);
+  const bool names_space = std::ranges::any_of(image.axes, io::is_in_space);
   Dims kept;
   for (int axis = 0; axis < image.data.rank(); ++axis) {
-    if (image.data.shape()[axis] != 1 || is_in_space(image.axes[axis]) || !names_space) kept.push_back(axis);
+    if (image.data.shape()[axis] != 1 || io::is_in_space(image.axes[axis]) || !names_space)
+      kept.push_back(axis);
   }
   return with_space_last(image.with_axes(kept));
-}
-
-/// One index of an axis, which is dropped.
-io::Image indexed(io::Image image, int axis, i64 index) {
-  image.data = image.data.sharing(image.data.indexed(axis, index));
-  image.axes.erase(axis, 1);
-  if (!image.spacing.empty()) image.spacing.erase(image.spacing.begin() + axis);
-  return image;
 }
 
 /// Whether the labels have an unnamed first axis where the values have time.
 bool is_unnamed_film(const io::Image& labels, const io::Image& values) {
   const auto in_frame = std::ssize(values.axes) - std::ranges::count_if(values.axes, is_time_or_channel);
   return labels.axes.starts_with('Q') && labels.data.rank() == in_frame + 1 &&
-         values.axes.find('T') != std::string::npos && labels.data.shape()[0] == extent_along(values, 'T');
+         values.axes.find('T') != std::string::npos && labels.data.shape()[0] == values.extent_along('T');
 }
 
 /// The axis of the values that counts the frames of a film of labels. None if they are a still image.
@@ -119,7 +109,7 @@ Regions frames_of(const io::Image& labels) {
   Regions regions{.is_film = labels.axes.starts_with('T') && labels.data.rank() > 1, .labels = labels.data};
   if (!regions.is_film) regions.frames.push_back({labels, std::nullopt});
   for (i64 time = 0; regions.is_film && time < labels.data.shape()[0]; ++time)
-    regions.frames.push_back({indexed(labels, 0, time), std::nullopt});
+    regions.frames.push_back({labels.indexed(0, time), std::nullopt});
   regions.whole_shape = regions.frames.front().labels.data.shape();
   regions.origin = Dims::filled(regions.whole_shape.size(), 0);
   return regions;
@@ -136,10 +126,10 @@ Array concatenated(const std::vector<Table>& tables, const std::string& column, 
 
 }  // namespace
 
-Regions read_regions(const Path& labels_path, const Path& values_path, bool same_grid) {
-  ImageFile labels{labels_path, read_labels(labels_path)};
-  if (values_path.empty()) return frames_of(labels.image);
-  const ImageFile values{values_path, with_space_last(io::read_image(values_path).in_colour())};
+Regions read_regions(const ImageInput& labels_input, const ImageInput& values_input, bool same_grid) {
+  ImageFile labels{labels_input.path, read_labels(labels_input)};
+  if (values_input.path.empty()) return frames_of(labels.image);
+  const ImageFile values{values_input.path, with_space_last(io::in_colour(values_input.read()))};
   if (is_unnamed_film(labels.image, values.image)) labels.image.axes[0] = 'T';
 
   const Overlap overlap = overlap_of(labels, values, same_grid);
@@ -150,9 +140,9 @@ Regions read_regions(const Path& labels_path, const Path& values_path, bool same
   regions.origin = Dims(overlap.origin.end() - frame_rank, overlap.origin.end());
 
   const std::optional<int> time_axis =
-      regions.is_film ? frame_axis_of({values_path, overlap.second}, labels, frame_rank) : std::nullopt;
+      regions.is_film ? frame_axis_of({values.path, overlap.second}, labels, frame_rank) : std::nullopt;
   for (i64 time = 0; Frame& frame : regions.frames) {
-    const io::Image of_frame = time_axis ? indexed(overlap.second, *time_axis, time++) : overlap.second;
+    const io::Image of_frame = time_axis ? overlap.second.indexed(*time_axis, time++) : overlap.second;
     if (!ends_with(of_frame.data.shape(), frame.labels.data.shape())) refuse_grids(labels, values);
     if (!same_grid) refuse_to_pool(labels, values, of_frame, frame_rank);
     frame.values = of_frame.data;

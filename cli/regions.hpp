@@ -29,8 +29,9 @@ struct Regions {
   Dims origin;
 };
 
-/// `values` may be empty. A palette's indices are labels, and a picture in true colour is refused as labels.
-Regions read_regions(const Path& labels, const Path& values, bool same_grid);
+/// `values` may be left out. A palette's indices are labels, and a picture in true colour is refused as
+/// labels.
+Regions read_regions(const ImageInput& labels, const ImageInput& values, bool same_grid);
 
 /// The frames' tables one after another, with a `frame` column in front for a film.
 Table tabulate(const Regions& regions, FunctionRef<Table(const Frame&)> table_of);

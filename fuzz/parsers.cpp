@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
 #include "core/shape.hpp"
 #include "io/filterbank.hpp"
@@ -29,9 +30,9 @@ std::filesystem::path as_file(std::string_view input) {
   return fmt::format("/proc/self/fd/{}", file);
 }
 
-template <io::Image (*read)(const std::filesystem::path&)>
+template <io::Image (*read)(const io::Input&)>
 void image(std::string_view input) {
-  const io::Image image = read(as_file(input));
+  const io::Image image = read({as_file(input), /*choice=*/std::ssize(input) % 2});
   require(std::ssize(image.axes) == image.data.rank());
   require(image.spacing.empty() || image.spacing.size() == image.axes.size());
 }
@@ -62,18 +63,15 @@ void vxp(std::string_view input) {
 
 /// ImageJ's, OME's or tifffile's, of six pages.
 void description(std::string_view input) {
-  const bool has_colours = input.size() % 2 == 0;
-  const io::TiffPages pages{.count = 6,
-                            .shape = has_colours ? Dims{4, 5, 3} : Dims{4, 5},
-                            .axes = has_colours ? "YXC" : "YX",
-                            .width = 1,
-                            .height = 1};
-  const io::TiffLayout layout = io::parse_tiff_description(input, pages);
-  require(std::ssize(layout.axes) == layout.shape.size());
-  require(layout.spacing.empty() || layout.spacing.size() == layout.axes.size());
-  require(element_count(layout.shape) / element_count(pages.shape) >= pages.count);
-  constexpr std::array<i64, 6> planes{0, 1, 2, 3, 4, 5};
-  require(layout.plane_of_page.empty() || std::ranges::is_permutation(layout.plane_of_page, planes));
+  const io::PageFormat format{.rows = 4, .columns = 5, .samples = input.size() % 2 == 0 ? 3 : 1, .bits = 8};
+  std::vector<io::Page> pages(6, {.format = format, .width = 1, .height = 1});
+  pages[0].description = input;
+  const io::Layout layout = io::layout_of(pages, {"a.tif", /*choice=*/0});
+  require(std::ssize(layout.image.axes) == layout.shape.size());
+  require(layout.image.spacing.size() == layout.image.axes.size());
+  require(element_count(layout.shape) / element_count(format.shape()) >= std::ssize(layout.pages));
+  const std::set<i64> used(layout.pages.begin(), layout.pages.end());
+  require(used.size() == layout.pages.size() && *used.begin() >= 0 && *used.rbegin() < std::ssize(pages));
 }
 
 using Parser = void (*)(std::string_view);

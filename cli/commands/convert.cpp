@@ -11,10 +11,10 @@ class Convert final : public Command {
     arguments.result(&output_, "The copy; its ending chooses the format");
   }
 
-  void run(const Context& /*context*/) override { io::write_image(output_, io::read_image(input_)); }
+  void run(const Context& /*context*/) override { io::write_image(output_, input_.read()); }
 
  private:
-  Path input_;
+  ImageInput input_;
   Path output_;
 };
 

@@ -47,12 +47,14 @@ Array picture_of_changes(const io::Image& before, const io::Image& after, std::s
   const i64 planes = after.data.size() / plane_size;
   const i64 chosen = indices.empty() ? planes / 2 : indices[indices.size() / 2] / plane_size;
 
-  const auto plane_of = [&](const io::Image& image) {
-    const View flat = image.data.reshaped({planes, plane_size}).indexed(0, chosen);
-    io::Image plane = image;
-    plane.data = image.data.sharing(flat.reshaped(middle.shape()));
-    plane.affine = after.affine;
-    return plane.in_colour();
+  const auto plane_of = [&](io::Image image) {
+    for (i64 inner = planes; image.data.rank() > middle.rank();) {
+      const i64 extent = image.data.shape()[0];
+      inner /= extent;
+      image = image.indexed(0, chosen / inner % extent);
+    }
+    image.affine = after.affine;
+    return io::in_colour(image);
   };
   const io::Image was = plane_of(before);
   const io::Image is = plane_of(after);
@@ -95,11 +97,11 @@ class Diff final : public Command {
   }
 
   void run(const Context& context) override {
-    const io::Image before = io::read_image(before_);
-    io::Image after = on_grid_of({before_, before}, {after_, io::read_image(after_)}, same_grid_);
+    const io::Image before = before_.read();
+    io::Image after = on_grid_of({before_.path, before}, {after_.path, after_.read()}, same_grid_);
     if (!after.data.is_dense()) {
-      tell(fmt::format("note: {} is flipped or turned; indices and patches are those of {}", after_.string(),
-                       before_.string()));
+      tell(fmt::format("note: {} is flipped or turned; indices and patches are those of {}",
+                       after_.path.string(), before_.path.string()));
       after.data = Context().to_host(after.data);
     }
     DiffOptions options;
@@ -118,7 +120,7 @@ class Diff final : public Command {
       patch.save(output_);
       tell(fmt::format("{} of {} voxels changed", patch.count(), after.data.size()));
     }
-    if (before.palette != after.palette) {
+    if (before.look.palette != after.look.palette) {
       tell("note: the two files' palettes differ; only their indices were compared");
     }
   }
@@ -132,8 +134,8 @@ class Diff final : public Command {
     return table;
   }
 
-  Path before_;
-  Path after_;
+  ImageInput before_;
+  ImageInput after_;
   Path output_;
   Path list_;
   Path plot_;

@@ -14,8 +14,9 @@
 namespace voxpace::cli {
 namespace {
 
-ImageFile read_frame(const Path& path) {
-  const io::Image image = io::read_image(path).in_colour().with_channels_last();
+ImageFile read_frame(const ImageInput& input) {
+  const Path& path = input.path;
+  const io::Image image = io::in_colour(input.read()).with_channels_last();
   const Dims& shape = image.data.shape();
   if (shape.size() > 2 && image.axes != "YXC" && image.axes != "QQQ")
     fail("{} has axes {}, but a frame is one picture: YX, with any channels", path.string(), image.axes);
@@ -28,7 +29,7 @@ ImageFile read_frame(const Path& path) {
 
 /// A picture's colours, without opacity.
 View colours_of(const io::Image& image) {
-  if (!image.has_alpha) return image.data;
+  if (image.look.alpha == io::Alpha::none) return image.data;
   const int last = image.data.rank() - 1;
   const i64 colours = image.data.shape()[last] - 1;
   return colours == 1 ? image.data.indexed(last, 0) : image.data.sliced(last, 0, colours);
@@ -87,11 +88,9 @@ class Flow final : public Command {
     const View a = colours_of(first.image);
     const View b = colours_of(on_grid_of(first, read_frame(second_), same_grid_));
     const Array truth = truth_.empty() ? Array() : read_truth(a.shape());
-    const auto labels = [&] {
-      return on_grid_of(first, {labels_, io::read_image(labels_)}, same_grid_).data;
-    };
-    const SegmentFlow flow = labels_.empty() ? segment_flow(context, a, b, options_)
-                                             : segment_flow(context, a, b, labels(), options_);
+    const auto labels = [&] { return on_grid_of(first, {labels_.path, labels_.read()}, same_grid_).data; };
+    const SegmentFlow flow = labels_.path.empty() ? segment_flow(context, a, b, options_)
+                                                  : segment_flow(context, a, b, labels(), options_);
 
     if (ending == ".flo") {
       io::write_flo(output_, flow.field);
@@ -114,8 +113,8 @@ class Flow final : public Command {
   Array read_truth(const Dims& frame) const {
     Array truth = io::read_flo(truth_);
     if (frame.size() < 2 || truth.shape() != Dims{frame[0], frame[1], 2}) {
-      fail("{} has shape {}, but {} has shape {}", truth_.string(), to_string(truth.shape()), first_.string(),
-           to_string(frame));
+      fail("{} has shape {}, but {} has shape {}", truth_.string(), to_string(truth.shape()),
+           first_.path.string(), to_string(frame));
     }
     const std::span<const f32> values = truth.elements<const f32>();
     if (std::all_of(values.begin(), values.end(), [](f32 value) { return std::isnan(value); }))
@@ -123,9 +122,9 @@ class Flow final : public Command {
     return truth;
   }
 
-  Path first_;
-  Path second_;
-  Path labels_;
+  ImageInput first_;
+  ImageInput second_;
+  ImageInput labels_;
   Path output_;
   Path plot_;
   Path truth_;

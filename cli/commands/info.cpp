@@ -18,7 +18,7 @@ class Info final : public Command {
   }
 
   void run(const Context& context) override {
-    const io::Image image = io::read_image(input_);
+    const io::Image image = input_.read();
     const bool is_empty = image.data.size() == 0;
     const Extremes range = is_empty ? Extremes{} : minmax(context, image.data, {.nan = NanPolicy::omit});
     if (json_) {
@@ -35,7 +35,7 @@ class Info final : public Command {
   }
 
  private:
-  Path input_;
+  ImageInput input_;
   bool json_ = false;
 };
 

@@ -64,8 +64,8 @@ class Sums final : public Command {
     return all;
   }
 
-  Path values_;
-  Path labels_;
+  ImageInput values_;
+  ImageInput labels_;
   Path output_;
   std::vector<std::string> ids_;
   bool same_grid_ = false;

@@ -6,7 +6,6 @@
 #include "cli/output.hpp"
 #include "cli/picture.hpp"
 #include "core/shape.hpp"
-#include "io/metadata/units.hpp"
 
 namespace voxpace::cli {
 namespace {
@@ -29,7 +28,7 @@ class MinMax final : public Command {
       throw UsageError("--positions needs a table: give -o a name ending in .csv");
     if (!plot_.empty() && axes_.empty())
       throw UsageError("--plot draws projections: choose one, such as --axis 0");
-    const io::Image image = io::read_image(input_);
+    const io::Image image = input_.read();
     if (!axes_.empty()) options_.axes = Dims(axes_.begin(), axes_.end());
     if (!wants_table) io::check_writable(output_, image.data.dtype(), stacked_shape(image));
     const Extremes found = minmax(context, image.data, options_);
@@ -53,51 +52,40 @@ class MinMax final : public Command {
     return table;
   }
 
-  std::vector<int> kept_axes(const io::Image& image) const {
+  /// Those of the minima stacked on the maxima.
+  Dims stacked_axes(const io::Image& image) const {
     const Dims reduced = checked_axes(options_.axes, image.data.rank());
-    std::vector<int> kept;
+    Dims axes{io::new_axis};
     for (int axis = 0; axis < image.data.rank(); ++axis) {
-      if (std::ranges::count(reduced, axis) == 0) kept.push_back(axis);
+      if (std::ranges::count(reduced, axis) == 0) axes.push_back(axis);
     }
-    return kept;
-  }
-
-  std::string kept_letters(const io::Image& image) const {
-    std::string letters;
-    for (const int axis : kept_axes(image)) letters += image.axes[axis];
-    return letters;
+    return axes;
   }
 
   Dims stacked_shape(const io::Image& image) const {
-    Dims shape{2};
-    for (const int axis : kept_axes(image)) shape.push_back(image.data.shape()[axis]);
+    Dims shape = stacked_axes(image);
+    for (i64& each : shape) each = each == io::new_axis ? 2 : image.data.shape()[static_cast<int>(each)];
     return shape;
   }
 
   io::Image stacked(const io::Image& image, const Extremes& found) const {
-    io::Image both{.data = Array(found.min.dtype(), stacked_shape(image))};
-    Context().copy(found.min, both.data.indexed(0, 0));
-    Context().copy(found.max, both.data.indexed(0, 1));
-    // Some formats would move a time or channel axis in front of the stack.
-    const std::string letters = kept_letters(image);
-    if (image.spacing.empty() || letters.find_first_of("TC") != std::string::npos) return both;
-    both.axes = 'Q' + letters;
-    both.spacing = {io::no_step};
-    for (const int axis : kept_axes(image)) both.spacing.push_back(image.spacing[axis]);
-    return both;
+    const Array both(found.min.dtype(), stacked_shape(image));
+    Context().copy(found.min, both.indexed(0, 0));
+    Context().copy(found.max, both.indexed(0, 1));
+    return image.with_data(both, stacked_axes(image));
   }
 
   void plot(const io::Image& image, const Extremes& found) const {
-    const std::string letters = kept_letters(image);
+    const Dims axes = stacked_axes(image);
     std::vector<Array> pictures;
     for (const Array& projection : {found.min, found.max}) {
-      const View plane = middle_slice({.data = projection, .axes = letters, .affine = image.affine});
+      const View plane = middle_slice(image.with_data(projection, Dims(axes.begin() + 1, axes.end())));
       pictures.push_back(picture_of(plane, finite_range(plane)));
     }
     write_picture(plot_, side_by_side(pictures));
   }
 
-  Path input_;
+  ImageInput input_;
   Path output_;
   Path plot_;
   std::vector<i64> axes_;

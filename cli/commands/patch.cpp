@@ -18,7 +18,7 @@ class ApplyPatch final : public Command {
 
   void run(const Context& context) override {
     const Patch patch = Patch::load(patch_);
-    io::Image image = io::read_image(input_);
+    io::Image image = input_.read();
     io::check_writable(output_, image.data.dtype(), image.data.shape(), image.axes);
     image.data = io::writable(image.data);
     is_reversed_ ? patch.revert(context, image.data) : patch.apply(context, image.data);
@@ -26,7 +26,7 @@ class ApplyPatch final : public Command {
   }
 
  private:
-  Path input_;
+  ImageInput input_;
   Path patch_;
   Path output_;
   bool is_reversed_ = false;

@@ -36,26 +36,38 @@ Array converted(const View& values, DType dtype) {
 
 /// Replaces each colour value of a dense float32 picture with `change(colour, alpha)`.
 template <class Change>
-void change_colours(const View& picture, const Change& change) {
-  const i64 channels = picture.shape().back();
-  for (f32* pixel = picture.data<f32>(); pixel != picture.data<f32>() + picture.size(); pixel += channels) {
-    for (i64 channel = 0; channel + 1 < channels; ++channel)
-      pixel[channel] = change(pixel[channel], pixel[channels - 1]);
+void change_colours(const View& picture, int channel_axis, const Change& change) {
+  const i64 run = dense_strides(picture.shape())[channel_axis];
+  const i64 colours = picture.shape()[channel_axis] - 1;
+  f32* const first = picture.data<f32>();
+  for (f32* block = first; block != first + picture.size(); block += (colours + 1) * run) {
+    for (i64 channel = 0; channel < colours; ++channel) {
+      f32* const colour = block + channel * run;
+      std::transform(colour, colour + run, block + colours * run, colour, change);
+    }
   }
 }
 
+bool has_straight_alpha(const io::Image& image) {
+  const DType dtype = image.data.dtype();
+  return image.look.alpha == io::Alpha::straight && image.axes.find('C') != std::string::npos &&
+         (dtype == DType::uint8 || dtype == DType::uint16);
+}
+
 /// Weighs colours by their opacity, so that those of transparent pixels do not show.
-Array smooth_with_alpha(const Context& context, const View& picture, GaussianOptions options,
+Array smooth_with_alpha(const Context& context, const io::Image& image, GaussianOptions options,
                         bool only_smooths) {
+  const View& picture = image.data;
+  const auto channel_axis = static_cast<int>(image.axes.rfind('C'));
   const f32 opaque = picture.dtype() == DType::uint16 ? 65535 : 255;
   const DType dtype = options.dtype.value_or(DType::float32);
   const Array weighted = converted(picture, DType::float32);
-  change_colours(weighted, [&](f32 colour, f32 alpha) { return colour * alpha / opaque; });
+  change_colours(weighted, channel_axis, [&](f32 colour, f32 alpha) { return colour * alpha / opaque; });
   options.dtype = DType::float32;
   const Array smooth = gaussian(context, weighted, options);
   if (only_smooths) {
     // An opacity that rounds to 0 leaves no colour to speak of.
-    change_colours(smooth, [&](f32 colour, f32 alpha) {
+    change_colours(smooth, channel_axis, [&](f32 colour, f32 alpha) {
       return alpha < 0.5F ? 0 : std::min(colour / alpha, 1.0F) * opaque;
     });
   }
@@ -90,22 +102,23 @@ class Smooth final : public Command {
     sigmas.reserve(sigmas_.size());
     for (const std::string& text : sigmas_) sigmas.push_back(parse_sigma(text));
     options_.method = gaussian_method_named(method_);
-    io::Image image = io::read_image(input_);
+    io::Image image = input_.read();
     if (io::is_picture_name(output_)) {
       // Smoothing makes shades that 1 to 4 bits do not have.
-      options_.cval *= image.eight_bit_gain();
-      image = image.in_eight_bits();
+      options_.cval *= io::eight_bit_gain(image);
+      image = io::in_eight_bits(image);
     }
-    image = image.in_colour();
+    image = io::in_colour(image);
     if (sigmas.size() == 1 && sigmas.front().value > 0 && axes_.empty()) require_known_axes(image);
     choose_filters(image, sigmas);
     const DType dtype = chosen_dtype(image);
     options_.dtype = dtype;
     io::check_writable(output_, dtype, image.data.shape(), image.axes);
 
-    const io::Image smooth =
-        image.with_data(image.has_alpha ? smooth_with_alpha(context, image.data, options_, only_smooths())
-                                        : gaussian(context, image.data, options_));
+    const Array values = has_straight_alpha(image)
+                             ? smooth_with_alpha(context, image, options_, only_smooths())
+                             : gaussian(context, image.data, options_);
+    const io::Image smooth = only_smooths() ? image.with_data(values) : image.with_other_quantity(values);
     io::write_image(output_, smooth);
     if (!plot_.empty()) plot(middle_slice(image), middle_slice(smooth));
   }
@@ -142,7 +155,7 @@ class Smooth final : public Command {
     fail(
         "{} has shape {} and does not say whether axis {} is space or channels: give a value for each axis, "
         "such as --sigma {} to keep channels apart, or list the axes to smooth with --axes",
-        input_.string(), to_string(shape), doubtful, sigmas);
+        input_.path.string(), to_string(shape), doubtful, sigmas);
   }
 
   /// One value for each chosen axis, from one for all, one for each, or one for each axis of the image.
@@ -181,11 +194,11 @@ class Smooth final : public Command {
       options_.order.push_back(static_cast<int>(orders[i]));
       options_.sigma.push_back(sigmas[i].value);
       if (!sigmas[i].is_millimetres || sigmas[i].value == 0 || !spacing_.empty()) continue;
-      if (image.spacing.empty() || std::isnan(image.spacing[axes[i]]) || !is_spatial(image.axes[axes[i]])) {
+      if (!io::is_step(image.step(static_cast<int>(axes[i]))) || !is_spatial(image.axes[axes[i]])) {
         fail(
             "--sigma is in mm, but {} gives axis {} no spacing in mm: add --spacing, or give sigma in "
             "samples",
-            input_.string(), axes[i]);
+            input_.path.string(), axes[i]);
       }
       options_.spacing[i] = image.spacing[axes[i]];
     }
@@ -200,7 +213,7 @@ class Smooth final : public Command {
       }
       return image.data.dtype();
     }
-    const DType stored = image.unscaled_dtype.value_or(image.data.dtype());
+    const DType stored = image.stored_dtype.value_or(image.data.dtype());
     return stored == DType::float64 ? DType::float64 : DType::float32;
   }
 
@@ -210,7 +223,7 @@ class Smooth final : public Command {
                                        picture_of(after, only_smooths() ? range : finite_range(after))}));
   }
 
-  Path input_;
+  ImageInput input_;
   Path output_;
   Path plot_;
   std::vector<std::string> sigmas_;

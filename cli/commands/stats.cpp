@@ -45,6 +45,18 @@ void restore_coordinates(const Table& table, const Regions& regions, const std::
   }
 }
 
+/// A sheared voxel, as from a tilted gantry, is smaller than the product of its steps.
+void correct_for_shear(const Table& table, const io::Image& labels) {
+  if (!labels.affine || labels.data.rank() != 3) return;
+  double share = std::abs(io::determinant(*labels.affine));
+  for (int axis = 0; axis < 3; ++axis) share /= io::step_of(*labels.affine, axis);
+  constexpr double rounding = 1e-9;
+  for (const auto& [name, column] : table.columns()) {
+    if (name != "volume" || !(share < 1 - rounding)) continue;
+    for (f64& volume : column.elements<f64>()) volume *= share;
+  }
+}
+
 class Stats final : public Command {
  public:
   void declare(Arguments& arguments) override {
@@ -76,6 +88,7 @@ class Stats final : public Command {
       Table of_frame = frame.values ? label_stats(context, frame.labels.data, *frame.values, options_)
                                     : label_stats(context, frame.labels.data, options_);
       restore_coordinates(of_frame, regions, options_.spacing);
+      if (is_spacing_from_header()) correct_for_shear(of_frame, frame.labels);
       return of_frame;
     });
     if (!plot_.empty()) {
@@ -86,11 +99,13 @@ class Stats final : public Command {
   }
 
  private:
+  bool is_spacing_from_header() const { return spacing_ == std::vector<std::string>{"header"}; }
+
   std::vector<double> spacing_for(const io::Image& labels) const {
-    if (spacing_ == std::vector<std::string>{"header"}) {
+    if (is_spacing_from_header()) {
       if (labels.spacing.empty() ||
           std::ranges::any_of(labels.spacing, [](double step) { return std::isnan(step); }))
-        fail("--spacing header: {} gives no voxel size", labels_.string());
+        fail("--spacing header: {} gives no voxel size", labels_.path.string());
       return labels.spacing;
     }
     std::vector<double> steps;
@@ -103,8 +118,8 @@ class Stats final : public Command {
     return steps;
   }
 
-  Path labels_;
-  Path values_;
+  ImageInput labels_;
+  ImageInput values_;
   Path output_;
   Path plot_;
   std::vector<std::string> stats_;

@@ -100,8 +100,11 @@ def test_orientation_travels_between_nifti_and_nrrd(run_voxpace, tmp_path, shape
     run_voxpace("convert", "a.nii", "a.nrrd")
     found, header = read_nrrd(tmp_path / "a.nrrd")
     assert_same(found, values.T)
-    np.testing.assert_array_equal(header["space directions"][:3], GEOMETRY["space directions"][: len(shape)])
-    np.testing.assert_array_equal(header["space origin"], GEOMETRY["space origin"])
+    space = slice(min(len(shape), 3))
+    np.testing.assert_array_equal(
+        header["space directions"][space], GEOMETRY["space directions"][space, space]
+    )
+    np.testing.assert_array_equal(header["space origin"], GEOMETRY["space origin"][space])
     run_voxpace("convert", "a.nrrd", "b.nii")
     back = nib.load(tmp_path / "b.nii")
     assert_same(np.asarray(back.dataobj), values)

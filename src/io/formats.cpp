@@ -1,11 +1,9 @@
-#include "io/image.hpp"
+#include "io/formats.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
 
-#include "core/fail.hpp"
-#include "io/formats.hpp"
-#include "io/metadata/units.hpp"
+#include "io/metadata/calibration.hpp"
 #include "storage/atomic_file.hpp"
 #include "voxpace/context.hpp"
 
@@ -15,7 +13,7 @@ namespace {
 
 struct Format {
   std::string_view ending;
-  Image (*read)(const fs::path&);
+  Image (*read)(const Input&);
   void (*check)(DType, const Dims&);
   void (*write)(const Output&, const Image&);
 };
@@ -56,100 +54,29 @@ Image dense(Image image) {
   return image;
 }
 
-}  // namespace
-
-Image Image::with_data(Array values) const {
-  Image image = *this;
-  image.data = std::move(values);
-  image.palette.clear();
-  image.transparent_colour.clear();
-  image.packed_bits = 0;
-  image.unscaled_dtype.reset();
+/// Where a file gives both steps and an affine, the affine's steps count.
+Image with_checked_spacing(Image image) {
+  image.spacing.resize(image.axes.size(), no_step);
+  const Dims in_space = image.space_axes();
+  for (int column = 0; image.affine && column < in_space.size(); ++column)
+    image.spacing[in_space[column]] = step_of(*image.affine, column);
+  std::ranges::replace_if(image.spacing, std::not_fn(is_step), no_step);
+  if (std::ranges::none_of(image.spacing, is_step)) image.spacing.clear();
   return image;
 }
 
-double Image::step_along(char letter) const {
-  const std::size_t axis = axes.find(letter);
-  return axis < spacing.size() ? spacing[axis] : no_step;
-}
-
-Image Image::with_axes(const Dims& order) const {
-  Image image{.affine = affine, .palette = palette};
-  Dims shape;
-  Dims strides;
-  for (const i64 axis : order) {
-    shape.push_back(data.shape()[static_cast<int>(axis)]);
-    strides.push_back(data.strides()[static_cast<int>(axis)]);
-    image.axes += axes[axis];
-    if (!spacing.empty()) image.spacing.push_back(spacing[axis]);
-  }
-  image.data = data.sharing(data.with_layout(data.dtype(), shape, strides));
-  return image;
-}
-
-Image Image::with_channels_last() const {
-  return axes == "CYX" && palette.empty() ? with_axes({1, 2, 0}) : *this;
-}
-
-namespace {
-
-template <class T>
-Image with_alpha_channel(const Image& keyed) {
-  const std::vector<u16>& key = keyed.transparent_colour;
-  const auto channels = std::ssize(key);
-  Image image =
-      keyed.with_data(Array(dtype_of<T>, {keyed.data.shape()[0], keyed.data.shape()[1], channels + 1}));
-  image.axes = "YXC";
-  image.has_alpha = true;
-  T* next = image.data.data<T>();
-  for (i64 at = 0; at < keyed.data.size(); at += channels) {
-    const T* pixel = keyed.data.data<const T>() + at;
-    next = std::copy_n(pixel, channels, next);
-    *next++ = std::equal(key.begin(), key.end(), pixel) ? 0 : std::numeric_limits<T>::max();
-  }
-  return image;
+/// Any byte but 0 is true, and formats without a bool type must store 1 for it.
+Array zeros_and_ones(const Array& mask) {
+  const std::span bytes(mask.data<const u8>(), mask.size());
+  if (std::ranges::all_of(bytes, [](u8 each) { return each <= 1; }))
+    return mask.sharing(mask.with_layout(DType::uint8, mask.shape(), mask.strides()));
+  return decoded(mask, DType::uint8, [](unsigned each) { return each == 0 ? 0.0 : 1.0; });
 }
 
 }  // namespace
 
-Image Image::in_colour() const {
-  if (!transparent_colour.empty()) {
-    return data.dtype() == DType::uint16 ? with_alpha_channel<u16>(*this) : with_alpha_channel<u8>(*this);
-  }
-  if (palette.empty()) return *this;
-  const bool any_alpha =
-      std::any_of(palette.begin(), palette.end(), [](const auto& c) { return c[3] != 255; });
-  Dims shape = data.shape();
-  shape.push_back(any_alpha ? 4 : 3);
-  Image image = with_data(Array(DType::uint8, shape));
-  image.axes += 'C';
-  if (!spacing.empty()) image.spacing.push_back(no_step);
-  image.has_alpha = any_alpha;
-  u8* next = image.data.data<u8>();
-  for (const u8 index : data.elements<const u8>())
-    next = std::copy_n(palette.at(index).begin(), shape.back(), next);
-  return image;
-}
-
-double Image::eight_bit_gain() const {
-  const int bits = data.dtype() == DType::boolean ? 1 : packed_bits;
-  return bits == 0 || !palette.empty() ? 1 : 255.0 / ((1 << bits) - 1);
-}
-
-Image Image::in_eight_bits() const {
-  const double gain = eight_bit_gain();
-  if (gain == 1) return *this;
-  const auto widen = [&](unsigned value) {
-    return static_cast<u8>(std::min(std::lround(value * gain), 255L));
-  };
-  Image image = with_data(Array(DType::uint8, data.shape()));
-  std::ranges::transform(data.elements<const u8>(), image.data.data<u8>(), widen);
-  for (const u16 level : transparent_colour) image.transparent_colour.push_back(widen(level));
-  return image;
-}
-
-Image read_image(const fs::path& path) {
-  return about_file(path, [&] { return dense(format_of(path).read(path)); });
+Image read_image(const fs::path& path, std::optional<i64> choice) {
+  return about_file(path, [&] { return dense(with_checked_spacing(format_of(path).read({path, choice}))); });
 }
 
 void check_image_name(const fs::path& path) { check_writable(path, DType::uint8, {1, 1}); }
@@ -168,7 +95,13 @@ void write_image(const fs::path& path, const Image& image) {
   stored.axes.resize(static_cast<std::size_t>(stored.data.rank()), 'Q');
   const fs::path name = nifti_header_name(path);
   write_atomically(name, [&](const fs::path& temporary) {
-    about_file(path, [&] { format_of(path).write({name, temporary}, dense(stored)); });
+    about_file(path, [&] {
+      const Format& format = format_of(path);
+      stored = dense(stored);
+      if (stored.data.dtype() == DType::boolean && format.write != write_npy)
+        stored.data = zeros_and_ones(stored.data);
+      format.write({name, temporary}, stored);
+    });
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Each format's reader and writer. Their errors give the cause; image.cpp adds the file's name.
+// Each format's reader and writer. Their errors give the cause; formats.cpp adds the file's name.
 
 #include "core/fail.hpp"
 #include "io/image.hpp"
@@ -14,15 +14,32 @@ struct Output {
   std::filesystem::path file;
 };
 
-/// The data of a file in Fortran order is a transposed view.
-Image read_npy(const std::filesystem::path& path);
+struct Input {
+  std::filesystem::path file;
+  /// As for read_image.
+  std::optional<i64> choice = {};
+};
+
+/// Which of a file's `count` images is wanted. Throws unless it has one or the choice is among them. `what`
+/// they are completes "it holds 2".
+inline i64 chosen_image(std::optional<i64> choice, i64 count, std::string_view what) {
+  if (count == 1) return 0;
+  if (choice && *choice >= 0 && *choice < count) return *choice;
+  fail<FileError>("it holds {} {}: choose one with --image, from 0 to {}{}", count, what, count - 1,
+                  choice ? fmt::format(", not {}", *choice) : "");
+}
+
+// A reader's data may be a view in any order, and its steps need not agree with its affine. A writer's data
+// is dense.
+
+Image read_npy(const Input& input);
 void write_npy(const Output& output, const Image& image);
 
-Image read_png(const std::filesystem::path& path);
+Image read_png(const Input& input);
 void check_png(DType dtype, const Dims& shape);
 void write_png(const Output& output, const Image& image);
 
-Image read_nifti(const std::filesystem::path& path);
+Image read_nifti(const Input& input);
 void check_nifti(DType dtype, const Dims& shape);
 void write_nifti(const Output& output, const Image& image);
 /// The other file of a NIfTI pair, with an ending in the same case.
@@ -30,13 +47,13 @@ std::filesystem::path nifti_partner_name(std::filesystem::path path);
 /// The header file of a NIfTI pair, given its data file. Any other name as it is.
 std::filesystem::path nifti_header_name(const std::filesystem::path& path);
 
-Image read_jpeg(const std::filesystem::path& path);
+Image read_jpeg(const Input& input);
 
-Image read_tiff(const std::filesystem::path& path);
+Image read_tiff(const Input& input);
 void check_tiff(DType dtype, const Dims& shape);
 void write_tiff(const Output& output, const Image& image);
 
-Image read_nrrd(const std::filesystem::path& path);
+Image read_nrrd(const Input& input);
 void check_nrrd(DType dtype, const Dims& shape);
 void write_nrrd(const Output& output, const Image& image);
 /// The data file that is written beside a .nhdr.

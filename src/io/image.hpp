@@ -1,70 +1,121 @@
 #pragma once
 
+// The one model of an image that every format is read into and written from.
+
 #include <array>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "core/numbers.hpp"
+#include "io/metadata/look.hpp"
+#include "io/metadata/units.hpp"
 #include "voxpace/array.hpp"
 
 namespace voxpace::io {
 
-/// Takes voxel indices (x, y, z, 1), fastest axis first, to millimetres right, anterior and superior.
+/// Takes voxel indices (x, y, z, 1) to millimetres right, anterior and superior. Its columns follow the
+/// image's axes in space, fastest first. An image with fewer than three has index 0 along the rest.
 using Affine = std::array<std::array<double, 4>, 3>;
+
+/// The length of a step along one of the affine's three axes.
+double step_of(const Affine& affine, int column);
+
+/// The volume of a voxel, which is negative if its axes are left-handed.
+double determinant(const Affine& affine);
+
+inline bool is_in_space(char letter) { return letter == 'X' || letter == 'Y' || letter == 'Z'; }
+
+/// In a list of axes, one that the image does not have yet.
+inline constexpr i64 new_axis = -1;
+
+struct Channel {
+  std::string name = {};
+  /// What viewers tint it with.
+  std::optional<Rgba> colour = {};
+};
 
 struct NiftiHeader;
 struct NrrdHeader;
+struct PngChunks;
+struct TiffTags;
 
-/// An array from a file, with what the file says about it.
+/// The file that an image came from. An output of that format keeps as much of its header as still holds.
+struct Source {
+  std::variant<std::monostate, std::shared_ptr<const NiftiHeader>, std::shared_ptr<const NrrdHeader>,
+               std::shared_ptr<const PngChunks>, std::shared_ptr<const TiffTags>>
+      header = {};
+  /// How many images or layers the file has to choose from.
+  i64 image_count = 1;
+  /// Whether the image still has all the file's axes, in their order.
+  bool has_same_axes = true;
+  /// Whether its axes in space are still the file's.
+  bool has_same_space = true;
+  /// Whether its values still measure what the file's did.
+  bool has_same_quantity = true;
+
+  /// Null for a file of another format.
+  template <class Header>
+  const Header* as() const {
+    const auto* found = std::get_if<std::shared_ptr<const Header>>(&header);
+    return found == nullptr ? nullptr : found->get();
+  }
+};
+
+/// An array with what is known about it. Derive one image from another through the methods, which keep
+/// whatever still applies.
 struct Image {
-  /// Dense, in C order and the host's byte order. If it is mapped from the file, it is read-only.
+  /// From a file, dense and in the host's byte order; read-only if it is mapped.
   Array data;
   /// A letter per axis: Z, Y and X for space, T for time, C for channels and Q for unknown.
   std::string axes = {};
-  /// A step per axis, in millimetres along axes in space. Empty if the file gives no physical size,
-  /// and NaN for an axis that has none.
+  /// A step per axis: millimetres in space, seconds in time, or no_step. Empty if no axis has one.
   std::vector<double> spacing = {};
   std::optional<Affine> affine = {};
-  /// The RGBA colour of each value, if the values are indices into a palette.
-  std::vector<std::array<u8, 4>> palette = {};
-  /// A value per channel that stands for a transparent pixel; empty if there is none.
-  std::vector<u16> transparent_colour = {};
-  /// How many bits the file gave each uint8 value, if under 8; otherwise 0.
-  int packed_bits = 0;
-  /// The type that the file held, if a slope or intercept has made the values float64.
-  std::optional<DType> unscaled_dtype = {};
-  /// Whether the last channel is opacity.
-  bool has_alpha = false;
-  /// Lets a NIfTI output keep the rest of a NIfTI input's header.
-  std::shared_ptr<const NiftiHeader> nifti = {};
-  /// The same for NRRD, with its key/value pairs.
-  std::shared_ptr<const NrrdHeader> nrrd = {};
+  /// Of the first frame, in seconds.
+  double start_time = 0;
+  /// One per index along the first C axis, or just one if there is no such axis. Empty if nothing is known.
+  std::vector<Channel> channels = {};
+  /// What calibrated values are in, such as "HU".
+  std::string value_unit = {};
+  /// The type that the file held, if its calibration has changed the values' type.
+  std::optional<DType> stored_dtype = {};
+  Look look = {};
+  Source source = {};
 
-  /// The spacing of the axis with this letter, or NaN.
+  /// The step along an axis, or no_step.
+  double step(int axis) const { return spacing.empty() ? no_step : spacing.at(axis); }
+  /// The same for the first axis with this letter.
   double step_along(char letter) const;
-  /// A view with the axes in another order, and no file's header. An axis of one element may be left out.
+  /// The extent of the first axis with this letter, or 1.
+  i64 extent_along(char letter) const;
+  /// The axes in space, fastest first, as the affine's columns are.
+  Dims space_axes() const;
+  bool has_channel_names() const;
+
+  /// Other values of the same quantity on the same grid, such as smoothed ones.
+  Image with_data(Array values) const;
+  /// The same, where axis i of the values is axis kept[i] of this image, or is a new_axis: a projection.
+  Image with_data(Array values, const Dims& kept) const;
+  /// Values on the same grid that measure something else, such as a derivative or labels.
+  Image with_other_quantity(Array values) const;
+  /// A view with the axes in another order. A new_axis has one element, and an axis left out gives its first.
   Image with_axes(const Dims& order) const;
+  /// A view of one index along an axis, which is dropped.
+  Image indexed(int axis, i64 index) const;
   /// A view of a picture in planes of colour (CYX) as YXC. Any other image as it is.
   Image with_channels_last() const;
-  /// Other values on the same grid.
-  Image with_data(Array values) const;
-  /// The colours of a palette image, with alpha only if one is not opaque; an image with a transparent
-  /// colour, with alpha. Any other image as it is.
-  Image in_colour() const;
-  /// A picture of under 8 bits, or a bool array, as uint8 in which white is 255. Any other image as it is.
-  Image in_eight_bits() const;
-  /// What that multiplies values by.
-  double eight_bit_gain() const;
 };
 
-/// Reads .npy, PNG, JPEG, TIFF, NIfTI or NRRD, by the name's ending. Throws FileError with the name and the
-/// cause.
-Image read_image(const std::filesystem::path& path);
+/// Reads .npy, PNG, JPEG, TIFF, NIfTI or NRRD, by the name's ending. `choice` picks one of several images or
+/// layers, from 0, and means nothing to a file of one. Throws FileError with the name and the cause.
+Image read_image(const std::filesystem::path& path, std::optional<i64> choice = {});
 
-/// Writes one of those formats, whole or not at all. Refuses a type or shape that the format cannot hold.
+/// Writes one of those formats, whole or not at all. Refuses a type, shape or look that the format cannot
+/// hold.
 void write_image(const std::filesystem::path& path, const Image& image);
 
 /// Throws the error that write_image would for this name, whatever the image, before any work is spent.

@@ -1,15 +1,11 @@
-#include <algorithm>
-#include <cctype>
-
 #include "io/image.hpp"
+#include "io/metadata/text.hpp"
 
 namespace voxpace::io {
 namespace fs = std::filesystem;
 
 std::string ending_of(const fs::path& path) {
-  std::string ending = path.extension().string();
-  std::transform(ending.begin(), ending.end(), ending.begin(),
-                 [](unsigned char c) { return std::tolower(c); });
+  const std::string ending = lower_case(path.extension().string());
   return ending == ".gz" ? ending_of(path.stem()) + ending : ending;
 }
 

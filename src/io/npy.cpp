@@ -6,6 +6,8 @@
 
 #include "core/fail.hpp"
 #include "io/formats.hpp"
+#include "io/metadata/calibration.hpp"
+#include "io/metadata/text.hpp"
 #include "io/stream.hpp"
 
 namespace voxpace::io {
@@ -25,12 +27,9 @@ DType dtype_with_code(std::string_view code) {
   for (int each = 0; each <= static_cast<int>(DType::float64); ++each) {
     if (code_of(static_cast<DType>(each)) == code) return static_cast<DType>(each);
   }
-  fail<FileError>("its element type '{}' is not supported: save it as bool, an integer, float32 or float64",
-                  code);
-}
-
-std::string_view trimmed(std::string_view text) {
-  return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
+  fail<FileError>(
+      "its element type '{}' is not supported: save it as bool, an integer or a float of up to 64 bits",
+      code);
 }
 
 /// The rest of the header from the value of `key` on.
@@ -86,17 +85,19 @@ std::string read_header(Reader& file) {
 
 }  // namespace
 
-Image read_npy(const std::filesystem::path& path) {
-  Reader file(path);
+Image read_npy(const Input& input) {
+  Reader file(input.file);
   const std::string header = read_header(file);
   const std::string_view descr = parse_descr(value_of(header, "descr"));
-  const DType dtype = dtype_with_code(descr.substr(1));
+  const bool is_half = descr.substr(1) == "f2";
+  const DType dtype = is_half ? DType::uint16 : dtype_with_code(descr.substr(1));
   const bool swap_bytes = (descr[0] == '<' || descr[0] == '>') && descr[0] != native_order;
   const bool is_fortran = parse_order(value_of(header, "fortran_order"));
   Dims shape = parse_shape(value_of(header, "shape"));
 
   if (is_fortran) std::reverse(shape.begin(), shape.end());
   Array data = file.read_array(dtype, shape, swap_bytes);
+  if (is_half) data = widened_halves(data);
   if (is_fortran) {
     Dims reversed;
     for (int axis = shape.size() - 1; axis >= 0; --axis) reversed.push_back(axis);

@@ -71,17 +71,13 @@ Array read_data(const NrrdHeader& header, const std::filesystem::path& path, i64
 
 }  // namespace
 
-Image read_nrrd(const std::filesystem::path& path) {
-  Image image{.nrrd = parse_nrrd_header(MappedFile(path).bytes())};
-  const NrrdHeader& header = *image.nrrd;
-  if (header.data_file.empty()) {
-    image.data = read_data(header, path, header.bytes);
-  } else {
-    const std::filesystem::path data_path = path.parent_path() / header.data_file;
-    image.data = about_file(data_path, [&] { return read_data(header, data_path, 0); });
-  }
-  describe(image, *header.fields);
-  return image;
+Image read_nrrd(const Input& input) {
+  const std::shared_ptr<const NrrdHeader> header = parse_nrrd_header(MappedFile(input.file).bytes());
+  if (header->data_file.empty())
+    return described(read_data(*header, input.file, header->bytes), header, input.choice);
+  const std::filesystem::path data_path = input.file.parent_path() / header->data_file;
+  return described(about_file(data_path, [&] { return read_data(*header, data_path, 0); }), header,
+                   input.choice);
 }
 
 void check_nrrd(DType /*dtype*/, const Dims& shape) {
@@ -97,8 +93,11 @@ std::filesystem::path nrrd_data_name(std::filesystem::path header, bool compress
 
 void write_nrrd(const Output& output, const Image& image) {
   const Array& data = image.data;
-  const bool compressed = image.nrrd && image.nrrd->storage->encoding == nrrdEncodingGzip;
-  std::string header = nrrd_header_of(image, compressed);
+  const auto* source = image.source.as<NrrdHeader>();
+  const bool compressed = source && source->storage->encoding == nrrdEncodingGzip;
+  const NrrdHeader fields = nrrd_header_of(image);
+  fields.storage->encoding = compressed ? nrrdEncodingGzip : nrrdEncodingRaw;
+  std::string header = fields.text();
   if (ending_of(output.name) == ".nrrd") {
     // A comment pads the header, so that raw data is aligned and can be mapped.
     constexpr std::size_t alignment = 16;

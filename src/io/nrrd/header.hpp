@@ -13,7 +13,14 @@
 
 namespace voxpace::io {
 
+/// NRRD has no kind for these two channels.
+inline constexpr const char* grey_with_alpha_label = "grey and alpha";
+
 struct NrrdHeader {
+  NrrdHeader() = default;
+  /// With the type and shape of an array, and nothing else.
+  explicit NrrdHeader(const View& data);
+
   std::unique_ptr<Nrrd, Nrrd* (*)(Nrrd*)> fields{nrrdNew(), nrrdNix};
   /// The encoding, the byte order and what to skip.
   std::unique_ptr<NrrdIoState, NrrdIoState* (*)(NrrdIoState*)> storage{nrrdIoStateNew(), nrrdIoStateNix};
@@ -23,15 +30,22 @@ struct NrrdHeader {
 
   DType dtype() const;
   Dims shape() const;
+  /// Of a key/value pair; empty if there is none.
+  std::string value(const std::string& key) const;
+  /// The lines of the header, without the blank one that ends it.
+  std::string text() const;
 };
 
 /// Parses the header at the start of a file. Throws FileError with the cause.
-std::shared_ptr<NrrdHeader> parse_nrrd_header(std::string_view file);
+std::shared_ptr<const NrrdHeader> parse_nrrd_header(std::string_view file);
 
-/// Sets the axes, spacing, orientation and opacity of an image.
-void describe(Image& image, const Nrrd& fields);
+/// Throws FileError with Teem's cause if one of its calls has failed.
+void check_teem(int status, std::string_view what = "cannot write");
 
-/// The lines of a header, without the blank one that ends it. An image from a NRRD keeps that file's fields.
-std::string nrrd_header_of(const Image& image, bool compressed);
+/// The image that a header makes of its data: its axes, place and look. With a `choice`, one of its layers.
+Image described(Array data, const std::shared_ptr<const NrrdHeader>& header, std::optional<i64> choice);
+
+/// A header for an image. One from a NRRD keeps as many of that file's fields as still hold.
+NrrdHeader nrrd_header_of(const Image& image);
 
 }  // namespace voxpace::io

@@ -9,6 +9,7 @@
 #include "core/function_ref.hpp"
 #include "core/shape.hpp"
 #include "io/formats.hpp"
+#include "io/png/chunks.hpp"
 #include "io/progress.hpp"
 #include "io/stream.hpp"
 
@@ -16,6 +17,8 @@ namespace voxpace::io {
 namespace {
 
 constexpr bool is_little_endian = std::endian::native == std::endian::little;
+/// To libpng, all chunks but those that the pixels need.
+constexpr int every_chunk = -1;
 
 /// libpng's two structs. It reports errors by longjmp, which `run` turns into exceptions.
 class Codec {
@@ -78,16 +81,6 @@ Byte* row_of(const View& pixels, i64 y) {
   return pixels.data<Byte>() + y * pixels.strides()[0];
 }
 
-/// A grey picture of 1 to 4 bits keeps its depth if its values still fit, as in 8 it would look black.
-int depth_of(const Image& image) {
-  const View& pixels = image.data;
-  const int bits = image.packed_bits;
-  const bool stays_packed = std::has_single_bit(static_cast<unsigned>(bits)) && pixels.rank() == 2 &&
-                            image.palette.empty() &&
-                            std::ranges::max(pixels.elements<const u8>()) < 1 << bits;
-  return stays_packed ? bits : static_cast<int>(8 * size_of(pixels.dtype()));
-}
-
 void read_palette(png_structp png, png_infop info, Image& image) {
   png_colorp colours = nullptr;
   png_bytep alphas = nullptr;
@@ -96,7 +89,7 @@ void read_palette(png_structp png, png_infop info, Image& image) {
   png_get_PLTE(png, info, &colours, &count);
   png_get_tRNS(png, info, &alphas, &alpha_count, nullptr);
   for (int i = 0; i < count; ++i) {
-    image.palette.push_back(
+    image.look.palette.push_back(
         {colours[i].red, colours[i].green, colours[i].blue, i < alpha_count ? alphas[i] : u8{255}});
   }
   const auto indices = image.data.elements<const u8>();
@@ -107,19 +100,27 @@ void read_palette(png_structp png, png_infop info, Image& image) {
 void read_transparent_colour(png_structp png, png_infop info, Image& image) {
   png_color_16p key = nullptr;
   if (png_get_tRNS(png, info, nullptr, nullptr, &key) == 0) return;
-  image.transparent_colour =
+  image.look.transparent_colour =
       image.data.rank() == 3 ? std::vector{key->red, key->green, key->blue} : std::vector{key->gray};
+}
+
+void read_chunks(png_structp png, png_infop info, PngChunks& chunks) {
+  png_unknown_chunkp first = nullptr;
+  const int count = png_get_unknown_chunks(png, info, &first);
+  for (const png_unknown_chunk& chunk : std::span(first, count))
+    chunks.push_back({{chunk.name, chunk.name + 4}, {chunk.data, chunk.data + chunk.size}});
 }
 
 }  // namespace
 
-Image read_png(const std::filesystem::path& path) {
-  Reader file(path);
+Image read_png(const Input& input) {
+  Reader file(input.file);
   Codec codec(file);
   Dims shape;
   int bits = 0;
   int colour_type = 0;
   codec.run([&](png_structp png, png_infop info) {
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_IF_SAFE, nullptr, every_chunk);
     png_read_info(png, info);
     shape = {png_get_image_height(png, info), png_get_image_width(png, info)};
     if (png_get_channels(png, info) > 1) shape.push_back(png_get_channels(png, info));
@@ -130,8 +131,10 @@ Image read_png(const std::filesystem::path& path) {
 
   Image image{.data = Array(bits == 16 ? DType::uint16 : DType::uint8, shape),
               .axes = shape.size() == 3 ? "YXC" : "YX",
-              .packed_bits = bits < 8 ? bits : 0,
-              .has_alpha = (colour_type & PNG_COLOR_MASK_ALPHA) != 0};
+              .look = {.colours = (colour_type & PNG_COLOR_MASK_COLOR) != 0 ? Colours::rgb : Colours::grey,
+                       .alpha = (colour_type & PNG_COLOR_MASK_ALPHA) != 0 ? Alpha::straight : Alpha::none,
+                       .packed_bits = bits < 8 ? bits : 0}};
+  PngChunks chunks;
   codec.run([&](png_structp png, png_infop info) {
     png_set_packing(png);  // values of 1 to 4 bits get a byte each, unscaled
     if (is_little_endian) png_set_swap(png);
@@ -140,10 +143,11 @@ Image read_png(const std::filesystem::path& path) {
       png_read_row(png, row_of<png_byte>(image.data, step % shape[0]), nullptr);
       report_progress("reading", step + 1, steps);
     }
-    png_read_end(png, nullptr);
+    png_read_end(png, info);
+    read_chunks(png, info, chunks);
     (colour_type == PNG_COLOR_TYPE_PALETTE ? read_palette : read_transparent_colour)(png, info, image);
   });
-  return image;
+  return described(std::move(image), std::move(chunks));
 }
 
 void check_png(DType dtype, const Dims& shape) {
@@ -161,21 +165,27 @@ void check_png(DType dtype, const Dims& shape) {
   }
 }
 
-void write_png(const Output& output, const Image& image) {
+void write_png(const Output& output, const Image& given) {
   constexpr std::array type_by_channels{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
                                         PNG_COLOR_TYPE_RGBA};
+  const Image image = in_plain_colours(given);
+  const PngChunks chunks = chunks_of(image);
   const Array& pixels = image.data;
   const Dims& shape = pixels.shape();
   std::vector<png_color> colours;
   std::vector<png_byte> alphas;
-  for (const auto& [red, green, blue, alpha] : image.palette) {
+  for (const auto& [red, green, blue, alpha] : image.look.palette) {
     colours.push_back({red, green, blue});
     alphas.push_back(alpha);
+  }
+  if (!colours.empty() && std::ranges::max(pixels.elements<const u8>()) >= colours.size()) {
+    fail<FileError>("the value {} is not in the palette of {} colours: write .tif or .npy instead",
+                    std::ranges::max(pixels.elements<const u8>()), colours.size());
   }
   while (!alphas.empty() && alphas.back() == 255) alphas.pop_back();
   const int colour_type =
       colours.empty() ? type_by_channels.at(shape.size() == 3 ? shape[2] - 1 : 0) : PNG_COLOR_TYPE_PALETTE;
-  const std::vector<u16>& key = image.transparent_colour;
+  const std::vector<u16>& key = image.look.transparent_colour;
   png_color_16 transparent{};
   if (key.size() == 1) transparent = {.gray = key[0]};
   if (key.size() == 3) transparent = {.red = key[0], .green = key[1], .blue = key[2]};
@@ -183,11 +193,16 @@ void write_png(const Output& output, const Image& image) {
   Writer file(output.file, /*compressed=*/false);
   Codec(file).run([&](png_structp png, png_infop info) {
     png_set_IHDR(png, info, static_cast<png_uint_32>(shape[1]), static_cast<png_uint_32>(shape[0]),
-                 depth_of(image), colour_type, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
+                 bits_to_store(image), colour_type, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
                  PNG_FILTER_TYPE_DEFAULT);
     if (!colours.empty()) png_set_PLTE(png, info, colours.data(), static_cast<int>(colours.size()));
     if (!key.empty()) png_set_tRNS(png, info, nullptr, 0, &transparent);
     if (!alphas.empty()) png_set_tRNS(png, info, alphas.data(), static_cast<int>(alphas.size()), nullptr);
+    png_write_info_before_PLTE(png, info);
+    for (const auto& [name, content] : chunks) {
+      png_write_chunk(png, reinterpret_cast<png_const_bytep>(name.data()),
+                      reinterpret_cast<png_const_bytep>(content.data()), content.size());
+    }
     png_write_info(png, info);
     if (is_little_endian) png_set_swap(png);
     png_set_packing(png);

@@ -1,11 +1,8 @@
 #include <algorithm>
 
-#include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "io/formats.hpp"
 #include "io/progress.hpp"
-#include "io/tiff/layout.hpp"
-#include "io/tiff/file.hpp"
+#include "io/tiff/tags.hpp"
 
 namespace voxpace::io {
 namespace {
@@ -16,45 +13,59 @@ constexpr i64 most_samples = std::numeric_limits<u16>::max();
 constexpr i64 most_classic_bytes = 4000 * MiB;
 constexpr i64 tag_bytes_per_page = 2 * KiB;
 
-/// The extent of the last axis if it is to lie within a pixel, and otherwise 0.
-i64 samples_of(const Image& image) {
-  const i64 last = image.data.shape().back();
-  const bool looks_like_rgb = image.axes == "QQQ" && image.data.dtype() == DType::uint8 && last == 3;
-  return looks_like_rgb || (image.axes.ends_with("YXC") && last > 1 && last <= most_samples) ? last : 0;
-}
-
-void set_colours(TiffFile& file, const Image& image, i64 samples) {
-  if (!image.palette.empty()) {
-    std::array<std::array<u16, 256>, 3> map{};
-    for (std::size_t channel = 0; channel < map.size(); ++channel) {
-      for (std::size_t i = 0; i < image.palette.size(); ++i)
-        map[channel].at(i) = static_cast<u16>(image.palette[i][channel] * 0x101);
-    }
-    file.set(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_PALETTE);
-    file.set(TIFFTAG_COLORMAP, map[0].data(), map[1].data(), map[2].data());
-    return;
-  }
-  const bool is_rgb = samples == (image.has_alpha ? 4 : 3);
-  file.set(TIFFTAG_PHOTOMETRIC, is_rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
-  std::vector<u16> extras(samples - (is_rgb ? 3 : 1), EXTRASAMPLE_UNSPECIFIED);
-  if (extras.empty()) return;
-  if (image.has_alpha) extras.back() = EXTRASAMPLE_UNASSALPHA;
-  file.set(TIFFTAG_EXTRASAMPLES, static_cast<int>(extras.size()), extras.data());
-}
-
-/// ImageJ's description names its own unit. Otherwise it is the centimetre.
-void set_resolution(TiffFile& file, const Image& image, bool is_for_imagej) {
-  const double unit = is_for_imagej ? imagej_unit(image) : 10;
-  if (!is_step(image.step_along('X')) || !is_step(image.step_along('Y'))) return;
-  file.set(TIFFTAG_RESOLUTIONUNIT, is_for_imagej ? RESUNIT_NONE : RESUNIT_CENTIMETER);
-  file.set(TIFFTAG_XRESOLUTION, unit / image.step_along('X'));
-  file.set(TIFFTAG_YRESOLUTION, unit / image.step_along('Y'));
-}
-
 int sample_format_of(DType dtype) {
   const char kind = name_of(dtype).front();
   if (kind == 'f') return SAMPLEFORMAT_IEEEFP;
   return kind == 'i' ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
+}
+
+/// Colours lie within a page, and so do channels that come last or that came so from a TIFF.
+PageFormat page_for(const Image& image) {
+  const Dims& shape = image.data.shape();
+  const DType dtype = image.data.dtype();
+  const Look& look = image.look;
+  const bool looks_like_rgb = image.axes == "QQQ" && dtype == DType::uint8 && shape.back() == 3;
+  const bool has_colours =
+      look.colours == Colours::rgb || look.colours == Colours::inks || look.alpha != Alpha::none;
+  bool is_interleaved = looks_like_rgb || (image.axes.ends_with("XC") && shape.size() > 2);
+  bool is_planar = has_colours && image.axes.ends_with("CYX") && look.palette.empty();
+  if (const TiffTags* source = source_with_same_pages(image)) {
+    is_planar = source->page.is_planar;
+    is_interleaved = source->page.samples > 1 && !is_planar;
+  }
+  is_interleaved &= shape.back() > 1 && shape.back() <= most_samples;
+  const int y_axis = shape.size() - (is_interleaved ? 3 : 2);
+  PageFormat page{.rows = shape[y_axis],
+                  .columns = shape[y_axis + 1],
+                  .bits = 8 * size_of(dtype),
+                  .sample_format = sample_format_of(dtype),
+                  .is_planar = is_planar};
+  if (is_interleaved || is_planar) page.samples = shape[is_planar ? y_axis - 1 : y_axis + 2];
+  return page;
+}
+
+/// Rows of `bits` a value, highest first, each of which starts a new byte.
+std::vector<u8> packed(std::span<const u8> values, i64 columns, i64 bits) {
+  const i64 row_bytes = ceil_div(columns * bits, 8);
+  std::vector<u8> bytes(std::ssize(values) / columns * row_bytes);
+  for (i64 i = 0; i < std::ssize(values); ++i) {
+    const i64 bit = i % columns * bits;
+    bytes[i / columns * row_bytes + bit / 8] |= values[i] << (8 - bits - bit % 8);
+  }
+  return bytes;
+}
+
+void set_format(TiffFile& file, const PageFormat& page, i64 strip_rows) {
+  file.set(TIFFTAG_IMAGEWIDTH, static_cast<u32>(page.columns));
+  file.set(TIFFTAG_IMAGELENGTH, static_cast<u32>(page.rows));
+  file.set(TIFFTAG_ROWSPERSTRIP, static_cast<u32>(strip_rows));
+  file.set(TIFFTAG_SAMPLESPERPIXEL, static_cast<int>(page.samples));
+  file.set(TIFFTAG_BITSPERSAMPLE, static_cast<int>(page.bits));
+  file.set(TIFFTAG_SAMPLEFORMAT, page.sample_format);
+  file.set(TIFFTAG_PLANARCONFIG, page.is_planar ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG);
+  // ImageJ assumes that uncompressed planes lie back to back, but libtiff puts tags between them.
+  file.set(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
+  file.set(TIFFTAG_ZIPQUALITY, 1);
 }
 
 }  // namespace
@@ -67,40 +78,43 @@ void check_tiff(DType /*dtype*/, const Dims& shape) {
   }
 }
 
-void write_tiff(const Output& output, const Image& image) {
+void write_tiff(const Output& output, const Image& given) {
+  // TIFF has no transparent colour. A grey level or an index stays as it is, as it may be a label.
+  const Image image = given.look.transparent_colour.size() > 1 ? in_colour(given) : given;
   const Array& data = image.data;
-  const i64 inner = samples_of(image);
-  const std::string description = tiff_description_of(image, inner, ending_of(output.name.stem()) == ".ome");
-  const i64 samples = std::max<i64>(inner, 1);
-  const int y_axis = data.rank() - (inner > 0 ? 3 : 2);
-  const i64 rows = data.shape()[y_axis];
-  const i64 columns = data.shape()[y_axis + 1];
-  const i64 row_bytes = columns * samples * size_of(data.dtype());
-  const i64 pages = data.nbytes() / (rows * row_bytes);
-  const i64 strip_rows = std::clamp<i64>(strip_bytes / row_bytes, 1, rows);
+  PageFormat page = page_for(image);
+  const Description description = description_of(image, page, ending_of(output.name.stem()) == ".ome");
+  if (description.dialect != Dialect::imagej && description.dialect != Dialect::ome && page.samples == 1)
+    page.bits = bits_to_store(image);
+  const i64 planes = page.is_planar ? page.samples : 1;
+  const i64 row_bytes = page.columns * page.samples / planes * size_of(data.dtype());
+  const i64 pages = data.size() / element_count(page.shape());
+  const i64 strip_rows = std::clamp<i64>(strip_bytes / row_bytes, 1, page.rows);
 
+  const i64 page_tag_bytes = tag_bytes_per_page + std::ssize(image.look.icc_profile);
   const bool is_big =
-      ending_of(output.name) == ".btf" || data.nbytes() + pages * tag_bytes_per_page > most_classic_bytes;
-  TiffFile file(output.file, is_big ? "w8" : "w");
-  for (i64 page = 0; page < pages; ++page) {
-    file.set(TIFFTAG_IMAGEWIDTH, static_cast<u32>(columns));
-    file.set(TIFFTAG_IMAGELENGTH, static_cast<u32>(rows));
-    file.set(TIFFTAG_ROWSPERSTRIP, static_cast<u32>(strip_rows));
-    file.set(TIFFTAG_SAMPLESPERPIXEL, static_cast<int>(samples));
-    file.set(TIFFTAG_BITSPERSAMPLE, static_cast<int>(8 * size_of(data.dtype())));
-    file.set(TIFFTAG_SAMPLEFORMAT, sample_format_of(data.dtype()));
-    file.set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-    // ImageJ assumes that uncompressed planes lie back to back, but libtiff puts tags between them.
-    file.set(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
-    file.set(TIFFTAG_ZIPQUALITY, 1);
-    set_colours(file, image, samples);
-    set_resolution(file, image, description.starts_with("ImageJ"));
-    if (page == 0) file.set(TIFFTAG_IMAGEDESCRIPTION, description.c_str());
-    for (i64 top = 0; top < rows; top += strip_rows) {
-      file.check(TIFFWriteEncodedStrip(file.get(), static_cast<u32>(top / strip_rows),
-                                       const_cast<std::byte*>(data.bytes()) + (page * rows + top) * row_bytes,
-                                       std::min(strip_rows, rows - top) * row_bytes) >= 0);
-      report_progress("writing", page * rows + std::min(top + strip_rows, rows), pages * rows);
+      ending_of(output.name) == ".btf" || data.nbytes() + pages * page_tag_bytes > most_classic_bytes;
+  std::string mode = is_big ? "w8" : "w";
+  if (const auto* source = image.source.as<TiffTags>();
+      source && !source->bytes_of(imagej_blocks_tag).empty())
+    mode += source->is_big_endian ? 'b' : 'l';
+  TiffFile file(output.file, mode.c_str());
+  const u8* next = data.data<const u8>();
+  for (i64 index = 0; index < pages; ++index) {
+    set_format(file, page, strip_rows);
+    write_page_tags(file, image, page, description);
+    if (index == 0) write_file_tags(file, image, description);
+    u32 strip = 0;
+    for (i64 plane = 0; plane < planes; ++plane) {
+      for (i64 top = 0; top < page.rows; top += strip_rows) {
+        const std::span rows(next, std::min(strip_rows, page.rows - top) * row_bytes);
+        // libtiff may swap the bytes that it is given in place.
+        std::vector<u8> stored =
+            page.bits < 8 ? packed(rows, page.columns, page.bits) : std::vector(rows.begin(), rows.end());
+        file.check(TIFFWriteEncodedStrip(file.get(), strip++, stored.data(), std::ssize(stored)) >= 0);
+        next += rows.size();
+        report_progress("writing", next - data.data<const u8>(), data.nbytes());
+      }
     }
     file.check(TIFFWriteDirectory(file.get()) != 0);
   }
