@@ -100,6 +100,13 @@ def test_an_oblique_plane_becomes_a_volume_of_one_slice(run_voxpace, tmp_path):
     assert_same_in_itk(tmp_path / "a.nrrd", tmp_path / "volume.nii")
 
 
+def test_a_far_origin_is_not_rounded_by_voxels(run_voxpace, tmp_path):
+    header = {"space": "RAS", "space directions": 1e-6 * np.eye(3), "space origin": [100.000003, 0, 0]}
+    nrrd.write(str(tmp_path / "a.nrrd"), FILM[..., 0], header)
+    run_voxpace("convert", "a.nrrd", "b.nii")
+    assert nib.load(tmp_path / "b.nii").affine[0, 3] == 100.000003
+
+
 def test_the_minima_of_a_nrrd_are_its_origin(run_voxpace, tmp_path):
     nrrd.write(str(tmp_path / "a.nrrd"), FILM[..., 0], {"spacings": [1, 2, 3], "axis mins": [5, -6, 7]})
     run_voxpace("convert", "a.nrrd", "b.nii")

@@ -163,6 +163,15 @@ Array write_header_like(Writer& file, const NiftiHeader& source, const NiftiType
   return stored.value_or(image.data);
 }
 
+/// Whether float32 keeps the origin to a small part of a voxel, as it may not under a microscope.
+bool suits_version_1(const Affine& affine) {
+  constexpr double most_voxels = 0.01;
+  const double finest = std::min(step_of(affine, 0), step_of(affine, 1));
+  return std::ranges::all_of(affine, [&](const auto& row) {
+    return std::abs(static_cast<f32>(row[space]) - row[space]) <= most_voxels * finest;
+  });
+}
+
 void write_new_header(Writer& file, const NiftiDims& dims, const NiftiType& type, const Image& image,
                       bool is_pair) {
   NiftiHeader fresh;
@@ -184,7 +193,8 @@ void write_new_header(Writer& file, const NiftiDims& dims, const NiftiType& type
     write_record(file, header, fresh.extensions, is_pair);
   };
   const bool needs_version_2 = (source && std::holds_alternative<nifti_2_header>(source->record)) ||
-                               std::ranges::max(dims) > std::numeric_limits<i16>::max();
+                               std::ranges::max(dims) > std::numeric_limits<i16>::max() ||
+                               (image.affine && !suits_version_1(*image.affine));
   needs_version_2 ? write(NIFTI_FTYPE_NIFTI2_1, nifti_convert_nim2n2hdr)
                   : write(NIFTI_FTYPE_NIFTI1_1, nifti_convert_nim2n1hdr);
 }
