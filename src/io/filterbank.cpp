@@ -36,8 +36,9 @@ Filterbank::Filterbank(const std::filesystem::path& path) : path_(path), file_(p
 }
 
 DType Filterbank::dtype() const {
-  if (header_.bits <= 8) return DType::uint8;
-  return header_.bits == 16 ? DType::uint16 : DType::float32;
+  if (header_.bits <= 8) return header_.is_signed ? DType::int8 : DType::uint8;
+  if (header_.bits == 16) return header_.is_signed ? DType::int16 : DType::uint16;
+  return DType::float32;
 }
 
 void Filterbank::refuse(std::string_view cause) const { fail<FileError>("{}: {}", path_.string(), cause); }
@@ -70,6 +71,7 @@ void Filterbank::read_header() {
   if (start != magic) refuse("not a SIGPROC filterbank file");
 
   std::optional<i64> stated_spectra;
+  i8 sign = 0;
   for (std::string keyword = read_string(); keyword != "HEADER_END"; keyword = read_string()) {
     const auto is_among = [&](const auto& names) {
       return std::count(names.begin(), names.end(), keyword) > 0;
@@ -82,6 +84,8 @@ void Filterbank::read_header() {
       header_.ifs = read_number<i32>();
     } else if (keyword == "nsamples") {
       stated_spectra = read_number<i32>();
+    } else if (keyword == "signed") {
+      sign = read_number<i8>();
     } else if (keyword == "fch1") {
       header_.first_mhz = read_number<f64>();
     } else if (keyword == "foff") {
@@ -107,6 +111,23 @@ void Filterbank::read_header() {
   }
   data_start_ = file_.tellg();
   count_spectra(stated_spectra);
+  // SIGPROC writes -1 for signed values and 1 for unsigned ones, but to PRESTO 1 means signed.
+  header_.is_signed =
+      (header_.bits == 8 || header_.bits == 16) && (sign < 0 || (sign > 0 && values_cross_zero()));
+}
+
+/// Whether the first values, read as signed, crowd on both sides of zero and not near the negative limit.
+bool Filterbank::values_cross_zero() {
+  const i64 count = std::min(header_.spectra * header_.ifs * header_.channels, MiB);
+  const Array values(dtype(), {count});
+  read_values(0, count, values.data());
+  std::array<i64, 8> eighths{};
+  for (i64 i = 0; i < count; ++i) {
+    const u32 value = header_.bits == 8 ? values.data<u8>()[i] : values.data<u16>()[i];
+    const bool may_be_saturated = value + 1 == 1U << header_.bits;
+    if (!may_be_saturated) ++eighths.at(value >> (header_.bits - 3));
+  }
+  return std::min(eighths.front(), eighths.back()) > 2 * (eighths[4] + eighths[5]) + count / 1000;
 }
 
 void Filterbank::count_spectra(std::optional<i64> stated) {

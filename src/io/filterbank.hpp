@@ -14,6 +14,8 @@ class Filterbank {
  public:
   struct Header {
     i64 bits = 0;
+    /// Only values of 8 or 16 bits can be.
+    bool is_signed = false;
     i64 channels = 0;
     /// Polarisations or other intermediate frequencies in each spectrum.
     i64 ifs = 1;
@@ -29,7 +31,7 @@ class Filterbank {
   explicit Filterbank(const std::filesystem::path& path);
 
   const Header& header() const { return header_; }
-  /// uint8 for up to 8 bits, uint16 for 16 and float32 for 32.
+  /// An integer type of 8 bits for up to 8, of 16 bits for 16, and float32 for 32.
   DType dtype() const;
 
   /// A dense array of shape (spectra, IFs, channels).
@@ -38,6 +40,7 @@ class Filterbank {
  private:
   void read_header();
   void count_spectra(std::optional<i64> stated);
+  bool values_cross_zero();
   std::string read_string();
   template <class T>
   T read_number();
