@@ -53,21 +53,27 @@ bool has_right_values(const View& power, const GaussFitOptions& options, const P
          near(fit.null_chisq, statistic(0));
 }
 
-/// The best fit must have the right values, and no fit that the CPU lists in a sample of the bins may beat
-/// it.
+/// The noise must be seen to be raw, and the best fit must have the right values. No fit that the CPU lists
+/// in a sample of the bins may beat it.
 bool is_right(const View& power, GaussFitOptions options, const GaussFitResult& found) {
+  if (found.spectra_per_point != static_cast<double>(options.rebin)) return false;
   if (!found.best || !has_right_values(power, options, *found.best)) return false;
   constexpr i64 bins_checked = 64;
+  constexpr double client_chisq_thresh = 1.42;
+  const bool goes_by_z = test_of(options) == GaussFitTest::automatic;
   const i64 first_bin = found.best->bin / bins_checked * bins_checked;
   if (found.hits.rows() == 0) options.keep = KeepFits::evaluated;
   const Table sample =
       gaussfit(Context(), power.sliced(2, first_bin, first_bin + bins_checked), options).hits;
   double top = -std::numeric_limits<double>::infinity();
   for (i64 row = 0; row < sample.rows(); ++row) {
-    if (sample["chisq"].data<f32>()[row] > options.chisq_thresh) continue;
-    top = std::max(top, sample["score"].data<f64>()[row]);
+    if (goes_by_z) {
+      top = std::max<double>(top, sample["z"].data<f32>()[row]);
+    } else if (sample["chisq"].data<f32>()[row] <= client_chisq_thresh) {
+      top = std::max(top, sample["score"].data<f64>()[row]);
+    }
   }
-  return std::abs(top - found.best->score) < 1e-2;
+  return std::abs(top - (goes_by_z ? found.best->z : found.best->score)) < 1e-2;
 }
 
 auto search_of(const Dims& shape, const GaussFitOptions& options) {
@@ -82,15 +88,18 @@ auto search_of(const Dims& shape, const GaussFitOptions& options) {
 }
 
 constexpr GaussFitOptions usual{.sigma = 3.51};
-constexpr GaussFitOptions coadded{.sigma = 3.51, .rebin = 8, .peak_thresh = 1.1};
+constexpr GaussFitOptions coadded{.sigma = 3.51, .rebin = 8};
+constexpr GaussFitOptions seti{.sigma = 3.51, .test = GaussFitTest::seti};
 constexpr GaussFitOptions ungated{.sigma = 3.51, .peak_thresh = -std::numeric_limits<double>::infinity()};
 
 const Registration cases{
     {"gaussfit/noise", Hardware::gpu, 5, 0, search_of({256, 64, 16384}, usual)},
+    {"gaussfit/seti", Hardware::gpu, 0, 0, search_of({256, 64, 16384}, seti)},
     {"gaussfit/every-fit", Hardware::gpu, 0, 0, search_of({256, 64, 16384}, ungated)},
     {"gaussfit/1024-points", Hardware::gpu, 0, 0, search_of({16, 1024, 16384}, {.sigma = 8})},
     {"gaussfit/rebin-8", Hardware::gpu, 0, 0, search_of({32, 512, 16384}, coadded)},
     {"gaussfit/noise", Hardware::cpu, 10, 0, search_of({64, 64, 16384}, usual)},
+    {"gaussfit/seti", Hardware::cpu, 0, 0, search_of({64, 64, 16384}, seti)},
     {"gaussfit/every-fit", Hardware::cpu, 0, 0, search_of({4, 64, 16384}, ungated)},
     {"gaussfit/1024-points", Hardware::cpu, 0, 0, search_of({4, 1024, 16384}, {.sigma = 8})},
     {"gaussfit/rebin-8", Hardware::cpu, 0, 0, search_of({8, 512, 16384}, coadded)},

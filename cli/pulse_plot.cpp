@@ -26,11 +26,11 @@ constexpr i64 line_pitch = text_height + 6;
 constexpr i64 panel_height = margin + line_pitch + chart_height + line_pitch;
 
 /// Letters of 3 × 5 dots, with an octal digit for each row.
-constexpr std::string_view letters = "0123456789.-+ABCEFHIKMNOPQRSTU";
+constexpr std::string_view letters = "0123456789.-+ABCEFHIKMNOPQRSTUZ";
 constexpr std::array<u16, letters.size()> glyphs{
-    075557, 026227, 071747, 071717, 055711, 074717, 074757, 071122, 075757, 075717,
-    000002, 000700, 002720, 025755, 065656, 034443, 074647, 074644, 055755, 072227,
-    055655, 057755, 065555, 025552, 065644, 025563, 065655, 034216, 072222, 055557};
+    075557, 026227, 071747, 071717, 055711, 074717, 074757, 071122, 075757, 075717, 000002,
+    000700, 002720, 025755, 065656, 034443, 074647, 074644, 055755, 072227, 055655, 057755,
+    065555, 025552, 065644, 025563, 065655, 034216, 072222, 055557, 071247};
 
 void fill(const View& picture, i64 top, i64 left, i64 rows, i64 columns, Colour colour) {
   for (i64 y = top; y < top + rows; ++y) {
@@ -52,8 +52,9 @@ void write(const View& picture, i64 top, i64 left, std::string_view text) {
 void draw_panel(const View& picture, i64 top, const PulsePanel& panel, double sigma) {
   const PulseFit& fit = panel.fit;
   write(picture, top + margin, margin,
-        fmt::format("BATCH {}   BIN {}   OFFSET {}   PEAK {:.3G}   MEAN {:.3G}   CHISQ {:.3G}   SCORE {:.3G}",
-                    fit.batch, fit.bin, fit.offset, fit.peak, fit.mean, fit.chisq, fit.score));
+        fmt::format("BATCH {}   BIN {}   OFFSET {}   PEAK {:.3G}   MEAN {:.3G}   CHISQ {:.3G}   SCORE {:.3G} "
+                    "  Z {:.3G}",
+                    fit.batch, fit.bin, fit.offset, fit.peak, fit.mean, fit.chisq, fit.score, fit.z));
 
   const i64 length = std::ssize(panel.points);
   const i64 base = top + margin + line_pitch + chart_height;

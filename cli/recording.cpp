@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <tuple>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "io/filterbank.hpp"
 #include "io/image.hpp"
+#include "ops/gaussfit/noise.hpp"
 #include "runtime/job.hpp"
 
 namespace voxpace::cli {
@@ -50,8 +52,8 @@ Recording open_array(const Path& path) {
           }};
 }
 
-/// Sorts the fits, and keeps the highest score at each place. A fit with no floor has no score.
-void remove_repeats(std::vector<WindowFit>& fits) {
+/// Sorts the fits, and keeps the one of most merit at each place. A fit with no floor has no score.
+void remove_repeats(std::vector<WindowFit>& fits, GaussFitTest test) {
   const auto place = [](const WindowFit& fit) { return std::tie(fit.batch, fit.bin, fit.offset); };
   std::sort(fits.begin(), fits.end(), [&](const WindowFit& a, const WindowFit& b) {
     return std::pair(place(a), a.window_start) < std::pair(place(b), b.window_start);
@@ -61,12 +63,30 @@ void remove_repeats(std::vector<WindowFit>& fits) {
     const bool is_new = kept == 0 || place(fits[kept - 1]) != place(fit);
     if (is_new) ++kept;
     WindowFit& holder = fits[kept - 1];
-    if (is_new || fit.score > holder.score || std::isnan(holder.score)) holder = fit;
+    const double held = merit_of(holder, test);
+    if (is_new || merit_of(fit, test) > held || std::isnan(held)) holder = fit;
   }
   fits.resize(kept);
 }
 
+/// The noise of all windows together. `shape` has the windows before the batches.
+double spectra_per_point(Job& job, const Recording& recording, const Windows& windows, const Dims& shape,
+                         const GaussFitOptions& options) {
+  std::mutex file;
+  const auto read = [&](i64 batch, i64 first_bin, i64 bins) {
+    const std::scoped_lock lock(file);
+    const Array block = recording.read(windows.start(batch / recording.batches) * options.rebin,
+                                       windows.length * options.rebin, first_bin, bins);
+    return block.indexed(0, batch % recording.batches);
+  };
+  return gaussfit_detail::spectra_per_point(job, shape, read, options);
+}
+
 }  // namespace
+
+double merit_of(const PulseFit& fit, GaussFitTest test) {
+  return test == GaussFitTest::automatic ? fit.z : fit.score;
+}
 
 Recording open_recording(const Path& path, std::optional<i64> spectra) {
   const std::string ending = io::ending_of(path);
@@ -96,16 +116,18 @@ Windows plan_windows(const Recording& recording, const GaussFitOptions& options,
     fail("--window must be from {} to {}, and at most the recording's {} points, not {}",
          gaussfit_fewest_points, gaussfit_most_points, points, *length);
   }
-  // The default thresholds were made for 64 points, and pulses up to a fifth as wide.
+  // The client's thresholds were made for 64 points, and pulses up to a fifth as wide. z needs more of the
+  // floor.
+  const double span = (test_of(options) == GaussFitTest::seti ? 5 : 12) * options.sigma;
   i64 fitting = 64;
-  while (fitting < gaussfit_most_points && static_cast<double>(fitting) < 5 * options.sigma) fitting *= 2;
+  while (fitting < gaussfit_most_points && static_cast<double>(fitting) < span) fitting *= 2;
   const Windows windows{points, length.value_or(fitting)};
   check_gaussfit({windows.length * options.rebin, recording.bins}, options);
   return windows;
 }
 
 RecordingSearch search_recording(const Context& context, const Recording& recording, const Windows& windows,
-                                 const GaussFitOptions& options, i64 block_bytes) {
+                                 GaussFitOptions options, i64 block_bytes) {
   if (recording.batches == 0 || recording.bins == 0) return {};
   // A block is some bins of some evenly spaced windows, which the search takes as one more batch axis.
   const i64 window_spectra = windows.length * options.rebin;
@@ -118,6 +140,10 @@ RecordingSearch search_recording(const Context& context, const Recording& record
 
   // The blocks are parts of one job, so that its progress and record cover them all.
   Job job(context, {});
+  const GaussFitTest test = test_of(options);
+  if (test == GaussFitTest::automatic) {
+    options.spectra_per_point = spectra_per_point(job, recording, windows, whole_shape, options);
+  }
   GaussFitPartial whole;
   for (i64 window = 0, count = 0; window < windows.count(); window += count) {
     count = std::clamp<i64>(even_windows - window, 1, block_windows);
@@ -142,10 +168,10 @@ RecordingSearch search_recording(const Context& context, const Recording& record
     moved.offset += moved.window_start;
     return moved;
   };
-  RecordingSearch search{.skipped_bins = whole.skipped_bins};
+  RecordingSearch search{.skipped_bins = whole.skipped_bins, .spectra_per_point = whole.spectra_per_point};
   if (whole.best) search.best = placed(*whole.best);
   std::transform(whole.fits.begin(), whole.fits.end(), std::back_inserter(search.fits), placed);
-  if (windows.count() > 1) remove_repeats(search.fits);
+  if (windows.count() > 1) remove_repeats(search.fits, test);
   return search;
 }
 

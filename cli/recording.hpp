@@ -46,16 +46,20 @@ struct WindowFit : PulseFit {
   i64 window_start = 0;
 };
 
+/// What a test ranks fits by: z, or the score.
+double merit_of(const PulseFit& fit, GaussFitTest test);
+
 struct RecordingSearch {
-  /// Sorted by batch, bin and offset. Of fits that overlapping windows share, the highest score stays.
+  /// Sorted by batch, bin and offset. Of fits that overlapping windows share, the one of most merit stays.
   std::vector<WindowFit> fits;
   std::optional<WindowFit> best;
   /// Once for each window.
   i64 skipped_bins = 0;
+  double spectra_per_point = 0;
 };
 
 /// Reads about `block_bytes` at a time.
 RecordingSearch search_recording(const Context& context, const Recording& recording, const Windows& windows,
-                                 const GaussFitOptions& options, i64 block_bytes);
+                                 GaussFitOptions options, i64 block_bytes);
 
 }  // namespace voxpace::cli

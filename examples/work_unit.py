@@ -94,9 +94,6 @@ def main() -> None:
             power[:, 1:],  # bin 0 holds the receiver's own offset
             unit.sigma(),
             rebin=len(power) // int(unit.number("gauss_pot_length")),
-            peak_thresh=unit.number("gauss_peak_power_thresh"),
-            chisq_thresh=unit.number("gauss_chi_sq_thresh"),
-            null_thresh=unit.number("gauss_null_chi_sq_thresh"),
         ).hits
         for row, fft_bin in enumerate(hits["bin"] + 1):
             from_base = (fft_bin + bins_below_base) % FFT_LENGTH - bins_below_base

@@ -11,17 +11,19 @@ import voxpace as vp
 from harness import Case, Peer, Trial
 
 LENGTH, BINS, SIGMA = 64, 16384, 3.51
-PEAK_THRESH, CHISQ_THRESH, NULL_THRESH = 3.2, 1.42, 2.1
+PEAK_THRESH, CHISQ_THRESH, NULL_THRESH, HIT_Z = 3.2, 1.42, 2.1, 6.7
+LEAST_HEIGHT = 2
+"""Below that of every hit, and of the highest z in any spectrogram of this size."""
 
 Best = tuple[bool, float, int, int, int]
-"""Whether it is a hit, then its score, batch, bin and offset."""
+"""Whether it is a hit, then its z, batch, bin and offset."""
 
 
 class ArraySearch:
-    """Gates every offset with two matrix products, and fits those that pass."""
+    """Gates every offset with two matrix products, and tests those that pass. It knows the spectra are raw."""
 
-    def __init__(self, xp: Any, gammaincc: Any) -> None:
-        self.xp, self.gammaincc = xp, gammaincc
+    def __init__(self, xp: Any) -> None:
+        self.xp = xp
         self.half_width = round(SIGMA)
         distances = abs(np.subtract.outer(range(self.half_width, LENGTH - self.half_width), range(LENGTH)))
         curves = np.exp(-0.693 * distances**2 / SIGMA**2)
@@ -32,47 +34,52 @@ class ArraySearch:
             for table in (curves, cores / cores.sum(1)[:, None], wings / wings.sum(1)[:, None])
         )
 
-    def log_odds(self, chisq: Any, null_chisq: Any) -> Any:
-        def log_tail(degrees: int, statistic: Any) -> Any:
-            x = self.xp.maximum(LENGTH / 2 * statistic.astype(np.float64), degrees / 2 + 1)
-            return self.xp.log(self.gammaincc(degrees / 2, x))
+    def z(self, height: Any, rows: Any) -> Any:
+        b, c = ((weights**2).sum(axis=1)[rows] / 9 for weights in (self.wings, self.cores))
+        q = self.xp.cbrt(1 + height)
+        return ((1 - b) * q - (1 - c)) / self.xp.sqrt(b * q**2 + c)
 
-        return log_tail(LENGTH - 2, chisq) - log_tail(LENGTH - 1, null_chisq)
+    def passes_client(self, excess: Any, height: Any, curves: Any) -> Any:
+        model = height[:, None] * curves
+        variance = 1 + 2 * self.xp.sqrt(model)
+        chisq = ((excess - model) ** 2 / variance).mean(axis=1)
+        null_chisq = (excess**2 / variance).mean(axis=1)
+        return (height >= PEAK_THRESH) & (chisq <= CHISQ_THRESH) & (null_chisq >= NULL_THRESH)
+
+    def is_bell_shaped(self, points: Any, curves: Any) -> Any:
+        e = points - points.mean(axis=1, keepdims=True)
+        k = self.xp.arange(1, LENGTH)
+        bell = (curves * e).sum(axis=1) ** 2 / (LENGTH * curves.var(axis=1))
+        spike = e.max(axis=1) ** 2 * LENGTH / (LENGTH - 1)
+        step = (e.cumsum(axis=1)[:, :-1] ** 2 * LENGTH / (k * (LENGTH - k))).max(axis=1)
+        return (bell >= 0.9 * spike) & (bell >= step)
 
     def best_in(self, power: Any, first_batch: int) -> Best:
         xp = self.xp
         means = self.wings @ power
         heights = (self.cores @ power) / means - 1
-        batches, rows, bins = xp.nonzero(heights >= PEAK_THRESH / 3)
-        height = heights[batches, rows, bins]
+        batches, rows, bins = xp.nonzero(heights >= LEAST_HEIGHT)
+        height, curves = heights[batches, rows, bins], self.curves[rows]
         excess = power.transpose(0, 2, 1)[batches, bins] / means[batches, rows, bins][:, None] - 1
-        model = height[:, None] * self.curves[rows]
-        variance = 1 + 2 * xp.sqrt(model)
-        chisq = ((excess - model) ** 2 / variance).mean(axis=1)
-        null_chisq = (excess**2 / variance).mean(axis=1)
-
-        contends = chisq <= CHISQ_THRESH
-        hits = contends & (height >= PEAK_THRESH) & (null_chisq >= NULL_THRESH)
+        z = self.z(height, rows)
+        hits = ((z >= HIT_Z) | self.passes_client(excess, height, curves)) & self.is_bell_shaped(
+            excess, curves
+        )
         has_hits = bool(hits.any())
-        chosen = xp.flatnonzero(hits if has_hits else contends)
-        scores = self.log_odds(chisq[chosen], null_chisq[chosen])
-        best = int(chosen[int(scores.argmax())])
+        best = int((z * hits if has_hits else z).argmax())
         offset = self.half_width + int(rows[best])
-        return has_hits, float(scores.max()), first_batch + int(batches[best]), int(bins[best]), offset
+        return has_hits, float(z[best]), first_batch + int(batches[best]), int(bins[best]), offset
 
     def best(self, power: Any, step: int) -> Best:
         return max(self.best_in(power[first : first + step], first) for first in range(0, len(power), step))
 
     def agrees(self, ours: vp.GaussFitResult, theirs: Best) -> bool:
-        has_hits, log_odds, *place = theirs
-        at_thresholds = float(
-            self.log_odds(self.xp.asarray([CHISQ_THRESH]), self.xp.asarray([NULL_THRESH]))[0]
-        )
+        has_hits, z, *place = theirs
         return (
             ours.best is not None
             and has_hits == (len(ours.hits["bin"]) > 0)
             and place == [ours.best[name] for name in ("batch", "bin", "offset")]
-            and abs(ours.best["score"] - (log_odds - at_thresholds)) < 1e-2
+            and abs(ours.best["z"] - z) < 1e-2
         )
 
 
@@ -86,16 +93,13 @@ def trial(name: str, search: ArraySearch, batches: int, step: int) -> Trial:
 
 def on_gpu(batches: int) -> Trial:
     import cupy
-    from cupyx.scipy.special import gammaincc
 
-    return trial("CuPy", ArraySearch(cupy, gammaincc), batches, step=batches)
+    return trial("CuPy", ArraySearch(cupy), batches, step=batches)
 
 
 def on_cpu(batches: int) -> Trial:
-    from scipy.special import gammaincc
-
     # One spectrogram at a time stays in the cache.
-    return trial("NumPy", ArraySearch(np, gammaincc), batches, step=1)
+    return trial("NumPy", ArraySearch(np), batches, step=1)
 
 
 GPU_CASES = [Case("gaussfit/noise", "gaussfit 256 × 64 × 16384 f32, σ = 3.51", partial(on_gpu, 256), 5)]

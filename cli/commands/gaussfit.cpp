@@ -21,17 +21,23 @@ class GaussFit final : public Command {
     arguments.required("--sigma", &options_.sigma,
                        "The pulse's half width at half maximum, in co-added points");
     arguments.optional("--rebin", &options_.rebin, "Spectra to add into each point; by default 1");
+    arguments.choice("--test", &test_, {"auto", "seti"},
+                     "What makes a hit: by default auto, which measures the noise. seti is SETI@home's test");
+    arguments.choice("--keep", &keep_, {"hits", "evaluated", "all"}, "Which fits to list");
+    arguments.optional("--spectra-per-point", &options_.spectra_per_point,
+                       "The noise's mean squared over its variance in a point; by default measured");
     arguments.optional("--integrations", &options_.integrations,
-                       "Power spectra already summed into each one of the file; by default 1");
+                       "Selects seti. Power spectra already summed into each one of the file; by default 1");
     arguments.optional("--peak-thresh", &options_.peak_thresh,
-                       "A hit's least peak over its mean; by default 3.2");
+                       "Selects seti. A hit's least peak over its mean; by default 3.2");
     arguments.optional("--chisq-thresh", &options_.chisq_thresh,
-                       "A hit's greatest chisq; by default 1.42. inf keeps very strong pulses");
-    arguments.optional("--null-thresh", &options_.null_thresh, "A hit's least null_chisq; by default 2.1");
-    arguments.optional("--prefilter", &options_.prefilter, "Pass over the bins that SETI@home's client does");
+                       "Selects seti. A hit's greatest chisq; by default 1.42");
+    arguments.optional("--null-thresh", &options_.null_thresh,
+                       "Selects seti. A hit's least null_chisq; by default 2.1");
+    arguments.optional("--prefilter", &options_.prefilter,
+                       "Selects seti. Pass over the bins that SETI@home's client does");
     arguments.optional("--power-thresh", &options_.power_thresh,
                        "With --prefilter, a bin needs a point above this times its average; by default 3");
-    arguments.choice("--keep", &keep_, {"hits", "evaluated", "all"}, "Which fits to list");
     arguments.optional("--window", &window_,
                        "Search overlapping windows of this many points; by default only past 1024 points");
     arguments.optional("--spectra", &spectra_, "Search only this many spectra from the start");
@@ -43,6 +49,7 @@ class GaussFit final : public Command {
   void run(const Context& context) override {
     if (block_bytes_ < 1) fail("--block-bytes must be at least 1, not {}", block_bytes_);
     options_.keep = keep_fits_named(keep_);
+    if (!test_.empty()) options_.test = gaussfit_test_named(test_);
     recording_ = open_recording(input_, spectra_);
     windows_ = plan_windows(recording_, options_, window_);
     const RecordingSearch found = search_recording(context, recording_, windows_, options_, block_bytes_);
@@ -79,9 +86,10 @@ class GaussFit final : public Command {
     return table;
   }
 
-  /// The best fit, then the highest scores in the list, one for each pulse.
+  /// The best fit, then those of most merit in the list, one for each pulse.
   std::vector<WindowFit> best_pulses(const RecordingSearch& found) const {
     constexpr std::size_t most_panels = 6;
+    const auto merit = [test = test_of(options_)](const PulseFit& fit) { return merit_of(fit, test); };
     std::vector<WindowFit> chosen;
     if (found.best) chosen.push_back(*found.best);
     const auto is_shown = [&](const WindowFit& fit) {
@@ -93,7 +101,7 @@ class GaussFit final : public Command {
     while (chosen.size() < most_panels) {
       const WindowFit* next = nullptr;
       for (const WindowFit& fit : found.fits) {
-        if (std::isfinite(fit.score) && (next == nullptr || fit.score > next->score) && !is_shown(fit))
+        if (std::isfinite(merit(fit)) && (next == nullptr || merit(fit) > merit(*next)) && !is_shown(fit))
           next = &fit;
       }
       if (next == nullptr) break;
@@ -126,11 +134,14 @@ class GaussFit final : public Command {
     if (windows_.count() > 1)
       line += fmt::format(" in {} windows of {} points", windows_.count(), windows_.length);
     if (found.best) {
-      line += fmt::format("; best fit: batch {}, bin {}, offset {}, score {:.4g}", found.best->batch,
-                          found.best->bin, found.best->offset, found.best->score);
+      line +=
+          fmt::format("; best fit: batch {}, bin {}, offset {}, score {:.4g}, z {:.3g}", found.best->batch,
+                      found.best->bin, found.best->offset, found.best->score, found.best->z);
     }
+    if (found.spectra_per_point > 0)
+      line += fmt::format("; spectra per point: {:g}", found.spectra_per_point);
     if (found.skipped_bins > 0) {
-      line += fmt::format("; bins skipped as all zero, negative or not finite: {}", found.skipped_bins);
+      line += fmt::format("; bins skipped as all zero or not finite: {}", found.skipped_bins);
     }
     tell(line);
   }
@@ -138,6 +149,7 @@ class GaussFit final : public Command {
   Path input_;
   Path output_;
   Path plot_;
+  std::string test_;
   std::string keep_ = "hits";
   std::optional<i64> window_;
   std::optional<i64> spectra_;

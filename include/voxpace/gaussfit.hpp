@@ -16,32 +16,47 @@ namespace voxpace {
 inline constexpr std::int64_t gaussfit_fewest_points = 16;
 inline constexpr std::int64_t gaussfit_most_points = 1024;
 
-/// Which fits to list: those that meet the thresholds, those that pass the gates, or every one.
+/// What makes a fit a hit.
+enum class GaussFitTest : std::uint8_t {
+  /// It stands out from the noise, which is measured, and looks more like a bell than a spike or a step.
+  automatic,
+  /// It meets the thresholds of SETI@home's client, which suit raw spectra and reject strong pulses.
+  seti
+};
+
+/// Which fits to list: the hits, those that pass the gates, or every one.
 enum class KeepFits : std::uint8_t { hits, evaluated, all };
 
-/// The choice with this name. Throws ValueError if there is none.
+/// The choice with this name. Both throw ValueError if there is none.
+GaussFitTest gaussfit_test_named(std::string_view name);
 KeepFits keep_fits_named(std::string_view name);
 
-/// The default thresholds are SETI@home's, for 64 points of the power of Gaussian noise.
+/// The options from `integrations` to `power_thresh` belong to the seti test, and setting any selects it.
 struct GaussFitOptions {
   /// The pulse's half width at half maximum, in co-added points.
   double sigma = 0;
   /// Consecutive spectra that are added into one point. It must leave 16 to 1024 points.
   std::int64_t rebin = 1;
-  /// Independent power spectra that were added or averaged into each one of the input.
-  double integrations = 1;
-  /// A hit's peak is at least this many times its mean.
-  double peak_thresh = 3.2;
-  /// A hit's chisq is at most this. Infinity keeps pulses of any strength.
-  double chisq_thresh = 1.42;
-  /// A hit's null_chisq is at least this.
-  double null_thresh = 2.1;
+  /// Independent power spectra that were added or averaged into each one of the input; by default 1.
+  std::optional<double> integrations = {};
+  /// A hit's peak is at least this many times its mean; by default 3.2.
+  std::optional<double> peak_thresh = {};
+  /// A hit's chisq is at most this; by default 1.42.
+  std::optional<double> chisq_thresh = {};
+  /// A hit's null_chisq is at least this; by default 2.1.
+  std::optional<double> null_thresh = {};
   /// Whether to pass over the bins that SETI@home's client does, which can lose hits.
   bool prefilter = false;
-  /// With `prefilter`, a bin needs a point above this many times its average.
-  double power_thresh = 3;
+  /// With `prefilter`, a bin needs a point above this many times its average; by default 3.
+  std::optional<double> power_thresh = {};
   KeepFits keep = KeepFits::hits;
+  std::optional<GaussFitTest> test = {};
+  /// For the automatic test: the noise's mean² / variance in a point, in place of measuring it.
+  std::optional<double> spectra_per_point = {};
 };
+
+/// The test that these options select. Throws ValueError if they belong to both.
+GaussFitTest test_of(const GaussFitOptions& options);
 
 /// A bell curve on a level floor, fitted to one bin at one time.
 struct PulseFit {
@@ -58,20 +73,29 @@ struct PulseFit {
   float null_chisq = 0;
   /// The log of how much better the curve explains the data than the floor does; 0 at the thresholds.
   double score = 0;
+  /// How far the peak stands above the floor, in standard deviations of the noise.
+  float z = 0;
 };
 
 struct GaussFitResult {
   /// A column for each field of PulseFit, sorted by batch, bin and offset.
   Table hits;
-  /// The hit with the highest score or, if there are no hits, the highest among the evaluated fits that meet
-  /// `chisq_thresh`. The first wins a tie.
+  /// The hit with the highest z or, if there are no hits, the evaluated fit with the highest. The seti test
+  /// goes by score, among the fits that meet `chisq_thresh`. The first wins a tie.
   std::optional<PulseFit> best;
-  /// Bins that were not searched because they are all zero, or hold a negative or non-finite power.
+  /// Bins that were not searched because they are all zero, or hold NaN or infinity.
   std::int64_t skipped_bins = 0;
+  /// The noise that the statistics assume, as the number of raw spectra whose sum is as noisy as a point.
+  /// It is infinite for input without noise.
+  double spectra_per_point = 0;
 };
 
 /// Slides a bell curve along time in every bin of `power[..., time, bin]`, and reports where it fits.
+/// Throws ValueError if a power is negative.
 GaussFitResult gaussfit(const Context& context, const View& power, const GaussFitOptions& options);
+
+/// The GaussFitResult::spectra_per_point of that search, for which it reads only a sample of the bins.
+double gaussfit_noise(const Context& context, const View& power, const GaussFitOptions& options);
 
 /// Throws the ValueError that gaussfit would for this shape and these options, before any data is read.
 void check_gaussfit(const Dims& shape, const GaussFitOptions& options);
@@ -83,10 +107,12 @@ struct GaussFitPartial {
   /// Orders the best fits of searches with the same options: higher is better, and 0 is none.
   std::uint64_t best_rank = 0;
   std::int64_t skipped_bins = 0;
+  double spectra_per_point = 0;
 };
 
 /// Searches a chunk that starts at `origin` in an array of `whole_shape` and spans its time axis.
-/// The fits have that array's batches and bins.
+/// The fits have that array's batches and bins. All chunks must assume the same noise, so the automatic
+/// test needs `spectra_per_point`: see gaussfit_noise.
 GaussFitPartial gaussfit_partial(const Context& context, const View& chunk, const Dims& origin,
                                  const Dims& whole_shape, const GaussFitOptions& options);
 

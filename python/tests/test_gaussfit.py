@@ -12,7 +12,7 @@ from scipy.stats import chi2
 
 import voxpace as vp
 
-COLUMNS = ["batch", "bin", "offset", "peak", "mean", "chisq", "null_chisq", "score"]
+COLUMNS = ["batch", "bin", "offset", "peak", "mean", "chisq", "null_chisq", "score", "z"]
 
 
 def with_pulse(shape, bin_, offset, sigma, height=12.0, seed=0):
@@ -53,7 +53,7 @@ def searches(draw):
 @given(searches(), st.data())
 def test_matches_numpy_and_scipy(device, search, data):
     power, sigma, rebin = search
-    fits = vp.gaussfit(power, sigma, rebin=rebin, keep="all", device=device).hits
+    fits = vp.gaussfit(power, sigma, rebin=rebin, test="seti", keep="all", device=device).hits
     spectra, bins = power.shape[-2:]
     batches = power.reshape(-1, spectra, bins)
     offsets = range(int(sigma + 0.5), spectra // rebin - int(sigma + 0.5))
@@ -68,11 +68,11 @@ def test_matches_numpy_and_scipy(device, search, data):
             assert fits["score"][row] == pytest.approx(score, abs=1e-2, rel=1e-3)
 
 
-def test_hits_are_the_fits_that_meet_the_thresholds(device):
+def test_seti_hits_are_the_fits_that_meet_the_thresholds(device):
     power = with_pulse((3, 64, 200), 70, 25, 3.5)
     power[1, 5, 3] = np.nan
-    fits = vp.gaussfit(power, 3.5, keep="evaluated", device=device).hits
-    found = vp.gaussfit(power, 3.5, device=device)
+    fits = vp.gaussfit(power, 3.5, test="seti", keep="evaluated", device=device).hits
+    found = vp.gaussfit(power, 3.5, test="seti", device=device)
     is_hit = (fits["peak"] >= 3.2 * fits["mean"]) & (fits["chisq"] <= 1.42) & (fits["null_chisq"] >= 2.1)
     assert 0 < is_hit.sum() < len(is_hit)
     for name in COLUMNS:
@@ -83,10 +83,39 @@ def test_hits_are_the_fits_that_meet_the_thresholds(device):
 
 def test_integrated_spectra_fit_like_those_that_rebin_adds():
     power = with_pulse((64 * 9, 4), 2, 300, 30, height=2)
-    added = vp.gaussfit(power, 3.5, rebin=9, keep="all").hits
+    added = vp.gaussfit(power, 3.5, rebin=9, test="seti", keep="all").hits
     averaged = vp.gaussfit(power.reshape(64, 9, 4).mean(axis=1), 3.5, integrations=9, keep="all").hits
     for name in COLUMNS:
         assert_allclose(averaged[name], added[name], rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize(("spectra", "height"), [(1, 100), (1, 1e6), (102, 1), (102, 1e4)])
+def test_finds_strong_pulses_and_those_in_averaged_spectra(device, spectra, height):
+    power = np.random.default_rng(0).gamma(spectra, 1 / spectra, (64, 500))
+    power[:, 70] += height * 0.5 ** (((np.arange(64) - 25) / 3.5) ** 2)
+    found = vp.gaussfit(power, 3.5, device=device)
+    assert set(found.hits["bin"]) == {70}
+    assert found.best == {name: found.hits[name][found.hits["z"].argmax()] for name in COLUMNS}
+    assert found.best["offset"] == 25
+    assert found.spectra_per_point == pytest.approx(spectra, rel=0.05)
+    assert vp.gaussfit(power, 3.5, spectra_per_point=7, device=device).spectra_per_point == 7
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"test": "seti"},
+        {"integrations": 1},
+        {"peak_thresh": 3.2},
+        {"chisq_thresh": 1.42},
+        {"null_thresh": 2.1},
+        {"power_thresh": 3},
+        {"prefilter": True},
+        {"prefilter": False},
+    ],
+)
+def test_any_option_of_the_client_selects_its_test_which_rejects_strong_pulses(option):
+    assert len(vp.gaussfit(with_pulse((64, 50), 7, 25, 3.5, height=1000), 3.5, **option).hits["bin"]) == 0
 
 
 def test_finds_nothing_in_zeros(device):
@@ -102,6 +131,10 @@ def test_finds_nothing_in_zeros(device):
         ({"sigma": "wide"}, TypeError, "sigma"),
         ({"rebin": 3}, ValueError, "try rebin 1, 2, 4"),
         ({"rebin": 1.5}, TypeError, "rebin"),
+        ({"test": "best"}, ValueError, "test must be"),
+        ({"test": "auto", "integrations": 4}, ValueError, "integrations belongs to test 'seti'"),
+        ({"power": 10 * np.log10(with_pulse((64, 9), 7, 25, 3))}, ValueError, "negative powers"),
+        ({"power": with_pulse((64, 9), 7, 25, 3) - 1, "test": "seti"}, ValueError, "negative powers"),
         ({"keep": "best"}, ValueError, "keep"),
         ({"null_thresh": np.nan}, ValueError, "null_thresh"),
         ({"power": np.ones(64)}, ValueError, "power"),

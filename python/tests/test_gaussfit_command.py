@@ -17,9 +17,9 @@ def filterbank(values, bits, **fields):
         return struct.pack("<i", len(text)) + text.encode()
 
     def encoded(value):
-        return (
-            string(value) if type(value) is str else struct.pack({int: "<i", float: "<d"}[type(value)], value)
-        )
+        if type(value) is str:
+            return string(value)
+        return struct.pack({int: "<i", float: "<d", np.int8: "b"}[type(value)], value)
 
     fields = {
         "source_name": "test",
@@ -79,6 +79,42 @@ def test_reads_filterbanks_of_every_depth_in_any_blocks(run_voxpace, tmp_path, b
     assert_allclose(table["time_s"], 1.5 * (fits["offset"] + 0.5))
 
 
+@pytest.mark.parametrize("bits", [8, 16])
+@pytest.mark.parametrize(
+    ("signed", "level", "is_refused"),
+    [
+        (1, 128, False),  # SIGPROC's unsigned
+        (1, 30, False),
+        (0, 200, False),
+        (-1, 64, False),  # SIGPROC's signed
+        (-1, 128, True),
+        (-1, 0, True),
+        (1, 0, True),  # PRESTO's signed
+    ],
+)
+def test_obeys_the_sign_of_a_filterbank(run_voxpace, tmp_path, bits, signed, level, is_refused):
+    values = (np.random.default_rng(0).normal(level, 6, (64, 1, 20)) * 2 ** (bits - 8)).astype(int)
+    (tmp_path / "a.fil").write_bytes(filterbank(values, bits, signed=np.int8(signed), tsamp=1.0))
+    done = run_voxpace("gaussfit", "a.fil", "--sigma", 3, "--keep", "all", status=int(is_refused))
+    if is_refused:
+        assert "negative powers" in done.stderr
+    else:
+        assert_same_fits(table_in(done.stdout), vp.gaussfit(values[:, 0], 3, keep="all").hits)
+
+
+def test_measures_the_noise_of_a_long_recording_once_and_finds_wide_pulses(run_voxpace, tmp_path):
+    power = np.random.default_rng(0).gamma(102, size=(2000, 1, 40))
+    power[:, 0, 7] += 102 * 0.5 ** (((np.arange(2000) - 1500) / 12) ** 2)
+    (tmp_path / "a.fil").write_bytes(filterbank(power, 32))
+    whole, blocks = (
+        run_voxpace("gaussfit", "a.fil", "--sigma", 12, "--block-bytes", n) for n in (10**7, 5000)
+    )
+    assert (blocks.stdout, blocks.stderr) == (whole.stdout, whole.stderr)
+    assert set(table_in(whole.stdout)["bin"]) == {7}
+    assert "bin 7, offset 1500" in whole.stderr
+    assert float(re.search(r"spectra per point: (\S+)", whole.stderr)[1]) == pytest.approx(102, rel=0.05)
+
+
 @pytest.mark.parametrize(("name", "rebin"), [("frb180417_8bit.fil", 160), ("gbt_sgrb2_32bit.fil", 1)])
 def test_reads_real_filterbanks(run_voxpace, data_file, name, rebin):
     facts = json.loads(data_file("radio/filterbank.json").read_text())[name]
@@ -93,19 +129,22 @@ def test_reads_real_filterbanks(run_voxpace, data_file, name, rebin):
 
 
 @pytest.mark.parametrize("block_bytes", [10**7, 5000, 600])
-def test_windows_cover_a_long_recording_and_report_each_place_once(run_voxpace, tmp_path, block_bytes):
+@pytest.mark.parametrize(("test", "merit"), [("auto", "z"), ("seti", "score")])
+def test_windows_cover_a_long_recording_and_report_each_place_once(
+    run_voxpace, tmp_path, block_bytes, test, merit
+):
     values = np.random.default_rng(0).exponential(size=(2 * 1111, 2, 3)).astype(np.float32)
     (tmp_path / "long.fil").write_bytes(filterbank(values, 32))
-    flags = ["--sigma", 3, "--rebin", 2, "--keep", "all", "--block-bytes", block_bytes]
+    flags = ["--sigma", 3, "--rebin", 2, "--test", test, "--keep", "all", "--block-bytes", block_bytes]
     table = table_in(run_voxpace("gaussfit", "long.fil", *flags).stdout)
 
     scores = np.full((2, 3, 1111), -np.inf)
     for start in [*range(0, 1111 - 64, 32), 1111 - 64]:
         fits = vp.gaussfit(
-            values[2 * start : 2 * start + 128].transpose(1, 0, 2), 3, rebin=2, keep="all"
+            values[2 * start : 2 * start + 128].transpose(1, 0, 2), 3, rebin=2, test=test, keep="all"
         ).hits
-        np.maximum.at(scores, (fits["batch"], fits["bin"], start + fits["offset"]), fits["score"])
-    assert_array_equal(table["score"], scores[..., 3:-3].ravel())
+        np.maximum.at(scores, (fits["batch"], fits["bin"], start + fits["offset"]), fits[merit])
+    assert_array_equal(table[merit], scores[..., 3:-3].ravel())
     assert_array_equal(table["offset"], np.tile(np.arange(3, 1108), 6))
     assert np.isin(table["offset"] - table["window_start"], range(3, 61)).all()
 
@@ -125,7 +164,8 @@ def test_a_window_with_no_floor_does_not_hide_the_fit_of_the_next(run_voxpace, t
     power = np.zeros((96, 1))
     power[48], power[64:] = 50, 1
     np.save(tmp_path / "a.npy", power)
-    table = table_in(run_voxpace("gaussfit", "a.npy", "--sigma", 2, "--window", 64, "--keep", "all").stdout)
+    flags = ["--sigma", 2, "--test", "seti", "--window", 64, "--keep", "all"]
+    table = table_in(run_voxpace("gaussfit", "a.npy", *flags).stdout)
     (fit,) = table[table["offset"] == 48]
     assert fit["window_start"] == 32
     assert np.isfinite(fit["score"])

@@ -1,4 +1,4 @@
-"""SETI@home's search for bell-shaped pulses."""
+"""The search for bell-shaped pulses."""
 
 from __future__ import annotations
 
@@ -16,13 +16,20 @@ __all__ = ["GaussFitResult", "gaussfit"]
 @dataclass(frozen=True, eq=False)
 class GaussFitResult:
     hits: Table
-    """Columns "batch", "bin", "offset", "peak", "mean", "chisq", "null_chisq" and "score", sorted by the
-    first three. The batch is the flat index over the axes before time."""
+    """Columns "batch", "bin", "offset", "peak", "mean", "chisq", "null_chisq", "score" and "z", sorted by
+    the first three. The batch is the flat index over the axes before time."""
     best: dict[str, Any] | None
-    """One such row: the hit with the highest score or, if there are no hits, the highest among the evaluated
-    fits that meet ``chisq_thresh``. The first wins a tie."""
+    """One such row: the hit with the highest z or, if there are no hits, the evaluated fit with the highest.
+    Test "seti" goes by score, among the fits that meet ``chisq_thresh``. The first wins a tie."""
     skipped_bins: int
-    """Bins that were not searched because they are all zero, or hold a negative or non-finite power."""
+    """Bins that were not searched because they are all zero, or hold NaN or infinity."""
+    spectra_per_point: float
+    """The noise that the statistics assume, as the number of raw spectra whose sum is as noisy as a point.
+    It is infinite for input without noise."""
+
+
+def _real_if_given(value: float | None, name: str) -> float | None:
+    return None if value is None else real(value, name)
 
 
 def gaussfit(
@@ -30,31 +37,37 @@ def gaussfit(
     sigma: float,
     *,
     rebin: int = 1,
-    integrations: float = 1,
-    peak_thresh: float = 3.2,
-    chisq_thresh: float = 1.42,
-    null_thresh: float = 2.1,
-    prefilter: bool = False,
-    power_thresh: float = 3.0,
+    test: Literal["auto", "seti"] | None = None,
     keep: Literal["hits", "evaluated", "all"] = "hits",
+    spectra_per_point: float | None = None,
+    integrations: float | None = None,
+    peak_thresh: float | None = None,
+    chisq_thresh: float | None = None,
+    null_thresh: float | None = None,
+    prefilter: bool | None = None,
+    power_thresh: float | None = None,
     device: DeviceLike = "auto",
 ) -> GaussFitResult:
     """Slide a bell curve along time in every bin of a spectrogram, and report where it fits.
 
-    The default thresholds are SETI@home's, for 64 points of the power of Gaussian noise.
+    By default it measures the noise, and a hit stands out from that and looks more like a bell than a spike
+    or a step. The options from ``integrations`` to ``power_thresh`` belong to the test of SETI@home's client,
+    and giving any selects it.
 
     Args:
-        power: Non-negative powers, as ``[..., time, bin]``.
+        power: Linear powers, raw or averaged, as ``[..., time, bin]``. A negative one is a ValueError.
         sigma: The pulse's half width at half maximum, in co-added points.
         rebin: Consecutive spectra to add into one point. It must leave 16 to 1024 points.
-        integrations: Independent power spectra that were added or averaged into each one of ``power``.
-        peak_thresh: A hit's peak is at least this many times its mean.
-        chisq_thresh: A hit's reduced chi-square is at most this. Very strong pulses fail that test:
-            ``inf`` keeps them.
-        null_thresh: The reduced chi-square of a flat line through a hit is at least this.
-        prefilter: Pass over the bins that SETI@home's client does, which can lose hits.
-        power_thresh: With ``prefilter``, a bin needs a point above this many times its average.
+        test: "auto", the default, or the client's "seti", which suits raw spectra and rejects strong pulses.
         keep: List the "hits", every fit that passes the gates and is "evaluated", or "all" fits.
+        spectra_per_point: For "auto": the noise's mean² / variance in a point, in place of measuring it.
+        integrations: Independent power spectra that were added or averaged into each one of ``power``;
+            by default 1.
+        peak_thresh: A hit's peak is at least this many times its mean; by default 3.2.
+        chisq_thresh: A hit's reduced chi-square is at most this; by default 1.42.
+        null_thresh: The reduced chi-square of a flat line through a hit is at least this; by default 2.1.
+        prefilter: Pass over the bins that the client does, which can lose hits.
+        power_thresh: With ``prefilter``, a bin needs a point above this many times its average; by default 3.
         device: A name or a `Context`; by default where ``power`` is.
 
     >>> power = np.random.default_rng(1).exponential(size=(64, 100))
@@ -64,18 +77,22 @@ def gaussfit(
     (70, True)
     """
     context = context_for(device)
-    hits, best, skipped_bins = _native.gaussfit(
+    if test is None and prefilter is not None:
+        test = "seti"
+    hits, best, skipped_bins, noise = _native.gaussfit(
         context.native,
         take(power, "power", context),
         real(sigma, "sigma"),
         integer(rebin, "rebin"),
-        real(integrations, "integrations"),
-        real(peak_thresh, "peak_thresh"),
-        real(chisq_thresh, "chisq_thresh"),
-        real(null_thresh, "null_thresh"),
+        _real_if_given(integrations, "integrations"),
+        _real_if_given(peak_thresh, "peak_thresh"),
+        _real_if_given(chisq_thresh, "chisq_thresh"),
+        _real_if_given(null_thresh, "null_thresh"),
         bool(prefilter),
-        real(power_thresh, "power_thresh"),
+        _real_if_given(power_thresh, "power_thresh"),
         text(keep, "keep"),
+        None if test is None else text(test, "test"),
+        _real_if_given(spectra_per_point, "spectra_per_point"),
     )
     best_row = {name: values.item() for name, values in give_table(best).items()}
-    return GaussFitResult(give_table(hits), best_row or None, skipped_bins)
+    return GaussFitResult(give_table(hits), best_row or None, skipped_bins, noise)

@@ -1,16 +1,18 @@
 // Turns powers of type T into the float32 points that the search takes, as rows of neighbouring lines.
 
-// Each work-item makes a few consecutive rows of one line. A negative power makes its sum NaN.
-KERNEL void gaussfit_coadd(i64 first_tile, IN(data), INOUT(sums), INOUT(overflows), LineRange lines,
-                           CoaddRound round) {
+// Each work-item makes a few consecutive rows of one line. A negative power makes its sum -inf.
+KERNEL void gaussfit_coadd(i64 first_tile, IN(data), IN(line_list), INOUT(sums), INOUT(overflows),
+                           LineRange lines, CoaddRound round) {
   OPEN(const T, data);
+  OPEN(const i64, line_list);
   OPEN(Sum, sums);
   OPEN(u32, overflows);
   const i64 item = (first_tile + group_id()) * GROUP_SIZE + local_id();
   const i64 block = item / lines.count;
   const i64 line = item - block * lines.count;
   if (round.attempt == COADD_RETRY && overflows[line] == 0) return;
-  const GLOBAL T* const powers = data + axis_offsets(&lines.axes, lines.first + line).of[0];
+  const i64 number = lines.is_listed != 0 ? line_list[line] : lines.first + line;
+  const GLOBAL T* const powers = data + axis_offsets(&lines.axes, number).of[0];
 
   const i64 first_row = block * round.rows_per_item;
   const i64 end_row = min(first_row + round.rows_per_item, round.rows);
@@ -22,7 +24,7 @@ KERNEL void gaussfit_coadd(i64 first_tile, IN(data), INOUT(sums), INOUT(overflow
     Sum sum = 0;
     for (i32 i = 0; i < count; ++i) {
       const Sum power = (Sum)addends[i * lines.time_stride];
-      sum += power < 0 ? NAN : power * round.scale;
+      sum += power < 0 ? -INFINITY : power * round.scale;
     }
     sums[row * lines.count + line] = sum;
     if (round.attempt == COADD_TRY && sum == INFINITY) atomic_or32(overflows + line, 1u);

@@ -11,7 +11,6 @@ namespace {
 
 // A tile stays in the second-level cache, with rows long enough for the prefetcher.
 constexpr i64 tile_points = 32 * KiB;
-constexpr i64 widest_tile = 512;
 constexpr i64 most_powers_per_task = 4 * MiB;
 
 /// Lines that are evenly spaced in memory. Steps are in elements.
@@ -35,26 +34,28 @@ struct Run {
 };
 
 /// For each line, a power of two that brings its powers within float32's range.
-void find_scales(const Plan& plan, const Run<f64>& run, f64* scales) {
+void find_scales(const Lines& lines, const Run<f64>& run, f64* scales) {
   std::fill_n(scales, run.lines, std::numeric_limits<f64>::min());
-  for (i64 time = 0; time < plan.model.length * plan.options.rebin; ++time) {
+  for (i64 time = 0; time < lines.length * lines.rebin; ++time) {
     run.for_spectrum(time, [&](i64 line, f64 power) { scales[line] = std::max(scales[line], power); });
   }
-  for (i64 line = 0; line < run.lines; ++line) scales[line] = std::ldexp(1.0, -std::ilogb(scales[line]));
+  for (i64 line = 0; line < run.lines; ++line) {
+    scales[line] = std::ldexp(1.0, -std::ilogb(std::min(scales[line], std::numeric_limits<f64>::max())));
+  }
 }
 
-/// A negative power becomes NaN, so that its line is skipped.
+/// A negative power makes its sum -inf.
 template <class T>
-void add_scaled(const Plan& plan, const Run<T>& run, const f64* scales, f32* points, i64 pitch) {
-  const i64 rebin = plan.options.rebin;
+void add_scaled(const Lines& lines, const Run<T>& run, const f64* scales, f32* points, i64 pitch) {
+  const i64 rebin = lines.rebin;
   std::array<f64, widest_tile> sums;
-  for (i64 point = 0; point < plan.model.length; ++point) {
+  for (i64 point = 0; point < lines.length; ++point) {
     std::fill_n(sums.begin(), run.lines, 0);
     for (i64 time = point * rebin; time < (point + 1) * rebin; ++time) {
       run.for_spectrum(time, [&](i64 line, T power) {
         const auto wide = static_cast<f64>(power);
         const bool is_negative = std::is_signed_v<T> && wide < 0;
-        sums[line] += (is_negative ? std::numeric_limits<f64>::quiet_NaN() : wide) * scales[line];
+        sums[line] += (is_negative ? -std::numeric_limits<f64>::infinity() : wide) * scales[line];
       });
     }
     std::copy_n(sums.begin(), run.lines, points + point * pitch);
@@ -63,9 +64,9 @@ void add_scaled(const Plan& plan, const Run<T>& run, const f64* scales, f32* poi
 
 /// Scales down the lines whose points have overflowed, and returns whether there are any. To scale the others
 /// would round subnormal powers.
-bool scale_overflows(const Plan& plan, const f32* points, i64 pitch, std::span<f64> scales) {
+bool scale_overflows(const Lines& lines, const f32* points, i64 pitch, std::span<f64> scales) {
   std::array<f32, widest_tile> greatest{};
-  for (i64 point = 0; point < plan.model.length; ++point) {
+  for (i64 point = 0; point < lines.length; ++point) {
     const f32* row = points + point * pitch;
     for (std::size_t line = 0; line < scales.size(); ++line)
       greatest[line] = std::max(greatest[line], row[line]);
@@ -73,16 +74,16 @@ bool scale_overflows(const Plan& plan, const f32* points, i64 pitch, std::span<f
   bool has_any = false;
   for (std::size_t line = 0; line < scales.size(); ++line) {
     if (!std::isinf(greatest[line])) continue;
-    scales[line] = 1 / static_cast<f64>(std::bit_ceil(static_cast<u64>(plan.options.rebin)));
+    scales[line] = 1 / static_cast<f64>(std::bit_ceil(static_cast<u64>(lines.rebin)));
     has_any = true;
   }
   return has_any;
 }
 
 template <class T>
-void coadd(const Plan& plan, const Run<T>& run, f32* points, i64 pitch) {
-  if (plan.options.rebin == 1 && !std::is_same_v<T, f64>) {
-    for (i64 time = 0; time < plan.model.length; ++time) {
+void coadd(const Lines& lines, const Run<T>& run, f32* points, i64 pitch) {
+  if (lines.rebin == 1 && !std::is_same_v<T, f64>) {
+    for (i64 time = 0; time < lines.length; ++time) {
       f32* row = points + time * pitch;
       run.for_spectrum(time, [&](i64 line, T power) { row[line] = static_cast<f32>(power); });
     }
@@ -91,24 +92,10 @@ void coadd(const Plan& plan, const Run<T>& run, f32* points, i64 pitch) {
 
   std::array<f64, widest_tile> scales;
   scales.fill(1);
-  if constexpr (std::is_same_v<T, f64>) find_scales(plan, run, scales.data());
-  add_scaled(plan, run, scales.data(), points, pitch);
-  if (std::is_same_v<T, f32> && scale_overflows(plan, points, pitch, std::span(scales).first(run.lines))) {
-    add_scaled(plan, run, scales.data(), points, pitch);
-  }
-}
-
-/// Fills a tile with `count` lines, from number `first` of the array on.
-void load_tile(const Plan& plan, const Lines& lines, i64 first, i64 count, f32* points, i64 pitch) {
-  const Axis fastest = Axes(lines.axes).take_fastest();
-  for (i64 done = 0; done < count;) {
-    const i64 run_lines = std::min(count - done, fastest.extent - (first + done) % fastest.extent);
-    const i64 start = lines.axes.offsets(first + done)[0];
-    visit_dtype(lines.data.dtype(), [&]<class T>(T) {
-      coadd(plan, Run<T>{lines.data.data<const T>() + start, run_lines, fastest.stride[0], lines.time_stride},
-            points + done, pitch);
-    });
-    done += run_lines;
+  if constexpr (std::is_same_v<T, f64>) find_scales(lines, run, scales.data());
+  add_scaled(lines, run, scales.data(), points, pitch);
+  if (std::is_same_v<T, f32> && scale_overflows(lines, points, pitch, std::span(scales).first(run.lines))) {
+    add_scaled(lines, run, scales.data(), points, pitch);
   }
 }
 
@@ -119,9 +106,24 @@ struct Worker {
 
 }  // namespace
 
+void coadd_on_cpu(const Lines& lines, f32* points, i64 pitch) {
+  const Axis fastest = Axes(lines.axes).take_fastest();
+  for (i64 done = 0; done < lines.count;) {
+    const i64 run_lines =
+        std::min(lines.count - done, fastest.extent - (lines.first + done) % fastest.extent);
+    const i64 start = lines.axes.offsets(lines.first + done)[0];
+    visit_dtype(lines.data.dtype(), [&]<class T>(T) {
+      coadd(lines,
+            Run<T>{lines.data.data<const T>() + start, run_lines, fastest.stride[0], lines.time_stride},
+            points + done, pitch);
+    });
+    done += run_lines;
+  }
+}
+
 Findings search_on_cpu(Job& job, const Plan& plan, const Lines& lines, double share) {
-  const i64 length = plan.model.length;
-  const i64 wanted_points = std::min(tile_points, most_powers_per_task / plan.options.rebin);
+  const i64 length = lines.length;
+  const i64 wanted_points = std::min(tile_points, most_powers_per_task / lines.rebin);
   const i64 width = round_up(std::clamp<i64>(wanted_points / length, 1, widest_tile), widest_vector);
   // An odd number of cache lines, so that a column's points fall in different sets.
   const i64 pitch = width | widest_vector;
@@ -132,9 +134,11 @@ Findings search_on_cpu(Job& job, const Plan& plan, const Lines& lines, double sh
     Worker& worker = workers[number];
     worker.points.resize(length * pitch);
     const i64 first = task * width;
-    const i64 count = std::min(width, lines.count - first);
-    load_tile(plan, lines, lines.first + first, count, worker.points.data(), pitch);
-    search_tile(plan, {worker.points.data(), pitch, first, count}, worker.leader, parts[task]);
+    Lines tile = lines;
+    tile.first += first;
+    tile.count = std::min(width, lines.count - first);
+    coadd_on_cpu(tile, worker.points.data(), pitch);
+    search_tile(plan, {worker.points.data(), pitch, first, tile.count}, worker.leader, parts[task]);
   });
 
   Findings whole;
@@ -144,6 +148,7 @@ Findings search_on_cpu(Job& job, const Plan& plan, const Lines& lines, double sh
   for (const Findings& part : parts) {
     whole.fits.insert(whole.fits.end(), part.fits.begin(), part.fits.end());
     whole.skipped_lines += part.skipped_lines;
+    if (!whole.negative_line) whole.negative_line = part.negative_line;
   }
   return whole;
 }

@@ -118,47 +118,50 @@ class Strip {
   void fit(i64 first_line, i64 lines, u64& leader, Findings& findings) {
     candidates_.clear();
     for (i32 lane = 0; lane < lines; ++lane) {
-      if (scales_[lane] == 0) {
-        ++findings.skipped_lines;
-      } else {
-        queue_line(lane);
-      }
+      if (scales_[lane] != 0) queue_line(lane, first_line + lane, leader);
     }
-    for (auto& [lane, offset, fit] : candidates_) test_shape(lane, offset, fit);
+    for (auto& [lane, offset, fit] : candidates_) find_chi_squares(lane, offset, fit);
+    const f32* const root_curve = plan_.root_curve.data() + model_.length;
     for (auto& [lane, offset, fit] : candidates_) {
-      const f32 per_average = static_cast<f32>(model_.length) / from_[lane];
-      fit.peak *= per_average;
-      fit.mean *= per_average;
-      fit.index = static_cast<u32>((first_line + lane) * model_.length + offset);
-      fit.grade = grade_of(&model_, &fit, passed_prefilter_[lane]);
-      if (!score_if_wanted(&model_, &fit, leader)) continue;
-      leader = std::max(leader, rank_of(&fit));
+      const f32 average = from_[lane] / static_cast<f32>(model_.length);
+      fit.grade = grade_of(&model_, &fit, lines_ + lane * rows_, average, root_curve, offset);
+      if (!passed_prefilter_[lane]) fit.grade = GRADE_NONE;
+      if (!complete_if_wanted(&model_, &fit, average, offset, leader)) continue;
+      leader = std::max(leader, rank_of(&model_, &fit));
       findings.fits.push_back(fit);
     }
   }
+
+  bool skips(i64 lane) const { return scales_[lane] == 0; }
 
  private:
   const f32* left_wing(i64 offset) const { return before_ + (offset - 2 * model_.half_width) * lanes; }
   const f32* right_wing(i64 offset) const { return from_ + (offset + 2 * model_.half_width + 1) * lanes; }
 
-  void queue_line(i32 lane) {
+  void queue_line(i32 lane, i64 line_number, u64 leader) {
     u32 any_passed = 0;
     for (i64 at = lane; at < std::ssize(passed_); at += lanes) any_passed |= passed_[at];
     if (any_passed == 0) return;
     passed_prefilter_[lane] = !plan_.options.prefilter || passes_prefilter(lane);
     if (!passed_prefilter_[lane] && plan_.options.keep != KeepFits::all) return;
 
-    // In short runs, which stops compilers from vectorising it with a slow permutation for each point.
-    f32* const line = lines_ + lane * rows_;
-    for (i64 i = 0; i < model_.length; i += offsets_at_once) {
-      for (i64 j = i; j < i + offsets_at_once; ++j) line[j] = points_[j * lanes + lane];
-    }
+    const std::size_t queued_before = candidates_.size();
     for (i64 word = 0; word * lanes < std::ssize(passed_); ++word) {
       for (u32 bits = passed_[word * lanes + lane]; bits != 0; bits &= bits - 1) {
         const auto offset =
             static_cast<i32>(model_.half_width + word * offsets_per_word + std::countr_zero(bits));
-        candidates_.push_back({lane, offset, levels_at(lane, offset)});
+        Fit fit = levels_at(lane, offset);
+        fit.index = static_cast<u32>(line_number * model_.length + offset);
+        if (model_.is_automatic != 0 && !screen_by_z(&model_, &fit, offset, leader)) continue;
+        candidates_.push_back({lane, offset, fit});
       }
+    }
+    if (candidates_.size() == queued_before) return;
+
+    // In short runs, which stops compilers from vectorising it with a slow permutation for each point.
+    f32* const line = lines_ + lane * rows_;
+    for (i64 i = 0; i < model_.length; i += offsets_at_once) {
+      for (i64 j = i; j < i + offsets_at_once; ++j) line[j] = points_[j * lanes + lane];
     }
   }
 
@@ -187,7 +190,7 @@ class Strip {
   }
 
   /// Both chi-squares, from the fit's peak and mean.
-  void test_shape(i64 lane, i32 offset, Fit& fit) const {
+  void find_chi_squares(i64 lane, i32 offset, Fit& fit) const {
     const Floats d;
     const f32* line = lines_ + lane * rows_;
     const Vector one = hn::Set(d, 1);
@@ -239,12 +242,23 @@ class Strip {
   std::vector<Candidate> candidates_;
 };
 
+void skip_line(const Plan& plan, const Tile& tile, i64 line, Findings& findings) {
+  ++findings.skipped_lines;
+  for (i64 time = 0; time < plan.model.length && !findings.negative_line; ++time) {
+    if (tile.points[time * tile.pitch + line] < 0) findings.negative_line = tile.first_line + line;
+  }
+}
+
 void search_strips(const Plan& plan, const Tile& tile, u64& leader, Findings& findings) {
   Strip strip(plan);
   for (i64 first = 0; first < tile.lines; first += lanes) {
+    const i64 lines = std::min(lanes, tile.lines - first);
     strip.load(tile.points + first, tile.pitch);
     strip.gate();
-    strip.fit(tile.first_line + first, std::min(lanes, tile.lines - first), leader, findings);
+    strip.fit(tile.first_line + first, lines, leader, findings);
+    for (i64 lane = 0; lane < lines; ++lane) {
+      if (strip.skips(lane)) skip_line(plan, tile, first + lane, findings);
+    }
   }
 }
 

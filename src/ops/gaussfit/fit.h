@@ -18,15 +18,24 @@ typedef struct {
   /// The points around an offset outside which the curve is too low to matter.
   i32 near_points;
   i32 lists_hits_only;
+  /// Whether the test is the automatic one, and not the client's alone.
+  i32 is_automatic;
   /// Least ratios of peak to mean: for a line under the prefilter, to be evaluated, and for a hit.
   f32 group_gate, peak_gate, peak_thresh;
   f32 power_thresh, chisq_thresh, null_thresh;
   /// Turns a sum of squares into a reduced chi-square.
   f32 statistic_scale;
+  /// The relative variance of the cube root of one point, and of the weighted core.
+  f32 point_variance, core_variance;
   Distribution curve, flat;
 } Model;
 
-/// A contender was evaluated and meets the chi-square threshold. It can be best only if there are no hits.
+/// The automatic test's least z for a fit to be evaluated, and to be a hit with no help from the client's
+/// test.
+#define GAUSSFIT_GATE_Z 2.0f
+#define GAUSSFIT_HIT_Z 6.7f
+
+/// A contender can be best only if there are no hits.
 enum { GRADE_NONE, GRADE_CONTENDER, GRADE_HIT };
 
 /// Lines are searched in pieces small enough for an index, `line * length + offset`, of this many bits.
@@ -38,6 +47,7 @@ typedef struct {
   f32 peak, mean, chisq, null_chisq;
   /// Without the constant that makes it 0 at the thresholds, which could swamp it.
   f32 score;
+  f32 z;
 } Fit;
 
 /// The power of two that brings a line's greatest power, given as bits, near 1, so that no sum or quotient
@@ -88,38 +98,103 @@ FUNCTION f32 log_tail_ratio(const Distribution* of, f32 x) {
   return log(ratio);
 }
 
-/// Orders fits by grade, then score, then earliness. No two have the same rank, apart from 0 for no grade.
-FUNCTION u64 rank_of(const Fit* fit) {
+/// Wilson and Hilferty's normal approximation to the ratio of two gamma variates, the core and the floor.
+FUNCTION f32 z_of(const Model* model, const Fit* fit, i32 offset) {
+  // z has levelled off long before this ratio, which also stands in for a floor of 0.
+  const f32 highest_ratio = 1e30f;
+  const f32 ratio = 1 + fit->peak / fit->mean;
+  const f32 root = cbrt(ratio > highest_ratio ? highest_ratio : ratio);
+  const f32 floor_variance = model->point_variance / (f32)wing_points(model, offset);
+  return (root - 1 + (model->core_variance - floor_variance * root)) /
+         sqrt(floor_variance * root * root + model->core_variance);
+}
+
+/// Whether a bell at this offset explains more of a line's variance than any step does, and nearly as much
+/// as a spike at its highest point. `root_curve` is centred on distance 0.
+FUNCTION bool is_bell_shaped(const Model* model, const LOCAL f32* points, f32 average,
+                             const GLOBAL f32* root_curve, i32 offset) {
+  const f32 length = (f32)model->length;
+  const i32 first_near = first_near_point(model, offset);
+  f32 weights = 0, squared_weights = 0, overlap = 0;
+  for (i32 i = first_near; i < first_near + model->near_points; ++i) {
+    const f32 weight = root_curve[i - offset] * root_curve[i - offset];
+    weights += weight;
+    squared_weights += weight * weight;
+    overlap += weight * (points[i] - average);
+  }
+  const f32 bell = overlap * overlap / (squared_weights - weights * weights / length);
+
+  f32 highest = points[model->length - 1] - average;
+  f32 before_step = 0;
+  bool beats_steps = true;
+  for (i32 count = 1; count < model->length; ++count) {
+    const f32 excess = points[count - 1] - average;
+    highest = max(highest, excess);
+    before_step += excess;
+    beats_steps &= bell * (f32)(count * (model->length - count)) >= before_step * before_step * length;
+  }
+  // Noise lifts the highest point of a faint bell.
+  const f32 spike_allowance = 0.9f;
+  return beats_steps && bell >= spike_allowance * highest * highest * length / (length - 1);
+}
+
+/// Orders fits by grade, then z or score, then earliness. No two have the same rank, apart from 0 for no
+/// grade.
+FUNCTION u64 rank_of(const Model* model, const Fit* fit) {
   if (fit->grade == GRADE_NONE) return 0;
-  const u32 bits = f32_bits(fit->score);
-  const u32 ordered_score = bits >> 31 != 0 ? ~bits : bits | 0x80000000u;
-  return (((u64)fit->grade << 32 | ordered_score) << FIT_INDEX_BITS) +
+  const u32 bits = f32_bits(model->is_automatic != 0 ? fit->z : fit->score);
+  const u32 ordered_bits = bits >> 31 != 0 ? ~bits : bits | 0x80000000u;
+  return (((u64)fit->grade << 32 | ordered_bits) << FIT_INDEX_BITS) +
          ((1u << FIT_INDEX_BITS) - 1 - fit->index);
 }
 
-FUNCTION u32 grade_of(const Model* model, const Fit* fit, bool passed_prefilter) {
+/// The automatic test's first step, from the peak and mean alone. It returns whether the fit may be wanted,
+/// which spares most the chi-squares.
+FUNCTION bool screen_by_z(const Model* model, Fit* fit, i32 offset, u64 leader) {
+  fit->z = z_of(model, fit, offset);
+  fit->grade = fit->z >= GAUSSFIT_GATE_Z ? GRADE_CONTENDER : GRADE_NONE;
+  return model->lists_hits_only == 0 || fit->z >= GAUSSFIT_HIT_Z ||
+         fit->peak >= fit->mean * model->peak_thresh || rank_of(model, fit) >= leader;
+}
+
+/// The grade by the client's thresholds, under which a contender is evaluated and meets that for chisq.
+FUNCTION u32 client_grade(const Model* model, const Fit* fit) {
   // Statistics that are NaN, or so large that the score would be, never count.
-  const bool contends = passed_prefilter && fit->peak >= fit->mean * model->peak_gate &&
-                        fit->chisq <= model->chisq_thresh && fit->chisq + fit->null_chisq < 1e35f;
+  const bool contends = fit->peak >= fit->mean * model->peak_gate && fit->chisq <= model->chisq_thresh &&
+                        fit->chisq + fit->null_chisq < 1e35f;
   if (!contends) return GRADE_NONE;
   const bool is_hit = fit->peak >= fit->mean * model->peak_thresh && fit->null_chisq >= model->null_thresh;
   return is_hit ? GRADE_HIT : GRADE_CONTENDER;
+}
+
+/// The grade of a fit that has its chi-squares, in a line that the prefilter, if any, has passed.
+FUNCTION u32 grade_of(const Model* model, const Fit* fit, const LOCAL f32* points, f32 average,
+                      const GLOBAL f32* root_curve, i32 offset) {
+  const u32 by_client = client_grade(model, fit);
+  if (model->is_automatic == 0) return by_client;
+  const bool stands_out = fit->z >= GAUSSFIT_HIT_Z || (fit->z >= GAUSSFIT_GATE_Z && by_client == GRADE_HIT);
+  if (stands_out && is_bell_shaped(model, points, average, root_curve, offset)) return GRADE_HIT;
+  return fit->grade;
 }
 
 FUNCTION bool is_listed(const Model* model, const Fit* fit) {
   return model->lists_hits_only == 0 || fit->grade == GRADE_HIT;
 }
 
-/// Scores a graded fit, and returns whether it is wanted: it is listed, or ranks as high as `leader`.
-/// A bound on the score spares most others the series.
-FUNCTION bool score_if_wanted(const Model* model, Fit* fit, u64 leader) {
+/// Returns whether a graded fit is wanted: it is listed, or ranks as high as `leader`. If so, it gets its
+/// remaining values. A bound on the score spares most others the series.
+FUNCTION bool complete_if_wanted(const Model* model, Fit* fit, f32 average, i32 offset, u64 leader) {
   const bool listed = is_listed(model, fit);
   if (!listed && fit->grade == GRADE_NONE) return false;
   const f32 flat_x = variate_of(model, &model->flat, fit->null_chisq);
   fit->score = -log_density(&model->flat, flat_x);
-  if (!listed && rank_of(fit) < leader) return false;
+  if (!listed && rank_of(model, fit) < leader) return false;
   const f32 curve_x = variate_of(model, &model->curve, fit->chisq);
   fit->score += log_density(&model->curve, curve_x) + log_tail_ratio(&model->curve, curve_x) -
                 log_tail_ratio(&model->flat, flat_x);
-  return listed || rank_of(fit) >= leader;
+  if (!listed && rank_of(model, fit) < leader) return false;
+  if (model->is_automatic == 0) fit->z = z_of(model, fit, offset);
+  fit->peak /= average;
+  fit->mean /= average;
+  return true;
 }

@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "exec/slabs.hpp"
+#include "ops/gaussfit/noise.hpp"
 #include "ops/gaussfit/search.hpp"
 
 namespace voxpace {
@@ -43,17 +44,10 @@ class Numbering {
   i64 first_batch_ = 0;
 };
 
-Lines all_lines(const View& data) {
-  Dims strides = data.strides();
-  for (i64& stride : strides) stride /= size_of(data.dtype());
-  Axes axes(data.shape(), {strides});
-  const Axis time = axes.take(data.rank() - 2);
-  return {.data = data, .axes = axes.collapsed(), .time_stride = time.stride[0], .count = axes.count()};
-}
-
 /// Adds the findings in lines from `first_line` on, which come after all that `partial` holds.
 void append(GaussFitPartial& partial, const Findings& findings, const Plan& plan, const Numbering& numbering,
             i64 first_line) {
+  if (findings.negative_line) fail_for_negative_power(numbering.bin(first_line + *findings.negative_line));
   const auto length = static_cast<u32>(plan.model.length);
   const auto published = [&](const Fit& fit) {
     const i64 line = first_line + fit.index / length;
@@ -64,12 +58,13 @@ void append(GaussFitPartial& partial, const Findings& findings, const Plan& plan
                     .mean = fit.mean,
                     .chisq = fit.chisq,
                     .null_chisq = fit.null_chisq,
-                    .score = fit.score + plan.score_shift};
+                    .score = fit.score + plan.score_shift,
+                    .z = fit.z};
   };
   if (partial.fits.empty()) partial.fits.reserve(findings.fits.size());
   for (const Fit& fit : findings.fits) {
     if (is_listed(&plan.model, &fit)) partial.fits.push_back(published(fit));
-    const u64 rank = rank_of(&fit) >> FIT_INDEX_BITS;
+    const u64 rank = rank_of(&plan.model, &fit) >> FIT_INDEX_BITS;
     if (rank > partial.best_rank) {
       partial.best_rank = rank;
       partial.best = published(fit);
@@ -78,7 +73,7 @@ void append(GaussFitPartial& partial, const Findings& findings, const Plan& plan
   partial.skipped_bins += findings.skipped_lines;
 }
 
-GaussFitPartial search_resident(const Context& context, const Plan& plan, const View& chunk,
+GaussFitPartial search_resident(const Context& context, const GaussFitOptions& options, const View& chunk,
                                 const Dims& origin, const Dims& whole_shape) {
   const Numbering numbering(chunk.shape(), origin, whole_shape);
 
@@ -87,12 +82,14 @@ GaussFitPartial search_resident(const Context& context, const Plan& plan, const 
   job.require_int64_atomics("gaussfit");
   if (job.on_gpu() && chunk.memory() == Memory::host) require_room_to_search(job, chunk);
   const Array data = job.to_device(chunk);
-  Lines lines = all_lines(data);
+  const double noise = spectra_per_point(job, chunk.memory() == Memory::host ? chunk : data, options);
+  const Plan plan = plan_search(chunk.shape()[chunk.rank() - 2], options, noise);
+  Lines lines = Lines::of(data, options.rebin);
   const i64 total = lines.count;
   i64 most = (i64{1} << FIT_INDEX_BITS) / plan.model.length;
-  if (job.on_gpu()) most = std::min(most, most_gpu_lines(job, plan));
+  if (job.on_gpu()) most = std::min(most, most_gpu_lines(job, lines));
 
-  GaussFitPartial partial;
+  GaussFitPartial partial{.spectra_per_point = noise};
   const auto search = job.on_gpu() ? search_on_gpu : search_on_cpu;
   for (; lines.first < total; lines.first += most) {
     lines.count = std::min(most, total - lines.first);
@@ -103,8 +100,11 @@ GaussFitPartial search_resident(const Context& context, const Plan& plan, const 
   return partial;
 }
 
-GaussFitPartial search_streamed(const Context& context, const Plan& plan, const View& chunk,
+GaussFitPartial search_streamed(const Context& context, GaussFitOptions options, const View& chunk,
                                 const Dims& origin, const Dims& whole_shape) {
+  Job job(context, {});
+  if (test_of(options) == GaussFitTest::automatic)
+    options.spectra_per_point = spectra_per_point(job, chunk, options);
   Dims all_but_time;
   for (const i64 axis : memory_order(chunk)) {
     if (axis != chunk.rank() - 2) all_but_time.push_back(axis);
@@ -113,34 +113,41 @@ GaussFitPartial search_streamed(const Context& context, const Plan& plan, const 
   const auto step = [&](const Context& device, const Slab& slab, std::span<const Array> inputs) {
     Dims slab_origin = origin;
     for (int axis = 0; axis < chunk.rank(); ++axis) slab_origin[axis] += slab.core.origin[axis];
-    const GaussFitPartial found = search_resident(device, plan, inputs[0], slab_origin, whole_shape);
+    const GaussFitPartial found = search_resident(device, options, inputs[0], slab_origin, whole_shape);
     so_far = gaussfit_merge(std::move(so_far), found);
   };
   stream_slabs(
-      context, {.shape = chunk.shape(), .cut_order = all_but_time},
+      job.part(1), {.shape = chunk.shape(), .cut_order = all_but_time},
       [&](const Slab& slab) { return std::vector{slab.core.of(chunk)}; }, step);
+  job.finish();
   return so_far;
 }
 
 }  // namespace
 
-KeepFits keep_fits_named(std::string_view name) {
-  if (name == "hits") return KeepFits::hits;
-  if (name == "evaluated") return KeepFits::evaluated;
-  if (name == "all") return KeepFits::all;
-  fail("keep must be 'hits', 'evaluated' or 'all', not '{}'", name);
+double gaussfit_noise(const Context& context, const View& power, const GaussFitOptions& options) {
+  check_gaussfit(power.shape(), options);
+  Job job(context, {power});
+  if (power.dtype() == DType::float64) job.require_float64("gaussfit of float64");
+  const double noise = spectra_per_point(job, power, options);
+  job.finish();
+  return noise;
 }
-
-void check_gaussfit(const Dims& shape, const GaussFitOptions& options) { plan_search(shape, options); }
 
 GaussFitPartial gaussfit_partial(const Context& context, const View& chunk, const Dims& origin,
                                  const Dims& whole_shape, const GaussFitOptions& options) {
-  const Plan plan = plan_search(chunk.shape(), options);
+  check_gaussfit(chunk.shape(), options);
   check_whole_lines(chunk.shape(), origin, whole_shape);
+  if (chunk.shape() != whole_shape && test_of(options) == GaussFitTest::automatic &&
+      !options.spectra_per_point) {
+    fail(
+        "all chunks must assume the same noise: set spectra_per_point, as from gaussfit_noise, or test "
+        "'seti'");
+  }
   return resident_or_streamed(
       context, chunk.memory() == Memory::host,
-      [&](const Context& attempt) { return search_resident(attempt, plan, chunk, origin, whole_shape); },
-      [&](const Context& attempt) { return search_streamed(attempt, plan, chunk, origin, whole_shape); });
+      [&](const Context& attempt) { return search_resident(attempt, options, chunk, origin, whole_shape); },
+      [&](const Context& attempt) { return search_streamed(attempt, options, chunk, origin, whole_shape); });
 }
 
 GaussFitPartial gaussfit_merge(GaussFitPartial a, const GaussFitPartial& b) {
@@ -158,6 +165,7 @@ GaussFitPartial gaussfit_merge(GaussFitPartial a, const GaussFitPartial& b) {
     a.best_rank = b.best_rank;
   }
   a.skipped_bins += b.skipped_bins;
+  a.spectra_per_point = std::max(a.spectra_per_point, b.spectra_per_point);  // 0 in an empty partial
   return a;
 }
 
@@ -177,11 +185,15 @@ Table table_of(std::span<const PulseFit> fits) {
   add("chisq", &PulseFit::chisq);
   add("null_chisq", &PulseFit::null_chisq);
   add("score", &PulseFit::score);
+  add("z", &PulseFit::z);
   return table;
 }
 
 GaussFitResult gaussfit_finish(const GaussFitPartial& partial) {
-  return {.hits = table_of(partial.fits), .best = partial.best, .skipped_bins = partial.skipped_bins};
+  return {.hits = table_of(partial.fits),
+          .best = partial.best,
+          .skipped_bins = partial.skipped_bins,
+          .spectra_per_point = partial.spectra_per_point};
 }
 
 GaussFitResult gaussfit(const Context& context, const View& power, const GaussFitOptions& options) {

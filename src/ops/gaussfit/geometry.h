@@ -6,12 +6,13 @@ enum {
   GAUSSFIT_SEGMENT = 16,
 };
 
-/// Some consecutive lines of an array. Strides are in elements.
+/// Some lines of an array: those from `first` on, or those in a list. Strides are in elements.
 typedef struct {
   struct AxisTable axes;
   i64 time_stride;
   i64 first;
   i64 count;
+  i32 is_listed;
 } LineRange;
 
 /// Scaling sums down would round subnormal powers, so it is done only for the lines that overflow without.
@@ -43,4 +44,6 @@ typedef struct {
   /// Fits that were offered to the list, whether or not it had room.
   u32 fits;
   u32 skipped_lines;
+  /// The first line with a negative power, or all ones.
+  u32 negative_line;
 } Tally;

@@ -16,20 +16,15 @@ namespace {
 constexpr i64 group_size = GAUSSFIT_GROUP_SIZE;
 constexpr i64 tally_bytes = sizeof(Tally);
 constexpr i64 fit_bytes = sizeof(Fit);
+constexpr u32 no_line = ~u32{0};
 /// The most powers that a work-item adds up. Longer sums take more rounds, which also keeps them accurate.
 constexpr i64 coadd_fan_in = 64;
 /// A search works in this part of the memory limit, and leaves the rest for its input.
 constexpr i64 part_of_limit = 4;
 static_assert(widest_vector % GAUSSFIT_SEGMENT == 0);
 
-LineRange range_of(const Lines& lines) {
-  return {lines.axes.table(), lines.time_stride, lines.first, lines.count};
-}
-
-/// The columns of a dense array.
-Lines lines_in(const View& rows) {
-  const i64 count = rows.shape()[1];
-  return {.data = rows, .axes = Axes({count}, {{1}}), .time_stride = count, .count = count};
+LineRange range_of(const Lines& lines, const View& line_list = {}) {
+  return {lines.axes.table(), lines.time_stride, lines.first, lines.count, line_list.size() > 0 ? 1 : 0};
 }
 
 gpu::Kernel coadd_kernel(const char* name, DType dtype) {
@@ -40,8 +35,8 @@ gpu::Kernel coadd_kernel(const char* name, DType dtype) {
           {{"T", dtype}, {"Sum", is_wide ? dtype : DType::float32}, {"IS_FLOAT64", is_wide}}};
 }
 
-void launch_coadd(Job& job, const Lines& lines, const CoaddRound& round, const View& sums,
-                  const View& overflows, double share) {
+void launch_coadd(Job& job, const Lines& lines, const View& line_list, const CoaddRound& round,
+                  const View& sums, const View& overflows, double share) {
   // Neighbouring lines may be neighbours in memory, or each in a cache line of its own.
   constexpr double dearest_gather = 8;
   const auto full_cost = static_cast<double>(round.rows_per_item * (round.fan_in + 1));
@@ -52,47 +47,7 @@ void launch_coadd(Job& job, const Lines& lines, const CoaddRound& round, const V
               .tile_cost = usual_cost,
               .dearest = dearest_gather * full_cost / usual_cost,
               .share = share},
-             lines.data, sums, overflows, range_of(lines), round);
-}
-
-/// The lines' points, as a float32 array of shape (length, lines).
-Array coadd(Job& job, const Plan& plan, Lines lines, double share) {
-  constexpr i64 wanted_loads_per_item = 16;
-  constexpr i32 retried_items_per_item = 8;
-  const i32 length = plan.model.length;
-  const bool is_wide = lines.data.dtype() == DType::float64;
-  const bool may_overflow = is_float(lines.data.dtype()) && plan.options.rebin > 1;
-  const Array overflows = may_overflow ? job.allocate_zeros(DType::uint32, {lines.count}) : Array();
-  Array sums;
-  i64 addends = plan.options.rebin;
-  do {
-    const i64 fan_in = std::min(addends, coadd_fan_in);
-    CoaddRound round{.addends = addends,
-                     .sums = ceil_div(addends, fan_in),
-                     .rows = length * ceil_div(addends, fan_in),
-                     .fan_in = static_cast<i32>(fan_in),
-                     .rows_per_item = static_cast<i32>(ceil_div(wanted_loads_per_item, fan_in)),
-                     .attempt = may_overflow ? COADD_TRY : COADD_CANNOT_OVERFLOW,
-                     .scale = 1};
-    Array fewer = job.allocate(is_wide ? DType::float64 : DType::float32, {round.rows, lines.count});
-    launch_coadd(job, lines, round, fewer, overflows, std::exchange(share, 0));
-    if (may_overflow) {
-      round.rows_per_item *= retried_items_per_item;
-      round.attempt = COADD_RETRY;
-      round.scale = 1 / static_cast<f32>(std::bit_ceil(static_cast<u64>(fan_in)));
-      launch_coadd(job, lines, round, fewer, overflows, 0);
-    }
-    sums = std::move(fewer);
-    lines = lines_in(sums);
-    addends = round.sums;
-  } while (addends > 1);
-  if (!is_wide) return sums;
-
-  Array points = job.allocate(DType::float32, sums.shape());
-  job.launch(coadd_kernel("gaussfit_narrow", DType::float64),
-             {.tiles = ceil_div(lines.count, group_size), .tile_cost = static_cast<double>(length)}, sums,
-             points, lines.count, length);
-  return points;
+             lines.data, line_list, sums, overflows, range_of(lines, line_list), round);
 }
 
 /// Puts the fits in order of index: into buckets first, so that threads can share the rest.
@@ -134,7 +89,7 @@ class Search {
     Array fits;
     for (i64 capacity = first_capacity();; capacity = tally.fits) {
       const Array output = job_.allocate(DType::uint8, {tally_bytes + capacity * fit_bytes});
-      tally = {.leader = tally.leader};
+      tally = {.leader = tally.leader, .negative_line = no_line};
       job_.copy(View::host(reinterpret_cast<const u8*>(&tally), {tally_bytes}),
                 output.sliced(0, 0, tally_bytes));
       launch(output, capacity, std::exchange(share, 0));
@@ -146,6 +101,7 @@ class Search {
       };
       fits = to_host(std::min(capacity, usual_fits));
       std::memcpy(&tally, fits.data(), sizeof(tally));
+      if (tally.negative_line != no_line) return {.negative_line = tally.negative_line};
       if (tally.fits > capacity) continue;
       if (tally.fits > usual_fits) fits = to_host(tally.fits);
       return {.fits = sorted(job_, {reinterpret_cast<const Fit*>(fits.data() + tally_bytes), tally.fits},
@@ -156,7 +112,7 @@ class Search {
 
  private:
   i64 first_capacity() const {
-    // In noise about one fit in 60 is evaluated, and hardly any is a hit.
+    // In noise about one fit in 50 is evaluated, and hardly any is a hit.
     constexpr i64 spare_fits = 16 * KiB;
     const i64 all = lines_.count * plan_.offsets();
     if (plan_.options.keep == KeepFits::all) return all;
@@ -170,8 +126,9 @@ class Search {
     const i64 loading = segments_ * (550 + 5 * segments_);
     const i64 prefiltering = plan_.options.prefilter ? segments_ * (300 + 45 * taps + 20 * segments_) : 0;
     const i64 gating = ceil_div(plan_.offsets(), GAUSSFIT_SEGMENT) * (500 + 22 * taps + 5 * segments_);
-    const i64 one_fit =
-        1000 + 4 * taps + 10 * segments_ + 14 * model.near_points + 6 * (model.length - model.near_points);
+    const i64 shape_test = model.is_automatic != 0 ? 7 * (model.near_points + model.length) : 0;
+    const i64 one_fit = 1000 + shape_test + 4 * taps + 10 * segments_ + 14 * model.near_points +
+                        6 * (model.length - model.near_points);
     const auto cheapest = static_cast<double>(loading + gating);
     return {.tiles = ceil_div(lines_.count, i64{1} << line_bits_),
             .tile_cost = std::ldexp(cheapest, line_bits_),
@@ -203,6 +160,46 @@ class Search {
 
 }  // namespace
 
+Array coadd_on_gpu(Job& job, Lines lines, double share, View line_list) {
+  constexpr i64 wanted_loads_per_item = 16;
+  constexpr i32 retried_items_per_item = 8;
+  const auto length = static_cast<i32>(lines.length);
+  const bool is_wide = lines.data.dtype() == DType::float64;
+  const bool may_overflow = is_float(lines.data.dtype()) && lines.rebin > 1;
+  const Array overflows = may_overflow ? job.allocate_zeros(DType::uint32, {lines.count}) : Array();
+  Array sums;
+  i64 addends = lines.rebin;
+  do {
+    const i64 fan_in = std::min(addends, coadd_fan_in);
+    CoaddRound round{.addends = addends,
+                     .sums = ceil_div(addends, fan_in),
+                     .rows = length * ceil_div(addends, fan_in),
+                     .fan_in = static_cast<i32>(fan_in),
+                     .rows_per_item = static_cast<i32>(ceil_div(wanted_loads_per_item, fan_in)),
+                     .attempt = may_overflow ? COADD_TRY : COADD_CANNOT_OVERFLOW,
+                     .scale = 1};
+    Array fewer = job.allocate(is_wide ? DType::float64 : DType::float32, {round.rows, lines.count});
+    launch_coadd(job, lines, line_list, round, fewer, overflows, std::exchange(share, 0));
+    if (may_overflow) {
+      round.rows_per_item *= retried_items_per_item;
+      round.attempt = COADD_RETRY;
+      round.scale = 1 / static_cast<f32>(std::bit_ceil(static_cast<u64>(fan_in)));
+      launch_coadd(job, lines, line_list, round, fewer, overflows, 0);
+    }
+    sums = std::move(fewer);
+    lines = Lines::of(sums, round.sums);
+    line_list = {};
+    addends = round.sums;
+  } while (addends > 1);
+  if (!is_wide) return sums;
+
+  Array points = job.allocate(DType::float32, sums.shape());
+  job.launch(coadd_kernel("gaussfit_narrow", DType::float64),
+             {.tiles = ceil_div(lines.count, group_size), .tile_cost = static_cast<double>(length)}, sums,
+             points, lines.count, length);
+  return points;
+}
+
 void require_room_to_search(Job& job, const View& power) {
   const i64 limit = job.session().memory_limit();
   const i64 bytes = std::min(power.nbytes(), byte_span(power).size());
@@ -211,19 +208,19 @@ void require_room_to_search(Job& job, const View& power) {
   }
 }
 
-i64 most_gpu_lines(Job& job, const Plan& plan) {
-  const i64 sums = ceil_div(plan.options.rebin, coadd_fan_in) + 1;
-  const i64 line_bytes = plan.model.length * (sums * i64{sizeof(f64)} + fit_bytes);
+i64 most_gpu_lines(Job& job, const Lines& lines) {
+  const i64 sums = ceil_div(lines.rebin, coadd_fan_in) + 1;
+  const i64 line_bytes = lines.length * (sums * i64{sizeof(f64)} + fit_bytes);
   return std::max<i64>(job.session().memory_limit() / part_of_limit / line_bytes, 1);
 }
 
 Findings search_on_gpu(Job& job, const Plan& plan, const Lines& lines, double share) {
-  const i64 rebin = plan.options.rebin;
+  const i64 rebin = lines.rebin;
   if (rebin == 1 && lines.data.dtype() == DType::float32) return Search(job, plan, lines).run(share);
   // Searching a point takes about as long as reading three.
   const double search_share = share * 3 / static_cast<double>(rebin + 3);
-  const Array points = coadd(job, plan, lines, share - search_share);
-  return Search(job, plan, lines_in(points)).run(search_share);
+  const Array points = coadd_on_gpu(job, lines, share - search_share);
+  return Search(job, plan, Lines::of(points, 1)).run(search_share);
 }
 
 }  // namespace voxpace::gaussfit_detail

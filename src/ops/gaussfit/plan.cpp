@@ -13,71 +13,18 @@ constexpr double curve_decay = 0.693;  // NOLINT(modernize-use-std-numbers)
 // Here the curve's square root is 1e-15, which no longer changes a float32 variance.
 constexpr double reach_in_sigmas = 10;
 
-/// What would make this many spectra searchable, for the end of an error message.
-std::string rebin_advice(i64 spectra, i64 asked) {
-  constexpr std::size_t most_shown = 6;
-  std::vector<i64> rebins;
-  for (i64 length = gaussfit_fewest_points; length <= gaussfit_most_points; ++length) {
-    if (spectra % length == 0) rebins.push_back(spectra / length);
-  }
-  if (rebins.empty()) {
-    const i64 rebin =
-        std::clamp(asked, ceil_div(spectra, gaussfit_most_points), spectra / gaussfit_fewest_points);
-    return fmt::format("no rebin suits them all, but rebin {} suits the first {}", rebin,
-                       spectra / rebin * rebin);
-  }
-  std::sort(rebins.begin(), rebins.end(), [&](i64 a, i64 b) {
-    return std::pair(std::abs(a - asked), a) < std::pair(std::abs(b - asked), b);
-  });
-  rebins.resize(std::min(rebins.size(), most_shown));
-  std::sort(rebins.begin(), rebins.end());
-  std::string advice = "try rebin";
-  for (const i64 rebin : rebins) advice += fmt::format("{} {}", rebin == rebins.front() ? "" : ",", rebin);
-  return advice;
-}
+// The client's thresholds, and the length that they were made for. In fewer points noise often meets them.
+constexpr double client_peak_thresh = 3.2;
+constexpr double client_chisq_thresh = 1.42;
+constexpr double client_null_thresh = 2.1;
+constexpr double client_power_thresh = 3;
+constexpr i32 client_length = 64;
 
-i32 checked_length(const Dims& shape, i64 rebin) {
-  if (shape.size() < 2) fail("power must have axes [..., time, bin], but its shape is {}", to_string(shape));
-  const i64 spectra = shape[shape.size() - 2];
-  if (rebin < 1) fail("rebin must be at least 1, not {}", rebin);
-  if (spectra < gaussfit_fewest_points) {
-    fail("power of shape {} has {} spectra, but a search needs at least {}", to_string(shape), spectra,
-         gaussfit_fewest_points);
-  }
-  if (spectra % rebin != 0) {
-    fail("rebin {} does not divide the {} spectra: {}", rebin, spectra, rebin_advice(spectra, rebin));
-  }
-  const i64 length = spectra / rebin;
-  if (length < gaussfit_fewest_points || length > gaussfit_most_points) {
-    fail("rebin {} turns the {} spectra into {} points, but a search takes {} to {}: {}", rebin, spectra,
-         length, gaussfit_fewest_points, gaussfit_most_points, rebin_advice(spectra, rebin));
-  }
-  return static_cast<i32>(length);
-}
+/// Quieter input, and input without noise, is taken to have noise of 1e-5 of its level. That is well above
+/// what rounding to float32 adds.
+constexpr double most_spectra_per_point = 1e10;
 
-i32 checked_half_width(double sigma, i32 length) {
-  // The window that the mean leaves out, of 4 × half_width + 1 points, must not cover the line.
-  const i32 widest = (length - 2) / 4;
-  const double rounded = std::floor(sigma + 0.5);
-  if (std::isnan(sigma) || rounded < 1 || rounded > widest) {
-    fail("sigma must be at least 0.5 and below {} for {} points, not {}", widest + 0.5, length, sigma);
-  }
-  return static_cast<i32>(rounded);
-}
-
-void check_numbers(const GaussFitOptions& options) {
-  if (!std::isfinite(options.integrations) || options.integrations <= 0) {
-    fail("integrations must be positive and finite, not {}", options.integrations);
-  }
-  for (const auto& [name, value] :
-       {std::pair("peak_thresh", options.peak_thresh), std::pair("power_thresh", options.power_thresh)}) {
-    if (std::isnan(value)) fail("{} must be a number, not nan", name);
-  }
-  for (const auto& [name, value] :
-       {std::pair("chisq_thresh", options.chisq_thresh), std::pair("null_thresh", options.null_thresh)}) {
-    if (std::isnan(value) || value < 0) fail("{} must be 0 or more, not {}", name, value);
-  }
-}
+constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// ln Gamma(shape) for a multiple of 1/2. std::lgamma writes a global, so threads cannot share it.
 double log_gamma(double shape) {
@@ -116,57 +63,104 @@ f32 narrowed(double value) {
   return static_cast<f32>(std::clamp(value, -largest, largest));
 }
 
-void fill_tables(Plan& plan) {
+/// The ratio of core to floor at which z_of gives `z`. It is infinite if no ratio does.
+double ratio_for(double z, double floor_variance, double core_variance) {
+  const double b = floor_variance;
+  const double c = core_variance;
+  const double leading = (1 - b) * (1 - b) - z * z * b;
+  if (b >= 1 || leading <= 0) return infinity;
+  const double root = ((1 - b) * (1 - c) + z * std::sqrt(b * (1 - c) * (1 - c) + c * leading)) / leading;
+  return root * root * root;
+}
+
+/// The least ratio of core to floor that passes the gate at an offset.
+double gate_ratio(const Plan& plan, i32 offset) {
   const Model& model = plan.model;
+  if (plan.options.keep == KeepFits::all) return 0;
+  if (model.is_automatic == 0) return std::max(1.0 + model.peak_gate, 0.0);
+  return ratio_for(GAUSSFIT_GATE_Z, double{model.point_variance} / wing_points(&model, offset),
+                   model.core_variance);
+}
+
+void fill_tables(Plan& plan) {
+  Model& model = plan.model;
   const auto curve = [&](i32 distance) {
     const double sigmas = distance / plan.options.sigma;
     return std::abs(sigmas) > reach_in_sigmas ? 0 : std::exp(-curve_decay * sigmas * sigmas);
   };
   double core_sum = 0;
   for (i32 d = -model.half_width; d <= model.half_width; ++d) core_sum += curve(d);
+  double squared_weights = 0;
   for (i32 d = -model.half_width; d <= model.half_width; ++d) {
-    plan.core_weights.push_back(static_cast<f32>(curve(d) / core_sum));
+    const double weight = curve(d) / core_sum;
+    plan.core_weights.push_back(static_cast<f32>(weight));
+    squared_weights += weight * weight;
   }
+  model.core_variance = static_cast<f32>(squared_weights * model.point_variance);
   for (i32 d = -model.length; d < model.length + widest_vector; ++d) {
     plan.root_curve.push_back(static_cast<f32>(std::sqrt(curve(d))));
   }
-
-  // The core is the peak plus the mean, and is never negative.
-  const double least_core = plan.options.keep == KeepFits::all ? 0 : std::max(1.0 + model.peak_gate, 0.0);
   for (i32 offset = model.half_width; offset < model.length - model.half_width; ++offset) {
-    plan.wing_weights.push_back(narrowed(-least_core / wing_points(&model, offset)));
+    plan.wing_weights.push_back(narrowed(-gate_ratio(plan, offset) / wing_points(&model, offset)));
   }
   plan.wing_weights.resize(round_up(plan.offsets(), widest_vector), std::numeric_limits<f32>::quiet_NaN());
 }
 
 }  // namespace
 
-Plan plan_search(const Dims& shape, const GaussFitOptions& options) {
-  const i32 length = checked_length(shape, options.rebin);
-  const i32 half_width = checked_half_width(options.sigma, length);
-  check_numbers(options);
+Plan plan_search(i64 spectra, const GaussFitOptions& options, double spectra_per_point) {
+  const auto length = static_cast<i32>(spectra / options.rebin);
+  const bool is_automatic = test_of(options) == GaussFitTest::automatic;
+  const double peak_thresh =
+      is_automatic && length < client_length ? infinity : options.peak_thresh.value_or(client_peak_thresh);
+  const double chisq_thresh = options.chisq_thresh.value_or(client_chisq_thresh);
+  const double null_thresh = options.null_thresh.value_or(client_null_thresh);
+  const double assumed_spectra = std::min(spectra_per_point, most_spectra_per_point);
 
   const Model model{
       .length = length,
-      .half_width = half_width,
+      .half_width = static_cast<i32>(std::floor(options.sigma + 0.5)),
       .near_points = std::min(length, 2 * static_cast<i32>(reach_in_sigmas * options.sigma) + 1),
       .lists_hits_only = options.keep == KeepFits::hits ? 1 : 0,
-      .group_gate = narrowed(options.peak_thresh / 6),
+      .is_automatic = is_automatic ? 1 : 0,
+      .group_gate = narrowed(peak_thresh / 6),
       // A third of a negative threshold would be the stricter test, and lose hits.
-      .peak_gate = narrowed(std::min(options.peak_thresh / 3, options.peak_thresh)),
-      .peak_thresh = narrowed(options.peak_thresh),
-      .power_thresh = narrowed(options.power_thresh),
-      .chisq_thresh = narrowed(options.chisq_thresh),
-      .null_thresh = narrowed(options.null_thresh),
-      .statistic_scale = narrowed(static_cast<double>(options.rebin) * options.integrations / length),
+      .peak_gate = narrowed(std::min(peak_thresh / 3, peak_thresh)),
+      .peak_thresh = narrowed(peak_thresh),
+      .power_thresh = narrowed(options.power_thresh.value_or(client_power_thresh)),
+      .chisq_thresh = narrowed(chisq_thresh),
+      .null_thresh = narrowed(null_thresh),
+      .statistic_scale = narrowed((is_automatic ? assumed_spectra : spectra_per_point) / length),
+      .point_variance = narrowed(1 / (9 * assumed_spectra)),
       .curve = distribution_with(length - 2),
       .flat = distribution_with(length - 1)};
   Plan plan{.options = options,
+            .spectra_per_point = spectra_per_point,
             .model = model,
-            .score_shift = log_tail(model.flat.shape, options.null_thresh * length / 2) -
-                           log_tail(model.curve.shape, options.chisq_thresh * length / 2)};
+            .score_shift = log_tail(model.flat.shape, null_thresh * length / 2) -
+                           log_tail(model.curve.shape, chisq_thresh * length / 2)};
   fill_tables(plan);
   return plan;
+}
+
+Lines Lines::of(const View& power, i64 rebin) {
+  Dims strides = power.strides();
+  for (i64& stride : strides) stride /= size_of(power.dtype());
+  Axes axes(power.shape(), {strides});
+  const Axis time = axes.take(power.rank() - 2);
+  return {.data = power,
+          .axes = axes.collapsed(),
+          .time_stride = time.stride[0],
+          .length = time.extent / rebin,
+          .rebin = rebin,
+          .count = axes.count()};
+}
+
+void fail_for_negative_power(i64 bin) {
+  fail(
+      "power holds negative powers, as in bin {}: the search needs linear power, not decibels, and with its "
+      "baseline not subtracted",
+      bin);
 }
 
 }  // namespace voxpace::gaussfit_detail

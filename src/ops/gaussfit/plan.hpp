@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <optional>
 #include <vector>
 
 #include "core/axes.hpp"
@@ -11,14 +12,20 @@
 namespace voxpace::gaussfit_detail {
 
 // What fit.h takes from the kernel dialect.
+using std::cbrt;
 using std::clamp;
 using std::log;
 using std::max;
+using std::sqrt;
 inline u32 f32_bits(f32 value) { return std::bit_cast<u32>(value); }
 inline f32 f32_from_bits(u32 bits) { return std::bit_cast<f32>(bits); }
 #define FUNCTION inline
+#define GLOBAL
+#define LOCAL
 #include "ops/gaussfit/fit.h"
 #undef FUNCTION
+#undef GLOBAL
+#undef LOCAL
 
 /// Tables are padded for steps of this many values.
 inline constexpr i32 widest_vector = 16;
@@ -26,6 +33,7 @@ inline constexpr i32 widest_vector = 16;
 /// A search whose arguments have been checked, with the constants and tables that every device uses.
 struct Plan {
   GaussFitOptions options;
+  double spectra_per_point;
   Model model;
   /// What to add to a Fit's score.
   double score_shift;
@@ -40,15 +48,21 @@ struct Plan {
   i32 offsets() const { return model.length - 2 * model.half_width; }
 };
 
-/// Throws ValueError for a shape or an option that cannot be searched.
-Plan plan_search(const Dims& shape, const GaussFitOptions& options);
+/// `options` must have passed check_gaussfit for a shape of this many spectra.
+Plan plan_search(i64 spectra, const GaussFitOptions& options, double spectra_per_point);
 
 /// Some consecutive lines of an array on the job's device. A line is one bin of one spectrogram.
 struct Lines {
+  /// All the lines of `power[..., time, bin]`, which must be aligned.
+  static Lines of(const View& power, i64 rebin);
+
   View data;
   /// Every axis but time. Strides are in elements.
   Axes axes;
   i64 time_stride = 0;
+  /// A line has `length` points, each the sum of `rebin` powers.
+  i64 length = 0;
+  i64 rebin = 1;
   i64 first = 0;
   i64 count = 0;
 };
@@ -57,6 +71,10 @@ struct Findings {
   /// In order of index: the fits to list, the best one, and any others that were the best for a time.
   std::vector<Fit> fits;
   i64 skipped_lines = 0;
+  /// The first line that holds a negative power.
+  std::optional<i64> negative_line = {};
 };
+
+[[noreturn]] void fail_for_negative_power(i64 bin);
 
 }  // namespace voxpace::gaussfit_detail

@@ -101,7 +101,8 @@ FUNCTION u32 gate_segment(const Model* model, Row row, const GLOBAL f32* core_we
 }
 
 // Both chi-squares, from the fit's peak and mean. `root_curve` is centred on distance 0.
-FUNCTION void test_shape(const Model* model, Row row, const GLOBAL f32* root_curve, i32 offset, Fit* fit) {
+FUNCTION void find_chi_squares(const Model* model, Row row, const GLOBAL f32* root_curve, i32 offset,
+                               Fit* fit) {
   const f32 per_mean = 1 / fit->mean;
   const f32 height = fit->peak * per_mean;
   const f32 spread = 2 * sqrt(fmax(height, 0.0f));

@@ -43,7 +43,7 @@ FUNCTION bool passes_prefilter(const Model* model, Row row, const GLOBAL f32* co
 // the best of all always does. Returns the highest rank now known.
 FUNCTION u64 offer(const Model* model, const Fit* fit, u64 leader, GLOBAL Tally* tally, GLOBAL Fit* list,
                    u32 capacity) {
-  const u64 rank = rank_of(fit);
+  const u64 rank = rank_of(model, fit);
   if (rank > leader) leader = max(rank, (u64)atomic_max64(&tally->leader, rank));
   if (is_listed(model, fit) || rank == leader) {
     const u32 slot = atomic_add32(&tally->fits, 1u);
@@ -110,7 +110,12 @@ KERNEL void gaussfit_search(Shuffle tiles, IN(data), IN(wing_weights), IN(core_w
       sum += powers[i] * scale;
     }
     my_row.segment_sums[my_segment] = sum;
-    if (scale == 0 && my_segment == 0) atomic_add32(&tally->skipped_lines, 1u);
+    if (scale == 0) {
+      bool has_negative = false;
+      UNROLL for (i32 i = 0; i < SEGMENT; ++i) has_negative |= powers[i] < 0;
+      if (has_negative) atomic_min32(&tally->negative_line, (u32)(tile * tile_lines + my_line));
+      if (my_segment == 0) atomic_add32(&tally->skipped_lines, 1u);
+    }
   }
   sync_group();
 
@@ -149,18 +154,18 @@ KERNEL void gaussfit_search(Shuffle tiles, IN(data), IN(wing_weights), IN(core_w
     const i32 line = queue[slot] & (tile_lines - 1);
     const i32 offset = queue[slot] >> line_bits;
     const Row row = row_at(rows, line, segments);
-    Fit fit;
+    Fit fit = {0};
     estimate_levels(&model, row, core_weights, offset, &fit);
-    test_shape(&model, row, root_curve, offset, &fit);
-    const f32 per_average = (f32)model.length / sum_of(row.segment_sums, 0, segments);
-    fit.peak *= per_average;
-    fit.mean *= per_average;
     fit.index = (tile * tile_lines + line) * model.length + offset;
+    if (model.is_automatic != 0 && !screen_by_z(&model, &fit, offset, leader)) continue;
+    find_chi_squares(&model, row, root_curve, offset, &fit);
+    const f32 average = sum_of(row.segment_sums, 0, segments) / (f32)model.length;
+    fit.grade = grade_of(&model, &fit, row.points, average, root_curve, offset);
 #if PREFILTER
-    fit.grade = grade_of(&model, &fit, passed_prefilter[line] != 0);
-#else
-    fit.grade = grade_of(&model, &fit, true);
+    if (passed_prefilter[line] == 0) fit.grade = GRADE_NONE;
 #endif
-    if (score_if_wanted(&model, &fit, leader)) leader = offer(&model, &fit, leader, tally, list, capacity);
+    if (complete_if_wanted(&model, &fit, average, offset, leader)) {
+      leader = offer(&model, &fit, leader, tally, list, capacity);
+    }
   }
 }

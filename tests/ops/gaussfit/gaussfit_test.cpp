@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "ops/gaussfit/reference.hpp"
+#include "ops/gaussfit/spectrograms.hpp"
 #include "support/devices.hpp"
 
 namespace voxpace::test {
@@ -15,71 +15,16 @@ VOXPACE_DEVICE_SUITE(GaussFit);
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// The power of Gaussian noise, in float64.
-Array noise(Random& random, const Dims& shape) {
-  Array power(DType::float64, shape);
-  for (double& value : power.elements<f64>()) value = -std::log(1 - random.real());
-  return power;
-}
-
-/// The power at one time in a line, which counts the bins of all batches in turn.
-double& at(const Array& power, i64 line, i64 time) {
-  const i64 bins = power.shape().back();
-  return power.data<f64>()[(line / bins * power.shape()[power.rank() - 2] + time) * bins + line % bins];
-}
-
-void add_pulse(const Array& power, i64 line, i64 offset, double height, const GaussFitOptions& options) {
-  for (i64 time = 0; time < power.shape()[power.rank() - 2]; ++time) {
-    const i64 distance = time / options.rebin - offset;
-    at(power, line, time) += height * std::exp2(-std::pow(static_cast<double>(distance) / options.sigma, 2));
-  }
-}
-
-Array converted(const Array& power, DType dtype, double scale = 1) {
-  Array result(dtype, power.shape());
-  visit_dtype(dtype, [&]<class T>(T) {
-    const double most = dtype == DType::boolean ? 1 : static_cast<double>(std::numeric_limits<T>::max());
-    for (i64 i = 0; i < power.size(); ++i) {
-      const double value = power.data<f64>()[i] * scale;
-      result.data<T>()[i] = static_cast<T>(is_float(dtype) ? value : std::min(value, most));
-    }
-  });
-  return result;
-}
-
-/// Noise with a pulse in every third line.
-Array pulses(Random& random, const Dims& shape, const GaussFitOptions& options,
-             DType dtype = DType::float32) {
-  const Array power = noise(random, shape);
-  const i64 spectra = shape[shape.size() - 2];
-  for (i64 line = 0; line < power.size() / spectra; line += 3) {
-    add_pulse(power, line, random.between(0, spectra / options.rebin - 1), random.real(2, 9), options);
-  }
-  return converted(power, dtype, is_float(dtype) || dtype == DType::boolean ? 1 : 10);
-}
-
-testing::AssertionResult is_right(const Context& context, const View& power, const GaussFitOptions& options) {
-  return agrees(gaussfit(context, power, options), reference_gaussfit(power, options), options.keep);
-}
-
-void expect_same(const GaussFitResult& a, const GaussFitResult& b) {
-  for (const auto& [name, values] : a.hits.columns()) EXPECT_TRUE(same_bits(values, b.hits[name])) << name;
-  if (!a.best || !b.best) FAIL() << "there is no best fit";
-  const Table best_a = table_of({&*a.best, 1});
-  const Table best_b = table_of({&*b.best, 1});
-  for (const auto& [name, values] : best_a.columns()) EXPECT_TRUE(same_bits(values, best_b[name])) << name;
-  EXPECT_EQ(a.skipped_bins, b.skipped_bins);
-}
-
 TEST_P(GaussFit, TinySearchWhereOnlySomeOffsetsPassTheGate) {
   Random random(1);
   for (const bool prefilter : {false, true}) {
-    const GaussFitOptions options{.sigma = 2.2, .prefilter = prefilter, .keep = KeepFits::evaluated};
+    const GaussFitOptions options{
+        .sigma = 2.2, .prefilter = prefilter, .keep = KeepFits::evaluated, .test = GaussFitTest::seti};
     const Array power = pulses(random, {2, 37, 9}, options);
     const GaussFitResult found = gaussfit(make_context(), power, options);
     EXPECT_GT(found.hits.rows(), 5);
     EXPECT_LT(found.hits.rows(), 100);
-    EXPECT_TRUE(agrees(found, reference_gaussfit(power, options), options.keep));
+    EXPECT_TRUE(agrees(found, power, options));
   }
 }
 
@@ -91,19 +36,21 @@ TEST_P(GaussFit, TinyCoadditionOfFloat64InTwoRounds) {
 
 TEST_P(GaussFit, AgreesWithTheReferenceForAnyLengthWidthAndLayout) {
   const Context context = make_context();
-  for_seeds(60, [&](Random& random) {
+  for_seeds(90, [&](Random& random) {
     const i64 length = random.chance(0.5) ? random.pick<i64>({16, 17, 31, 32, 33, 64, 65, 128, 257})
                                           : random.between(16, 150);
     const i64 widest = (length - 2) / 4;
-    const GaussFitOptions options{
+    GaussFitOptions options{
         .sigma = random.real(0.5, random.chance(0.5) ? 3.5 : static_cast<double>(widest) + 0.5),
         .rebin = random.pick<i64>({1, 1, 1, 2, 3, 65}),
-        .integrations = random.pick({1.0, 1.0, 2.5}),
-        .peak_thresh = random.pick({3.2, 3.2, 1.0, -0.3}),
-        .chisq_thresh = random.pick({1.42, 0.8, 5.0, infinity}),
-        .null_thresh = random.pick({2.1, 0.7, 0.0}),
-        .prefilter = random.chance(0.3),
         .keep = random.pick({KeepFits::hits, KeepFits::evaluated, KeepFits::all})};
+    if (random.chance(0.6)) {
+      options.integrations = random.pick({1.0, 1.0, 2.5});
+      options.peak_thresh = random.pick({3.2, 3.2, 1.0, -0.3});
+      options.chisq_thresh = random.pick({1.42, 0.8, 5.0, infinity});
+      options.null_thresh = random.pick({2.1, 0.7, 0.0});
+      options.prefilter = random.chance(0.3);
+    }
     Dims shape = random.shape(static_cast<int>(random.between(0, 2)), 4);
     shape.push_back(length * options.rebin);
     shape.push_back(random.between(1, 1 + 100000 / length / length));
@@ -135,7 +82,7 @@ TEST_P(GaussFit, FindsAnInjectedPulseAtEveryLength) {
     add_pulse(power, 4, offset, 12, options);
     const Array narrow = converted(power, DType::float32);
     const GaussFitResult found = gaussfit(context, narrow, options);
-    EXPECT_TRUE(agrees(found, reference_gaussfit(narrow, options), options.keep)) << length;
+    EXPECT_TRUE(agrees(found, narrow, options)) << length;
     const std::span<i64> offsets = found.hits["offset"].elements<i64>();
     EXPECT_EQ(std::count(offsets.begin(), offsets.end(), offset), 1) << length;
     EXPECT_EQ(found.best.value_or(PulseFit{}).bin, 4) << length;
@@ -159,9 +106,11 @@ TEST_P(GaussFit, KeepsTheFloorAndScoreBesideVeryStrongPulses) {
   add_pulse(power, 4, 30, 1e6, options);
   const Array narrow = converted(power, DType::float32);
   const GaussFitResult found = gaussfit(make_context(), narrow, options);
-  EXPECT_TRUE(agrees(found, reference_gaussfit(narrow, options), options.keep));
+  EXPECT_TRUE(agrees(found, narrow, options));
   EXPECT_GT(found.hits.rows(), 5 * 5);
-  EXPECT_EQ(gaussfit(make_context(), narrow.sliced(1, 0, 4), {.sigma = 3}).hits.rows(), 0);
+  EXPECT_EQ(
+      gaussfit(make_context(), narrow.sliced(1, 0, 4), {.sigma = 3, .test = GaussFitTest::seti}).hits.rows(),
+      0);
 }
 
 TEST_P(GaussFit, DoesNotDependOnTheUnitOfPower) {
@@ -201,14 +150,43 @@ TEST_P(GaussFit, SkipsAndCountsBadBins) {
       for (i64 time = 0; time < 40 * rebin; ++time) at(power, 1, time) = 0;
       at(power, 3, 0) = nan;
       at(power, 5, 39) = infinity;
-      at(power, 7, 17) = -1e-3;
-      at(power, 9, 20) = -infinity;
+      at(power, 7, 17) = -nan;
       at(power, 10, 5) = -0.0;
       const Array typed = converted(power, dtype);
       const GaussFitResult found = gaussfit(make_context(), typed, options);
-      EXPECT_EQ(found.skipped_bins, 5);
-      EXPECT_TRUE(agrees(found, reference_gaussfit(typed, options), options.keep));
+      EXPECT_EQ(found.skipped_bins, 4);
+      EXPECT_TRUE(agrees(found, typed, options));
     }
+  }
+}
+
+TEST_P(GaussFit, TinyNegativePowersAreRefused) {
+  Random random(16);
+  for (const DType dtype : {DType::float32, DType::float64}) {
+    for (const i64 rebin : {1, 66}) {
+      const Array power = noise(random, {2, 16 * rebin, 9});
+      at(power, 2, 3) = nan;
+      at(power, 16, 0) = -nan;
+      at(power, 16, 16 * rebin - 1) = dtype == DType::float32 ? -1e-40 : -1e-300;
+      for (const GaussFitTest test : {GaussFitTest::automatic, GaussFitTest::seti}) {
+        EXPECT_TRUE(throws<ValueError>(
+            [&] {
+              gaussfit(make_context(), converted(power, dtype), {.sigma = 1, .rebin = rebin, .test = test});
+            },
+            {"negative powers", "bin 7", "decibels"}));
+      }
+    }
+  }
+}
+
+TEST_P(GaussFit, RefusesOneNegativePowerInAnyBin) {
+  Random random(17);
+  const Array power = converted(noise(random, {64, 3000}), DType::int16, 100);
+  power.data<i16>()[40 * 3000 + 2999] = -1;
+  for (const i64 limit : {100'000, 100'000'000}) {
+    EXPECT_TRUE(
+        throws<ValueError>([&] { gaussfit(make_context({.memory_limit = limit}), power, {.sigma = 3}); },
+                           {"negative powers", "bin 2999"}));
   }
 }
 
@@ -229,7 +207,7 @@ TEST_P(GaussFit, ListsEveryHitHoweverManyAndTakesTheFirstOfATie) {
   const View repeated = one.with_layout(DType::float32, {3, 20, 700}, {0, 4, 0});
   const GaussFitResult found = gaussfit(make_context(), repeated, options);
   EXPECT_EQ(found.hits.rows(), 3 * 700 * 18);
-  EXPECT_TRUE(agrees(found, reference_gaussfit(repeated, options), options.keep));
+  EXPECT_TRUE(agrees(found, repeated, options));
   const PulseFit best = found.best.value_or(PulseFit{.bin = -1});
   EXPECT_EQ(best.batch, 0);
   EXPECT_EQ(best.bin, 0);
@@ -263,7 +241,7 @@ TEST_P(GaussFit, StreamsHostArraysWithinAnyMemoryLimit) {
   for_seeds(16, [&](Random& random) {
     const GaussFitOptions options{.sigma = 2,
                                   .rebin = random.pick<i64>({1, 1, 3, 70}),
-                                  .chisq_thresh = infinity,
+                                  .chisq_thresh = random.chance(0.5) ? std::optional(infinity) : std::nullopt,
                                   .keep = random.pick({KeepFits::hits, KeepFits::evaluated, KeepFits::all})};
     Dims shape = random.shape(static_cast<int>(random.between(0, 2)), 4);
     shape.push_back(random.between(16, 40) * options.rebin);
@@ -319,7 +297,7 @@ TEST_P(GaussFit, MergesChunksInAnyOrder) {
 TEST_P(GaussFit, FindsNothingInNoBins) {
   for (const Dims& shape : {Dims{64, 0}, Dims{0, 64, 5}}) {
     const GaussFitResult found = gaussfit(make_context(), Array(DType::float32, shape), {.sigma = 3});
-    EXPECT_EQ(found.hits.columns().size(), 8);
+    EXPECT_EQ(found.hits.columns().size(), 9);
     EXPECT_EQ(found.hits.rows(), 0);
     EXPECT_FALSE(found.best);
   }
@@ -345,7 +323,7 @@ TEST_P(GaussFit, ReportsProgressAndCanBeCancelled) {
 
 TEST_P(GaussFit, LargeBatchesOfMoreThanFourBillionPowers) {
   Random random(13);
-  const GaussFitOptions options{.sigma = 3.51};
+  const GaussFitOptions options{.sigma = 3.51, .spectra_per_point = 1};
   const Array quiet = converted(noise(random, {64, 1024}), DType::float64, 0.1);
   for (double& value : quiet.elements<f64>()) value += 1;
   const Array power = noise(random, {64, 1});
@@ -396,6 +374,12 @@ TEST(GaussFitErrors, NameTheArgumentAndSayWhatWouldWork) {
   EXPECT_TRUE(refuses({64, 2}, {.sigma = 3, .integrations = 0}, {"integrations", "0"}));
   EXPECT_TRUE(refuses({64, 2}, {.sigma = 3, .peak_thresh = nan}, {"peak_thresh"}));
   EXPECT_TRUE(refuses({64, 2}, {.sigma = 3, .chisq_thresh = -1}, {"chisq_thresh", "-1"}));
+  EXPECT_TRUE(refuses({64, 2}, {.sigma = 3, .spectra_per_point = 0}, {"spectra_per_point", "0"}));
+  EXPECT_TRUE(refuses({64, 2}, {.sigma = 3, .prefilter = true, .spectra_per_point = 2},
+                      {"spectra_per_point", "seti"}));
+  EXPECT_TRUE(refuses({64, 2}, {.sigma = 3, .null_thresh = 2, .test = GaussFitTest::automatic},
+                      {"null_thresh", "auto"}));
+  EXPECT_TRUE(throws<ValueError>([] { gaussfit_test_named("some"); }, {"test", "some"}));
   EXPECT_TRUE(throws<ValueError>([] { keep_fits_named("some"); }, {"keep", "some"}));
   EXPECT_TRUE(throws<ValueError>(
       [] { gaussfit_partial(Context(), Array::zeros(DType::uint8, {32, 2}), {0, 0}, {64, 2}, {.sigma = 2}); },

@@ -66,11 +66,11 @@ void check_case(const Context& context, const std::filesystem::path& index_file,
   const bool is_gated = recorded["gated"];
   GaussFitOptions options{.sigma = given["sigma"],
                           .rebin = input.rebin,
-                          .peak_thresh = given["peak_thresh"],
-                          .chisq_thresh = given["chisq_thresh"],
-                          .null_thresh = given["null_thresh"],
+                          .peak_thresh = given["peak_thresh"].get<double>(),
+                          .chisq_thresh = given["chisq_thresh"].get<double>(),
+                          .null_thresh = given["null_thresh"].get<double>(),
                           .prefilter = is_gated,
-                          .power_thresh = given["power_thresh"],
+                          .power_thresh = given["power_thresh"].get<double>(),
                           .keep = is_gated ? KeepFits::evaluated : KeepFits::all};
   const auto fits = input.by_place(gaussfit(context, input.power, options).hits);
   options.keep = KeepFits::hits;
@@ -79,7 +79,7 @@ void check_case(const Context& context, const std::filesystem::path& index_file,
 
   const Array log = io::read_image(index_file.parent_path() / recorded["fits"].get<std::string>()).data;
   ASSERT_EQ(std::ssize(fits), log.shape()[0]);
-  for (const Logged& want : std::span(log.data<Logged>(), fits.size())) {
+  for (const Logged& want : std::span(log.data<const Logged>(), fits.size())) {
     const Place place(want.bin, want.offset);
     ASSERT_TRUE(fits.contains(place)) << want.bin << ", " << want.offset;
     expect_values(fits.at(place), want);
@@ -105,14 +105,13 @@ TEST_P(GaussFitRecorded, MatchesTheClientInAllTwelveCases) {
   }
 }
 
-TEST_P(GaussFitRecorded, FindsTheSixOfficialGaussiansAndTheBest) {
-  VOXPACE_DATA_FILE(index_file, "radio/gaussfit_cases.json");
+void check_official(const Context& context, const std::filesystem::path& index_file, GaussFitTest test) {
   const Json index = Json::parse(std::ifstream(index_file));
   ASSERT_EQ(index["official_v8"].size(), 7);
   for (const Json& official : index["official_v8"]) {
     Spectrogram input(index_file, index, official["spectrogram"]);
     input.keep_columns(0, input.power.shape()[1]);
-    const GaussFitResult found = gaussfit(make_context(), input.power, {.sigma = official["sigma"]});
+    const GaussFitResult found = gaussfit(context, input.power, {.sigma = official["sigma"], .test = test});
     const auto hits = input.by_place(found.hits);
     const Place place(official["bin"], official["offset"]);
     EXPECT_EQ(hits.size(), 3);
@@ -125,6 +124,12 @@ TEST_P(GaussFitRecorded, FindsTheSixOfficialGaussiansAndTheBest) {
     const PulseFit best = found.best.value_or(PulseFit{});
     EXPECT_EQ(Place(input.first_bin + best.bin, best.offset), place);
   }
+}
+
+TEST_P(GaussFitRecorded, BothTestsFindTheSixOfficialGaussiansAndTheBest) {
+  VOXPACE_DATA_FILE(index_file, "radio/gaussfit_cases.json");
+  check_official(make_context(), index_file, GaussFitTest::seti);
+  check_official(make_context(), index_file, GaussFitTest::automatic);
 }
 
 }  // namespace
