@@ -20,7 +20,7 @@ Best = tuple[bool, float, int, int, int]
 
 
 class ArraySearch:
-    """Gates every offset with two matrix products, and tests those that pass. It knows the spectra are raw."""
+    """Gates every offset with two matrix products, and tests those that pass. It assumes raw spectra."""
 
     def __init__(self, xp: Any) -> None:
         self.xp = xp

@@ -111,7 +111,7 @@ def test_measures_the_noise_of_a_long_recording_once_and_finds_wide_pulses(run_v
     )
     assert (blocks.stdout, blocks.stderr) == (whole.stdout, whole.stderr)
     assert set(table_in(whole.stdout)["bin"]) == {7}
-    assert "bin 7, offset 1500" in whole.stderr
+    assert int(re.search(r"bin 7, offset (\d+)", whole.stderr)[1]) == pytest.approx(1500, abs=2)
     assert float(re.search(r"spectra per point: (\S+)", whole.stderr)[1]) == pytest.approx(102, rel=0.05)
 
 

@@ -27,6 +27,8 @@ typedef struct {
   f32 statistic_scale;
   /// The relative variance of the cube root of one point, and of the weighted core.
   f32 point_variance, core_variance;
+  /// 1 / sqrt(core_variance).
+  f32 per_core_deviation;
   Distribution curve, flat;
 } Model;
 
@@ -148,13 +150,22 @@ FUNCTION u64 rank_of(const Model* model, const Fit* fit) {
          ((1u << FIT_INDEX_BITS) - 1 - fit->index);
 }
 
-/// The automatic test's first step, from the peak and mean alone. It returns whether the fit may be wanted,
-/// which spares most the chi-squares.
+/// Gives a fit this z, and returns whether it might then be listed, or rank as high as `leader`.
+FUNCTION bool may_be_wanted_with(const Model* model, Fit* fit, f32 z, u64 leader) {
+  fit->z = z;
+  fit->grade = z >= GAUSSFIT_GATE_Z ? GRADE_CONTENDER : GRADE_NONE;
+  return model->lists_hits_only == 0 || z >= GAUSSFIT_HIT_Z || fit->peak >= fit->mean * model->peak_thresh ||
+         rank_of(model, fit) >= leader;
+}
+
+/// The automatic test's first step, from the peak and mean alone, which spares most fits the chi-squares.
+/// A bound on z, from the cube root's tangent at 1, spares most of them the root too.
 FUNCTION bool screen_by_z(const Model* model, Fit* fit, i32 offset, u64 leader) {
-  fit->z = z_of(model, fit, offset);
-  fit->grade = fit->z >= GAUSSFIT_GATE_Z ? GRADE_CONTENDER : GRADE_NONE;
-  return model->lists_hits_only == 0 || fit->z >= GAUSSFIT_HIT_Z ||
-         fit->peak >= fit->mean * model->peak_thresh || rank_of(model, fit) >= leader;
+  const f32 rounding = 1e-6f;
+  const f32 bound =
+      (fit->peak / (3 * fit->mean) + model->core_variance + rounding) * model->per_core_deviation;
+  return may_be_wanted_with(model, fit, bound, leader) &&
+         may_be_wanted_with(model, fit, z_of(model, fit, offset), leader);
 }
 
 /// The grade by the client's thresholds, under which a contender is evaluated and meets that for chisq.

@@ -16,7 +16,7 @@ namespace {
 /// These give R to 1.5%.
 constexpr i64 wanted_points = 16 * KiB;
 /// Enough for their median to be a clean line's.
-constexpr i64 fewest_wanted_lines = 64;
+constexpr i64 fewest_wanted_lines = 32;
 constexpr i64 most_lines_at_once = 4 * KiB;
 
 /// Takes the numbers of some lines, in rising order. Returns their points as a host array of (length, lines).
@@ -46,40 +46,35 @@ class Sample {
   i64 lines_;
 };
 
-/// Appends the roughness of each line that has noise. One that changes direction at most once has none: it is
+/// It is NaN for a line that is not finite, or that changes direction at most once and so has no noise: it is
 /// blanked, saturated or made from a formula.
-void append_roughness(const Array& points, std::span<const i64> lines, i64 bins,
-                      std::vector<f64>& roughness) {
-  const i64 count = std::ssize(lines);
-  std::vector<f64> sums(count), pairs(count), turns(count), last_rises(count), lowest(count);
-  for (i64 time = 1; time < points.shape()[0]; ++time) {
-    const f32* const row = points.data<const f32>() + time * count;
-    for (i64 i = 0; i < count; ++i) {
-      const f64 point = row[i];
-      const f64 previous = row[i - count];
-      const f64 rise = point - previous;
-      const f64 total = point + previous;
-      // Two zeros say nothing of the noise.
-      sums[i] += rise * rise / (total * total + std::numeric_limits<f64>::min());
-      pairs[i] += total > 0 ? 1 : 0;
-      turns[i] += rise * last_rises[i] < 0 ? 1 : 0;
-      last_rises[i] = rise != 0 ? rise : last_rises[i];
-      lowest[i] = std::min({lowest[i], point, previous});
-    }
+double roughness_of(const f32* points, i64 length, i64 stride, i64 bin) {
+  double sum = 0;
+  i64 pairs = 0;
+  i64 turns = 0;
+  double last_rise = 0;
+  for (i64 time = 1; time < length; ++time) {
+    const double point = points[time * stride];
+    const double previous = points[(time - 1) * stride];
+    if (point < 0 || previous < 0) fail_for_negative_power(bin);
+    // Two zeros say nothing of the noise.
+    if (point + previous == 0) continue;
+    const double rise = (point - previous) / (point + previous);
+    sum += rise * rise;
+    ++pairs;
+    turns += rise * last_rise < 0 ? 1 : 0;
+    if (rise != 0) last_rise = rise;
   }
-  for (i64 i = 0; i < count; ++i) {
-    if (lowest[i] < 0) fail_for_negative_power(lines[i] % bins);
-    if (turns[i] > 1 && std::isfinite(sums[i])) roughness.push_back(sums[i] / pairs[i]);
-  }
+  return turns > 1 ? sum / static_cast<double>(pairs) : std::numeric_limits<double>::quiet_NaN();
 }
 
-double estimate(std::vector<f64> roughness, i64 length, i64 rebin) {
+double estimate(std::vector<double> roughness, i64 length, i64 rebin) {
   if (roughness.empty()) return std::numeric_limits<double>::infinity();
   // Much rougher lines hold pulses or interference.
   constexpr double most_over_median = 2.5;
   const auto median = roughness.begin() + (std::ssize(roughness) - 1) / 2;
   std::nth_element(roughness.begin(), median, roughness.end());
-  std::erase_if(roughness, [limit = most_over_median * *median](f64 value) { return value > limit; });
+  std::erase_if(roughness, [limit = most_over_median * *median](double value) { return value > limit; });
   const auto lines = static_cast<double>(roughness.size());
   // Where every other point is 0 the roughness is 1, and nothing stands out.
   constexpr double fewest_spectra = 0.01;
@@ -104,12 +99,17 @@ double measure(const Dims& shape, i64 rebin, i64 lines_at_once, PointReader read
   constexpr i64 growth = 16;
   for (i64 wanted = wanted_lines;; wanted *= growth) {
     const Sample sample(element_count(shape) / spectra, wanted);
-    std::vector<f64> roughness;
+    std::vector<double> roughness;
     for (i64 first = 0; first < sample.size(); first += lines_at_once) {
       std::vector<i64> lines(std::min(lines_at_once, sample.size() - first));
       std::generate(lines.begin(), lines.end(),
                     [&, index = first]() mutable { return sample.line(index++); });
-      append_roughness(read(lines), lines, shape.back(), roughness);
+      const Array points = read(lines);
+      for (i64 i = 0; i < std::ssize(lines); ++i) {
+        const double value =
+            roughness_of(points.data<const f32>() + i, length, std::ssize(lines), lines[i] % shape.back());
+        if (!std::isnan(value)) roughness.push_back(value);
+      }
     }
     if (sample.is_whole() || std::ssize(roughness) >= wanted_lines / 2) {
       return estimate(std::move(roughness), length, rebin);

@@ -97,6 +97,7 @@ void fill_tables(Plan& plan) {
     squared_weights += weight * weight;
   }
   model.core_variance = static_cast<f32>(squared_weights * model.point_variance);
+  model.per_core_deviation = 1 / std::sqrt(model.core_variance);
   for (i32 d = -model.length; d < model.length + widest_vector; ++d) {
     plan.root_curve.push_back(static_cast<f32>(std::sqrt(curve(d))));
   }
