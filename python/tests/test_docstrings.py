@@ -8,10 +8,8 @@ import pytest
 
 import voxpace as vp
 
-NAMES = [each.name for each in pkgutil.iter_modules(vp.__path__)]
-MODULES = [
-    importlib.import_module(f"voxpace.{name}") for name in NAMES if "dask" not in name or find_spec("dask")
-]
+NAMES = [each.name for each in pkgutil.walk_packages(vp.__path__, "voxpace.")]
+MODULES = [importlib.import_module(name) for name in NAMES if "dask" not in name or find_spec("dask")]
 WITH_EXAMPLES = [
     test
     for module in MODULES

@@ -4,8 +4,8 @@ These functions take the arguments of their namesakes in `voxpace`, and are lazy
 ``device`` for itself, so ``device="gpu"`` uses whichever GPU that worker sees.
 """
 
-from voxpace._dask_gaussian import gaussian
-from voxpace._dask_labels import label_stats, label_sums
-from voxpace._dask_minmax import minmax
+from voxpace.dask._filters import gaussian
+from voxpace.dask._minmax import minmax
+from voxpace.dask._reductions import label_stats, label_sums
 
 __all__ = ["gaussian", "label_stats", "label_sums", "minmax"]

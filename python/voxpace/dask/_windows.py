@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from voxpace._arrays import AnyArray
-from voxpace._dask_grids import Edges, Grid
+from voxpace.dask._grids import Edges, Grid
 
 Bounds = tuple[int, int]
 

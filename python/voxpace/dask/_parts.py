@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from voxpace._arrays import AnyArray
-from voxpace._dask_windows import Window
 from voxpace._minmax import minmax
+from voxpace.dask._windows import Window
 
 _LEAST_NO_DATA = 1e20
 # Divided by this, no-data values cannot overflow a filter.

@@ -15,7 +15,7 @@ from voxpace._arguments import AxesLike, axis_list
 from voxpace._arrays import take
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import minmax as _native
-from voxpace._dask_chunks import DaskArray, check_device, chunked, stand_in
+from voxpace.dask._inputs import DaskArray, check_device, chunked, stand_in
 
 _FIELDS = ("min", "max", "argmin", "argmax")
 

@@ -16,11 +16,11 @@ from voxpace import _gaussian
 from voxpace._arguments import AxesLike, axis_list, integer, real, text
 from voxpace._arrays import AnyArray
 from voxpace._context import DeviceLike
-from voxpace._dask_chunks import DaskArray, check_device, chunked, stand_in
-from voxpace._dask_grids import Grid, grid_of, grids_between, largest_block, plan_passes
-from voxpace._dask_parts import Parts, is_ordinary
-from voxpace._dask_windows import BlockGraph, Window
 from voxpace._gaussian import Method, Mode, _one_or_each
+from voxpace.dask._grids import Grid, grid_of, grids_between, largest_block, plan_passes
+from voxpace.dask._inputs import DaskArray, check_device, chunked, stand_in
+from voxpace.dask._parts import Parts, is_ordinary
+from voxpace.dask._windows import BlockGraph, Window
 
 # In sigmas: how far a NaN spoils, and the furthest that a no-data value counts.
 _NAN_WINDOW = 4

@@ -20,10 +20,10 @@ from numpy.typing import NDArray
 
 from voxpace._arrays import Table, take
 from voxpace._context import DeviceLike, context_for
-from voxpace._dask_chunks import DaskArray, check_device, chunked, stand_in
 from voxpace._label_options import stats_options, sums_options
 from voxpace._label_partials import subtotal, tally
 from voxpace._labels import Labels
+from voxpace.dask._inputs import DaskArray, check_device, chunked, stand_in
 
 _FAN_IN = 8
 _COLUMNS_WITHOUT_PLANES = ("label", "count", "volume", "centroid", "bbox")
