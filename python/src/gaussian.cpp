@@ -1,6 +1,7 @@
 #include "voxpace/gaussian.hpp"
 
 #include "binding.hpp"
+#include "ops/filter/gaussian/block_passes.hpp"
 
 namespace voxpace::python {
 namespace {
@@ -30,6 +31,7 @@ const Submodule submodule("gaussian", [](nb::module_& module) {
              nb::overload_cast<const Context&, const View&, const View&, const GaussianOptions&>(gaussian),
              WithoutGil());
   module.def("halo", gaussian_halo);
+  module.def("declare", gaussian_in_blocks);
 });
 
 }  // namespace

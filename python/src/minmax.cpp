@@ -28,13 +28,17 @@ Parts partial(const Context& context, const View& chunk, const Dims& origin, con
   return parts_of(minmax_partial(context, chunk, origin, whole_shape, {axes, nan, positions}), positions);
 }
 
-Parts merge(const Context& context, const Parts& a, const Parts& b, NanPolicy nan) {
-  return parts_of(minmax_merge(context, extremes_of(a), extremes_of(b), nan), a.size() == 4);
+Parts merge(const Context& context, const std::vector<Parts>& chunks, NanPolicy nan) {
+  Extremes total = extremes_of(chunks.at(0));
+  for (std::size_t i = 1; i < chunks.size(); ++i)
+    total = minmax_merge(context, total, extremes_of(chunks[i]), nan);
+  return parts_of(total, chunks[0].size() == 4);
 }
 
 const Submodule submodule("minmax", [](nb::module_& module) {
   module.def("minmax", whole, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), WithoutGil());
-  module.def("partial", partial, WithoutGil());
+  module.def("partial", partial, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+             nb::arg(), WithoutGil());
   module.def("merge", merge, WithoutGil());
 });
 

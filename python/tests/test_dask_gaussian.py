@@ -173,17 +173,17 @@ def test_one_chunk_of_the_result_reads_only_its_neighbours():
 @pytest.mark.parametrize("chunks", [(16, 16, 32), (1, 64, 128)], ids=["boxes", "slices"])
 def test_no_sigma_blows_up_the_work_or_the_blocks(monkeypatch, chunks, sigma):
     sizes = []
-    native = vp._gaussian.gaussian
+    run_pass = vp._core.filters.SeparableFilter.run_pass
 
-    def counted(a, *arguments, axes=(), **options):
-        sizes.append((a.size, len(axes)))
-        return native(a, *arguments, axes=axes, **options)
+    def counted(declared, context, state, axes, *others):
+        sizes.extend((math.prod(plane.shape), len(axes)) for plane in state[0].values())
+        return run_pass(declared, context, state, axes, *others)
 
     a = da.from_array(noise(96, 64, 128), chunks)
     with dask.config.set({"array.chunk-size": "128KiB"}):
         lazy = vd.gaussian(a, sigma, mode="wrap")
-    monkeypatch.setattr(vp._gaussian, "gaussian", counted)
-    assert_allclose(lazy.compute(), native(a.compute(), sigma, mode="wrap"), rtol=0, atol=4.5e-5)
+    monkeypatch.setattr(vp._core.filters.SeparableFilter, "run_pass", counted)
+    assert_allclose(lazy.compute(), vp.gaussian(a.compute(), sigma, mode="wrap"), rtol=0, atol=4.5e-5)
     assert max(size for size, _ in sizes) <= 2**15
     assert sum(size * axes for size, axes in sizes) <= 2 * 3 * a.size
 

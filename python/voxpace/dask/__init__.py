@@ -5,7 +5,6 @@ These functions take the arguments of their namesakes in `voxpace`, and are lazy
 """
 
 from voxpace.dask._filters import gaussian
-from voxpace.dask._minmax import minmax
-from voxpace.dask._reductions import label_stats, label_sums
+from voxpace.dask._reductions import label_stats, label_sums, minmax
 
 __all__ = ["gaussian", "label_stats", "label_sums", "minmax"]

@@ -67,29 +67,29 @@ def _fitted(chunks: Grid, halo: Sequence[int], halos_per_block: int, most_sample
     return tuple(grid)
 
 
-def plan_passes(
-    chunks: Grid, halo: Sequence[int], axes: Sequence[int], most_samples: int
-) -> list[tuple[list[int], Grid]]:
+def blocks_for(chunks: Grid, halo: Sequence[int], most_samples: int) -> tuple[Grid, bool]:
+    """The blocks of one pass, and whether they keep to the limits on work and on size."""
+    grids = [_fitted(chunks, halo, halos_per_block, most_samples) for halos_per_block in _HALOS_PER_BLOCK]
+    for grid in grids:
+        if _work(grid, halo) <= _MOST_WORK and largest_block(grid, halo) <= most_samples:
+            return grid, True
+    return grids[0], False
+
+
+def plan_passes(chunks: Grid, halo: Sequence[int], most_samples: int) -> list[tuple[list[int], Grid]]:
     """Shares the axes of a separable filter among as few passes as will do, each with its blocks."""
 
-    def halo_along(some: list[int]) -> list[int]:
-        return [reach if axis in some else 0 for axis, reach in enumerate(halo)]
+    def blocks_along(axes: list[int]) -> tuple[Grid, bool]:
+        return blocks_for(chunks, [reach * (axis in axes) for axis, reach in enumerate(halo)], most_samples)
 
-    def blocks_for(some: list[int]) -> Grid | None:
-        reach = halo_along(some)
-        for halos_per_block in _HALOS_PER_BLOCK:
-            grid = _fitted(chunks, reach, halos_per_block, most_samples)
-            if _work(grid, reach) <= _MOST_WORK and largest_block(grid, reach) <= most_samples:
-                return grid
-        return None
-
-    passes: list[tuple[list[int], Grid]] = []
-    for axis in sorted(axes, reverse=True):
-        if passes and (grid := blocks_for([axis, *passes[-1][0]])):
-            passes[-1] = ([axis, *passes[-1][0]], grid)
+    # Axes with no halo cost nothing, so they go with the first that has one.
+    groups = [[axis for axis, reach in enumerate(halo) if reach == 0]]
+    for number, axis in enumerate(axis for axis in reversed(range(len(halo))) if halo[axis]):
+        if number == 0 or blocks_along([axis, *groups[-1]])[1]:
+            groups[-1].append(axis)
         else:
-            passes.append(([axis], _fitted(chunks, halo_along([axis]), _HALOS_PER_BLOCK[0], most_samples)))
-    return passes
+            groups.append([axis])
+    return [(axes, blocks_along(axes)[0]) for axes in groups]
 
 
 def _halfway(first: Edges, second: Edges) -> Edges:

@@ -1,8 +1,9 @@
-"""What the operations on Dask arrays share."""
+"""What both drivers do with a call's arguments."""
 
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterable
 from typing import Any
 
 import dask.array as da
@@ -26,8 +27,21 @@ def chunked(value: Any, name: str) -> DaskArray:
 
 
 def stand_in(array: DaskArray) -> Any:
-    """A tiny array of the same type and rank. A call on it checks arguments, and shows the result's type."""
+    """A tiny array of the same type and rank."""
     return np.zeros([min(extent, 1) for extent in array.shape], array.dtype)
+
+
+def _plain(option: Any) -> Any:
+    if isinstance(option, type | str | bytes):
+        return option
+    if hasattr(option, "tolist"):
+        return option.tolist()
+    return list(map(_plain, option)) if isinstance(option, Iterable) else option
+
+
+def snapshot(**options: Any) -> dict[str, Any]:
+    """Options as plain values that every task can read, whatever the caller does with them later."""
+    return {name: _plain(option) for name, option in options.items()}
 
 
 def check_device(device: DeviceLike) -> None:

@@ -1,54 +1,84 @@
-"""label_sums and label_stats on Dask arrays.
-
-A block is one chunk of the leading axes of the values. Its chunks are merged in a tree and finished, and then
-the blocks are put side by side. So no task holds more of a long time series than one chunk does.
-"""
+"""The reductions."""
 
 from __future__ import annotations
 
-import functools
-import itertools
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+import operator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from dask.base import tokenize
 from dask.delayed import Delayed
-from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
+from voxpace import _core, _minmax
+from voxpace._arguments import AxesLike, axis_list, text
 from voxpace._arrays import Table, take
 from voxpace._context import DeviceLike, context_for
-from voxpace._label_options import stats_options, sums_options
-from voxpace._label_partials import subtotal, tally
+from voxpace._label_partials import label_stats_partial, label_sums_partial
 from voxpace._labels import Labels
-from voxpace.dask._inputs import DaskArray, check_device, chunked, stand_in
+from voxpace.dask._grids import grid_of
+from voxpace.dask._inputs import DaskArray, chunked, snapshot
+from voxpace.dask._reduction_driver import Reduction, joined
 
-_FAN_IN = 8
 _COLUMNS_WITHOUT_PLANES = ("label", "count", "volume", "centroid", "bbox")
 
 
+def _on_host(array: _core.Array) -> NDArray[Any]:
+    return np.asarray(context_for("auto").native.to_host(array))
+
+
 @dataclass(frozen=True)
-class _ChunkReader:
-    partial: Callable[..., Any]
-    whole_shape: tuple[int, ...]
-    options: Any
-    device: DeviceLike
+class _Extremes:
+    """The partial result of minmax."""
 
-    def __call__(self, origin: Sequence[int], labels: Any, values: Any = None) -> Any:
-        context = context_for(self.device)
-        return self.partial(
-            context, take(labels, "labels", context), values, origin, self.whole_shape, self.options
-        )
+    fields: list[NDArray[Any]]
+    nan: str
+
+    @staticmethod
+    def of(
+        a: Any, origin: Any, whole_shape: Any, device: DeviceLike, axes: Any, nan: str, positions: bool
+    ) -> _Extremes:
+        context = context_for(device)
+        chunk = take(a, "a", context)
+        fields = _core.minmax.partial(context.native, chunk, origin, whole_shape, axes, nan, positions)
+        return _Extremes(list(map(_on_host, fields)), nan)
+
+    def merge(self, *others: _Extremes) -> _Extremes:
+        cpu = context_for("cpu")
+        parts = [[take(field, "a", cpu) for field in each.fields] for each in (self, *others)]
+        return _Extremes(list(map(_on_host, _core.minmax.merge(cpu.native, parts, self.nan))), self.nan)
+
+    def finish(self) -> list[NDArray[Any]]:
+        return self.fields
+
+    def __sizeof__(self) -> int:
+        return sum(field.nbytes for field in self.fields)
 
 
-def _merge(first: Any, *others: Any) -> Any:
-    return first.merge(*others)
+def minmax(
+    a: Any,
+    axis: AxesLike = None,
+    *,
+    nan: Literal["propagate", "omit"] = "propagate",
+    positions: bool = False,
+    device: DeviceLike = "auto",
+) -> tuple[DaskArray, ...]:
+    """`voxpace.minmax` as Dask arrays. Compute them together, and each chunk is read once.
 
-
-def _finish(partial: Any) -> Any:
-    return partial.finish()
+    >>> import dask, dask.array, voxpace.dask
+    >>> a = dask.array.arange(12, chunks=5).reshape(3, 4)
+    >>> dask.compute(*voxpace.dask.minmax(a, axis=1))
+    (array([0, 4, 8]), array([ 3,  7, 11]))
+    """
+    array, axes = chunked(a, "a"), axis_list(axis, "axis")
+    if array.size == 0:  # for an error that names the whole shape
+        _minmax.minmax(np.empty(array.shape, array.dtype), axes)
+    options = {"axes": axes, "nan": text(nan, "nan"), "positions": bool(positions)}
+    reduction = Reduction("minmax", _Extremes.of, array.shape, options, device)
+    fields = reduction.rehearse({"a": array})
+    blocks = reduction.blocks({"a": array}, axes)
+    return tuple(blocks.map_blocks(operator.getitem, i, meta=field) for i, field in enumerate(fields))
 
 
 def _side_by_side(blocks: Sequence[NDArray[Any]], grid: tuple[int, ...]) -> NDArray[Any]:
@@ -71,72 +101,25 @@ def _join_tables(grid: tuple[int, ...], *blocks: Table) -> Table:
     }
 
 
-def _chunked_labels(labels: Any) -> DaskArray:
+def _label_inputs(labels: Any, values: Any) -> dict[str, DaskArray]:
+    """Both are cut wherever either is. No chunk grows, and none has to wait for its neighbours."""
     if isinstance(labels, Labels):
-        labels = labels.ids[np.asarray(context_for("auto").native.to_host(labels._native.rows))]
-    return chunked(labels, "labels")
-
-
-def _edges(sizes: Sequence[int]) -> list[int]:
-    return list(itertools.accumulate(sizes, initial=0))
-
-
-def _aligned(labels: DaskArray, values: DaskArray) -> list[DaskArray]:
-    """Both, cut wherever either is. No chunk grows, and none has to wait for its neighbours."""
+        labels = labels.ids[_on_host(labels._native.rows)]
+    labels = chunked(labels, "labels")
+    if values is None:
+        return {"labels": labels}
+    values = chunked(values, "values")
     leading = values.ndim - labels.ndim
     if leading < 0 or values.shape[leading:] != labels.shape:
         raise ValueError(
             f"values has shape {values.shape}, which does not end with the shape of labels, {labels.shape}"
         )
-    chunks = tuple(
-        tuple(np.diff(np.union1d(_edges(mine), _edges(theirs))).tolist()) or (0,)
-        for mine, theirs in zip(labels.chunks, values.chunks[leading:], strict=True)
-    )
-    return [
-        labels.rechunk(chunks, method="tasks"),
-        values.rechunk(values.chunks[:leading] + chunks, method="tasks"),
-    ]
-
-
-def _reduction(
-    name: str,
-    arrays: list[DaskArray],
-    read: _ChunkReader,
-    join: Callable[..., Any],
-    length: int | None = None,
-) -> Delayed:
-    """``arrays`` are the labels, then the values if they are needed, with the same chunks."""
-    labels = arrays[0]
-    grid = arrays[-1].numblocks[: arrays[-1].ndim - labels.ndim]
-    edges = [_edges(sizes) for sizes in labels.chunks]
-    token = tokenize(arrays, read)
-    graph: dict[Any, Any] = {}
-
-    def add(step: str, *task: Any) -> tuple[str, int]:
-        key = f"{name}_{step}-{token}", len(graph)
-        graph[key] = task
-        return key
-
-    def partial_of(block: tuple[int, ...], index: tuple[int, ...]) -> tuple[str, int]:
-        origin = [starts[at] for starts, at in zip(edges, index, strict=True)]
-        values = [(array.name, *block, *index) for array in arrays[1:]]
-        return add("partial", read, origin, (labels.name, *index), *values)
-
-    finished = []
-    for block in np.ndindex(grid):
-        keys = [partial_of(block, index) for index in np.ndindex(labels.numblocks)]
-        while len(keys) > 1:
-            keys = [add("merge", _merge, *keys[at : at + _FAN_IN]) for at in range(0, len(keys), _FAN_IN)]
-        finished.append(add("finish", _finish, *keys))
-    result = f"{name}-{token}"
-    graph[result] = (functools.partial(join, grid), *finished)
-    return Delayed(result, HighLevelGraph.from_collections(result, graph, dependencies=arrays), length)
-
-
-def _rehearse(read: _ChunkReader, arrays: list[DaskArray]) -> Any:
-    """Checks the arguments on a chunk of one pixel, and gives its result."""
-    check_device(read.device)
-    return replace(read, device="cpu")([0] * arrays[0].ndim, *map(stand_in, arrays)).finish()
+    edges = map(np.union1d, grid_of(labels.chunks), grid_of(values.chunks[leading:]))
+    chunks = tuple(tuple(np.diff(each).tolist()) or (0,) for each in edges)
+    return {
+        "labels": labels.rechunk(chunks, method="tasks"),
+        "values": values.rechunk(values.chunks[:leading] + chunks, method="tasks"),
+    }
 
 
 def label_sums(
@@ -156,12 +139,11 @@ def label_sums(
     >>> ids.tolist(), sums.tolist()
     ([5, 9], [[2, 8], [1, 4]])
     """
-    arrays = _aligned(_chunked_labels(labels), chunked(values, "values"))
-    read = _ChunkReader(
-        subtotal, arrays[0].shape, sums_options(arrays[0].dtype.name, border, ids, nan), device
-    )
-    _rehearse(read, arrays)
-    return _reduction("label_sums", arrays, read, _join_sums, length=2)
+    inputs = _label_inputs(labels, chunked(values, "values"))
+    options = snapshot(border=border, ids=ids, nan=nan)
+    reduction = Reduction("label_sums", label_sums_partial, inputs["labels"].shape, options, device)
+    reduction.rehearse(inputs)
+    return joined(reduction.blocks(inputs), _join_sums, length=2)
 
 
 def label_stats(
@@ -183,10 +165,9 @@ def label_stats(
     >>> table["mean"], table["variance"], table["bbox"]
     (array([4.5]), array([5.25]), array([[0, 8]]))
     """
-    pixels = _chunked_labels(labels)
-    arrays = [pixels] if values is None else _aligned(pixels, chunked(values, "values"))
-    options = stats_options(pixels.dtype.name, pixels.shape, stats, ids, background, spacing, nan)
-    read = _ChunkReader(tally, pixels.shape, options, device)
-    if set(_rehearse(read, arrays)) <= set(_COLUMNS_WITHOUT_PLANES):
-        arrays = [pixels]  # no column needs the values
-    return _reduction("label_stats", arrays, read, _join_tables)
+    inputs = _label_inputs(labels, values)
+    options = snapshot(stats=stats, ids=ids, background=background, spacing=spacing, nan=nan)
+    reduction = Reduction("label_stats", label_stats_partial, inputs["labels"].shape, options, device)
+    if set(reduction.rehearse(inputs)) <= set(_COLUMNS_WITHOUT_PLANES):
+        inputs.pop("values", None)  # no column needs them
+    return joined(reduction.blocks(inputs), _join_tables)

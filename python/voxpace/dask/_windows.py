@@ -18,6 +18,26 @@ from voxpace._arrays import AnyArray
 from voxpace.dask._grids import Edges, Grid
 
 Bounds = tuple[int, int]
+# A halo, and whether it wraps round.
+Reach = tuple[int, bool]
+VALUES = "values"
+
+
+class State(NamedTuple):
+    """A block that holds more than values between the passes of a filter. See src/exec/block_filter.hpp."""
+
+    planes: dict[str, AnyArray]
+    notes: list[float]
+
+    @staticmethod
+    def of(block: Block) -> State:
+        return block if isinstance(block, State) else State({VALUES: block}, [])
+
+    def simplest(self) -> Block:
+        return self if len(self.planes) > 1 else self.planes[VALUES]
+
+
+Block = Any  # an array, or a State
 
 
 class _Segment(NamedTuple):
@@ -36,7 +56,7 @@ class _Span(NamedTuple):
 
     segments: tuple[_Segment, ...]
     length: int
-    core: slice
+    core: Bounds
     meets_border: bool
 
 
@@ -61,7 +81,7 @@ def _spans(source: Edges, target: Edges, halo: int, wraps: bool) -> list[_Span]:
             )
             offset += count
         meets_border = not goes_round and (first == 0 or last == length)
-        spans.append(_Span(tuple(segments), last - first, slice(start - first, stop - first), meets_border))
+        spans.append(_Span(tuple(segments), last - first, (start - first, stop - first), meets_border))
     return spans
 
 
@@ -75,7 +95,9 @@ def _piece_bounds(segments: Sequence[_Segment]) -> list[Bounds]:
     return bounds
 
 
-def _cut(bounds: Sequence[Bounds], block: Any) -> Any:
+def _cut(bounds: Sequence[Bounds], block: Block) -> Block:
+    if isinstance(block, State):
+        return State({name: _cut(bounds, plane) for name, plane in block.planes.items()}, block.notes)
     # A copy, or it would keep the whole block in memory.
     return block[tuple(slice(*each) for each in bounds)].copy()
 
@@ -86,30 +108,37 @@ class Window:
     def __init__(self, spans: Sequence[_Span]) -> None:
         self._spans = spans
 
-    def meets_border(self, axis: int) -> bool:
-        return self._spans[axis].meets_border
+    def inner_axes(self) -> list[int]:
+        """Those along which it meets no border of the array."""
+        return [axis for axis, span in enumerate(self._spans) if not span.meets_border]
 
-    def assemble(self, pieces: Sequence[AnyArray]) -> AnyArray:
+    def sources(self) -> itertools.product[tuple[_Segment, ...]]:
+        return itertools.product(*(span.segments for span in self._spans))
+
+    def assemble(self, *pieces: Block) -> Block:
         """Its samples, from the pieces that its task is given."""
         if len(pieces) == 1:
             return pieces[0]
-        whole = np.empty_like(pieces[0], shape=[span.length for span in self._spans], order="C")
-        for piece, segments in zip(pieces, self._sources(), strict=True):
+        shape = [span.length for span in self._spans]
+        whole = State({}, [])
+        for piece, segments in zip(map(State.of, pieces), self.sources(), strict=True):
             into, out_of = [], []
             for segment, (origin, _) in zip(segments, _piece_bounds(segments), strict=True):
                 start, stop = segment.wanted
                 into.append(slice(segment.offset, segment.offset + stop - start))
                 out_of.append(slice(start - origin, stop - origin))
-            whole[tuple(into)] = piece[tuple(out_of)]
-        return whole
+            for name, plane in piece.planes.items():
+                if name not in whole.planes:
+                    new = np.empty_like if name == VALUES else np.zeros_like
+                    whole.planes[name] = new(plane, shape=shape, order="C")
+                whole.planes[name][tuple(into)] = plane[tuple(out_of)]
+            whole.notes.extend(piece.notes)
+        return whole.simplest()
 
-    def without_halo(self, block: Any) -> Any:
-        if all(span.core == slice(0, span.length) for span in self._spans):
+    def without_halo(self, block: Block) -> Block:
+        if all(span.core == (0, span.length) for span in self._spans):
             return block
-        return block[tuple(span.core for span in self._spans)].copy()
-
-    def _sources(self) -> itertools.product[tuple[_Segment, ...]]:
-        return itertools.product(*(span.segments for span in self._spans))
+        return _cut([span.core for span in self._spans], block)
 
 
 class BlockGraph:
@@ -121,21 +150,16 @@ class BlockGraph:
         self.tasks: dict[Any, Any] = {}
 
     def map_windows(
-        self,
-        function: Callable[..., Any],
-        name: str,
-        grid: Grid,
-        halo: Sequence[int] | None = None,
-        wrapped_axes: Sequence[int] = (),
+        self, function: Callable[..., Any], name: str, grid: Grid, reach: dict[int, Reach] | None = None
     ) -> None:
-        """Makes each block of a new grid as ``function(window, *pieces)``."""
+        """Makes each block of a new grid as ``function(window, *pieces)``, with a halo on some axes."""
         spans = [
-            _spans(source, target, halo[axis] if halo else 0, axis in wrapped_axes)
+            _spans(source, target, *(reach or {}).get(axis, (0, False)))
             for axis, (source, target) in enumerate(zip(self.grid, grid, strict=True))
         ]
         for index in np.ndindex(*map(len, spans)):
             window = Window([along[i] for along, i in zip(spans, index, strict=True)])
-            pieces = [self._piece(segments) for segments in window._sources()]
+            pieces = [self._piece(segments) for segments in window.sources()]
             self.tasks[(name, *index)] = (functools.partial(function, window), *pieces)
         self.name, self.grid = name, grid
 

@@ -1,0 +1,253 @@
+// What non-finite and no-data samples do to a result cannot be taken one axis at a time. So a block that
+// meets any carries their marks, and each kind of sample in a plane of its own, until after the last pass.
+// Other blocks hold only their values, and pay nothing for this.
+
+#include "ops/filter/gaussian/block_passes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "core/shape.hpp"
+#include "ops/filter/gaussian/plan.hpp"
+#include "voxpace/minmax.hpp"
+
+namespace voxpace {
+namespace {
+
+using namespace gaussian_detail;
+using exec::BlockPass;
+using exec::BlockState;
+
+template <class Real>
+struct Marks {
+  static constexpr Real REAL_MAX = std::numeric_limits<Real>::max();
+  static constexpr Real NO_DATA_SCALE = sizeof(Real) == 4 ? 0x1p64 : 0x1p512;
+#define FUNCTION static
+#define GLOBAL
+#include "ops/filter/gaussian/marks.h"
+#undef GLOBAL
+#undef FUNCTION
+};
+
+// The planes beside the values. A mark of 0 means that the sample is still whole, among the values.
+// The notes are the ends of the finite samples' range.
+constexpr const char* marks_plane = "marks";
+constexpr const char* no_data_plane = "no_data";
+constexpr const char* weights_plane = "weights";
+
+bool contains(const Dims& axes, i64 axis) { return std::ranges::count(axes, axis) > 0; }
+
+/// The options that filter `axes` alone, with no border of the caller's along `inner`.
+GaussianOptions restricted(GaussianOptions options, int rank, const Dims& axes, const Dims& inner = {}) {
+  const Dims listed = checked_axes(options.axes, rank);
+  const auto one_each = [&](auto& values) {
+    if (values.size() == 1) values = std::vector(listed.size(), values[0]);
+  };
+  one_each(options.sigma);
+  one_each(options.order);
+  one_each(options.mode);
+  for (int i = 0; i < listed.size(); ++i) {
+    if (!contains(axes, listed[i])) options.sigma[i] = options.order[i] = 0;
+    if (contains(inner, listed[i])) options.mode[i] = BorderMode::reflect;
+  }
+  return options;
+}
+
+/// For a step too light to be worth a transfer.
+Context where_it_is(Job& job, const View& array) {
+  return array.memory() == Memory::host ? job.on_host() : job.part(0);
+}
+
+template <class Real>
+class BlockGaussian {
+  using M = Marks<Real>;
+
+ public:
+  BlockGaussian(DType input, const GaussianOptions& options, Plan whole)
+      : input_(input), options_(options), whole_(std::move(whole)) {}
+
+  BlockState run_pass(const Context& context, const BlockState& block, const BlockPass& pass) const {
+    const Array& values = block.planes.at(BlockState::values);
+    const int rank = values.rank();
+    GaussianOptions options = restricted(options_, rank, pass.axes, pass.inner);
+    const Plan plan = make_plan(input_, values.shape(), options);
+    const double gain = gain_of(make_plan(input_, values.shape(), restricted(options_, rank, pass.done)));
+    // A halo's own results are wrong, so they must not be checked against the result's type.
+    const bool is_last = pass.axes.size() + pass.done.size() == rank;
+    const bool is_only = is_last && pass.done.empty();
+    options.dtype = is_only ? whole_.result : whole_.real;
+
+    Job job(context, {values});
+    BlockState next;
+    if (is_only || (block.planes.size() == 1 && is_ordinary(plan.outside) &&
+                    (!pass.done.empty() || has_only_ordinary_samples(job, values)))) {
+      options.cval = plan.outside * gain;
+      next.planes[BlockState::values] = gaussian(job.part(1), values, options);
+    } else {
+      options.dtype = whole_.real;
+      next = split(job, block, plan);
+      for (const AxisFilter& each : plan.filters) dilate(job, next.planes[marks_plane], each, plan.outside);
+      const double share = 1 / static_cast<double>(next.planes.size() - 1);
+      for (const auto& [name, part] : parts) {
+        if (!next.planes.contains(name)) continue;
+        options.cval = M::part_of(static_cast<Real>(plan.outside), part) * gain;
+        gaussian(job.part(share), next.planes[name], next.planes[name], options);
+      }
+      for (auto& [name, plane] : next.planes) plane = job.copy_back(plane, values);
+    }
+    job.finish();
+    return next;
+  }
+
+  BlockState finish(const Context& context, const BlockState& block) const {
+    Array values = block.planes.at(BlockState::values);
+    if (block.planes.size() == 1 && values.dtype() == whole_.result) return block;
+    Job job(context, {values});
+    if (block.planes.size() > 1) values = job.copy_back(join(job, block), values);
+    if (values.dtype() != whole_.result) {
+      values = gaussian(where_it_is(job, values), values, {.sigma = {0}, .dtype = whole_.result});
+    }
+    job.finish();
+    return {{{BlockState::values, values}}};
+  }
+
+ private:
+  static constexpr std::array<std::pair<const char*, i32>, 3> parts{{{BlockState::values, M::PART_ORDINARY},
+                                                                     {no_data_plane, M::PART_NO_DATA},
+                                                                     {weights_plane, M::PART_WEIGHT}}};
+
+  static bool is_ordinary(double sample) { return M::marks_of(static_cast<Real>(sample)) == M::MARK_FINITE; }
+
+  /// What becomes of a constant 1.
+  static double gain_of(Plan plan) {
+    plan.outside = 1;
+    return plan.outside_after(plan.filters.size());
+  }
+
+  static bool has_only_ordinary_samples(Job& job, const View& values) {
+    if (!is_float(values.dtype())) return true;
+    const Extremes range = minmax(where_it_is(job, values), values);
+    const auto is_ordinary_end = [&](const View& end) {
+      const Array fetched = job.to_host(end);
+      return is_ordinary(end.dtype() == DType::float32 ? *fetched.data<const f32>()
+                                                       : *fetched.data<const f64>());
+    };
+    return is_ordinary_end(range.min) && is_ordinary_end(range.max);
+  }
+
+  /// A copy of a plane on the host, or zeros if the block has none.
+  static Array copy_of(Job& job, const BlockState& block, const char* name, DType dtype = dtype_of<Real>) {
+    const Array copy = Array::zeros(dtype, block.planes.at(BlockState::values).shape());
+    if (block.planes.contains(name)) gaussian(job.on_host(), block.planes.at(name), copy, {.sigma = {0}});
+    return copy;
+  }
+
+  /// The block on the host, with every sample marked and shared among the planes.
+  BlockState split(Job& job, const BlockState& block, const Plan& plan) const {
+    const bool omits = whole_.nan == NanPolicy::omit;
+    BlockState all{{{marks_plane, copy_of(job, block, marks_plane, DType::uint8)}}};
+    std::vector<std::pair<Real*, i32>> targets;
+    for (const auto& [name, part] : parts) {
+      if (part == M::PART_WEIGHT && !omits) continue;
+      all.planes[name] = copy_of(job, block, name);
+      targets.emplace_back(all.planes[name].template data<Real>(), part);
+    }
+    auto survey = M::survey_of(plan.has_constant_border() ? static_cast<Real>(plan.outside) : NAN);
+    for (const double end : block.notes)
+      survey = M::merge_surveys(survey, M::survey_of(static_cast<Real>(end)));
+    const Real* values = all.planes[BlockState::values].template data<Real>();
+    const std::span<u8> marks = all.planes[marks_plane].template elements<u8>();
+    for (std::size_t i = 0; i < marks.size(); ++i) {
+      if (marks[i] != 0) continue;
+      const Real sample = values[i];
+      marks[i] = static_cast<u8>(M::marks_of(sample));
+      survey = M::merge_surveys(survey, M::survey_of(sample));
+      for (const auto& [target, part] : targets) target[i] = M::part_of(sample, part);
+    }
+    if (survey.low <= survey.high) all.notes = {survey.low, survey.high};
+    if ((static_cast<u32>(survey.marks) & M::MARK_NO_DATA) == 0) all.planes.erase(no_data_plane);
+    return all;
+  }
+
+  /// Spreads each mark as far as its sample counts along one axis. Each step can triple the window.
+  static void dilate(Job& job, Array& marks, const AxisFilter& along, double outside) {
+    constexpr i64 marks_per_task = 64 * KiB;
+    const Filter& filter = along.filter;
+    const bool has_no_data =
+        std::ranges::any_of(marks.elements<u8>(), [](u8 each) { return (each & M::MARK_NO_DATA) != 0; });
+    const u32 beyond = filter.mode == BorderMode::constant ? M::marks_of(static_cast<Real>(outside)) : 0;
+    const i64 furthest = has_no_data || (beyond & M::MARK_NO_DATA) != 0 ? filter.support : filter.window;
+    Array wider(DType::uint8, marks.shape());
+    for (i64 radius = 0; radius < furthest; std::swap(marks, wider)) {
+      const bool is_within_window = radius < filter.window;
+      const typename M::Widening step{
+          filter.length,
+          marks.strides()[along.axis],
+          std::min(2 * radius + 1, (is_within_window ? filter.window : furthest) - radius),
+          filter.mode == BorderMode::wrap,
+          static_cast<u16>(is_within_window ? std::numeric_limits<u8>::max() : u8{M::MARK_NO_DATA}),
+          static_cast<u16>(beyond)};
+      const u8* from = marks.data<u8>();
+      u8* to = wider.data<u8>();
+      job.parallel_for(ceil_div(marks.size(), marks_per_task), 0, [&](i64 task, int) {
+        const i64 end = std::min((task + 1) * marks_per_task, marks.size());
+        for (i64 i = task * marks_per_task; i < end; ++i) to[i] = M::widened(from, i, &step);
+      });
+      radius += step.distance;
+    }
+  }
+
+  Array join(Job& job, const BlockState& block) const {
+    constexpr Real infinity = std::numeric_limits<Real>::infinity();
+    typename M::Joining how{-infinity, infinity, block.planes.contains(weights_plane), whole_.only_smooths()};
+    if (whole_.only_smooths() && !block.notes.empty()) {
+      how.low = static_cast<Real>(block.notes.front());
+      how.high = static_cast<Real>(block.notes.back());
+    }
+    const Array marks = job.to_host(block.planes.at(marks_plane));
+    const Array no_data = copy_of(job, block, no_data_plane);
+    const Array weights = copy_of(job, block, weights_plane);
+    Array results = copy_of(job, block, BlockState::values);
+    Real* values = results.data<Real>();
+    for (i64 i = 0; i < results.size(); ++i) {
+      values[i] = M::joined(values[i], no_data.data<Real>()[i], weights.data<Real>()[i],
+                            marks.data<const u8>()[i], &how);
+    }
+    return results;
+  }
+
+  DType input_;
+  GaussianOptions options_;
+  Plan whole_;
+};
+
+}  // namespace
+
+exec::SeparableFilter gaussian_in_blocks(DType dtype, const Dims& shape, const GaussianOptions& options) {
+  const Plan plan = make_plan(dtype, shape, options);
+  exec::SeparableFilter declared{};
+  declared.result = plan.result;
+  declared.working = plan.real;
+  declared.reach.resize(shape.size());
+  for (const AxisFilter& each : plan.filters) {
+    declared.reach[each.axis] = {each.filter.halo(), each.filter.mode == BorderMode::wrap};
+  }
+  const auto bind = [&]<class Real>(const BlockGaussian<Real>& blocks) {
+    declared.run_pass = std::bind_front(&BlockGaussian<Real>::run_pass, blocks);
+    declared.finish = std::bind_front(&BlockGaussian<Real>::finish, blocks);
+  };
+  if (plan.real == DType::float32) {
+    bind(BlockGaussian<f32>(dtype, options, plan));
+  } else {
+    bind(BlockGaussian<f64>(dtype, options, plan));
+  }
+  return declared;
+}
+
+}  // namespace voxpace
