@@ -2,6 +2,7 @@
 
 #include "voxpace/array.hpp"
 #include "voxpace/changes.hpp"
+#include "voxpace/compare.hpp"
 #include "voxpace/context.hpp"
 #include "voxpace/device.hpp"
 #include "voxpace/dims.hpp"

@@ -37,8 +37,8 @@ Array from_buffer(nb::handle exporter, DType dtype) {
 /// The array that `owner` describes in its __cuda_array_interface__, once all work on it has ended.
 Array from_cuda(nb::handle owner, std::uintptr_t address, DType dtype, const Dims& shape,
                 const std::optional<std::vector<i64>>& strides, bool is_read_only) {
-  View view(Memory::cuda, reinterpret_cast<void*>(address), dtype,
-            shape);  // NOLINT(performance-no-int-to-ptr)
+  void* data = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+  View view(Memory::cuda, data, dtype, shape);
   if (strides) view = view.with_strides({strides->begin(), strides->end()});
   {
     const ReleasedGil released;

@@ -107,7 +107,11 @@ def test_any_byte_but_zero_is_true(device):
     mask = np.repeat(np.array([0, 255, 1, 0], np.uint8), 16).view(bool)  # Pillow gives 255
     assert_array_equal(vp.label_sums(mask, mask, device=device), [[0, 1], [0, 32]])
     table = vp.label_stats(mask, mask, stats="max", background=False, device=device)
-    assert {name: column.tolist() for name, column in table.items()} == {"label": [1], "count": [32], "max": [1]}
+    assert {name: column.tolist() for name, column in table.items()} == {
+        "label": [1],
+        "count": [32],
+        "max": [1],
+    }
     part = vp.label_sums_partial(mask, mask, origin=[0], whole_shape=[64], ids=[True], device=device)
     assert_array_equal(part.finish(), [[1], [32]])
 

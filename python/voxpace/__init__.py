@@ -6,6 +6,7 @@ such as ``"cuda"``, or a `Context`. By default the work runs where the data is: 
 
 from voxpace import _core, _nvrtc
 from voxpace._arrays import *
+from voxpace._compare import *
 from voxpace._context import *
 from voxpace._device_array import *
 from voxpace._diff import *

@@ -29,10 +29,9 @@ class Array:
     >>> d = vp.to_device([[1, 8, 3], [9, 2, 7]], "cpu")
     >>> d.shape, d.dtype, d.device
     ((2, 3), dtype('int64'), 'cpu')
-    >>> d[0, 1:] = 0
-    >>> np.asarray(d[:, ::-1])
-    array([[0, 0, 1],
-           [7, 2, 9]])
+    >>> np.asarray(d[:, ::-1] > 5)
+    array([[False,  True, False],
+           [ True, False,  True]])
     """
 
     # Without this, `np.float32(5) < d` would be NumPy's comparison, of a copy on the host.
@@ -100,6 +99,24 @@ class Array:
             converted[...] = value
             source = _core.from_buffer(np.broadcast_to(converted, target.shape), self.native.dtype)
         context_for("auto").native.copy(source, target.native)
+
+    def __lt__(self, number: Any) -> Any:
+        return voxpace.compare(self, "<", number)
+
+    def __le__(self, number: Any) -> Any:
+        return voxpace.compare(self, "<=", number)
+
+    def __eq__(self, number: Any) -> Any:
+        return NotImplemented if isinstance(number, str | None) else voxpace.compare(self, "==", number)
+
+    def __ne__(self, number: Any) -> Any:
+        return NotImplemented if isinstance(number, str | None) else voxpace.compare(self, "!=", number)
+
+    def __ge__(self, number: Any) -> Any:
+        return voxpace.compare(self, ">=", number)
+
+    def __gt__(self, number: Any) -> Any:
+        return voxpace.compare(self, ">", number)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if self.native.is_on_host:

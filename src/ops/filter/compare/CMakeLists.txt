@@ -1,0 +1,1 @@
+voxpace_embed_kernels(compare outcomes.h compare.cl)
