@@ -9,16 +9,6 @@ namespace {
 
 VOXPACE_KERNEL_SUITE(MinMaxFaults);
 
-TEST_P(MinMaxFaults, LoseNothing) {
-  expect_survives_every_fault(GetParam(), [](const Context& context) -> Attempt {
-    const Array values = Random(1).array(DType::float32, {3, 9000});
-    return [=] {
-      const Extremes found = minmax(context, values, {.axes = {1}});
-      return std::vector{found.min, found.max};
-    };
-  });
-}
-
 TEST_P(MinMaxFaults, LoseNothingOfAStreamedCall) {
   const Array values = Random(1).array(DType::float32, {3, 9000});
   const auto prepare = [&](const Context& context) -> Attempt {

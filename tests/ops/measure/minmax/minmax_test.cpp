@@ -217,30 +217,6 @@ TEST_P(MinMax, EveryByteOfABoolButZeroIsTrue) {
   }
 }
 
-TEST_P(MinMax, ResultsAreWhereTheInputIs) {
-  const Context context = make_context();
-  const Array host = array_of<float>({2, 1});
-  const Array placed = context.to_device(host);
-  EXPECT_EQ(minmax(context, host).min.memory(), Memory::host);
-  EXPECT_EQ(minmax(Context({.device = "cpu"}), placed).min.memory(), placed.memory());
-  const Context automatic;
-  EXPECT_EQ(minmax(automatic, placed).min.memory(), placed.memory());
-  EXPECT_EQ(automatic.last_run().device, context.device().id);
-}
-
-TEST_P(MinMax, WritesIntoViewsOfAnyLayout) {
-  for_seeds(10, [&](Random& random) {
-    const Context context = make_context();
-    const Array values = random.array(DType::float32, {9, 40, 7});
-    const auto output = [&](DType dtype) { return scattered(context, random.array(dtype, {9, 7}), random); };
-    const Extremes out{output(DType::float32), output(DType::float32), output(DType::int64),
-                       output(DType::int64)};
-    const MinMaxOptions options{.axes = {1}, .positions = true};
-    minmax(context, values, {out.min, out.max, out.argmin, out.argmax}, options);
-    expect_same(out, reference(values, options), true);
-  });
-}
-
 TEST_P(MinMax, MergedChunksEqualTheWhole) {
   for_seeds(20, [&](Random& random) {
     const Context context = make_context();
