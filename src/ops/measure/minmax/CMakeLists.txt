@@ -1,4 +1,4 @@
-set(reducing ${prelude}/nan_extremes.cl geometry.h extremes.cl)
-voxpace_embed_kernels(minmax_rows ${reducing} rows.cl)
-voxpace_embed_kernels(minmax_columns ${reducing} columns.cl)
-voxpace_embed_kernels(minmax_merge ${reducing} merge.cl)
+set(reducing ${prelude}/nan_extremes.cl gpu/geometry.h gpu/extremes.cl)
+voxpace_embed_kernels(minmax_rows ${reducing} gpu/rows.cl)
+voxpace_embed_kernels(minmax_columns ${reducing} gpu/columns.cl)
+voxpace_embed_kernels(minmax_merge ${reducing} gpu/merge.cl)

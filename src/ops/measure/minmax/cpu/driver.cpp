@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "ops/measure/minmax/cpu_lines.hpp"
+#include "ops/measure/minmax/cpu/lines.hpp"
 #include "ops/measure/minmax/sweep.hpp"
 
 namespace voxpace::minmax_detail {

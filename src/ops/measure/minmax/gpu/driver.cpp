@@ -10,7 +10,7 @@
 namespace voxpace::minmax_detail {
 namespace {
 
-#include "ops/measure/minmax/geometry.h"
+#include "ops/measure/minmax/gpu/geometry.h"
 
 constexpr i64 group_size = MINMAX_GROUP_SIZE;
 constexpr i64 warp_size = 32;

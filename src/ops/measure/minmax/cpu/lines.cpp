@@ -1,11 +1,11 @@
-#include "ops/measure/minmax/cpu_lines.hpp"
+#include "ops/measure/minmax/cpu/lines.hpp"
 
 #include <algorithm>
 #include <array>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ops/measure/minmax/cpu_lines.cpp"
+#define HWY_TARGET_INCLUDE "ops/measure/minmax/cpu/lines.cpp"
 #include <hwy/foreach_target.h>  // before highway.h
 #include <hwy/highway.h>
 
