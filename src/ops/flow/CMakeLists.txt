@@ -1,1 +1,1 @@
-voxpace_embed_kernels(flow_costs ${prelude}/packed_bytes.cl geometry.h quads.cl totals.cl costs.cl)
+voxpace_embed_kernels(flow_costs ${prelude}/packed_bytes.cl gpu/geometry.h gpu/quads.cl gpu/totals.cl gpu/costs.cl)

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
-#include "ops/flow/level.hpp"
+#include "ops/flow/solver/level.hpp"
 #include "ops/flow/streaming.hpp"
 #include "voxpace/flow.hpp"
 

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "ops/flow/costs.hpp"
-#include "ops/flow/distances.hpp"
+#include "ops/flow/cpu/distances.hpp"
 
 namespace voxpace::flow_detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "ops/flow/belief.hpp"
+#include "ops/flow/solver/belief_propagation.hpp"
 
 #include "ops/flow/segments.hpp"
 

@@ -3,9 +3,9 @@
 // Compares runs of one picture with the other at a sub-pixel displacement, by bilinear interpolation.
 // Pixels that it takes out of the frame, or that lie next to an edge, are left out.
 
-#include "ops/flow/motion.hpp"
-#include "ops/flow/picture.hpp"
 #include "ops/flow/segments.hpp"
+#include "ops/flow/solver/image.hpp"
+#include "ops/flow/solver/motion.hpp"
 
 namespace voxpace::flow_detail {
 

@@ -1,6 +1,6 @@
 #include <limits>
 
-#include "ops/flow/level.hpp"
+#include "ops/flow/solver/level.hpp"
 
 namespace voxpace::flow_detail {
 namespace {

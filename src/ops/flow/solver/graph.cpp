@@ -1,4 +1,4 @@
-#include "ops/flow/graph.hpp"
+#include "ops/flow/solver/graph.hpp"
 
 #include <algorithm>
 #include <array>

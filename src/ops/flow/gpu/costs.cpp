@@ -1,10 +1,10 @@
-#include "kernels/flow_costs.hpp"
 #include "ops/flow/costs.hpp"
+#include "kernels/flow_costs.hpp"
 
 namespace voxpace::flow_detail {
 namespace {
 
-#include "ops/flow/geometry.h"
+#include "ops/flow/gpu/geometry.h"
 
 // A tile with a segment for every pixel ends in atomics that miss the cache.
 constexpr double dearest_labels = 52;

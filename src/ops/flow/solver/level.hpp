@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "ops/flow/belief.hpp"
-#include "ops/flow/matching.hpp"
+#include "ops/flow/solver/belief_propagation.hpp"
+#include "ops/flow/solver/matching.hpp"
 
 namespace voxpace::flow_detail {
 

@@ -1,11 +1,11 @@
-#include "ops/flow/distances.hpp"
+#include "ops/flow/cpu/distances.hpp"
 
 #include <algorithm>
 #include <array>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ops/flow/distances.cpp"
+#define HWY_TARGET_INCLUDE "ops/flow/cpu/distances.cpp"
 #include <hwy/foreach_target.h>  // before highway.h
 #include <hwy/highway.h>
 

@@ -1,11 +1,11 @@
-#include "ops/flow/picture.hpp"
+#include "ops/flow/solver/image.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
 
-#include "ops/flow/distances.hpp"
+#include "ops/flow/cpu/distances.hpp"
 
 namespace voxpace::flow_detail {
 namespace {

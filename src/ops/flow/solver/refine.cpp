@@ -1,6 +1,6 @@
 // Iteratively reweighted least squares on the field's energy, with vectors now free to take any value.
 
-#include "ops/flow/level.hpp"
+#include "ops/flow/solver/level.hpp"
 
 namespace voxpace::flow_detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <array>
 #include <vector>
 
-#include "ops/flow/graph.hpp"
-#include "ops/flow/motion.hpp"
+#include "ops/flow/solver/graph.hpp"
+#include "ops/flow/solver/motion.hpp"
 
 namespace voxpace::flow_detail {
 

@@ -1,7 +1,7 @@
-#include "ops/flow/matching.hpp"
+#include "ops/flow/solver/matching.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ops/flow/matching.cpp"
+#define HWY_TARGET_INCLUDE "ops/flow/solver/matching.cpp"
 #include <hwy/foreach_target.h>  // before highway.h
 #include <hwy/highway.h>
 

@@ -1,4 +1,4 @@
-#include "ops/flow/level.hpp"
+#include "ops/flow/solver/level.hpp"
 #include "voxpace/flow.hpp"
 
 namespace voxpace::flow_detail {
