@@ -28,8 +28,8 @@ FramePair checked(const View& a, const View& b, const SegmentFlowOptions& option
 }
 
 /// How far to look in frames that have been halved `depth` times.
-struct Reach {
-  Reach(const SegmentFlowOptions& options, i64 depth, i64 longer_side) {
+struct SearchRange {
+  SearchRange(const SegmentFlowOptions& options, i64 depth, i64 longer_side) {
     radius = search_radius_by_depth[std::min<i64>(depth, search_radius_by_depth.size() - 1)];
     is_enough = longer_side <= 2 * search_radius_by_depth.back();
     if (is_enough) radius = std::max(radius, longer_side / 2);
@@ -49,19 +49,19 @@ struct Reach {
   bool is_enough;
 };
 
-i64 longer_side(const Picture& picture) { return std::max(picture.height(), picture.width()); }
+i64 longer_side(const PaddedImage& image) { return std::max(image.height(), image.width()); }
 
-/// The flow on a grid at half the size of `pictures`, which have been halved `depth` times already.
-std::optional<Solution> solve_smaller(Job& job, const PicturePair& pictures,
-                                      const SegmentFlowOptions& options, i64 depth) {
-  if (Reach(options, depth, longer_side(pictures[0])).is_enough) return std::nullopt;
-  const PicturePair halves{halved(job, pictures[0]), halved(job, pictures[1])};
+/// The flow on a grid at half the size of `images`, which have been halved `depth` times already.
+std::optional<Solution> solve_smaller(Job& job, const ImagePair& images, const SegmentFlowOptions& options,
+                                      i64 depth) {
+  if (SearchRange(options, depth, longer_side(images[0])).is_enough) return std::nullopt;
+  const ImagePair halves{halved(job, images[0]), halved(job, images[1])};
   const std::optional<Solution> coarser = solve_smaller(job, halves, options, depth + 1);
-  const Reach reach(options, depth + 1, longer_side(halves[0]));
+  const SearchRange range(options, depth + 1, longer_side(halves[0]));
   const Level level(job, halves, grid_of_cells(job, halves[0].height(), halves[0].width(), coarse_cell),
-                    options.border >> (depth + 1), reach.limit);
+                    options.border >> (depth + 1), range.limit);
   const double share = share_at(depth + 1);
-  return solve(job, level, search(job, level, reach.radius, share), coarser, share);
+  return solve(job, level, search(job, level, range.radius, share), coarser, share);
 }
 
 /// Gives no vector to a segment that has a NaN among its pixels or among those that it matches.
@@ -76,17 +76,17 @@ void propagate_nan(Job& job, const FramePair& frames, const Segments& segments, 
     };
     return frame.dtype() == DType::float32 ? among(frame.data<const f32>()) : among(frame.data<const f64>());
   };
-  const auto spoilt_runs = segments.sum<i64>(job, [&](const Patch& patch) {
-    const i64 dx = std::lround(motions[patch.segment].u);
-    const i64 dy = std::lround(motions[patch.segment].v);
-    return std::count_if(patch.runs.begin(), patch.runs.end(), [&](Run run) {
+  const auto runs_with_nan = segments.sum<i64>(job, [&](const RunGroup& group) {
+    const i64 dx = std::lround(motions[group.segment].u);
+    const i64 dy = std::lround(motions[group.segment].v);
+    return std::count_if(group.runs.begin(), group.runs.end(), [&](Run run) {
       return has_nan(frames.a, run.y, run.x, run.length) ||
              has_nan(frames.b, run.y + dy, run.x + dx, run.length);
     });
   });
   constexpr f32 nan = std::numeric_limits<f32>::quiet_NaN();
   for (i64 segment = 0; segment < segments.count(); ++segment) {
-    if (spoilt_runs[segment] == 0) continue;
+    if (runs_with_nan[segment] == 0) continue;
     motions[segment] = {nan, nan};
     reliable.data<bool>()[segment] = false;
   }
@@ -103,16 +103,16 @@ Labels prepared(Job& job, const LabelsRef& labels) {
   return {is_on_host ? job.on_host() : job.part(0), labels.pixels()};
 }
 
-SegmentFlow find_flow(Job& job, const FramePair& given, const Array& ids, const Rows& rows,
+SegmentFlow find_flow(Job& job, const FramePair& given, const Array& ids, const Segmentation& rows,
                       const SegmentFlowOptions& options) {
   const Array a = on_host(job, given.a);
   const Array b = on_host(job, given.b);
-  const PicturePair pictures = normalised(job, {a, b});
-  const std::optional<Solution> coarser = solve_smaller(job, pictures, options, 0);
-  const Reach reach(options, 0, longer_side(pictures[0]));
-  const Level level(job, pictures, rows, options.border, reach.limit);
-  Solution solution = solve(job, level, search(job, level, reach.radius, share_at(0)), coarser, share_at(0));
-  const Array reliable = judge(job, level, pictures[0], solution);
+  const ImagePair images = normalised(job, {a, b});
+  const std::optional<Solution> coarser = solve_smaller(job, images, options, 0);
+  const SearchRange range(options, 0, longer_side(images[0]));
+  const Level level(job, images, rows, options.border, range.limit);
+  Solution solution = solve(job, level, search(job, level, range.radius, share_at(0)), coarser, share_at(0));
+  const Array reliable = find_confident(job, level, images[0], solution);
   if (is_float(a.dtype())) propagate_nan(job, {a, b}, level.segments, solution.motions, reliable);
 
   const Array vectors(DType::float32, {rows.segments, 2});
@@ -128,8 +128,8 @@ SegmentFlow find_flow(Job& job, const FramePair& given, const Array& ids, const 
 }
 
 void check_search_fits(const FramePair& frames, i64 segments, const SegmentFlowOptions& options) {
-  const Reach reach(options, 0, std::max(frames.height(), frames.width()));
-  check_costs_fit_host(segments, reach.radius);
+  const SearchRange range(options, 0, std::max(frames.height(), frames.width()));
+  check_costs_fit_host(segments, range.radius);
 }
 
 }  // namespace

@@ -56,10 +56,10 @@ Segments::Segments(Job& job, const View& rows, i64 count, i64 channels, i64 bord
   runs_.resize(first_run_.back());
   in_order([&](const LabelledRun& each) { runs_[first_run_[i64{each.segment} + 1]++] = each.run; });
   first_run_.pop_back();
-  cut_into_patches(channels);
+  cut_into_groups(channels);
 }
 
-void Segments::cut_into_patches(i64 channels) {
+void Segments::cut_into_groups(i64 channels) {
   i64 batch_samples = samples_per_batch;
   for (i64 segment = 0; segment < count(); ++segment) {
     std::span<const Run> rest = runs(segment);
@@ -69,15 +69,15 @@ void Segments::cut_into_patches(i64 channels) {
       while (taken < rest.size() && samples < samples_per_batch)
         samples += std::max(rest[taken++].length * channels, run_overhead);
       if (batch_samples >= samples_per_batch) {
-        first_patch_of_batch_.push_back(std::ssize(patches_));
+        first_group_of_batch_.push_back(std::ssize(groups_));
         batch_samples = 0;
       }
       batch_samples += samples;
-      patches_.push_back({segment, rest.first(taken)});
+      groups_.push_back({segment, rest.first(taken)});
       rest = rest.subspan(taken);
     } while (!rest.empty());
   }
-  first_patch_of_batch_.push_back(std::ssize(patches_));
+  first_group_of_batch_.push_back(std::ssize(groups_));
 }
 
 }  // namespace voxpace::flow_detail

@@ -18,7 +18,7 @@ struct Run {
 };
 
 /// Some runs of one segment: all of them, unless they are too many for one task.
-struct Patch {
+struct RunGroup {
   i64 segment;
   std::span<const Run> runs;
 };
@@ -49,32 +49,32 @@ class Segments {
   }
 
   /// In order of segment. Every segment has at least one.
-  const std::vector<Patch>& patches() const { return patches_; }
-  /// Batches are ranges of patches with about the same number of samples.
-  i64 batches() const { return std::ssize(first_patch_of_batch_) - 1; }
-  i64 first_patch_of_batch(i64 batch) const { return first_patch_of_batch_[batch]; }
+  const std::vector<RunGroup>& groups() const { return groups_; }
+  /// Batches are ranges of groups with about the same number of samples.
+  i64 batches() const { return std::ssize(first_group_of_batch_) - 1; }
+  i64 first_group_of_batch(i64 batch) const { return first_group_of_batch_[batch]; }
 
-  /// The sum of `measure(patch)` over each segment's patches, in an order that no thread count changes.
+  /// The sum of `measure(group)` over each segment's groups, in an order that no thread count changes.
   template <class Value, class Measure>
   std::vector<Value> sum(Job& job, const Measure& measure, double share = 0) const {
-    std::vector<Value> values(patches_.size());
+    std::vector<Value> values(groups_.size());
     job.parallel_for(batches(), share, [&](i64 batch, int) {
-      for (i64 i = first_patch_of_batch(batch); i < first_patch_of_batch(batch + 1); ++i)
-        values[i] = measure(patches_[i]);
+      for (i64 i = first_group_of_batch(batch); i < first_group_of_batch(batch + 1); ++i)
+        values[i] = measure(groups_[i]);
     });
     if (std::ssize(values) == count()) return values;
     std::vector<Value> sums(count());
-    for (std::size_t i = 0; i < values.size(); ++i) sums[patches_[i].segment] += values[i];
+    for (std::size_t i = 0; i < values.size(); ++i) sums[groups_[i].segment] += values[i];
     return sums;
   }
 
  private:
-  void cut_into_patches(i64 channels);
+  void cut_into_groups(i64 channels);
 
   std::vector<Run> runs_;
   std::vector<i64> first_run_;
-  std::vector<Patch> patches_;
-  std::vector<i64> first_patch_of_batch_;
+  std::vector<RunGroup> groups_;
+  std::vector<i64> first_group_of_batch_;
 };
 
 }  // namespace voxpace::flow_detail

@@ -10,7 +10,7 @@ namespace {
 
 constexpr i64 displacements_per_task = 256;
 
-/// The type that frames of T are compared in. A patch's sum of 32-bit integers is exact in float64.
+/// The type that frames of T are compared in. A group's sum of 32-bit integers is exact in float64.
 template <class T>
 using WorkingType =
     std::conditional_t<std::is_floating_point_v<T> || sizeof(T) == 4, f64,
@@ -58,13 +58,13 @@ bool fill_costs(Job& job, const PaddedFrames& frames, const Segments& segments, 
                 double share) {
   const i64 window = costs.shape()[1];
   const i64 area = window * window;
-  const std::vector<Patch>& patches = segments.patches();
-  // A segment's first patch writes its costs, and any others write here.
-  const Array spare(costs.dtype(), {std::ssize(patches) - segments.count(), area});
-  const auto is_first = [&](i64 i) { return i == 0 || patches[i - 1].segment != patches[i].segment; };
-  const auto total_of = [&](i64 i) { return costs.data<Cost>() + patches[i].segment * area; };
+  const std::vector<RunGroup>& groups = segments.groups();
+  // A segment's first group writes its costs, and any others write here.
+  const Array spare(costs.dtype(), {std::ssize(groups) - segments.count(), area});
+  const auto is_first = [&](i64 i) { return i == 0 || groups[i - 1].segment != groups[i].segment; };
+  const auto total_of = [&](i64 i) { return costs.data<Cost>() + groups[i].segment * area; };
   const auto window_of = [&](i64 i) {
-    return is_first(i) ? total_of(i) : spare.data<Cost>() + (i - patches[i].segment - 1) * area;
+    return is_first(i) ? total_of(i) : spare.data<Cost>() + (i - groups[i].segment - 1) * area;
   };
   std::atomic<bool> fits = true;
   const auto check = [&](const Cost* begin, const Cost* end) {
@@ -77,16 +77,16 @@ bool fill_costs(Job& job, const PaddedFrames& frames, const Segments& segments, 
     const i64 batch = task / strips;
     const i64 top = task % strips * task_rows;
     const i64 bottom = std::min(window, top + task_rows);
-    for (i64 i = segments.first_patch_of_batch(batch); i < segments.first_patch_of_batch(batch + 1); ++i) {
+    for (i64 i = segments.first_group_of_batch(batch); i < segments.first_group_of_batch(batch + 1); ++i) {
       Cost* out = window_of(i);
-      sum_distances(frames, patches[i].runs, {out, costs.dtype(), window, top, bottom});
+      sum_distances(frames, groups[i].runs, {out, costs.dtype(), window, top, bottom});
       check(out + top * window, out + bottom * window);
     }
   });
 
   if (spare.size() == 0) return fits;
   for_ranges(job, area, spare.shape()[0], [&](i64 begin, i64 end) {
-    for (i64 i = 0; i < std::ssize(patches); ++i) {
+    for (i64 i = 0; i < std::ssize(groups); ++i) {
       if (is_first(i)) continue;
       Cost* total = total_of(i);
       const Cost* part = window_of(i);

@@ -1,13 +1,13 @@
 // Adds one tile's share to the costs of the segments in it.
 //
-// The tile is cut into pieces: the pixels of one quad that belong to one segment. Sorted by segment, they are
-// walked by teams in which each work-item owns one dx and four dy. So a team never diverges, and it adds to
-// memory only where the segment changes.
+// The tile is cut into fragments: the pixels of one quad that belong to one segment. Sorted by segment, they
+// are walked by teams in which each work-item owns one dx and four dy. So a team never diverges, and it adds
+// to memory only where the segment changes.
 
 // The part of `b` that a tile can reach, in quads.
 #define REACH_WIDTH (TILE_WIDTH + BLOCK_MOST_WIDTH)
 #define REACH_QUADS (REACH_WIDTH * (TILE_QUADS_DOWN + BLOCK_MOST_QUADS_DOWN))
-// A piece's key is the low bits of its segment, then the number of its first pixel in the tile.
+// A fragment's key is the low bits of its segment, then the number of its first pixel in the tile.
 #define PIXEL_BITS 9
 
 typedef struct __attribute__((aligned(PACK_BYTES))) {
@@ -15,7 +15,7 @@ typedef struct __attribute__((aligned(PACK_BYTES))) {
   i32 a_quad;
   i32 b_quad;
   u32 mask;
-} Piece;
+} Fragment;
 
 typedef struct {
   i32 top;
@@ -50,7 +50,7 @@ FUNCTION Quad load_quad(const GLOBAL T* frame, struct FrameStrides stride, const
 }
 
 // Bit i is set if pixel i of the quad is the first of its segment there.
-FUNCTION u32 piece_starts(const i32* segments) {
+FUNCTION u32 fragment_starts(const i32* segments) {
   u32 starts = 0;
   UNROLL for (i32 i = 0; i < QUAD; ++i) {
     bool is_first = segments[i] != NO_SEGMENT;
@@ -60,13 +60,13 @@ FUNCTION u32 piece_starts(const i32* segments) {
   return starts;
 }
 
-FUNCTION Piece piece_starting_at(i32 pixel, const LOCAL i32* segments) {
+FUNCTION Fragment fragment_starting_at(i32 pixel, const LOCAL i32* segments) {
   const i32 quad = pixel / QUAD;
-  Piece piece = {segments[pixel], quad, quad / TILE_WIDTH * REACH_WIDTH + quad % TILE_WIDTH, 0};
+  Fragment fragment = {segments[pixel], quad, quad / TILE_WIDTH * REACH_WIDTH + quad % TILE_WIDTH, 0};
   UNROLL for (i32 i = 0; i < QUAD; ++i) {
-    if (segments[quad * QUAD + i] == piece.segment) piece.mask |= 0xffu << 8 * i;
+    if (segments[quad * QUAD + i] == fragment.segment) fragment.mask |= 0xffu << 8 * i;
   }
-  return piece;
+  return fragment;
 }
 
 KERNEL void flow_costs(Shuffle tiles, IN(a), IN(b), IN(rows), TOTALS, CostGeometry shape, i32 finds_peaks) {
@@ -75,7 +75,7 @@ KERNEL void flow_costs(Shuffle tiles, IN(a), IN(b), IN(rows), TOTALS, CostGeomet
   SHARED Quad b_quads[REACH_QUADS];
   SHARED i32 segments[TILE_PIXELS];
   SHARED u32 keys[TILE_PIXELS];
-  SHARED Piece pieces[TILE_PIXELS];
+  SHARED Fragment fragments[TILE_PIXELS];
   OPEN(const T, a);
   OPEN(const T, b);
   OPEN(const i32, rows);
@@ -98,8 +98,8 @@ KERNEL void flow_costs(Shuffle tiles, IN(a), IN(b), IN(rows), TOTALS, CostGeomet
                   tile.left + tile.block_left - shape.radius + quad % REACH_WIDTH, tile.channel);
   }
 
-  // List the pieces.
-  const u32 starts = piece_starts(mine);
+  // List the fragments.
+  const u32 starts = fragment_starts(mine);
   u32 count;
   u32 next_key = group_scan_u32(popcount32(starts), &count, scratch);
   UNROLL for (i32 i = 0; i < QUAD; ++i) {
@@ -114,11 +114,11 @@ KERNEL void flow_costs(Shuffle tiles, IN(a), IN(b), IN(rows), TOTALS, CostGeomet
     const u32 key = keys[i];
     i32 rank = 0;
     for (u32 other = 0; other < count; ++other) rank += keys[other] < key;
-    pieces[rank] = piece_starting_at(key % TILE_PIXELS, segments);
+    fragments[rank] = fragment_starting_at(key % TILE_PIXELS, segments);
   }
   sync_group();
 
-  // Each team walks its share of the pieces.
+  // Each team walks its share of the fragments.
   const i32 team_size = shape.block_width * shape.block_quads_down;
   const i32 team = local_id() / team_size;
   const i32 teams = GROUP_SIZE / team_size;
@@ -130,13 +130,13 @@ KERNEL void flow_costs(Shuffle tiles, IN(a), IN(b), IN(rows), TOTALS, CostGeomet
   const LOCAL Quad* shifted = b_quads + down * REACH_WIDTH + across;
   const i32 end = team < teams && window_x < window ? (team + 1) * count / teams : 0;
   for (i32 i = team * count / teams; i < end;) {
-    const i32 segment = pieces[i].segment;
+    const i32 segment = fragments[i].segment;
     Sum sums[QUAD] = {0, 0, 0, 0};
     for (; i < end; ++i) {
-      const Piece piece = pieces[i];
-      if (piece.segment != segment) break;
-      add_shifted_distances(sums, a_quads[piece.a_quad], shifted[piece.b_quad],
-                            shifted[piece.b_quad + REACH_WIDTH], piece.mask);
+      const Fragment fragment = fragments[i];
+      if (fragment.segment != segment) break;
+      add_shifted_distances(sums, a_quads[fragment.a_quad], shifted[fragment.b_quad],
+                            shifted[fragment.b_quad + REACH_WIDTH], fragment.mask);
     }
     const i64 at = ((i64)segment * window + window_y) * window + window_x;
     UNROLL for (i32 shift = 0; shift < QUAD; ++shift) {

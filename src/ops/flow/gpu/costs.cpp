@@ -7,7 +7,7 @@ namespace {
 #include "ops/flow/gpu/geometry.h"
 
 // A tile with a segment for every pixel ends in atomics that miss the cache.
-constexpr double dearest_labels = 52;
+constexpr double labels_cost_spread = 52;
 
 gpu::Kernel kernel(const char* name, DType dtype) {
   const char* integer_sum = size_of(dtype) > 2 ? "u64" : "u32";
@@ -51,7 +51,7 @@ gpu::Pass plan_pass(const CostGeometry& shape, double share) {
   const i64 places = ceil_div(shape.height - 2 * shape.border, TILE_HEIGHT) * shape.tiles_across;
   return {.tiles = places * shape.blocks * shape.channels,
           .tile_cost = overhead + shape.block_width * shape.block_quads_down,
-          .dearest = dearest_labels,
+          .dearest = labels_cost_spread,
           .order = gpu::Order::shuffled,
           .share = share};
 }

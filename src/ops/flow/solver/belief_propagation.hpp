@@ -27,7 +27,7 @@ struct Candidates {
 
 /// The choice that comes close to the least sum of costs, where touching segments also pay `smoothness` for
 /// each unit of their border and each pixel by which their vectors differ. Ties go to the earlier candidate.
-std::vector<Motion> choose(Job& job, const Graph& graph, const std::vector<Candidates>& candidates,
-                           f32 smoothness);
+std::vector<Motion> propagate_beliefs(Job& job, const Graph& graph, const std::vector<Candidates>& candidates,
+                                      f32 smoothness);
 
 }  // namespace voxpace::flow_detail

@@ -5,29 +5,30 @@
 namespace voxpace::flow_detail {
 namespace {
 
-// A vector is borne out if the residual grows by these factors at each of the sidesteps, and on average.
-constexpr std::array<Motion, 8> sidesteps{
+// A vector is trusted if the residual grows by these factors at each of these offsets from it, and on
+// average.
+constexpr std::array<Motion, 8> probe_offsets{
     {{2, 0}, {-2, 0}, {0, 2}, {0, -2}, {2, 2}, {-2, -2}, {2, -2}, {-2, 2}}};
 constexpr f32 least_growth = 1.35F;
 constexpr f32 least_mean_growth = 2;
 constexpr f32 least_part_in_frame = 0.25F;
 
-struct Evidence {
+struct MatchQuality {
   /// Filtering lends a flat segment some of its neighbours' texture, so this is of the unfiltered frame.
   bool has_texture = false;
   Mismatch here;
-  std::array<Mismatch, sidesteps.size()> aside{};
+  std::array<Mismatch, probe_offsets.size()> at_probes{};
 
-  void operator+=(const Evidence& other) {
+  void operator+=(const MatchQuality& other) {
     has_texture |= other.has_texture;
     here += other.here;
-    for (std::size_t i = 0; i < aside.size(); ++i) aside[i] += other.aside[i];
+    for (std::size_t i = 0; i < at_probes.size(); ++i) at_probes[i] += other.at_probes[i];
   }
 
-  bool convinces(f32 samples) const {
+  bool is_confident(f32 samples) const {
     if (!has_texture || here.samples <= least_part_in_frame * samples) return false;
     Mismatch all;
-    for (const Mismatch& each : aside) {
+    for (const Mismatch& each : at_probes) {
       if (each.samples == 0 || each.mean() <= least_growth * here.mean()) return false;
       all += each;
     }
@@ -35,10 +36,10 @@ struct Evidence {
   }
 };
 
-bool any_pixel_differs(const Picture& picture, std::span<const Run> runs, const f32* colour) {
+bool any_pixel_differs(const PaddedImage& image, std::span<const Run> runs, const f32* colour) {
   for (const Run run : runs) {
     for (i64 x = run.x; x < run.x + run.length; ++x) {
-      if (!std::equal(colour, colour + picture.channels(), picture.at(run.y, x))) return true;
+      if (!std::equal(colour, colour + image.channels(), image.at(run.y, x))) return true;
     }
   }
   return false;
@@ -46,26 +47,26 @@ bool any_pixel_differs(const Picture& picture, std::span<const Run> runs, const 
 
 }  // namespace
 
-Array judge(Job& job, const Level& level, const Picture& picture, const Solution& solution) {
-  const auto evidence = level.segments.sum<Evidence>(job, [&](const Patch& patch) {
+Array find_confident(Job& job, const Level& level, const PaddedImage& image, const Solution& solution) {
+  const auto quality = level.segments.sum<MatchQuality>(job, [&](const RunGroup& group) {
     constexpr f32 no_knee = std::numeric_limits<f32>::infinity();
-    Evidence found;
-    if (patch.runs.empty()) return found;
-    const Motion motion = solution.motions[patch.segment];
-    const Run first = level.segments.runs(patch.segment).front();
-    found.has_texture = any_pixel_differs(picture, patch.runs, picture.at(first.y, first.x));
-    found.here = mismatch(level.textures, patch.runs, motion, no_knee);
-    for (std::size_t i = 0; i < sidesteps.size(); ++i)
-      found.aside[i] = mismatch(level.textures, patch.runs, motion + sidesteps[i], no_knee);
+    MatchQuality found;
+    if (group.runs.empty()) return found;
+    const Motion motion = solution.motions[group.segment];
+    const Run first = level.segments.runs(group.segment).front();
+    found.has_texture = any_pixel_differs(image, group.runs, image.at(first.y, first.x));
+    found.here = mismatch(level.textures, group.runs, motion, no_knee);
+    for (std::size_t i = 0; i < probe_offsets.size(); ++i)
+      found.at_probes[i] = mismatch(level.textures, group.runs, motion + probe_offsets[i], no_knee);
     return found;
   });
 
-  const auto is_on_rim = [&](Motion motion) { return motion.longer_component() > level.limit - 0.5F; };
+  const auto is_at_limit = [&](Motion motion) { return motion.longer_component() > level.limit - 0.5F; };
   Array reliable(DType::boolean, {level.segments.count()});
-  for_each_index(job, reliable.size(), sidesteps.size(), [&](i64 segment) {
-    reliable.data<bool>()[segment] = evidence[segment].convinces(level.samples[segment]) &&
-                                     !is_on_rim(solution.motions[segment]) &&
-                                     !is_on_rim(solution.minima[segment]);
+  for_each_index(job, reliable.size(), probe_offsets.size(), [&](i64 segment) {
+    reliable.data<bool>()[segment] = quality[segment].is_confident(level.samples[segment]) &&
+                                     !is_at_limit(solution.motions[segment]) &&
+                                     !is_at_limit(solution.minima[segment]);
   });
   return reliable;
 }

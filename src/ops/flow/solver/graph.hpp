@@ -29,7 +29,7 @@ class Graph {
     return {links_.data() + first_link_[segment], links_.data() + first_link_[segment + 1]};
   }
   /// The mean number of links that a segment has, rounded up.
-  i64 usual_links() const { return link_count() / (std::ssize(first_link_) - 1) + 1; }
+  i64 mean_links() const { return link_count() / (std::ssize(first_link_) - 1) + 1; }
 
  private:
   std::vector<Link> links_;

@@ -36,7 +36,7 @@ void read_halves(const View& frame, i64 first, i64 step, i64 count, double* halv
 }
 
 /// From the 1st to the 99th percentile of finite samples spread over both frames.
-Range usual_range(const FramePair& frames) {
+Range percentile_range(const FramePair& frames) {
   constexpr i64 wanted = 8 * KiB;
   const i64 size = frames.a.size();
   i64 step = ceil_div(size, wanted);
@@ -80,9 +80,9 @@ Range finite_range(Job& job, const FramePair& frames) {
   return range;
 }
 
-/// Levels beyond the usual range grow ever more slowly, so that a rare bright object keeps its texture while
-/// hot pixels cannot outweigh the scene.
-f32 tamed(double level) {
+/// Levels beyond the percentile range grow ever more slowly, so that a rare bright object keeps its texture
+/// while hot pixels cannot outweigh the scene.
+f32 soft_clipped(double level) {
   constexpr double linear = 0.6;
   constexpr double softness = 0.1;
   constexpr double farthest = 100;
@@ -105,61 +105,61 @@ void convolve(const f32* __restrict in, i64 step, Taps taps, i64 count, f32* __r
   }
 }
 
-/// One row of the picture, blurred along both axes.
-std::vector<f32> blurred_row(const Picture& picture, i64 y, Taps taps) {
-  const i64 channels = picture.channels();
-  std::vector<f32> columns(picture.pitch());
-  std::vector<f32> row(picture.width() * channels);
-  convolve(picture.at(y, -Picture::apron), picture.pitch(), taps, picture.pitch(), columns.data());
-  convolve(columns.data() + Picture::apron * channels, channels, taps, std::ssize(row), row.data());
+/// One row of the image, blurred along both axes.
+std::vector<f32> blurred_row(const PaddedImage& image, i64 y, Taps taps) {
+  const i64 channels = image.channels();
+  std::vector<f32> columns(image.pitch());
+  std::vector<f32> row(image.width() * channels);
+  convolve(image.at(y, -PaddedImage::padding), image.pitch(), taps, image.pitch(), columns.data());
+  convolve(columns.data() + PaddedImage::padding * channels, channels, taps, std::ssize(row), row.data());
   return row;
 }
 
 }  // namespace
 
-Picture::Picture(i64 height, i64 width, i64 channels)
+PaddedImage::PaddedImage(i64 height, i64 width, i64 channels)
     : height_(height),
       width_(width),
       channels_(channels),
-      memory_(DType::float32, {(height + 2 * apron) * pitch() + vector_slack}) {
+      memory_(DType::float32, {(height + 2 * padding) * pitch() + vector_slack}) {
   std::fill_n(memory_.data<f32>() + memory_.size() - vector_slack, vector_slack, 0);
 }
 
-void Picture::fill_rows(Job& job, FunctionRef<void(i64, f32*)> fill) const {
+void PaddedImage::fill_rows(Job& job, FunctionRef<void(i64, f32*)> fill) const {
   for_each_index(job, height_, pitch(), [&](i64 y) {
     fill(y, at(y, 0));
-    for (i64 out = 1; out <= apron; ++out) {
+    for (i64 out = 1; out <= padding; ++out) {
       std::copy_n(at(y, 0), channels_, at(y, -out));
       std::copy_n(at(y, width_ - 1), channels_, at(y, width_ - 1 + out));
     }
   });
-  for (i64 out = 1; out <= apron; ++out) {
-    std::copy_n(at(0, -apron), pitch(), at(-out, -apron));
-    std::copy_n(at(height_ - 1, -apron), pitch(), at(height_ - 1 + out, -apron));
+  for (i64 out = 1; out <= padding; ++out) {
+    std::copy_n(at(0, -padding), pitch(), at(-out, -padding));
+    std::copy_n(at(height_ - 1, -padding), pitch(), at(height_ - 1 + out, -padding));
   }
 }
 
-PicturePair normalised(Job& job, const FramePair& frames) {
-  Range range = usual_range(frames);
+ImagePair normalised(Job& job, const FramePair& frames) {
+  Range range = percentile_range(frames);
   if (!range.has_width()) range = finite_range(job, frames);
   if (!range.has_width()) range = {0, 1};
   const double middle = std::midpoint(range.half_low, range.half_high);
   const double width = range.half_high - range.half_low;
-  const auto picture_of = [&](const View& frame) {
-    const Picture picture(frames.height(), frames.width(), frames.channels());
-    picture.fill_rows(job, [&](i64 y, f32* row) {
-      visit_halves(frame, y, [&](i64 i, double half) { row[i] = tamed((half - middle) / width); });
+  const auto image_of = [&](const View& frame) {
+    const PaddedImage image(frames.height(), frames.width(), frames.channels());
+    image.fill_rows(job, [&](i64 y, f32* row) {
+      visit_halves(frame, y, [&](i64 i, double half) { row[i] = soft_clipped((half - middle) / width); });
     });
-    return picture;
+    return image;
   };
-  return {picture_of(frames.a), picture_of(frames.b)};
+  return {image_of(frames.a), image_of(frames.b)};
 }
 
-Picture halved(Job& job, const Picture& picture) {
-  const i64 channels = picture.channels();
-  const Picture half(ceil_div(picture.height(), 2), ceil_div(picture.width(), 2), channels);
+PaddedImage halved(Job& job, const PaddedImage& image) {
+  const i64 channels = image.channels();
+  const PaddedImage half(ceil_div(image.height(), 2), ceil_div(image.width(), 2), channels);
   half.fill_rows(job, [&](i64 y, f32* row) {
-    const std::vector<f32> full = blurred_row(picture, 2 * y, wide_taps);
+    const std::vector<f32> full = blurred_row(image, 2 * y, wide_taps);
     for (i64 channel = 0; channel < channels; ++channel) {
       for (i64 x = 0; x < half.width(); ++x) row[x * channels + channel] = full[2 * x * channels + channel];
     }
@@ -167,23 +167,23 @@ Picture halved(Job& job, const Picture& picture) {
   return half;
 }
 
-Picture texture_of(Job& job, const Picture& picture) {
-  const Picture texture(picture.height(), picture.width(), picture.channels());
+PaddedImage texture_of(Job& job, const PaddedImage& image) {
+  const PaddedImage texture(image.height(), image.width(), image.channels());
   texture.fill_rows(job, [&](i64 y, f32* row) {
-    const std::vector<f32> detail = blurred_row(picture, y, narrow_taps);
-    const std::vector<f32> shading = blurred_row(picture, y, flat_taps);
+    const std::vector<f32> detail = blurred_row(image, y, narrow_taps);
+    const std::vector<f32> shading = blurred_row(image, y, flat_taps);
     for (std::size_t i = 0; i < detail.size(); ++i) row[i] = detail[i] - shading_removed * shading[i];
   });
   return texture;
 }
 
-f32 contrast_of(Job& job, const Picture& picture) {
-  const i64 samples = picture.width() * picture.channels();
-  std::vector<double> rows(picture.height());
-  for_each_index(job, picture.height(), samples, [&](i64 y) {
-    const f32* here = picture.at(y, 0);
-    const f32* right = picture.at(y, 1);
-    const f32* below = picture.at(y + 1, 0);
+f32 contrast_of(Job& job, const PaddedImage& image) {
+  const i64 samples = image.width() * image.channels();
+  std::vector<double> rows(image.height());
+  for_each_index(job, image.height(), samples, [&](i64 y) {
+    const f32* here = image.at(y, 0);
+    const f32* right = image.at(y, 1);
+    const f32* below = image.at(y + 1, 0);
     double sum = 0;
     for (i64 i = 0; i < samples; ++i) sum += std::abs(right[i] - here[i]) + std::abs(below[i] - here[i]);
     rows[y] = sum / static_cast<double>(2 * samples);
@@ -191,7 +191,7 @@ f32 contrast_of(Job& job, const Picture& picture) {
   return static_cast<f32>(std::reduce(rows.begin(), rows.end()) / static_cast<double>(rows.size()));
 }
 
-Array quantised(Job& job, const Picture& texture, f32 contrast) {
+Array quantised(Job& job, const PaddedImage& texture, f32 contrast) {
   const i64 samples = texture.width() * texture.channels();
   // Any more gain, and the shading that is left in a texture would saturate.
   const f32 gain = std::min(levels_per_contrast / contrast, 200 / (1 - shading_removed));

@@ -7,7 +7,7 @@ constexpr f32 least_contrast = 1e-6;
 
 }  // namespace
 
-Rows grid_of_cells(Job& job, i64 height, i64 width, i64 cell) {
+Segmentation grid_of_cells(Job& job, i64 height, i64 width, i64 cell) {
   const i64 across = ceil_div(width, cell);
   const Array rows(DType::int32, {height, width});
   for_each_index(job, height, width, [&](i64 y) {
@@ -19,18 +19,18 @@ Rows grid_of_cells(Job& job, i64 height, i64 width, i64 cell) {
   return {rows, across * ceil_div(height, cell)};
 }
 
-Level::Level(Job& job, const PicturePair& pictures, Rows segmentation, i64 margin, f32 motion_limit)
-    : textures{texture_of(job, pictures[0]), texture_of(job, pictures[1])},
+Level::Level(Job& job, const ImagePair& images, Segmentation segmentation, i64 margin, f32 motion_limit)
+    : textures{texture_of(job, images[0]), texture_of(job, images[1])},
       contrast(std::max(contrast_of(job, textures[0]), least_contrast)),
       rows(std::move(segmentation)),
       border(margin),
-      segments(job, rows.image, rows.segments, pictures[0].channels(), border),
+      segments(job, rows.image, rows.segments, images[0].channels(), border),
       graph(job, rows.image, rows.segments),
       samples(segments.sum<f32>(job,
-                                [&](const Patch& patch) {
+                                [&](const RunGroup& group) {
                                   i64 pixels = 0;
-                                  for (const Run run : patch.runs) pixels += run.length;
-                                  return static_cast<f32>(pixels * pictures[0].channels());
+                                  for (const Run run : group.runs) pixels += run.length;
+                                  return static_cast<f32>(pixels * images[0].channels());
                                 })),
       limit(motion_limit) {}
 

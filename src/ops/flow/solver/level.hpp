@@ -10,22 +10,22 @@
 namespace voxpace::flow_detail {
 
 /// A dense int32 host image of each pixel's segment. Every segment has a pixel.
-struct Rows {
+struct Segmentation {
   Array image;
   i64 segments;
 };
 
 /// Square cells, numbered in C order.
-Rows grid_of_cells(Job& job, i64 height, i64 width, i64 cell);
+Segmentation grid_of_cells(Job& job, i64 height, i64 width, i64 cell);
 
 /// Two frames at one size, and the segments of the first.
 struct Level {
-  Level(Job& job, const PicturePair& pictures, Rows segmentation, i64 margin, f32 motion_limit);
+  Level(Job& job, const ImagePair& images, Segmentation segmentation, i64 margin, f32 motion_limit);
 
-  PicturePair textures;
+  ImagePair textures;
   /// Of the first texture, and never 0.
   f32 contrast;
-  Rows rows;
+  Segmentation rows;
   i64 border;
   Segments segments;
   Graph graph;
@@ -44,7 +44,7 @@ struct Tolerance {
   f32 noise;
   /// See outlier_slope.
   f32 knee;
-  /// See choose.
+  /// See propagate_beliefs.
   f32 smoothness;
 };
 
@@ -53,7 +53,7 @@ void refine(Job& job, const Level& level, const Tolerance& tolerance, std::vecto
 
 struct Solution {
   std::vector<Motion> motions;
-  /// What the search found, before the neighbours had their say.
+  /// What the search found, before any smoothing between neighbours.
   std::vector<Motion> minima;
   /// Each pixel's segment.
   Array rows;
@@ -64,7 +64,7 @@ struct Solution {
 Solution solve(Job& job, const Level& level, std::vector<Motion> minima,
                const std::optional<Solution>& coarser, double share);
 
-/// Whether each segment's own pixels bear its vector out. `picture` is the first frame, unfiltered.
-Array judge(Job& job, const Level& level, const Picture& picture, const Solution& solution);
+/// Whether each segment's own pixels confirm its vector. `image` is the first frame, unfiltered.
+Array find_confident(Job& job, const Level& level, const PaddedImage& image, const Solution& solution);
 
 }  // namespace voxpace::flow_detail

@@ -20,24 +20,24 @@ struct Range {
 /// The coordinates along one axis that are in the frame before and after a shift. The filters distort what is
 /// next to an edge, so that is left out where there is enough else.
 HWY_INLINE Range comparable(i64 size, f32 shift) {
-  const i64 margin = std::min(Picture::apron, size / 6);
+  const i64 margin = std::min(PaddedImage::padding, size / 6);
   const auto nearest = static_cast<i64>(std::floor(shift + 0.5F));
   return {margin + std::max<i64>(-nearest, 0), size - margin - std::max<i64>(nearest, 0)};
 }
 
 /// Calls `visit(a, residuals, mask)` for each vector of samples at `a`, and returns the number of samples.
 template <class Visit>
-HWY_INLINE i64 visit_residuals(const PicturePair& pictures, std::span<const Run> runs, Motion motion,
+HWY_INLINE i64 visit_residuals(const ImagePair& images, std::span<const Run> runs, Motion motion,
                                const Visit& visit) {
   const Floats d;
   const auto lanes = static_cast<i64>(hn::Lanes(d));
-  const Picture& a = pictures[0];
+  const PaddedImage& a = images[0];
   const i64 channels = a.channels();
   const i64 pitch = a.pitch();
   const Motion whole{std::floor(motion.u), std::floor(motion.v)};
   const Vector rightwards = hn::Set(d, motion.u - whole.u);
   const Vector downwards = hn::Set(d, motion.v - whole.v);
-  const f32* shifted_b = pictures[1].at(0, 0);
+  const f32* shifted_b = images[1].at(0, 0);
   const i64 shift = static_cast<i64>(whole.v) * pitch + static_cast<i64>(whole.u) * channels;
   const Range columns = comparable(a.width(), motion.u);
   const Range rows = comparable(a.height(), motion.v);
@@ -66,13 +66,13 @@ HWY_INLINE i64 visit_residuals(const PicturePair& pictures, std::span<const Run>
 
 HWY_INLINE f32 sum_of(Vector lanes) { return hn::GetLane(hn::SumOfLanes(Floats(), lanes)); }
 
-Mismatch find_mismatch(const PicturePair& pictures, std::span<const Run> runs, Motion motion, f32 knee) {
+Mismatch find_mismatch(const ImagePair& images, std::span<const Run> runs, Motion motion, f32 knee) {
   const Floats d;
   const Vector knees = hn::Set(d, knee);
   Vector whole = hn::Zero(d);
   Vector capped = hn::Zero(d);
   const i64 samples =
-      visit_residuals(pictures, runs, motion, [&](const f32*, Vector residual, auto mask) HWY_ATTR {
+      visit_residuals(images, runs, motion, [&](const f32*, Vector residual, auto mask) HWY_ATTR {
         const Vector size = hn::IfThenElseZero(mask, hn::Abs(residual));
         whole = hn::Add(whole, size);
         capped = hn::Add(capped, hn::Min(size, knees));
@@ -80,17 +80,17 @@ Mismatch find_mismatch(const PicturePair& pictures, std::span<const Run> runs, M
   return {outlier_slope * sum_of(whole) + (1 - outlier_slope) * sum_of(capped), static_cast<f32>(samples)};
 }
 
-Quadratic find_quadratic(const PicturePair& pictures, std::span<const Run> runs, Motion motion, f32 noise,
+Quadratic find_quadratic(const ImagePair& images, std::span<const Run> runs, Motion motion, f32 noise,
                          f32 knee) {
   const Floats d;
-  const i64 channels = pictures[0].channels();
-  const i64 pitch = pictures[0].pitch();
+  const i64 channels = images[0].channels();
+  const i64 pitch = images[0].pitch();
   Vector xx = hn::Zero(d);
   Vector xy = xx;
   Vector yy = xx;
   Vector x = xx;
   Vector y = xx;
-  visit_residuals(pictures, runs, motion, [&](const f32* a, Vector residual, auto mask) HWY_ATTR {
+  visit_residuals(images, runs, motion, [&](const f32* a, Vector residual, auto mask) HWY_ATTR {
     const Vector size = hn::Abs(residual);
     const Vector slope =
         hn::IfThenElse(hn::Lt(size, hn::Set(d, knee)), hn::Set(d, 1), hn::Set(d, outlier_slope));
@@ -118,13 +118,12 @@ namespace voxpace::flow_detail {
 HWY_EXPORT(find_mismatch);
 HWY_EXPORT(find_quadratic);
 
-Mismatch mismatch(const PicturePair& pictures, std::span<const Run> runs, Motion motion, f32 knee) {
-  return HWY_DYNAMIC_DISPATCH(find_mismatch)(pictures, runs, motion, knee);
+Mismatch mismatch(const ImagePair& images, std::span<const Run> runs, Motion motion, f32 knee) {
+  return HWY_DYNAMIC_DISPATCH(find_mismatch)(images, runs, motion, knee);
 }
 
-Quadratic linearise(const PicturePair& pictures, std::span<const Run> runs, Motion motion, f32 noise,
-                    f32 knee) {
-  return HWY_DYNAMIC_DISPATCH(find_quadratic)(pictures, runs, motion, noise, knee);
+Quadratic linearise(const ImagePair& images, std::span<const Run> runs, Motion motion, f32 noise, f32 knee) {
+  return HWY_DYNAMIC_DISPATCH(find_quadratic)(images, runs, motion, noise, knee);
 }
 
 }  // namespace voxpace::flow_detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// Compares runs of one picture with the other at a sub-pixel displacement, by bilinear interpolation.
+// Compares runs of one image with the other at a sub-pixel displacement, by bilinear interpolation.
 // Pixels that it takes out of the frame, or that lie next to an edge, are left out.
 
 #include "ops/flow/segments.hpp"
@@ -24,7 +24,7 @@ struct Mismatch {
   }
 };
 
-Mismatch mismatch(const PicturePair& pictures, std::span<const Run> runs, Motion motion, f32 knee);
+Mismatch mismatch(const ImagePair& images, std::span<const Run> runs, Motion motion, f32 knee);
 
 /// The penalty near a displacement, as ½ δᵀ [xx xy; xy yy] δ + (x, y) · δ for a step δ.
 struct Quadratic {
@@ -44,7 +44,6 @@ struct Quadratic {
 };
 
 /// Residuals below `noise` count by their square.
-Quadratic linearise(const PicturePair& pictures, std::span<const Run> runs, Motion motion, f32 noise,
-                    f32 knee);
+Quadratic linearise(const ImagePair& images, std::span<const Run> runs, Motion motion, f32 noise, f32 knee);
 
 }  // namespace voxpace::flow_detail

@@ -8,22 +8,23 @@ namespace {
 constexpr int steps = 2;
 constexpr int sweeps_per_step = 10;
 /// Neighbours' differences below this many pixels count by their square, so that slopes stay smooth.
-constexpr f32 gentle_gap = 0.3F;
+constexpr f32 huber_threshold = 0.3F;
 /// Neighbours that differ by more do not pull at each other.
-constexpr f32 breaking_gap = 3;
+constexpr f32 discontinuity = 3;
 /// The linearisation holds for about this many pixels.
 constexpr f32 longest_step = 1;
 /// Holds a vector where neither texture nor neighbours do, per sample and unit of noise.
-constexpr f32 inertia = 0.01F;
+constexpr f32 damping = 0.01F;
 
 /// The pull of each link, per pixel of difference.
-std::vector<f32> springs(Job& job, const Graph& graph, f32 smoothness, const std::vector<Motion>& motions) {
+std::vector<f32> link_weights(Job& job, const Graph& graph, f32 smoothness,
+                              const std::vector<Motion>& motions) {
   std::vector<f32> stiffness(graph.link_count());
-  for_each_index(job, std::ssize(motions), 8 * graph.usual_links(), [&](i64 segment) {
+  for_each_index(job, std::ssize(motions), 8 * graph.mean_links(), [&](i64 segment) {
     f32* next = stiffness.data() + graph.first_link(segment);
     for (const Graph::Link& link : graph.links(segment)) {
       const f32 gap = (motions[link.to] - motions[segment]).city_block_length();
-      *next++ = gap < breaking_gap ? smoothness * link.length / std::max(gap, gentle_gap) : 0;
+      *next++ = gap < discontinuity ? smoothness * link.length / std::max(gap, huber_threshold) : 0;
     }
   });
   return stiffness;
@@ -49,19 +50,19 @@ void refine(Job& job, const Level& level, const Tolerance& tolerance, std::vecto
   std::vector<Motion> next(motions.size());
   for (int step = 0; step < steps; ++step) {
     const std::vector<Motion> start = motions;
-    const std::vector<f32> stiffness = springs(job, graph, tolerance.smoothness, start);
-    const auto data = level.segments.sum<Quadratic>(job, [&](const Patch& patch) {
-      return linearise(level.textures, patch.runs, start[patch.segment], tolerance.noise, tolerance.knee);
+    const std::vector<f32> stiffness = link_weights(job, graph, tolerance.smoothness, start);
+    const auto data = level.segments.sum<Quadratic>(job, [&](const RunGroup& group) {
+      return linearise(level.textures, group.runs, start[group.segment], tolerance.noise, tolerance.knee);
     });
     // Jacobi sweeps, which threads cannot change.
     for (int sweep = 0; sweep < sweeps_per_step; ++sweep) {
-      for_each_index(job, std::ssize(motions), 8 * graph.usual_links(), [&](i64 segment) {
-        f32 total = inertia * tolerance.noise * (level.samples[segment] + 1);
+      for_each_index(job, std::ssize(motions), 8 * graph.mean_links(), [&](i64 segment) {
+        f32 total = damping * tolerance.noise * (level.samples[segment] + 1);
         Motion pull;
-        const f32* spring = stiffness.data() + graph.first_link(segment);
+        const f32* weight = stiffness.data() + graph.first_link(segment);
         for (const Graph::Link& link : graph.links(segment)) {
-          total += *spring;
-          pull = pull + *spring++ * (motions[link.to] - start[segment]);
+          total += *weight;
+          pull = pull + *weight++ * (motions[link.to] - start[segment]);
         }
         const Motion move = best_step(data[segment], total, pull).within(longest_step);
         next[segment] = (start[segment] + move).within(level.limit);

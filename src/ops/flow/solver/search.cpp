@@ -5,7 +5,7 @@ namespace voxpace::flow_detail {
 namespace {
 
 /// How far from `cost` is the tip of a V through it and the costs `step` before and after it.
-f32 tip_of_v(const i64* cost, i64 step) {
+f32 subpixel_offset(const i64* cost, i64 step) {
   const i64 rise = std::max(cost[-step], cost[step]) - *cost;
   if (rise == 0 || *cost == 0) return 0;
   return static_cast<f32>(cost[-step] - cost[step]) / static_cast<f32>(2 * rise);
@@ -29,7 +29,7 @@ Motion minimum_of(const i64* window, i64 radius) {
     }
   }
   const auto refined = [&](i64 whole, i64 step) {
-    return static_cast<f32>(whole) + (std::abs(whole) < radius ? tip_of_v(best, step) : 0);
+    return static_cast<f32>(whole) + (std::abs(whole) < radius ? subpixel_offset(best, step) : 0);
   };
   return {refined(best_x, 1), refined(best_y, side)};
 }

@@ -16,8 +16,8 @@ constexpr f32 least_noise = 0.15F;
 constexpr f32 knee = 4;
 constexpr f32 smoothness = 1.2F;
 /// A hidden sample costs this much, plus a part of its segment's texture.
-constexpr f32 hidden_cost = 1.5F;
-constexpr f32 hidden_cost_per_texture = 0.8F;
+constexpr f32 occlusion_cost = 1.5F;
+constexpr f32 occlusion_cost_per_texture = 0.8F;
 /// These only break ties.
 constexpr f32 cost_of_leaving = 0.1F;
 constexpr f32 cost_per_pixel_moved = 1e-4F;
@@ -31,8 +31,8 @@ Tolerance tolerance_for(const Level& level, f32 measured_noise) {
 /// The median of the segments' mean residuals: by segment or by sample, whichever is less, as either the many
 /// small segments or one large one may match badly.
 f32 noise_at(Job& job, const Level& level, const std::vector<Motion>& motions) {
-  auto residuals = level.segments.sum<Mismatch>(job, [&](const Patch& patch) {
-    return mismatch(level.textures, patch.runs, motions[patch.segment], infinity);
+  auto residuals = level.segments.sum<Mismatch>(job, [&](const RunGroup& group) {
+    return mismatch(level.textures, group.runs, motions[group.segment], infinity);
   });
   std::erase_if(residuals, [](const Mismatch& each) { return each.samples == 0; });
   if (residuals.empty()) return 0;
@@ -59,8 +59,8 @@ std::array<i32, 4> segments_under(const Solution& coarser, std::span<const Run> 
 }
 
 /// The likeliest come first, as there may not be room for all. `so_far` has no motions in the first round.
-Candidates gather(const Level& level, i64 segment, const Solution& so_far,
-                  const std::optional<Solution>& coarser) {
+Candidates collect_candidates(const Level& level, i64 segment, const Solution& so_far,
+                              const std::optional<Solution>& coarser) {
   Candidates found;
   const auto offer = [&](Motion motion) { found.offer(motion.within(level.limit)); };
   if (!so_far.motions.empty()) {
@@ -78,12 +78,12 @@ Candidates gather(const Level& level, i64 segment, const Solution& so_far,
   return found;
 }
 
-struct Measures {
+struct Residuals {
   std::array<Mismatch, Candidates::capacity> of_candidate{};
   /// Of the first frame with itself, a pixel away.
   Mismatch texture;
 
-  void operator+=(const Measures& other) {
+  void operator+=(const Residuals& other) {
     for (std::size_t i = 0; i < of_candidate.size(); ++i) of_candidate[i] += other.of_candidate[i];
     texture += other.texture;
   }
@@ -91,16 +91,16 @@ struct Measures {
 
 /// A segment may be hidden in the second frame, so no match costs more than that would. A sample that leaves
 /// the frame costs as in the best match that stays. In both cases, the neighbours decide.
-void price(Candidates& candidates, const Measures& measures, f32 samples, f32 noise) {
-  const f32 texture = measures.texture.samples > 0 ? measures.texture.mean() : 0;
-  const f32 hidden = hidden_cost * noise + hidden_cost_per_texture * texture;
-  f32 outside = hidden;
-  for (const Mismatch& inside : measures.of_candidate) {
+void set_data_costs(Candidates& candidates, const Residuals& residuals, f32 samples, f32 noise) {
+  const f32 texture = residuals.texture.samples > 0 ? residuals.texture.mean() : 0;
+  const f32 occluded = occlusion_cost * noise + occlusion_cost_per_texture * texture;
+  f32 outside = occluded;
+  for (const Mismatch& inside : residuals.of_candidate) {
     if (inside.samples > samples / 2) outside = std::min(outside, inside.mean() + cost_of_leaving * noise);
   }
   for (int i = 0; i < candidates.count; ++i) {
-    const Mismatch& inside = measures.of_candidate[i];
-    candidates.cost[i] = std::min(inside.penalty, hidden * inside.samples) +
+    const Mismatch& inside = residuals.of_candidate[i];
+    candidates.cost[i] = std::min(inside.penalty, occluded * inside.samples) +
                          outside * (samples - inside.samples) +
                          cost_per_pixel_moved * noise * samples * candidates[i].city_block_length();
   }
@@ -130,29 +130,30 @@ void spread_into_margin(const Level& level, std::vector<Motion>& motions) {
 Solution solve(Job& job, const Level& level, std::vector<Motion> minima,
                const std::optional<Solution>& coarser, double share) {
   const i64 count = level.segments.count();
-  const i64 work = Candidates::capacity * (level.graph.usual_links() + Candidates::capacity);
-  const PicturePair first_twice{level.textures[0], level.textures[0]};
+  const i64 work = Candidates::capacity * (level.graph.mean_links() + Candidates::capacity);
+  const ImagePair first_twice{level.textures[0], level.textures[0]};
   Solution solution{.motions = {}, .minima = std::move(minima), .rows = level.rows.image};
   std::vector<Candidates> candidates(count);
   for (int round = 0; round < rounds; ++round) {
     const Tolerance tolerance = tolerance_for(level, round == 0 ? 0 : noise_at(job, level, solution.motions));
-    const auto measure = [&](const Patch& patch) {
-      const Candidates& mine = candidates[patch.segment];
-      Measures found;
+    const auto measure = [&](const RunGroup& group) {
+      const Candidates& mine = candidates[group.segment];
+      Residuals found;
       for (int i = 0; i < mine.count; ++i)
-        found.of_candidate[i] = mismatch(level.textures, patch.runs, mine[i], tolerance.knee);
+        found.of_candidate[i] = mismatch(level.textures, group.runs, mine[i], tolerance.knee);
       for (const Motion step : {Motion{1, 0}, Motion{0, 1}})
-        found.texture += mismatch(first_twice, patch.runs, step, tolerance.knee);
+        found.texture += mismatch(first_twice, group.runs, step, tolerance.knee);
       return found;
     };
 
-    for_each_index(job, count, work,
-                   [&](i64 segment) { candidates[segment] = gather(level, segment, solution, coarser); });
-    const auto measures = level.segments.sum<Measures>(job, measure, share / rounds);
     for_each_index(job, count, work, [&](i64 segment) {
-      price(candidates[segment], measures[segment], level.samples[segment], tolerance.noise);
+      candidates[segment] = collect_candidates(level, segment, solution, coarser);
     });
-    solution.motions = choose(job, level.graph, candidates, tolerance.smoothness);
+    const auto residuals = level.segments.sum<Residuals>(job, measure, share / rounds);
+    for_each_index(job, count, work, [&](i64 segment) {
+      set_data_costs(candidates[segment], residuals[segment], level.samples[segment], tolerance.noise);
+    });
+    solution.motions = propagate_beliefs(job, level.graph, candidates, tolerance.smoothness);
     if (level.border > 0) spread_into_margin(level, solution.motions);
     refine(job, level, tolerance, solution.motions);
   }
