@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/bools.hpp"
 #include "core/fail.hpp"
 #include "ops/diff/positions.hpp"
 

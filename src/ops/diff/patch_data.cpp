@@ -18,10 +18,6 @@ Totals& operator+=(Totals& totals, const Totals& more) {
   return totals;
 }
 
-void normalize_bools(std::span<std::byte> bools) {
-  for (std::byte& value : bools) value = std::min(value, std::byte{1});
-}
-
 View TileData::dirty_tiles() const { return part(0, tile_bytes(totals)); }
 
 View TileData::words() const { return part(tile_bytes(totals), word_bytes(totals)); }

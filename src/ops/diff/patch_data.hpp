@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "ops/diff/region.hpp"
 
 namespace voxpace::diff_detail {
@@ -17,9 +15,6 @@ Totals& operator+=(Totals& totals, const Totals& more);
 enum class Side : u8 { old_values, new_values };
 
 constexpr Side opposite(Side side) { return side == Side::old_values ? Side::new_values : Side::old_values; }
-
-/// Makes every true bool 1, so that bools can be compared by their bits like any other type.
-void normalize_bools(std::span<std::byte> bools);
 
 /// Dirty tiles in memory, laid out alike on every device. Files have a format of their own, so this may
 /// change.

@@ -91,6 +91,29 @@ TEST_P(Flow, FindsShiftsOfAnySizeToAFractionOfAPixel) {
   });
 }
 
+TEST_P(Flow, CountsAnyTrueByteOfFramesAndLabelsAsOne) {
+  Random random(2);
+  const Texture texture(random);
+  const auto bools = [&](double shift, bool is_any_byte) {
+    const Array bytes = painted<u8>([&](double y, double x) {
+      return texture(y, x - shift) < 0.5 ? 0 : is_any_byte ? random.pick({1, 2, 255}) : 1;
+    });
+    return bytes.with_layout(DType::boolean, bytes.shape(), bytes.strides());
+  };
+  const auto results = [&](bool is_any_byte) {
+    const View a = bools(0, is_any_byte);
+    const View b = bools(3, is_any_byte);
+    const View labels = bools(40, is_any_byte);
+    return std::pair(segment_costs(make_context(), a, b, labels, {.radius = 3}).costs,
+                     segment_flow(make_context(), a, b, labels).vectors);
+  };
+  const auto [costs, vectors] = results(true);
+  const auto [clean_costs, clean_vectors] = results(false);
+  EXPECT_TRUE(same_bits(costs, clean_costs));
+  EXPECT_TRUE(same_bits(vectors, clean_vectors));
+  EXPECT_LT(mean_error(vectors, 3, 0), 0.1);
+}
+
 TEST_P(Flow, KeepsASmallFastObjectApartFromItsBackground) {
   Random random(1);
   const Texture ground(random);

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <functional>
 
+#include "core/bools.hpp"
+
 namespace voxpace::diff_detail::cpu {
 
 Rows::Rows(const Dims& shape, const Dims& index_strides) : rows_(Axes(shape, {index_strides}).collapsed()) {

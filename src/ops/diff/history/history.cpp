@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "core/bools.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "exec/slabs.hpp"

@@ -2,6 +2,7 @@
 #include <cstring>
 #include <limits>
 
+#include "core/bools.hpp"
 #include "ops/flow/costs.hpp"
 #include "ops/flow/cpu/distances.hpp"
 
@@ -44,6 +45,7 @@ Array padded(Job& job, const View& frame, i64 margin_y, i64 margin_x) {
     visit_dtype(frame.dtype(), [&]<class T>(T) {
       convert(dense.data<const T>() + source, reinterpret_cast<WorkingType<T>*>(first), width * channels);
     });
+    if (frame.dtype() == DType::boolean) normalize_bools({first, last + pixel_bytes});
     for (i64 x = 1; x <= margin_x; ++x) {
       std::memcpy(first - x * pixel_bytes, first, pixel_bytes);
       std::memcpy(last + x * pixel_bytes, last, pixel_bytes);

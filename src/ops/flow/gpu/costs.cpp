@@ -16,6 +16,7 @@ gpu::Kernel kernel(const char* name, DType dtype) {
           TILE_QUADS,
           {{"T", dtype},
            {"T_BITS", 8 * size_of(dtype)},
+           {"IS_BOOL", dtype == DType::boolean},
            {"IS_FLOAT", is_float(dtype)},
            {"IS_SIGNED", is_signed_integer(dtype)},
            {"Sum", is_float(dtype) ? "f64" : integer_sum}}};

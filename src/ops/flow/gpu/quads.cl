@@ -9,7 +9,7 @@ typedef u32 Quad;
 
 FUNCTION Quad quad_of(const T* samples) {
   Quad quad = 0;
-  UNROLL for (i32 i = 0; i < QUAD; ++i) quad |= (u32)(u8)samples[i] << 8 * i;
+  UNROLL for (i32 i = 0; i < QUAD; ++i) quad |= (u32)(IS_BOOL ? samples[i] != 0 : (u8)samples[i]) << 8 * i;
   return IS_SIGNED ? quad ^ 0x80808080 : quad;
 }
 

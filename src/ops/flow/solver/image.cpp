@@ -33,6 +33,9 @@ void read_halves(const View& frame, i64 first, i64 step, i64 count, double* halv
     const T* samples = frame.data<const T>() + first;
     for (i64 i = 0; i < count; ++i) halves[i] = static_cast<double>(samples[i * step]) / 2;
   });
+  if (frame.dtype() == DType::boolean) {
+    for (i64 i = 0; i < count; ++i) halves[i] = std::min(halves[i], 0.5);
+  }
 }
 
 /// From the 1st to the 99th percentile of finite samples spread over both frames.
