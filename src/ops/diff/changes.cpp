@@ -1,11 +1,13 @@
 #include "voxpace/changes.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "exec/outputs.hpp"
 #include "exec/slabs.hpp"
 #include "ops/diff/dispatch.hpp"
 #include "ops/diff/streaming.hpp"
@@ -14,12 +16,6 @@ namespace voxpace {
 namespace {
 
 using namespace diff_detail;
-
-void copy_changes(Job& job, const Changes& source, const ChangesView& target) {
-  job.copy(source.indices, target.indices);
-  job.copy(source.old_values, target.old_values);
-  job.copy(source.new_values, target.new_values);
-}
 
 /// Sorts dense host arrays by their indices.
 void sort_by_index(const Changes& found) {
@@ -63,7 +59,9 @@ class Listing {
     const Changes on_host{job_.to_host(out.indices), job_.to_host(out.old_values),
                           job_.to_host(out.new_values)};
     sort_by_index(on_host);
-    copy_changes(job_, on_host, {out.indices, out.old_values, out.new_values});
+    job_.copy(on_host.indices, out.indices);
+    job_.copy(on_host.old_values, out.old_values);
+    job_.copy(on_host.new_values, out.new_values);
   }
 
  private:
@@ -80,14 +78,6 @@ class Listing {
   std::unique_ptr<Comparison> comparison_;
 };
 
-Changes resident_changes(Job& job, const View& before, const View& after, const Region& region) {
-  const Listing listing(job, before, after, region);
-  const auto allocate = [&](DType dtype) { return job.allocate(dtype, {listing.count()}); };
-  Changes found{allocate(DType::int64), allocate(after.dtype()), allocate(after.dtype())};
-  listing.write(found);
-  return found;
-}
-
 /// The results are on the host.
 Changes streamed_changes(Job& job, const View& before, const View& after, Region region) {
   region.order = c_order(after.rank());
@@ -100,30 +90,46 @@ Changes streamed_changes(Job& job, const View& before, const View& after, Region
 }
 
 /// The part of the caller's views that `count` changes take.
-ChangesView front_of(const ChangesView& out, i64 count) {
-  if (const i64 room = out.indices.size(); count > room) {
-    fail("out has room for {} changes, but there are {}", room, count);
+std::vector<View> front_of(std::span<const View> outs, i64 count) {
+  std::vector<View> front;
+  for (const View& out : outs) {
+    if (count > out.size()) fail("out has room for {} changes, but there are {}", out.size(), count);
+    front.push_back(out.sliced(0, 0, count));
   }
-  return {out.indices.sliced(0, 0, count), out.old_values.sliced(0, 0, count),
-          out.new_values.sliced(0, 0, count)};
+  return front;
+}
+
+Changes run(const Context& context, const View& before, const View& after, const Region& region,
+            std::span<const View> outs) {
+  const std::array inputs{after, before};
+  Job job(context, inputs, outs);
+  Changes found;
+  const auto whole = [&] {
+    const Listing listing(job, before, after, region);
+    const std::vector<View> front = front_of(outs, listing.count());
+    const auto workspace = [&](std::size_t index, DType dtype) {
+      return exec::Outputs(job, inputs, front).workspace(index, dtype, {listing.count()}, {0});
+    };
+    const Changes listed{workspace(0, DType::int64), workspace(1, after.dtype()),
+                         workspace(2, after.dtype())};
+    listing.write(listed);
+    found = listed;
+  };
+  whole_or_in_slabs(job, std::array{region.of(after), region.of(before)}, whole,
+                    [&] { found = streamed_changes(job, before, after, region); });
+
+  const std::vector<View> front = front_of(outs, found.indices.size());
+  const exec::Outputs outputs(job, inputs, front);
+  found = {outputs.deliver(0, found.indices), outputs.deliver(1, found.old_values),
+           outputs.deliver(2, found.new_values)};
+  job.finish();
+  return found;
 }
 
 }  // namespace
 
 Changes changes(const Context& context, const View& before, const View& after, const DiffOptions& options) {
-  const Region region = checked_region(before, after, options.box);
-  const auto run = [&](const Context& attempt, const auto& find) {
-    Job job(attempt, {after, before});
-    Changes found = find(job, before, after, region);
-    for (Array* part : {&found.indices, &found.old_values, &found.new_values})
-      *part = job.copy_back(*part, after);
-    job.finish();
-    return found;
-  };
-  return resident_or_streamed(
-      context, may_stream(context, before, after),
-      [&](const Context& attempt) { return run(attempt, resident_changes); },
-      [&](const Context& attempt) { return run(attempt, streamed_changes); });
+  return run(context, before, after, checked_region(before, after, options.box), {});
 }
 
 i64 changes(const Context& context, const View& before, const View& after, const ChangesView& out,
@@ -133,28 +139,8 @@ i64 changes(const Context& context, const View& before, const View& after, const
   check_output("out.indices", out.indices, DType::int64, {room});
   check_output("out.old_values", out.old_values, after.dtype(), {room});
   check_output("out.new_values", out.new_values, after.dtype(), {room});
-
-  const auto resident = [&](Job& job) {
-    const Listing listing(job, before, after, region);
-    const ChangesView front = front_of(out, listing.count());
-    const auto workspace = [&](const View& part) { return job.workspace_for(part, {before, after}); };
-    Changes found{workspace(front.indices), workspace(front.old_values), workspace(front.new_values)};
-    listing.write(found);
-    return found;
-  };
-  const auto run = [&](const Context& attempt, const auto& find) {
-    Job job(attempt, {after, before, out.indices, out.old_values, out.new_values});
-    const Changes found = find(job);
-    copy_changes(job, found, front_of(out, found.indices.size()));
-    job.finish();
-    return found.indices.size();
-  };
-  return resident_or_streamed(
-      context, may_stream(context, before, after),
-      [&](const Context& attempt) { return run(attempt, resident); },
-      [&](const Context& attempt) {
-        return run(attempt, [&](Job& job) { return streamed_changes(job, before, after, region); });
-      });
+  return run(context, before, after, region, std::array{out.indices, out.old_values, out.new_values})
+      .indices.size();
 }
 
 void compile_diff_kernels(const Context& context, DType dtype) {

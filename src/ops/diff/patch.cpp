@@ -1,5 +1,6 @@
 #include "voxpace/patch.hpp"
 
+#include <array>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -63,17 +64,15 @@ PatchData read_patch(const Source& source) {
 
 Patch diff(const Context& context, const View& before, const View& after, const DiffOptions& options) {
   const Region region = checked_region(before, after, options.box);
-  const auto run = [&](const Context& attempt, const auto& make) {
-    Job job(attempt, {after, before});
-    PatchData patch = make(job, before, after, region, 1);
-    if (patch.totals.changes > 0) patch.storage = job.copy_back(patch.storage, after);
-    job.finish();
-    return patch;
-  };
-  return Patch(resident_or_streamed(
-      context, may_stream(context, before, after),
-      [&](const Context& attempt) { return run(attempt, make_patch); },
-      [&](const Context& attempt) { return run(attempt, stream_patch); }));
+  Job job(context, {after, before});
+  PatchData patch{};
+  whole_or_in_slabs(
+      job, std::array{region.of(after), region.of(before)},
+      [&] { patch = make_patch(job, before, after, region, 1); },
+      [&] { patch = stream_patch(job, before, after, region, 1); });
+  if (patch.totals.changes > 0) patch.storage = job.copy_back(patch.storage, after);
+  job.finish();
+  return Patch(std::move(patch));
 }
 
 Patch::Patch(PatchData data) : data_(std::make_shared<PatchData>(std::move(data))) {}

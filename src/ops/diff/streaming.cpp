@@ -18,29 +18,19 @@ constexpr double working_space = 1.2;
 constexpr double share_of_joining = 0.05;
 constexpr i64 voxels_per_task = i64{256} * TILE_VOXELS;
 
-/// Takes a job for one slab, that slab of each array on the device, and the position of its first voxel.
-using SlabStep = FunctionRef<void(Job&, const View&, const View&, i64)>;
-
-/// Each slab is the run of positions in C order that follows the one before.
-void for_each_slab(Job& job, const View& before, const View& after, double share, SlabStep step) {
-  const auto to_upload = [&](const Slab& slab) {
-    std::vector<View> views;
-    for (const View* array : {&before, &after}) {
-      if (!job.holds(*array)) views.push_back(slab.core.of(*array));
-    }
-    return views;
-  };
+/// Calls `step(before, after, first)` with a slab of each array on the device, and the position of its first
+/// voxel. Each slab is the run of positions in C order that follows the one before.
+void for_each_slab_pair(Job& job, const View& before, const View& after, double share,
+                        FunctionRef<void(const View&, const View&, i64)> step) {
   const Dims strides = dense_strides(after.shape());
-  stream_slabs(job.part(share),
-               {.shape = after.shape(), .cut_order = c_order(after.rank()), .working_space = working_space},
-               to_upload, [&](const Context& context, const Slab& slab, std::span<const Array> uploaded) {
-                 const View was = job.holds(before) ? slab.core.of(before) : View(uploaded.front());
-                 const View is = job.holds(after) ? slab.core.of(after) : View(uploaded.back());
-                 Job slab_job(context, {});
-                 step(slab_job, was, is,
-                      std::inner_product(strides.begin(), strides.end(), slab.core.origin.begin(), i64{0}));
-                 slab_job.finish();
-               });
+  for_each_slab(
+      job, {.shape = after.shape(), .cut_order = c_order(after.rank()), .working_space = working_space},
+      [&](const Slab& slab) { return std::vector{slab.core.of(before), slab.core.of(after)}; },
+      [&](const Slab& slab, std::span<const View> pair) {
+        step(pair[0], pair[1],
+             std::inner_product(strides.begin(), strides.end(), slab.core.origin.begin(), i64{0}));
+      },
+      share);
 }
 
 /// The host patch of a slab that covers the positions from `start` to `end`.
@@ -95,22 +85,17 @@ void join_positions(Job& job, std::span<const SlabPatch> slabs, PatchData& patch
 
 }  // namespace
 
-bool may_stream(const Context& context, const View& before, const View& after) {
-  return context.options().device != "cpu" &&
-         (before.memory() == Memory::host || after.memory() == Memory::host);
-}
-
 PatchData stream_patch(Job& job, const View& before, const View& after, const Region& region, double share) {
   std::vector<SlabPatch> slabs;
-  for_each_slab(job, region.of(before), region.of(after), share * (1 - share_of_joining),
-                [&](Job& slab_job, const View& was, const View& is, i64 first) {
-                  const Region whole{
-                      is.shape(), {Dims::filled(is.rank(), 0), is.shape()}, c_order(is.rank())};
-                  PatchData found = make_patch(slab_job, was, is, whole, 1);
-                  if (found.totals.changes == 0) return;
-                  found.storage = slab_job.to_host(found.storage);
-                  slabs.push_back({first, first + is.size(), std::move(found)});
-                });
+  for_each_slab_pair(job, region.of(before), region.of(after), share * (1 - share_of_joining),
+                     [&](const View& was, const View& is, i64 first) {
+                       const Region whole{
+                           is.shape(), {Dims::filled(is.rank(), 0), is.shape()}, c_order(is.rank())};
+                       PatchData found = make_patch(job, was, is, whole, 1);
+                       if (found.totals.changes == 0) return;
+                       found.storage = job.to_host(found.storage);
+                       slabs.push_back({first, first + is.size(), std::move(found)});
+                     });
 
   PatchData patch{after.dtype(), region};
   if (slabs.empty()) return patch;
@@ -129,10 +114,10 @@ PatchData stream_patch(Job& job, const View& before, const View& after, const Re
 
 i64 stream_mismatches(Job& job, const View& array, const PatchData& patch, Side side, double share) {
   i64 mismatches = 0;
-  for_each_slab(job, cpu::gather_values(job, array, patch, share / 2), patch.typed_values(side), share / 2,
-                [&](Job& slab_job, const View& found, const View& expected, i64) {
-                  mismatches += compare(slab_job, found, expected, 1)->totals().changes;
-                });
+  for_each_slab_pair(job, cpu::gather_values(job, array, patch, share / 2), patch.typed_values(side),
+                     share / 2, [&](const View& found, const View& expected, i64) {
+                       mismatches += compare(job, found, expected, 1)->totals().changes;
+                     });
   return mismatches;
 }
 

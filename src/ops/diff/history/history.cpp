@@ -1,5 +1,6 @@
 #include "voxpace/history.hpp"
 
+#include <array>
 #include <functional>
 #include <mutex>
 #include <utility>
@@ -10,7 +11,6 @@
 #include "exec/slabs.hpp"
 #include "ops/diff/dispatch.hpp"
 #include "ops/diff/history/timeline.hpp"
-#include "ops/diff/streaming.hpp"
 #include "storage/atomic_file.hpp"
 #include "storage/container.hpp"
 
@@ -54,7 +54,7 @@ class History::State {
   State(Context context, Array volume, Timeline timeline)
       : context_(std::move(context)), volume_(std::move(volume)), timeline_(std::move(timeline)) {
     check_output("volume", volume_, volume_.dtype(), volume_.shape());
-    run_resident_or_streamed([&](Job& job, Place place) {
+    run_on_device_or_host([&](Job& job, Place place) {
       snapshot_ = Snapshot(job, volume_, place, 0.5);
       (place == Place::device ? compile_delta_kernels : compile_patch_kernels)(job, volume_.dtype());
     });
@@ -102,16 +102,12 @@ class History::State {
   }
 
  private:
-  void run_resident_or_streamed(FunctionRef<void(Job&, Place)> work) {
-    const auto working_in = [&](Place place) {
-      return [&, place](const Context& attempt) {
-        Job job(attempt, {volume_});
-        work(job, place);
-        job.finish();
-      };
-    };
-    resident_or_streamed(context_, may_stream(context_, volume_, volume_), working_in(Place::device),
-                         working_in(Place::host));
+  void run_on_device_or_host(FunctionRef<void(Job&, Place)> work) {
+    Job job(context_, {volume_});
+    whole_or_in_slabs(
+        job, std::array<View, 1>{volume_}, [&] { work(job, Place::device); },
+        [&] { work(job, Place::host); });
+    job.finish();
   }
 
   /// `work` starts again if it runs out of device memory.
@@ -121,7 +117,7 @@ class History::State {
     if (is_running_) fail("a history cannot be changed from the progress callback of one of its own calls");
     is_running_ = true;
     const std::unique_ptr<bool, void (*)(bool*)> reset(&is_running_, [](bool* flag) { *flag = false; });
-    run_resident_or_streamed([&](Job& job, Place place) {
+    run_on_device_or_host([&](Job& job, Place place) {
       snapshot_.roll_back(job);
       if (place == Place::host && snapshot_.array().memory() != Memory::host) {
         snapshot_ = Snapshot(job, snapshot_.array(), place, 0);

@@ -1,5 +1,6 @@
 #include "ops/diff/history/snapshot.hpp"
 
+#include "core/shape.hpp"
 #include "ops/diff/dispatch.hpp"
 #include "ops/diff/streaming.hpp"
 
@@ -11,15 +12,8 @@ bool is_on_host(const View& array) { return array.memory() == Memory::host; }
 /// A dense array whose axes lie in memory as the model's do. Its elements are not initialised.
 Array allocate_like(Job& job, const View& model, Place place) {
   const Dims order = walk_order(model, model);
-  const Dims shape = model.transposed(order).shape();
-  const Array array = place == Place::host ? Array(model.dtype(), shape) : job.allocate(model.dtype(), shape);
-  return array.sharing(array.transposed(inverse(order)));
-}
-
-/// Copies a box in the target's memory order, in which a whole array needs no rearranging.
-void copy_box(Job& job, const View& source, const View& target, const std::optional<Box>& box, double share) {
-  const Region region = checked_region(source, target, box);
-  job.copy(region.of(source), region.of(target), share);
+  return place == Place::host ? host_array(model.dtype(), model.shape(), order)
+                              : job.allocate(model.dtype(), model.shape(), order);
 }
 
 device::WriteLog empty_log(Job& job, i64 voxels) {
@@ -31,12 +25,13 @@ device::WriteLog empty_log(Job& job, i64 voxels) {
 Snapshot::Snapshot(Job& job, const View& volume, Place place, double share)
     : array_(allocate_like(job, volume, place)) {
   if (!is_on_host(array_)) log_ = empty_log(job, volume.size());
-  copy_box(job, volume, array_, {}, share);
+  job.copy(volume, array_, share);
 }
 
 Array Snapshot::copy_to_host(Job& job, const Box& box) const {
   Array copy = allocate_like(job, array_, Place::host);
-  copy_box(job, array_, copy, box, 0);
+  const Region region = checked_region(array_, copy, box);
+  job.copy(region.of(array_), region.of(copy));
   return copy;
 }
 
