@@ -52,8 +52,8 @@ struct TakenStep : Step {
 ///     history.undo();
 class History {
  public:
-  /// Copies the volume and compiles the kernels. A View must outlive the history; an Array is kept alive.
-  History(Context context, const Array& volume, const HistoryOptions& options = {});
+  /// Copies the volume and compiles the kernels. An Array, or any slice of one, is kept alive. Other memory
+  /// must outlive the history.
   History(Context context, const View& volume, const HistoryOptions& options = {});
   History(History&& other) noexcept;
   History& operator=(History&& other) noexcept;
@@ -78,7 +78,6 @@ class History {
   /// Commits any edits, then writes the steps and limits, whole or not at all. The volume is not in the file.
   void save(const std::filesystem::path& path);
   /// Throws FileError as Patch::load does, and TypeError or ValueError unless the volume is as it was then.
-  static History load(Context context, const std::filesystem::path& path, const Array& volume);
   static History load(Context context, const std::filesystem::path& path, const View& volume);
 
  private:

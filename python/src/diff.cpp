@@ -74,9 +74,7 @@ void bind_history(nb::module_& module) {
           [](const Context& context, const Array& volume, std::optional<i64> max_bytes,
              std::optional<i64> max_steps) { return History(context, volume, {max_bytes, max_steps}); },
           nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), WithoutGil())
-      .def_static("load",
-                  nb::overload_cast<Context, const std::filesystem::path&, const Array&>(&History::load),
-                  WithoutGil())
+      .def_static("load", &History::load, WithoutGil())
       .def(
           "commit",
           [](History& history, const nb::bytes& name, const Corners& box) {

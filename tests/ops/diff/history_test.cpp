@@ -266,6 +266,14 @@ TEST_P(DiffHistory, LargeVolumeCostsWhatItsEditsCost) {
   EXPECT_LT(context.last_run().peak_device_bytes, 10 * KiB);
 }
 
+TEST(DiffHistoryRules, KeepASliceOfAnArrayAlive) {
+  Array whole = Array::zeros(DType::uint8, {2, 4});
+  const std::weak_ptr<void> memory = whole.owner();
+  const History history(Context(), whole.indexed(0, 1));
+  whole = {};
+  EXPECT_FALSE(memory.expired());
+}
+
 TEST(DiffHistoryRules, RefuseBadArguments) {
   const Array volume = Array::zeros(DType::uint8, {4});
   const auto open = [&](const View& view, const HistoryOptions& limits) {

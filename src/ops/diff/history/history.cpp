@@ -1,6 +1,5 @@
 #include "voxpace/history.hpp"
 
-#include <array>
 #include <functional>
 #include <mutex>
 #include <utility>
@@ -51,7 +50,7 @@ bool has_checksum(Job& job, const View& volume, u32 checksum) {
 /// write back. When the device has no room for a host volume's work, the snapshot moves to the host for good.
 class History::State {
  public:
-  State(Context context, Array volume, Timeline timeline)
+  State(Context context, View volume, Timeline timeline)
       : context_(std::move(context)), volume_(std::move(volume)), timeline_(std::move(timeline)) {
     check_output("volume", volume_, volume_.dtype(), volume_.shape());
     run_on_device_or_host([&](Job& job, Place place) {
@@ -104,9 +103,7 @@ class History::State {
  private:
   void run_on_device_or_host(FunctionRef<void(Job&, Place)> work) {
     Job job(context_, {volume_});
-    whole_or_in_slabs(
-        job, std::array<View, 1>{volume_}, [&] { work(job, Place::device); },
-        [&] { work(job, Place::host); });
+    whole_or_in_slabs(job, {&volume_, 1}, [&] { work(job, Place::device); }, [&] { work(job, Place::host); });
     job.finish();
   }
 
@@ -173,18 +170,15 @@ class History::State {
   }
 
   Context context_;
-  Array volume_;
+  View volume_;
   Snapshot snapshot_;
   Timeline timeline_;
   mutable std::recursive_mutex mutex_;
   bool is_running_ = false;
 };
 
-History::History(Context context, const Array& volume, const HistoryOptions& options)
-    : History(std::make_unique<State>(std::move(context), volume, Timeline(options))) {}
-
 History::History(Context context, const View& volume, const HistoryOptions& options)
-    : History(std::move(context), Array(volume, nullptr), options) {}
+    : History(std::make_unique<State>(std::move(context), volume, Timeline(options))) {}
 
 History::History(std::unique_ptr<State> state) : state_(std::move(state)) {}
 History::History(History&& other) noexcept = default;
@@ -213,7 +207,7 @@ i64 History::nbytes() const { return state_->read(std::mem_fn(&Timeline::nbytes)
 
 void History::save(const std::filesystem::path& path) { state_->save(path); }
 
-History History::load(Context context, const std::filesystem::path& path, const Array& volume) {
+History History::load(Context context, const std::filesystem::path& path, const View& volume) {
   Timeline timeline;
   FileReader::read(FileKind::history, path, [&](FileReader& file) {
     const ArrayKind kind = read_kind(file);
@@ -225,10 +219,6 @@ History History::load(Context context, const std::filesystem::path& path, const 
     timeline = Timeline::read(job, file, kind);
   });
   return History(std::make_unique<State>(std::move(context), volume, std::move(timeline)));
-}
-
-History History::load(Context context, const std::filesystem::path& path, const View& volume) {
-  return load(std::move(context), path, Array(volume, nullptr));
 }
 
 }  // namespace voxpace
