@@ -23,7 +23,7 @@ add_custom_command(
 target_sources(voxpace_tests PRIVATE "${blocks}")
 
 # A stand-in for the NVIDIA driver, for the tests of set-up faults.
-add_library(fake_cuda SHARED fake_cuda/driver.cpp fake_cuda/failing.cpp)
+add_library(fake_cuda SHARED fake_drivers/cuda.cpp fake_drivers/failing.cpp)
 target_link_libraries(fake_cuda PRIVATE voxpace_internal)
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET default
                                            LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fake_cuda")

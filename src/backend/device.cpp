@@ -29,9 +29,7 @@ void dump_if_asked(const Kernel& kernel) {
 }  // namespace
 
 Device::Device(std::unique_ptr<Backend> backend)
-    : backend_(std::move(backend)),
-      pool_(*backend_, backend_->info().memory / idle_share_divisor),
-      track_{.wave = backend_->info().compute_units} {}
+    : backend_(std::move(backend)), pool_(*backend_, backend_->info().memory / idle_share_divisor) {}
 
 Device::Function& Device::function(const Kernel& kernel) {
   std::string key = kernel.defines();

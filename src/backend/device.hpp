@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -9,7 +10,7 @@
 #include "backend/backend.hpp"
 #include "backend/kernel.hpp"
 #include "backend/memory_pool.hpp"
-#include "backend/pacing.hpp"
+#include "backend/rate.hpp"
 
 namespace voxpace::gpu {
 
@@ -26,7 +27,8 @@ class Device : public std::enable_shared_from_this<Device> {
   Backend& backend() { return *backend_; }
   const DeviceInfo& info() const { return backend_->info(); }
   MemoryPool& pool() { return pool_; }
-  Track& track() { return track_; }
+  /// How many calls have launches in flight.
+  std::atomic<int>& busy_calls() { return busy_calls_; }
   Rate& upload_rate() { return upload_rate_; }
   Rate& download_rate() { return download_rate_; }
 
@@ -44,7 +46,7 @@ class Device : public std::enable_shared_from_this<Device> {
 
   std::unique_ptr<Backend> backend_;
   MemoryPool pool_;
-  Track track_;
+  std::atomic<int> busy_calls_ = 0;
   Rate upload_rate_;
   Rate download_rate_;
 

@@ -48,7 +48,7 @@ Registry& registry() {
   return *instance;
 }
 
-Family enrol(Discovery found) {
+Family register_family(Discovery found) {
   Family family{{}, std::move(found.problems)};
   const std::scoped_lock lock(registry().mutex);
   for (auto& backend : found.backends) {
@@ -60,13 +60,13 @@ Family enrol(Discovery found) {
 
 const Family& cuda_family() {
   require_unforked();
-  static const Family family = enrol(discover_cuda());
+  static const Family family = register_family(discover_cuda());
   return family;
 }
 
 const Family& opencl_family() {
   require_unforked();
-  static const Family family = enrol(discover_opencl());
+  static const Family family = register_family(discover_opencl());
   return family;
 }
 

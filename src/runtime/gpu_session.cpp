@@ -87,7 +87,8 @@ GpuSession::GpuSession(std::shared_ptr<gpu::Device> device, void* stream, const 
                        Progress& progress)
     : device_(std::move(device)),
       queue_(open_queue(*device_, stream)),
-      pacer_(*queue_, budget_seconds(options, device_->info()), device_->track(), progress),
+      pacer_(*queue_, budget_seconds(options, device_->info()), device_->info().compute_units,
+             device_->busy_calls(), progress),
       memory_limit_(options.memory_limit.value_or(device_->info().memory / 100 * default_memory_percent)),
       threads_(copying_threads(options)) {}
 
@@ -146,7 +147,7 @@ void GpuSession::try_out(FunctionRef<bool()> work) {
   const bool has_worked = work();
   pacer_.drain();
   if (has_worked) {
-    for (const auto& [shared, copy] : *trial_rates_) shared->adopt(copy);
+    for (const auto& [shared, copy] : *trial_rates_) shared->copy_from(copy);
   }
   trial_rates_.reset();
 }
@@ -154,7 +155,7 @@ void GpuSession::try_out(FunctionRef<bool()> work) {
 gpu::Rate& GpuSession::rate_to_use(gpu::Rate& shared) {
   if (!trial_rates_) return shared;
   const auto [entry, is_new] = trial_rates_->try_emplace(&shared);
-  if (is_new) entry->second.adopt(shared);
+  if (is_new) entry->second.copy_from(shared);
   return entry->second;
 }
 

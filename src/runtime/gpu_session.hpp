@@ -8,6 +8,7 @@
 
 #include "backend/device.hpp"
 #include "core/progress.hpp"
+#include "runtime/launch_pacer.hpp"
 #include "voxpace/context.hpp"
 
 namespace voxpace {

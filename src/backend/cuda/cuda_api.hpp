@@ -91,7 +91,7 @@ struct NvrtcApi {
 };
 #undef VOXPACE_POINTER
 
-/// Filled once, by discover_cuda.
+/// Filled once, by start_driver.
 extern DriverApi api;
 
 }  // namespace voxpace::gpu::cuda

@@ -110,7 +110,7 @@ struct Api {
 #undef VOXPACE_POINTER
 };
 
-/// Filled once, by discover_opencl.
+/// Filled once, by start_loader.
 extern Api api;
 
 }  // namespace voxpace::gpu::opencl

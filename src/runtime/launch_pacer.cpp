@@ -1,4 +1,4 @@
-#include "backend/pacing.hpp"
+#include "runtime/launch_pacer.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -9,10 +9,7 @@ namespace {
 
 // Aiming below the budget leaves room for the noise in a launch's time.
 constexpr double aim = 0.8;
-// A launch this short is mostly latency, so it cannot show that the kernel has become slower.
-constexpr double latency_seconds = 30e-6;
-constexpr double timer_resolution = 0.5e-6;
-// A sample of n runs can miss dear data that makes up this many n-ths of a pass. To miss so much that a
+// A sample of n runs can miss costly data that makes up this many n-ths of a pass. To miss so much that a
 // launch takes twice the budget has a chance of e^-10.
 constexpr double unseen_runs = 4;
 constexpr i64 runs_per_wave = 4;
@@ -23,40 +20,9 @@ constexpr double brief = 1.0 / 16;
 
 }  // namespace
 
-double Rate::work_within(double seconds, double dearest, const Sample& sample) const {
-  const std::scoped_lock lock(mutex_);
-  if (largest_work_ == 0) return 0;
-  const double dearest_rate = cheapest_ * dearest;
-  // The latest launch may have been another call's, on cheaper data than the sample's.
-  const double seen = std::max(latest_, sample.rate);
-  const double feared = std::clamp(dearest_rate, latest_, seen + sample.doubt * dearest_rate);
-  return std::min(seconds / feared, growth * largest_work_);
-}
-
-void Rate::learn(double work, double seconds) {
-  const double observed = std::max(seconds, timer_resolution) / work;
-  const std::scoped_lock lock(mutex_);
-  if (largest_work_ == 0) {
-    latest_ = cheapest_ = observed;
-  } else if (observed < latest_) {
-    latest_ = std::max(observed, latest_ / growth);
-  } else if (seconds > latency_seconds || work >= largest_work_) {
-    latest_ = observed;
-  }
-  cheapest_ = std::min(cheapest_, latest_);
-  largest_work_ = std::max(largest_work_, work);
-}
-
-void Rate::adopt(const Rate& other) {
-  const std::scoped_lock lock(mutex_, other.mutex_);
-  latest_ = other.latest_;
-  cheapest_ = other.cheapest_;
-  largest_work_ = other.largest_work_;
-}
-
 int LaunchPacer::run_bits(const Pass& pass) const {
   const auto bits_of = [](i64 number) { return static_cast<int>(std::bit_width(static_cast<u64>(number))); };
-  return std::max({bits_of(track_.wave / runs_per_wave) - 1, bits_of(pass.tiles) - 31, 0});
+  return std::max({bits_of(wave_ / runs_per_wave) - 1, bits_of(pass.tiles) - 31, 0});
 }
 
 Shuffle LaunchPacer::shuffle(const Pass& pass, i64 first, i64 count) const {
@@ -70,19 +36,19 @@ Sample LaunchPacer::latest_sample(const Pass& pass) const {
   const InFlight& launch = in_flight_[(retired_ - 1) % Stopwatch::slots];
   const i64 runs = launch.tiles >> run_bits(pass);
   if (pass.order == Order::in_turn || runs == 0) return {};
-  return {.rate = launch.seconds / launch.work, .doubt = unseen_runs / static_cast<double>(runs)};
+  return {.rate = launch.seconds / launch.work, .unseen_share = unseen_runs / static_cast<double>(runs)};
 }
 
 i64 LaunchPacer::next_count(const Rate& rate, const Pass& pass, i64 left, const Sample& sample) const {
   const i64 most = std::min(left, pass.max_tiles);
   if (std::isinf(budget_)) return most;
-  const double budget = budget_ / (track_.busy_calls + (sent_ == retired_ ? 1 : 0));
+  const double budget = budget_ / (busy_calls_ + (sent_ == retired_ ? 1 : 0));
   const auto tiles_within = [&](double seconds) {
     return rate.work_within(seconds, pass.dearest, sample) / pass.tile_cost;
   };
   if (left == pass.tiles && tiles_within(budget) >= static_cast<double>(most)) return most;
   const double tiles = std::min(tiles_within(aim * budget), static_cast<double>(most));
-  return std::min(most, std::max(track_.wave, static_cast<i64>(tiles)));
+  return std::min(most, std::max(wave_, static_cast<i64>(tiles)));
 }
 
 void LaunchPacer::make_room(i64 most_in_flight, bool is_brief) {
@@ -93,7 +59,7 @@ void LaunchPacer::make_room(i64 most_in_flight, bool is_brief) {
 void LaunchPacer::run(Rate& rate, const Pass& pass, RangeAction send, std::optional<RangeAction> prepare) {
   if (pass.tiles == 0) progress_.advance(pass.share);
   const auto work_of = [&](i64 tiles) {
-    return static_cast<double>(std::max(tiles, track_.wave)) * pass.tile_cost;
+    return static_cast<double>(std::max(tiles, wave_)) * pass.tile_cost;
   };
   const bool is_brief =
       pass.tiles <= pass.max_tiles && rate.work_within(brief * budget_, pass.dearest) >= work_of(pass.tiles);
@@ -121,7 +87,7 @@ void LaunchPacer::run(Rate& rate, const Pass& pass, RangeAction send, std::optio
                         .tiles = count,
                         .is_brief = is_brief};
     if (!is_brief) ++long_in_flight_;
-    if (sent_++ == retired_) ++track_.busy_calls;
+    if (sent_++ == retired_) ++busy_calls_;
     first += count;
   }
 }
@@ -131,8 +97,9 @@ void LaunchPacer::retire_oldest() {
   InFlight& launch = in_flight_[slot];
   if (!launch.is_brief) --long_in_flight_;
   // The call counts as busy until the wait has ended, however it ends.
-  const std::unique_ptr<Track, void (*)(Track*)> leaves(retired_ == sent_ ? &track_ : nullptr,
-                                                        [](Track* track) { --track->busy_calls; });
+  const auto leave = [](std::atomic<int>* calls) { --*calls; };
+  const std::unique_ptr<std::atomic<int>, decltype(leave)> leaves(retired_ == sent_ ? &busy_calls_ : nullptr,
+                                                                  leave);
   launch.seconds = stopwatch_.wait(slot);
   launch.rate->learn(launch.work, launch.seconds);
   longest_ = std::max(longest_, launch.seconds);

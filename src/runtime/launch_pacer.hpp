@@ -3,10 +3,10 @@
 #include <array>
 #include <atomic>
 #include <limits>
-#include <mutex>
 #include <optional>
 
 #include "backend/backend.hpp"
+#include "backend/rate.hpp"
 #include "core/function_ref.hpp"
 #include "core/progress.hpp"
 
@@ -17,7 +17,7 @@ namespace voxpace::gpu {
 #undef FUNCTION
 
 /// The order in which a kernel takes its tiles. In a shuffled pass each launch is a fair sample of the data,
-/// so its time foretells the next one's, and only the first launches need fear the dearest.
+/// so its time foretells the next one's, and only the first launches assume the costliest data.
 enum class Order : u8 {
   in_turn,
   shuffled_if_cut,
@@ -30,7 +30,7 @@ struct Pass {
   i64 tiles = 0;
   /// The work in one tile, in any unit that is the same for every pass of this kernel variant.
   double tile_cost = 1;
-  /// How many times longer a tile can take on the dearest data than on the cheapest.
+  /// How many times longer a tile can take on the costliest data than on the cheapest.
   double dearest = 1;
   Order order = Order::in_turn;
   /// The part of the whole call that this pass stands for, in progress reports.
@@ -38,48 +38,21 @@ struct Pass {
   i64 max_tiles = std::numeric_limits<i32>::max();
 };
 
-/// What a launch of a shuffled pass has shown of that pass's own data.
-struct Sample {
-  /// Seconds per unit of work.
-  double rate = 0;
-  /// The part of the data that may be of the dearest although the launch met none of it.
-  double doubt = 1;
-};
-
-/// What we have learnt about the speed of one kernel variant on one device.
-class Rate {
- public:
-  /// How much more work a launch may hold than the largest that has been timed.
-  static constexpr double growth = 4;
-
-  /// The work that can be expected to end within `seconds`; 0 until something has been timed.
-  double work_within(double seconds, double dearest, const Sample& sample = {}) const;
-  void learn(double work, double seconds);
-  /// Believes what `other` does, and nothing else.
-  void adopt(const Rate& other);
-
- private:
-  mutable std::mutex mutex_;
-  double latest_ = 0;    // seconds per unit of work
-  double cheapest_ = 0;  // the lowest such figure seen
-  double largest_work_ = 0;
-};
-
-/// What the pacers on one device share.
-struct Track {
-  /// The number of tiles that the device runs in the time of one; no launch is cut smaller.
-  i64 wave = 1;
-  /// Calls that have launches in flight split the budget, so that more threads do not queue more work.
-  std::atomic<int> busy_calls = 0;
-};
-
 /// Cuts the passes of one call into launches that keep a budget. It is the only way to a launch.
 class LaunchPacer {
  public:
   using RangeAction = FunctionRef<void(i64, i64)>;
 
-  LaunchPacer(Stopwatch& stopwatch, double budget_seconds, Track& track, Progress& progress)
-      : stopwatch_(stopwatch), budget_(budget_seconds), track_(track), progress_(progress) {}
+  /// A `wave` is the number of tiles that the device runs in the time of one; no launch is cut smaller.
+  /// `busy_calls` counts the device's calls that have launches in flight. They split the budget, so that more
+  /// threads do not queue more work.
+  LaunchPacer(Stopwatch& stopwatch, double budget_seconds, i64 wave, std::atomic<int>& busy_calls,
+              Progress& progress)
+      : stopwatch_(stopwatch),
+        budget_(budget_seconds),
+        wave_(wave),
+        busy_calls_(busy_calls),
+        progress_(progress) {}
   LaunchPacer(const LaunchPacer&) = delete;
   LaunchPacer& operator=(const LaunchPacer&) = delete;
   ~LaunchPacer() { abandon(); }
@@ -120,7 +93,8 @@ class LaunchPacer {
 
   Stopwatch& stopwatch_;
   double budget_;
-  Track& track_;
+  i64 wave_;
+  std::atomic<int>& busy_calls_;
   Progress& progress_;
   std::array<InFlight, Stopwatch::slots> in_flight_{};
   i64 sent_ = 0;

@@ -1,4 +1,4 @@
-#include "backend/pacing.hpp"
+#include "runtime/launch_pacer.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -37,7 +37,7 @@ class FakeDevice final : public gpu::Stopwatch {
   std::vector<Sent> run(const gpu::Pass& pass, double budget_seconds = budget, int repeats = 1) {
     std::vector<Sent> sent;
     Progress progress(on_progress);
-    gpu::LaunchPacer pacer(*this, budget_seconds, track, progress);
+    gpu::LaunchPacer pacer(*this, budget_seconds, wave, busy_calls, progress);
     const auto send = [&](i64 first, i64 count) {
       const gpu::Shuffle order = pacer.shuffle(pass, first, count);
       double work = 0;
@@ -60,12 +60,12 @@ class FakeDevice final : public gpu::Stopwatch {
     return most;
   }
 
-  bool is_idle() const { return std::ranges::count(busy_, true) == 0 && track.busy_calls == 0; }
+  bool is_idle() const { return std::ranges::count(busy_, true) == 0 && busy_calls == 0; }
 
   std::function<double(i64)> tile_seconds = [](i64) { return 1e-6; };
   std::function<bool(double)> on_progress;
   double latency = 5e-6;
-  gpu::Track track{.wave = wave};
+  std::atomic<int> busy_calls = 0;
   gpu::Rate rate;
   i64 launches = 0;
   std::ptrdiff_t most_in_flight = 0;
@@ -194,11 +194,11 @@ TEST(Pacing, OnlyBriefPassesQueueDeeperThanTwo) {
 TEST(Pacing, CallsThatRunAtOnceSplitTheBudget) {
   FakeDevice device;
   device.run({.tiles = 100'000});
-  device.track.busy_calls = 3;
+  device.busy_calls = 3;
   const double longest = FakeDevice::longest(device.run({.tiles = 100'000}));
   EXPECT_LE(longest, budget / 4);
   EXPECT_GE(longest, budget / 8);
-  EXPECT_EQ(device.track.busy_calls, 3);
+  EXPECT_EQ(device.busy_calls, 3);
 }
 
 TEST(Pacing, NoiseCannotStarveIt) {

@@ -1,0 +1,45 @@
+#include "backend/cuda/driver.hpp"
+
+#include "core/fail.hpp"
+#include "core/system.hpp"
+
+namespace voxpace::gpu::cuda {
+
+DriverApi api;
+
+void start_driver() {
+#ifdef _WIN32
+  const auto library = SharedLibrary::open("nvcuda.dll");
+#else
+  const auto library = SharedLibrary::open("libcuda.so.1");
+#endif
+  if (!library)
+    fail<DeviceError>("no NVIDIA driver was found; for an NVIDIA GPU, install driver 525 or later");
+#define VOXPACE_BIND(name, parameters) library->bind(api.name, #name);
+  VOXPACE_CUDA_FUNCTIONS(VOXPACE_BIND)
+#undef VOXPACE_BIND
+  const Status status = api.cuInit(0);
+  if (status == no_device)
+    fail<DeviceError>("the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+  check(status, "start");
+}
+
+void check(Status status, const char* action) {
+  if (status == success) return;
+  if (status == out_of_memory) fail<OutOfMemory>("CUDA failed to {}: the device is out of memory", action);
+  const char* name = nullptr;
+  api.cuGetErrorName(status, &name);
+  const char* advice = "";
+  if (status == launch_timeout) {
+    advice = ". The display watchdog reset the GPU: restart the process, and use a smaller budget";
+  } else if (status == launch_failed || status == unknown_error) {  // as Windows may report a reset
+    advice =
+        ". The device is lost, perhaps to the display watchdog: restart the process, and use a smaller "
+        "budget";
+  } else if (status >= illegal_address && status < launch_failed && status != launch_out_of_resources) {
+    advice = ". The device is lost to this process: restart it";
+  }
+  fail<DeviceError>("CUDA failed to {}: {}{}", action, name != nullptr ? name : "an unknown error", advice);
+}
+
+}  // namespace voxpace::gpu::cuda

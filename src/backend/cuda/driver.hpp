@@ -1,0 +1,35 @@
+#pragma once
+
+// Loading the CUDA driver, and calling it.
+
+#include "backend/cuda/cuda_api.hpp"
+#include "core/numbers.hpp"
+
+namespace voxpace::gpu::cuda {
+
+/// Fills `api` and starts the driver. Throws DeviceError, which says what to install.
+void start_driver();
+
+/// Throws DeviceError unless the status is success. `action` completes "CUDA failed to".
+void check(Status status, const char* action);
+
+inline Address address_of(void* buffer, i64 offset = 0) {
+  return reinterpret_cast<Address>(buffer) + static_cast<Address>(offset);
+}
+
+/// Makes a context current for a scope, then restores the caller's.
+class ContextScope {
+ public:
+  explicit ContextScope(Handle context) : entered_(api.cuCtxPushCurrent_v2(context) == success) {}
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope() {
+    Handle left = nullptr;
+    if (entered_) api.cuCtxPopCurrent_v2(&left);
+  }
+
+ private:
+  bool entered_;
+};
+
+}  // namespace voxpace::gpu::cuda

@@ -1,0 +1,104 @@
+#include "backend/cuda/queue.hpp"
+
+#include <array>
+
+#include "backend/cuda/driver.hpp"
+
+namespace voxpace::gpu::cuda {
+namespace {
+
+class CudaQueue final : public Queue {
+ public:
+  CudaQueue(Handle context, Handle callers_stream) : context_(context), stream_(callers_stream) {
+    const ContextScope scope(context_);
+    if (callers_stream == nullptr) {
+      // A blocking stream follows the default one, so data that the caller's kernels wrote there is ready.
+      check(api.cuStreamCreate(&stream_, 0), "create a stream");
+      own_stream_.reset(stream_);
+    }
+    for (Span& span : spans_) {
+      for (Owned* event : {&span.start, &span.end}) {
+        Handle created = nullptr;
+        check(api.cuEventCreate(&created, 0), "create an event");
+        event->reset(created);
+      }
+    }
+  }
+
+  void* native() const override { return stream_; }
+
+  void start(int slot) override {
+    const ContextScope scope(context_);
+    Span& span = spans_[slot];
+    // Each event keeps the device idle for microseconds, so launches that follow closely share one.
+    const bool follows = unawaited_end_ != nullptr && api.cuEventQuery(unawaited_end_) == not_ready;
+    span.beginning = follows ? unawaited_end_ : span.start.get();
+    if (!follows) check(api.cuEventRecord(span.beginning, stream_), "start a launch");
+  }
+
+  void stop(int slot) override {
+    const ContextScope scope(context_);
+    check(api.cuEventRecord(spans_[slot].end.get(), stream_), "end a launch");
+    unawaited_end_ = spans_[slot].end.get();
+#ifdef _WIN32
+    // Windows batches launches and times the batch. A query is the customary way to send one alone.
+    if (const Status status = api.cuStreamQuery(stream_); status != not_ready) check(status, "send a launch");
+#endif
+  }
+
+  double wait(int slot) override {
+    const ContextScope scope(context_);
+    const Span& span = spans_[slot];
+    if (span.end.get() == unawaited_end_) unawaited_end_ = nullptr;
+    check(api.cuEventSynchronize(span.end.get()), "finish a launch");
+    float milliseconds = 0;
+    check(api.cuEventElapsedTime(&milliseconds, span.beginning, span.end.get()), "time a launch");
+    return milliseconds * 1e-3;
+  }
+
+  void launch(void* function, i64 groups, int group_size, std::span<const Argument> arguments) override {
+    values_.clear();
+    for (const Argument& argument : arguments) values_.push_back(const_cast<void*>(argument.value));
+    const ContextScope scope(context_);
+    check(api.cuLaunchKernel(function, static_cast<unsigned>(groups), 1, 1, static_cast<unsigned>(group_size),
+                             1, 1, 0, stream_, values_.data(), nullptr),
+          "launch a kernel");
+  }
+
+  void upload(const std::byte* pinned, void* buffer, i64 offset, i64 bytes) override {
+    const ContextScope scope(context_);
+    check(api.cuMemcpyHtoDAsync_v2(address_of(buffer, offset), pinned, static_cast<std::size_t>(bytes),
+                                   stream_),
+          "copy to the device");
+  }
+
+  void download(void* buffer, i64 offset, std::byte* pinned, i64 bytes) override {
+    const ContextScope scope(context_);
+    check(api.cuMemcpyDtoHAsync_v2(pinned, address_of(buffer, offset), static_cast<std::size_t>(bytes),
+                                   stream_),
+          "copy from the device");
+  }
+
+ private:
+  using Owned = std::unique_ptr<void, Status (*)(Handle)>;
+  struct Span {
+    Owned start{nullptr, api.cuEventDestroy_v2};
+    Owned end{nullptr, api.cuEventDestroy_v2};
+    Handle beginning = nullptr;  // `start`, or the end of the span before
+  };
+
+  Handle context_;
+  Handle stream_;
+  Owned own_stream_{nullptr, api.cuStreamDestroy_v2};
+  std::array<Span, slots> spans_;
+  Handle unawaited_end_ = nullptr;  // of the latest span
+  std::vector<void*> values_;
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> make_queue(Handle context, Handle callers_stream) {
+  return std::make_unique<CudaQueue>(context, callers_stream);
+}
+
+}  // namespace voxpace::gpu::cuda
