@@ -22,10 +22,17 @@ add_custom_command(
   VERBATIM)
 target_sources(voxpace_tests PRIVATE "${blocks}")
 
-# A stand-in for the NVIDIA driver, for the tests of set-up faults.
-add_library(fake_cuda SHARED fake_drivers/cuda.cpp fake_drivers/failing.cpp)
-target_link_libraries(fake_cuda PRIVATE voxpace_internal)
-set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET default
-                                           LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fake_cuda")
+# Stand-ins for the NVIDIA driver, NVRTC and the OpenCL loader, for python/tests/test_setup_faults.py.
+function(add_fake_library name version)
+  string(TOLOWER ${name} source)
+  add_library(fake_${source} SHARED fake_drivers/${source}.cpp)
+  target_link_libraries(fake_${source} PRIVATE voxpace_internal)
+  set_target_properties(fake_${source} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version} CXX_VISIBILITY_PRESET default
+                                                  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fake_drivers")
+endfunction()
+add_fake_library(cuda 1)
+add_fake_library(nvrtc 12)
+add_fake_library(OpenCL 1)
+target_sources(fake_opencl PRIVATE fake_drivers/opencl_unused.cpp)
 
 add_test(NAME voxpace_tests COMMAND voxpace_tests)

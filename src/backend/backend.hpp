@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -53,8 +54,18 @@ class Backend {
 
   virtual const DeviceInfo& info() const = 0;
   virtual Memory memory() const = 0;
+  /// Whether the device shares the host's memory.
+  virtual bool is_integrated() const = 0;
   /// The most bytes that one kernel's parameters may take together.
   virtual i64 parameter_bytes() const = 0;
+
+  /// The memory that no program has taken, if the driver can tell.
+  virtual std::optional<i64> free_bytes() { return std::nullopt; }
+
+  /// Whether the caller has destroyed our buffers, queues and programs, as cudaDeviceReset does. Letting go
+  /// of them is harmless until reopen(), after which new ones can be made.
+  virtual bool was_reset() { return false; }
+  virtual void reopen() {}
 
   /// Null if the device is full.
   virtual void* allocate(i64 bytes) = 0;
@@ -88,6 +99,11 @@ Discovery discover_opencl();
 
 /// The id of the device that holds a CUDA view. Throws ValueError if it is not in device memory.
 std::string cuda_device_of(const View& view);
+
+/// Whether this is one of the handles that stand for a default stream on any device.
+bool is_default_cuda_stream(void* stream);
+/// The id of the device that any other stream belongs to.
+std::string cuda_device_of_stream(void* stream);
 
 /// Waits for all work, on every stream, on the device that holds a CUDA view. Failures are ignored.
 void wait_for_cuda_device_of(const View& view) noexcept;

@@ -31,6 +31,18 @@ void dump_if_asked(const Kernel& kernel) {
 Device::Device(std::unique_ptr<Backend> backend)
     : backend_(std::move(backend)), pool_(*backend_, backend_->info().memory / idle_share_divisor) {}
 
+void Device::recover_from_reset() {
+  const std::scoped_lock lock(mutex_);
+  if (!backend_->was_reset()) return;
+  const std::scoped_lock compile_lock(compile_mutex_);
+  pool_.forget_all();
+  idle_queues_.clear();
+  idle_pinned_.clear();
+  functions_.clear();
+  programs_.clear();
+  backend_->reopen();
+}
+
 Device::Function& Device::function(const Kernel& kernel) {
   std::string key = kernel.defines();
   key.append(kernel.source().name).append(":").append(kernel.name());

@@ -32,6 +32,9 @@ class Device : public std::enable_shared_from_this<Device> {
   Rate& upload_rate() { return upload_rate_; }
   Rate& download_rate() { return download_rate_; }
 
+  /// Drops whatever the caller has destroyed by resetting the device since the last call.
+  void recover_from_reset();
+
   /// Compiles the kernel's source, or loads it from the disk cache, on first use.
   Function& function(const Kernel& kernel);
 

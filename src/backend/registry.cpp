@@ -1,6 +1,7 @@
 #include "backend/registry.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/fail.hpp"
 #include "core/system.hpp"
@@ -70,9 +71,12 @@ const Family& opencl_family() {
   return family;
 }
 
+bool is_discrete_gpu(Device& device) { return device.info().is_gpu && !device.backend().is_integrated(); }
+
+/// An integrated GPU may report more memory than a discrete one, since it counts the host's.
 SharedDevice best_of(const Family& family) {
   const auto rank = [](const SharedDevice& device) {
-    return std::pair(device->info().is_gpu, device->info().memory);
+    return std::tuple(device->info().is_gpu, is_discrete_gpu(*device), device->info().memory);
   };
   const auto best = std::ranges::max_element(family.devices, {}, rank);
   return best == family.devices.end() ? nullptr : *best;
@@ -98,10 +102,13 @@ SharedDevice member(const Family& family, std::string_view name) {
 }
 
 SharedDevice best_gpu() {
-  if (SharedDevice cuda = best_of(cuda_family())) return cuda;
-  if (SharedDevice opencl = best_of(opencl_family()); opencl != nullptr && opencl->info().is_gpu)
+  SharedDevice cuda = best_of(cuda_family());
+  if (cuda != nullptr && is_discrete_gpu(*cuda)) return cuda;
+  SharedDevice opencl = best_of(opencl_family());
+  if (opencl != nullptr && (cuda != nullptr ? is_discrete_gpu(*opencl) : opencl->info().is_gpu))
     return opencl;
-  refuse("gpu", {&cuda_family(), &opencl_family()});
+  if (cuda == nullptr) refuse("gpu", {&cuda_family(), &opencl_family()});
+  return cuda;
 }
 
 SharedDevice in_opencl_context(void* context, void* queue) {
@@ -131,17 +138,23 @@ void require_unforked() {
 
 SharedDevice device_named(std::string_view name, void* stream) {
   if (name == "gpu") return best_gpu();
-  if (names_family(name, "cuda")) return member(cuda_family(), name);
-  if (!names_family(name, "opencl")) {
+  const bool is_cuda = names_family(name, "cuda");
+  if (!is_cuda && !names_family(name, "opencl")) {
     fail("device '{}' is unknown: use auto, cpu, gpu, cuda[:n] or opencl[:n]", name);
   }
-  SharedDevice named = member(opencl_family(), name);
-  if (stream == nullptr) return named;
-  SharedDevice adopted = in_opencl_context(opencl_context_of_queue(stream), stream);
-  if (name != "opencl" && adopted->info().id != name) {
-    fail("stream is a queue of {}, not of device '{}'", adopted->info().id, name);
-  }
-  return adopted;
+  SharedDevice named = member(is_cuda ? cuda_family() : opencl_family(), name);
+  if (is_cuda ? is_default_cuda_stream(stream) : stream == nullptr) return named;
+  SharedDevice owner = is_cuda ? member(cuda_family(), cuda_device_of_stream(stream))
+                               : in_opencl_context(opencl_context_of_queue(stream), stream);
+  if (name.find(':') != std::string_view::npos && owner->info().id != name)
+    fail("stream belongs to {}, not to device '{}'", owner->info().id, name);
+  return owner;
+}
+
+bool may_run_on(Device& device, std::string_view name, void* stream) {
+  if (name == "gpu") return device.info().is_gpu;
+  return device.backend().memory() == Memory::cuda ? name == "cuda" && is_default_cuda_stream(stream)
+                                                   : name == "opencl" && stream == nullptr;
 }
 
 SharedDevice device_holding(const View& view) {

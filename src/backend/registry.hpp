@@ -18,9 +18,12 @@ const DeviceInfo& cpu_info();
 
 namespace voxpace::gpu {
 
-/// The device for "gpu", "cuda[:n]" or "opencl[:n]". An OpenCL `stream` brings its own context and device.
+/// The device for "gpu", "cuda[:n]" or "opencl[:n]". A `stream` brings its own device.
 /// Throws ValueError for any other name, and DeviceError if there is no such device.
 std::shared_ptr<Device> device_named(std::string_view name, void* stream = nullptr);
+
+/// Whether a name without a number, such as "cuda", leaves a call free to follow its arrays to this device.
+bool may_run_on(Device& device, std::string_view name, void* stream);
 
 /// The device that holds a view in CUDA or OpenCL memory.
 std::shared_ptr<Device> device_holding(const View& view);

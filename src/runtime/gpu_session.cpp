@@ -1,6 +1,7 @@
 #include "runtime/gpu_session.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -18,12 +19,14 @@ namespace {
 constexpr Milliseconds budget_with_watchdog{4};
 constexpr Milliseconds budget_without_watchdog{100};
 constexpr i64 default_memory_percent = 90;
+// How long a measurement of the device's free memory serves calls that allocate nothing new.
+constexpr std::chrono::milliseconds free_memory_max_age{20};
 // Unused blocks up to this size are not worth a wait for the device.
 constexpr i64 negligible_bytes = 1 * MiB;
 // The smallest transfer, about 20 µs of a bus.
 constexpr i64 transfer_wave_bytes = 256 * KiB;
-constexpr i64 small_piece_bytes = 1 * MiB;
-constexpr i64 large_piece_bytes = 16 * MiB;
+constexpr i64 small_chunk_bytes = 1 * MiB;
+constexpr i64 large_chunk_bytes = 16 * MiB;
 // Shorter runs are gathered faster by the general copy.
 constexpr i64 shortest_run_bytes = 1 * KiB;
 
@@ -74,8 +77,20 @@ double budget_seconds(const ContextOptions& options, const DeviceInfo& device) {
   return std::chrono::duration<double>(options.budget.value_or(fallback)).count();
 }
 
+/// `held_bytes` are the call's already.
+i64 default_memory_limit(gpu::Device& device, std::chrono::milliseconds max_age, i64 held_bytes) {
+  const i64 most = device.info().memory / 100 * default_memory_percent;
+  const std::optional<i64> available = device.pool().free_or_idle_bytes(max_age);
+  if (!available) return most;
+  // The driver needs room too. Coarse steps keep the limit, and so the slabs, the same from call to call.
+  const i64 room = std::max(held_bytes + *available - *available / 16, negligible_bytes);
+  const auto step = static_cast<i64>(std::bit_floor(static_cast<u64>(room)) / 32);
+  return std::min(most, room / step * step);
+}
+
 std::shared_ptr<gpu::Queue> open_queue(gpu::Device& device, void* stream) {
   gpu::require_unforked();
+  device.recover_from_reset();
   return stream != nullptr ? device.backend().open_queue(stream) : device.borrow_queue();
 }
 
@@ -89,7 +104,9 @@ GpuSession::GpuSession(std::shared_ptr<gpu::Device> device, void* stream, const 
       queue_(open_queue(*device_, stream)),
       pacer_(*queue_, budget_seconds(options, device_->info()), device_->info().compute_units,
              device_->busy_calls(), progress),
-      memory_limit_(options.memory_limit.value_or(device_->info().memory / 100 * default_memory_percent)),
+      has_default_limit_(!options.memory_limit),
+      memory_limit_(options.memory_limit ? *options.memory_limit
+                                         : default_memory_limit(*device_, free_memory_max_age, 0)),
       threads_(copying_threads(options)) {}
 
 GpuSession::~GpuSession() { pacer_.abandon(); }
@@ -121,20 +138,32 @@ std::shared_ptr<void> GpuSession::take_block(i64 bytes) {
     if (gpu::MemoryPool::suits(block.bytes, bytes)) return block.buffer;
     unused_bytes += block.bytes;
   }
-  if (unused_bytes > std::max(negligible_bytes, held_bytes_ / 16) || bytes > memory_limit_ - held_bytes_) {
-    pacer_.drain();
-    std::erase_if(blocks_, is_unused);
-    held_bytes_ = 0;
-    for (const auto& block : blocks_) held_bytes_ += block.bytes;
-  }
-  if (bytes > memory_limit_ - held_bytes_) {
-    fail<OutOfMemory>("this call needs {} bytes on {} beside the {} it holds, but memory_limit is {}", bytes,
-                      device_->info().id, held_bytes_, memory_limit_);
-  }
-  blocks_.push_back(device_->pool().take(bytes, memory_limit_ - held_bytes_));
+  if (unused_bytes > std::max(negligible_bytes, held_bytes_ / 16) || bytes > memory_limit_ - held_bytes_)
+    give_back_unused_blocks();
+  std::optional<gpu::MemoryPool::Block> block = device_->pool().reuse(bytes, memory_limit_ - held_bytes_);
+  blocks_.push_back(block ? *std::move(block) : new_block(bytes));
   held_bytes_ += blocks_.back().bytes;
   peak_bytes_ = std::max(peak_bytes_, held_bytes_);
   return blocks_.back().buffer;
+}
+
+gpu::MemoryPool::Block GpuSession::new_block(i64 bytes) {
+  // Beside the driver's allocation, a fresh look at the free memory costs little.
+  if (has_default_limit_) memory_limit_ = default_memory_limit(*device_, {}, held_bytes_);
+  if (bytes > memory_limit_ - held_bytes_) give_back_unused_blocks();
+  if (bytes > memory_limit_ - held_bytes_) {
+    fail<OutOfMemory>("this call needs {} bytes on {} beside the {} it holds, but memory_limit is {}{}",
+                      bytes, device_->info().id, held_bytes_, memory_limit_,
+                      has_default_limit_ ? ", which is nearly all that is free there" : "");
+  }
+  return device_->pool().allocate(bytes);
+}
+
+void GpuSession::give_back_unused_blocks() {
+  pacer_.drain();
+  std::erase_if(blocks_, is_unused);
+  held_bytes_ = 0;
+  for (const auto& block : blocks_) held_bytes_ += block.bytes;
 }
 
 void* GpuSession::unused_array(const View& view) {
@@ -143,11 +172,17 @@ void* GpuSession::unused_array(const View& view) {
 }
 
 void GpuSession::try_out(FunctionRef<bool()> work) {
-  if (!trial_rates_) trial_rates_.emplace();
-  const bool has_worked = work();
-  pacer_.drain();
-  if (has_worked) {
-    for (const auto& [shared, copy] : *trial_rates_) shared->copy_from(copy);
+  trial_rates_.emplace();
+  try {
+    const bool has_worked = work();
+    pacer_.drain();
+    if (has_worked) {
+      for (const auto& [shared, copy] : *trial_rates_) shared->copy_from(copy);
+    }
+  } catch (...) {
+    pacer_.abandon();  // launches in flight point at the copies
+    trial_rates_.reset();
+    throw;
   }
   trial_rates_.reset();
 }
@@ -174,24 +209,24 @@ bool GpuSession::can_upload(const View& source) {
   return source.is_dense() || runs_of(source).bytes >= shortest_run_bytes;
 }
 
-void GpuSession::transfer(gpu::Rate& rate, i64 bytes, double share, PieceAction prepare, PieceAction send) {
-  const bool is_large = bytes > small_piece_bytes;
-  const i64 piece_bytes = is_large ? large_piece_bytes : small_piece_bytes;
+void GpuSession::transfer(gpu::Rate& rate, i64 bytes, double share, ChunkAction prepare, ChunkAction send) {
+  const bool is_large = bytes > small_chunk_bytes;
+  const i64 chunk_bytes = is_large ? large_chunk_bytes : small_chunk_bytes;
   std::shared_ptr<std::byte>& pair = staging_[is_large ? 1 : 0];
-  if (!pair) pair = device_->borrow_pinned(2 * piece_bytes);
+  if (!pair) pair = device_->borrow_pinned(2 * chunk_bytes);
 
   const i64 tile = ceil_div(transfer_wave_bytes, device_->info().compute_units * KiB) * KiB;
-  const auto with_piece = [&](PieceAction action, i64 first, i64 count) {
-    action(pair.get() + pieces_sent_ % 2 * piece_bytes, first * tile,
+  const auto with_chunk = [&](ChunkAction action, i64 first, i64 count) {
+    action(pair.get() + chunks_sent_ % 2 * chunk_bytes, first * tile,
            std::min(count * tile, bytes - first * tile));
   };
   pacer_.run(
-      rate, {.tiles = ceil_div(bytes, tile), .share = share, .max_tiles = piece_bytes / tile},
+      rate, {.tiles = ceil_div(bytes, tile), .share = share, .max_tiles = chunk_bytes / tile},
       [&](i64 first, i64 count) {
-        with_piece(send, first, count);
-        ++pieces_sent_;
+        with_chunk(send, first, count);
+        ++chunks_sent_;
       },
-      [&](i64 first, i64 count) { with_piece(prepare, first, count); });
+      [&](i64 first, i64 count) { with_chunk(prepare, first, count); });
 }
 
 void GpuSession::upload(const View& source, const View& target, double share) {
@@ -206,14 +241,14 @@ void GpuSession::upload(const View& source, const View& target, double share) {
 }
 
 void GpuSession::download(const View& source, const View& target, double share) {
-  struct Piece {
+  struct Chunk {
     const std::byte* pinned = nullptr;
     i64 start = 0;
     i64 bytes = 0;
   };
-  Piece older;
-  Piece newer;
-  const auto unload_older = [&](const Piece& next) {
+  Chunk older;
+  Chunk newer;
+  const auto unload_older = [&](const Chunk& next) {
     if (older.bytes > 0)
       copy_on_threads(
           threads_, [](auto... arguments) { std::memcpy(arguments...); }, target.data() + older.start,

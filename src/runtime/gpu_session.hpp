@@ -27,6 +27,7 @@ class GpuSession {
   gpu::Device& device() const { return *device_; }
   void* stream() const { return queue_->native(); }
   gpu::LaunchPacer& pacer() { return pacer_; }
+  /// The default one follows the device's free memory, so an allocation may change it.
   i64 memory_limit() const { return memory_limit_; }
   /// What is left of the limit beside the arrays that are still in use.
   i64 available_bytes() const;
@@ -81,20 +82,23 @@ class GpuSession {
   static void* unused_array(const View& view);
   gpu::Rate& rate_to_use(gpu::Rate& shared);
   void run(const gpu::Kernel& kernel, const gpu::Pass& pass, std::span<gpu::Argument> arguments);
-  /// Calls `prepare` and then `send` with each piece's pinned buffer, first byte and length.
-  using PieceAction = FunctionRef<void(std::byte*, i64, i64)>;
-  void transfer(gpu::Rate& rate, i64 bytes, double share, PieceAction prepare, PieceAction send);
+  /// Calls `prepare` and then `send` with each chunk's pinned buffer, first byte and length.
+  using ChunkAction = FunctionRef<void(std::byte*, i64, i64)>;
+  void transfer(gpu::Rate& rate, i64 bytes, double share, ChunkAction prepare, ChunkAction send);
   std::shared_ptr<void> take_block(i64 bytes);
+  gpu::MemoryPool::Block new_block(i64 bytes);
+  void give_back_unused_blocks();
 
   std::shared_ptr<gpu::Device> device_;
   std::shared_ptr<gpu::Queue> queue_;
   gpu::LaunchPacer pacer_;
+  bool has_default_limit_;
   i64 memory_limit_;
   int threads_;
   // Transfers go through two pinned buffers in turn, so that the host fills one while the device reads the
   // other. Small transfers have a small pair, which is quicker to pin.
   std::array<std::shared_ptr<std::byte>, 2> staging_;
-  i64 pieces_sent_ = 0;
+  i64 chunks_sent_ = 0;
   // Held until the device is done, even once the arrays in them have gone.
   std::vector<gpu::MemoryPool::Block> blocks_;
   i64 held_bytes_ = 0;

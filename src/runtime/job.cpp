@@ -13,6 +13,15 @@ void add_costs(const RunRecord& run, RunRecord& total) {
   total.peak_device_bytes = std::max(total.peak_device_bytes, run.peak_device_bytes);
 }
 
+/// Where a call runs whose first array in device memory is on `holder`. Null for the CPU.
+std::shared_ptr<gpu::Device> device_for(const Context::State& context,
+                                        const std::shared_ptr<gpu::Device>& holder) {
+  const ContextOptions& options = context.options;
+  const bool follows = context.follows_data ||
+                       (context.whole == nullptr && gpu::may_run_on(*holder, options.device, options.stream));
+  return follows ? holder : context.device;
+}
+
 /// A caller's stream cannot order work on such an array, so reading it could give stale values.
 [[noreturn]] void fail_for_other_device(const gpu::Device& holder, const gpu::Device& device) {
   const std::string& id = holder.info().id;
@@ -32,13 +41,13 @@ Job::Job(const Context& context)
 
 Job::Job(const Context& context, std::initializer_list<std::reference_wrapper<const View>> arrays)
     : Job(context) {
-  std::shared_ptr<gpu::Device> device = context_->device;
+  std::shared_ptr<gpu::Device> device;
   for (const View& view : arrays) locate(view, device);
   open(std::move(device));
 }
 
 Job::Job(const Context& context, std::span<const View> inputs, std::span<const View> outs) : Job(context) {
-  std::shared_ptr<gpu::Device> device = context_->device;
+  std::shared_ptr<gpu::Device> device;
   for (const View& view : inputs) locate(view, device);
   for (const View& view : outs) locate(view, device);
   open(std::move(device));
@@ -47,12 +56,13 @@ Job::Job(const Context& context, std::span<const View> inputs, std::span<const V
 void Job::locate(const View& view, std::shared_ptr<gpu::Device>& device) {
   if (view.memory() == Memory::host) return;
   std::shared_ptr<gpu::Device> holder = gpu::device_holding(view);  // also refuses a false device pointer
-  if (context_->follows_data && device == nullptr) device = holder;
+  if (device == nullptr) device = device_for(*context_, holder);
   if (options().stream != nullptr && holder != device) fail_for_other_device(*holder, *device);
   remember(view, std::move(holder));
 }
 
 void Job::open(std::shared_ptr<gpu::Device> device) {
+  if (device == nullptr) device = context_->device;
   if (device == nullptr) return;
   main_ = stage_ && context_->whole->on_gpu()
               ? context_->whole->main_

@@ -140,6 +140,34 @@ TEST_P(Contexts, OnlyATrialThatWorksTeachesTheRate) {
   EXPECT_EQ(launches_of_trial(false), 1);
 }
 
+TEST_P(Contexts, ATrialThatThrowsIsOver) {
+  if (!GetParam().starts_with("opencl")) GTEST_SKIP() << "not OpenCL";
+  const CallersOpencl theirs(GetParam());  // so that no rate is known
+  const Context context = make_context({.budget = Milliseconds(1e6), .stream = theirs.queue});
+  const Array array = context.empty(DType::uint8, {context.device().compute_units, 256 * KiB});
+  {
+    Job job(context, {array});
+    const auto fill_and_throw = [&]() -> bool {
+      job.fill_bytes(array, 0);
+      throw std::out_of_range("mine");
+    };
+    EXPECT_TRUE(throws<std::out_of_range>([&] { job.session().try_out(fill_and_throw); }));
+    const i64 unknown = job.session().pacer().launches();
+    job.fill_bytes(array, 0);
+    EXPECT_EQ(job.session().pacer().launches(), 2 * unknown) << "the trial taught the rate";
+  }
+  Job(context, {array}).fill_bytes(array, 0);
+  EXPECT_EQ(context.last_run().launches, 1) << "the pass after the trial did not teach the rate";
+}
+
+TEST_P(Contexts, ANameWithoutANumberFollowsTheArrays) {
+  if (!GetParam().starts_with("opencl")) GTEST_SKIP() << "not OpenCL";
+  const CallersOpencl theirs(GetParam());
+  const View array = View::opencl(theirs.buffer, DType::float32, {6});
+  EXPECT_TRUE(Job(Context({.device = "opencl"}), {array}).holds(array));
+  EXPECT_FALSE(Job(make_context(), {array}).holds(array));
+}
+
 TEST_P(Contexts, ACallersOpenclBufferIsReadOnTheirQueue) {
   if (!GetParam().starts_with("opencl")) GTEST_SKIP() << "not OpenCL";
   const CallersOpencl theirs(GetParam());

@@ -38,15 +38,37 @@ class CudaBackend final : public Backend {
   CudaBackend(int device, DeviceInfo info, int driver_major)
       : device_(device),
         info_(std::move(info)),
+        is_integrated_(attribute(device, integrated) != 0),
         compiler_(10 * attribute(device, capability_major) + attribute(device, capability_minor),
                   driver_major) {}
 
   const DeviceInfo& info() const override { return info_; }
   Memory memory() const override { return Memory::cuda; }
+  bool is_integrated() const override { return is_integrated_; }
   i64 parameter_bytes() const override { return 4 * KiB; }
 
+  std::optional<i64> free_bytes() override {
+    // The host's file cache would count as taken, although it makes way.
+    if (is_integrated_) return std::nullopt;
+    const ContextScope scope(context().handle);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(api.cuMemGetInfo_v2(&free, &total), "measure its free memory");
+    return static_cast<i64>(free);
+  }
+
+  bool was_reset() override {
+    const std::scoped_lock lock(mutex_);
+    return context_.was_reset();
+  }
+
+  void reopen() override {
+    const std::scoped_lock lock(mutex_);
+    context_ = PrimaryContext::retain(device_);
+  }
+
   void* allocate(i64 bytes) override {
-    const ContextScope scope(context());
+    const ContextScope scope(context().handle);
     Address address = 0;
     const Status status = api.cuMemAlloc_v2(&address, static_cast<std::size_t>(bytes));
     if (status == out_of_memory) return nullptr;
@@ -55,12 +77,15 @@ class CudaBackend final : public Backend {
   }
 
   void release(void* buffer) noexcept override {
-    const ContextScope scope(context_);
+    std::unique_lock lock(mutex_);
+    if (context_.was_reset()) return;  // the address may be somebody else's by now
+    const ContextScope scope(context_.handle);
+    lock.unlock();
     api.cuMemFree_v2(address_of(buffer));
   }
 
   std::byte* allocate_pinned(i64 bytes) override {
-    const ContextScope scope(context());
+    const ContextScope scope(context().handle);
     void* memory = nullptr;
     check(api.cuMemHostAlloc(&memory, static_cast<std::size_t>(bytes), 0), "pin host memory");
     return static_cast<std::byte*>(memory);
@@ -73,7 +98,7 @@ class CudaBackend final : public Backend {
 
   void* compile(const std::string& source, std::string* binary) override {
     const std::string compiled = compiler_.compile(source);
-    const ContextScope scope(context());
+    const ContextScope scope(context().handle);
     Handle module = nullptr;
     check(api.cuModuleLoadData(&module, compiled.c_str()), "load a kernel");
     if (binary != nullptr) *binary = compiled;
@@ -81,32 +106,32 @@ class CudaBackend final : public Backend {
   }
 
   void* load(const std::string& binary) override {
-    const ContextScope scope(context());
+    const ContextScope scope(context().handle);
     Handle module = nullptr;
     return api.cuModuleLoadData(&module, binary.c_str()) == success ? module : nullptr;
   }
 
   void* function(void* program, const char* name, int /*group_size*/) override {
-    const ContextScope scope(context());
+    const ContextScope scope(context().handle);
     Handle function = nullptr;
     check(api.cuModuleGetFunction(&function, program, name), "find a kernel");
     return function;
   }
 
  private:
-  // The primary context is the one that the CUDA runtime, and so PyTorch and CuPy, use. It takes time and
-  // device memory to start, so listing devices does not.
-  Handle context() {
+  // It takes time and device memory to start, so listing devices does not.
+  PrimaryContext context() {
     const std::scoped_lock lock(mutex_);
-    if (context_ == nullptr) check(api.cuDevicePrimaryCtxRetain(&context_, device_), "open a device");
+    if (context_.handle == nullptr) context_ = PrimaryContext::retain(device_);
     return context_;
   }
 
   int device_;
   DeviceInfo info_;
+  bool is_integrated_;
   Compiler compiler_;
   std::mutex mutex_;
-  Handle context_ = nullptr;
+  PrimaryContext context_;
 };
 
 }  // namespace
@@ -114,10 +139,9 @@ class CudaBackend final : public Backend {
 Discovery discover_cuda() {
   Discovery found;
   int count = 0;
-  int version = 0;
+  int driver_major = 0;
   try {
-    start_driver();
-    check(api.cuDriverGetVersion(&version), "tell its version");
+    driver_major = start_driver();
     check(api.cuDeviceGetCount(&count), "count devices");
   } catch (const DeviceError& error) {
     found.problems.push_back(fmt::format("CUDA: {}.", error.what()));
@@ -127,7 +151,7 @@ Discovery discover_cuda() {
       int device = 0;
       check(api.cuDeviceGet(&device, ordinal), "find a device");
       found.backends.push_back(
-          std::make_unique<CudaBackend>(device, describe(device, ordinal), version / 1000));
+          std::make_unique<CudaBackend>(device, describe(device, ordinal), driver_major));
     } catch (const DeviceError& error) {
       found.problems.push_back(fmt::format("cuda:{}: {}.", ordinal, error.what()));
     }

@@ -24,7 +24,10 @@ using Address = unsigned long long;
   X(cuDevicePrimaryCtxRetain, (Handle*, int))                          \
   X(cuCtxPushCurrent_v2, (Handle))                                     \
   X(cuCtxPopCurrent_v2, (Handle*))                                     \
+  X(cuCtxGetDevice, (int*))                                            \
+  X(cuCtxGetId, (Handle, unsigned long long*))                         \
   X(cuCtxSynchronize, ())                                              \
+  X(cuMemGetInfo_v2, (std::size_t*, std::size_t*))                     \
   X(cuMemAlloc_v2, (Address*, std::size_t))                            \
   X(cuMemFree_v2, (Address))                                           \
   X(cuMemHostAlloc, (void**, std::size_t, unsigned))                   \
@@ -33,6 +36,7 @@ using Address = unsigned long long;
   X(cuMemcpyDtoHAsync_v2, (void*, Address, std::size_t, Handle))       \
   X(cuStreamCreate, (Handle*, unsigned))                               \
   X(cuStreamDestroy_v2, (Handle))                                      \
+  X(cuStreamGetCtx, (Handle, Handle*))                                 \
   X(cuStreamQuery, (Handle))                                           \
   X(cuEventCreate, (Handle*, unsigned))                                \
   X(cuEventDestroy_v2, (Handle))                                       \
@@ -64,15 +68,18 @@ using Address = unsigned long long;
   X(success, CUDA_SUCCESS, 0)                                                    \
   X(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                  \
   X(no_device, CUDA_ERROR_NO_DEVICE, 100)                                        \
+  X(invalid_context, CUDA_ERROR_INVALID_CONTEXT, 201)                            \
   X(not_ready, CUDA_ERROR_NOT_READY, 600)                                        \
   X(illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS, 700)                            \
   X(launch_out_of_resources, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, 701)            \
   X(launch_timeout, CUDA_ERROR_LAUNCH_TIMEOUT, 702)                              \
+  X(context_destroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                     \
   X(launch_failed, CUDA_ERROR_LAUNCH_FAILED, 719)                                \
   X(unknown_error, CUDA_ERROR_UNKNOWN, 999)                                      \
   X(shared_memory_per_block, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8) \
   X(multiprocessor_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)          \
   X(kernel_exec_timeout, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, 17)            \
+  X(integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, 18)                              \
   X(capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)          \
   X(capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)          \
   X(pointer_context, CU_POINTER_ATTRIBUTE_CONTEXT, 1)                            \

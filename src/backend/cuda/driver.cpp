@@ -7,7 +7,7 @@ namespace voxpace::gpu::cuda {
 
 DriverApi api;
 
-void start_driver() {
+int start_driver() {
 #ifdef _WIN32
   const auto library = SharedLibrary::open("nvcuda.dll");
 #else
@@ -15,6 +15,14 @@ void start_driver() {
 #endif
   if (!library)
     fail<DeviceError>("no NVIDIA driver was found; for an NVIDIA GPU, install driver 525 or later");
+  // An older driver lacks some of the other entry points.
+  constexpr int oldest_major = 12;
+  int version = 0;
+  library->bind(api.cuDriverGetVersion, "cuDriverGetVersion");
+  api.cuDriverGetVersion(&version);
+  const int major = version / 1000;
+  if (major < oldest_major)
+    fail<DeviceError>("the NVIDIA driver supports only CUDA {}: install driver 525 or later", major);
 #define VOXPACE_BIND(name, parameters) library->bind(api.name, #name);
   VOXPACE_CUDA_FUNCTIONS(VOXPACE_BIND)
 #undef VOXPACE_BIND
@@ -22,6 +30,7 @@ void start_driver() {
   if (status == no_device)
     fail<DeviceError>("the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
   check(status, "start");
+  return major;
 }
 
 void check(Status status, const char* action) {
@@ -40,6 +49,20 @@ void check(Status status, const char* action) {
     advice = ". The device is lost to this process: restart it";
   }
   fail<DeviceError>("CUDA failed to {}: {}{}", action, name != nullptr ? name : "an unknown error", advice);
+}
+
+PrimaryContext PrimaryContext::retain(int device) {
+  PrimaryContext context;
+  check(api.cuDevicePrimaryCtxRetain(&context.handle, device), "open a device");
+  check(api.cuCtxGetId(context.handle, &context.id), "open a device");
+  return context;
+}
+
+bool PrimaryContext::was_reset() const noexcept {
+  if (handle == nullptr) return false;
+  unsigned long long current_id = 0;
+  const Status status = api.cuCtxGetId(handle, &current_id);
+  return status == success ? current_id != id : status == context_destroyed || status == invalid_context;
 }
 
 }  // namespace voxpace::gpu::cuda

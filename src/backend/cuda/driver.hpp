@@ -7,8 +7,9 @@
 
 namespace voxpace::gpu::cuda {
 
-/// Fills `api` and starts the driver. Throws DeviceError, which says what to install.
-void start_driver();
+/// Fills `api`, starts the driver and returns its major CUDA version. Throws DeviceError, which says what to
+/// install.
+int start_driver();
 
 /// Throws DeviceError unless the status is success. `action` completes "CUDA failed to".
 void check(Status status, const char* action);
@@ -16,6 +17,19 @@ void check(Status status, const char* action);
 inline Address address_of(void* buffer, i64 offset = 0) {
   return reinterpret_cast<Address>(buffer) + static_cast<Address>(offset);
 }
+
+/// A device's primary context: the one that the CUDA runtime, and so PyTorch and CuPy, use.
+struct PrimaryContext {
+  Handle handle = nullptr;
+  /// cudaDeviceReset keeps the handle, but changes this.
+  unsigned long long id = 0;
+
+  /// Starts the context if nobody has. Throws DeviceError.
+  static PrimaryContext retain(int device);
+
+  /// Whether all that was made in this context has since been destroyed.
+  bool was_reset() const noexcept;
+};
 
 /// Makes a context current for a scope, then restores the caller's.
 class ContextScope {

@@ -24,6 +24,22 @@ void wait_for_cuda_device_of(const View& view) noexcept {
   api.cuCtxSynchronize();
 }
 
+bool is_default_cuda_stream(void* stream) {
+  constexpr std::uintptr_t per_thread_stream = 2;
+  return reinterpret_cast<std::uintptr_t>(stream) <= per_thread_stream;
+}
+
+std::string cuda_device_of_stream(void* stream) {
+  Handle context = nullptr;
+  // The driver would crash on a small number, which is not even an address.
+  if (reinterpret_cast<std::uintptr_t>(stream) < 64 * KiB || api.cuStreamGetCtx(stream, &context) != success)
+    fail("stream is not a CUDA stream");
+  const ContextScope scope(context);
+  int ordinal = 0;
+  check(api.cuCtxGetDevice(&ordinal), "find a stream's device");
+  return "cuda:" + std::to_string(ordinal);
+}
+
 std::string cuda_device_of(const View& view) {
   const ByteSpan span = byte_span(view);
   int ordinal = 0;

@@ -76,9 +76,6 @@ std::string read_text(Handle program, Status (*get_size)(Handle, std::size_t*),
 }  // namespace
 
 Compiler::Compiler(int architecture, int driver_major) {
-  if (driver_major < oldest_major) {
-    fail<DeviceError>("the NVIDIA driver supports only CUDA {}: install driver 525 or later", driver_major);
-  }
   // A driver cannot run what a newer major version compiled.
   const int usable_major = std::min(driver_major, newest_major);
   for (const fs::path& folder : folders()) {
@@ -104,15 +101,15 @@ bool Compiler::choose_target(int architecture) {
   api_.nvrtcGetNumSupportedArchs(&count);
   std::vector<int> supported(static_cast<std::size_t>(count));
   api_.nvrtcGetSupportedArchs(supported.data());
+  // Not every architecture runs the code of the one before, but all run the PTX of an earlier x.0.
   int best = 0;
   for (const int candidate : supported) {
-    if (candidate <= architecture) best = std::max(best, candidate);
+    if (candidate == architecture || (candidate < architecture && candidate % 10 == 0))
+      best = std::max(best, candidate);
   }
   if (best == 0) return false;
 
-  // A cubin runs on later cards of its own generation only.
-  const bool same_generation = best / 10 == architecture / 10;
-  target_ = fmt::format("-arch={}_{}", same_generation ? "sm" : "compute", best);
+  target_ = fmt::format("-arch={}_{}", best == architecture ? "sm" : "compute", best);
   int major = 0;
   int minor = 0;
   api_.nvrtcVersion(&major, &minor);

@@ -14,7 +14,7 @@ class Compiler {
   Compiler(int architecture, int driver_major);
 
   const std::string& identity() const { return identity_; }
-  /// A cubin, or PTX for a card newer than the compiler.
+  /// A cubin, or PTX for a card that the compiler does not know.
   std::string compile(const std::string& source) const;
 
  private:

@@ -1,16 +1,16 @@
 #include "backend/cuda/queue.hpp"
 
 #include <array>
-
-#include "backend/cuda/driver.hpp"
+#include <tuple>
 
 namespace voxpace::gpu::cuda {
 namespace {
 
 class CudaQueue final : public Queue {
  public:
-  CudaQueue(Handle context, Handle callers_stream) : context_(context), stream_(callers_stream) {
-    const ContextScope scope(context_);
+  CudaQueue(const PrimaryContext& context, Handle callers_stream)
+      : context_(context), stream_(callers_stream) {
+    const ContextScope scope(context_.handle);
     if (callers_stream == nullptr) {
       // A blocking stream follows the default one, so data that the caller's kernels wrote there is ready.
       check(api.cuStreamCreate(&stream_, 0), "create a stream");
@@ -25,10 +25,19 @@ class CudaQueue final : public Queue {
     }
   }
 
+  CudaQueue(const CudaQueue&) = delete;
+  CudaQueue& operator=(const CudaQueue&) = delete;
+  ~CudaQueue() override {
+    if (!context_.was_reset()) return;
+    // These are gone already, and their handles may be somebody else's by now.
+    std::ignore = own_stream_.release();
+    for (Span& span : spans_) std::ignore = std::pair(span.start.release(), span.end.release());
+  }
+
   void* native() const override { return stream_; }
 
   void start(int slot) override {
-    const ContextScope scope(context_);
+    const ContextScope scope(context_.handle);
     Span& span = spans_[slot];
     // Each event keeps the device idle for microseconds, so launches that follow closely share one.
     const bool follows = unawaited_end_ != nullptr && api.cuEventQuery(unawaited_end_) == not_ready;
@@ -37,7 +46,7 @@ class CudaQueue final : public Queue {
   }
 
   void stop(int slot) override {
-    const ContextScope scope(context_);
+    const ContextScope scope(context_.handle);
     check(api.cuEventRecord(spans_[slot].end.get(), stream_), "end a launch");
     unawaited_end_ = spans_[slot].end.get();
 #ifdef _WIN32
@@ -47,7 +56,7 @@ class CudaQueue final : public Queue {
   }
 
   double wait(int slot) override {
-    const ContextScope scope(context_);
+    const ContextScope scope(context_.handle);
     const Span& span = spans_[slot];
     if (span.end.get() == unawaited_end_) unawaited_end_ = nullptr;
     check(api.cuEventSynchronize(span.end.get()), "finish a launch");
@@ -59,21 +68,21 @@ class CudaQueue final : public Queue {
   void launch(void* function, i64 groups, int group_size, std::span<const Argument> arguments) override {
     values_.clear();
     for (const Argument& argument : arguments) values_.push_back(const_cast<void*>(argument.value));
-    const ContextScope scope(context_);
+    const ContextScope scope(context_.handle);
     check(api.cuLaunchKernel(function, static_cast<unsigned>(groups), 1, 1, static_cast<unsigned>(group_size),
                              1, 1, 0, stream_, values_.data(), nullptr),
           "launch a kernel");
   }
 
   void upload(const std::byte* pinned, void* buffer, i64 offset, i64 bytes) override {
-    const ContextScope scope(context_);
+    const ContextScope scope(context_.handle);
     check(api.cuMemcpyHtoDAsync_v2(address_of(buffer, offset), pinned, static_cast<std::size_t>(bytes),
                                    stream_),
           "copy to the device");
   }
 
   void download(void* buffer, i64 offset, std::byte* pinned, i64 bytes) override {
-    const ContextScope scope(context_);
+    const ContextScope scope(context_.handle);
     check(api.cuMemcpyDtoHAsync_v2(pinned, address_of(buffer, offset), static_cast<std::size_t>(bytes),
                                    stream_),
           "copy from the device");
@@ -87,7 +96,7 @@ class CudaQueue final : public Queue {
     Handle beginning = nullptr;  // `start`, or the end of the span before
   };
 
-  Handle context_;
+  PrimaryContext context_;
   Handle stream_;
   Owned own_stream_{nullptr, api.cuStreamDestroy_v2};
   std::array<Span, slots> spans_;
@@ -97,7 +106,7 @@ class CudaQueue final : public Queue {
 
 }  // namespace
 
-std::unique_ptr<Queue> make_queue(Handle context, Handle callers_stream) {
+std::unique_ptr<Queue> make_queue(const PrimaryContext& context, Handle callers_stream) {
   return std::make_unique<CudaQueue>(context, callers_stream);
 }
 

@@ -83,6 +83,7 @@ class OpenclBackend final : public BackendWithHandles {
 
   const DeviceInfo& info() const override { return info_; }
   Memory memory() const override { return Memory::opencl; }
+  bool is_integrated() const override { return device_fact<Uint>(device_, device_has_host_memory) != 0; }
   i64 parameter_bytes() const override {
     return static_cast<i64>(device_fact<std::size_t>(device_, device_parameter_bytes));
   }

@@ -78,6 +78,7 @@ using Size = std::size_t;
   X(driver_version, CL_DRIVER_VERSION, 0x102D)                              \
   X(device_version, CL_DEVICE_VERSION, 0x102F)                              \
   X(device_extensions, CL_DEVICE_EXTENSIONS, 0x1030)                        \
+  X(device_has_host_memory, CL_DEVICE_HOST_UNIFIED_MEMORY, 0x1035)          \
   X(nvidia_capability_major, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, 0x4000) \
   X(nvidia_capability_minor, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, 0x4001) \
   X(nvidia_exec_timeout, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, 0x4005)          \
