@@ -4,7 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "exec/slabs.hpp"
+#include "exec/reduction.hpp"
 #include "ops/gaussfit/noise.hpp"
 #include "ops/gaussfit/search.hpp"
 
@@ -73,54 +73,29 @@ void append(GaussFitPartial& partial, const Findings& findings, const Plan& plan
   partial.skipped_bins += findings.skipped_lines;
 }
 
-GaussFitPartial search_resident(const Context& context, const GaussFitOptions& options, const View& chunk,
-                                const Dims& origin, const Dims& whole_shape) {
-  const Numbering numbering(chunk.shape(), origin, whole_shape);
-
-  Job job(context, {chunk});
-  if (chunk.dtype() == DType::float64) job.require_float64("gaussfit of float64");
-  job.require_int64_atomics("gaussfit");
-  if (job.on_gpu() && chunk.memory() == Memory::host) require_room_to_search(job, chunk);
-  const Array data = job.to_device(chunk);
-  const double noise = spectra_per_point(job, chunk.memory() == Memory::host ? chunk : data, options);
-  const Plan plan = plan_search(chunk.shape()[chunk.rank() - 2], options, noise);
-  Lines lines = Lines::of(data, options.rebin);
+/// Searches an array that the job holds, in as many ranges of lines as its indices and memory need.
+GaussFitPartial search_box(Job& job, const Plan& plan, const View& power, const Numbering& numbering) {
+  Lines lines = Lines::of(power, plan.options.rebin);
   const i64 total = lines.count;
-  i64 most = (i64{1} << FIT_INDEX_BITS) / plan.model.length;
+  i64 most = (i64{1} << FIT_INDEX_BITS) / lines.length;
   if (job.on_gpu()) most = std::min(most, most_gpu_lines(job, lines));
 
-  GaussFitPartial partial{.spectra_per_point = noise};
+  GaussFitPartial partial;
   const auto search = job.on_gpu() ? search_on_gpu : search_on_cpu;
   for (; lines.first < total; lines.first += most) {
     lines.count = std::min(most, total - lines.first);
     const double share = static_cast<double>(lines.count) / static_cast<double>(total);
     append(partial, search(job, plan, lines, share), plan, numbering, lines.first);
   }
-  job.finish();
   return partial;
 }
 
-GaussFitPartial search_streamed(const Context& context, GaussFitOptions options, const View& chunk,
-                                const Dims& origin, const Dims& whole_shape) {
-  Job job(context, {});
-  if (test_of(options) == GaussFitTest::automatic)
-    options.spectra_per_point = spectra_per_point(job, chunk, options);
-  Dims all_but_time;
-  for (const i64 axis : memory_order(chunk)) {
-    if (axis != chunk.rank() - 2) all_but_time.push_back(axis);
+Dims all_axes_but_time(const View& power) {
+  Dims axes;
+  for (const i64 axis : memory_order(power)) {
+    if (axis != power.rank() - 2) axes.push_back(axis);
   }
-  GaussFitPartial so_far;
-  const auto step = [&](const Context& device, const Slab& slab, std::span<const Array> inputs) {
-    Dims slab_origin = origin;
-    for (int axis = 0; axis < chunk.rank(); ++axis) slab_origin[axis] += slab.core.origin[axis];
-    const GaussFitPartial found = search_resident(device, options, inputs[0], slab_origin, whole_shape);
-    so_far = gaussfit_merge(std::move(so_far), found);
-  };
-  stream_slabs(
-      job.part(1), {.shape = chunk.shape(), .cut_order = all_but_time},
-      [&](const Slab& slab) { return std::vector{slab.core.of(chunk)}; }, step);
-  job.finish();
-  return so_far;
+  return axes;
 }
 
 }  // namespace
@@ -128,7 +103,6 @@ GaussFitPartial search_streamed(const Context& context, GaussFitOptions options,
 double gaussfit_noise(const Context& context, const View& power, const GaussFitOptions& options) {
   check_gaussfit(power.shape(), options);
   Job job(context, {power});
-  if (power.dtype() == DType::float64) job.require_float64("gaussfit of float64");
   const double noise = spectra_per_point(job, power, options);
   job.finish();
   return noise;
@@ -140,14 +114,27 @@ GaussFitPartial gaussfit_partial(const Context& context, const View& chunk, cons
   check_whole_lines(chunk.shape(), origin, whole_shape);
   if (chunk.shape() != whole_shape && test_of(options) == GaussFitTest::automatic &&
       !options.spectra_per_point) {
-    fail(
-        "all chunks must assume the same noise: set spectra_per_point, as from gaussfit_noise, or test "
-        "'seti'");
+    fail("chunks must assume one noise: set spectra_per_point, as from gaussfit_noise, or use test 'seti'");
   }
-  return resident_or_streamed(
-      context, chunk.memory() == Memory::host,
-      [&](const Context& attempt) { return search_resident(attempt, options, chunk, origin, whole_shape); },
-      [&](const Context& attempt) { return search_streamed(attempt, options, chunk, origin, whole_shape); });
+  Job job(context, {chunk});
+  job.require_int64_atomics("gaussfit");
+  // An array on another device is copied once, for both the noise and the search.
+  const View power = chunk.memory() == Memory::host ? chunk : job.to_device(chunk);
+  const double noise = spectra_per_point(job, power, options);
+  const Plan plan = plan_search(power.shape()[power.rank() - 2], options, noise);
+  const exec::Reduction<GaussFitPartial> search{
+      .partial =
+          [&](Job&, const exec::ReductionBox& box) {
+            return search_box(job, plan, box.inputs[0],
+                              Numbering(box.section.shape, box.section.origin_from(origin), whole_shape));
+          },
+      .merge = [](Job&, GaussFitPartial& total, const GaussFitPartial& slab,
+                  const Section&) { total = gaussfit_merge(std::move(total), slab); },
+      .cutting = {.order = all_axes_but_time(power)}};
+  GaussFitPartial found = exec::reduce(job, search, {&power, 1}, exec::Outputs(job, {&power, 1}));
+  found.spectra_per_point = noise;
+  job.finish();
+  return found;
 }
 
 GaussFitPartial gaussfit_merge(GaussFitPartial a, const GaussFitPartial& b) {

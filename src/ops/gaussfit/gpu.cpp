@@ -2,8 +2,6 @@
 #include <numeric>
 #include <utility>
 
-#include "core/fail.hpp"
-#include "core/shape.hpp"
 #include "kernels/gaussfit_coadd.hpp"
 #include "kernels/gaussfit_search.hpp"
 #include "ops/gaussfit/search.hpp"
@@ -19,8 +17,6 @@ constexpr i64 fit_bytes = sizeof(Fit);
 constexpr u32 no_line = ~u32{0};
 /// The most powers that a work-item adds up. Longer sums take more rounds, which also keeps them accurate.
 constexpr i64 coadd_fan_in = 64;
-/// A search works in this part of the memory limit, and leaves the rest for its input.
-constexpr i64 part_of_limit = 4;
 static_assert(widest_vector % GAUSSFIT_SEGMENT == 0);
 
 LineRange range_of(const Lines& lines, const View& line_list = {}) {
@@ -165,6 +161,7 @@ Array coadd_on_gpu(Job& job, Lines lines, double share, View line_list) {
   constexpr i32 retried_items_per_item = 8;
   const auto length = static_cast<i32>(lines.length);
   const bool is_wide = lines.data.dtype() == DType::float64;
+  if (is_wide) job.require_float64("gaussfit of float64");
   const bool may_overflow = is_float(lines.data.dtype()) && lines.rebin > 1;
   const Array overflows = may_overflow ? job.allocate_zeros(DType::uint32, {lines.count}) : Array();
   Array sums;
@@ -200,18 +197,11 @@ Array coadd_on_gpu(Job& job, Lines lines, double share, View line_list) {
   return points;
 }
 
-void require_room_to_search(Job& job, const View& power) {
-  const i64 limit = job.session().memory_limit();
-  const i64 bytes = std::min(power.nbytes(), byte_span(power).size());
-  if (bytes > limit - limit / part_of_limit) {
-    fail<OutOfMemory>("power of {} bytes leaves no room for its search: memory_limit is {}", bytes, limit);
-  }
-}
-
 i64 most_gpu_lines(Job& job, const Lines& lines) {
   const i64 sums = ceil_div(lines.rebin, coadd_fan_in) + 1;
   const i64 line_bytes = lines.length * (sums * i64{sizeof(f64)} + fit_bytes);
-  return std::max<i64>(job.session().memory_limit() / part_of_limit / line_bytes, 1);
+  // The other half is for the rounding of allocations, and for a list that has to be made again.
+  return std::max<i64>(job.session().available_bytes() / 2 / line_bytes, 1);
 }
 
 Findings search_on_gpu(Job& job, const Plan& plan, const Lines& lines, double share) {

@@ -18,11 +18,7 @@ Array coadd_on_gpu(Job& job, Lines lines, double share, View line_list = {});
 Findings search_on_cpu(Job& job, const Plan& plan, const Lines& lines, double share);
 Findings search_on_gpu(Job& job, const Plan& plan, const Lines& lines, double share);
 
-/// Throws OutOfMemory if a host array would leave too little of the memory limit for its search. That would
-/// otherwise show only after its upload, and some progress.
-void require_room_to_search(Job& job, const View& power);
-
-/// The most lines that search_on_gpu can take within the job's memory limit, whatever they hold.
+/// The most lines that search_on_gpu can take in the device's free memory, whatever they hold.
 i64 most_gpu_lines(Job& job, const Lines& lines);
 
 }  // namespace voxpace::gaussfit_detail
