@@ -1,2 +1,2 @@
-voxpace_embed_kernels(gaussfit_coadd geometry.h coadd.cl)
-voxpace_embed_kernels(gaussfit_search ${prelude}/reciprocal.cl geometry.h fit.h row.cl search.cl)
+voxpace_embed_kernels(gaussfit_coadd gpu/parameters.h gpu/coadd.cl)
+voxpace_embed_kernels(gaussfit_search ${prelude}/reciprocal.cl gpu/parameters.h fit.h gpu/line_sums.cl gpu/search.cl)

@@ -9,7 +9,7 @@
 namespace voxpace::gaussfit_detail {
 namespace {
 
-#include "ops/gaussfit/geometry.h"
+#include "ops/gaussfit/gpu/parameters.h"
 
 constexpr i64 group_size = GAUSSFIT_GROUP_SIZE;
 constexpr i64 tally_bytes = sizeof(Tally);

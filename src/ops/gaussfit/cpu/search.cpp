@@ -3,7 +3,7 @@
 #include <array>
 #include <limits>
 
-#include "ops/gaussfit/cpu_tile.hpp"
+#include "ops/gaussfit/cpu/tile.hpp"
 #include "ops/gaussfit/search.hpp"
 
 namespace voxpace::gaussfit_detail {

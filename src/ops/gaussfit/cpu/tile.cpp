@@ -1,12 +1,12 @@
 // The gate runs on a vector of neighbouring lines, and the chi-square of an offset that passes along its
 // line.
 
-#include "ops/gaussfit/cpu_tile.hpp"
+#include "ops/gaussfit/cpu/tile.hpp"
 
 #include <array>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ops/gaussfit/cpu_tile.cpp"
+#define HWY_TARGET_INCLUDE "ops/gaussfit/cpu/tile.cpp"
 #include <hwy/aligned_allocator.h>
 #include <hwy/foreach_target.h>  // before highway.h
 #include <hwy/highway.h>
