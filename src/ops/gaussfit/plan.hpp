@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/axes.hpp"
+#include "core/numbers.hpp"
 #include "voxpace/gaussfit.hpp"
 
 namespace voxpace::gaussfit_detail {
@@ -51,22 +51,6 @@ struct Plan {
 /// `options` must have passed check_gaussfit for a shape of this many spectra.
 Plan plan_search(i64 spectra, const GaussFitOptions& options, double spectra_per_point);
 
-/// Some consecutive lines of an array on the job's device. A line is one bin of one spectrogram.
-struct Lines {
-  /// All the lines of `power[..., time, bin]`, which must be aligned.
-  static Lines of(const View& power, i64 rebin);
-
-  View data;
-  /// Every axis but time. Strides are in elements.
-  Axes axes;
-  i64 time_stride = 0;
-  /// A line has `length` points, each the sum of `rebin` powers.
-  i64 length = 0;
-  i64 rebin = 1;
-  i64 first = 0;
-  i64 count = 0;
-};
-
 struct Findings {
   /// In order of index: the fits to list, the best one, and any others that were the best for a time.
   std::vector<Fit> fits;
@@ -74,7 +58,5 @@ struct Findings {
   /// The first line that holds a negative power.
   std::optional<i64> negative_line = {};
 };
-
-[[noreturn]] void fail_for_negative_power(i64 bin);
 
 }  // namespace voxpace::gaussfit_detail

@@ -1,50 +1,21 @@
+// Launches the search kernel, and collects its list of fits.
+
+#include "ops/gaussfit/search.hpp"
+
 #include <cstring>
 #include <numeric>
 #include <utility>
 
-#include "kernels/gaussfit_coadd.hpp"
 #include "kernels/gaussfit_search.hpp"
-#include "ops/gaussfit/search.hpp"
+#include "ops/gaussfit/gpu/parameters.hpp"
 
 namespace voxpace::gaussfit_detail {
 namespace {
 
-#include "ops/gaussfit/gpu/parameters.h"
-
-constexpr i64 group_size = GAUSSFIT_GROUP_SIZE;
 constexpr i64 tally_bytes = sizeof(Tally);
 constexpr i64 fit_bytes = sizeof(Fit);
 constexpr u32 no_line = ~u32{0};
-/// The most powers that a work-item adds up. Longer sums take more rounds, which also keeps them accurate.
-constexpr i64 coadd_fan_in = 64;
 static_assert(widest_vector % GAUSSFIT_SEGMENT == 0);
-
-LineRange range_of(const Lines& lines, const View& line_list = {}) {
-  return {lines.axes.table(), lines.time_stride, lines.first, lines.count, line_list.size() > 0 ? 1 : 0};
-}
-
-gpu::Kernel coadd_kernel(const char* name, DType dtype) {
-  const bool is_wide = dtype == DType::float64;
-  return {kernels::gaussfit_coadd,
-          name,
-          group_size,
-          {{"T", dtype}, {"Sum", is_wide ? dtype : DType::float32}, {"IS_FLOAT64", is_wide}}};
-}
-
-void launch_coadd(Job& job, const Lines& lines, const View& line_list, const CoaddRound& round,
-                  const View& sums, const View& overflows, double share) {
-  // Neighbouring lines may be neighbours in memory, or each in a cache line of its own.
-  constexpr double dearest_gather = 8;
-  const auto full_cost = static_cast<double>(round.rows_per_item * (round.fan_in + 1));
-  // A work-item of a retry usually reads one flag.
-  const double usual_cost = round.attempt == COADD_RETRY ? 2 : full_cost;
-  job.launch(coadd_kernel("gaussfit_coadd", lines.data.dtype()),
-             {.tiles = ceil_div(ceil_div(round.rows, round.rows_per_item) * lines.count, group_size),
-              .tile_cost = usual_cost,
-              .dearest = dearest_gather * full_cost / usual_cost,
-              .share = share},
-             lines.data, line_list, sums, overflows, range_of(lines, line_list), round);
-}
 
 /// Puts the fits in order of index: into buckets first, so that threads can share the rest.
 std::vector<Fit> sorted(Job& job, std::span<const Fit> fits, i64 index_limit) {
@@ -155,47 +126,6 @@ class Search {
 };
 
 }  // namespace
-
-Array coadd_on_gpu(Job& job, Lines lines, double share, View line_list) {
-  constexpr i64 wanted_loads_per_item = 16;
-  constexpr i32 retried_items_per_item = 8;
-  const auto length = static_cast<i32>(lines.length);
-  const bool is_wide = lines.data.dtype() == DType::float64;
-  if (is_wide) job.require_float64("gaussfit of float64");
-  const bool may_overflow = is_float(lines.data.dtype()) && lines.rebin > 1;
-  const Array overflows = may_overflow ? job.allocate_zeros(DType::uint32, {lines.count}) : Array();
-  Array sums;
-  i64 addends = lines.rebin;
-  do {
-    const i64 fan_in = std::min(addends, coadd_fan_in);
-    CoaddRound round{.addends = addends,
-                     .sums = ceil_div(addends, fan_in),
-                     .rows = length * ceil_div(addends, fan_in),
-                     .fan_in = static_cast<i32>(fan_in),
-                     .rows_per_item = static_cast<i32>(ceil_div(wanted_loads_per_item, fan_in)),
-                     .attempt = may_overflow ? COADD_TRY : COADD_CANNOT_OVERFLOW,
-                     .scale = 1};
-    Array fewer = job.allocate(is_wide ? DType::float64 : DType::float32, {round.rows, lines.count});
-    launch_coadd(job, lines, line_list, round, fewer, overflows, std::exchange(share, 0));
-    if (may_overflow) {
-      round.rows_per_item *= retried_items_per_item;
-      round.attempt = COADD_RETRY;
-      round.scale = 1 / static_cast<f32>(std::bit_ceil(static_cast<u64>(fan_in)));
-      launch_coadd(job, lines, line_list, round, fewer, overflows, 0);
-    }
-    sums = std::move(fewer);
-    lines = Lines::of(sums, round.sums);
-    line_list = {};
-    addends = round.sums;
-  } while (addends > 1);
-  if (!is_wide) return sums;
-
-  Array points = job.allocate(DType::float32, sums.shape());
-  job.launch(coadd_kernel("gaussfit_narrow", DType::float64),
-             {.tiles = ceil_div(lines.count, group_size), .tile_cost = static_cast<double>(length)}, sums,
-             points, lines.count, length);
-  return points;
-}
 
 i64 most_gpu_lines(Job& job, const Lines& lines) {
   const i64 sums = ceil_div(lines.rebin, coadd_fan_in) + 1;
