@@ -18,10 +18,10 @@ typedef struct {
   /// The points around an offset outside which the curve is too low to matter.
   i32 near_points;
   i32 lists_hits_only;
-  /// Whether the test is the automatic one, and not the client's alone.
+  /// Whether the test is the automatic one, and not SETI@home's alone.
   i32 is_automatic;
   /// Least ratios of peak to mean: for a line under the prefilter, to be evaluated, and for a hit.
-  f32 group_gate, peak_gate, peak_thresh;
+  f32 boxcar_gate, peak_gate, peak_thresh;
   f32 power_thresh, chisq_thresh, null_thresh;
   /// Turns a sum of squares into a reduced chi-square.
   f32 statistic_scale;
@@ -30,15 +30,14 @@ typedef struct {
   /// 1 / sqrt(core_variance).
   f32 per_core_deviation;
   Distribution curve, flat;
-} Model;
+} FitModel;
 
-/// The automatic test's least z for a fit to be evaluated, and to be a hit with no help from the client's
-/// test.
+/// The automatic test's least z for a fit to be evaluated, and to be a hit without meeting the thresholds.
 #define GAUSSFIT_GATE_Z 2.0f
 #define GAUSSFIT_HIT_Z 6.7f
 
-/// A contender can be best only if there are no hits.
-enum { GRADE_NONE, GRADE_CONTENDER, GRADE_HIT };
+/// A candidate can be best only if there are no hits.
+enum { GRADE_NONE, GRADE_CANDIDATE, GRADE_HIT };
 
 /// Lines are searched in pieces small enough for an index, `line * length + offset`, of this many bits.
 enum { FIT_INDEX_BITS = 30 };
@@ -62,22 +61,22 @@ FUNCTION f32 scale_for(u32 greatest_bits) {
 }
 
 /// The points that count towards the mean at an offset.
-FUNCTION i32 wing_points(const Model* model, i32 offset) {
+FUNCTION i32 wing_points(const FitModel* model, i32 offset) {
   return max(offset - 2 * model->half_width, 0) + max(model->length - 1 - offset - 2 * model->half_width, 0);
 }
 
 /// The first of the near_points around an offset.
-FUNCTION i32 first_near_point(const Model* model, i32 offset) {
+FUNCTION i32 first_near_point(const FitModel* model, i32 offset) {
   return clamp(offset - model->near_points / 2, 0, model->length - model->near_points);
 }
 
-/// Where the prefilter looks, given the last point of a line's strongest group.
-FUNCTION i32 group_offset(const Model* model, i32 group_end) {
-  return clamp(group_end - model->half_width / 2, model->half_width, model->length - model->half_width - 1);
+/// Where the prefilter looks, given the last point of a line's strongest boxcar of half_width points.
+FUNCTION i32 prefilter_offset(const FitModel* model, i32 boxcar_end) {
+  return clamp(boxcar_end - model->half_width / 2, model->half_width, model->length - model->half_width - 1);
 }
 
 /// A reduced chi-square as a gamma variate. All fits that are better than chance score alike.
-FUNCTION f32 variate_of(const Model* model, const Distribution* of, f32 statistic) {
+FUNCTION f32 variate_of(const FitModel* model, const Distribution* of, f32 statistic) {
   const f32 x = 0.5f * (f32)model->length * statistic;
   return x < of->shape + 1 ? of->shape + 1 : x;
 }
@@ -101,7 +100,7 @@ FUNCTION f32 log_tail_ratio(const Distribution* of, f32 x) {
 }
 
 /// Wilson and Hilferty's normal approximation to the ratio of two gamma variates, the core and the floor.
-FUNCTION f32 z_of(const Model* model, const Fit* fit, i32 offset) {
+FUNCTION f32 z_of(const FitModel* model, const Fit* fit, i32 offset) {
   // z has levelled off long before this ratio, which also stands in for a floor of 0.
   const f32 highest_ratio = 1e30f;
   const f32 ratio = 1 + fit->peak / fit->mean;
@@ -113,7 +112,7 @@ FUNCTION f32 z_of(const Model* model, const Fit* fit, i32 offset) {
 
 /// Whether a bell at this offset explains more of a line's variance than any step does, and nearly as much
 /// as a spike at its highest point. `root_curve` is centred on distance 0.
-FUNCTION bool is_bell_shaped(const Model* model, const LOCAL f32* points, f32 average,
+FUNCTION bool is_bell_shaped(const FitModel* model, const LOCAL f32* points, f32 average,
                              const GLOBAL f32* root_curve, i32 offset) {
   const f32 length = (f32)model->length;
   const i32 first_near = first_near_point(model, offset);
@@ -142,7 +141,7 @@ FUNCTION bool is_bell_shaped(const Model* model, const LOCAL f32* points, f32 av
 
 /// Orders fits by grade, then z or score, then earliness. No two have the same rank, apart from 0 for no
 /// grade.
-FUNCTION u64 rank_of(const Model* model, const Fit* fit) {
+FUNCTION u64 rank_of(const FitModel* model, const Fit* fit) {
   if (fit->grade == GRADE_NONE) return 0;
   const u32 bits = f32_bits(model->is_automatic != 0 ? fit->z : fit->score);
   const u32 ordered_bits = bits >> 31 != 0 ? ~bits : bits | 0x80000000u;
@@ -150,60 +149,60 @@ FUNCTION u64 rank_of(const Model* model, const Fit* fit) {
          ((1u << FIT_INDEX_BITS) - 1 - fit->index);
 }
 
-/// Gives a fit this z, and returns whether it might then be listed, or rank as high as `leader`.
-FUNCTION bool may_be_wanted_with(const Model* model, Fit* fit, f32 z, u64 leader) {
+/// Gives a fit this z, and returns whether it might then be listed, or rank as high as `best_rank`.
+FUNCTION bool may_be_wanted_with(const FitModel* model, Fit* fit, f32 z, u64 best_rank) {
   fit->z = z;
-  fit->grade = z >= GAUSSFIT_GATE_Z ? GRADE_CONTENDER : GRADE_NONE;
+  fit->grade = z >= GAUSSFIT_GATE_Z ? GRADE_CANDIDATE : GRADE_NONE;
   return model->lists_hits_only == 0 || z >= GAUSSFIT_HIT_Z || fit->peak >= fit->mean * model->peak_thresh ||
-         rank_of(model, fit) >= leader;
+         rank_of(model, fit) >= best_rank;
 }
 
 /// The automatic test's first step, from the peak and mean alone, which spares most fits the chi-squares.
 /// A bound on z, from the cube root's tangent at 1, spares most of them the root too.
-FUNCTION bool screen_by_z(const Model* model, Fit* fit, i32 offset, u64 leader) {
+FUNCTION bool screen_by_z(const FitModel* model, Fit* fit, i32 offset, u64 best_rank) {
   const f32 rounding = 1e-6f;
   const f32 bound =
       (fit->peak / (3 * fit->mean) + model->core_variance + rounding) * model->per_core_deviation;
-  return may_be_wanted_with(model, fit, bound, leader) &&
-         may_be_wanted_with(model, fit, z_of(model, fit, offset), leader);
+  return may_be_wanted_with(model, fit, bound, best_rank) &&
+         may_be_wanted_with(model, fit, z_of(model, fit, offset), best_rank);
 }
 
-/// The grade by the client's thresholds, under which a contender is evaluated and meets that for chisq.
-FUNCTION u32 client_grade(const Model* model, const Fit* fit) {
+/// The grade by SETI@home's thresholds, under which a candidate is evaluated and meets that for chisq.
+FUNCTION u32 seti_grade(const FitModel* model, const Fit* fit) {
   // Statistics that are NaN, or so large that the score would be, never count.
-  const bool contends = fit->peak >= fit->mean * model->peak_gate && fit->chisq <= model->chisq_thresh &&
-                        fit->chisq + fit->null_chisq < 1e35f;
-  if (!contends) return GRADE_NONE;
+  const bool is_candidate = fit->peak >= fit->mean * model->peak_gate && fit->chisq <= model->chisq_thresh &&
+                            fit->chisq + fit->null_chisq < 1e35f;
+  if (!is_candidate) return GRADE_NONE;
   const bool is_hit = fit->peak >= fit->mean * model->peak_thresh && fit->null_chisq >= model->null_thresh;
-  return is_hit ? GRADE_HIT : GRADE_CONTENDER;
+  return is_hit ? GRADE_HIT : GRADE_CANDIDATE;
 }
 
 /// The grade of a fit that has its chi-squares, in a line that the prefilter, if any, has passed.
-FUNCTION u32 grade_of(const Model* model, const Fit* fit, const LOCAL f32* points, f32 average,
+FUNCTION u32 grade_of(const FitModel* model, const Fit* fit, const LOCAL f32* points, f32 average,
                       const GLOBAL f32* root_curve, i32 offset) {
-  const u32 by_client = client_grade(model, fit);
-  if (model->is_automatic == 0) return by_client;
-  const bool stands_out = fit->z >= GAUSSFIT_HIT_Z || (fit->z >= GAUSSFIT_GATE_Z && by_client == GRADE_HIT);
+  const u32 by_seti = seti_grade(model, fit);
+  if (model->is_automatic == 0) return by_seti;
+  const bool stands_out = fit->z >= GAUSSFIT_HIT_Z || (fit->z >= GAUSSFIT_GATE_Z && by_seti == GRADE_HIT);
   if (stands_out && is_bell_shaped(model, points, average, root_curve, offset)) return GRADE_HIT;
   return fit->grade;
 }
 
-FUNCTION bool is_listed(const Model* model, const Fit* fit) {
+FUNCTION bool is_listed(const FitModel* model, const Fit* fit) {
   return model->lists_hits_only == 0 || fit->grade == GRADE_HIT;
 }
 
-/// Returns whether a graded fit is wanted: it is listed, or ranks as high as `leader`. If so, it gets its
+/// Returns whether a graded fit is wanted: it is listed, or ranks as high as `best_rank`. If so, it gets its
 /// remaining values. A bound on the score spares most others the series.
-FUNCTION bool complete_if_wanted(const Model* model, Fit* fit, f32 average, i32 offset, u64 leader) {
+FUNCTION bool complete_if_wanted(const FitModel* model, Fit* fit, f32 average, i32 offset, u64 best_rank) {
   const bool listed = is_listed(model, fit);
   if (!listed && fit->grade == GRADE_NONE) return false;
   const f32 flat_x = variate_of(model, &model->flat, fit->null_chisq);
   fit->score = -log_density(&model->flat, flat_x);
-  if (!listed && rank_of(model, fit) < leader) return false;
+  if (!listed && rank_of(model, fit) < best_rank) return false;
   const f32 curve_x = variate_of(model, &model->curve, fit->chisq);
   fit->score += log_density(&model->curve, curve_x) + log_tail_ratio(&model->curve, curve_x) -
                 log_tail_ratio(&model->flat, flat_x);
-  if (!listed && rank_of(model, fit) < leader) return false;
+  if (!listed && rank_of(model, fit) < best_rank) return false;
   if (model->is_automatic == 0) fit->z = z_of(model, fit, offset);
   fit->peak /= average;
   fit->mean /= average;

@@ -25,9 +25,9 @@ void check_whole_lines(const Dims& shape, const Dims& origin, const Dims& whole_
 }
 
 /// Turns the lines of a chunk into the batches and bins of the whole array.
-class Numbering {
+class LineIndexer {
  public:
-  Numbering(const Dims& shape, const Dims& origin, const Dims& whole_shape)
+  LineIndexer(const Dims& shape, const Dims& origin, const Dims& whole_shape)
       : bins_(shape.back()), first_bin_(origin.back()) {
     const Dims strides = dense_strides(Dims(whole_shape.begin(), whole_shape.end() - 2));
     batches_ = Axes(Dims(shape.begin(), shape.end() - 2), {strides}).collapsed();
@@ -44,15 +44,15 @@ class Numbering {
   i64 first_batch_ = 0;
 };
 
-/// Adds the findings in lines from `first_line` on, which come after all that `partial` holds.
-void append(GaussFitPartial& partial, const Findings& findings, const Plan& plan, const Numbering& numbering,
-            i64 first_line) {
-  if (findings.negative_line) fail_for_negative_power(numbering.bin(first_line + *findings.negative_line));
+/// Adds the result of the lines from `first_line` on, which come after all that `partial` holds.
+void append(GaussFitPartial& partial, const SearchResult& result, const SearchPlan& plan,
+            const LineIndexer& indexer, i64 first_line) {
+  if (result.negative_line) fail_for_negative_power(indexer.bin(first_line + *result.negative_line));
   const auto length = static_cast<u32>(plan.model.length);
-  const auto published = [&](const Fit& fit) {
+  const auto to_pulse_fit = [&](const Fit& fit) {
     const i64 line = first_line + fit.index / length;
-    return PulseFit{.batch = numbering.batch(line),
-                    .bin = numbering.bin(line),
+    return PulseFit{.batch = indexer.batch(line),
+                    .bin = indexer.bin(line),
                     .offset = fit.index % length,
                     .peak = fit.peak,
                     .mean = fit.mean,
@@ -61,20 +61,20 @@ void append(GaussFitPartial& partial, const Findings& findings, const Plan& plan
                     .score = fit.score + plan.score_shift,
                     .z = fit.z};
   };
-  if (partial.fits.empty()) partial.fits.reserve(findings.fits.size());
-  for (const Fit& fit : findings.fits) {
-    if (is_listed(&plan.model, &fit)) partial.fits.push_back(published(fit));
+  if (partial.fits.empty()) partial.fits.reserve(result.fits.size());
+  for (const Fit& fit : result.fits) {
+    if (is_listed(&plan.model, &fit)) partial.fits.push_back(to_pulse_fit(fit));
     const u64 rank = rank_of(&plan.model, &fit) >> FIT_INDEX_BITS;
     if (rank > partial.best_rank) {
       partial.best_rank = rank;
-      partial.best = published(fit);
+      partial.best = to_pulse_fit(fit);
     }
   }
-  partial.skipped_bins += findings.skipped_lines;
+  partial.skipped_bins += result.skipped_lines;
 }
 
 /// Searches an array that the job holds, in as many ranges of lines as its indices and memory need.
-GaussFitPartial search_box(Job& job, const Plan& plan, const View& power, const Numbering& numbering) {
+GaussFitPartial search_box(Job& job, const SearchPlan& plan, const View& power, const LineIndexer& indexer) {
   Lines lines = Lines::of(power, plan.options.rebin);
   const i64 total = lines.count;
   i64 most = (i64{1} << FIT_INDEX_BITS) / lines.length;
@@ -85,7 +85,7 @@ GaussFitPartial search_box(Job& job, const Plan& plan, const View& power, const 
   for (; lines.first < total; lines.first += most) {
     lines.count = std::min(most, total - lines.first);
     const double share = static_cast<double>(lines.count) / static_cast<double>(total);
-    append(partial, search(job, plan, lines, share), plan, numbering, lines.first);
+    append(partial, search(job, plan, lines, share), plan, indexer, lines.first);
   }
   return partial;
 }
@@ -121,12 +121,12 @@ GaussFitPartial gaussfit_partial(const Context& context, const View& chunk, cons
   // An array on another device is copied once, for both the noise and the search.
   const View power = chunk.memory() == Memory::host ? chunk : job.to_device(chunk);
   const double noise = spectra_per_point(job, power, options);
-  const Plan plan = plan_search(power.shape()[power.rank() - 2], options, noise);
+  const SearchPlan plan = plan_search(power.shape()[power.rank() - 2], options, noise);
   const exec::Reduction<GaussFitPartial> search{
       .partial =
           [&](Job&, const exec::ReductionBox& box) {
             return search_box(job, plan, box.inputs[0],
-                              Numbering(box.section.shape, box.section.origin_from(origin), whole_shape));
+                              LineIndexer(box.section.shape, box.section.origin_from(origin), whole_shape));
           },
       .merge = [](Job&, GaussFitPartial& total, const GaussFitPartial& slab,
                   const Section&) { total = gaussfit_merge(std::move(total), slab); },

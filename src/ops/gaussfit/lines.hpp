@@ -24,7 +24,7 @@ struct Lines {
 };
 
 /// The most lines that one call of coadd_on_cpu takes.
-inline constexpr i64 widest_tile = 512;
+inline constexpr i64 most_tile_lines = 512;
 
 /// Both turn lines into float32 points, with a row for each time. Each line is in a unit of its own, and one
 /// with a negative power gets a negative point.

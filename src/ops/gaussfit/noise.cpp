@@ -120,7 +120,7 @@ double measure(const Dims& shape, i64 rebin, i64 lines_at_once, PointReader read
 Array read_points(Job& job, const Dims& shape, i64 rebin, BinReader read, std::span<const i64> lines) {
   // A task takes some neighbouring bins of one batch.
   constexpr i64 most_bins = 32;
-  static_assert(most_bins <= widest_tile);
+  static_assert(most_bins <= most_tile_lines);
   const i64 bins = shape.back();
   std::vector<i64> starts{0};
   for (i64 i = 1; i < std::ssize(lines); ++i) {

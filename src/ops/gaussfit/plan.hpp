@@ -28,13 +28,13 @@ inline f32 f32_from_bits(u32 bits) { return std::bit_cast<f32>(bits); }
 #undef LOCAL
 
 /// Tables are padded for steps of this many values.
-inline constexpr i32 widest_vector = 16;
+inline constexpr i32 most_lanes = 16;
 
 /// A search whose arguments have been checked, with the constants and tables that every device uses.
-struct Plan {
+struct SearchPlan {
   GaussFitOptions options;
   double spectra_per_point;
-  Model model;
+  FitModel model;
   /// What to add to a Fit's score.
   double score_shift;
   /// The curve over the 2 × half_width + 1 points of the core, scaled to a sum of 1.
@@ -49,9 +49,9 @@ struct Plan {
 };
 
 /// `options` must have passed check_gaussfit for a shape of this many spectra.
-Plan plan_search(i64 spectra, const GaussFitOptions& options, double spectra_per_point);
+SearchPlan plan_search(i64 spectra, const GaussFitOptions& options, double spectra_per_point);
 
-struct Findings {
+struct SearchResult {
   /// In order of index: the fits to list, the best one, and any others that were the best for a time.
   std::vector<Fit> fits;
   i64 skipped_lines = 0;

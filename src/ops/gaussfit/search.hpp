@@ -6,8 +6,8 @@
 namespace voxpace::gaussfit_detail {
 
 /// Both take at most 2^FIT_INDEX_BITS points in all. `share` is their part of the call's progress.
-Findings search_on_cpu(Job& job, const Plan& plan, const Lines& lines, double share);
-Findings search_on_gpu(Job& job, const Plan& plan, const Lines& lines, double share);
+SearchResult search_on_cpu(Job& job, const SearchPlan& plan, const Lines& lines, double share);
+SearchResult search_on_gpu(Job& job, const SearchPlan& plan, const Lines& lines, double share);
 
 /// The most lines that search_on_gpu can take in the device's free memory, whatever they hold.
 i64 most_gpu_lines(Job& job, const Lines& lines);

@@ -19,7 +19,7 @@ struct ReferenceFit {
   double peak, mean, chisq, null_chisq, score, z, z_tolerance;
   /// What the best fit has most of.
   double merit, merit_tolerance;
-  Verdict is_evaluated, is_contender, is_hit;
+  Verdict is_evaluated, is_candidate, is_hit;
 };
 
 struct ReferenceSearch {
@@ -80,14 +80,14 @@ class Line {
                   log_tail(length_ - 1, std::max(half * fit.null_chisq, half + 0.5));
       const Verdict is_high = at_least(fit.peak, fit.mean * peak_thresh);
       fit.is_evaluated = std::min(is_open, std::max(is_high, at_least(fit.peak, fit.mean * peak_thresh / 3)));
-      fit.is_contender = std::min(fit.is_evaluated, at_least(-fit.chisq, -chisq_thresh));
-      fit.is_hit = std::min({fit.is_contender, is_high, at_least(fit.null_chisq, null_thresh)});
+      fit.is_candidate = std::min(fit.is_evaluated, at_least(-fit.chisq, -chisq_thresh));
+      fit.is_hit = std::min({fit.is_candidate, is_high, at_least(fit.null_chisq, null_thresh)});
       fit.merit = fit.score;
       fit.merit_tolerance = score_tolerance(fit);
       if (test_of(options_) == GaussFitTest::automatic) {
-        const Verdict by_client = length_ >= 64 ? fit.is_hit : Verdict::no;
-        fit.is_evaluated = fit.is_contender = at_least(fit.z, 2);
-        fit.is_hit = std::min(fit.is_evaluated, std::max(by_client, at_least(fit.z, 6.7)));
+        const Verdict by_seti = length_ >= 64 ? fit.is_hit : Verdict::no;
+        fit.is_evaluated = fit.is_candidate = at_least(fit.z, 2);
+        fit.is_hit = std::min(fit.is_evaluated, std::max(by_seti, at_least(fit.z, 6.7)));
         if (fit.is_hit != Verdict::no) fit.is_hit = std::min(fit.is_hit, is_bell_shaped(t));
         fit.merit = fit.z;
         fit.merit_tolerance = fit.z_tolerance;
@@ -198,11 +198,11 @@ testing::AssertionResult has_values(const PulseFit& fit, const ReferenceFit& wan
 testing::AssertionResult is_best(const std::optional<PulseFit>& best, const std::vector<ReferenceFit>& fits) {
   const auto own =
       std::find_if(fits.begin(), fits.end(), [&](const auto& fit) { return best && is_at(*best, fit); });
-  if (best && (own == fits.end() || own->is_contender == Verdict::no)) {
-    return testing::AssertionFailure() << "the best fit is no contender";
+  if (best && (own == fits.end() || own->is_candidate == Verdict::no)) {
+    return testing::AssertionFailure() << "the best fit is no candidate";
   }
   for (const ReferenceFit& fit : fits) {
-    if (fit.is_contender != Verdict::yes) continue;
+    if (fit.is_candidate != Verdict::yes) continue;
     if (!best) return testing::AssertionFailure() << "there is no best fit";
     const bool is_higher = fit.merit > own->merit + fit.merit_tolerance;
     const bool wins = own->is_hit == Verdict::no ? fit.is_hit == Verdict::yes || is_higher

@@ -13,7 +13,7 @@ namespace {
 
 /// Lines that are evenly spaced in memory. Steps are in elements.
 template <class T>
-struct Run {
+struct LineRun {
   const T* powers;
   i64 lines;
   i64 line_step;
@@ -32,7 +32,7 @@ struct Run {
 };
 
 /// For each line, a power of two that brings its powers within float32's range.
-void find_scales(const Lines& lines, const Run<f64>& run, f64* scales) {
+void find_scales(const Lines& lines, const LineRun<f64>& run, f64* scales) {
   std::fill_n(scales, run.lines, std::numeric_limits<f64>::min());
   for (i64 time = 0; time < lines.length * lines.rebin; ++time) {
     run.for_spectrum(time, [&](i64 line, f64 power) { scales[line] = std::max(scales[line], power); });
@@ -44,9 +44,9 @@ void find_scales(const Lines& lines, const Run<f64>& run, f64* scales) {
 
 /// A negative power makes its sum -inf.
 template <class T>
-void add_scaled(const Lines& lines, const Run<T>& run, const f64* scales, f32* points, i64 pitch) {
+void add_scaled(const Lines& lines, const LineRun<T>& run, const f64* scales, f32* points, i64 pitch) {
   const i64 rebin = lines.rebin;
-  std::array<f64, widest_tile> sums;
+  std::array<f64, most_tile_lines> sums;
   for (i64 point = 0; point < lines.length; ++point) {
     std::fill_n(sums.begin(), run.lines, 0);
     for (i64 time = point * rebin; time < (point + 1) * rebin; ++time) {
@@ -63,7 +63,7 @@ void add_scaled(const Lines& lines, const Run<T>& run, const f64* scales, f32* p
 /// Scales down the lines whose points have overflowed, and returns whether there are any. To scale the others
 /// would round subnormal powers.
 bool scale_overflows(const Lines& lines, const f32* points, i64 pitch, std::span<f64> scales) {
-  std::array<f32, widest_tile> greatest{};
+  std::array<f32, most_tile_lines> greatest{};
   for (i64 point = 0; point < lines.length; ++point) {
     const f32* row = points + point * pitch;
     for (std::size_t line = 0; line < scales.size(); ++line)
@@ -79,7 +79,7 @@ bool scale_overflows(const Lines& lines, const f32* points, i64 pitch, std::span
 }
 
 template <class T>
-void coadd(const Lines& lines, const Run<T>& run, f32* points, i64 pitch) {
+void coadd(const Lines& lines, const LineRun<T>& run, f32* points, i64 pitch) {
   if (lines.rebin == 1 && !std::is_same_v<T, f64>) {
     for (i64 time = 0; time < lines.length; ++time) {
       f32* row = points + time * pitch;
@@ -88,7 +88,7 @@ void coadd(const Lines& lines, const Run<T>& run, f32* points, i64 pitch) {
     return;
   }
 
-  std::array<f64, widest_tile> scales;
+  std::array<f64, most_tile_lines> scales;
   scales.fill(1);
   if constexpr (std::is_same_v<T, f64>) find_scales(lines, run, scales.data());
   add_scaled(lines, run, scales.data(), points, pitch);
@@ -107,7 +107,7 @@ void coadd_on_cpu(const Lines& lines, f32* points, i64 pitch) {
     const i64 start = lines.axes.offsets(lines.first + done)[0];
     visit_dtype(lines.data.dtype(), [&]<class T>(T) {
       coadd(lines,
-            Run<T>{lines.data.data<const T>() + start, run_lines, fastest.stride[0], lines.time_stride},
+            LineRun<T>{lines.data.data<const T>() + start, run_lines, fastest.stride[0], lines.time_stride},
             points + done, pitch);
     });
     done += run_lines;

@@ -12,20 +12,20 @@ constexpr i64 most_powers_per_task = 4 * MiB;
 
 struct Worker {
   std::vector<f32> points;
-  u64 leader = 0;
+  u64 best_rank = 0;
 };
 
 }  // namespace
 
-Findings search_on_cpu(Job& job, const Plan& plan, const Lines& lines, double share) {
+SearchResult search_on_cpu(Job& job, const SearchPlan& plan, const Lines& lines, double share) {
   const i64 length = lines.length;
   const i64 wanted_points = std::min(tile_points, most_powers_per_task / lines.rebin);
-  const i64 width = round_up(std::clamp<i64>(wanted_points / length, 1, widest_tile), widest_vector);
+  const i64 width = round_up(std::clamp<i64>(wanted_points / length, 1, most_tile_lines), most_lanes);
   // An odd number of cache lines, so that a column's points fall in different sets.
-  const i64 pitch = width | widest_vector;
+  const i64 pitch = width | most_lanes;
 
   std::vector<Worker> workers(job.threads());
-  std::vector<Findings> parts(ceil_div(lines.count, width));
+  std::vector<SearchResult> parts(ceil_div(lines.count, width));
   job.parallel_for(std::ssize(parts), share, [&](i64 task, int number) {
     Worker& worker = workers[number];
     worker.points.resize(length * pitch);
@@ -34,14 +34,14 @@ Findings search_on_cpu(Job& job, const Plan& plan, const Lines& lines, double sh
     tile.first += first;
     tile.count = std::min(width, lines.count - first);
     coadd_on_cpu(tile, worker.points.data(), pitch);
-    search_tile(plan, {worker.points.data(), pitch, first, tile.count}, worker.leader, parts[task]);
+    search_tile(plan, {worker.points.data(), pitch, first, tile.count}, worker.best_rank, parts[task]);
   });
 
-  Findings whole;
+  SearchResult whole;
   std::size_t fits = 0;
-  for (const Findings& part : parts) fits += part.fits.size();
+  for (const SearchResult& part : parts) fits += part.fits.size();
   whole.fits.reserve(fits);
-  for (const Findings& part : parts) {
+  for (const SearchResult& part : parts) {
     whole.fits.insert(whole.fits.end(), part.fits.begin(), part.fits.end());
     whole.skipped_lines += part.skipped_lines;
     if (!whole.negative_line) whole.negative_line = part.negative_line;

@@ -15,7 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace voxpace::gaussfit_detail::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-using Floats = hn::CappedTag<f32, widest_vector>;
+using Floats = hn::CappedTag<f32, most_lanes>;
 using Words = hn::RebindToUnsigned<Floats>;
 using Vector = hn::Vec<Floats>;
 constexpr i64 lanes = hn::MaxLanes(Floats{});
@@ -24,19 +24,19 @@ constexpr i64 offsets_per_word = 32;
 constexpr i64 offsets_at_once = 8;
 
 /// An offset that passed the gate.
-struct Candidate {
+struct QueuedFit {
   i32 lane;
   i32 offset;
   Fit fit;
 };
 
 /// A vector of neighbouring lines. Its arrays hold a vector for each time.
-class Strip {
+class LineVector {
  public:
-  explicit Strip(const Plan& plan)
+  explicit LineVector(const SearchPlan& plan)
       : plan_(plan),
         model_(plan.model),
-        rows_(round_up(model_.length + model_.half_width + offsets_at_once, widest_vector)),
+        rows_(round_up(model_.length + model_.half_width + offsets_at_once, most_lanes)),
         memory_(hwy::AllocateAligned<f32>((5 * lanes + 1) * rows_)),
         points_(memory_.get()),
         before_(points_ + (rows_ + model_.half_width) * lanes),
@@ -115,20 +115,20 @@ class Strip {
 
   /// Fits the offsets that passed in the first `lines` lanes. The loop of chi-squares has no branch on a
   /// result, so the processor overlaps them.
-  void fit(i64 first_line, i64 lines, u64& leader, Findings& findings) {
-    candidates_.clear();
+  void fit(i64 first_line, i64 lines, u64& best_rank, SearchResult& result) {
+    queue_.clear();
     for (i32 lane = 0; lane < lines; ++lane) {
-      if (scales_[lane] != 0) queue_line(lane, first_line + lane, leader);
+      if (scales_[lane] != 0) queue_line(lane, first_line + lane, best_rank);
     }
-    for (auto& [lane, offset, fit] : candidates_) find_chi_squares(lane, offset, fit);
+    for (auto& [lane, offset, fit] : queue_) find_chi_squares(lane, offset, fit);
     const f32* const root_curve = plan_.root_curve.data() + model_.length;
-    for (auto& [lane, offset, fit] : candidates_) {
+    for (auto& [lane, offset, fit] : queue_) {
       const f32 average = from_[lane] / static_cast<f32>(model_.length);
       fit.grade = grade_of(&model_, &fit, lines_ + lane * rows_, average, root_curve, offset);
       if (!passed_prefilter_[lane]) fit.grade = GRADE_NONE;
-      if (!complete_if_wanted(&model_, &fit, average, offset, leader)) continue;
-      leader = std::max(leader, rank_of(&model_, &fit));
-      findings.fits.push_back(fit);
+      if (!complete_if_wanted(&model_, &fit, average, offset, best_rank)) continue;
+      best_rank = std::max(best_rank, rank_of(&model_, &fit));
+      result.fits.push_back(fit);
     }
   }
 
@@ -138,25 +138,25 @@ class Strip {
   const f32* left_wing(i64 offset) const { return before_ + (offset - 2 * model_.half_width) * lanes; }
   const f32* right_wing(i64 offset) const { return from_ + (offset + 2 * model_.half_width + 1) * lanes; }
 
-  void queue_line(i32 lane, i64 line_number, u64 leader) {
+  void queue_line(i32 lane, i64 line_number, u64 best_rank) {
     u32 any_passed = 0;
     for (i64 at = lane; at < std::ssize(passed_); at += lanes) any_passed |= passed_[at];
     if (any_passed == 0) return;
     passed_prefilter_[lane] = !plan_.options.prefilter || passes_prefilter(lane);
     if (!passed_prefilter_[lane] && plan_.options.keep != KeepFits::all) return;
 
-    const std::size_t queued_before = candidates_.size();
+    const std::size_t queued_before = queue_.size();
     for (i64 word = 0; word * lanes < std::ssize(passed_); ++word) {
       for (u32 bits = passed_[word * lanes + lane]; bits != 0; bits &= bits - 1) {
         const auto offset =
             static_cast<i32>(model_.half_width + word * offsets_per_word + std::countr_zero(bits));
-        Fit fit = levels_at(lane, offset);
+        Fit fit = peak_and_mean(lane, offset);
         fit.index = static_cast<u32>(line_number * model_.length + offset);
-        if (model_.is_automatic != 0 && !screen_by_z(&model_, &fit, offset, leader)) continue;
-        candidates_.push_back({lane, offset, fit});
+        if (model_.is_automatic != 0 && !screen_by_z(&model_, &fit, offset, best_rank)) continue;
+        queue_.push_back({lane, offset, fit});
       }
     }
-    if (candidates_.size() == queued_before) return;
+    if (queue_.size() == queued_before) return;
 
     // In short runs, which stops compilers from vectorising it with a slow permutation for each point.
     f32* const line = lines_ + lane * rows_;
@@ -165,8 +165,8 @@ class Strip {
     }
   }
 
-  /// The peak and mean at one offset, in the strip's own units.
-  Fit levels_at(i64 lane, i32 offset) const {
+  /// The peak and mean at one offset, in the lane's own units.
+  Fit peak_and_mean(i64 lane, i32 offset) const {
     const f32 mean =
         (left_wing(offset)[lane] + right_wing(offset)[lane]) / static_cast<f32>(wing_points(&model_, offset));
     return {.peak = cores_[offset * lanes + lane] - mean, .mean = mean};
@@ -174,19 +174,19 @@ class Strip {
 
   bool passes_prefilter(i64 lane) const {
     // In float64 the sliding sum is exact, unless the powers are very far apart.
-    f64 group = 0;
+    f64 boxcar = 0;
     f64 strongest = -1;
     i32 strongest_end = 0;
     for (i32 end = 0; end < model_.length; ++end) {
       const f32* point = points_ + end * lanes + lane;
-      group += f64{*point} - (end < model_.half_width ? 0 : point[-model_.half_width * lanes]);
-      strongest_end = group > strongest ? end : strongest_end;
-      strongest = std::max(strongest, group);
+      boxcar += f64{*point} - (end < model_.half_width ? 0 : point[-model_.half_width * lanes]);
+      strongest_end = boxcar > strongest ? end : strongest_end;
+      strongest = std::max(strongest, boxcar);
     }
-    const Fit fit = levels_at(lane, group_offset(&model_, strongest_end));
+    const Fit fit = peak_and_mean(lane, prefilter_offset(&model_, strongest_end));
     const f32 greatest = f32_from_bits(greatest_bits_[lane]) * scales_[lane];
     return greatest * static_cast<f32>(model_.length) > model_.power_thresh * from_[lane] &&
-           fit.peak >= fit.mean * model_.group_gate;
+           fit.peak >= fit.mean * model_.boxcar_gate;
   }
 
   /// Both chi-squares, from the fit's peak and mean.
@@ -223,8 +223,8 @@ class Strip {
     fit.null_chisq = hn::GetLane(hn::SumOfLanes(d, null_chisq)) * model_.statistic_scale;
   }
 
-  const Plan& plan_;
-  const Model model_;
+  const SearchPlan& plan_;
+  const FitModel model_;
   i64 rows_;
   hwy::AlignedFreeUniquePtr<f32[]> memory_;
   f32* points_;
@@ -239,25 +239,25 @@ class Strip {
   std::array<u32, lanes> greatest_bits_{};
   std::array<f32, lanes> scales_{};
   std::array<bool, lanes> passed_prefilter_{};
-  std::vector<Candidate> candidates_;
+  std::vector<QueuedFit> queue_;
 };
 
-void skip_line(const Plan& plan, const Tile& tile, i64 line, Findings& findings) {
-  ++findings.skipped_lines;
-  for (i64 time = 0; time < plan.model.length && !findings.negative_line; ++time) {
-    if (tile.points[time * tile.pitch + line] < 0) findings.negative_line = tile.first_line + line;
+void skip_line(const SearchPlan& plan, const Tile& tile, i64 line, SearchResult& result) {
+  ++result.skipped_lines;
+  for (i64 time = 0; time < plan.model.length && !result.negative_line; ++time) {
+    if (tile.points[time * tile.pitch + line] < 0) result.negative_line = tile.first_line + line;
   }
 }
 
-void search_strips(const Plan& plan, const Tile& tile, u64& leader, Findings& findings) {
-  Strip strip(plan);
+void search_vectors(const SearchPlan& plan, const Tile& tile, u64& best_rank, SearchResult& result) {
+  LineVector lines_at_once(plan);
   for (i64 first = 0; first < tile.lines; first += lanes) {
     const i64 lines = std::min(lanes, tile.lines - first);
-    strip.load(tile.points + first, tile.pitch);
-    strip.gate();
-    strip.fit(tile.first_line + first, lines, leader, findings);
+    lines_at_once.load(tile.points + first, tile.pitch);
+    lines_at_once.gate();
+    lines_at_once.fit(tile.first_line + first, lines, best_rank, result);
     for (i64 lane = 0; lane < lines; ++lane) {
-      if (strip.skips(lane)) skip_line(plan, tile, first + lane, findings);
+      if (lines_at_once.skips(lane)) skip_line(plan, tile, first + lane, result);
     }
   }
 }
@@ -268,10 +268,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace voxpace::gaussfit_detail {
 
-HWY_EXPORT(search_strips);
+HWY_EXPORT(search_vectors);
 
-void search_tile(const Plan& plan, const Tile& tile, u64& leader, Findings& findings) {
-  HWY_DYNAMIC_DISPATCH(search_strips)(plan, tile, leader, findings);
+void search_tile(const SearchPlan& plan, const Tile& tile, u64& best_rank, SearchResult& result) {
+  HWY_DYNAMIC_DISPATCH(search_vectors)(plan, tile, best_rank, result);
 }
 
 }  // namespace voxpace::gaussfit_detail

@@ -13,8 +13,8 @@ struct Tile {
   i64 lines;
 };
 
-/// Appends the tile's wanted fits in order. `leader` is the rank of any fit of this search, and is raised to
-/// the highest seen.
-void search_tile(const Plan& plan, const Tile& tile, u64& leader, Findings& findings);
+/// Appends the tile's wanted fits in order. `best_rank` is the rank of any fit of this search, and is raised
+/// to the highest seen.
+void search_tile(const SearchPlan& plan, const Tile& tile, u64& best_rank, SearchResult& result);
 
 }  // namespace voxpace::gaussfit_detail

@@ -38,7 +38,7 @@ KERNEL void gaussfit_coadd(i64 first_tile, IN(data), IN(line_list), INOUT(sums),
 
 #if IS_FLOAT64
 // Scales each line by a power of two, so that float32 can hold it.
-KERNEL void gaussfit_narrow(i64 first_tile, IN(sums), OUT(points), i64 lines, i32 length) {
+KERNEL void gaussfit_to_float32(i64 first_tile, IN(sums), OUT(points), i64 lines, i32 length) {
   OPEN(const f64, sums);
   OPEN(f32, points);
   const i64 line = (first_tile + group_id()) * GROUP_SIZE + local_id();

@@ -50,8 +50,8 @@ FUNCTION f32 sum_after(Row row, i32 last) {
 }
 
 // The peak and mean at one offset, in the row's own units.
-FUNCTION void estimate_levels(const Model* model, Row row, const GLOBAL f32* core_weights, i32 offset,
-                              Fit* fit) {
+FUNCTION void find_peak_and_mean(const FitModel* model, Row row, const GLOBAL f32* core_weights, i32 offset,
+                                 Fit* fit) {
   const i32 half_width = model->half_width;
   const f32 wings = sum_before(row, offset - 2 * half_width) + sum_after(row, offset + 2 * half_width);
   f32 core = 0;
@@ -63,7 +63,7 @@ FUNCTION void estimate_levels(const Model* model, Row row, const GLOBAL f32* cor
 }
 
 // Bit j says whether offset `half_width + first + j` passes the peak gate.
-FUNCTION u32 gate_segment(const Model* model, Row row, const GLOBAL f32* core_weights,
+FUNCTION u32 gate_segment(const FitModel* model, Row row, const GLOBAL f32* core_weights,
                           const GLOBAL f32* wing_weights, i32 first) {
   // Each margin starts as the weighted sum of the wings, which grow by a point from one offset to the next.
   const i32 left_end = first - model->half_width;
@@ -101,7 +101,7 @@ FUNCTION u32 gate_segment(const Model* model, Row row, const GLOBAL f32* core_we
 }
 
 // Both chi-squares, from the fit's peak and mean. `root_curve` is centred on distance 0.
-FUNCTION void find_chi_squares(const Model* model, Row row, const GLOBAL f32* root_curve, i32 offset,
+FUNCTION void find_chi_squares(const FitModel* model, Row row, const GLOBAL f32* root_curve, i32 offset,
                                Fit* fit) {
   const f32 per_mean = 1 / fit->mean;
   const f32 height = fit->peak * per_mean;

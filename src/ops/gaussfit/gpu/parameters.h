@@ -1,4 +1,4 @@
-// Shared by host code and kernels. A line is one bin of one spectrogram, followed through time.
+// Shared by host code and kernels.
 
 enum {
   GAUSSFIT_GROUP_SIZE = 256,
@@ -40,10 +40,10 @@ typedef struct {
 /// What the groups of a search share. The list of fits follows it in memory.
 typedef struct {
   /// The highest rank so far.
-  u64 leader;
-  /// Fits that were offered to the list, whether or not it had room.
+  u64 best_rank;
+  /// Fits that were appended to the list, whether or not it had room.
   u32 fits;
   u32 skipped_lines;
   /// The first line with a negative power, or all ones.
   u32 negative_line;
-} Tally;
+} Counters;

@@ -14,58 +14,58 @@
 typedef struct {
   f32 sum;
   i32 end;
-} Group;
+} Boxcar;
 
 // The first strongest run of half_width points among those that end in one segment.
-FUNCTION Group strongest_group(const Model* model, Row row, i32 first) {
-  Group strongest = {-1, 0};
+FUNCTION Boxcar strongest_boxcar(const FitModel* model, Row row, i32 first) {
+  Boxcar strongest = {-1, 0};
   for (i32 end = first; end < min(first + SEGMENT, model->length); ++end) {
-    const Group group = {sum_of(row.points, max(end - model->half_width + 1, 0), end + 1), end};
-    if (group.sum > strongest.sum) strongest = group;
+    const Boxcar boxcar = {sum_of(row.points, max(end - model->half_width + 1, 0), end + 1), end};
+    if (boxcar.sum > strongest.sum) strongest = boxcar;
   }
   return strongest;
 }
 
-// `groups` holds the strongest of each of the line's segments, `stride` apart.
-FUNCTION bool passes_prefilter(const Model* model, Row row, const GLOBAL f32* core_weights, f32 greatest,
-                               const LOCAL Group* groups, i32 stride) {
-  Group strongest = groups[0];
+// `boxcars` holds the strongest of each of the line's segments, `stride` apart.
+FUNCTION bool passes_prefilter(const FitModel* model, Row row, const GLOBAL f32* core_weights, f32 greatest,
+                               const LOCAL Boxcar* boxcars, i32 stride) {
+  Boxcar strongest = boxcars[0];
   for (i32 segment = 1; segment < row.segments; ++segment) {
-    if (groups[segment * stride].sum > strongest.sum) strongest = groups[segment * stride];
+    if (boxcars[segment * stride].sum > strongest.sum) strongest = boxcars[segment * stride];
   }
   Fit fit;
-  estimate_levels(model, row, core_weights, group_offset(model, strongest.end), &fit);
+  find_peak_and_mean(model, row, core_weights, prefilter_offset(model, strongest.end), &fit);
   return greatest * (f32)model->length > model->power_thresh * sum_of(row.segment_sums, 0, row.segments) &&
-         fit.peak >= fit.mean * model->group_gate;
+         fit.peak >= fit.mean * model->boxcar_gate;
 }
 
-// Adds a wanted fit to the list, unless it only seemed to lead. Which of those get in depends on timing, but
-// the best of all always does. Returns the highest rank now known.
-FUNCTION u64 offer(const Model* model, const Fit* fit, u64 leader, GLOBAL Tally* tally, GLOBAL Fit* list,
-                   u32 capacity) {
+// Appends a fit that is listed, or is the best so far. Which of the latter get in depends on timing, but the
+// best of all always does. Returns the highest rank now known.
+FUNCTION u64 append_fit(const FitModel* model, const Fit* fit, u64 best_rank, GLOBAL Counters* counters,
+                        GLOBAL Fit* list, u32 capacity) {
   const u64 rank = rank_of(model, fit);
-  if (rank > leader) leader = max(rank, (u64)atomic_max64(&tally->leader, rank));
-  if (is_listed(model, fit) || rank == leader) {
-    const u32 slot = atomic_add32(&tally->fits, 1u);
+  if (rank > best_rank) best_rank = max(rank, (u64)atomic_max64(&counters->best_rank, rank));
+  if (is_listed(model, fit) || rank == best_rank) {
+    const u32 slot = atomic_add32(&counters->fits, 1u);
     if (slot < capacity) list[slot] = *fit;
   }
-  return leader;
+  return best_rank;
 }
 
 // A tile has 2^line_bits lines. With `lists_all`, lines that fail the prefilter are fitted too.
 KERNEL void gaussfit_search(Shuffle tiles, IN(data), IN(wing_weights), IN(core_weights), IN(root_curve),
-                            INOUT(tally), INOUT(list), u32 capacity, LineRange lines, Model model,
+                            INOUT(counters), INOUT(list), u32 capacity, LineRange lines, FitModel model,
                             i32 line_bits, i32 lists_all) {
   SHARED f32 rows[ROW_FLOATS];
   SHARED u32 greatest_bits[GROUP_SIZE];
   SHARED u16 queue[GROUP_SIZE * SEGMENT];
   SHARED u32 queued;
-  SHARED u64 first_leader;
+  SHARED u64 initial_best_rank;
   OPEN(const f32, data);
   OPEN(const f32, wing_weights);
   OPEN(const f32, core_weights);
   OPEN(const f32, root_curve);
-  OPEN(Tally, tally);
+  OPEN(Counters, counters);
   OPEN(Fit, list);
   const i32 tile = (i32)own_tile(tiles);
   const i32 tile_lines = 1 << line_bits;
@@ -92,7 +92,7 @@ KERNEL void gaussfit_search(Shuffle tiles, IN(data), IN(wing_weights), IN(core_w
   }
   if (local_id() == GROUP_SIZE - 1) {
     queued = 0;
-    first_leader = atomic_peek64(&tally->leader);
+    initial_best_rank = atomic_peek64(&counters->best_rank);
   }
   sync_group();
 
@@ -113,28 +113,28 @@ KERNEL void gaussfit_search(Shuffle tiles, IN(data), IN(wing_weights), IN(core_w
     if (scale == 0) {
       bool has_negative = false;
       UNROLL for (i32 i = 0; i < SEGMENT; ++i) has_negative |= powers[i] < 0;
-      if (has_negative) atomic_min32(&tally->negative_line, (u32)(tile * tile_lines + my_line));
-      if (my_segment == 0) atomic_add32(&tally->skipped_lines, 1u);
+      if (has_negative) atomic_min32(&counters->negative_line, (u32)(tile * tile_lines + my_line));
+      if (my_segment == 0) atomic_add32(&counters->skipped_lines, 1u);
     }
   }
   sync_group();
 
   bool is_searched = scale != 0;
 #if PREFILTER
-  SHARED Group groups[GROUP_SIZE];
+  SHARED Boxcar boxcars[GROUP_SIZE];
   SHARED u8 passed_prefilter[GROUP_SIZE];
-  if (is_searched) groups[local_id()] = strongest_group(&model, my_row, first);
+  if (is_searched) boxcars[local_id()] = strongest_boxcar(&model, my_row, first);
   sync_group();
   if (is_searched) {
     const bool passes = passes_prefilter(&model, my_row, core_weights, f32_from_bits(greatest) * scale,
-                                         groups + my_line, tile_lines);
+                                         boxcars + my_line, tile_lines);
     if (my_segment == 0) passed_prefilter[my_line] = passes;
     is_searched = passes || lists_all != 0;
   }
 #endif
 
   // Gate a segment of offsets. Lines that are not searched do so too, which keeps the cheapest tile's time,
-  // from which the pacer works out the dearest's, near the usual.
+  // from which the pacer works out the worst case, near the usual.
   if (has_segment && first < model.length - 2 * model.half_width) {
     u32 passed = gate_segment(&model, my_row, core_weights, wing_weights, first);
     if (is_searched && passed != 0) {
@@ -149,23 +149,23 @@ KERNEL void gaussfit_search(Shuffle tiles, IN(data), IN(wing_weights), IN(core_w
   sync_group();
 
   // Fit the queue. Tiles start it on different warps, or some of a GPU's schedulers would get all the work.
-  u64 leader = first_leader;
+  u64 best_rank = initial_best_rank;
   for (u32 slot = (u32)(local_id() + tile * WARP_SIZE) % GROUP_SIZE; slot < queued; slot += GROUP_SIZE) {
     const i32 line = queue[slot] & (tile_lines - 1);
     const i32 offset = queue[slot] >> line_bits;
     const Row row = row_at(rows, line, segments);
     Fit fit = {0};
-    estimate_levels(&model, row, core_weights, offset, &fit);
+    find_peak_and_mean(&model, row, core_weights, offset, &fit);
     fit.index = (tile * tile_lines + line) * model.length + offset;
-    if (model.is_automatic != 0 && !screen_by_z(&model, &fit, offset, leader)) continue;
+    if (model.is_automatic != 0 && !screen_by_z(&model, &fit, offset, best_rank)) continue;
     find_chi_squares(&model, row, root_curve, offset, &fit);
     const f32 average = sum_of(row.segment_sums, 0, segments) / (f32)model.length;
     fit.grade = grade_of(&model, &fit, row.points, average, root_curve, offset);
 #if PREFILTER
     if (passed_prefilter[line] == 0) fit.grade = GRADE_NONE;
 #endif
-    if (complete_if_wanted(&model, &fit, average, offset, leader)) {
-      leader = offer(&model, &fit, leader, tally, list, capacity);
+    if (complete_if_wanted(&model, &fit, average, offset, best_rank)) {
+      best_rank = append_fit(&model, &fit, best_rank, counters, list, capacity);
     }
   }
 }

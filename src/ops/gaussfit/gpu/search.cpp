@@ -12,10 +12,10 @@
 namespace voxpace::gaussfit_detail {
 namespace {
 
-constexpr i64 tally_bytes = sizeof(Tally);
+constexpr i64 counter_bytes = sizeof(Counters);
 constexpr i64 fit_bytes = sizeof(Fit);
 constexpr u32 no_line = ~u32{0};
-static_assert(widest_vector % GAUSSFIT_SEGMENT == 0);
+static_assert(most_lanes % GAUSSFIT_SEGMENT == 0);
 
 /// Puts the fits in order of index: into buckets first, so that threads can share the rest.
 std::vector<Fit> sorted(Job& job, std::span<const Fit> fits, i64 index_limit) {
@@ -36,9 +36,9 @@ std::vector<Fit> sorted(Job& job, std::span<const Fit> fits, i64 index_limit) {
 }
 
 /// The search of float32 lines that need no co-adding.
-class Search {
+class KernelSearch {
  public:
-  Search(Job& job, const Plan& plan, const Lines& lines)
+  KernelSearch(Job& job, const SearchPlan& plan, const Lines& lines)
       : job_(job),
         plan_(plan),
         lines_(lines),
@@ -50,30 +50,30 @@ class Search {
     tables_ = job.upload<f32>(tables);
   }
 
-  Findings run(double share) {
-    // A list that proves too short is made again. The leader is known by then, so it cannot grow.
-    Tally tally{};
+  SearchResult run(double share) {
+    // A list that proves too short is made again. The best rank is known by then, so it cannot grow.
+    Counters counters{};
     Array fits;
-    for (i64 capacity = first_capacity();; capacity = tally.fits) {
-      const Array output = job_.allocate(DType::uint8, {tally_bytes + capacity * fit_bytes});
-      tally = {.leader = tally.leader, .negative_line = no_line};
-      job_.copy(View::host(reinterpret_cast<const u8*>(&tally), {tally_bytes}),
-                output.sliced(0, 0, tally_bytes));
+    for (i64 capacity = first_capacity();; capacity = counters.fits) {
+      const Array output = job_.allocate(DType::uint8, {counter_bytes + capacity * fit_bytes});
+      counters = {.best_rank = counters.best_rank, .negative_line = no_line};
+      job_.copy(View::host(reinterpret_cast<const u8*>(&counters), {counter_bytes}),
+                output.sliced(0, 0, counter_bytes));
       launch(output, capacity, std::exchange(share, 0));
 
-      // The usual few fits come with the tally.
+      // The usual few fits come with the counters.
       constexpr i64 usual_fits = 256;
       const auto to_host = [&](i64 count) {
-        return job_.to_host(output.sliced(0, 0, tally_bytes + count * fit_bytes));
+        return job_.to_host(output.sliced(0, 0, counter_bytes + count * fit_bytes));
       };
       fits = to_host(std::min(capacity, usual_fits));
-      std::memcpy(&tally, fits.data(), sizeof(tally));
-      if (tally.negative_line != no_line) return {.negative_line = tally.negative_line};
-      if (tally.fits > capacity) continue;
-      if (tally.fits > usual_fits) fits = to_host(tally.fits);
-      return {.fits = sorted(job_, {reinterpret_cast<const Fit*>(fits.data() + tally_bytes), tally.fits},
+      std::memcpy(&counters, fits.data(), sizeof(counters));
+      if (counters.negative_line != no_line) return {.negative_line = counters.negative_line};
+      if (counters.fits > capacity) continue;
+      if (counters.fits > usual_fits) fits = to_host(counters.fits);
+      return {.fits = sorted(job_, {reinterpret_cast<const Fit*>(fits.data() + counter_bytes), counters.fits},
                              lines_.count * plan_.model.length),
-              .skipped_lines = tally.skipped_lines};
+              .skipped_lines = counters.skipped_lines};
     }
   }
 
@@ -88,7 +88,7 @@ class Search {
 
   /// Costs are for one line, in instruction slots.
   gpu::Pass pass(double share) const {
-    const Model& model = plan_.model;
+    const FitModel& model = plan_.model;
     const i64 taps = std::ssize(plan_.core_weights);
     const i64 loading = segments_ * (550 + 5 * segments_);
     const i64 prefiltering = plan_.options.prefilter ? segments_ * (300 + 45 * taps + 20 * segments_) : 0;
@@ -113,12 +113,12 @@ class Search {
     job_.launch(
         {kernels::gaussfit_search, "gaussfit_search", group_size, {{"PREFILTER", plan_.options.prefilter}}},
         pass(share), lines_.data, tables_, table_from(core_start), table_from(curve_centre), output,
-        output.sliced(0, tally_bytes, output.size()), static_cast<u32>(capacity), range_of(lines_),
+        output.sliced(0, counter_bytes, output.size()), static_cast<u32>(capacity), range_of(lines_),
         plan_.model, line_bits_, i32{plan_.options.keep == KeepFits::all});
   }
 
   Job& job_;
-  const Plan& plan_;
+  const SearchPlan& plan_;
   const Lines& lines_;
   i64 segments_;
   i32 line_bits_;
@@ -134,13 +134,13 @@ i64 most_gpu_lines(Job& job, const Lines& lines) {
   return std::max<i64>(job.session().available_bytes() / 2 / line_bytes, 1);
 }
 
-Findings search_on_gpu(Job& job, const Plan& plan, const Lines& lines, double share) {
+SearchResult search_on_gpu(Job& job, const SearchPlan& plan, const Lines& lines, double share) {
   const i64 rebin = lines.rebin;
-  if (rebin == 1 && lines.data.dtype() == DType::float32) return Search(job, plan, lines).run(share);
+  if (rebin == 1 && lines.data.dtype() == DType::float32) return KernelSearch(job, plan, lines).run(share);
   // Searching a point takes about as long as reading three.
   const double search_share = share * 3 / static_cast<double>(rebin + 3);
   const Array points = coadd_on_gpu(job, lines, share - search_share);
-  return Search(job, plan, Lines::of(points, 1)).run(search_share);
+  return KernelSearch(job, plan, Lines::of(points, 1)).run(search_share);
 }
 
 }  // namespace voxpace::gaussfit_detail
