@@ -106,8 +106,8 @@ Operation pulse_search() {
               },
           .run =
               [](const Context& context, Views in) {
-                const Table hits = gaussfit(context, in[0], {.sigma = 4, .chisq_thresh = 1e6}).hits;
-                return Arrays{hits["batch"], hits["bin"], hits["offset"], hits["peak"]};
+                const Table hits = gaussfit(context, in[0], {.sigma = 4}).hits;
+                return Arrays{hits["batch"], hits["bin"], hits["offset"], hits["peak"], hits["z"]};
               },
           .tolerance = 1e-5,
           .returns_table = true};

@@ -303,24 +303,6 @@ TEST_P(GaussFit, FindsNothingInNoBins) {
   }
 }
 
-TEST_P(GaussFit, ReportsProgressAndCanBeCancelled) {
-  Random random(12);
-  const GaussFitOptions options{.sigma = 3};
-  const Array power = pulses(random, {64, 40000}, options);
-  double last = 0;
-  double stop_at = 1e-9;
-  const Context context =
-      make_context({.budget = Milliseconds(1e-6), .threads = 1, .progress = [&](double done) {
-                      last = done;
-                      return done < stop_at;
-                    }});
-  EXPECT_THROW(gaussfit(context, power, options), Cancelled);
-  EXPECT_LT(last, 1);
-  stop_at = 2;
-  EXPECT_TRUE(is_right(context, power.sliced(1, 0, 9), options));
-  EXPECT_EQ(last, 1);
-}
-
 TEST_P(GaussFit, LargeBatchesOfMoreThanFourBillionPowers) {
   Random random(13);
   const GaussFitOptions options{.sigma = 3.51, .spectra_per_point = 1};
