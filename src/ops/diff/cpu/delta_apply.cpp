@@ -40,10 +40,12 @@ void decode_tiles(const Delta& delta, i64 first, i64 end, const Visit& visit) {
 /// The same for all of them, in parallel.
 template <class Visit>
 void for_each_tile(Job& job, const Delta& delta, double share, const Visit& visit) {
+  // A stroke has few tiles, and each of its rows misses the cache, so even those are worth sharing out.
+  constexpr i64 task_tiles = 8;
   const i64 tiles = delta.totals.dirty_tiles;
   visit_size(size_of(delta.dtype), [&]<class T>(T) {
-    job.parallel_for(ceil_div(tiles, tiles_per_task), share, [&](i64 task, int) {
-      decode_tiles<T>(delta, task * tiles_per_task, std::min(tiles, (task + 1) * tiles_per_task), visit);
+    job.parallel_for(ceil_div(tiles, task_tiles), share, [&](i64 task, int) {
+      decode_tiles<T>(delta, task * task_tiles, std::min(tiles, (task + 1) * task_tiles), visit);
     });
   });
 }
