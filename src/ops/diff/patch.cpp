@@ -40,9 +40,8 @@ void put_side(const Context& context, const View& array, const PatchData& patch,
     const View part = patch.region.of(array);
     const Array working = to_patchable(job, part);
     const PatchData placed = colocated(job, working, patch);
-    const auto count = !job.on_gpu()        ? cpu::count_mismatches
-                       : job.holds(working) ? device::count_mismatches
-                                            : stream_mismatches;
+    auto count = cpu::count_mismatches;
+    if (job.on_gpu()) count = job.holds(working) ? device::count_mismatches : stream_mismatches;
     if (const i64 mismatches = count(job, working, placed, opposite(side), 0.5); mismatches > 0) {
       fail("the patch does not fit the array: {} of the {} elements to be replaced do not hold its {} value",
            mismatches, patch.totals.changes, side == Side::new_values ? "old" : "new");

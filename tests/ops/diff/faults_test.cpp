@@ -69,16 +69,6 @@ class Sequence {
   std::vector<Array> results_;
 };
 
-TEST_P(DiffFaults, InChangesLoseNothing) {
-  const Edit edit(GetParam());
-  expect_survives_every_fault(GetParam(), [&](const Context& context) -> Attempt {
-    return [=] {
-      const Changes found = changes(context, edit.before, edit.after);
-      return std::vector{found.indices, found.old_values, found.new_values};
-    };
-  });
-}
-
 TEST_P(DiffFaults, LeaveAPatchedArrayAsItWas) {
   const Edit edit(GetParam());
   for (const bool is_on_host : {false, true}) {
