@@ -14,6 +14,7 @@ from libraries import LIBRARIES, REQUIRED
 # A shell starts background jobs with Ctrl-C ignored, which tests and their children would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ.setdefault("VOXPACE_CACHE_DIR", "")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or JAX takes most of the GPU
 settings.register_profile("voxpace", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("voxpace")
 

@@ -34,6 +34,17 @@ Arrays columns_of(const Table& table) {
   return columns;
 }
 
+Operation above_zero(const char* name, DType dtype) {
+  return {.name = name,
+          .shape = {40, 50, 130},
+          .inputs = noise(dtype),
+          .run = [](const Context& context,
+                    Views in) { return Arrays{compare(context, in[0], Comparison::greater, 0)}; },
+          .run_into = [](const Context& context, Views in,
+                         Views out) { compare(context, in[0], out[0], Comparison::greater, 0); },
+          .follows_memory_order = true};
+}
+
 Operation min_max(const char* name, DType dtype, i64 axis) {
   const MinMaxOptions options{.axes = {axis}, .positions = true};
   return {.name = name,
@@ -149,7 +160,9 @@ Operation matching_costs() {
 }  // namespace
 
 std::vector<Operation> operations() {
-  return {min_max("MinMaxOfRows", DType::float32, 2),
+  return {above_zero("Compare", DType::float32),
+          above_zero("CompareBool", DType::boolean),
+          min_max("MinMaxOfRows", DType::float32, 2),
           min_max("MinMaxOfBoolColumns", DType::boolean, 0),
           smoothing("NarrowGaussian", noise(DType::boolean), {.sigma = {1}}),
           smoothing("WideGaussian", noise(DType::uint8), {.sigma = {6}, .mode = {BorderMode::wrap}}),
