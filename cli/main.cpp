@@ -12,8 +12,8 @@
 #include "cli/progress_bar.hpp"
 #include "cli/signals.hpp"
 #include "core/fail.hpp"
-#include "io/progress.hpp"
-#include "io/spill.hpp"
+#include "io/file/progress.hpp"
+#include "io/file/spill.hpp"
 #include "voxpace/version.hpp"
 
 namespace voxpace::cli {

@@ -4,7 +4,7 @@
 
 #include "cli/output.hpp"
 #include "core/fail.hpp"
-#include "io/file_pairs.hpp"
+#include "io/file/pairs.hpp"
 #include "storage/atomic_file.hpp"
 
 namespace voxpace::cli {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "io/mapping.hpp"
+#include "io/file/mapping.hpp"
 #include "storage/atomic_file.hpp"
 
 namespace voxpace::cli {

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <random>
 
+#include "io/file/mapping.hpp"
 #include "io/flo.hpp"
 #include "io/image.hpp"
-#include "io/mapping.hpp"
 
 namespace {
 

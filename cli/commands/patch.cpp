@@ -1,8 +1,8 @@
 #include "voxpace/patch.hpp"
 
 #include "cli/command.hpp"
+#include "io/file/mapping.hpp"
 #include "io/image.hpp"
-#include "io/mapping.hpp"
 
 namespace voxpace::cli {
 namespace {

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <limits>
 
+#include "io/file/mapping.hpp"
+#include "io/file/stream.hpp"
 #include "io/formats.hpp"
-#include "io/mapping.hpp"
-#include "io/stream.hpp"
 #include "storage/atomic_file.hpp"
 #include "voxpace/context.hpp"
 

@@ -9,8 +9,8 @@
 
 #include "core/fail.hpp"
 #include "core/function_ref.hpp"
+#include "io/file/mapping.hpp"
 #include "io/formats.hpp"
-#include "io/mapping.hpp"
 #include "io/metadata/orientation.hpp"
 
 namespace voxpace::io {

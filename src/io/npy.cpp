@@ -5,10 +5,10 @@
 #include <charconv>
 
 #include "core/fail.hpp"
+#include "io/file/stream.hpp"
 #include "io/formats.hpp"
 #include "io/metadata/calibration.hpp"
 #include "io/metadata/text.hpp"
-#include "io/stream.hpp"
 
 namespace voxpace::io {
 namespace {

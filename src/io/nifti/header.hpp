@@ -10,8 +10,8 @@
 #include <string>
 #include <variant>
 
+#include "io/file/stream.hpp"
 #include "io/image.hpp"
-#include "io/stream.hpp"
 
 namespace voxpace::io {
 

@@ -2,8 +2,8 @@
 #include <cctype>
 #include <cmath>
 
+#include "io/file/mapping.hpp"
 #include "io/formats.hpp"
-#include "io/mapping.hpp"
 #include "io/metadata/note.hpp"
 #include "io/nifti/header.hpp"
 

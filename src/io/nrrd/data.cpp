@@ -3,10 +3,10 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "io/file/mapping.hpp"
+#include "io/file/stream.hpp"
 #include "io/formats.hpp"
-#include "io/mapping.hpp"
 #include "io/nrrd/header.hpp"
-#include "io/stream.hpp"
 #include "storage/atomic_file.hpp"
 
 namespace voxpace::io {

@@ -8,10 +8,10 @@
 #include "core/fail.hpp"
 #include "core/function_ref.hpp"
 #include "core/shape.hpp"
+#include "io/file/progress.hpp"
+#include "io/file/stream.hpp"
 #include "io/formats.hpp"
 #include "io/png/chunks.hpp"
-#include "io/progress.hpp"
-#include "io/stream.hpp"
 
 namespace voxpace::io {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/function_ref.hpp"
-#include "io/mapping.hpp"
+#include "io/file/mapping.hpp"
 #include "io/tiff/file.hpp"
 #include "io/tiff/layout.hpp"
 

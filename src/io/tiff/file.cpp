@@ -4,7 +4,7 @@
 #include <cstdio>
 
 #include "core/fail.hpp"
-#include "io/mapping.hpp"
+#include "io/file/mapping.hpp"
 
 namespace voxpace::io {
 

@@ -3,10 +3,10 @@
 #include <map>
 
 #include "core/shape.hpp"
+#include "io/file/progress.hpp"
 #include "io/metadata/calibration.hpp"
 #include "io/metadata/note.hpp"
 #include "io/metadata/orientation.hpp"
-#include "io/progress.hpp"
 #include "io/tiff/decode.hpp"
 #include "io/tiff/dialects.hpp"
 #include "io/tiff/tags.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/shape.hpp"
-#include "io/progress.hpp"
+#include "io/file/progress.hpp"
 #include "io/tiff/tags.hpp"
 
 namespace voxpace::io {

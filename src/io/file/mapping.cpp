@@ -1,4 +1,4 @@
-#include "io/mapping.hpp"
+#include "io/file/mapping.hpp"
 
 #include <sys/mman.h>
 

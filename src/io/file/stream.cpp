@@ -1,4 +1,4 @@
-#include "io/stream.hpp"
+#include "io/file/stream.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -10,8 +10,8 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "io/mapping.hpp"
-#include "io/progress.hpp"
+#include "io/file/mapping.hpp"
+#include "io/file/progress.hpp"
 
 namespace voxpace::io {
 namespace {

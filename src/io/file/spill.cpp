@@ -1,4 +1,4 @@
-#include "io/spill.hpp"
+#include "io/file/spill.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>

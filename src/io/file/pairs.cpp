@@ -1,7 +1,7 @@
-#include "io/file_pairs.hpp"
+#include "io/file/pairs.hpp"
 
+#include "io/file/mapping.hpp"
 #include "io/formats.hpp"
-#include "io/mapping.hpp"
 #include "io/nrrd/header.hpp"
 
 namespace voxpace::io {
