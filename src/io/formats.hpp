@@ -37,7 +37,7 @@ void write_npy(const Output& output, const Image& image);
 
 Image read_png(const Input& input);
 void check_png(DType dtype, const Dims& shape);
-void write_png(const Output& output, const Image& image);
+void write_png(const Output& output, const Image& given);
 
 Image read_nifti(const Input& input);
 void check_nifti(DType dtype, const Dims& shape);
@@ -51,7 +51,7 @@ Image read_jpeg(const Input& input);
 
 Image read_tiff(const Input& input);
 void check_tiff(DType dtype, const Dims& shape);
-void write_tiff(const Output& output, const Image& image);
+void write_tiff(const Output& output, const Image& given);
 
 Image read_nrrd(const Input& input);
 void check_nrrd(DType dtype, const Dims& shape);

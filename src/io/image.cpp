@@ -18,10 +18,10 @@ Dims all_axes(int rank) {
 /// The columns of the axes that are `kept` come first. Both lists are of axes in space, fastest first.
 Affine with_columns_of(const Affine& affine, const Dims& before, const Dims& kept) {
   const auto place = [&](int column) {
-    return column < before.size() ? std::ranges::find(kept, before[column]) : kept.end();
+    return std::pair(column < before.size() ? std::ranges::find(kept, before[column]) : kept.end(), column);
   };
   std::array<int, space> columns{0, 1, 2};
-  std::ranges::stable_sort(columns, {}, place);
+  std::ranges::sort(columns, {}, place);
   Affine moved = affine;
   for (int row = 0; row < space; ++row) {
     for (int column = 0; column < space; ++column) moved[row][column] = affine[row][columns[column]];

@@ -69,7 +69,8 @@ Image in_nifti_order(const Image& image, const NiftiType& type) {
   if (std::ssize(places) > NiftiHeader::most_axes)
     fail<FileError>("NIfTI has no places for the axes {}: write .nrrd or .tif instead", image.axes);
 
-  Dims order(places.rbegin(), places.rend());
+  Dims order(places.begin(), places.end());
+  std::ranges::reverse(order);
   if (type.channels > 1) order.push_back(rank);
   Image ordered = image.with_axes(order);
   if (!ordered.data.is_dense()) ordered.data = Context().to_host(ordered.data);
@@ -165,7 +166,7 @@ Array write_header_like(Writer& file, const NiftiHeader& source, const NiftiType
 
 /// Whether float32 keeps the origin to a small part of a voxel, as it may not under a microscope.
 bool suits_version_1(const Affine& affine) {
-  constexpr double most_voxels = 0.01;
+  constexpr double most_voxels = 0.05;
   const double finest = std::min(step_of(affine, 0), step_of(affine, 1));
   return std::ranges::all_of(affine, [&](const auto& row) {
     return std::abs(static_cast<f32>(row[space]) - row[space]) <= most_voxels * finest;
@@ -192,9 +193,10 @@ void write_new_header(Writer& file, const NiftiDims& dims, const NiftiType& type
         fields.qfac < 0 ? -1 : 1;  // the qform's handedness, which must be valid even with no qform
     write_record(file, header, fresh.extensions, is_pair);
   };
-  const bool needs_version_2 = (source && std::holds_alternative<nifti_2_header>(source->record)) ||
-                               std::ranges::max(dims) > std::numeric_limits<i16>::max() ||
-                               (image.affine && !suits_version_1(*image.affine));
+  const bool needs_version_2 =
+      (source != nullptr && std::holds_alternative<nifti_2_header>(source->record)) ||
+      std::ranges::max(dims) > std::numeric_limits<i16>::max() ||
+      (image.affine && !suits_version_1(*image.affine));
   needs_version_2 ? write(NIFTI_FTYPE_NIFTI2_1, nifti_convert_nim2n2hdr)
                   : write(NIFTI_FTYPE_NIFTI1_1, nifti_convert_nim2n1hdr);
 }

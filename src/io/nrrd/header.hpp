@@ -46,6 +46,6 @@ void check_teem(int status, std::string_view what = "cannot write");
 Image described(Array data, const std::shared_ptr<const NrrdHeader>& header, std::optional<i64> choice);
 
 /// A header for an image. One from a NRRD keeps as many of that file's fields as still hold.
-NrrdHeader nrrd_header_of(const Image& image);
+NrrdHeader nrrd_header_of(const Image& given);
 
 }  // namespace voxpace::io

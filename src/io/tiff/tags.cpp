@@ -127,7 +127,7 @@ void write_colours(TiffFile& file, const Image& image, const PageFormat& page) {
 
 bool is_kept(const Description& description, const Image& image) {
   const TiffTags* source = source_with_same_pages(image);
-  return source && source->description && source->description->text == description.text;
+  return source != nullptr && source->description && source->description->text == description.text;
 }
 
 /// ImageJ's description names its own unit. Otherwise it is the centimetre.
@@ -201,7 +201,8 @@ Look read_look(const TiffFile& file, const TiffTags& tags, const RawTiff& raw) {
 
 const TiffTags* source_with_same_pages(const Image& image) {
   const auto* source = image.source.as<TiffTags>();
-  return source && image.source.has_same_axes && source->page.ends(image.data.shape()) ? source : nullptr;
+  return source != nullptr && image.source.has_same_axes && source->page.ends(image.data.shape()) ? source
+                                                                                                  : nullptr;
 }
 
 void write_page_tags(TiffFile& file, const Image& image, const PageFormat& page,

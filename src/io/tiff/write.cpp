@@ -96,7 +96,7 @@ void write_tiff(const Output& output, const Image& given) {
       ending_of(output.name) == ".btf" || data.nbytes() + pages * page_tag_bytes > most_classic_bytes;
   std::string mode = is_big ? "w8" : "w";
   if (const auto* source = image.source.as<TiffTags>();
-      source && !source->bytes_of(imagej_blocks_tag).empty())
+      source != nullptr && !source->bytes_of(imagej_blocks_tag).empty())
     mode += source->is_big_endian ? 'b' : 'l';
   TiffFile file(output.file, mode.c_str());
   const u8* next = data.data<const u8>();
