@@ -40,30 +40,42 @@ struct Reduction {
   std::function<Partial()> empty = [] { return Partial{}; };
   /// Adds the partial result of the next slab to the total. It must not run out of device memory half way.
   std::function<void(Job&, Partial& total, Partial part, const Section&)> merge;
+  /// What a merged total still needs in order to equal the partial result of a whole box, such as a sort or
+  /// further reads. Its launches or tasks have shares that add up to `share_after_slabs`.
+  std::function<void(Job&, Partial& total)> after_slabs = {};
+  double share_after_slabs = 0;
   Cutting cutting = {};
 };
 
-/// Calls `visit` with the whole of the inputs or, if the device has no room for that, with each slab in turn.
-/// The shape of each input is the end of the first one's.
-void for_each_box(Job& job, std::span<const View> inputs, const Outputs& outputs, const Cutting& cutting,
-                  FunctionRef<void(const ReductionBox&)> visit, double share = 1);
+using BoxVisitor = FunctionRef<void(const ReductionBox&)>;
+
+// In all of these, the shape of each input is the end of the first one's.
+
+void visit_whole_box(Job& job, std::span<const View> inputs, const Outputs& outputs, BoxVisitor visit);
+/// Streams the inputs, as `share` of the job. This also serves further reads in `after_slabs`.
+void for_each_slab_box(Job& job, std::span<const View> inputs, const Cutting& cutting, BoxVisitor visit,
+                       double share);
 
 /// One read of the inputs, as `share` of a job.
 template <class Partial>
 Partial reduce(Job& job, const Reduction<Partial>& reduction, std::span<const View> inputs,
                const Outputs& outputs, double share = 1) {
   std::optional<Partial> total;
-  const auto visit = [&](const ReductionBox& box) {
-    Partial part = reduction.partial(job, box);
-    if (box.is_whole) {
-      total.emplace(std::move(part));
-      return;
-    }
-    if (!total) total.emplace(reduction.empty());
-    reduction.merge(job, *total, std::move(part), box.section);
+  const auto whole = [&] {
+    visit_whole_box(job, inputs, outputs,
+                    [&](const ReductionBox& box) { total.emplace(reduction.partial(job, box)); });
   };
-  for_each_box(job, inputs, outputs, reduction.cutting, visit, share);
-  return total ? std::move(*total) : reduction.empty();
+  const auto in_slabs = [&] {
+    total.emplace(reduction.empty());
+    const auto merge = [&](const ReductionBox& box) {
+      reduction.merge(job, *total, reduction.partial(job, box), box.section);
+    };
+    for_each_slab_box(job, inputs, reduction.cutting, merge, 1 - reduction.share_after_slabs);
+    if (reduction.after_slabs) reduction.after_slabs(job, *total);
+  };
+  const Progress::Stage stage(job.progress(), share);
+  whole_or_in_slabs(job, inputs, whole, in_slabs);
+  return std::move(*total);
 }
 
 /// A whole call. It returns what `finish(job, total, outputs)` does.
