@@ -31,10 +31,10 @@ struct LabelSums {
 LabelSums label_sums(const Context& context, const View& values, const LabelsRef& labels,
                      const LabelSumsOptions& options = {});
 
-/// The same, written into the caller's view. It has a row for each of `options.ids` if those are given, and
+/// The same, with the sums written into `out`. It has a row for each of `options.ids` if those are given, and
 /// otherwise for each id present.
-void label_sums(const Context& context, const View& values, const LabelsRef& labels, const View& out,
-                const LabelSumsOptions& options);
+LabelSums label_sums(const Context& context, const View& values, const LabelsRef& labels, const View& out,
+                     const LabelSumsOptions& options);
 
 /// The sums of some chunks of an image, in host memory.
 struct LabelSubtotals {

@@ -61,9 +61,12 @@ void bind_sums(nb::module_& module) {
   module.def("label_sums_partial", label_sums_partial, WithoutGil());
   module.def(
       "label_sums",
-      [](const Context& context, const View& values, const LabelsRef& labels,
-         const LabelSumsOptions& options) { return listed(label_sums(context, values, labels, options)); },
-      WithoutGil());
+      [](const Context& context, const View& values, const LabelsRef& labels, const View* out,
+         const LabelSumsOptions& options) {
+        return listed(out != nullptr ? label_sums(context, values, labels, *out, options)
+                                     : label_sums(context, values, labels, options));
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
 }
 
 void bind_stats(nb::module_& module) {

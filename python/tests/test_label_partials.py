@@ -1,3 +1,4 @@
+import base64
 import copy
 import pickle
 import sys
@@ -13,14 +14,14 @@ VALUES = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
 STATS = ["sum", "min", "argmax", "centroid", "center_of_mass", "bbox"]
 
 
-def tallies_of(row, **options):
+def partial_stats(row, **options):
     place = {"origin": (row, 0), "whole_shape": LABELS.shape}
     return vp.label_stats_partial(
         LABELS[row, None], VALUES[:, row, None], **place, **{"stats": STATS, **options}
     )
 
 
-def subtotals_of(row, **options):
+def partial_sums(row, **options):
     place = {"origin": (row, 0), "whole_shape": LABELS.shape}
     return vp.label_sums_partial(VALUES[:, row, None], LABELS[row, None], **place, **options)
 
@@ -31,12 +32,12 @@ def travelled(value):
 
 def test_pickled_parts_merge_into_the_whole(device):
     options = {"ids": [8, 4, 3], "spacing": [2, 3], "background": 3, "nan": "omit"}
-    a, b, c = (travelled(tallies_of(row, device=device, **options)) for row in range(3))
+    a, b, c = (travelled(partial_stats(row, device=device, **options)) for row in range(3))
     table = travelled(c.merge(a, b)).finish()
     for name, column in vp.label_stats(LABELS, VALUES, stats=STATS, **options).items():
         assert_array_equal(table[name], column, strict=True)
 
-    a, b, c = (travelled(subtotals_of(row, border=1, device=device)) for row in range(3))
+    a, b, c = (travelled(partial_sums(row, border=1, device=device)) for row in range(3))
     for actual, expected in zip(
         c.merge(a).merge(b).finish(), vp.label_sums(VALUES, LABELS, border=1), strict=True
     ):
@@ -45,11 +46,11 @@ def test_pickled_parts_merge_into_the_whole(device):
 
 def test_parts_that_do_not_belong_together_are_refused():
     with pytest.raises(TypeError, match="LabelTallies with LabelSubtotals"):
-        tallies_of(0).merge(subtotals_of(1))
+        partial_stats(0).merge(partial_sums(1))
     with pytest.raises(ValueError, match="spacing"):
-        tallies_of(0).merge(tallies_of(1, spacing=2))
+        partial_stats(0).merge(partial_stats(1, spacing=2))
     with pytest.raises(ValueError, match="border"):
-        subtotals_of(0).merge(subtotals_of(1, border=1))
+        partial_sums(0).merge(partial_sums(1, border=1))
     with pytest.raises(ValueError, match="origin"):
         vp.label_stats_partial(LABELS, origin=(1, 0), whole_shape=LABELS.shape)
     with pytest.raises(TypeError, match="label_sums_partial"):
@@ -73,7 +74,19 @@ def test_prepared_labels_pickle_and_move_between_devices(device, labels):
             assert_array_equal(actual, expected, strict=True)
 
 
-@pytest.mark.parametrize("make", [lambda: tallies_of(0), lambda: subtotals_of(0), lambda: vp.Labels(LABELS)])
+def test_labels_pickled_by_version_0_2_load():
+    stored = (
+        "gASVygAAAAAAAACMCGJ1aWx0aW5zlIwHZ2V0YXR0cpSTlIwPdm94cGFjZS5fbGFiZWxzlIwGTGFiZWxzlJOUjAtfZnJvbV9ieXRl"
+        "c5SGlFKUQ3yJVlhMDQoaCnwAAAAAAAAAAQAAADtxTG0EAAAAAAAAAAMAAAAAAAAA//////////8DAAAAAAAAAAgAAAAAAAAAAgAA"
+        "AAAAAAACAAAAAAAAAAMAAAAAAAAAHAAAACi1L/0gGJ0AAFgBAAAAAQACAgAAAAIAL1kMoAi4PyL/lIWUUpQu"
+    )
+    prepared = pickle.loads(base64.b64decode(stored))  # of [[3, 3, -1], [8, 3, 8]]
+    assert_array_equal(vp.label_sums([[1, 2, 4], [8, 16, 32]], prepared), [[-1, 3, 8], [4, 19, 40]])
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: partial_stats(0), lambda: partial_sums(0), lambda: vp.Labels(LABELS)]
+)
 def test_a_damaged_pickle_is_an_error(make):
     restore, (data,) = make().__reduce__()
     for at in range(len(data)):

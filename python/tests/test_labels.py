@@ -83,6 +83,20 @@ def test_arrays_come_back_as_they_came_and_tables_on_the_host(library):
         assert_array_equal(table["mean"], np.array([2, 2.5]), strict=True)
 
 
+def test_sums_are_written_to_out(device):
+    labels, values = np.array([3, 1, 3], np.int32), np.float32([[1, 2, 4], [10, 20, 40]])
+    courses = np.zeros((2, 2))
+    out = courses.T
+    ids, sums = vp.label_sums(values, labels, out=out, device=device)
+    assert sums is out
+    assert_array_equal(ids, [1, 3])
+    assert_array_equal(courses, [[2, 5], [20, 50]])
+    for wrong, error in [(np.zeros((3, 2)), ValueError), (np.zeros((2, 2), np.float32), TypeError)]:
+        with pytest.raises(error, match="out"):
+            vp.label_sums(values, labels, out=wrong, device=device)
+        assert not wrong.any()
+
+
 def test_prepared_labels_are_a_snapshot(device):
     labels = np.array([4, 4, 8], np.int32)
     prepared = vp.Labels(labels, device=device)

@@ -1,36 +1,13 @@
-"""The options of label_sums and label_stats as plain values, which can be sent to other processes."""
+"""Checks the options of label_sums and label_stats, and gives them as the native functions take them."""
 
 from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from voxpace._arguments import integer, real, text
-from voxpace._core import labels as _native
-
-
-@dataclass(frozen=True)
-class SumsOptions:
-    border: int
-    ids: list[int] | None
-    nan: str
-
-    def native(self) -> _native.SumsOptions:
-        return _native.SumsOptions(self.border, self.ids, self.nan)
-
-
-@dataclass(frozen=True)
-class StatsOptions:
-    stats: list[str] | None
-    ids: list[int] | None
-    background: int | None
-    spacing: list[float]
-    nan: str
-
-    def native(self) -> _native.StatsOptions:
-        return _native.StatsOptions(self.stats, self.ids, self.background, self.spacing, self.nan)
+from voxpace._core.labels import StatsOptions, SumsOptions
 
 
 def _plain(value: Any) -> Any:

@@ -8,12 +8,11 @@ from typing import Any, ClassVar, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from voxpace import _core
 from voxpace._arguments import integer
 from voxpace._arrays import AnyArray, Table, give_table, take
-from voxpace._context import Context, DeviceLike, context_for
+from voxpace._context import DeviceLike, context_for
 from voxpace._core import labels as _native
-from voxpace._label_options import StatsOptions, SumsOptions, one_or_more, stats_options, sums_options
+from voxpace._label_options import one_or_more, stats_options, sums_options
 from voxpace._labels import Labels, id_type, take_labels
 
 __all__ = ["LabelSubtotals", "LabelTallies", "label_stats_partial", "label_sums_partial"]
@@ -75,34 +74,6 @@ def _integers(values: Any, name: str) -> tuple[int, ...]:
     return tuple(integer(each, name) for each in one_or_more(values))
 
 
-def subtotal(
-    context: Context,
-    labels: _core.Array | _native.Labels,
-    values: AnyArray,
-    origin: tuple[int, ...],
-    whole_shape: tuple[int, ...],
-    options: SumsOptions,
-) -> LabelSubtotals:
-    arrays = take(values, "values", context), labels
-    return LabelSubtotals(
-        _native.label_sums_partial(context.native, *arrays, origin, whole_shape, options.native())
-    )
-
-
-def tally(
-    context: Context,
-    labels: _core.Array | _native.Labels,
-    values: AnyArray | None,
-    origin: tuple[int, ...],
-    whole_shape: tuple[int, ...],
-    options: StatsOptions,
-) -> LabelTallies:
-    arrays = labels, None if values is None else take(values, "values", context)
-    return LabelTallies(
-        _native.label_stats_partial(context.native, *arrays, origin, whole_shape, options.native())
-    )
-
-
 def label_sums_partial(
     values: AnyArray,
     labels: AnyArray | Labels,
@@ -126,7 +97,9 @@ def label_sums_partial(
     context = context_for(device)
     taken = take_labels(labels, context)
     place = _integers(origin, "origin"), _integers(whole_shape, "whole_shape")
-    return subtotal(context, taken, values, *place, sums_options(id_type(taken), border, ids, nan))
+    options = sums_options(id_type(taken), border, ids, nan)
+    arrays = take(values, "values", context), taken
+    return LabelSubtotals(_native.label_sums_partial(context.native, *arrays, *place, options))
 
 
 def label_stats_partial(
@@ -155,4 +128,6 @@ def label_stats_partial(
     taken = take_labels(labels, context)
     shape = _integers(whole_shape, "whole_shape")
     options = stats_options(id_type(taken), shape, stats, ids, background, spacing, nan)
-    return tally(context, taken, values, _integers(origin, "origin"), shape, options)
+    arrays = taken, None if values is None else take(values, "values", context)
+    place = _integers(origin, "origin"), shape
+    return LabelTallies(_native.label_stats_partial(context.native, *arrays, *place, options))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from voxpace import _core
-from voxpace._arrays import AnyArray, Table, give, give_table, take
+from voxpace._arrays import AnyArray, Table, give, give_table, take, take_output
 from voxpace._context import Context, DeviceLike, context_for
 from voxpace._core import labels as _native
 from voxpace._label_options import stats_options, sums_options
@@ -72,16 +72,18 @@ def label_sums(
     border: int = 0,
     ids: Iterable[int] | None = None,
     nan: Literal["propagate", "omit"] = "propagate",
+    out: AnyArray | None = None,
     device: DeviceLike = "auto",
 ) -> tuple[AnyArray, AnyArray]:
     """Adds up ``values[..., *labels.shape]`` over each label's pixels, keeping the leading axes.
 
     Args:
         values: Any array whose shape ends with that of the labels.
-        labels: Integers, floats that hold whole numbers, or `Labels`.
+        labels: Integers, booleans, floats that hold whole numbers, or `Labels`.
         border: Pixels to leave out at both ends of each axis. A label with no others keeps its row, of zeros.
         ids: The rows wanted, in order; by default every id present, ascending.
         nan: With "omit", NaN counts as 0.
+        out: Where to write the sums. It must have their shape and type, and is returned in their place.
         device: A name or a `Context`; by default where the data is.
 
     Returns:
@@ -95,10 +97,11 @@ def label_sums(
     context = context_for(device)
     taken = take_labels(labels, context)
     options = sums_options(id_type(taken), border, ids, nan)
+    target = None if out is None else take_output(out, "out", context)
     found_ids, sums = _native.label_sums(
-        context.native, take(values, "values", context), taken, options.native()
+        context.native, take(values, "values", context), taken, target, options
     )
-    return give(found_ids, values), give(sums, values)
+    return give(found_ids, values), give(sums, values) if out is None else out
 
 
 def label_stats(
@@ -115,7 +118,7 @@ def label_stats(
     """Statistics of each label, all but the median from one read of the values.
 
     Args:
-        labels: Integers, floats that hold whole numbers, or `Labels`.
+        labels: Integers, booleans, floats that hold whole numbers, or `Labels`.
         values: Any array whose shape ends with that of the labels. Its leading axes follow the row axis.
         stats: The columns after "label" and "count". By default "sum", "mean", "variance" (divisor n), "min"
             and "max" if there are values, then "centroid" and "bbox" (all starts, then all exclusive ends).
@@ -137,7 +140,7 @@ def label_stats(
     taken = take_labels(labels, context)
     options = stats_options(id_type(taken), taken.shape, stats, ids, background, spacing, nan)
     taken_values = None if values is None else take(values, "values", context)
-    return give_table(_native.label_stats(context.native, taken, taken_values, options.native()))
+    return give_table(_native.label_stats(context.native, taken, taken_values, options))
 
 
 def flatten(table: Mapping[str, ArrayLike]) -> Table:

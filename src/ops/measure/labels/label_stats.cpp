@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/fail.hpp"
-#include "ops/measure/labels/streaming.hpp"
+#include "ops/measure/labels/reduce.hpp"
 
 namespace voxpace {
 namespace {
@@ -18,7 +18,7 @@ constexpr std::array<std::string_view, 15> all_names{
 static_assert(all_names.size() == static_cast<std::size_t>(Statistic::center_of_mass) + 1);
 
 Table measure(const Context& context, const Chunk& image, const LabelStatsOptions& options) {
-  return table_of(reduce_whole_or_streamed(context, query_of(image, image.labels.shape(), options), image));
+  return table_of(reduce(context, query_of(image, image.labels.shape(), options), image));
 }
 
 }  // namespace

@@ -1,10 +1,9 @@
 #include "ops/measure/labels/layout.hpp"
 
 #include <algorithm>
-#include <numeric>
-#include <utility>
 
 #include "core/shape.hpp"
+#include "ops/measure/labels/values.hpp"
 
 namespace voxpace::labels_detail {
 namespace {
@@ -34,8 +33,7 @@ Layout::Layout(Job& job, const PreparedLabels& prepared, const std::optional<Vie
   if (given_values) {
     const int leading = given_values->rank() - rank;
     leading_shape = Dims(given_values->shape().begin(), given_values->shape().begin() + leading);
-    values = job.to_device(*given_values);
-    values = values.sharing(counted.of(values));
+    values = counted.of(*given_values);
 
     // Kernels step through the planes with one stride, so leading axes that do not join up cost a copy.
     Dims order;
@@ -62,8 +60,8 @@ Layout::Layout(Job& job, const PreparedLabels& prepared, const std::optional<Vie
 
 Layout Layout::with_planes(i64 first, i64 count) const {
   Layout fewer = *this;
-  fewer.values = values.sharing(values.with_layout(values.dtype(), values.shape(), values.strides(),
-                                                   first * plane_stride * size_of(values.dtype())));
+  fewer.values = values.with_layout(values.dtype(), values.shape(), values.strides(),
+                                    first * plane_stride * size_of(values.dtype()));
   fewer.planes = count;
   return fewer;
 }
@@ -86,6 +84,18 @@ Axes Layout::pixels_without_positions() const {
   Axes axes = pixels;
   for (Axis& axis : axes) axis.stride[of_position] = 0;
   return axes.collapsed();
+}
+
+gpu::Kernel Layout::with_types(const gpu::Kernel& kernel) const {
+  const DType dtype = values.dtype();
+  return with_key_type(kernel, keys.dtype())
+      .define({"T", dtype})
+      .define({"Promoted", promoted_type(dtype)})
+      .define({"PROMOTED_BITS", 8 * size_of(promoted_type(dtype))})
+      .define({"IS_SCALED", is_scaled})
+      .define({"IS_BOOLEAN", dtype == DType::boolean})
+      .define({"IS_FLOAT", is_float(dtype)})
+      .define({"IS_SIGNED", is_signed_integer(promoted_type(dtype))});
 }
 
 }  // namespace voxpace::labels_detail

@@ -12,11 +12,10 @@ namespace voxpace::labels_detail {
 enum Operand : u8 { of_keys, of_values, of_position };
 
 /// Labels and values on a job's device, in the order in which they are best read.
-/// A plane is one index into all the leading axes of the values.
 struct Layout {
-  /// Keeps only the `counted` section of the pixels; by default all.
+  /// The job holds the values, if any. Only the `counted` section of the pixels is kept.
   Layout(Job& job, const PreparedLabels& prepared, const std::optional<View>& given_values,
-         const Section& counted = {});
+         const Section& counted);
 
   /// Some of the planes.
   Layout with_planes(i64 first, i64 count) const;
@@ -26,7 +25,7 @@ struct Layout {
   const PreparedLabels& labels;
   View keys;
   /// Empty if there are none.
-  Array values;
+  View values;
   /// Slowest in memory first. Strides count elements, and a position is a flat C-order index.
   Axes pixels;
   /// The axis of the labels that each of those is.
@@ -41,10 +40,16 @@ struct Layout {
   bool is_scaled = false;
 
   bool has_values() const { return values.size() > 0; }
+  /// From a plane's number in C order to its number here.
+  Axes plane_order() const { return {leading_shape, {leading_steps}}; }
   /// Whether a pixel's planes are closer together than a plane's pixels.
   bool is_interleaved() const;
+  /// The part of a pass's work that is finding the ids, where this takes a read of its own.
+  double share_of_ids() const { return labels.has_ids() ? 0 : 1 / (1 + 3 * static_cast<double>(planes)); }
   /// The pixels in as few axes as keys and values allow.
   Axes pixels_without_positions() const;
+  /// Defines the types of keys and values for a kernel, as id_table.cl and values.cl need them.
+  gpu::Kernel with_types(const gpu::Kernel& kernel) const;
 };
 
 }  // namespace voxpace::labels_detail

@@ -4,9 +4,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
-#include "ops/measure/labels/partial/merge.hpp"
-#include "ops/measure/labels/partial/serialize.hpp"
-#include "ops/measure/labels/streaming.hpp"
+#include "ops/measure/labels/reduce.hpp"
 
 namespace voxpace {
 
@@ -38,9 +36,10 @@ Partial merged(const std::vector<Partial>& parts) {
   if (parts.empty()) fail("parts is empty, so there is nothing to merge");
   const Query& query = state_of(parts.front()).query;
   for (const Partial& part : parts) check_mergeable(query, state_of(part).query);
-  Merger merger(query);
-  for (const Partial& part : parts) merger.add(state_of(part), every_plane(query));
-  return holding<Partial>(std::move(merger).finish());
+  PartialResult total{query};
+  for (const Partial& part : parts) merge_into(total, state_of(part));
+  sort_rows(total);
+  return holding<Partial>(std::move(total));
 }
 
 i64 bytes_in(const PartialResult& result) {
@@ -48,7 +47,7 @@ i64 bytes_in(const PartialResult& result) {
   const auto count = [&](const auto& blank, i64, const auto& records) {
     bytes += static_cast<i64>(records.size() * sizeof(blank));
   };
-  for_each_kind_of_record(result.query, count, result);
+  for_each_kind_of_record(result, count);
   return bytes;
 }
 
@@ -60,7 +59,7 @@ LabelTallies label_stats_partial(const Context& context, const LabelsRef& labels
   const Chunk chunk{labels, values, origin};
   const Query query = query_of(chunk, whole_shape, options);
   if (query.has_any({Statistic::median})) fail("stats asks for 'median', which cannot be merged from chunks");
-  return holding<LabelTallies>(reduce_whole_or_streamed(context, query, chunk));
+  return holding<LabelTallies>(reduce(context, query, chunk));
 }
 
 LabelTallies label_stats_merge(const LabelTallies& a, const LabelTallies& b) {
@@ -79,8 +78,7 @@ LabelSubtotals label_sums_partial(const Context& context, const View& values, co
                                   const Dims& origin, const Dims& whole_shape,
                                   const LabelSumsOptions& options) {
   const Chunk chunk{labels, values, origin};
-  return holding<LabelSubtotals>(
-      reduce_whole_or_streamed(context, query_of(chunk, whole_shape, options), chunk));
+  return holding<LabelSubtotals>(reduce(context, query_of(chunk, whole_shape, options), chunk));
 }
 
 LabelSubtotals label_sums_merge(const LabelSubtotals& a, const LabelSubtotals& b) {

@@ -17,12 +17,7 @@ Statistics statistics_on_cpu(Job& job, PreparedLabels& labels, const Layout& lay
 Statistics statistics_on_gpu(Job& job, PreparedLabels& labels, const Layout& layout, const ColumnMask& mask,
                              double share);
 
-/// The part of that work which is finding the ids, where this takes a read of its own.
-inline double share_of_ids(const Layout& layout) {
-  return layout.labels.has_ids() ? 0 : 1 / (1 + 3 * static_cast<double>(layout.planes));
-}
-
-// sums.cpp: the sums of label_sums, for the selected rows.
+// sums.cpp: the sums of label_sums.
 
 /// Dense arrays of shape (rows, planes) on the job's device.
 struct SumTargets {
@@ -35,8 +30,9 @@ struct SumTargets {
   }
 };
 
-void sum_on_cpu(Job& job, const Layout& layout, const Selection& rows, NanPolicy nan,
-                const SumTargets& targets, double share);
+/// For every row present. It does not look for overflow.
+void sum_on_cpu(Job& job, const Layout& layout, NanPolicy nan, const SumTargets& targets, double share);
+/// For the selected rows. Without float_sums, an overflow is an error. So the sums need not visit the host.
 void sum_on_gpu(Job& job, const Layout& layout, const Selection& rows, NanPolicy nan,
                 const SumTargets& targets, double share);
 

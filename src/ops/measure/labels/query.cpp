@@ -49,7 +49,7 @@ i64 checked_border(i64 border, const Dims& shape) {
 }
 
 /// Adds what the arrays say to a query that has its options.
-Query about(const Chunk& chunk, const Dims& whole_shape, Query query) {
+Query with_arrays(const Chunk& chunk, const Dims& whole_shape, Query query) {
   const Dims& shape = chunk.labels.shape();
   check_chunk(shape, chunk.origin, whole_shape);
   query.shape = whole_shape;
@@ -106,17 +106,23 @@ ColumnMask Query::mask() const {
 
 i64 Query::planes() const { return std::max<i64>(element_count(leading_shape), 1); }
 
+Dims Query::shape_of_cells(i64 rows) const {
+  Dims cells{rows};
+  for (const i64 extent : leading_shape) cells.push_back(extent);
+  return cells;
+}
+
 Query query_of(const Chunk& chunk, const Dims& whole_shape, const LabelStatsOptions& options) {
-  return about(chunk, whole_shape,
-               {.columns = choose_columns(options, chunk.values.has_value()),
-                .ids = options.ids,
-                .background = options.background,
-                .spacing = checked_spacing(options.spacing, whole_shape),
-                .nan = options.nan});
+  return with_arrays(chunk, whole_shape,
+                     {.columns = choose_columns(options, chunk.values.has_value()),
+                      .ids = options.ids,
+                      .background = options.background,
+                      .spacing = checked_spacing(options.spacing, whole_shape),
+                      .nan = options.nan});
 }
 
 Query query_of(const Chunk& chunk, const Dims& whole_shape, const LabelSumsOptions& options) {
-  return about(
+  return with_arrays(
       chunk, whole_shape,
       {.ids = options.ids, .border = checked_border(options.border, whole_shape), .nan = options.nan});
 }

@@ -10,17 +10,16 @@
 
 namespace voxpace::labels_detail {
 
-/// The arrays of a call: a whole image, a caller's chunk of one, or a slab of either.
+/// The arrays of a call: a whole image, or a caller's chunk of one.
 struct Chunk {
   LabelsRef labels;
   std::optional<View> values;
   /// Where the labels start in the whole image.
   Dims origin = Dims::filled(labels.shape().size(), 0);
 
-  /// The array whose place decides the device.
-  const View& main_array() const { return values ? *values : labels.pixels(); }
-  bool is_partly_on_host() const {
-    return main_array().memory() == Memory::host || labels.pixels().memory() == Memory::host;
+  /// The values, if any, and then the labels. The first decides the device, and where results go.
+  std::vector<View> arrays() const {
+    return values ? std::vector{*values, labels.pixels()} : std::vector{labels.pixels()};
   }
 };
 
@@ -47,9 +46,12 @@ struct Query {
   bool has_any(std::initializer_list<Statistic> some) const;
   /// Whether there are values, and something is asked of them.
   bool reads_values() const;
+  bool has_medians() const { return has_any({Statistic::median}) && reads_values(); }
   ColumnMask mask() const;
   /// As in a Layout, there is one even without values.
   i64 planes() const;
+  /// The rows, and then the leading axes of the values.
+  Dims shape_of_cells(i64 rows) const;
 };
 
 // These check every argument.

@@ -1,19 +1,26 @@
 #pragma once
 
-// One read of a chunk that fits the job's device. These throw OutOfMemory for one that does not.
+// label_stats and label_sums as a reduction. A call goes:
+//
+//   query.hpp     checks the arguments
+//   reduce.hpp    has the executor bring the arrays to the device, as one box or as a box for each slab
+//   box.hpp       finds a box's ids (ids/), chooses the order to read it in (layout.hpp), and runs the passes
+//                 of cpu/ or gpu/ over it (passes.hpp)
+//   partial/      merges the boxes' partial results, as it does those of a caller's chunks
+//   statistics/   makes the table's columns from the total
+//
+// A result has a row for each label. A plane is one index into the values' leading axes, and a cell is one
+// label in one plane. A key is the bits that a pixel's id is stored as.
 
-#include "ops/measure/labels/partial/partial_result.hpp"
+#include "ops/measure/labels/box.hpp"
 
 namespace voxpace::labels_detail {
 
-/// The part of a call's work that is the search for medians, if it has one.
-inline constexpr double share_of_medians = 0.8;
+/// The merged result of `partial` for all the boxes of a chunk.
+PartialResult reduce(Job& job, const Query& query, const Chunk& chunk,
+                     FunctionRef<PartialResult(Box&)> partial);
 
-/// The result is in the coordinates of the whole image.
-PartialResult reduce_chunk(Job& job, const Query& query, const Chunk& chunk);
-
-/// The result of label_sums for a whole image, with the sums on the job's device and in any layout. If `out`
-/// is given, it is checked before the work starts.
-LabelSums sum_on_device(Job& job, const Query& query, const Chunk& image, const View* out = nullptr);
+/// The same as a call of its own, with Box::partial_result.
+PartialResult reduce(const Context& context, const Query& query, const Chunk& chunk);
 
 }  // namespace voxpace::labels_detail

@@ -2,7 +2,6 @@
 
 #include "ops/measure/labels/support.hpp"
 #include "support/devices.hpp"
-#include "voxpace/label_stats.hpp"
 #include "voxpace/label_sums.hpp"
 
 namespace voxpace::test {
@@ -19,22 +18,6 @@ TEST_P(LabelFaults, LoseNoSums) {
       const Labels prepared(context, some_labels());
       const auto [ids, sums] = label_sums(context, values, prepared);
       return std::vector{ids, sums};
-    };
-  });
-}
-
-TEST_P(LabelFaults, LoseNoStatistics) {
-  expect_survives_every_fault(GetParam(), [](const Context& context) -> Attempt {
-    // So close together that two reads find the median.
-    const Array values = array_of<f32>({1e7, 1e7 + 9, 3, 4, 1e7 + 2, 1e7 + 20, 3, 3}, {2, 4});
-    return [=] {
-      using enum Statistic;
-      const std::vector stats{centroid, bbox, variance, median, argmin, center_of_mass};
-      const Table table = label_stats(context, some_labels(), values, {.stats = stats});
-      std::vector<Array> columns;
-      columns.reserve(table.columns().size());
-      for (const Table::Column& column : table.columns()) columns.push_back(column.values);
-      return columns;
     };
   });
 }

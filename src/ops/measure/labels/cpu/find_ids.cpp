@@ -1,3 +1,5 @@
+// The CPU's half of PreparedLabels.
+
 #include "ops/measure/labels/cpu/runs.hpp"
 #include "ops/measure/labels/ids/ids.hpp"
 #include "ops/measure/labels/ids/prepared_labels.hpp"

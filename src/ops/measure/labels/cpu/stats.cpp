@@ -9,14 +9,10 @@ namespace {
 
 constexpr i64 block_pixels = 1 << 18;
 
-/// One plane of one block, by local row, with axes in the layout's order.
-struct BlockStats {
+/// One plane of one block, by local row.
+struct BlockStats : Statistics {
   i64 plane = 0;
   std::vector<i32> rows;
-  std::vector<CellStats> cells;
-  std::vector<Positions> positions;
-  std::vector<CoordinateStats> coordinates;
-  std::vector<f64> moments;
 };
 
 class BlockReducer {
@@ -29,6 +25,7 @@ class BlockReducer {
 
   BlockStats of(i64 block) {
     scanlines_.for_each_in(block, [&](const Scanline& scanline) { read(scanline); });
+    for (CellStats& cell : part_.cells) centre(cell);
     part_.rows = labels_.global_rows();
     return std::move(part_);
   }
@@ -36,11 +33,7 @@ class BlockReducer {
  private:
   void read(const Scanline& scanline) {
     labels_.read(scanlines_, scanline);
-    const auto rows = static_cast<std::size_t>(labels_.count());
-    part_.cells.resize(rows, empty_cell);
-    if (mask_.positions) part_.positions.resize(rows, no_positions);
-    if (mask_.coordinates) part_.coordinates.resize(rows * rank_, empty_coordinates);
-    if (mask_.moments) part_.moments.resize(rows * rank_);
+    part_.resize(labels_.count(), 1, layout_.keys.rank(), mask_);
 
     if (layout_.has_values()) {
       samples_ = values_of(layout_, scanlines_, scanline, part_.plane, 1);
@@ -103,12 +96,12 @@ class BlockReducer {
     Positions found = no_positions;
     for (i32 at = runs_.starts[run + 1] - 1; at >= runs_.starts[run]; --at) {
       const auto position = static_cast<u64>(scanline.at[of_position] + at * scanlines_.step()[of_position]);
-      const u64 order = ordered_bits(exact_value<Promoted>(at));
+      const u64 bits = ordered_bits(exact_value<Promoted>(at));
       if (std::isnan(values_[at])) {
         found.nan = position;
       } else {
-        if (order == stats.least) found.least = position;
-        if (order == stats.greatest) found.greatest = position;
+        if (bits == stats.least) found.least = position;
+        if (bits == stats.greatest) found.greatest = position;
       }
     }
     return found;
@@ -129,6 +122,7 @@ class BlockReducer {
     }
   }
 
+  /// The scanlines' axes are in the layout's order, and `at` is too.
   void add_coordinates(const Scanline& scanline) {
     std::array<i64, max_rank> at{};
     const std::size_t along = rank_ - 1;
@@ -138,14 +132,16 @@ class BlockReducer {
       rest /= scanlines_.lines()[axis].extent;
     }
     for (i32 run = 0; run < runs_.count; ++run) {
-      const std::size_t first_entry = static_cast<std::size_t>(labels_.local_rows()[run]) * rank_;
+      const auto entry = [&, first = labels_.local_rows()[run] * static_cast<i64>(rank_)](std::size_t axis) {
+        return first + layout_.axis_order[static_cast<int>(axis)];
+      };
       const i32 start = runs_.starts[run];
       const i32 length = runs_.starts[run + 1] - start;
       at[along] = scanline.start + start;
       if (mask_.coordinates) {
         for (std::size_t axis = 0; axis < rank_; ++axis) {
           const i64 stop = at[axis] + (axis == along ? length : 1);
-          CoordinateStats& on_axis = part_.coordinates[first_entry + axis];
+          CoordinateStats& on_axis = part_.coordinates[entry(axis)];
           on_axis = merged(on_axis, {0.5 * length * static_cast<f64>(at[axis] + stop - 1), at[axis], stop});
         }
       }
@@ -158,8 +154,7 @@ class BlockReducer {
           moment += value * i;
         }
         for (std::size_t axis = 0; axis < rank_; ++axis)
-          part_.moments[first_entry + axis] +=
-              mass * static_cast<f64>(at[axis]) + (axis == along ? moment : 0);
+          part_.moments[entry(axis)] += mass * static_cast<f64>(at[axis]) + (axis == along ? moment : 0);
       }
     }
   }
@@ -181,34 +176,22 @@ class BlockReducer {
 
 Statistics statistics_on_cpu(Job& job, PreparedLabels& labels, const Layout& layout, const ColumnMask& mask,
                              double share) {
-  const double ids_share = share * share_of_ids(layout);
+  const double ids_share = share * layout.share_of_ids();
   labels.find_ids(job, ids_share);
   const i64 rank = layout.keys.rank();
   Axes axes = mask.positions ? layout.pixels.collapsed() : layout.pixels_without_positions();
   if (mask.coordinates || mask.moments) axes = layout.pixels;
   const Scanlines scanlines(axes, block_pixels);
-  Statistics statistics(labels.count(), layout.planes, rank, mask);
+  Statistics statistics;
+  statistics.resize(labels.count(), layout.planes, rank, mask);
 
   const auto reduce = [&](i64 task) {
     return BlockReducer(layout, mask, scanlines, task % layout.planes).of(task / layout.planes);
   };
   const auto merge = [&](const BlockStats& part, i64 local_row) {
     const i64 row = part.rows[local_row];
-    const i64 index = row * layout.planes + part.plane;
-    CellStats& cell = statistics.cells[index];
-    if (mask.positions)
-      statistics.positions[index] =
-          merged(cell, statistics.positions[index], part.cells[local_row], part.positions[local_row]);
-    merge_into(cell, part.cells[local_row]);
-    centre(cell);
-    for (int axis = 0; axis < rank; ++axis) {
-      const i64 own_axis = layout.axis_order[axis];
-      if (!part.coordinates.empty()) {
-        CoordinateStats& on_axis = statistics.coordinates[row * rank + own_axis];
-        on_axis = merged(on_axis, part.coordinates[local_row * rank + axis]);
-      }
-      if (mask.moments) statistics.moments[index * rank + own_axis] += part.moments[local_row * rank + axis];
-    }
+    statistics.merge_cell(row * layout.planes + part.plane, part, local_row, rank, /*may_be_huge=*/false);
+    statistics.merge_coordinates(row, part, local_row, rank);
   };
   const i64 rows = layout.labels.count();
   const i64 part_bytes =

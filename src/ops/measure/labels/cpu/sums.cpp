@@ -51,16 +51,14 @@ BlockSums sum_block(const Layout& layout, const Scanlines& scanlines, i64 block,
 
 }  // namespace
 
-void sum_on_cpu(Job& job, const Layout& layout, const Selection& rows, NanPolicy nan,
-                const SumTargets& targets, double share) {
-  const View& sums = targets.sums;
-  const bool keeps_float_sums = targets.float_sums.size() > 0;
-  const DType dtype = layout.values.dtype();
+void sum_on_cpu(Job& job, const Layout& layout, NanPolicy nan, const SumTargets& targets, double share) {
+  job.fill_bytes(targets.sums, 0);
+  job.fill_bytes(targets.float_sums, 0);
+  const bool is_integer = !is_float(layout.values.dtype());
+  f64* const floats = (is_integer ? targets.float_sums : targets.sums).data<f64>();  // null if not wanted
+  u64* const wrapped = targets.sums.data<u64>();
   const i64 present = layout.labels.count();
   const i64 planes = layout.planes;
-  const Array totals = job.allocate_zeros(DType::float64, {present, planes});
-  const Array wrapped = job.allocate_zeros(DType::uint64, {is_float(dtype) ? 0 : present, planes});
-
   const i64 batches = ceil_div(planes, most_planes_per_task);
   const i64 batch_planes = ceil_div(planes, batches);
   const i64 block_pixels = std::min(values_per_task / batch_planes, most_block_pixels);
@@ -73,39 +71,14 @@ void sum_on_cpu(Job& job, const Layout& layout, const Selection& rows, NanPolicy
   const auto merge = [&](const BlockSums& part, i64 local_row) {
     const i64 to = part.rows[local_row] * planes + part.first_plane;
     const i64 from = local_row * part.planes;
-    for (i64 i = 0; i < part.planes; ++i) totals.data<f64>()[to + i] += part.sums[from + i];
-    for (i64 i = 0; i < part.planes && !is_float(dtype); ++i) {
-      wrapped.data<u64>()[to + i] += part.wrapped.empty()
-                                         ? static_cast<u64>(static_cast<i64>(part.sums[from + i]))
-                                         : part.wrapped[from + i];
+    for (i64 i = 0; i < part.planes && floats != nullptr; ++i) floats[to + i] += part.sums[from + i];
+    for (i64 i = 0; i < part.planes && is_integer; ++i) {
+      wrapped[to + i] += part.wrapped.empty() ? static_cast<u64>(static_cast<i64>(part.sums[from + i]))
+                                              : part.wrapped[from + i];
     }
   };
   const i64 part_bytes = std::min(present, block_pixels) * batch_planes * i64{sizeof(f64)};
   reduce_in_order(job, scanlines.blocks() * batches, present, part_bytes, share, reduce, merge);
-
-  const i64 row_bytes = sums.strides()[0];
-  const i64 rows_per_task = ceil_div(values_per_task, planes);
-  job.parallel_for(ceil_div(rows.ids.size(), rows_per_task), 0, [&](i64 task, int) {
-    for (i64 row = task * rows_per_task; row < std::min((task + 1) * rows_per_task, rows.ids.size()); ++row) {
-      const i64 source = rows.sources[row];
-      std::byte* const target = sums.data() + row * row_bytes;
-      if (source == Selection::absent) {
-        std::fill_n(target, row_bytes, std::byte{0});
-        if (keeps_float_sums) std::fill_n(targets.float_sums.data<f64>() + row * planes, planes, 0);
-        continue;
-      }
-      std::copy_n((is_float(dtype) ? totals : wrapped).data() + source * row_bytes, row_bytes, target);
-      if (keeps_float_sums) {
-        std::copy_n(totals.data<f64>() + source * planes, planes,
-                    targets.float_sums.data<f64>() + row * planes);
-        continue;
-      }
-      for (i64 i = source * planes; i < (source + 1) * planes && !is_float(dtype); ++i) {
-        if (has_overflowed(wrapped.data<u64>()[i], totals.data<f64>()[i], dtype))
-          fail_with_overflow(rows, row, sums.dtype());
-      }
-    }
-  });
 }
 
 }  // namespace voxpace::labels_detail

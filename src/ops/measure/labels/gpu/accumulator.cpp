@@ -25,10 +25,10 @@ constexpr i32 tile_bits = 16;
 /// Room for a coordinate.
 constexpr i32 coordinate_bits = 40;
 
-Exponents value_exponents(DType dtype, Accumulator::Range range) {
+Exponents value_exponents(DType dtype, Range range) {
   // All 53 bits of a float64 as small as float32's normal numbers, and those of the rounding errors.
   constexpr Exponents usual_float64{-256, exponents_of<f32>.high};
-  if (dtype == DType::float64) return range == Accumulator::Range::full ? exponents_of<f64> : usual_float64;
+  if (dtype == DType::float64) return range == Range::full ? exponents_of<f64> : usual_float64;
   return dtype == DType::float32 ? exponents_of<f32> : Exponents{0, static_cast<i32>(8 * size_of(dtype))};
 }
 
@@ -41,48 +41,49 @@ i32 digit_bits_for(i64 pixels) {
 
 }  // namespace
 
-Accumulator::Accumulator(const Layout& layout, const ColumnMask& mask, bool counts, Range range)
-    : format_{.rows = layout.labels.has_ids() ? layout.labels.count()
-                                              : layout.labels.device_table().entries.size(),
-              .planes = layout.planes,
-              .rank = layout.keys.rank()},
-      digit_bits_(digit_bits_for(layout.keys.size())) {
+AccumulatorFormat accumulator_format(const Layout& layout, const ColumnMask& mask, bool counts, Range range) {
+  const PreparedLabels& labels = layout.labels;
+  AccumulatorFormat format{.rows = labels.has_ids() ? labels.count() : labels.device_table().entries.size(),
+                           .planes = layout.planes,
+                           .rank = layout.keys.rank()};
+  const i32 digit_bits = digit_bits_for(layout.keys.size());
   i32 used = 0;
   const auto take = [&](bool is_kept, i32 words) {
     return is_kept ? std::exchange(used, used + words) : NO_WORD;
   };
   const auto take_fixed_point = [&](bool is_kept, Exponents exponents, i32 fields = 1) {
-    const i32 below =
-        static_cast<i32>(ceil_div(-std::max(exponents.low, exponents_of<f64>.low), digit_bits_));
+    const i32 below = static_cast<i32>(ceil_div(-std::max(exponents.low, exponents_of<f64>.low), digit_bits));
     const i32 above =
-        static_cast<i32>(ceil_div(std::min(exponents.high + tile_bits, exponents_of<f64>.high), digit_bits_));
-    return FixedPoint{take(is_kept, fields * (1 + below + above)), -below * digit_bits_, below + above};
+        static_cast<i32>(ceil_div(std::min(exponents.high + tile_bits, exponents_of<f64>.high), digit_bits));
+    return FixedPoint{take(is_kept, fields * (1 + below + above)), -below * digit_bits, below + above};
   };
 
   const DType dtype = layout.values.dtype();
   const auto [low, high] = value_exponents(dtype, range);
-  format_.count = take(counts, 1);
-  format_.missing = take(counts && is_float(dtype), 1);
-  format_.extremes = take(mask.extremes, 2);
-  format_.positions = take(mask.positions, 3);
-  format_.wrapped = take(!is_float(dtype), 1);
-  format_.sum = take_fixed_point(mask.sum, {low, high + 1});
-  format_.squares = take_fixed_point(mask.squares, {2 * low, 2 * (high + 1)});
-  format_.moments = take_fixed_point(mask.moments, {low, high + coordinate_bits}, format_.rank);
-  format_.cell_words = std::exchange(used, 0);
-  format_.bounds = take(mask.coordinates, 2);
-  format_.coordinate_sum = take_fixed_point(mask.coordinates, {0, coordinate_bits});
-  format_.axis_words = used;
+  format.count = take(counts, 1);
+  format.missing = take(counts && is_float(dtype), 1);
+  format.extremes = take(mask.extremes, 2);
+  format.positions = take(mask.positions, 3);
+  format.wrapped = take(!is_float(dtype), 1);
+  format.sum = take_fixed_point(mask.sum, {low, high + 1});
+  format.squares = take_fixed_point(mask.squares, {2 * low, 2 * (high + 1)});
+  format.moments = take_fixed_point(mask.moments, {low, high + coordinate_bits}, format.rank);
+  format.cell_words = std::exchange(used, 0);
+  format.bounds = take(mask.coordinates, 2);
+  format.coordinate_sum = take_fixed_point(mask.coordinates, {0, coordinate_bits});
+  format.axis_words = used;
+  return format;
 }
 
-i64 Accumulator::words() const {
+i64 words_in(const AccumulatorFormat& format) {
   const i64 row_words =
-      checked_product(format_.cell_words, format_.planes) + i64{format_.axis_words} * format_.rank;
-  return ACCUMULATOR_HEADER_WORDS + checked_product(format_.rows, row_words);
+      checked_product(format.cell_words, format.planes) + i64{format.axis_words} * format.rank;
+  return ACCUMULATOR_HEADER_WORDS + checked_product(format.rows, row_words);
 }
 
-gpu::Kernel Accumulator::kernel(const gpu::KernelSource& source, const char* name, int group_size) const {
-  return {source, name, group_size, {{"DIGIT_BITS", digit_bits_}}};
-}
+Accumulator::Accumulator(Job& job, const Layout& layout, const AccumulatorFormat& chosen_format)
+    : format(chosen_format),
+      words(job.allocate_zeros(DType::uint64, {words_in(format)})),
+      digit_bits(digit_bits_for(layout.keys.size())) {}
 
 }  // namespace voxpace::labels_detail

@@ -1,3 +1,5 @@
+// The GPU's half of PreparedLabels.
+
 #include <algorithm>
 #include <utility>
 
@@ -22,17 +24,17 @@ constexpr i32 table_growth_bits = 4;
 constexpr double worst_case_cost = 32;
 
 /// The same elements in any order, dense and aligned for packs.
-Array in_one_block(Job& job, const View& keys) {
+Array contiguous_keys(Job& job, const View& keys) {
   const ByteSpan span = byte_span(keys);
   i64 dense_stride = size_of(keys.dtype());
   Axes axes = Axes(keys.shape(), {keys.strides()}).in_memory_order().collapsed();
-  bool is_block = true;
+  bool is_contiguous = true;
   while (axes.size() > 0) {
     const Axis axis = axes.take_fastest();
-    is_block = is_block && std::abs(axis.stride[0]) == dense_stride;
+    is_contiguous = is_contiguous && std::abs(axis.stride[0]) == dense_stride;
     dense_stride *= axis.extent;
   }
-  if (is_block && bytes_to_pack_boundary(keys, span.begin) == 0)
+  if (is_contiguous && bytes_to_pack_boundary(keys, span.begin) == 0)
     return {keys.with_layout(keys.dtype(), {keys.size()}, {size_of(keys.dtype())}, span.begin), nullptr};
   Array copy = job.allocate(keys.dtype(), keys.shape());
   job.copy(keys, copy);
@@ -63,10 +65,10 @@ bool PreparedLabels::read_table(Job& job) {
 }
 
 void PreparedLabels::find_ids_on_gpu(Job& job, double share) {
-  const Array block = in_one_block(job, keys_);
+  const Array keys = contiguous_keys(job, keys_);
   const gpu::Kernel kernel =
       with_key_type({kernels::labels_find_ids, "find_ids", IDS_GROUP_SIZE}, keys_.dtype());
-  const i64 tiles = ceil_div(block.nbytes(), pack_bytes * IDS_GROUP_SIZE * IDS_PACKS_PER_ITEM);
+  const i64 tiles = ceil_div(keys.nbytes(), pack_bytes * IDS_GROUP_SIZE * IDS_PACKS_PER_ITEM);
   while (!has_ids_) {
     open_table(job);
     job.launch(kernel,
@@ -74,7 +76,7 @@ void PreparedLabels::find_ids_on_gpu(Job& job, double share) {
                 .dearest = worst_case_cost,
                 .order = gpu::Order::shuffled_if_cut,
                 .share = std::exchange(share, 0)},
-               block, block.size(), device_table_.entries, device_table_.bits);
+               keys, keys.size(), device_table_.entries, device_table_.bits);
     read_table(job);
   }
 }

@@ -1,5 +1,4 @@
 #include "kernels/labels_median.hpp"
-#include "ops/measure/labels/gpu/driver.hpp"
 #include "ops/measure/labels/passes.hpp"
 
 namespace voxpace::labels_detail {
@@ -10,7 +9,7 @@ Array histograms_on_gpu(Job& job, const Layout& layout, const MedianRound& round
   const Array bins = job.allocate_zeros(DType::uint64, {1, round.bin_count()});
   const IdTable& table = layout.labels.device_table();
   job.launch(
-      with_types_of(layout, {kernels::labels_median, "count_in_brackets", MEDIAN_GROUP_SIZE}),
+      layout.with_types({kernels::labels_median, "count_in_brackets", MEDIAN_GROUP_SIZE}),
       {.tiles = ceil_div(layout.keys.size(), i64{MEDIAN_GROUP_SIZE} * MEDIAN_PIXELS_PER_ITEM) * layout.planes,
        .dearest = worst_case_cost,
        .order = gpu::Order::shuffled_if_cut,

@@ -9,7 +9,7 @@
 #include "core/shape.hpp"
 #include "kernels/labels_finalize.hpp"
 #include "kernels/labels_stats.hpp"
-#include "ops/measure/labels/gpu/driver.hpp"
+#include "ops/measure/labels/gpu/accumulator.hpp"
 #include "ops/measure/labels/passes.hpp"
 
 namespace voxpace::labels_detail {
@@ -39,19 +39,20 @@ Dims subtile_axes_first(const Axes& pixels) {
 /// As near a cube as the array allows, since that meets the fewest labels, but longer along memory.
 std::array<i32, SUBTILE_AXES> subtile_bits(const AxisTable& pixels) {
   std::array<i32, SUBTILE_AXES> bits{};
-  const auto claim = [&](std::size_t axis) {
+  const auto priority = [&](std::size_t axis) {
     const bool is_covered = i64{1} << bits[axis] >= pixels.extent[axis];
     return std::pair(!is_covered, (axis == 0 ? 2 : 0) - bits[axis]);
   };
   for (int bit = 0; bit < SUBTILE_BITS; ++bit) {
     std::size_t best = 1;
-    for (const std::size_t axis : {2, 0}) best = claim(axis) > claim(best) ? axis : best;
+    for (const std::size_t axis : {2, 0}) best = priority(axis) > priority(best) ? axis : best;
     ++bits[best];
   }
   return bits;
 }
 
-StatsGeometry plan_tiles(const Layout& layout, const Dims& order) {
+StatsGeometry plan_tiles(const Layout& layout) {
+  const Dims order = subtile_axes_first(layout.pixels);
   Axes axes;
   for (int padding = order.size(); padding < SUBTILE_AXES; ++padding) axes.push_back({});
   for (int i = order.size() - 1; i >= 0; --i) axes.push_back(layout.pixels[static_cast<int>(order[i])]);
@@ -59,6 +60,7 @@ StatsGeometry plan_tiles(const Layout& layout, const Dims& order) {
                          .by_position = layout.pixels.in_memory_order(of_position).collapsed().table(),
                          .plane_stride = layout.plane_stride};
 
+  // Share out the bits of a pixel's number among the subtile's axes.
   const std::array bits = subtile_bits(geometry.pixels);
   std::partial_sum(bits.begin(), bits.end(), geometry.first_bit + 1);
   for (int axis = 0; axis < SUBTILE_AXES; ++axis) {
@@ -94,60 +96,51 @@ View bytes_of(std::vector<T>& items) {
   return View::host(reinterpret_cast<u8*>(items.data()), {static_cast<i64>(items.size() * sizeof(T))});
 }
 
-/// An accumulator that holds all the pixels.
-struct Accumulated {
-  Accumulator accumulator;
-  Array words;
-  Dims own_axes;
-};
-
-Accumulated accumulate(Job& job, const Layout& layout, const ColumnMask& mask, Accumulator::Range range,
-                       double share) {
-  const Accumulator accumulator(layout, mask, true, range);
-  const Array words = job.allocate_zeros(DType::uint64, {accumulator.words()});
-  return {accumulator, words, accumulate_stats(job, layout, mask, accumulator, words, share)};
+Accumulator accumulate(Job& job, const Layout& layout, const ColumnMask& mask, Range range, double share) {
+  Accumulator accumulator(job, layout, accumulator_format(layout, mask, /*counts=*/true, range));
+  accumulate_stats(job, layout, mask, accumulator, share);
+  return accumulator;
 }
 
-bool is_out_of_range(Job& job, const Layout& layout, const Accumulated& accumulated) {
+bool is_out_of_range(Job& job, const Layout& layout, const Accumulator& accumulator) {
   return layout.values.dtype() == DType::float64 &&
-         *job.to_host(accumulated.words.indexed(0, ACCUMULATOR_OUT_OF_RANGE)).data<u64>() != 0;
+         *job.to_host(accumulator.words.indexed(0, ACCUMULATOR_OUT_OF_RANGE)).data<u64>() != 0;
 }
 
 /// `rows` has the row of the labels for each row of the accumulator, unless they are the same.
-Statistics finalize(Job& job, const Layout& layout, const ColumnMask& mask, const Accumulated& accumulated,
+Statistics finalize(Job& job, const Layout& layout, const ColumnMask& mask, const Accumulator& accumulator,
                     const View& rows) {
-  u32 packed_axes = 0;
-  for (int axis = 0; axis < accumulated.own_axes.size(); ++axis)
-    packed_axes |= static_cast<u32>(accumulated.own_axes[axis]) << 4 * axis;
-  Statistics statistics(layout.labels.count(), layout.planes, layout.keys.rank(), mask);
+  u32 label_axes = 0;  // four bits for each axis of the accumulator
+  for (int shift = 0; const i64 axis : subtile_axes_first(layout.pixels))
+    label_axes |= static_cast<u32>(layout.axis_order[static_cast<int>(axis)])
+                  << std::exchange(shift, shift + 4);
+  Statistics statistics;
+  statistics.resize(layout.labels.count(), layout.planes, layout.keys.rank(), mask);
   const std::array targets{bytes_of(statistics.cells), bytes_of(statistics.positions),
                            bytes_of(statistics.coordinates), bytes_of(statistics.moments)};
   std::array<Array, targets.size()> results;
   std::ranges::transform(targets, results.begin(), [&](const View& target) {
     return target.size() == 0 ? Array() : job.allocate(DType::uint8, target.shape());
   });
-  const AccumulatorFormat& format = accumulated.accumulator.format();
-  job.launch(accumulated.accumulator.kernel(kernels::labels_finalize, "finalize_stats", FINALIZE_GROUP_SIZE),
-             {.tiles = ceil_div(format.rows * format.planes, FINALIZE_GROUP_SIZE),
-              .tile_cost = accumulated.accumulator.finalize_cost()},
-             accumulated.words, format, rows, i32{rows.size() > 0}, packed_axes, results[0], results[1],
-             results[2], results[3]);
+  job.launch(accumulator.kernel(kernels::labels_finalize, "finalize_stats", FINALIZE_GROUP_SIZE),
+             accumulator.finalize_pass(accumulator.format.rows * layout.planes), accumulator.words,
+             accumulator.format, rows, i32{rows.size() > 0}, label_axes, results[0], results[1], results[2],
+             results[3]);
   for (std::size_t i = 0; i < targets.size(); ++i) job.copy(results[i], targets[i]);
   return statistics;
 }
 
 }  // namespace
 
-Dims accumulate_stats(Job& job, const Layout& layout, const ColumnMask& mask, const Accumulator& accumulator,
-                      const View& words, double share) {
-  const Dims order = subtile_axes_first(layout.pixels);
-  const StatsGeometry geometry = plan_tiles(layout, order);
+void accumulate_stats(Job& job, const Layout& layout, const ColumnMask& mask, const Accumulator& accumulator,
+                      double share) {
+  const StatsGeometry geometry = plan_tiles(layout);
   i64 tiles = layout.planes;
   for (int axis = 0; axis < geometry.pixels.rank; ++axis)
     tiles *= ceil_div(geometry.pixels.extent[axis], axis < SUBTILE_AXES ? 1 << geometry.tile_bits[axis] : 1);
 
   const gpu::Kernel kernel =
-      with_types_of(layout, accumulator.kernel(kernels::labels_stats, "accumulate_stats", warp_size))
+      layout.with_types(accumulator.kernel(kernels::labels_stats, "accumulate_stats", warp_size))
           .define({"HAS_VALUES", layout.has_values()})
           .define({"WANTS_SUM", mask.sum})
           .define({"WANTS_SQUARES", mask.squares})
@@ -163,11 +156,7 @@ Dims accumulate_stats(Job& job, const Layout& layout, const ColumnMask& mask, co
               .order = gpu::Order::shuffled_if_cut,
               .share = share},
              layout.keys, layout.values, geometry, table.entries, table.rows, table.bits,
-             i32{!layout.labels.has_ids()}, words, accumulator.format());
-
-  Dims own_axes;
-  for (const i64 axis : order) own_axes.push_back(layout.axis_order[static_cast<int>(axis)]);
-  return own_axes;
+             i32{!layout.labels.has_ids()}, accumulator.words, accumulator.format);
 }
 
 Statistics statistics_on_gpu(Job& job, PreparedLabels& labels, const Layout& layout, const ColumnMask& mask,
@@ -177,22 +166,22 @@ Statistics statistics_on_gpu(Job& job, PreparedLabels& labels, const Layout& lay
   constexpr i64 least_pixels_for_one_read = 1 << 22;
   if (!labels.has_ids() && layout.planes == 1 && layout.keys.size() >= least_pixels_for_one_read) {
     labels.open_table(job);
-    std::optional<Accumulated> accumulated;
+    std::optional<Accumulator> accumulator;
     job.session().try_out([&] {
-      accumulated.emplace(accumulate(job, layout, mask, Accumulator::Range::usual, std::exchange(share, 0)));
-      if (!labels.read_table(job)) accumulated.reset();
-      return accumulated.has_value();
+      accumulator.emplace(accumulate(job, layout, mask, Range::usual, std::exchange(share, 0)));
+      if (!labels.read_table(job)) accumulator.reset();
+      return accumulator.has_value();
     });
-    if (accumulated && !is_out_of_range(job, layout, *accumulated))
-      return finalize(job, layout, mask, *accumulated, labels.device_table().rows);
+    if (accumulator && !is_out_of_range(job, layout, *accumulator))
+      return finalize(job, layout, mask, *accumulator, labels.device_table().rows);
   }
 
-  const double ids_share = share * share_of_ids(layout);
+  const double ids_share = share * layout.share_of_ids();
   labels.find_ids(job, ids_share);
-  Accumulated accumulated = accumulate(job, layout, mask, Accumulator::Range::usual, share - ids_share);
-  if (is_out_of_range(job, layout, accumulated))
-    accumulated = accumulate(job, layout, mask, Accumulator::Range::full, 0);
-  return finalize(job, layout, mask, accumulated, View());
+  Accumulator accumulator = accumulate(job, layout, mask, Range::usual, share - ids_share);
+  // Rare float64 values need the full range, and a second read.
+  if (is_out_of_range(job, layout, accumulator)) accumulator = accumulate(job, layout, mask, Range::full, 0);
+  return finalize(job, layout, mask, accumulator, View());
 }
 
 }  // namespace voxpace::labels_detail

@@ -3,7 +3,7 @@
 
 #include "kernels/labels_finalize.hpp"
 #include "kernels/labels_sums.hpp"
-#include "ops/measure/labels/gpu/driver.hpp"
+#include "ops/measure/labels/gpu/accumulator.hpp"
 #include "ops/measure/labels/passes.hpp"
 #include "ops/measure/labels/values.hpp"
 
@@ -27,7 +27,7 @@ constexpr double worst_case_cost = 16;
 constexpr i64 ample_accumulator_bytes = 256 * MiB;
 
 void accumulate_sums(Job& job, const Layout& layout, const ColumnMask& mask, NanPolicy nan,
-                     const Accumulator& accumulator, const View& words, double share) {
+                     const Accumulator& accumulator, double share) {
   const i64 warps = group_line_bytes / warp_size / size_of(promoted_type(layout.values.dtype()));
   const i64 plane_blocks = ceil_div(layout.planes, warp_size);
   const i64 plane_warps =
@@ -61,8 +61,9 @@ void accumulate_sums(Job& job, const Layout& layout, const ColumnMask& mask, Nan
                               .plane_warps = static_cast<i32>(plane_warps)};
 
   const gpu::Kernel kernel =
-      with_types_of(layout, accumulator.kernel(kernels::labels_sums, "accumulate_sums",
-                                               static_cast<int>(warps * warp_size)))
+      layout
+          .with_types(accumulator.kernel(kernels::labels_sums, "accumulate_sums",
+                                         static_cast<int>(warps * warp_size)))
           .define({"IS_INTERLEAVED", layout.is_interleaved()})
           .define({"WANTS_SUM", mask.sum})
           .define({"OMITS_NAN", is_float(layout.values.dtype()) && nan == NanPolicy::omit});
@@ -73,10 +74,11 @@ void accumulate_sums(Job& job, const Layout& layout, const ColumnMask& mask, Nan
               .dearest = worst_case_cost,
               .order = gpu::Order::shuffled_if_cut,
               .share = share},
-             layout.keys, layout.values, geometry, table.entries, table.rows, table.bits, words,
-             accumulator.format());
+             layout.keys, layout.values, geometry, table.entries, table.rows, table.bits, accumulator.words,
+             accumulator.format);
 }
 
+/// Sums as many planes at a time as an accumulator has room for, and finalizes each batch into its columns.
 class BatchedSums {
  public:
   BatchedSums(Job& job, const Layout& layout, const Selection& rows, NanPolicy nan)
@@ -92,9 +94,10 @@ class BatchedSums {
   }
 
   /// Fills a range of columns, a batch of planes at a time.
-  void sum(const Layout& layout, const SumTargets& targets, Accumulator::Range range, double share) {
+  void sum(const Layout& layout, const SumTargets& targets, Range range, double share) {
     const i64 plane_bytes =
-        Accumulator(layout.with_planes(0, 1), mask_, uses_stats_kernel_, range).words() * i64{sizeof(u64)};
+        words_in(accumulator_format(layout.with_planes(0, 1), mask_, uses_stats_kernel_, range)) *
+        i64{sizeof(u64)};
     const i64 room = std::min(std::max(ample_accumulator_bytes, 2 * targets.sums.nbytes()),
                               job_.session().memory_limit() / 4);
     const i64 batch = std::clamp<i64>(room / plane_bytes, 1, layout.planes);
@@ -103,30 +106,28 @@ class BatchedSums {
       const Layout some = layout.with_planes(first, count);
       const SumTargets columns = targets.columns(first, first + count);
       const double part = share * static_cast<double>(count) / static_cast<double>(layout.planes);
-      if (!sum_batch(some, columns, range, part)) sum(some, columns, Accumulator::Range::full, 0);
+      if (!sum_batch(some, columns, range, part)) sum(some, columns, Range::full, 0);
     }
   }
 
  private:
   /// Returns whether the range was enough.
-  bool sum_batch(const Layout& layout, const SumTargets& targets, Accumulator::Range range, double share) {
+  bool sum_batch(const Layout& layout, const SumTargets& targets, Range range, double share) {
     const auto& [sums, float_sums] = targets;
-    const Accumulator accumulator(layout, mask_, uses_stats_kernel_, range);
-    const Array words = job_.allocate_zeros(DType::uint64, {accumulator.words()});
+    const Accumulator accumulator(job_, layout, accumulator_format(layout, mask_, uses_stats_kernel_, range));
     if (uses_stats_kernel_) {
-      accumulate_stats(job_, layout, mask_, accumulator, words, share);
+      accumulate_stats(job_, layout, mask_, accumulator, share);
     } else {
-      accumulate_sums(job_, layout, mask_, nan_, accumulator, words, share);
+      accumulate_sums(job_, layout, mask_, nan_, accumulator, share);
     }
-    job_.launch(
-        accumulator.kernel(kernels::labels_finalize, "finalize_sums", FINALIZE_GROUP_SIZE),
-        {.tiles = ceil_div(sums.size(), FINALIZE_GROUP_SIZE), .tile_cost = accumulator.finalize_cost()},
-        words, accumulator.format(), sources_, i32{sources_.size() > 0}, rows_.ids.size(),
-        i32{nan_ == NanPolicy::propagate}, i32{dtype_ == DType::uint64}, sums, float_sums,
-        i32{float_sums.size() > 0}, sums.strides()[0] / size_of(sums.dtype()));
+    job_.launch(accumulator.kernel(kernels::labels_finalize, "finalize_sums", FINALIZE_GROUP_SIZE),
+                accumulator.finalize_pass(sums.size()), accumulator.words, accumulator.format, sources_,
+                i32{sources_.size() > 0}, rows_.ids.size(), i32{nan_ == NanPolicy::propagate},
+                i32{dtype_ == DType::uint64}, sums, float_sums, i32{float_sums.size() > 0},
+                sums.strides()[0] / size_of(sums.dtype()));
 
     if (dtype_ != DType::float64 && !checks_overflow_) return true;
-    const Array header = job_.to_host(words.sliced(0, 0, ACCUMULATOR_HEADER_WORDS));
+    const Array header = job_.to_host(accumulator.words.sliced(0, 0, ACCUMULATOR_HEADER_WORDS));
     if (const u64 overflowed = header.data<u64>()[ACCUMULATOR_OVERFLOWED]; overflowed != 0)
       fail_with_overflow(rows_, static_cast<i64>(~overflowed), sums.dtype());
     return header.data<u64>()[ACCUMULATOR_OUT_OF_RANGE] == 0;
@@ -146,7 +147,7 @@ class BatchedSums {
 
 void sum_on_gpu(Job& job, const Layout& layout, const Selection& rows, NanPolicy nan,
                 const SumTargets& targets, double share) {
-  BatchedSums(job, layout, rows, nan).sum(layout, targets, Accumulator::Range::usual, share);
+  BatchedSums(job, layout, rows, nan).sum(layout, targets, Range::usual, share);
 }
 
 }  // namespace voxpace::labels_detail

@@ -78,10 +78,10 @@ Numbering number_keys(DType dtype, std::span<const u64> keys, CancelCheck cancel
   return {ids.sharing(ids.sliced(0, 0, count)), std::move(rows)};
 }
 
-std::vector<i32> IdRegister::enter(const View& ids) {
+std::vector<i32> number_by_arrival(KeyMap& arrivals, const View& ids) {
   std::vector<i32> numbers(static_cast<std::size_t>(ids.size()));
-  for (i64 i = 0; i < ids.size(); ++i) numbers[i] = numbers_.insert(ids.data<u64>()[i]);
-  check_label_count(size());
+  for (i64 i = 0; i < ids.size(); ++i) numbers[i] = arrivals.insert(ids.data<const u64>()[i]);
+  check_label_count(std::ssize(arrivals.keys()));
   return numbers;
 }
 

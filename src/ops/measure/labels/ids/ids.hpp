@@ -1,5 +1,7 @@
 #pragma once
 
+// From keys to ids, and from ids to the rows of a result, on the host.
+
 #include <optional>
 #include <span>
 #include <vector>
@@ -32,20 +34,9 @@ struct Numbering {
 /// Numbers the keys of labels of this type, which have passed both checks.
 Numbering number_keys(DType dtype, std::span<const u64> keys, CancelCheck cancel_check = {});
 
-/// Numbers the ids of many parts of an image in order of arrival.
-class IdRegister {
- public:
-  /// The number of each of these ids. Throws ValueError if there are then too many.
-  std::vector<i32> enter(const View& ids);
-  i64 size() const { return std::ssize(numbers_.keys()); }
-  /// All the ids, and for each number its row among them.
-  Numbering sorted(DType id_type, CancelCheck cancel_check) const {
-    return number_keys(id_type, numbers_.keys(), cancel_check);
-  }
-
- private:
-  KeyMap numbers_;
-};
+/// Enters the ids of one more part of an image, and returns their numbers in order of arrival. Throws
+/// ValueError if there are then too many.
+std::vector<i32> number_by_arrival(KeyMap& arrivals, const View& ids);
 
 /// The rows of a result.
 struct Selection {

@@ -32,15 +32,13 @@ class PreparedLabels {
   const Array& keys() const { return keys_; }
   /// On the CPU, the row of a key that is present.
   i32 row_of(u64 key) const { return keys_are_rows_ ? static_cast<i32>(key) : host_table_.at(key); }
-
   /// The same for kernels.
   const IdTable& device_table() const { return device_table_; }
 
   // For a kernel that fills the table as it goes, which saves a read of the labels.
 
-  /// Leaves the ids unknown, unless `labels` were prepared before.
-  struct Unread {};
-  PreparedLabels(Job& job, const LabelsRef& labels, Unread /*tag*/);
+  /// `keys` are on the job's device. Their ids are left unknown, unless they are the rows of `prepared`.
+  PreparedLabels(const View& keys, const Labels* prepared);
   bool has_ids() const { return has_ids_; }
   /// Does nothing if they are known.
   void find_ids(Job& job, double share);

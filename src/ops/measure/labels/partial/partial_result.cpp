@@ -26,11 +26,11 @@ void extend(PartialResult& result, i64 rows) {
   const auto lengthen = [&](const auto& blank, i64 width, auto& records) {
     records.resize(static_cast<std::size_t>(checked_product(rows, width)), blank);
   };
-  for_each_kind_of_record(result.query, lengthen, result);
+  for_each_kind_of_record(result, lengthen);
 }
 
-void sort_planes(PartialResult& result, const Layout& layout) {
-  const Axes planes = Axes(layout.leading_shape, {layout.leading_steps}).collapsed();
+void sort_planes(PartialResult& result, const Axes& plane_order) {
+  const Axes planes = plane_order.collapsed();
   if (planes.size() <= 1 || planes.count() == 0) return;
   const i64 rows = result.ids.size();
   reorder_planes(result.statistics.cells, rows, planes);
@@ -39,7 +39,8 @@ void sort_planes(PartialResult& result, const Layout& layout) {
   reorder_planes(result.medians, rows, planes);
 }
 
-void move_to(PartialResult& result, const Dims& shape, const Dims& origin) {
+void move_to(PartialResult& result, const Section& pixels) {
+  const auto& [origin, shape] = pixels;
   Statistics& statistics = result.statistics;
   const int rank = shape.size();
   const i64 planes = result.query.planes();

@@ -1,8 +1,7 @@
-#include "ops/measure/labels/partial/serialize.hpp"
-
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "ops/measure/labels/partial/partial_result.hpp"
 
 namespace voxpace {
 
@@ -98,8 +97,7 @@ Bytes labels_detail::encode(const PartialResult& result) {
   FileWriter file(kind_of(result.query));
   write_query(file, result.query);
   write_ids(file, result.ids);
-  for_each_kind_of_record(
-      result.query, [&](const auto&, i64, const auto& records) { write_list(file, records); }, result);
+  for_each_kind_of_record(result, [&](const auto&, i64, const auto& records) { write_list(file, records); });
   return std::move(file).finish();
 }
 
@@ -114,7 +112,7 @@ PartialResult labels_detail::decode(FileKind kind, std::span<const std::byte> by
       records = read_list<Record>(file, "the number of records");
       require(std::ssize(records) == checked_product(result.ids.size(), width), "numbers of records");
     };
-    for_each_kind_of_record(result.query, read_records, result);
+    for_each_kind_of_record(result, read_records);
   });
   return result;
 }

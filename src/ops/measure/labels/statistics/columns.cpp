@@ -82,12 +82,6 @@ class Columns {
     return column;
   }
 
-  Dims shape_of_cells() const {
-    Dims shape{rows_};
-    for (const i64 extent : result_.query.leading_shape) shape.push_back(extent);
-    return shape;
-  }
-
   template <class Visitor>
   void for_each_cell(Visitor visit) const {
     // In locals, which a visitor's stores cannot change.
@@ -108,7 +102,7 @@ class Columns {
   template <class Element>
   Array per_cell(Element element) const {
     using T = std::invoke_result_t<Element, Cell>;
-    Array column(dtype_of<T>, shape_of_cells());
+    Array column(dtype_of<T>, result_.query.shape_of_cells(rows_));
     for_each_cell([&, next = column.data<T>()](const Cell& cell) mutable { *next++ = element(cell); });
     return column;
   }
@@ -182,7 +176,7 @@ class Columns {
   }
 
   Array centres_of_mass() const {
-    Dims shape = shape_of_cells();
+    Dims shape = result_.query.shape_of_cells(rows_);
     shape.push_back(rank_);
     Array column(DType::float64, shape);
     f64* next = column.data<f64>();

@@ -19,7 +19,7 @@ struct ColumnMask {
   bool moments = false;
 };
 
-/// Indexed by the rows of the prepared labels, a layout's planes, and the labels' own axes. What the mask
+/// The records that the columns of label_stats are made from. Axes are those of the labels. What the mask
 /// leaves out is empty or meaningless.
 struct Statistics {
   /// [row][plane]
@@ -30,13 +30,12 @@ struct Statistics {
   /// [row][plane][axis]: the sum of value × coordinate.
   std::vector<f64> moments;
 
-  Statistics() = default;
-  /// The records of no pixels.
-  Statistics(i64 rows, i64 planes, i64 rank, const ColumnMask& mask)
-      : cells(static_cast<std::size_t>(rows * planes), empty_cell),
-        positions(mask.positions ? cells.size() : 0, no_positions),
-        coordinates(mask.coordinates ? static_cast<std::size_t>(rows * rank) : 0, empty_coordinates),
-        moments(mask.moments ? cells.size() * static_cast<std::size_t>(rank) : 0) {}
+  /// New rows get the records of no pixels.
+  void resize(i64 rows, i64 planes, i64 rank, const ColumnMask& mask);
+  /// Adds a cell of `part` to one of these. Both have their shifts at their means; see huge_values.hpp.
+  void merge_cell(i64 to, const Statistics& part, i64 from, i64 rank, bool may_be_huge);
+  /// The same for a row's coordinates, which all its planes share.
+  void merge_coordinates(i64 to, const Statistics& part, i64 from, i64 rank);
 };
 
 }  // namespace voxpace::labels_detail

@@ -115,15 +115,15 @@ KERNEL void finalize_sums(i64 first_tile, INOUT(accumulator), AccumulatorFormat 
   if (has_float_sums) float_sums[row * row_step + plane] = sum;
 }
 
-// `own_axes` has four bits for each axis of the accumulator, which say what axis of the labels that is.
+// `label_axes` has four bits for each axis of the accumulator, which say what axis of the labels that is.
 // `targets` gives each row of the accumulator its row in the results, if it has one. Without it, they are the
 // same.
 KERNEL void finalize_stats(i64 first_tile, INOUT(accumulator), AccumulatorFormat format, IN(targets),
-                           i32 has_targets, u32 own_axes, OUT(statistics), OUT(positions), OUT(coordinates),
+                           i32 has_targets, u32 label_axes, OUT(cells), OUT(positions), OUT(coordinates),
                            OUT(moments)) {
   OPEN(u64, accumulator);
   OPEN(const i32, targets);
-  OPEN(struct CellStats, statistics);
+  OPEN(struct CellStats, cells);
   OPEN(struct Positions, positions);
   OPEN(struct CoordinateStats, coordinates);
   OPEN(f64, moments);
@@ -145,7 +145,7 @@ KERNEL void finalize_stats(i64 first_tile, INOUT(accumulator), AccumulatorFormat
   stats.shifted = shifted_to_mean(sum, total_of(cell, format.squares), (f64)stats.valid);
   stats.least = ~word_or_zero(cell, format.extremes, 0);
   stats.greatest = word_or_zero(cell, format.extremes, 1);
-  statistics[index] = stats;
+  cells[index] = stats;
 
   if (format.positions != NO_WORD) {
     positions[index].least = ~*word_of(cell, format.positions);
@@ -153,12 +153,12 @@ KERNEL void finalize_stats(i64 first_tile, INOUT(accumulator), AccumulatorFormat
     positions[index].nan = ~*word_of(cell, format.positions + 2);
   }
   for (i32 axis = 0; axis < format.rank; ++axis) {
-    const i32 own_axis = own_axes >> 4 * axis & 15;
+    const i32 label_axis = label_axes >> 4 * axis & 15;
     if (format.moments.word != NO_WORD)
-      moments[index * format.rank + own_axis] = rounded(total_of(cell, moment_field(&format, axis)));
+      moments[index * format.rank + label_axis] = rounded(total_of(cell, moment_field(&format, axis)));
     if (format.bounds != NO_WORD && plane == 0) {
       const Record axis_record = axis_record_of(accumulator, &format, row, axis);
-      GLOBAL struct CoordinateStats* const on_axis = coordinates + target * format.rank + own_axis;
+      GLOBAL struct CoordinateStats* const on_axis = coordinates + target * format.rank + label_axis;
       on_axis->coordinate_sum = rounded(total_of(axis_record, format.coordinate_sum));
       on_axis->start = ~*word_of(axis_record, format.bounds);
       on_axis->stop = *word_of(axis_record, format.bounds + 1);
