@@ -56,9 +56,12 @@ struct GaussianOptions {
 };
 
 /// The input convolved with a Gaussian or its derivatives. The result is where the input is.
+/// Smoothing stays within the input's range, and is exact where all samples within 6 sigma are equal.
+/// Throws ValueError for a result that its type cannot hold, and TypeError for a derivative into an unsigned
+/// type.
 Array gaussian(const Context& context, const View& input, const GaussianOptions& options);
 
-/// The same, written into `out`, which may be the input or overlap it. Integers are rounded and saturated.
+/// The same, written into `out`, which may be the input or overlap it. Integers are rounded.
 void gaussian(const Context& context, const View& input, const View& out, const GaussianOptions& options);
 
 /// For each axis of an array of this type and shape, how many neighbouring samples a chunk needs on either

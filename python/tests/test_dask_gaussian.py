@@ -128,14 +128,14 @@ def test_matches_scipy_on_every_device(device, sigma, mode):
     ("source", "result"), [("u1", "u1"), ("i4", "i1"), ("?", None), ("f2", None), (">f4", "f8"), ("f8", "f4")]
 )
 def test_types_are_those_of_the_whole_and_integers_are_rounded_once(sigma, source, result):
-    a = (np.abs(noise(90, 90)) * 255).astype(source)
+    a = (np.abs(noise(90, 90)) * (127 if result == "i1" else 255)).astype(source)
     actual = vd.gaussian(da.from_array(a, 30), sigma, dtype=result).compute()
     assert actual.dtype == vp.gaussian(a, sigma, dtype=result).dtype
     exact = vp.gaussian(a, sigma, dtype=np.float64)
     if actual.dtype.kind == "f":
         assert_allclose(actual, exact, rtol=0, atol=255 * 3e-5)
     else:
-        assert_allclose(actual, exact.clip(max=np.iinfo(actual.dtype).max), rtol=0, atol=0.5 + 255 * 3e-5)
+        assert_allclose(actual, exact, rtol=0, atol=0.5 + 255 * 3e-5)
 
 
 @pytest.mark.parametrize("spacing", [0.5, (2, 0.5), (0.5, 7, 2)])

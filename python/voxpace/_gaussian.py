@@ -96,7 +96,7 @@ def gaussian(
         nan: With "propagate", a NaN or infinity spoils the results within 4 sigma. With "omit", it is left
             out and filled from its neighbours.
         dtype: The result's type. By default float64 for float64 and for integers of 32 bits or more, and
-            otherwise float32. Integers are rounded once and saturated.
+            otherwise float32. Integers are rounded once. A value that the type cannot hold is a ValueError.
         out: Where to write the result. It may be ``a``, or overlap it.
         device: A name or a `Context`; by default where ``a`` is.
 

@@ -1,5 +1,5 @@
-set(filtering real.cl samples.cl extension.h geometry.h tables.h constants.h)
-set(recursing ${filtering} value.cl recursion.h carries.cl)
+set(filtering real.cl extension.h geometry.h samples.cl tables.h constants.h)
+set(recursing ${filtering} ${prelude}/reciprocal.cl value.cl recursion.h carries.cl)
 voxpace_embed_kernels(gaussian_pieces ${recursing} blocks.cl scan.cl pieces.cl)
 voxpace_embed_kernels(gaussian_chain ${recursing} ${prelude}/prefetch.cl chain.cl)
 voxpace_embed_kernels(gaussian_plane ${filtering} plane.cl)

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
+#include "core/fail.hpp"
 #include "kernels/gaussian_bad_samples.hpp"
 #include "ops/filter/gaussian/passes.hpp"
+#include "voxpace/minmax.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
@@ -20,6 +23,47 @@ struct Marks {
 #undef GLOBAL
 #undef FUNCTION
 };
+
+constexpr double share_per_step = 0.01;
+
+i64 samples_per_tile(const Job& job) { return job.on_gpu() ? 4 * KiB : 64 * KiB; }
+
+/// Launches a kernel over all elements of an array of Reals, or else calls `visit(index, tile)` for each.
+template <class Visit, class... Args>
+void for_each_element(Job& job, const View& reals, const char* kernel_name, const Visit& visit,
+                      const Args&... args) {
+  constexpr int group_size = 256;
+  const i64 tile_size = samples_per_tile(job);
+  const i64 tiles = ceil_div(reals.size(), tile_size);
+  if (job.on_gpu()) {
+    const gpu::Kernel kernel(
+        kernels::gaussian_bad_samples, kernel_name, group_size,
+        {{"Real", reals.dtype()}, {"REAL_BYTES", size_of(reals.dtype())}, {"SAMPLES_PER_TILE", tile_size}});
+    job.launch(kernel, {.tiles = tiles, .share = share_per_step}, args..., reals.size());
+    return;
+  }
+  job.parallel_for(tiles, share_per_step, [&](i64 tile, int) {
+    const i64 end = std::min((tile + 1) * tile_size, reals.size());
+    for (i64 index = tile * tile_size; index < end; ++index) visit(index, tile);
+  });
+}
+
+template <class Real, class M = Marks<Real>>
+M::Survey mark(Job& job, const View& values, const View& marks) {
+  using Survey = M::Survey;
+  constexpr Survey nothing{M::REAL_MAX, -M::REAL_MAX, 0};
+  const i64 tiles = ceil_div(values.size(), samples_per_tile(job));
+  const Array surveys = job.allocate(DType::uint8, {tiles * i64{sizeof(Survey)}});
+  const auto visit = [&](i64 index, i64 tile) {
+    const Real value = values.data<Real>()[index];
+    marks.data<u8>()[index] = static_cast<u8>(M::marks_of(value));
+    Survey& survey = surveys.data<Survey>()[tile];
+    survey = M::merge_surveys(index == tile * samples_per_tile(job) ? nothing : survey, M::survey_of(value));
+  };
+  for_each_element(job, values, "gaussian_mark", visit, values, marks, surveys);
+  const Array fetched = job.to_host(surveys);
+  return std::accumulate(fetched.data<Survey>(), fetched.data<Survey>() + tiles, nothing, M::merge_surveys);
+}
 
 template <class Real>
 class CarefulFilter {
@@ -39,13 +83,13 @@ class CarefulFilter {
   }
 
   void filter_into(const View& out) {
-    Survey survey = mark();
+    Survey survey = mark<Real>(job_, values_, marks_);
     if (plan_.has_constant_border()) survey = M::merge_surveys(survey, M::survey_of(outside_));
     const auto found = static_cast<u32>(survey.marks);
     const bool has_gaps = (found & M::MARK_NAN) != 0;
     const bool has_no_data = (found & M::MARK_NO_DATA) != 0;
     const bool omits = has_gaps && plan_.nan == NanPolicy::omit;
-    if (has_gaps && !omits) survey = M::merge_surveys(survey, M::survey_of(0));
+    if (survey.low > survey.high) survey = M::survey_of(0);
 
     for (const auto& [axis, filter, layout] : plan_.filters) {
       widen(axis, filter, 0, filter.window, std::numeric_limits<u8>::max());
@@ -60,53 +104,20 @@ class CarefulFilter {
     const Array weights = omits ? filtered(M::PART_WEIGHT, share) : ordinary;
     const bool only_smooths = plan_.only_smooths();
     join(ordinary, no_data, weights,
-         {only_smooths ? survey.low : -M::REAL_MAX, only_smooths ? survey.high : M::REAL_MAX, omits,
-          only_smooths});
+         {only_smooths ? survey.low : -infinity, only_smooths ? survey.high : infinity, omits, only_smooths});
     convert(values_, out);
   }
 
  private:
-  static constexpr int group_size = 256;
-  static constexpr double share_per_step = 0.01;
+  static constexpr Real infinity = std::numeric_limits<Real>::infinity();
 
-  i64 samples_per_tile() const { return job_.on_gpu() ? 4 * KiB : 64 * KiB; }
-  i64 tiles() const { return ceil_div(values_.size(), samples_per_tile()); }
-
-  /// Launches a kernel over all elements, or else calls `visit(index, tile)` for each.
-  template <class Visit, class... Args>
-  void for_each(const char* kernel_name, const Visit& visit, const Args&... args) {
-    if (job_.on_gpu()) {
-      const gpu::Kernel kernel(
-          kernels::gaussian_bad_samples, kernel_name, group_size,
-          {{"Real", plan_.real}, {"REAL_BYTES", sizeof(Real)}, {"SAMPLES_PER_TILE", samples_per_tile()}});
-      job_.launch(kernel, {.tiles = tiles(), .share = share_per_step}, args..., values_.size());
-      return;
-    }
-    job_.parallel_for(tiles(), share_per_step, [&](i64 tile, int) {
-      const i64 end = std::min((tile + 1) * samples_per_tile(), values_.size());
-      for (i64 index = tile * samples_per_tile(); index < end; ++index) visit(index, tile);
-    });
+  template <class... Args>
+  void for_each(const Args&... args) {
+    for_each_element(job_, values_, args...);
   }
 
   void convert(const View& from, const View& to) {
     run_passes(job_, engine_, {plan_.real, to.dtype()}, from, to, false, share_per_step);
-  }
-
-  Survey mark() {
-    constexpr Survey nothing{M::REAL_MAX, -M::REAL_MAX, 0};
-    const Array surveys = job_.allocate(DType::uint8, {tiles() * i64{sizeof(Survey)}});
-    Survey running = nothing;
-    const auto visit = [&](i64 index, i64 tile) {
-      const Real value = values_.data<Real>()[index];
-      marks_.data<u8>()[index] = static_cast<u8>(M::marks_of(value));
-      Survey& survey = surveys.data<Survey>()[tile];
-      survey = M::merge_surveys(index == tile * samples_per_tile() ? nothing : survey, M::survey_of(value));
-    };
-    for_each("gaussian_mark", visit, values_, marks_, surveys);
-    const Array fetched = job_.to_host(surveys);
-    for (i64 tile = 0; tile < tiles(); ++tile)
-      running = M::merge_surveys(running, fetched.data<Survey>()[tile]);
-    return running;
   }
 
   /// Widens some marks from one radius to another. Each step can triple the window.
@@ -164,6 +175,25 @@ class CarefulFilter {
 }  // namespace
 
 bool is_ordinary_sample(double value) { return Marks<double>::marks_of(value) == Marks<double>::MARK_FINITE; }
+
+void require_fit(Job& job, const View& results, DType dtype) {
+  const Extremes extremes = minmax(job.part(0), results);
+  const auto value_of = [&](const View& extreme) {
+    const Array fetched = job.to_host(extreme);
+    return results.dtype() == DType::float32 ? *fetched.data<f32>() : *fetched.data<f64>();
+  };
+  std::array range{value_of(extremes.min), value_of(extremes.max)};
+  if (is_float(dtype) && !(std::isfinite(range[0]) && std::isfinite(range[1]))) {
+    // float32 holds those, but they hide the finite values.
+    const auto finite = mark<f64>(job, results, job.allocate(DType::uint8, results.shape()));
+    if (finite.low <= finite.high) range = {finite.low, finite.high};
+  }
+  for (const double value : range) {
+    if (holds_value(dtype, value)) continue;
+    fail("the result has the value {}, which dtype {} cannot hold: ask for {}", value, name_of(dtype),
+         name_of(results.dtype()));
+  }
+}
 
 void filter_with_bad_samples(Job& job, Engine& engine, const Plan& plan, const View& input, const View& out,
                              PartFilter filter_part) {

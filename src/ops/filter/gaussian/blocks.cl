@@ -3,11 +3,10 @@
 // Where lines lie side by side, so do the work-items that read them. With ALONG_ROWS, neighbouring work-items
 // share a line instead, and a warp moves its blocks through local memory to read and write them coalesced.
 
-// Each work-item has a slot of local memory, which holds a block or else the states of its chunk. One more
-// pack keeps slots out of each other's banks.
-#define STATE_REALS (2 * (POLES + 1))
-#define SLOT_REALS (2 * STATE_REALS + REALS_PER_PACK)
-#define SLOT_PACKS (SLOT_REALS / REALS_PER_PACK)
+// Each work-item has a slot of local memory, which holds a block or else the states of its chunk. An odd
+// number of packs keeps slots out of each other's banks.
+#define SLOT_PACKS (REAL_BYTES == 4 ? 5 : 13)
+#define SLOT_REALS (SLOT_PACKS * REALS_PER_PACK)
 
 FUNCTION bool is_block_inside(const Extension* line, Index position) {
   return position >= 0 && position + BLOCK <= (Index)line->length;
@@ -25,12 +24,12 @@ FUNCTION void load_block(const GLOBAL Source* line, const PieceGeometry* geometr
   if (inside == BLOCK || (inside == 0 && !extension->is_constant)) {
     const GLOBAL Source* next = line + repeated(extension, position) * stride;
     const Index step = inside == 0 ? extension->slope * stride : stride;
-    UNROLL for (i32 i = 0; i < BLOCK; ++i, STEP(Source, next, step)) samples[i] = (Real)*next;
+    UNROLL for (i32 i = 0; i < BLOCK; ++i, STEP(Source, next, step)) samples[i] = to_real(*next);
   } else {
     UNROLL for (i32 i = 0; i < BLOCK; ++i) {
       const Index index =
           i < inside ? position + i : (Index)extension->after + extension->slope * (position + i);
-      const Real sample = (Real)line[index * stride];
+      const Real sample = to_real(line[index * stride]);
       samples[i] = i >= inside && extension->is_constant ? outside : sample;
     }
   }
@@ -80,7 +79,7 @@ FUNCTION void load_rows(const GLOBAL Source* source, Index stride, const LOCAL i
 #if PACKED
       slots[moved_slot(move) * SLOT_PACKS + lane_id() % MOVES] = moved[block][move];
 #else
-      ((LOCAL Real*)slots)[moved_slot(move) * SLOT_REALS + moved_item()] = (Real)moved[block][move];
+      ((LOCAL Real*)slots)[moved_slot(move) * SLOT_REALS + moved_item()] = to_real(moved[block][move]);
 #endif
     }
     sync_warp();

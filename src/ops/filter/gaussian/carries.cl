@@ -1,7 +1,9 @@
-// Carries: a States for each piece, stored a field at a time so that neighbouring work-items coalesce.
+// Carries: the States and the Range of each piece, stored a field at a time so that neighbouring work-items
+// coalesce.
 
-#define STATE_FIELDS (2 * POLES + 1)
 enum { FORWARD, BACKWARD };
+enum { RIPPLE_FIELD = 2 * POLES, LEVEL_FIELD, STATE_FIELDS };
+enum { MINUS_LOW_FIELD = 2 * STATE_FIELDS, HIGH_FIELD, CARRY_FIELDS };
 
 FUNCTION State load_carry(const GLOBAL Real* carries, i64 count, i64 index, i32 direction) {
   const GLOBAL Real* field = carries + direction * STATE_FIELDS * count + index;
@@ -10,7 +12,8 @@ FUNCTION State load_carry(const GLOBAL Real* carries, i64 count, i64 index, i32 
     state.re[k] = field[2 * k * count];
     state.im[k] = field[(2 * k + 1) * count];
   }
-  state.lowest = field[2 * POLES * count];
+  state.ripple = field[RIPPLE_FIELD * count];
+  state.level = field[LEVEL_FIELD * count];
   return state;
 }
 
@@ -20,5 +23,16 @@ FUNCTION void store_carry(GLOBAL Real* carries, i64 count, i64 index, i32 direct
     field[2 * k * count] = state.re[k];
     field[(2 * k + 1) * count] = state.im[k];
   }
-  field[2 * POLES * count] = state.lowest;
+  field[RIPPLE_FIELD * count] = state.ripple;
+  field[LEVEL_FIELD * count] = state.level;
+}
+
+FUNCTION Range load_range(const GLOBAL Real* carries, i64 count, i64 index) {
+  const Range range = {-carries[MINUS_LOW_FIELD * count + index], carries[HIGH_FIELD * count + index]};
+  return range;
+}
+
+FUNCTION void store_range(GLOBAL Real* carries, i64 count, i64 index, Range range) {
+  carries[MINUS_LOW_FIELD * count + index] = -range.low;
+  carries[HIGH_FIELD * count + index] = range.high;
 }

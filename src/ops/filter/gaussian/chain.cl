@@ -14,17 +14,45 @@ typedef struct {
 FUNCTION void prefetch_carries(const Run* run) {
   for (i32 i = 0; i < run->length; ++i) {
     const GLOBAL Real* first_field = run->carries + run->first + i * run->step;
-    UNROLL for (i32 field = 0; field < 2 * STATE_FIELDS; ++field)
+    UNROLL for (i32 field = 0; field < CARRY_FIELDS; ++field)
         prefetch_line(first_field + field * run->carry_count);
   }
 }
 
-// Takes states through a run from both ends. If it `replaces`, each carry becomes the states that enter it.
+FUNCTION i64 last_carry(const Run* run) { return run->first + (run->length - 1) * run->step; }
+
+// The level at which a run's sum leaves it.
+FUNCTION Real exit_level(const Run* run, i32 direction) {
+  const i64 index = direction == FORWARD ? last_carry(run) : run->first;
+  return load_carry(run->carries, run->carry_count, index, direction).level;
+}
+
+FUNCTION Range widen_by_run(const Run* run, Range range) {
+  for (i32 i = 0; i < run->length; ++i) {
+    range = merge_ranges(range, load_range(run->carries, run->carry_count, run->first + i * run->step));
+  }
+  return range;
+}
+
+FUNCTION void set_ranges(const Run* run, Range range) {
+  for (i32 i = 0; i < run->length; ++i)
+    store_range(run->carries, run->carry_count, run->first + i * run->step, range);
+}
+
+FUNCTION State pass_carry(const TABLE ChainTables* tables, bool is_last, State state, State own,
+                          bool replaces) {
+  const TABLE RunTables* run = &tables->runs[is_last];
+  if (!replaces) return append_run(run, state, own);
+  return advance(&run->power, at_level(&tables->all_ones, state, own.level), own);
+}
+
+// Extends sums by a run, from both ends. If it `replaces`, it takes the states that enter the run through it
+// instead, and each carry becomes the states that enter its piece.
 FUNCTION States walk(const Run* run, const TABLE ChainTables* tables, States states, bool replaces) {
   if (run->length == 0) return states;
-  const i64 last = run->first + (run->length - 1) * run->step;
+  const i64 last = last_carry(run);
   const i32 skipped = replaces ? 0 : max(run->length - run->in_reach, 0);
-  if (skipped > 0) states.backward = no_state();
+  if (skipped > 0) states.backward = flat_state(states.backward.level);
   States next = {load_carry(run->carries, run->carry_count, run->first + skipped * run->step, FORWARD),
                  load_carry(run->carries, run->carry_count, last - skipped * run->step, BACKWARD)};
   for (i32 i = skipped; i < run->length; ++i) {
@@ -37,38 +65,50 @@ FUNCTION States walk(const Run* run, const TABLE ChainTables* tables, States sta
       store_carry(run->carries, run->carry_count, run->first + i * run->step, FORWARD, states.forward);
       store_carry(run->carries, run->carry_count, last - i * run->step, BACKWARD, states.backward);
     }
-    const bool is_last_forward = run->ends_line && i + 1 == run->length;
-    const bool is_last_backward = run->ends_line && i == 0;
-    states.forward = advance(&tables->power[is_last_forward], states.forward, own.forward);
-    states.backward = advance(&tables->power[is_last_backward], states.backward, own.backward);
+    states.forward =
+        pass_carry(tables, run->ends_line && i + 1 == run->length, states.forward, own.forward, replaces);
+    states.backward = pass_carry(tables, run->ends_line && i == 0, states.backward, own.backward, replaces);
   }
   return states;
 }
 
 FUNCTION void filter_line(const Run* run, const TABLE ChainTables* tables, const ChainGeometry* geometry,
                           const GLOBAL Source* source, GLOBAL Target* target, GLOBAL u32* alarm) {
-  const TABLE EndTables* ends = &tables->ends;
+  // Read and sum the tail.
   const i32 count = geometry->tail;
   const i64 tail_start = geometry->length - count;
-  Real tail[CHUNK];
-  Real results[CHUNK];
+  const Real first = to_real(source[0]);
+  const Real last = to_real(source[(geometry->length - 1) * geometry->stride[0]]);
+  Range range = widen_by_run(run, with_border(&tables->borders, range_of(first)));
+  Real samples[CHUNK];
   Real energy = 0;
   for (i32 i = 0; i < count; ++i) {
-    tail[i] = (Real)source[(tail_start + i) * geometry->stride[0]];
-    energy += tail[i] * tail[i];
+    samples[i] = to_real(source[(tail_start + i) * geometry->stride[0]]);
+    energy += samples[i] * samples[i];
+    range = merge_ranges(range, range_of(samples[i]));
   }
   if (geometry->watches) report_bad_samples(energy, alarm);
-  const Real first = (Real)source[0];
-  const Real last = (Real)source[(geometry->length - 1) * geometry->stride[0]];
+  const States tail =
+      sum_tail(&tables->tail, samples, count, run->length > 0 ? exit_level(run, FORWARD) : first);
+  const Real level = tail.forward.level;
 
-  // The first round finds what the line's own samples give, and the second starts from the borders.
-  States states = {no_state(), no_state()};
-  NO_UNROLL for (i32 round = 0; round < 2; ++round) {
-    if (round == 1) states = cross_borders(ends, &states, first, last);
-    states.backward = tail_backward(ends, states.backward, tail, count, results);
-    states = walk(run, tables, states, round == 1);
-    states.forward = tail_forward(ends, states.forward, tail, count, states.backward.lowest, results);
-  }
+  // Sum the whole line.
+  const State nothing = flat_state(run->length > 0 ? exit_level(run, BACKWARD) : level);
+  States states = {flat_state(level), append_run(&tables->tail.run, nothing, tail.backward)};
+  states = walk(run, tables, states, false);
+  states.forward = append_run(&tables->tail.run, states.forward, tail.forward);
+
+  // Go through it again from the borders.
+  states = cross_borders(&tables->borders, &states, first, last);
+  const State from_end = at_level(&tables->all_ones, states.backward, level);
+  states.backward = advance(&tables->tail.run.power, from_end, tail.backward);
+  states = walk(run, tables, states, true);
+  set_ranges(run, range);
+
+  const States entering = {at_level(&tables->all_ones, states.forward, level), from_end};
+  Real ripples[CHUNK];
+  Real results[CHUNK];
+  finish_tail(&tables->tail, samples, count, entering, range, ripples, results);
   for (i32 i = 0; i < count; ++i) target[(tail_start + i) * geometry->stride[1]] = to_target(results[i]);
 }
 
@@ -101,16 +141,16 @@ KERNEL void gaussian_chain(i64 first_tile, IN(source), OUT(target), INOUT(carrie
   if (geometry.phase == CHAIN_LINE) {
     const Offsets at = axis_offsets(&geometry.lines, geometry.first_line + index);
     filter_line(&run, tables, &geometry, source + at.of[0], target + at.of[1], alarm);
-    return;
-  }
-  States states = {no_state(), no_state()};
-  if (geometry.phase == CHAIN_SPREAD) {
-    states.forward = load_carry(above, geometry.run_count, index, FORWARD);
-    states.backward = load_carry(above, geometry.run_count, index, BACKWARD);
-  }
-  states = walk(&run, tables, states, geometry.phase == CHAIN_SPREAD);
-  if (geometry.phase == CHAIN_GATHER) {
-    store_carry(above, geometry.run_count, index, FORWARD, states.forward);
-    store_carry(above, geometry.run_count, index, BACKWARD, states.backward);
+  } else if (geometry.phase == CHAIN_GATHER) {
+    States sums = {flat_state(exit_level(&run, FORWARD)), flat_state(exit_level(&run, BACKWARD))};
+    sums = walk(&run, tables, sums, false);
+    store_carry(above, geometry.run_count, index, FORWARD, sums.forward);
+    store_carry(above, geometry.run_count, index, BACKWARD, sums.backward);
+    store_range(above, geometry.run_count, index, widen_by_run(&run, range_of(sums.forward.level)));
+  } else {
+    const States entering = {load_carry(above, geometry.run_count, index, FORWARD),
+                             load_carry(above, geometry.run_count, index, BACKWARD)};
+    walk(&run, tables, entering, true);
+    set_ranges(&run, load_range(above, geometry.run_count, index));
   }
 }

@@ -2,19 +2,30 @@
 
 typedef struct {
   BlockTables blocks;
-  EndTables ends;
+  BorderTables borders;
+  /// What changes the level of a chunk's sum: the state of a chunk of ones for SUMS_ONLY, else of endless
+  /// ones.
+  Factors ones;
   /// The poles to the power of the samples in a chunk, a run of chunks, and a line's last run.
   Factors chunk_power, run_power, last_run_power;
 } PieceTables;
 
 typedef struct {
-  EndTables ends;
-  /// The poles to the power of the samples behind one carry, and behind the last of a line.
-  Factors power[2];
+  BorderTables borders;
+  TailTables tail;
+  Factors all_ones;
+  /// For the samples behind one carry, and behind the last of a line.
+  RunTables runs[2];
 } ChainTables;
 
+/// A direct filter, as Filter::step_weights gives it.
 typedef struct {
-  Real down[2 * LARGEST_PLANE_RADIUS + 1], across[2 * LARGEST_PLANE_RADIUS + 1];
+  Real gain;
+  Real steps[2 * LARGEST_PLANE_RADIUS];
+} SmallFilter;
+
+typedef struct {
+  SmallFilter down, across;
   /// The value beyond constant borders, before and after the filter down.
   Real outside_down, outside_across;
 } PlaneTables;

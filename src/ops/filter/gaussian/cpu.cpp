@@ -27,12 +27,13 @@ class CpuEngine final : public Engine {
     constexpr i64 tallest = 256;
     constexpr i64 products_per_task = 64 * samples_per_task;
     PatchPass<Real> patches{pass, Samples<Real>(pass.from), Samples<Real>(pass.to)};
-    patches.across_taps.assign(pass.across_filter.taps.begin(), pass.across_filter.taps.end());
-    patches.down_taps.resize(pass.down_filter.taps.size() + 2 * (rows_at_once - 1));
-    std::ranges::copy(pass.down_filter.taps, patches.down_taps.begin() + rows_at_once - 1);
+    const std::vector<double> across_steps = pass.across_filter.step_weights();
+    patches.across_steps.assign(across_steps.begin(), across_steps.end());
+    patches.down_steps.resize(2 * (pass.down_filter.radius() + rows_at_once - 1));
+    std::ranges::copy(pass.down_filter.step_weights(), patches.down_steps.begin() + rows_at_once - 1);
     const i64 widest = std::min(row_bytes, ring_bytes / patches.ring_rows()) / i64{sizeof(Real)};
     patches.width = round_up(std::min(widest, pass.across.extent), patch_unit<Real>);
-    const i64 products_per_row = patches.width * (std::ssize(patches.across_taps) + patches.ring_rows());
+    const i64 products_per_row = patches.width * (std::ssize(pass.across_filter.taps) + patches.ring_rows());
     patches.height =
         round_up(std::clamp<i64>(products_per_task / products_per_row, 1, tallest), rows_at_once);
 
@@ -48,9 +49,13 @@ class CpuEngine final : public Engine {
   }
 
   void run(const LinePass& pass) override {
-    StripPass<Real> strips{Samples<Real>(pass.from), Samples<Real>(pass.to),
+    StripPass<Real> strips{Samples<Real>(pass.from),
+                           Samples<Real>(pass.to),
                            Tables<Real>::for_blocks(pass.filter),
-                           Tables<Real>::for_ends(pass.filter, pass.outside), pass.filter.reach};
+                           Tables<Real>::for_tail(pass.filter, pass.line.extent % block_length),
+                           Tables<Real>::for_borders(pass.filter, pass.outside),
+                           Tables<Real>::all_ones(pass.filter),
+                           pass.filter.reach};
     const i64 length = pass.line.extent;
     const i64 piece = piece_length(pass);
     if (piece >= length) {

@@ -1,6 +1,7 @@
 #include "ops/filter/gaussian/cpu_carries.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace voxpace::gaussian_detail {
 namespace {
@@ -9,7 +10,10 @@ using Real = f64;
 using Value = f64;
 using Factors = Tables<f64>::Factors;
 using BlockTables = Tables<f64>::BlockTables;
-using EndTables = Tables<f64>::EndTables;
+using RunTables = Tables<f64>::RunTables;
+using ResultTables = Tables<f64>::ResultTables;
+using TailTables = Tables<f64>::TailTables;
+using BorderTables = Tables<f64>::BorderTables;
 constexpr int POLES = Tables<f64>::POLES;
 constexpr int BLOCK = Tables<f64>::BLOCK;
 constexpr int BLOCKS = 1;
@@ -19,49 +23,81 @@ Value splat(Real value) { return value; }
 Value mul_add(Real factor, Value value, Value sum) { return factor * value + sum; }
 Value mul_sub(Real factor, Value value, Value sum) { return sum - factor * value; }
 Value lower(Value a, Value b) { return std::min(a, b); }
-Value at_least(Real least, Value value, Value lowest) { return lowest < 0 ? value : std::max(value, least); }
+Value higher(Value a, Value b) { return std::max(a, b); }
+Value magnitude(Value value) { return std::abs(value); }
+Value ratio(Value a, Value b) { return a / (b + std::numeric_limits<Real>::min()); }
+Value if_at_most(Value a, Value b, Value then, Value otherwise) { return a <= b ? then : otherwise; }
+bool any_at_most(Value a, Value b) { return a <= b; }
 
 #define FUNCTION [[maybe_unused]] inline
 #define TABLE
 #define UNROLL
 #include "ops/filter/gaussian/recursion.h"
 
-/// Takes a state through a piece, one of whose two states starts at `fields`.
+/// One of the two states of a carry.
 template <class Stored>
-State pass_piece(const Factors& power, const State& entering, Stored* fields, bool replaces) {
-  constexpr int poles = Tables<Stored>::POLES;
-  State own = no_state();
-  std::copy_n(fields, poles, own.re);
-  std::copy_n(fields + poles, poles, own.im);
-  own.lowest = fields[2 * poles];
-  if (replaces) {
-    std::copy_n(entering.re, poles, fields);
-    std::copy_n(entering.im, poles, fields + poles);
-    fields[2 * poles] = entering.lowest;
+class StoredState {
+  static constexpr int poles = Tables<Stored>::POLES;
+
+ public:
+  StoredState(Carry<Stored>& carry, bool is_backward)
+      : fields_(carry.data() + (is_backward ? 2 * poles + 2 : 0)) {}
+
+  State load() const {
+    State state = flat_state(fields_[2 * poles + 1]);
+    std::copy_n(fields_, poles, state.re);
+    std::copy_n(fields_ + poles, poles, state.im);
+    state.ripple = fields_[2 * poles];
+    return state;
   }
-  return advance(&power, entering, own);
-}
+
+  void store(const State& state) const {
+    std::copy_n(state.re, poles, fields_);
+    std::copy_n(state.im, poles, fields_ + poles);
+    fields_[2 * poles] = state.ripple;
+    fields_[2 * poles + 1] = state.level;
+  }
+
+ private:
+  Stored* fields_;
+};
 
 }  // namespace
 
 CarryChain::CarryChain(const Filter& filter, double outside, i64 piece_length)
-    : ends_(Tables<f64>::for_ends(filter, outside)),
-      power_(Tables<f64>::power(filter, piece_length)),
-      last_power_(Tables<f64>::power(filter, (filter.length - 1) % piece_length + 1)) {}
+    : borders_(Tables<f64>::for_borders(filter, outside)),
+      all_ones_(Tables<f64>::all_ones(filter)),
+      piece_(Tables<f64>::for_run(filter, piece_length)),
+      last_piece_(Tables<f64>::for_run(filter, (filter.length - 1) % piece_length + 1)) {}
 
 template <class Stored>
 void CarryChain::complete(std::span<Carry<Stored>> carries, Stored first_sample, Stored last_sample) const {
-  constexpr std::size_t backward_fields = std::tuple_size_v<Carry<Stored>> / 2;
+  constexpr std::size_t low_field = Tables<Stored>::carry_fields - 2;
   const std::size_t last = carries.size() - 1;
-  States states{no_state(), no_state()};
-  for (const bool replaces : {false, true}) {
-    if (replaces) states = cross_borders(&ends_, &states, first_sample, last_sample);
-    for (std::size_t i = 0; i <= last; ++i) {
-      states.forward =
-          pass_piece(i == last ? last_power_ : power_, states.forward, carries[i].data(), replaces);
-      states.backward = pass_piece(i == 0 ? last_power_ : power_, states.backward,
-                                   carries[last - i].data() + backward_fields, replaces);
-    }
+  const auto stored = [&](std::size_t i, bool is_backward) {
+    return StoredState<Stored>(carries[i], is_backward);
+  };
+  const auto run = [&](std::size_t i) { return i == last ? &last_piece_ : &piece_; };
+
+  States states{flat_state(stored(last, false).load().level), flat_state(stored(0, true).load().level)};
+  Range range = with_border(&borders_, range_of(first_sample));
+  for (std::size_t i = 0; i <= last; ++i) {
+    states.forward = append_run(run(i), states.forward, stored(i, false).load());
+    states.backward = append_run(run(last - i), states.backward, stored(last - i, true).load());
+    range = merge_ranges(range, {carries[i][low_field], carries[i][low_field + 1]});
+  }
+
+  states = cross_borders(&borders_, &states, first_sample, last_sample);
+  const auto pass = [&](State& state, std::size_t i, bool is_backward) {
+    const State own = stored(i, is_backward).load();
+    stored(i, is_backward).store(state);
+    state = advance(&run(i)->power, at_level(&all_ones_, state, own.level), own);
+  };
+  for (std::size_t i = 0; i <= last; ++i) {
+    pass(states.forward, i, false);
+    pass(states.backward, last - i, true);
+    carries[i][low_field] = range.low;
+    carries[i][low_field + 1] = range.high;
   }
 }
 

@@ -17,9 +17,10 @@ class CarryChain {
   void complete(std::span<Carry<Real>> carries, Real first_sample, Real last_sample) const;
 
  private:
-  Tables<f64>::EndTables ends_;
-  Tables<f64>::Factors power_;
-  Tables<f64>::Factors last_power_;
+  Tables<f64>::BorderTables borders_;
+  Tables<f64>::Factors all_ones_;
+  Tables<f64>::RunTables piece_;
+  Tables<f64>::RunTables last_piece_;
 };
 
 }  // namespace voxpace::gaussian_detail

@@ -31,7 +31,8 @@ class Patch {
         width_(std::min(pass.width, plane_.across.extent - left)),
         ring_(memory),
         results_(ring_ + pass.ring_rows() * pass.pitch()),
-        padded_(results_ + rows_at_once * pass.pitch()) {}
+        steps_(results_ + rows_at_once * pass.pitch()),
+        padded_(steps_ + pass.pitch() + 2 * pass.halo()) {}
 
   bool filter(i64 top) {
     const i64 rows = std::min(pass_.height, plane_.down.extent - top);
@@ -102,65 +103,93 @@ class Patch {
     const Real* row = read_row(extended(&down, position));
     const Real* next_row =
         pass_.from.in_place(offset_of(source, extended(&down, position + 1), left_), stride(source));
-    constexpr i64 vectors = std::min<i64>(8, patch_unit<Real> / lanes);
-    const Real* taps = pass_.across_taps.data();
-    const i64 tap_count = std::ssize(pass_.across_taps);
     const i64 channels = plane_.channels;
+    const i64 step_count = std::ssize(pass_.across_steps);
+    if (step_count > 0) find_steps(row, round_up(width_, patch_unit<Real>) + 2 * pass_.halo() - channels);
+
+    constexpr i64 vectors = std::min<i64>(8, patch_unit<Real> / lanes);
+    const Real* weights = pass_.across_steps.data();
     const Real* own = row + pass_.halo();
+    const Value gain = hn::Set(D(), static_cast<Real>(plane_.across_filter.gain));
     Value energy = hn::Zero(D());
-    for (i64 first = 0; first < tap_count; first += taps_per_batch) {
-      const i64 end = std::min(first + taps_per_batch, tap_count);
+    for (i64 first = 0; first <= step_count; first += taps_per_batch) {
+      const i64 end = std::min(first + taps_per_batch, step_count);
+      const bool is_last = first + taps_per_batch > step_count;
       for (i64 x = 0; x < width_; x += vectors * lanes) {
         for (i64 i = 0; i < vectors * lanes && next_row != nullptr; i += cache_line)
           hwy::Prefetch(next_row + x + i);
         Value sums[vectors];
+        for (Value& sum : sums) sum = hn::Zero(D());
+        for (i64 tap = first; tap < end; ++tap) {
+          const Value weight = hn::Set(D(), weights[tap]);
+          const Real* steps = steps_ + x + tap * channels;
+          for (i64 v = 0; v < vectors; ++v)
+            sums[v] = hn::MulAdd(weight, hn::LoadU(D(), steps + v * lanes), sums[v]);
+        }
         Value own_energy = hn::Zero(D());
         for (i64 v = 0; v < vectors; ++v) {
           const Value sample = hn::LoadU(D(), own + x + v * lanes);
           own_energy = hn::MulAdd(sample, sample, own_energy);
-          sums[v] = hn::Zero(D());
+          store_sum(sums[v], first > 0, is_last, gain, sample, filtered + x + v * lanes);
         }
         energy = energy + own_energy;
-        for (i64 tap = first; tap < end; ++tap) {
-          const Value weight = hn::Set(D(), taps[tap]);
-          const Real* samples = row + x + tap * channels;
-          for (i64 v = 0; v < vectors; ++v)
-            sums[v] = hn::MulAdd(weight, hn::LoadU(D(), samples + v * lanes), sums[v]);
-        }
-        for (i64 v = 0; v < vectors; ++v) store_sum(sums[v], first > 0, filtered + x + v * lanes);
       }
     }
     is_alarmed_ |= is_alarming(hn::GetLane(hn::SumOfLanes(D(), energy)));
   }
 
-  static HWY_INLINE void store_sum(Value sum, bool adds, Real* total) {
-    hn::StoreU(adds ? sum + hn::LoadU(D(), total) : sum, D(), total);
+  HWY_INLINE void find_steps(const Real* HWY_RESTRICT row, i64 count) {
+    Real* HWY_RESTRICT steps = steps_;
+    const Real* next = row + plane_.channels;
+    const auto find = [&](i64 x) HWY_ATTR {
+      hn::StoreU(hn::LoadU(D(), next + x) - hn::LoadU(D(), row + x), D(), steps + x);
+    };
+    for (i64 x = 0; x < count - lanes; x += lanes) find(x);
+    find(count - lanes);
+  }
+
+  /// Adds a batch to the total. The sample itself comes last, so that a high ground is rounded only once.
+  static HWY_INLINE void store_sum(Value sum, bool adds, bool is_last, Value gain, Value sample,
+                                   Real* total) {
+    if (adds) sum = sum + hn::LoadU(D(), total);
+    hn::StoreU(is_last ? hn::MulAdd(gain, sample, sum) : sum, D(), total);
   }
 
   /// Filters the whole ring, which starts at `oldest`, into rows_at_once rows.
   HWY_NOINLINE void filter_down(i64 oldest, Real* results, i64 pitch) const {
     constexpr i64 vectors = 2;
-    const Real* taps = pass_.down_taps.data() + rows_at_once - 1;
-    const i64 ring_rows = pass_.ring_rows();
-    for (i64 first = 0; first < ring_rows; first += taps_per_batch) {
-      const i64 count = std::min(taps_per_batch, ring_rows - first);
-      const Real* rows[taps_per_batch];
-      for (i64 i = 0; i < count; ++i) rows[i] = ring_row(oldest + first + i);
+    const Real* weights = pass_.down_steps.data() + rows_at_once - 1;
+    const Value gain = hn::Set(D(), static_cast<Real>(plane_.down_filter.gain));
+    const Real* own[rows_at_once];
+    for (i64 y = 0; y < rows_at_once; ++y) own[y] = ring_row(oldest + plane_.down_filter.radius() + y);
+    const i64 step_count = pass_.ring_rows() - 1;
+    for (i64 first = 0; first < step_count; first += taps_per_batch) {
+      const i64 count = std::min(taps_per_batch, step_count - first);
+      const Real* rows[taps_per_batch + 1];
+      for (i64 i = 0; i <= count; ++i) rows[i] = ring_row(oldest + first + i);
       for (i64 x = 0; x < width_; x += vectors * lanes) {
         Value sums[rows_at_once * vectors];
         for (Value& sum : sums) sum = hn::Zero(D());
+        Value above[vectors];
+        for (i64 v = 0; v < vectors; ++v) above[v] = hn::Load(D(), rows[0] + x + v * lanes);
         for (i64 i = 0; i < count; ++i) {
-          Value samples[vectors];
-          for (i64 v = 0; v < vectors; ++v) samples[v] = hn::Load(D(), rows[i] + x + v * lanes);
+          Value steps[vectors];
+          for (i64 v = 0; v < vectors; ++v) {
+            const Value sample = hn::Load(D(), rows[i + 1] + x + v * lanes);
+            steps[v] = sample - above[v];
+            above[v] = sample;
+          }
           for (i64 y = 0; y < rows_at_once; ++y) {
-            const Value weight = hn::Set(D(), taps[first + i - y]);
+            const Value weight = hn::Set(D(), weights[first + i - y]);
             for (i64 v = 0; v < vectors; ++v)
-              sums[y * vectors + v] = hn::MulAdd(weight, samples[v], sums[y * vectors + v]);
+              sums[y * vectors + v] = hn::MulAdd(weight, steps[v], sums[y * vectors + v]);
           }
         }
 #pragma GCC unroll 8
         for (i64 i = 0; i < rows_at_once * vectors; ++i) {
-          store_sum(sums[i], first > 0, results + i / vectors * pitch + x + i % vectors * lanes);
+          const i64 column = x + i % vectors * lanes;
+          store_sum(sums[i], first > 0, first + count == step_count, gain,
+                    hn::Load(D(), own[i / vectors] + column), results + i / vectors * pitch + column);
         }
       }
     }
@@ -173,6 +202,7 @@ class Patch {
   i64 width_;
   Real* ring_;
   Real* results_;
+  Real* steps_;
   Real* padded_;
   bool is_alarmed_ = false;
 };

@@ -20,9 +20,10 @@ struct PatchPass {
   const PlanePass& plane;
   Samples<Real> from;
   Samples<Real> to;
-  std::vector<Real> across_taps;
+  /// See Filter::step_weights.
+  std::vector<Real> across_steps;
   /// With rows_at_once - 1 zeros at each end.
-  std::vector<Real> down_taps;
+  std::vector<Real> down_steps;
   i64 width;
   i64 height;
 
@@ -30,8 +31,8 @@ struct PatchPass {
   i64 ring_rows() const { return 2 * plane.down_filter.radius() + rows_at_once; }
   /// An odd number of cache lines, so that the ring's rows do not fight over the same sets.
   i64 pitch() const { return width + patch_unit<Real> / 4; }
-  /// The Reals that a patch works in: the ring, the results, and one row with its halo.
-  i64 memory() const { return (ring_rows() + rows_at_once + 1) * pitch() + 2 * halo(); }
+  /// The Reals that a patch works in: the ring, the results, and the samples and the steps of one row.
+  i64 memory() const { return (ring_rows() + rows_at_once + 2) * pitch() + 4 * halo(); }
 };
 
 /// Filters the patch at `top` and `left` of a plane. Returns whether it may hold bad samples.

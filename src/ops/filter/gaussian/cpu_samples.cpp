@@ -36,6 +36,11 @@ void read_as(const std::byte* first, i64 stride, i64 count, Real* values) {
   }
 }
 
+template <class Real>
+void read_booleans(const std::byte* first, i64 stride, i64 count, Real* values) {
+  for (i64 i = 0; i < count; ++i) values[i] = first[i * stride] != std::byte{0} ? 1 : 0;
+}
+
 template <class T, class Real>
 void write_as(std::byte* first, i64 stride, i64 count, const Real* values) {
   T* elements = reinterpret_cast<T*>(first);
@@ -54,7 +59,7 @@ Samples<Real>::Samples(const View& view)
       element_bytes_(size_of(view.dtype())),
       is_real_(view.dtype() == dtype_of<Real>) {
   visit_dtype(view.dtype(), [&]<class T>(T) {
-    read_ = read_as<T, Real>;
+    read_ = view.dtype() == DType::boolean ? read_booleans<Real> : read_as<T, Real>;
     write_ = write_as<T, Real>;
   });
 }

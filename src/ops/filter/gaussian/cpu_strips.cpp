@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/filter/gaussian/cpu_strips.cpp"
@@ -20,7 +21,10 @@ class Strip {
   using Value = hn::Vec<D>;
   using Factors = Tables<Real>::Factors;
   using BlockTables = Tables<Real>::BlockTables;
-  using EndTables = Tables<Real>::EndTables;
+  using RunTables = Tables<Real>::RunTables;
+  using ResultTables = Tables<Real>::ResultTables;
+  using TailTables = Tables<Real>::TailTables;
+  using BorderTables = Tables<Real>::BorderTables;
   using Phase = StripPass<Real>::Phase;
   static constexpr int POLES = Tables<Real>::POLES;
   static constexpr int BLOCK = Tables<Real>::BLOCK;
@@ -38,9 +42,15 @@ class Strip {
     return hn::NegMulAdd(splat(factor), value, sum);
   }
   static HWY_INLINE Value lower(Value a, Value b) { return hn::Min(a, b); }
-  static HWY_INLINE Value at_least(Real least, Value value, Value lowest) {
-    return hn::Max(value, hn::IfThenElse(hn::Lt(lowest, splat(0)), splat(-INFINITY), splat(least)));
+  static HWY_INLINE Value higher(Value a, Value b) { return hn::Max(a, b); }
+  static HWY_INLINE Value magnitude(Value value) { return hn::Abs(value); }
+  static HWY_INLINE Value ratio(Value a, Value b) {
+    return a / (b + splat(std::numeric_limits<Real>::min()));
   }
+  static HWY_INLINE Value if_at_most(Value a, Value b, Value then, Value otherwise) {
+    return hn::IfThenElse(hn::Le(a, b), then, otherwise);
+  }
+  static HWY_INLINE bool any_at_most(Value a, Value b) { return !hn::AllFalse(D(), hn::Le(a, b)); }
 
 #define FUNCTION static HWY_INLINE
 #define TABLE
@@ -50,10 +60,36 @@ class Strip {
 #undef TABLE
 #undef FUNCTION
 
-  /// What is kept of a block of a vector of lines, between its sums and its results.
+  /// What is kept of a block of a vector of lines, between reading it and writing its results.
   struct Summed {
     Value parts[BLOCK];
-    States sums;
+    /// The state that enters it from the blocks before.
+    State entering;
+    /// Its own backward sum. That is at the same level, so the field keeps the block's variation instead.
+    State packed;
+
+    HWY_INLINE Value variation() const { return packed.level; }
+    HWY_INLINE State backward_sum() const {
+      State sum = packed;
+      sum.level = entering.level;
+      return sum;
+    }
+  };
+
+  /// What is known of a vector of whole lines. It has the fields of a Carry.
+  struct Ends {
+    States states;
+    Range range;
+  };
+
+  /// All else that is kept of a vector of lines.
+  struct Lines {
+    Ends ends;
+    /// The state that leaves the blocks read so far.
+    State forward;
+    Value first, last;
+    Value tail[BLOCK];
+    States tail_sums;
   };
 
  public:
@@ -63,22 +99,25 @@ class Strip {
         lines_(lines),
         vectors_(ceil_div(lines, lanes)),
         blocks_(pass.line.extent / BLOCK),
+        near_blocks_(std::min(blocks_, pass.reach / BLOCK + 2)),
         tail_(static_cast<i32>(pass.line.extent % BLOCK)),
         summed_(reinterpret_cast<Summed*>(memory)) {}
 
+  /// Reads the lines forward and writes them backward, so that the blocks still in the cache go first.
   bool filter() {
+    read_ends();
     const bool is_alarmed = read_blocks();
-    for (i64 v = 0; v < vectors_; ++v) ends_[v] = {no_state(), no_state()};
     if (pass_.phase == Phase::from_carries) {
       move_carries(false);
     } else {
-      find_own_states();
+      complete_sums();
       if (pass_.phase == Phase::to_carries) {
         move_carries(true);
         return is_alarmed;
       }
       cross_all_borders();
     }
+    add_entering_states();
     write_blocks();
     return is_alarmed;
   }
@@ -168,18 +207,20 @@ class Strip {
     }
   }
 
-  /// Asks for a vector's share of a later block, so that memory works while we compute.
+  /// Asks for a vector's share of a block that comes soon, so that memory works while we compute.
   HWY_INLINE void prefetch(const Samples<Real>& array, Operand operand, i64 block, i64 vector) const {
+    const i64 ahead = lies_side_by_side(operand) ? 1 : 2;
+    block += operand == source ? ahead : 1 - ahead;
+    if (block < 0 || block >= blocks_) return;
     if (lies_side_by_side(operand)) {
-      if (block + 1 >= blocks_) return;
       for (i64 i = vector * BLOCK / vectors_; i < (vector + 1) * BLOCK / vectors_; ++i) {
         for (i64 line = 0; line < lines_; line += cache_line) {
-          hwy::Prefetch(array.address(offset_of(operand, line, (block + 1) * BLOCK + i)));
+          hwy::Prefetch(array.address(offset_of(operand, line, block * BLOCK + i)));
         }
       }
-    } else if (block + 2 < blocks_) {
+    } else {
       for (i64 line = vector * lanes; line < std::min((vector + 1) * lanes, lines_); ++line) {
-        hwy::Prefetch(array.address(offset_of(operand, line, (block + 2) * BLOCK)));
+        hwy::Prefetch(array.address(offset_of(operand, line, block * BLOCK)));
       }
     }
   }
@@ -198,26 +239,60 @@ class Strip {
 
   // These two stay out of the loops that call them, where a compiler would first copy every constant.
 
-  HWY_NOINLINE void sum_column(i64 vector, Summed& HWY_RESTRICT summed, Value& energy) const {
+  HWY_NOINLINE void sum_column(i64 block, i64 vector, Summed& HWY_RESTRICT summed, Value& energy) {
     Value samples[BLOCK];
     load_column(vector, samples);
-    Value own_energy = splat(0);
-    for (const Value& sample : samples) own_energy = hn::MulAdd(sample, sample, own_energy);
-    sum_blocks(&pass_.blocks, samples, summed.parts, &summed.sums);
-    energy = energy + own_energy;
+    const BlockRanges own = ranges_of_blocks(samples);
+    States sums;
+    sum_blocks(&pass_.blocks, samples, own.range, summed.parts, &sums);
+    Lines& lines = lines_of_[vector];
+    if (block == 0) lines.forward = flat_state(sums.forward.level);
+    const State entering = at_level(&pass_.all_ones, lines.forward, sums.forward.level);
+    lines.forward = advance(&pass_.blocks.run.power, entering, sums.forward);
+    summed.entering = entering;
+    summed.packed = sums.backward;
+    summed.packed.level = own.variation;
+    Ends& ends = lines.ends;
+    if (block >= blocks_ - near_blocks_)
+      ends.states.forward = append_run(&pass_.blocks.run, ends.states.forward, sums.forward);
+    ends.range = merge_ranges(ends.range, own.range);
+    energy = energy + energy_of(own.range, sums.forward.re[0]);
   }
 
   HWY_NOINLINE void finish_column(i64 vector, const Summed& HWY_RESTRICT summed) {
-    State& forward = ends_[vector].forward;
-    const States entering{forward, summed.sums.backward};
-    forward = advance(&pass_.blocks.power, forward, summed.sums.forward);
+    Ends& ends = lines_of_[vector].ends;
+    const States entering{summed.entering,
+                          at_level(&pass_.all_ones, ends.states.backward, summed.entering.level)};
+    ends.states.backward = advance(&pass_.blocks.run.power, entering.backward, summed.backward_sum());
     Value results[BLOCK];
-    finish_blocks(&pass_.blocks, summed.parts, &entering, lower(forward.lowest, entering.backward.lowest),
-                  results);
+    finish_blocks(&pass_.blocks, pass_.blocks.results.parity, summed.parts, &entering, summed.variation(),
+                  ends.range, results);
     store_column(results, vector);
   }
 
+  Summed& summed_at(i64 block, i64 vector) const { return summed_[block * vectors_ + vector]; }
+
   // The steps of filter()
+
+  /// Finds the end samples and the level at the far end, and sums the tail.
+  HWY_NOINLINE void read_ends() {
+    gather(0, 1);
+    for (i64 v = 0; v < vectors_; ++v) lines_of_[v].first = from_tile(0, v);
+    const i64 count = std::min<i64>(pass_.line.extent, BLOCK);
+    gather(pass_.line.extent - count, count);
+    for (i64 v = 0; v < vectors_; ++v) {
+      Lines& lines = lines_of_[v];
+      lines.last = from_tile(count - 1, v);
+      lines.ends.range = range_of(lines.last);
+      for (i64 i = 0; i < tail_; ++i) {
+        lines.tail[i] = from_tile(count - tail_ + i, v);
+        lines.ends.range = merge_ranges(lines.ends.range, range_of(lines.tail[i]));
+      }
+      const Value level = median(from_tile(0, v), from_tile(count / 2, v), lines.last);
+      lines.tail_sums = sum_tail(&pass_.tail, lines.tail, tail_, level);
+      lines.ends.states.forward = lines.forward = flat_state(lines.tail_sums.forward.level);
+    }
+  }
 
   HWY_NOINLINE bool read_blocks() {
     Value energy = splat(0);
@@ -225,59 +300,49 @@ class Strip {
       gather(block * BLOCK, BLOCK);
       for (i64 v = 0; v < vectors_; ++v) {
         prefetch(pass_.from, source, block, v);
-        sum_column(v, summed_[block * vectors_ + v], energy);
+        sum_column(block, v, summed_at(block, v), energy);
       }
     }
-    gather(blocks_ * BLOCK, tail_);
     for (i64 v = 0; v < vectors_; ++v) {
-      load_column(v, tails_[v]);
-      for (i64 i = 0; i < tail_; ++i) energy = energy + tails_[v][i] * tails_[v][i];
+      for (i64 i = 0; i < tail_; ++i) energy = energy + lines_of_[v].tail[i] * lines_of_[v].tail[i];
     }
     return is_alarming(hn::GetLane(hn::SumOfLanes(D(), energy)));
   }
 
-  /// Takes the states at both ends through the tails, which also gives the tails' results.
-  HWY_NOINLINE void cross_tails(bool is_forward) {
-    for (i64 v = 0; v < vectors_; ++v) {
-      States& ends = ends_[v];
-      if (is_forward) {
-        ends.forward =
-            tail_forward(&pass_.ends, ends.forward, tails_[v], tail_, ends.backward.lowest, tail_results_[v]);
-      } else {
-        ends.backward = tail_backward(&pass_.ends, ends.backward, tails_[v], tail_, tail_results_[v]);
-      }
-    }
+  Value first_level(i64 vector) const {
+    return (blocks_ > 0 ? summed_at(0, vector).entering : lines_of_[vector].tail_sums.forward).level;
   }
 
-  /// Sets `ends_` to the states that leave the lines when none enter, from the blocks within reach.
-  HWY_NOINLINE void find_own_states() {
-    const i64 near_blocks = std::min(blocks_, pass_.reach / BLOCK + 2);
-    if (near_blocks == blocks_) cross_tails(false);
-    for (i64 i = near_blocks - 1; i >= 0; --i) {
-      for (i64 v = 0; v < vectors_; ++v) {
-        States& ends = ends_[v];
-        ends.backward = advance(&pass_.blocks.power, ends.backward, summed_[i * vectors_ + v].sums.backward);
-        ends.forward = advance(&pass_.blocks.power, ends.forward,
-                               summed_[(blocks_ - 1 - i) * vectors_ + v].sums.forward);
+  /// Makes the states at the ends the sums of the lines, from the blocks within reach.
+  HWY_NOINLINE void complete_sums() {
+    for (i64 v = 0; v < vectors_; ++v) {
+      const States& tail = lines_of_[v].tail_sums;
+      States sums{lines_of_[v].ends.states.forward, flat_state(first_level(v))};
+      if (tail_ > 0) {
+        sums.forward = append_run(&pass_.tail.run, sums.forward, tail.forward);
+        if (near_blocks_ == blocks_)
+          sums.backward = append_run(&pass_.tail.run, sums.backward, tail.backward);
       }
+      for (i64 block = near_blocks_ - 1; block >= 0; --block) {
+        sums.backward = append_run(&pass_.blocks.run, sums.backward, summed_at(block, v).backward_sum());
+      }
+      lines_of_[v].ends.states = sums;
     }
-    cross_tails(true);
   }
 
   HWY_NOINLINE void cross_all_borders() {
-    Value firsts[most_lines / lanes];
-    gather(0, 1);
-    for (i64 v = 0; v < vectors_; ++v) firsts[v] = from_tile(0, v);
-    gather(pass_.line.extent - 1, 1);
-    for (i64 v = 0; v < vectors_; ++v)
-      ends_[v] = cross_borders(&pass_.ends, &ends_[v], firsts[v], from_tile(0, v));
+    for (i64 v = 0; v < vectors_; ++v) {
+      Lines& lines = lines_of_[v];
+      lines.ends = {cross_borders(&pass_.borders, &lines.ends.states, lines.first, lines.last),
+                    with_border(&pass_.borders, lines.ends.range)};
+    }
   }
 
   HWY_NOINLINE void move_carries(bool stores) {
     for (i64 line = 0; line < lines_; ++line) {
       Carry<Real>& carry = pass_.carries[offset_of(counter, line, 0)];
       for (std::size_t field = 0; field < carry.size(); ++field) {
-        auto* lane = reinterpret_cast<std::byte*>(&ends_[line / lanes]) + field * sizeof(Value) +
+        auto* lane = reinterpret_cast<std::byte*>(&lines_of_[line / lanes].ends) + field * sizeof(Value) +
                      line % lanes * sizeof(Real);
         stores ? std::memcpy(&carry[field], lane, sizeof(Real))
                : std::memcpy(lane, &carry[field], sizeof(Real));
@@ -285,40 +350,59 @@ class Strip {
     }
   }
 
+  /// Adds the state that enters the lines to those that enter their blocks, until nothing is left of it.
+  HWY_NOINLINE void add_entering_states() {
+    const i64 blocks = std::min(blocks_, 2 * near_blocks_);
+    for (i64 v = 0; v < vectors_; ++v) {
+      Lines& lines = lines_of_[v];
+      State state = at_level(&pass_.all_ones, lines.ends.states.forward, first_level(v));
+      for (i64 block = 0; block < blocks; ++block) {
+        State& entering = summed_at(block, v).entering;
+        entering = combine(entering, 1, &state);
+        state = advance(&pass_.blocks.run.power, state, flat_state(state.level));
+      }
+      if (blocks == blocks_) lines.forward = combine(lines.forward, 1, &state);
+    }
+  }
+
+  HWY_NOINLINE void write_tails() {
+    for (i64 v = 0; v < vectors_; ++v) {
+      Lines& lines = lines_of_[v];
+      const Value level = lines.tail_sums.forward.level;
+      const States entering{at_level(&pass_.all_ones, lines.forward, level),
+                            at_level(&pass_.all_ones, lines.ends.states.backward, level)};
+      lines.ends.states.backward =
+          advance(&pass_.tail.run.power, entering.backward, lines.tail_sums.backward);
+      Value ripples[BLOCK];
+      Value results[BLOCK] = {};
+      finish_tail(&pass_.tail, lines.tail, tail_, entering, lines.ends.range, ripples, results);
+      store_column(results, v);
+    }
+    scatter(blocks_ * BLOCK, tail_);
+  }
+
   HWY_NOINLINE void write_blocks() {
-    // Each block's backward sum gives way to the state that enters it.
-    cross_tails(false);
+    if (tail_ > 0) write_tails();
     for (i64 block = blocks_ - 1; block >= 0; --block) {
       for (i64 v = 0; v < vectors_; ++v) {
-        State& stored = summed_[block * vectors_ + v].sums.backward;
-        const State entering = ends_[v].backward;
-        ends_[v].backward = advance(&pass_.blocks.power, entering, stored);
-        stored = entering;
-      }
-    }
-    for (i64 block = 0; block < blocks_; ++block) {
-      for (i64 v = 0; v < vectors_; ++v) {
-        prefetch(pass_.to, target, block - 1, v);
-        finish_column(v, summed_[block * vectors_ + v]);
+        prefetch(pass_.to, target, block, v);
+        finish_column(v, summed_at(block, v));
       }
       scatter(block * BLOCK, BLOCK);
     }
-    cross_tails(true);
-    for (i64 v = 0; v < vectors_; ++v) store_column(tail_results_[v], v);
-    scatter(blocks_ * BLOCK, tail_);
   }
 
   alignas(64) Real tile_[BLOCK][most_lines] = {};
   /// A vector's lines as they lie in an array, before a transposition or after it.
   alignas(64) Real turned_[lanes][BLOCK] = {};
-  States ends_[most_lines / lanes];
-  Value tails_[most_lines / lanes][BLOCK];
-  Value tail_results_[most_lines / lanes][BLOCK] = {};
+  Lines lines_of_[most_lines / lanes];
   const StripPass<Real>& pass_;
   Offsets start_;
   i64 lines_;
   i64 vectors_;
   i64 blocks_;
+  /// The blocks within reach of an end.
+  i64 near_blocks_;
   i32 tail_;
   Summed* summed_;
 };

@@ -12,9 +12,9 @@ namespace voxpace::gaussian_detail {
 template <class Real>
 inline constexpr i64 widest_strip = 256 / sizeof(Real);
 
-/// The fields of one line's States, in order.
+/// The fields of one line's States and Range, in order.
 template <class Real>
-using Carry = std::array<Real, 2 * (2 * Tables<Real>::POLES + 1)>;
+using Carry = std::array<Real, Tables<Real>::carry_fields>;
 
 /// What the strips of a pass share.
 template <class Real>
@@ -30,7 +30,9 @@ struct StripPass {
   Samples<Real> from;
   Samples<Real> to;
   Tables<Real>::BlockTables blocks;
-  Tables<Real>::EndTables ends;
+  Tables<Real>::TailTables tail;
+  Tables<Real>::BorderTables borders;
+  Tables<Real>::Factors all_ones;
   i64 reach;
   Phase phase = Phase::whole_lines;
   Carry<Real>* carries = nullptr;
@@ -42,7 +44,7 @@ struct StripPass {
 /// The Reals that a strip of up to so many lines works in.
 template <class Real>
 i64 strip_memory(i64 length, i64 lines) {
-  constexpr i64 per_block = block_length + std::tuple_size_v<Carry<Real>>;
+  constexpr i64 per_block = block_length + Tables<Real>::carry_fields - 2;
   return length / block_length * per_block * round_up(lines, widest_strip<Real> / 4);
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/fail.hpp"
 #include "ops/filter/gaussian/fits.hpp"
+#include "ops/filter/gaussian/tables.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
@@ -24,9 +25,11 @@ struct Precision {
   /// For each order, the share of the moment that defines it that a small kernel may lose.
   std::array<double, 3> lost_moment;
   double rounding;
+  /// The largest error of smoothing, as a share of the range of the samples.
+  double error;
 };
-constexpr Precision float32_precision{{5, 5.5, 6}, {4e-6, 4e-5, 4e-5}, 2e-8};
-constexpr Precision float64_precision{{6.5, 7, 7.5}, {4e-9, 2e-8, 2e-8}, 1e-16};
+constexpr Precision float32_precision{{5, 5.5, 6}, {4e-6, 4e-5, 4e-5}, 2e-8, 1e-5};
+constexpr Precision float64_precision{{6.5, 7, 7.5}, {4e-9, 2e-8, 2e-8}, 1e-16, 1e-8};
 
 const Precision& precision_of(DType real) {
   return real == DType::float32 ? float32_precision : float64_precision;
@@ -111,7 +114,7 @@ void design_direct(const FilterRequest& request, Filter& filter) {
          request.truncate);
   }
   filter.taps = sampled_taps(request.sigma, request.order, radius);
-  filter.gain = moment(filter.taps, 0);
+  if (request.order == 2) filter.gain = moment(filter.taps, 0);
   filter.reach = filter.window = filter.support = radius;
 }
 
@@ -146,6 +149,10 @@ void design_fitted(double sigma, DType real, Filter& filter) {
   const double scale = std::array{1, -1, 2}[order] / defining_moment;
   for (Term& term : filter.terms) term.weight *= scale;
   filter.centre = centre * scale;
+  filter.ripple = (real == DType::float32 ? float32_ripples : float64_ripples)[order];
+  filter.ripple.bound.rate /= sigma;
+  filter.ripple.bound.weight *= scale;
+  filter.ripple.total *= scale * sigma;
 }
 
 /// The three poles of Young and van Vliet, each as u = 1 - 1 / pole: the real one, then a conjugate pair.
@@ -191,6 +198,13 @@ void design_young_van_vliet(double sigma, Filter& filter) {
   filter.centre = std::array{centre, 0.0, -2 * one_sided_moment(filter.terms, 0)}[filter.order];
 }
 
+void scale_recursion(double factor, Filter& filter) {
+  for (Term& term : filter.terms) term.weight *= factor;
+  filter.centre *= factor;
+  filter.ripple.bound.weight *= factor;
+  filter.ripple.total *= factor;
+}
+
 /// The distance at which every term has fallen to `share` of its start.
 i64 decay_length(const std::vector<Term>& terms, double share) {
   double slowest = terms[0].rate.real();
@@ -209,9 +223,10 @@ void design_recursive(const FilterRequest& request, Filter& filter) {
   }
   const double sigma = std::min(request.sigma, flat_sigma_in_lengths * static_cast<double>(request.length));
   design_fitted(sigma, request.real, filter);
-  const double flattening = std::pow(sigma / request.sigma, request.order);
-  for (Term& term : filter.terms) term.weight *= flattening;
-  filter.centre *= flattening;
+  scale_recursion(std::pow(sigma / request.sigma, request.order), filter);
+  // Each sample of a block has at least this weight in all its results. A derivative has no range to keep.
+  const double least_weight = filter.centre * bell(block_length - 1, sigma);
+  filter.flatness = request.order == 0 ? std::min(precision.error / least_weight, 1.0) : 0;
   filter.support = whole(precision.radius[request.order] * sigma) + 1;
   // A derivative keeps its moments only with all of the fit's tail.
   filter.reach = request.order == 0 ? filter.support : decay_length(filter.terms, precision.rounding);
@@ -234,6 +249,22 @@ Extension Filter::extension() const {
   }
 }
 
+std::vector<double> Filter::step_weights() const {
+  // A step counts for all the samples beyond it. Sums start from the small weights at the ends.
+  std::vector<double> weights(taps.size() - 1);
+  std::partial_sum(taps.rbegin(), taps.rbegin() + radius(), weights.rbegin());
+  std::transform_inclusive_scan(taps.begin(), taps.begin() + radius(), weights.begin(), std::plus(),
+                                std::negate());
+  return weights;
+}
+
+double Filter::largest_gain() const {
+  double sum = std::abs(centre);
+  for (const double tap : taps) sum += std::abs(tap);
+  for (const auto& [rate, weight] : terms) sum += 2 * std::abs(weight) / std::expm1(rate.real());
+  return sum;
+}
+
 Filter design_filter(const FilterRequest& request) {
   Filter filter{.length = request.length,
                 .order = request.order,
@@ -253,8 +284,7 @@ Filter design_filter(const FilterRequest& request) {
 
   const double per_distance = std::pow(request.spacing, -request.order);
   for (double& tap : filter.taps) tap *= per_distance;
-  for (Term& term : filter.terms) term.weight *= per_distance;
-  filter.centre *= per_distance;
+  scale_recursion(per_distance, filter);
   filter.gain *= per_distance;
   if (!filter.is_recursive()) filter.taps = folded(filter.taps, request.length, request.mode);
   filter.window = std::min(filter.window, request.length);

@@ -29,6 +29,14 @@ struct Term {
   Complex weight;
 };
 
+/// The part of a fit from about 6 sigma on, which is more error than Gaussian.
+struct Ripple {
+  /// A real term that is nowhere below its magnitude.
+  Term bound = {1, 0};
+  /// Its summed magnitude on both sides.
+  double total = 0;
+};
+
 /// What the caller asked for along one axis.
 struct FilterRequest {
   i64 length;
@@ -58,6 +66,10 @@ struct Filter {
   double centre = 0;
   /// What becomes of a constant 1.
   double gain = 1;
+  Ripple ripple = {};
+  /// Where a block's samples vary by more than this share of the range, a recursion's errors cannot take its
+  /// results out of the range.
+  double flatness = 1;
 
   // Distances in samples.
 
@@ -75,6 +87,11 @@ struct Filter {
   /// The neighbours that a stretch of the line needs on either side, whatever its samples.
   i64 halo() const { return std::min(std::max(reach, support), length); }
   Extension extension() const;
+  /// `taps` as the weights of the steps from each sample to the next, to be added to `gain` times the sample
+  /// itself. That form is exact on a flat ground, and its rounding errors cannot leave the samples' range.
+  std::vector<double> step_weights() const;
+  /// No result is larger than this times the largest sample.
+  double largest_gain() const;
 };
 
 /// Throws ValueError if the method cannot take this sigma.

@@ -3,6 +3,12 @@
 /// A work-item of the recursion holds a chunk of samples. A piece is the chunks of one line in one group.
 enum { CHUNK = 32, CHAIN_FAN = 32 };
 
+/// A number to divide by, with the multiplier and shift that do so for dividends below 2^31.
+typedef struct {
+  i64 value;
+  u32 multiplier, shift;
+} Divisor;
+
 /// Where the states that enter a piece come from.
 enum {
   /// The piece is a whole line of whole chunks.
@@ -16,7 +22,9 @@ enum {
 typedef struct {
   struct AxisTable lines;
   /// Pieces are in the order (outer line, place along the line, inner line).
-  i64 inner_lines, pieces_per_line;
+  Divisor inner_lines, pieces_per_line;
+  /// The work-items that lie side by side: the chunks of a piece along rows, or else the pieces of a tile.
+  Divisor across;
   /// The pieces of this launch, each of which has a carry.
   i64 first_piece, piece_count;
   Extension line;
@@ -28,7 +36,8 @@ typedef struct {
   i32 halo;
   i32 chunks_per_piece, pieces_per_tile;
   /// A piece is scanned in runs of chunks.
-  i32 runs_per_piece, chunks_per_run;
+  Divisor runs_per_piece;
+  i32 chunks_per_run;
   i32 chunks_in_reach, runs_in_reach;
   i32 entry;
   /// With SUMS_ONLY, it clears the alarm instead, for the launches that follow.
@@ -68,7 +77,8 @@ typedef struct {
   struct AxisTable planes;
   Extension down, across;
   i64 down_stride[2], across_stride[2];
-  i64 tiles_down, tiles_across;
+  /// The tiles along the axis that consecutive tiles step along, and along the other.
+  Divisor fast_tiles, slow_tiles;
   /// Whether consecutive tiles lie under each other rather than side by side.
   i32 goes_down_first;
   i32 stores_packs;

@@ -1,6 +1,7 @@
 #include "ops/filter/gaussian/gpu.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/shape.hpp"
 
@@ -12,6 +13,13 @@ constexpr i64 most_parameter_bytes = 4 * KiB;
 static_assert(sizeof(KernelTables<f64>::PieceTables) + sizeof(PieceGeometry) + 128 <= most_parameter_bytes);
 
 }  // namespace
+
+// Granlund and Montgomery (1994).
+Divisor divisor_of(i64 value) {
+  const auto narrow = static_cast<u64>(std::min(value, i64{1} << 31));
+  const auto shift = static_cast<u32>(std::bit_width(narrow - 1));
+  return {value, static_cast<u32>((((u64{1} << shift) - narrow) << 32) / narrow + 1), shift};
+}
 
 GpuEngine::GpuEngine(Job& job, DType real)
     : job_(job),
@@ -38,7 +46,9 @@ gpu::Kernel GpuEngine::kernel(const gpu::KernelSource& code, const char* name, i
            {"REAL_BYTES", size_of(real_)},
            {"Index", is_narrow ? "i32" : "i64"},
            {"Source", from},
+           {"SOURCE_IS_BOOL", from == DType::boolean},
            {"Target", to},
+
            {"TARGET_DIGITS", is_float(to) ? 0 : 8 * size_of(to) - (is_signed ? 1 : 0)},
            {"TARGET_IS_SIGNED", is_signed},
            {"TABLES_FIT", tables_fit_}}};

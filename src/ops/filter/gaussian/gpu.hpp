@@ -9,11 +9,15 @@ namespace voxpace::gaussian_detail {
 
 #include "ops/filter/gaussian/geometry.h"
 
+Divisor divisor_of(i64 value);
+
 template <class Real>
 struct KernelTables {
   using Factors = Tables<Real>::Factors;
   using BlockTables = Tables<Real>::BlockTables;
-  using EndTables = Tables<Real>::EndTables;
+  using RunTables = Tables<Real>::RunTables;
+  using TailTables = Tables<Real>::TailTables;
+  using BorderTables = Tables<Real>::BorderTables;
 #include "ops/filter/gaussian/constants.h"
 };
 

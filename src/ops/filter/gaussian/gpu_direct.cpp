@@ -31,20 +31,26 @@ void run_small(GpuEngine& engine, const PlanePass& pass) {
   typename KernelTables<Real>::PlaneTables tables{
       .outside_down = static_cast<Real>(pass.outside),
       .outside_across = static_cast<Real>(pass.outside * pass.down_filter.gain)};
-  std::ranges::copy(pass.down_filter.taps, tables.down + down_radius - pass.down_filter.radius());
-  std::ranges::copy(pass.across_filter.taps, tables.across + across_radius - pass.across_filter.radius());
+  const auto set = [](auto& small, const Filter& filter, i64 radius) {
+    small.gain = static_cast<Real>(filter.gain);
+    std::ranges::copy(filter.step_weights(), small.steps + radius - filter.radius());
+  };
+  set(tables.down, pass.down_filter, down_radius);
+  set(tables.across, pass.across_filter, across_radius);
 
   Axes rows = pass.others;
   rows.push_back(pass.down);
   const i64 tiles_across = ceil_div(pass.across.extent, tile_width * (is_stacked ? tile_rows : 1));
+  const i64 tiles_down = ceil_div(pass.down.extent, is_stacked ? 1 : tile_rows);
+  const bool goes_down_first = down_radius > 0 && tiles_across > most_tiles_in_cache;
   const PlaneGeometry geometry{.planes = pass.others.table(),
                                .down = pass.down_filter.extension(),
                                .across = pass.across_filter.extension(),
                                .down_stride = {pass.down.stride[source], pass.down.stride[target]},
                                .across_stride = {pass.across.stride[source], pass.across.stride[target]},
-                               .tiles_down = ceil_div(pass.down.extent, is_stacked ? 1 : tile_rows),
-                               .tiles_across = tiles_across,
-                               .goes_down_first = down_radius > 0 && tiles_across > most_tiles_in_cache,
+                               .fast_tiles = divisor_of(goes_down_first ? tiles_down : tiles_across),
+                               .slow_tiles = divisor_of(goes_down_first ? tiles_across : tiles_down),
+                               .goes_down_first = goes_down_first,
                                .stores_packs = engine.has_packs(pass.to, target, pass.across, rows),
                                .watches = pass.watches};
   gpu::Kernel kernel = engine.kernel(kernels::gaussian_plane, "gaussian_plane", PLANE_GROUP_SIZE, pass,
@@ -56,7 +62,7 @@ void run_small(GpuEngine& engine, const PlanePass& pass) {
       .define({"TILE_WIDTH", tile_width})
       .define({"STACKED", is_stacked})
       .define({"MIN_RESIDENT_GROUPS", 3});
-  const i64 tiles = pass.others.count() * geometry.tiles_down * tiles_across;
+  const i64 tiles = pass.others.count() * tiles_down * tiles_across;
   engine.launch(
       kernel,
       {.tiles = tiles,
@@ -98,7 +104,7 @@ void run_wide(GpuEngine& engine, const PlanePass& pass) {
                        .dearest = dearest_border,
                        .share = pass.share},
                       pass.from, pass.to, engine.alarm_for(pass), engine.job().upload(std::span(taps)),
-                      static_cast<Real>(pass.outside), geometry);
+                      static_cast<Real>(filter.gain), static_cast<Real>(pass.outside), geometry);
 }
 
 template <class Real>

@@ -13,6 +13,8 @@ constexpr i64 chain_group_size = 64;
 constexpr i64 shortest_carried_piece = 256;
 // Rounding builds up along the scan of a piece, so those with carries are no longer than this.
 constexpr i64 most_carried_chunks = 32;
+// In lines.
+constexpr i64 longest_padded_reach = 10;
 // The chunks that one work-item scans.
 constexpr i64 usual_run = 16;
 // The bytes that work-items side by side should read together.
@@ -53,8 +55,9 @@ template <class Real>
 struct Cutting {
   static constexpr i64 group_size = 1 * KiB / sizeof(Real);
   static constexpr i64 lines_per_run = run_bytes / sizeof(Real);
-  static constexpr i64 recurrences = 2 * (Tables<Real>::POLES + 1);
-  static constexpr i64 carry_fields = 2 * (2 * Tables<Real>::POLES + 1);
+  /// The runs that a group can total: each takes local memory, and a work-item for each pole and direction.
+  static constexpr i64 most_runs = sizeof(Real) == 4 ? 32 : 9;
+  static constexpr i64 carry_fields = Tables<Real>::carry_fields;
 
   Cutting(const Filter& filter, const LineLayout& layout)
       : along_rows(layout.interleaved < lines_per_run / 2) {
@@ -72,9 +75,11 @@ struct Cutting {
       entry = other_entry;
     };
 
-    if (length % CHUNK == 0 && length > CHUNK && length <= group_size / unit * CHUNK) {
+    // Within a group, a line's sums are padded. For a sigma far beyond the line, that would swamp them.
+    const bool suits_padding = filter.reach <= longest_padded_reach * length;
+    if (suits_padding && length % CHUNK == 0 && length > CHUNK && length <= group_size / unit * CHUNK) {
       Cut whole = cut_evenly(length, 0, group_size, group_size, unit);
-      whole.pieces_per_tile = std::min(whole.pieces_per_tile, group_size / recurrences / unit * unit);
+      whole.pieces_per_tile = std::min(whole.pieces_per_tile, most_runs / unit * unit);
       consider(FROM_BORDER, whole);
     }
     const i64 halo = round_up(filter.reach, block_length);
@@ -94,7 +99,6 @@ struct Cutting {
 template <class Real>
 class Recursion {
   using T = Tables<Real>;
-  static constexpr i64 recurrences = Cutting<Real>::recurrences;
   static constexpr i64 carry_fields = Cutting<Real>::carry_fields;
 
  public:
@@ -144,17 +148,22 @@ class Recursion {
     if (cut_.covered == 0) return;
     const Filter& filter = pass_.filter;
     const i64 chunks = cut_.chunks_per_piece;
-    const i64 most_runs = entry_ == FROM_CARRY ? 1 : cut_.group_size / (cut_.pieces_per_tile * recurrences);
+    const i64 most_runs = entry_ == FROM_CARRY ? 1 : Cutting<Real>::most_runs / cut_.pieces_per_tile;
     const i64 chunks_in_reach = std::min(chunks, ceil_div(filter.reach, CHUNK));
     // A long reach walks each run twice, so more and shorter runs pay.
     const i64 run = std::min(chunks, std::max(chunks_in_reach > usual_run / 2 ? usual_run / 2 : usual_run,
                                               ceil_div(chunks, std::max<i64>(most_runs, 1))));
     const typename KernelTables<Real>::PieceTables tables{
-        T::for_blocks(filter), T::for_ends(filter, pass_.outside), T::power(filter, CHUNK),
-        T::power(filter, run * CHUNK), T::power(filter, ((chunks - 1) % run + 1) * CHUNK)};
+        T::for_blocks(filter),
+        T::for_borders(filter, pass_.outside, true),
+        sums_only ? T::for_run(filter, CHUNK).ones : T::all_ones(filter),
+        T::power(filter, CHUNK),
+        T::power(filter, run * CHUNK),
+        T::power(filter, ((chunks - 1) % run + 1) * CHUNK)};
     const PieceGeometry geometry{.lines = pass_.others.table(),
-                                 .inner_lines = cut_.pieces_per_line > 1 ? inner_lines_ : 1,
-                                 .pieces_per_line = cut_.pieces_per_line,
+                                 .inner_lines = divisor_of(cut_.pieces_per_line > 1 ? inner_lines_ : 1),
+                                 .pieces_per_line = divisor_of(cut_.pieces_per_line),
+                                 .across = divisor_of(along_rows_ ? chunks : cut_.pieces_per_tile),
                                  .first_piece = first_line * cut_.pieces_per_line,
                                  .piece_count = lines * cut_.pieces_per_line,
                                  .line = filter.extension(),
@@ -164,7 +173,7 @@ class Recursion {
                                  .halo = static_cast<i32>(cut_.halo),
                                  .chunks_per_piece = static_cast<i32>(cut_.chunks_per_piece),
                                  .pieces_per_tile = static_cast<i32>(cut_.pieces_per_tile),
-                                 .runs_per_piece = static_cast<i32>(ceil_div(chunks, run)),
+                                 .runs_per_piece = divisor_of(ceil_div(chunks, run)),
                                  .chunks_per_run = static_cast<i32>(run),
                                  .chunks_in_reach = static_cast<i32>(chunks_in_reach),
                                  .runs_in_reach = static_cast<i32>(ceil_div(chunks_in_reach, run)),
@@ -174,7 +183,9 @@ class Recursion {
                            engine_.has_packs(pass_.to, target, pass_.line, pass_.others);
     gpu::Kernel kernel =
         engine_.kernel(kernels::gaussian_pieces, "gaussian_pieces", cut_.group_size, pass_, {pass_.line});
-    kernel.define({"MIN_RESIDENT_GROUPS", sums_only ? 4 : 3});
+    kernel.define({"MIN_RESIDENT_GROUPS", sums_only ? 4 : 3})
+        .define({"MOST_RUNS", Cutting<Real>::most_runs})
+        .define({"PARITY", filter.order == 1 && !sums_only ? -1 : 1});
     kernel.define({"ALONG_ROWS", along_rows_}).define({"PACKED", is_packed}).define({"SUMS_ONLY", sums_only});
     const i64 tiles = ceil_div(geometry.piece_count, cut_.pieces_per_tile);
     const i64 samples = lines * (cut_.covered + 2 * cut_.halo * cut_.pieces_per_line);
@@ -192,8 +203,11 @@ class Recursion {
     const Filter& filter = pass_.filter;
     const i64 runs_per_line = std::max<i64>(ceil_div(carries_per_line, CHAIN_FAN), 1);
     const typename KernelTables<Real>::ChainTables tables{
-        T::for_ends(filter, pass_.outside),
-        {T::power(filter, span), T::power(filter, cut_.covered - (carries_per_line - 1) * span)}};
+        T::for_borders(filter, pass_.outside),
+        T::for_tail(filter, filter.length - cut_.covered),
+        T::all_ones(filter),
+        {T::for_run(filter, span),
+         T::for_run(filter, cut_.covered - std::max<i64>(carries_per_line - 1, 0) * span)}};
     ChainGeometry geometry{.lines = pass_.others.table(),
                            .first_line = first_line,
                            .length = pass_.line.extent,

@@ -3,10 +3,17 @@
 //
 // With SUMS_ONLY, it stops after the scan and stores carries for the chain to complete.
 
+// What a work-item leaves in its slot while it sums its chunk. Registers would spill, and reloading them
+// waits behind the reads of other groups.
+typedef struct {
+  Carried carried;
+  /// The work-items at whose levels its sums are used: of the next chunks, or for a carry, of the last.
+  i32 ahead, behind;
+} Parked;
+
 KERNEL void gaussian_pieces(i64 first_tile, IN(source), OUT(target), INOUT(carries), INOUT(alarm),
                             PieceGeometry geometry, TABLES(PieceTables, tables)) {
-  SHARED Pack slots[GROUP_SIZE * SLOT_PACKS];
-  SHARED Complex totals[GROUP_SIZE];
+  SHARED TileMemory memory;
   OPEN(const Source, source);
   OPEN(Target, target);
   OPEN(Real, carries);
@@ -14,17 +21,19 @@ KERNEL void gaussian_pieces(i64 first_tile, IN(source), OUT(target), INOUT(carri
   OPEN_TABLES(PieceTables, tables);
 
   // Find the piece and the chunk. A work-item without one reads the start of the first line, to no effect.
-  const u32 across = ALONG_ROWS ? geometry.chunks_per_piece : geometry.pieces_per_tile;
-  const i32 chunk = ALONG_ROWS ? (u32)local_id() % across : (u32)local_id() / across;
-  const i32 piece_in_tile = ALONG_ROWS ? (u32)local_id() / across : (u32)local_id() % across;
+  const i32 slow = small_quotient(local_id(), geometry.across);
+  const i32 fast = local_id() - slow * (i32)geometry.across.value;
+  const i32 chunk = ALONG_ROWS ? fast : slow;
+  const i32 piece_in_tile = ALONG_ROWS ? slow : fast;
   const Index first_piece = (Index)(first_tile + group_id()) * geometry.pieces_per_tile;
   const bool has_piece =
       piece_in_tile < geometry.pieces_per_tile && first_piece + piece_in_tile < (Index)geometry.piece_count;
   const Index piece = has_piece ? (Index)geometry.first_piece + first_piece + piece_in_tile : 0;
   const Index row = quotient(piece, geometry.inner_lines);
   const Index outer_line = quotient(row, geometry.pieces_per_line);
-  const Offsets at = axis_offsets(&geometry.lines, piece + (outer_line - row) * (Index)geometry.inner_lines);
-  const Index piece_start = (row - outer_line * (Index)geometry.pieces_per_line) * geometry.kept;
+  const Offsets at =
+      axis_offsets(&geometry.lines, piece + (outer_line - row) * (Index)geometry.inner_lines.value);
+  const Index piece_start = (row - outer_line * (Index)geometry.pieces_per_line.value) * geometry.kept;
   const i32 kept = (i32)min((Index)geometry.kept, (Index)geometry.covered - piece_start);
   const i32 chunks = has_piece ? (kept + 2 * geometry.halo + CHUNK - 1) / CHUNK : 0;
   const i32 place = chunk * CHUNK - geometry.halo;
@@ -32,62 +41,85 @@ KERNEL void gaussian_pieces(i64 first_tile, IN(source), OUT(target), INOUT(carri
   const i64 line_start = chunk < chunks ? at.of[0] : 0;
 
   // Read it.
-  const Complex carried = carried_state(carries, &geometry, first_piece, local_id());
+  const Carried carried = load_carried(carries, &geometry, first_piece, local_id());
   Real samples[CHUNK];
 #if ALONG_ROWS
-  SHARED i64 starts[GROUP_SIZE * BLOCKS];
+  LOCAL i64* const starts = memory.spare.starts;
   const Index source_stride = PACKED ? 1 : (Index)geometry.stride[0];
   UNROLL for (i32 i = 0; i < CHUNK; i += BLOCK) {
     starts[local_id() * BLOCKS + i / BLOCK] =
         is_block_inside(&geometry.line, position + i) ? line_start + (position + i) * source_stride : 0;
   }
   sync_warp();
-  load_rows(source, source_stride, starts, slots, samples);
+  load_rows(source, source_stride, starts, memory.slots, samples);
 #endif
   UNROLL for (i32 i = 0; i < CHUNK; i += BLOCK) {
     if (ALONG_ROWS && is_block_inside(&geometry.line, position + i)) continue;
-    load_block(source + line_start, &geometry, position + i, tables->ends.outside_value, samples + i);
-  }
-  if (SUMS_ONLY && geometry.watches && first_piece == 0 && local_id() == 0) *alarm = 0;
-  if (!SUMS_ONLY && geometry.watches) {
-    Real energy = 0;
-    UNROLL for (i32 i = 0; i < CHUNK; ++i) energy += samples[i] * samples[i];
-    report_bad_samples(energy, alarm);
+    load_block(source + line_start, &geometry, position + i, tables->borders.outside, samples + i);
   }
 
-  // Sum its blocks, and scan the sums.
+  // Put aside what is needed later.
+  const Index target_stride = PACKED ? 1 : (Index)geometry.stride[1];
+  memory.target_starts[local_id()] = at.of[1] + position * target_stride;
+  UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
+    const i32 first = place + b * BLOCK;
+    memory.result_counts[local_id()][b] =
+        (i8)(chunk < chunks && first >= 0 ? clamp(kept - first, 0, (i32)BLOCK) : 0);
+  }
+  if (!SUMS_ONLY && geometry.entry == FROM_BORDER && has_piece) {
+    if (chunk == 0) memory.end_samples[piece_in_tile][FORWARD] = samples[0];
+    if (chunk == chunks - 1) memory.end_samples[piece_in_tile][BACKWARD] = samples[CHUNK - 1];
+  }
+  memory.chunk_counts[local_id()] = (i16)chunks;
+  LOCAL Pack* const slot = memory.slots + local_id() * SLOT_PACKS;
+  const i32 step = chunk >= chunks ? 0 : ALONG_ROWS ? 1 : geometry.pieces_per_tile;
+  const i32 farthest = SUMS_ONLY ? chunks : 1;
+  Parked parked = {carried, local_id() + min(chunks - 1 - chunk, farthest) * step,
+                   local_id() - min(chunk, farthest) * step};
+  *(LOCAL Parked*)slot = parked;
+
+  // Sum its blocks.
   const TABLE BlockTables* blocks = &tables->blocks;
-  LOCAL Pack* const slot = slots + local_id() * SLOT_PACKS;
-  ((LOCAL Real*)slot)[END_SAMPLE] = chunk == 0 ? samples[0] : samples[CHUNK - 1];
+  const TABLE Factors* block_power = &blocks->run.power;
+  const BlockRanges own = ranges_of_blocks(samples);
+  memory.variations[local_id()] = own.variation;
   Real parts[CHUNK];
   States sums[BLOCKS];
-  sum_blocks(blocks, samples, parts, sums);
-  put_state(slot, FORWARD, advance(&blocks->power, sums[0].forward, sums[1].forward));
-  put_state(slot, BACKWARD, advance(&blocks->power, sums[1].backward, sums[0].backward));
-  ((LOCAL Real*)slot)[CHUNK_COUNT] = chunks;
-  scan_chunks((LOCAL Real*)slots, totals, carries, &geometry, tables, first_piece, carried);
+  sum_blocks(blocks, samples, own.range, parts, sums);
+  States leaving = {advance(block_power, sums[0].forward, sums[1].forward),
+                    advance(block_power, sums[1].backward, sums[0].backward)};
+  const Real level = leaving.forward.level;
+  if (SUMS_ONLY && geometry.watches && first_piece == 0 && local_id() == 0) *alarm = 0;
+  if (!SUMS_ONLY && geometry.watches) report_bad_samples(energy_of(own.range, leaving.forward.re[0]), alarm);
+
+  // Bring the sums to the levels at which they are used, and scan them.
+  memory.levels[local_id()] = level;
+  sync_group();
+  parked = *(LOCAL Parked*)slot;
+  leaving.forward = at_level(&tables->ones, leaving.forward, memory.levels[parked.ahead]);
+  leaving.backward = at_level(&tables->ones, leaving.backward, memory.levels[parked.behind]);
+  put_states(slot, leaving, own.range);
+  scan_chunks(&memory, carries, &geometry, tables, first_piece, parked.carried);
 
 #if !SUMS_ONLY
   // Finish the blocks, and write those outside the halo.
   Real results[CHUNK];
-  const bool has_results = chunk < chunks && place + CHUNK > 0 && place < kept;
-  if (has_results) {
-    States entering[BLOCKS];
-    entering[0].forward = get_state(slot, FORWARD);
-    entering[1].backward = get_state(slot, BACKWARD);
-    entering[1].forward = advance(&blocks->power, entering[0].forward, sums[0].forward);
-    entering[0].backward = advance(&blocks->power, entering[1].backward, sums[1].backward);
-    finish_blocks(blocks, parts, entering, lower(entering[1].forward.lowest, entering[0].backward.lowest),
-                  results);
+  const LOCAL i8* const counts = memory.result_counts[local_id()];
+  if (counts[0] + counts[1] > 0) {
+    Range range;
+    const States scanned = get_states(slot, memory.levels[local_id()], &range);
+    const States entering[BLOCKS] = {
+        {scanned.forward, advance(block_power, scanned.backward, sums[1].backward)},
+        {advance(block_power, scanned.forward, sums[0].forward), scanned.backward}};
+    finish_blocks(blocks, PARITY, parts, entering, memory.variations[local_id()], range, results);
   }
-  const Index target_stride = PACKED ? 1 : (Index)geometry.stride[1];
   UNROLL for (i32 i = 0; i < CHUNK; i += BLOCK) {
-    const i32 count = has_results && place + i >= 0 ? min(kept - place - i, (i32)BLOCK) : 0;
-    const i64 start = at.of[1] + (position + i) * target_stride;
+    const i32 count = counts[i / BLOCK];
+    const i64 start = memory.target_starts[local_id()] + i * target_stride;
     if (count > 0 && (!ALONG_ROWS || count < BLOCK))
       store_results(target + start, target_stride, count, results + i);
 #if ALONG_ROWS
-    store_rows(target, target_stride, count == BLOCK ? start : NO_BLOCK, starts, slots, results + i);
+    store_rows(target, target_stride, count == BLOCK ? start : NO_BLOCK, starts, memory.slots, results + i);
 #endif
   }
 #endif

@@ -49,6 +49,10 @@ void check_values(const GaussianOptions& options) {
     if (order > 0 && options.nan == NanPolicy::omit) fail("nan 'omit' only smooths, but order is {}", order);
   }
   if (options.dtype == DType::boolean) fail<TypeError>("dtype or out is bool: the result must be numbers");
+  const bool is_unsigned = options.dtype && !is_float(*options.dtype) && !is_signed_integer(*options.dtype);
+  if (is_unsigned && std::ranges::any_of(options.order, [](int order) { return order > 0; })) {
+    fail<TypeError>("a derivative needs a signed type, but dtype or out is {}", name_of(*options.dtype));
+  }
   if (!options.truncate) return;
   if (options.method != GaussianMethod::direct)
     fail("truncate ({}) needs method 'direct'", *options.truncate);
@@ -62,7 +66,37 @@ bool changes_nothing(const FilterRequest& request) {
   return request.length == 0 || (request.order == 0 && (request.sigma == 0 || is_lone_sample));
 }
 
+std::pair<double, double> range_of(DType dtype) {
+  if (dtype == DType::boolean) return {0, 1};
+  return visit_dtype(dtype, []<class T>(T) {
+    return std::pair{static_cast<double>(std::numeric_limits<T>::lowest()),
+                     static_cast<double>(std::numeric_limits<T>::max())};
+  });
+}
+
+bool may_not_fit(const Plan& plan, DType input) {
+  if (plan.result == plan.real) return false;
+  if (is_float(input) && !is_float(plan.result)) return true;
+  if (!holds_value(plan.result, plan.outside)) return true;
+  if (plan.only_smooths() && input == plan.result) return false;
+  auto [low, high] = range_of(input);
+  if (!plan.only_smooths()) {
+    high = std::max({-low, high, std::abs(plan.outside)});
+    for (const AxisFilter& each : plan.filters) high *= each.filter.largest_gain();
+    low = -high;
+  }
+  return !std::isfinite(high) || !holds_value(plan.result, low) || !holds_value(plan.result, high);
+}
+
 }  // namespace
+
+bool holds_value(DType dtype, double value) {
+  const auto [low, high] = range_of(dtype);
+  if (is_float(dtype)) return !std::isfinite(value) || std::abs(value) <= high;
+  // The highest value of a 64-bit type is no double, but then this is the power of two above it.
+  const double above = high + 1;
+  return std::rint(value) >= low && std::rint(value) < above;
+}
 
 bool Plan::has_constant_border() const {
   return std::ranges::any_of(filters,
@@ -112,6 +146,7 @@ Plan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options) {
       fail("cval {} does not fit in float32: ask for dtype float64", options.cval);
     }
   }
+  plan.may_not_fit = may_not_fit(plan, dtype);
   return plan;
 }
 

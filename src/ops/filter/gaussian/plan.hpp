@@ -29,12 +29,17 @@ struct Plan {
   /// The value beyond constant borders; 0 if there are none.
   double outside = 0;
   NanPolicy nan = NanPolicy::propagate;
+  /// Whether the types leave open that `result` cannot hold some value.
+  bool may_not_fit = false;
 
   bool has_constant_border() const;
   bool only_smooths() const;
   /// The value beyond constant borders once the first `count` filters have been applied.
   double outside_after(std::size_t count) const;
 };
+
+/// Whether a type holds a value, once that is rounded.
+bool holds_value(DType dtype, double value);
 
 /// Throws ValueError or TypeError for options that make no sense for such an array.
 Plan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options);

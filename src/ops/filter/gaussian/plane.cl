@@ -1,5 +1,6 @@
 // Direct filters down and across a tile of a plane, with one read and one write. Each work-item filters a
 // column of TILE_ROWS in registers, and after an exchange through local memory, packs of the rows.
+// Both weigh the steps between samples: see Filter::step_weights.
 //
 // With STACKED there is no filter down, and a tile's rows are consecutive stretches of one long row.
 
@@ -18,6 +19,15 @@ FUNCTION Index extended_across(const Extension* across, Index x) {
   return x + (extended(across, pixel_of(x)) - pixel_of(x)) * CHANNELS;
 }
 
+// The result at the middle of a window of samples. Neighbouring calls share their subtractions.
+FUNCTION Real filtered_sample(const TABLE SmallFilter* filter, i32 radius, const Real* window, i32 spacing) {
+  Real sum = 0;
+  UNROLL for (i32 i = 0; i < 2 * radius; ++i) {
+    sum += filter->steps[i] * (window[(i + 1) * spacing] - window[i * spacing]);
+  }
+  return filter->gain * window[radius * spacing] + sum;
+}
+
 FUNCTION void load_column(const GLOBAL Source* plane, const PlaneGeometry* geometry, Index top, Index x,
                           const TABLE PlaneTables* tables, Real* samples) {
   const Index down = (Index)geometry->down_stride[0];
@@ -28,33 +38,30 @@ FUNCTION void load_column(const GLOBAL Source* plane, const PlaneGeometry* geome
   if (is_interior) {
     const GLOBAL Source* next = plane + (top * down + extended_across(&geometry->across, x) * across);
     const Index step = ROW_DOWN * down + ROW_ACROSS * across;
-    UNROLL for (i32 i = 0; i < COLUMN_SAMPLES; ++i, STEP(Source, next, step)) samples[i] = (Real)*next;
+    UNROLL for (i32 i = 0; i < COLUMN_SAMPLES; ++i, STEP(Source, next, step)) samples[i] = to_real(*next);
     return;
   }
   UNROLL for (i32 i = 0; i < COLUMN_SAMPLES; ++i) {
-    const Real sample = (Real)plane[extended(&geometry->down, top + i * ROW_DOWN) * down +
-                                    extended_across(&geometry->across, x + i * ROW_ACROSS) * across];
+    const Real sample = to_real(plane[extended(&geometry->down, top + i * ROW_DOWN) * down +
+                                      extended_across(&geometry->across, x + i * ROW_ACROSS) * across]);
     const bool is_outside = STACKED ? is_constant_at(&geometry->across, pixel_of(x + i * ROW_ACROSS))
                                     : is_constant_at(&geometry->down, top + i);
     samples[i] = is_outside ? tables->outside_down : sample;
   }
 }
 
-FUNCTION RealPack filter_across(const LOCAL Pack* window, const TABLE PlaneTables* tables) {
-  RealPack sums;
-  UNROLL for (i32 i = 0; i < REALS_PER_PACK; ++i) sums.item[i] = 0;
+FUNCTION RealPack filter_across(const LOCAL Pack* window, const TABLE SmallFilter* filter) {
+  Real samples[PACKS_PER_WINDOW * REALS_PER_PACK];
   UNROLL for (i32 pack = 0; pack < PACKS_PER_WINDOW; ++pack) {
-    RealPack samples;
-    samples.pack = window[pack];
-    UNROLL for (i32 j = 0; j < REALS_PER_PACK; ++j) {
-      UNROLL for (i32 i = 0; i < REALS_PER_PACK; ++i) {
-        const i32 offset = pack * REALS_PER_PACK + j - i;
-        if (offset < 0 || offset > 2 * HALO || offset % CHANNELS != 0) continue;
-        sums.item[i] += tables->across[offset / CHANNELS] * samples.item[j];
-      }
-    }
+    RealPack loaded;
+    loaded.pack = window[pack];
+    UNROLL for (i32 i = 0; i < REALS_PER_PACK; ++i) samples[pack * REALS_PER_PACK + i] = loaded.item[i];
   }
-  return sums;
+  RealPack results;
+  UNROLL for (i32 i = 0; i < REALS_PER_PACK; ++i) {
+    results.item[i] = filtered_sample(filter, ACROSS_RADIUS, samples + i, CHANNELS);
+  }
+  return results;
 }
 
 KERNEL void gaussian_plane(i64 first_tile, IN(source), OUT(target), INOUT(alarm), PlaneGeometry geometry,
@@ -66,12 +73,10 @@ KERNEL void gaussian_plane(i64 first_tile, IN(source), OUT(target), INOUT(alarm)
   OPEN_TABLES(PlaneTables, tables);
 
   const Index tile = (Index)(first_tile + group_id());
-  const Index fast_tiles = (Index)(geometry.goes_down_first ? geometry.tiles_down : geometry.tiles_across);
-  const Index slow_tiles = (Index)(geometry.goes_down_first ? geometry.tiles_across : geometry.tiles_down);
-  const Index band = quotient(tile, fast_tiles);
-  const Index plane_index = quotient(band, slow_tiles);
-  const Index fast = tile - band * fast_tiles;
-  const Index slow = band - plane_index * slow_tiles;
+  const Index band = quotient(tile, geometry.fast_tiles);
+  const Index plane_index = quotient(band, geometry.slow_tiles);
+  const Index fast = tile - band * (Index)geometry.fast_tiles.value;
+  const Index slow = band - plane_index * (Index)geometry.slow_tiles.value;
   const Offsets plane = axis_offsets(&geometry.planes, plane_index);
   const Index top = (geometry.goes_down_first ? fast : slow) * (STACKED ? 1 : TILE_ROWS);
   const Index left = (geometry.goes_down_first ? slow : fast) * (STACKED ? TILE_ROWS : 1) * TILE_WIDTH;
@@ -87,9 +92,7 @@ KERNEL void gaussian_plane(i64 first_tile, IN(source), OUT(target), INOUT(alarm)
     load_column(source + plane.of[0], &geometry, top - DOWN_RADIUS, x, tables, samples);
     Real energy = 0;
     UNROLL for (i32 row = 0; row < TILE_ROWS; ++row) {
-      Real sum = 0;
-      UNROLL for (i32 tap = 0; tap <= 2 * DOWN_RADIUS; ++tap) sum += tables->down[tap] * samples[row + tap];
-      filtered[row * GROUP_SIZE] = sum;
+      filtered[row * GROUP_SIZE] = filtered_sample(&tables->down, DOWN_RADIUS, samples + row, 1);
       energy += samples[row + DOWN_RADIUS] * samples[row + DOWN_RADIUS];
     }
     if (geometry.watches) report_bad_samples(energy, alarm);
@@ -107,11 +110,20 @@ KERNEL void gaussian_plane(i64 first_tile, IN(source), OUT(target), INOUT(alarm)
   const i32 columns_left = (i32)min(row_length - left - column, (Index)TILE_ROWS * GROUP_SIZE);
   GLOBAL Target* out =
       target + plane.of[1] + (top * down + (left + column) * across + first_row * row_stride);
-  UNROLL for (i32 turn = 0; turn < TILE_ROWS;
-              turn += REALS_PER_PACK, STEP(Target, out, REALS_PER_PACK * row_stride)) {
+  const bool is_whole =
+      rows_left == TILE_ROWS && columns_left - (TILE_ROWS - 1) * ROW_ACROSS >= REALS_PER_PACK;
+  if (is_whole && geometry.stores_packs) {
+    UNROLL for (i32 turn = 0; turn < TILE_ROWS;
+                turn += REALS_PER_PACK, STEP(Target, out, REALS_PER_PACK * row_stride)) {
+      store_pack(out, filter_across(rows + turn * ROW_PACKS + local_id(), &tables->across).pack);
+    }
+    return;
+  }
+  NO_UNROLL for (i32 turn = 0; turn < TILE_ROWS;
+                 turn += REALS_PER_PACK, STEP(Target, out, REALS_PER_PACK * row_stride)) {
     const i32 count = columns_left - (first_row + turn) * ROW_ACROSS;
     if (first_row + turn >= rows_left || count <= 0) break;
-    const RealPack results = filter_across(rows + turn * ROW_PACKS + local_id(), tables);
+    const RealPack results = filter_across(rows + turn * ROW_PACKS + local_id(), &tables->across);
     if (geometry.stores_packs && count >= REALS_PER_PACK) {
       store_pack(out, results.pack);
     } else {

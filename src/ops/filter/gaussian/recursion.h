@@ -1,14 +1,16 @@
 // Shared by host code and kernels: the arithmetic of the recursion, on the constants of tables.h.
 //
 // A Value is a sample of one line in a kernel, and of a vector of lines on the CPU. Beside its operators it
-// has splat(r), mul_add(r, v, sum), mul_sub(r, v, sum), lower(a, b) and at_least(r, v, lowest), where r is a
-// Real. The last raises v to r unless `lowest` is negative. TABLE is the address space of the tables.
+// has these, where r is a Real: splat(r), mul_add(r, v, sum), mul_sub(r, v, sum), lower(a, b), higher(a, b),
+// magnitude(v), ratio(a, b), if_at_most(a, b, then, otherwise), and any_at_most(a, b) for any of the lines.
+// The ratio is of magnitudes, and 0 for 0 over 0. TABLE is the address space of the tables.
 
-/// All that a result needs to know of the samples on one side of it.
+/// All that a result needs to know of the samples on one side of it. It sums their deviations from `level`,
+/// which is a sample nearby. A flat ground at any height then gives 0, with no rounding.
 typedef struct {
   Value re[POLES], im[POLES];
-  /// The least of those samples and 0. The fit ripples, so a result is raised to 0 if no sample is below.
-  Value lowest;
+  Value ripple;
+  Value level;
 } State;
 
 /// The states that enter a run of samples, or those that leave it.
@@ -16,30 +18,66 @@ typedef struct {
   State forward, backward;
 } States;
 
-FUNCTION State no_state() {
+typedef struct {
+  Value low, high;
+} Range;
+
+FUNCTION Range range_of(Value sample) {
+  const Range range = {sample, sample};
+  return range;
+}
+
+FUNCTION Range merge_ranges(Range a, Range b) {
+  const Range both = {lower(a.low, b.low), higher(a.high, b.high)};
+  return both;
+}
+
+FUNCTION Value median(Value a, Value b, Value c) { return higher(lower(a, b), lower(higher(a, b), c)); }
+
+// States
+
+FUNCTION State flat_state(Value level) {
   State state;
   UNROLL for (i32 k = 0; k < POLES; ++k) state.re[k] = state.im[k] = splat(0);
-  state.lowest = splat(0);
+  state.ripple = splat(0);
+  state.level = level;
   return state;
 }
 
-/// power × state + sum: what leaves a run of samples, from what enters it and what its own samples give.
+/// power × state + sum, for states at one level: what leaves a run, from what enters it and its own sum.
 FUNCTION State advance(const TABLE Factors* power, State state, State sum) {
   UNROLL for (i32 k = 0; k < POLES; ++k) {
     sum.re[k] = mul_add(power->re[k], state.re[k], mul_sub(power->im[k], state.im[k], sum.re[k]));
     sum.im[k] = mul_add(power->re[k], state.im[k], mul_add(power->im[k], state.re[k], sum.im[k]));
   }
-  sum.lowest = lower(sum.lowest, state.lowest);
+  sum.ripple = mul_add(power->ripple, state.ripple, sum.ripple);
   return sum;
 }
 
-/// weight × sample + sum.
-FUNCTION State add_sample(const TABLE Factors* weight, Value sample, State sum) {
+/// weight × value + sum, for the complex poles alone.
+FUNCTION State add_to_poles(const TABLE Factors* weight, Value value, State sum) {
   UNROLL for (i32 k = 0; k < POLES; ++k) {
-    sum.re[k] = mul_add(weight->re[k], sample, sum.re[k]);
-    sum.im[k] = mul_add(weight->im[k], sample, sum.im[k]);
+    sum.re[k] = mul_add(weight->re[k], value, sum.re[k]);
+    sum.im[k] = mul_add(weight->im[k], value, sum.im[k]);
   }
   return sum;
+}
+
+FUNCTION State add_sample(const TABLE Factors* weight, Value sample, State sum) {
+  sum.ripple = mul_add(weight->ripple, magnitude(sample - sum.level), sum.ripple);
+  return add_to_poles(weight, sample - sum.level, sum);
+}
+
+/// The same state at another level. `ones` is for the samples that it sums.
+FUNCTION State at_level(const TABLE Factors* ones, State state, Value level) {
+  const Value old_level = state.level;
+  state.level = level;
+  return add_sample(ones, old_level, state);
+}
+
+/// Extends the sum of some samples by a run's own sum, and keeps its level.
+FUNCTION State append_run(const TABLE RunTables* run, State total, State own) {
+  return advance(&run->power, total, at_level(&run->ones, own, total.level));
 }
 
 /// Re Σ weight × state, + sum.
@@ -56,39 +94,102 @@ FUNCTION State combine(State a, Real sign, const State* b) {
     a.re[k] = mul_add(sign, b->re[k], a.re[k]);
     a.im[k] = mul_add(sign, b->im[k], a.im[k]);
   }
+  a.ripple = mul_add(sign, b->ripple, a.ripple);
   return a;
 }
 
+// Results
+
+/// A result from its deviation, within `range` and without ripple. What may be ripple becomes 0, and what is
+/// well above it stays. Between the two, a Gaussian's tail stays convex, so it makes no peak on a slope.
+FUNCTION Value guarded_result(const TABLE ResultTables* tables, Value deviation, Value ripple, Value level,
+                              Range range) {
+  const Value share = lower(ratio(ripple, magnitude(deviation)), splat(1));
+  const Value result = mul_add(tables->gain, level, deviation - deviation * share * share);
+  return lower(higher(result, range.low - splat(tables->overshoot)), range.high + splat(tables->overshoot));
+}
+
 // Whole blocks: about 25 operations a sample for three poles, where the plain recursions take 36. These take
-// BLOCKS of them at once, so that each constant is fetched less often.
+// BLOCKS of them at once, at one level, so that each constant is fetched less often.
+
+typedef struct {
+  Range range;
+  /// The least by which the samples of any one block vary.
+  Value variation;
+} BlockRanges;
+
+FUNCTION BlockRanges ranges_of_blocks(const Value* samples) {
+  BlockRanges all;
+  UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
+    Range range = range_of(samples[b * BLOCK]);
+    UNROLL for (i32 i = 1; i < BLOCK; ++i) range = merge_ranges(range, range_of(samples[b * BLOCK + i]));
+    all.variation = b == 0 ? range.high - range.low : lower(all.variation, range.high - range.low);
+    all.range = b == 0 ? range : merge_ranges(all.range, range);
+  }
+  return all;
+}
+
+/// Sets the ripple of each block's even and odd sums. Spots on a flat ground need it sample by sample. For
+/// other data it will do to take every sample as far from the level as any can be.
+FUNCTION void bound_ripple(const TABLE BlockTables* tables, const Value* parts, Range range, State* even,
+                           State* odd) {
+  const Value level = even[0].level;
+  const Value to_ground = lower(level - range.low, range.high - level);
+  const Value rough = splat(tables->run.ones.ripple) * (range.high - range.low);
+  UNROLL for (i32 b = 0; b < BLOCKS; ++b) even[b].ripple = rough;
+  if (!any_at_most(if_at_most(rough, splat(0), splat(1), to_ground), splat(0))) return;
+  UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
+    Value even_sum = splat(0);
+    Value odd_sum = splat(0);
+    UNROLL for (i32 i = 0; i < HALF_BLOCK; ++i) {
+      const Value even_part = parts[b * BLOCK + i];
+      const Value odd_part = parts[b * BLOCK + HALF_BLOCK + i];
+      const Value early = splat(0.5f) * magnitude(even_part + odd_part);
+      const Value late = splat(0.5f) * magnitude(even_part - odd_part);
+      even_sum = mul_add(tables->even[i].ripple, early + late, even_sum);
+      odd_sum = mul_add(tables->odd[i].ripple, early - late, odd_sum);
+    }
+    even[b].ripple = if_at_most(to_ground, splat(0), even_sum, rough);
+    odd[b].ripple = if_at_most(to_ground, splat(0), odd_sum, splat(0));
+  }
+}
 
 /// The states that each block's own samples give. The halves of its `parts` receive their even and odd parts.
-FUNCTION void sum_blocks(const TABLE BlockTables* tables, const Value* samples, Value* parts, States* sums) {
+FUNCTION void sum_blocks(const TABLE BlockTables* tables, const Value* samples, Range range, Value* parts,
+                         States* sums) {
+  // This is the ground wherever any of the samples has only ground within a block's length.
+  const Value level = median(samples[0], samples[BLOCKS * HALF_BLOCK], samples[BLOCKS * BLOCK - 1]);
   State even[BLOCKS];
   State odd[BLOCKS];
-  UNROLL for (i32 b = 0; b < BLOCKS; ++b) even[b] = odd[b] = no_state();
+  UNROLL for (i32 b = 0; b < BLOCKS; ++b) even[b] = odd[b] = flat_state(level);
   UNROLL for (i32 i = 0; i < HALF_BLOCK; ++i) {
     UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
-      const Value early = samples[b * BLOCK + i];
       const Value late = samples[b * BLOCK + BLOCK - 1 - i];
-      parts[b * BLOCK + i] = early + late;
-      parts[b * BLOCK + HALF_BLOCK + i] = early - late;
-      even[b].lowest = lower(even[b].lowest, lower(early, late));
-      even[b] = add_sample(&tables->even[i], early + late, even[b]);
-      odd[b] = add_sample(&tables->odd[i], early - late, odd[b]);
+      const Value odd_part = samples[b * BLOCK + i] - late;
+      const Value even_part = mul_add(2, late - level, odd_part);
+      parts[b * BLOCK + i] = even_part;
+      parts[b * BLOCK + HALF_BLOCK + i] = odd_part;
+      even[b] = add_to_poles(&tables->even[i], even_part, even[b]);
+      odd[b] = add_to_poles(&tables->odd[i], odd_part, odd[b]);
     }
   }
+  bound_ripple(tables, parts, range, even, odd);
   UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
     sums[b].forward = combine(even[b], -1, &odd[b]);
     sums[b].backward = combine(even[b], 1, &odd[b]);
   }
 }
 
-/// The even or the odd part of each block's results, from the states that enter it and its own `parts`.
-FUNCTION void half_of_results(const TABLE BlockTables* tables, bool is_odd, const Value* parts,
-                              const States* entering, Value* halves) {
+/// A sum of squares that any bad sample takes out of range. A NaN shows only in a sum of the samples.
+FUNCTION Value energy_of(Range range, Value sum) {
+  return range.low * range.low + range.high * range.high + (sum - sum);
+}
+
+/// What each block's own samples add to the even or the odd part of its deviations.
+FUNCTION void start_half(const TABLE BlockTables* tables, Real parity, bool is_odd, const Value* parts,
+                         Value* halves) {
   // A first derivative makes even results of the odd part, and odd results of the even part.
-  const bool takes_odd = is_odd != (tables->parity < 0);
+  const bool takes_odd = is_odd != (parity < 0);
   UNROLL for (i32 i = 0; i < BLOCKS * HALF_BLOCK; ++i) halves[i] = splat(0);
   UNROLL for (i32 j = 0; j < HALF_BLOCK; ++j) {
     Value part[BLOCKS];
@@ -100,10 +201,14 @@ FUNCTION void half_of_results(const TABLE BlockTables* tables, bool is_odd, cons
           mul_add(weight, part[b], halves[b * HALF_BLOCK + i]);
     }
   }
+}
+
+/// Adds what the states that enter the blocks give.
+FUNCTION void finish_half(const TABLE BlockTables* tables, Real parity, bool is_odd, const States* entering,
+                          Value* halves) {
   State states[BLOCKS];
   UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
-    states[b] =
-        combine(entering[b].forward, is_odd ? -tables->parity : tables->parity, &entering[b].backward);
+    states[b] = combine(entering[b].forward, is_odd ? -parity : parity, &entering[b].backward);
   }
   UNROLL for (i32 i = 0; i < HALF_BLOCK; ++i) {
     UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
@@ -113,63 +218,99 @@ FUNCTION void half_of_results(const TABLE BlockTables* tables, bool is_odd, cons
   }
 }
 
-/// The blocks' results. `lowest` is the least of all the samples that count for them.
-FUNCTION void finish_blocks(const TABLE BlockTables* tables, const Value* parts, const States* entering,
-                            Value lowest, Value* results) {
+/// The blocks' results, from states at their level. `range` is that of all the samples that count for them.
+/// `parity` is that of the tables, which a kernel knows when it is compiled.
+FUNCTION void finish_blocks(const TABLE BlockTables* tables, Real parity, const Value* parts,
+                            const States* entering, Value variation, Range range, Value* results) {
   Value even[BLOCKS * HALF_BLOCK];
   Value odd[BLOCKS * HALF_BLOCK];
-  half_of_results(tables, false, parts, entering, even);
-  half_of_results(tables, true, parts, entering, odd);
+  start_half(tables, parity, false, parts, even);
+  start_half(tables, parity, true, parts, odd);
+  finish_half(tables, parity, false, entering, even);
+  finish_half(tables, parity, true, entering, odd);
   UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
     UNROLL for (i32 i = 0; i < HALF_BLOCK; ++i) {
-      const i32 at = b * HALF_BLOCK + i;
-      results[b * BLOCK + i] = at_least(tables->least, even[at] + odd[at], lowest);
-      results[b * BLOCK + BLOCK - 1 - i] = at_least(tables->least, even[at] - odd[at], lowest);
+      results[b * BLOCK + i] = even[b * HALF_BLOCK + i] + odd[b * HALF_BLOCK + i];
+      results[b * BLOCK + BLOCK - 1 - i] = even[b * HALF_BLOCK + i] - odd[b * HALF_BLOCK + i];
+    }
+  }
+
+  // Unless a block is nearly flat, its own samples outweigh the ripple and hold its results inside the range.
+  const TABLE ResultTables* limits = &tables->results;
+  const Value level = entering[0].forward.level;
+  const Value nearly_flat = splat(limits->flatness) * (range.high - range.low);
+  if (!any_at_most(variation, nearly_flat)) {
+    UNROLL for (i32 i = 0; i < BLOCKS * BLOCK; ++i) results[i] = mul_add(limits->gain, level, results[i]);
+    return;
+  }
+  const Value most =
+      if_at_most(variation, nearly_flat, splat(limits->largest_ripple) * (range.high - range.low), splat(0));
+  UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
+    const Value sum = entering[b].forward.ripple + entering[b].backward.ripple;
+    const Value difference = entering[b].forward.ripple - entering[b].backward.ripple;
+    UNROLL for (i32 i = 0; i < BLOCK; ++i) {
+      const i32 pair = i < HALF_BLOCK ? i : BLOCK - 1 - i;
+      const Value ripple =
+          mul_add(tables->odd[pair].ripple, i < HALF_BLOCK ? difference : splat(0) - difference,
+                  splat(tables->even[pair].ripple) * sum);
+      results[b * BLOCK + i] =
+          guarded_result(limits, results[b * BLOCK + i], lower(ripple, most), level, range);
     }
   }
 }
 
 // The ends of a line
 
-/// The state that enters at one end, from the states that all the line's samples give, and its end samples.
-FUNCTION State cross_border(const TABLE EndTables* tables, State near_state, State far_state,
+/// The state that enters at one end, from the sums of all the line's samples, and its end samples.
+FUNCTION State cross_border(const TABLE BorderTables* tables, State near_state, State far_state,
                             Value near_sample, Value far_sample) {
-  State sum = add_sample(&tables->outside, splat(1), no_state());
-  sum.lowest = splat(tables->outside_value < 0 ? -1 : 0);
-  sum = add_sample(&tables->near_sample, near_sample, add_sample(&tables->far_sample, far_sample, sum));
+  State sum = add_sample(&tables->far_level, far_state.level, flat_state(near_state.level));
+  sum = add_sample(&tables->far_sample, far_sample, sum);
+  sum =
+      add_sample(&tables->near_sample, tables->is_constant != 0 ? splat(tables->outside) : near_sample, sum);
   return advance(&tables->near_state, near_state, advance(&tables->far_state, far_state, sum));
 }
 
-FUNCTION States cross_borders(const TABLE EndTables* tables, const States* sums, Value first, Value last) {
+FUNCTION States cross_borders(const TABLE BorderTables* tables, const States* sums, Value first, Value last) {
   const States entering = {cross_border(tables, sums->backward, sums->forward, first, last),
                            cross_border(tables, sums->forward, sums->backward, last, first)};
   return entering;
 }
 
-FUNCTION State pass_sample(const TABLE EndTables* tables, State state, Value sample) {
-  State own = add_sample(&tables->weight, sample, no_state());
-  own.lowest = sample;
-  return advance(&tables->pole, state, own);
+FUNCTION Range with_border(const TABLE BorderTables* tables, Range range) {
+  return tables->is_constant != 0 ? merge_ranges(range, range_of(splat(tables->outside))) : range;
 }
 
-/// Takes a state backward through the few samples that end a line, and starts their results.
-FUNCTION State tail_backward(const TABLE EndTables* tables, State state, const Value* samples, i32 count,
-                             Value* results) {
-  for (i32 i = count - 1; i >= 0; --i) {
-    results[i] = splat(tables->parity) * add_state(&tables->weight, &state, splat(0));
-    state = pass_sample(tables, state, samples[i]);
-  }
-  return state;
+FUNCTION State pass_sample(const TABLE TailTables* tables, State state, Value sample) {
+  return advance(&tables->pole, state, add_sample(&tables->weight, sample, flat_state(state.level)));
 }
 
-/// Takes a state forward through them, and completes their results. `lowest` comes from tail_backward.
-FUNCTION State tail_forward(const TABLE EndTables* tables, State state, const Value* samples, i32 count,
-                            Value lowest, Value* results) {
-  lowest = lower(lowest, state.lowest);
+/// The states that a tail's own samples give. With too few to choose a level, it keeps the one before it.
+FUNCTION States sum_tail(const TABLE TailTables* tables, const Value* samples, i32 count, Value level) {
+  if (count >= 3) level = median(samples[0], samples[count / 2], samples[count - 1]);
+  States sums = {flat_state(level), flat_state(level)};
   for (i32 i = 0; i < count; ++i) {
-    const Value sum = add_state(&tables->weight, &state, mul_add(tables->centre, samples[i], results[i]));
-    results[i] = at_least(tables->least, sum, lowest);
-    state = pass_sample(tables, state, samples[i]);
+    sums.forward = pass_sample(tables, sums.forward, samples[i]);
+    sums.backward = pass_sample(tables, sums.backward, samples[count - 1 - i]);
   }
-  return state;
+  return sums;
+}
+
+/// A tail's results, from states at its level. `ripples` is room for as many Values.
+FUNCTION void finish_tail(const TABLE TailTables* tables, const Value* samples, i32 count, States states,
+                          Range range, Value* ripples, Value* results) {
+  for (i32 i = count - 1; i >= 0; --i) {
+    results[i] = splat(tables->results.parity) * add_state(&tables->weight, &states.backward, splat(0));
+    ripples[i] = states.backward.ripple;
+    states.backward = pass_sample(tables, states.backward, samples[i]);
+  }
+  const Value level = states.forward.level;
+  const Value most = splat(tables->results.largest_ripple) * (range.high - range.low);
+  for (i32 i = 0; i < count; ++i) {
+    const Value deviation =
+        add_state(&tables->weight, &states.forward, mul_add(tables->centre, samples[i] - level, results[i]));
+    const Value ripple = splat(tables->weight.ripple) * (ripples[i] + states.forward.ripple);
+    results[i] = guarded_result(&tables->results, deviation, lower(ripple, most), level, range);
+    states.forward = pass_sample(tables, states.forward, samples[i]);
+  }
 }

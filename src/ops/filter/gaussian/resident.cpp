@@ -22,11 +22,21 @@ void filter_arranged(Job& job, const Plan& plan, const View& input, const View& 
                           });
 }
 
+void convert_checked(Job& job, const View& results, const View& out) {
+  require_fit(job, results, out.dtype());
+  const auto engine = job.on_gpu() ? gpu_engine(job, results.dtype()) : cpu_engine(job, results.dtype());
+  run_passes(job, *engine, {results.dtype(), out.dtype()}, results, out, false, 0);
+}
+
 void filter_into(Job& job, Plan plan, const View& input, const View& out) {
   if (out.size() == 0) return;
   const Dims order = memory_order(out);
-  filter_arranged(job, arranged(std::move(plan), out.shape(), order), input.transposed(order),
-                  out.transposed(order));
+  plan = arranged(std::move(plan), out.shape(), order);
+  const View target = out.transposed(order);
+  if (!plan.may_not_fit) return filter_arranged(job, plan, input.transposed(order), target);
+  const Array results = job.allocate(plan.real, target.shape());
+  filter_arranged(job, plan, input.transposed(order), results);
+  convert_checked(job, results, target);
 }
 
 }  // namespace voxpace::gaussian_detail

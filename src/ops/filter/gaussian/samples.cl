@@ -14,15 +14,21 @@ DEFINE_PACK(RealPack, Real);
 #define OPEN_TABLES(type, name) OPEN(const type, name)
 #endif
 
-// Of numbers that are not negative and fit in an Index.
-FUNCTION Index quotient(Index dividend, i64 divisor) {
-  if (divisor == 1) return dividend;
-  return sizeof(Index) == 4 ? (Index)((u32)dividend / (u32)divisor) : (Index)((u64)dividend / (u64)divisor);
+// Of numbers that are not negative.
+FUNCTION i32 small_quotient(i32 dividend, Divisor divisor) {
+  return (i32)((high_product32(dividend, divisor.multiplier) + (u32)dividend) >> divisor.shift);
+}
+
+FUNCTION Index quotient(Index dividend, Divisor divisor) {
+  return sizeof(Index) == 4 ? small_quotient((i32)dividend, divisor)
+                            : (Index)((u64)dividend / (u64)divisor.value);
 }
 
 // Moves a pointer on by a number of elements. Done in bytes, it compiles to two instructions and not four.
 #define STEP(type, pointer, elements) \
   pointer = (GLOBAL type*)((GLOBAL u8*)(pointer) + (i64)(elements) * (i64)sizeof(type))
+
+FUNCTION Real to_real(Source sample) { return SOURCE_IS_BOOL ? (Real)(sample != 0) : (Real)sample; }
 
 FUNCTION Target to_target(Real value) {
 #if TARGET_DIGITS == 0

@@ -1,13 +1,32 @@
 // Turns the states in the chunks' slots, from those that their own samples give, into those that enter them.
 //
-// Each pole and direction is a recurrence of its own, and has a work-item for each run of chunks. `lowest`
-// goes along as one more pole, of value 1: it only matters whether it is negative, and a sum shows that too.
+// Each pole and direction is a recurrence of its own, and has a work-item for each run of chunks. Those of
+// the first three poles also take one of the bounds along.
 
 #define SUMS_IN_FLIGHT 4
-#define RECURRENCES (2 * (POLES + 1))
-// After its states, a slot holds the number of chunks in its piece, and the sample at that end of the piece.
-#define CHUNK_COUNT (2 * STATE_REALS)
-#define END_SAMPLE (CHUNK_COUNT + 1)
+#define RECURRENCES (2 * POLES)
+
+// The ripple decays and adds up. The other two are running maxima.
+enum { RIPPLE, HIGH, MINUS_LOW, BOUNDS };
+
+typedef struct {
+  /// A slot holds the poles of both directions, and then their bounds.
+  Pack slots[GROUP_SIZE * SLOT_PACKS];
+  union {
+    /// A slot for each run, during the scan.
+    Pack totals[MOST_RUNS * SLOT_PACKS];
+    /// For blocks.cl, before and after it.
+    i64 starts[GROUP_SIZE * BLOCKS];
+  } spare;
+  /// For each chunk: its level, its BlockRanges::variation, and the chunks in its piece.
+  Real levels[GROUP_SIZE], variations[GROUP_SIZE];
+  i16 chunk_counts[GROUP_SIZE];
+  /// Where each chunk's results go, and how many each of its blocks has.
+  i64 target_starts[GROUP_SIZE];
+  i8 result_counts[GROUP_SIZE][BLOCKS];
+  /// For each piece that is a whole line, the sample at which each direction enters it.
+  Real end_samples[MOST_RUNS][2];
+} TileMemory;
 
 #if REAL_BYTES == 4
 typedef float2 Complex;
@@ -15,88 +34,219 @@ typedef float2 Complex;
 typedef double2 Complex;
 #endif
 
-FUNCTION Complex complex_of(Real re, Real im) {
-  Complex z;
-  z.x = re;
-  z.y = im;
-  return z;
-}
-
-FUNCTION Complex multiply_add(Complex a, Complex b, Complex sum) {
-  return complex_of(a.x * b.x + (sum.x - a.y * b.y), a.x * b.y + (sum.y + a.y * b.x));
-}
-
-// One recurrence's entry in a table, which for `lowest` is `for_lowest`.
-FUNCTION Complex factor_for(u32 recurrence, const TABLE Factors* factors, Real for_lowest) {
-  const i32 k = recurrence % (POLES + 1);
-  return k < POLES ? complex_of(factors->re[k], factors->im[k]) : complex_of(for_lowest, 0);
-}
+// Slots
 
 typedef union {
-  Pack pack[STATE_REALS / REALS_PER_PACK];
-  Complex pole[POLES + 1];
-} PackedState;
+  Pack pack[SLOT_PACKS];
+  struct {
+    Real poles[2][POLES][2];
+    Real bounds[2][BOUNDS];
+  } of;
+} Slot;
 
-FUNCTION void put_state(LOCAL Pack* slot, i32 direction, State state) {
-  PackedState packed;
-  UNROLL for (i32 k = 0; k <= POLES; ++k) {
-    packed.pole[k] = k < POLES ? complex_of(state.re[k], state.im[k]) : complex_of(state.lowest, 0);
+FUNCTION void put_states(LOCAL Pack* where, States states, Range range) {
+  Slot slot;
+  slot.pack[SLOT_PACKS - 1].z = slot.pack[SLOT_PACKS - 1].w = 0;
+  UNROLL for (i32 direction = FORWARD; direction <= BACKWARD; ++direction) {
+    const State state = direction == FORWARD ? states.forward : states.backward;
+    UNROLL for (i32 k = 0; k < POLES; ++k) {
+      slot.of.poles[direction][k][0] = state.re[k];
+      slot.of.poles[direction][k][1] = state.im[k];
+    }
+    slot.of.bounds[direction][RIPPLE] = state.ripple;
+    slot.of.bounds[direction][HIGH] = range.high;
+    slot.of.bounds[direction][MINUS_LOW] = -range.low;
   }
-  UNROLL for (i32 i = 0; i < STATE_REALS / REALS_PER_PACK; ++i)
-      slot[direction * STATE_REALS / REALS_PER_PACK + i] = packed.pack[i];
+  UNROLL for (i32 i = 0; i < SLOT_PACKS; ++i) where[i] = slot.pack[i];
 }
 
-FUNCTION State get_state(const LOCAL Pack* slot, i32 direction) {
-  PackedState packed;
-  UNROLL for (i32 i = 0; i < STATE_REALS / REALS_PER_PACK; ++i) packed.pack[i] =
-      slot[direction * STATE_REALS / REALS_PER_PACK + i];
-  State state;
-  UNROLL for (i32 k = 0; k < POLES; ++k) {
-    state.re[k] = packed.pole[k].x;
-    state.im[k] = packed.pole[k].y;
+// The states that enter a chunk. `range` receives that of all the samples that count for it.
+FUNCTION States get_states(const LOCAL Pack* where, Real level, Range* range) {
+  Slot slot;
+  UNROLL for (i32 i = 0; i < SLOT_PACKS; ++i) slot.pack[i] = where[i];
+  State both[2];
+  UNROLL for (i32 direction = FORWARD; direction <= BACKWARD; ++direction) {
+    UNROLL for (i32 k = 0; k < POLES; ++k) {
+      both[direction].re[k] = slot.of.poles[direction][k][0];
+      both[direction].im[k] = slot.of.poles[direction][k][1];
+    }
+    both[direction].ripple = slot.of.bounds[direction][RIPPLE];
+    both[direction].level = level;
+    const Range beyond = {-slot.of.bounds[direction][MINUS_LOW], slot.of.bounds[direction][HIGH]};
+    *range = direction == FORWARD ? beyond : merge_ranges(*range, beyond);
   }
-  state.lowest = packed.pole[POLES].x;
-  return state;
+  const States states = {both[FORWARD], both[BACKWARD]};
+  return states;
 }
 
-// Where a recurrence keeps its real part among the carries, or -1 if it has none. Such pieces are one run.
-FUNCTION i64 carry_index(const PieceGeometry* geometry, Index first_piece, u32 recurrence) {
-  const Index piece = first_piece + (Index)(recurrence / RECURRENCES);
-  const bool exists =
-      recurrence < geometry->pieces_per_tile * RECURRENCES && piece < (Index)geometry->piece_count;
-  const i32 field = recurrence % RECURRENCES / (POLES + 1) * STATE_FIELDS + recurrence % (POLES + 1) * 2;
-  return exists ? field * geometry->piece_count + piece : -1;
-}
+// One recurrence
 
-// The state that a carry brings into a recurrence's piece.
-FUNCTION Complex carried_state(const GLOBAL Real* carries, const PieceGeometry* geometry, Index first_piece,
-                               u32 recurrence) {
-  Complex state = complex_of(0, 0);
-  if (SUMS_ONLY || geometry->entry != FROM_CARRY) return state;
-  const i64 index = carry_index(geometry, first_piece, recurrence);
-  if (index >= 0) state.x = carries[index];
-  if (index >= 0 && recurrence % (POLES + 1) < POLES) state.y = carries[index + geometry->piece_count];
-  return state;
-}
-
-// Sums that follow each other in local memory, `step` apart.
 typedef struct {
-  LOCAL Complex* first;
-  i32 step, count;
+  i32 direction, pole;
+} Recurrence;
+
+// Its part of a state, or of a table's factors.
+typedef struct {
+  Complex pole;
+  Real bound;
+} Component;
+
+FUNCTION Recurrence recurrence_of(u32 index) {
+  const Recurrence recurrence = {index % RECURRENCES >= POLES ? BACKWARD : FORWARD, (i32)(index % POLES)};
+  return recurrence;
+}
+
+FUNCTION bool has_bound(Recurrence recurrence) { return POLES == BOUNDS || recurrence.pole < BOUNDS; }
+
+FUNCTION Component component_of(Real re, Real im, Real bound) {
+  Component component;
+  component.pole.x = re;
+  component.pole.y = im;
+  component.bound = bound;
+  return component;
+}
+
+FUNCTION Component no_component(Recurrence recurrence) {
+  return component_of(0, 0, recurrence.pole == RIPPLE ? (Real)0 : (Real)-INFINITY);
+}
+
+FUNCTION Component sample_component(Recurrence recurrence, Real sample, Real level) {
+  const Real extreme = recurrence.pole == HIGH ? sample : -sample;
+  return component_of(sample - level, 0, recurrence.pole == RIPPLE ? fabs(sample - level) : extreme);
+}
+
+FUNCTION Component factor_for(Recurrence recurrence, const TABLE Factors* factors) {
+  return component_of(factors->re[recurrence.pole], factors->im[recurrence.pole],
+                      recurrence.pole == RIPPLE ? factors->ripple : 1);
+}
+
+FUNCTION Component multiply_add(Recurrence recurrence, Component a, Component b, Component sum) {
+  return component_of(a.pole.x * b.pole.x + (sum.pole.x - a.pole.y * b.pole.y),
+                      a.pole.x * b.pole.y + (sum.pole.y + a.pole.y * b.pole.x),
+                      recurrence.pole == RIPPLE ? a.bound * b.bound + sum.bound : higher(b.bound, sum.bound));
+}
+
+// Where a recurrence is in a slot, in bytes from the start of the TileMemory.
+typedef struct {
+  i32 pole, bound;
+} Place;
+
+#define SLOT_BYTES (SLOT_PACKS * PACK_BYTES)
+#define AT(type, memory, offset) (*(LOCAL type*)((LOCAL u8*)(memory) + (offset)))
+
+// The totals follow the chunks, as slots from GROUP_SIZE on.
+FUNCTION Place place_of(Recurrence recurrence, i32 slot) {
+  const Place place = {
+      slot * SLOT_BYTES + (recurrence.direction * POLES + recurrence.pole) * 2 * REAL_BYTES,
+      slot * SLOT_BYTES + (2 * RECURRENCES + recurrence.direction * BOUNDS + recurrence.pole) * REAL_BYTES};
+  return place;
+}
+
+FUNCTION Place moved(Place place, i32 slots) {
+  place.pole += slots * SLOT_BYTES;
+  place.bound += slots * SLOT_BYTES;
+  return place;
+}
+
+FUNCTION Component load_component(LOCAL TileMemory* memory, Recurrence recurrence, Place place) {
+  Component component;
+  component.pole = AT(Complex, memory, place.pole);
+  component.bound = has_bound(recurrence) ? AT(Real, memory, place.bound) : 0;
+  return component;
+}
+
+FUNCTION void store_component(LOCAL TileMemory* memory, Recurrence recurrence, Place place,
+                              Component component) {
+  AT(Complex, memory, place.pole) = component.pole;
+  if (has_bound(recurrence)) AT(Real, memory, place.bound) = component.bound;
+}
+
+// Carries. A piece that has one is a single run.
+
+typedef struct {
+  Component state;
+  Real level;
+} Carried;
+
+FUNCTION i32 pole_field(Recurrence recurrence) {
+  return recurrence.direction * STATE_FIELDS + 2 * recurrence.pole;
+}
+
+FUNCTION i32 bound_field(Recurrence recurrence) {
+  if (recurrence.pole == RIPPLE) return recurrence.direction * STATE_FIELDS + RIPPLE_FIELD;
+  return recurrence.pole == HIGH ? HIGH_FIELD : MINUS_LOW_FIELD;
+}
+
+// The piece of a work-item's recurrence, or -1.
+FUNCTION Index carried_piece(const PieceGeometry* geometry, Index first_piece, u32 index) {
+  const Index piece = first_piece + (Index)(index / RECURRENCES);
+  return index < geometry->pieces_per_tile * RECURRENCES && piece < (Index)geometry->piece_count ? piece : -1;
+}
+
+FUNCTION Carried load_carried(const GLOBAL Real* carries, const PieceGeometry* geometry, Index first_piece,
+                              u32 index) {
+  const Recurrence recurrence = recurrence_of(index);
+  Carried carried = {no_component(recurrence), 0};
+  if (SUMS_ONLY || geometry->entry != FROM_CARRY) return carried;
+  const Index piece = carried_piece(geometry, first_piece, index);
+  if (piece < 0) return carried;
+  const i64 count = geometry->piece_count;
+  const GLOBAL Real* const pole = carries + piece + pole_field(recurrence) * count;
+  const Real bound = carries[piece + bound_field(recurrence) * count];
+  carried.state = component_of(pole[0], pole[count], bound);
+  carried.level = carries[piece + (recurrence.direction * STATE_FIELDS + LEVEL_FIELD) * count];
+  return carried;
+}
+
+FUNCTION void store_carried(GLOBAL Real* carries, const PieceGeometry* geometry, Index first_piece, u32 index,
+                            Component state, Real level) {
+  const Recurrence recurrence = recurrence_of(index);
+  const Index piece = carried_piece(geometry, first_piece, index);
+  if (piece < 0) return;
+  const i64 count = geometry->piece_count;
+  GLOBAL Real* const pole = carries + piece + pole_field(recurrence) * count;
+  pole[0] = state.pole.x;
+  pole[count] = state.pole.y;
+  if (recurrence.pole == RIPPLE)
+    carries[piece + (recurrence.direction * STATE_FIELDS + LEVEL_FIELD) * count] = level;
+  // Both directions find the same range.
+  if (recurrence.pole == RIPPLE || (has_bound(recurrence) && recurrence.direction == FORWARD)) {
+    carries[piece + bound_field(recurrence) * count] = state.bound;
+  }
+}
+
+// The scan
+
+// Slots that follow each other, `step` apart.
+typedef struct {
+  i32 first, step, count;
 } Sums;
 
+FUNCTION Component pass_sum(LOCAL TileMemory* memory, Recurrence recurrence, Place place, Component power,
+                            Component state, Component own, bool replaces) {
+  const Component leaving = multiply_add(recurrence, power, state, own);
+  // A chunk's range includes its own samples.
+  if (recurrence.pole != RIPPLE) state.bound = leaving.bound;
+  if (replaces) store_component(memory, recurrence, place, state);
+  return leaving;
+}
+
 // Takes a state through sums. If it `replaces`, each gives way to the state that enters it.
-FUNCTION Complex walk(Sums sums, Complex power, Complex state, bool replaces) {
-  NO_UNROLL for (; sums.count > 0; sums.count -= SUMS_IN_FLIGHT, sums.first += SUMS_IN_FLIGHT * sums.step) {
-    Complex loaded[SUMS_IN_FLIGHT];
-    UNROLL for (i32 i = 0; i < SUMS_IN_FLIGHT; ++i) {
-      if (i < sums.count) loaded[i] = sums.first[i * sums.step];
+FUNCTION Component walk(LOCAL TileMemory* memory, Recurrence recurrence, Sums sums,
+                        const TABLE Factors* powers, Component state, bool replaces) {
+  const Component power = factor_for(recurrence, powers);
+  Place place = place_of(recurrence, sums.first);
+  NO_UNROLL for (; sums.count >= SUMS_IN_FLIGHT; sums.count -= SUMS_IN_FLIGHT) {
+    Component loaded[SUMS_IN_FLIGHT];
+    UNROLL for (i32 i = 0; i < SUMS_IN_FLIGHT; ++i) loaded[i] =
+        load_component(memory, recurrence, moved(place, i * sums.step));
+    UNROLL for (i32 i = 0; i < SUMS_IN_FLIGHT; ++i, place = moved(place, sums.step)) {
+      state = pass_sum(memory, recurrence, place, power, state, loaded[i], replaces);
     }
-    UNROLL for (i32 i = 0; i < SUMS_IN_FLIGHT; ++i) {
-      if (i >= sums.count) break;
-      if (replaces) sums.first[i * sums.step] = state;
-      state = multiply_add(power, state, loaded[i]);
-    }
+  }
+  NO_UNROLL for (; sums.count > 0; --sums.count, place = moved(place, sums.step)) {
+    state = pass_sum(memory, recurrence, place, power, state, load_component(memory, recurrence, place),
+                     replaces);
   }
   return state;
 }
@@ -110,95 +260,109 @@ FUNCTION Sums last_of(Sums sums, i32 most) {
 
 typedef struct {
   Sums chunks;
+  i32 piece;
   /// The runs of the piece that come before this one, in the recurrence's direction.
   i32 earlier;
-  /// The slots of the chunks at which the recurrence enters and leaves its piece.
-  LOCAL Real *near_slot, *far_slot;
+  /// The work-items of the chunks at which the recurrence enters and leaves its piece.
+  i32 near, far;
 } Run;
 
-FUNCTION Run run_of(u32 recurrence, const PieceGeometry* geometry, LOCAL Real* slots) {
-  const u32 index = recurrence / RECURRENCES;
-  const i32 piece = geometry->runs_per_piece == 1 ? index : index / (u32)geometry->runs_per_piece;
-  LOCAL Real* const first = slots + piece * (ALONG_ROWS ? geometry->chunks_per_piece : 1) * SLOT_REALS;
-  const i32 chunks = (i32)first[CHUNK_COUNT];
-  const i32 step = (ALONG_ROWS ? 1 : geometry->pieces_per_tile) * SLOT_REALS;
-  LOCAL Real* const last = first + max(chunks - 1, 0) * step;
-  const bool is_backward = recurrence % RECURRENCES > POLES;
+FUNCTION Run run_of(u32 index, const PieceGeometry* geometry, LOCAL TileMemory* memory) {
+  const u32 run_in_tile = index / RECURRENCES;
+  const i32 piece = small_quotient(run_in_tile, geometry->runs_per_piece);
+  const i32 first = piece * (ALONG_ROWS ? geometry->chunks_per_piece : 1);
+  const i32 chunks = memory->chunk_counts[first];
+  const i32 step = ALONG_ROWS ? 1 : geometry->pieces_per_tile;
+  const i32 last = first + max(chunks - 1, 0) * step;
+  const bool is_backward = recurrence_of(index).direction == BACKWARD;
 
   Run run;
-  run.earlier = index - piece * geometry->runs_per_piece;
-  run.near_slot = is_backward ? last : first;
-  run.far_slot = is_backward ? first : last;
+  run.piece = piece;
+  run.earlier = run_in_tile - piece * (i32)geometry->runs_per_piece.value;
+  run.near = is_backward ? last : first;
+  run.far = is_backward ? first : last;
   const i32 start = run.earlier * geometry->chunks_per_run;
-  run.chunks.step = (is_backward ? -step : step) / 2;
-  run.chunks.first = (LOCAL Complex*)run.near_slot + start * run.chunks.step + recurrence % RECURRENCES;
+  run.chunks.step = is_backward ? -step : step;
+  run.chunks.first = run.near + start * run.chunks.step;
   run.chunks.count = min(chunks - start, geometry->chunks_per_run);
   return run;
 }
 
-// The state that a whole line's own samples give, from the totals of its runs.
-FUNCTION Complex line_total(LOCAL Complex* totals, u32 recurrence, const PieceGeometry* geometry,
-                            const TABLE PieceTables* tables) {
-  const Sums whole_runs = {totals, RECURRENCES, geometry->runs_per_piece - 1};
-  const Complex state = walk(last_of(whole_runs, geometry->runs_in_reach),
-                             factor_for(recurrence, &tables->run_power, 1), complex_of(0, 0), false);
-  return multiply_add(factor_for(recurrence, &tables->last_run_power, 1), state,
-                      totals[whole_runs.count * RECURRENCES]);
-}
-
-// One recurrence's part of cross_border. `totals` is that of the first run in its own direction.
-FUNCTION Complex border_state(const Run* run, LOCAL Complex* totals, u32 recurrence,
+// The sum of a whole line, from the totals of its runs, which start at the slot `totals`.
+FUNCTION Component line_total(LOCAL TileMemory* memory, Recurrence recurrence, i32 totals,
                               const PieceGeometry* geometry, const TABLE PieceTables* tables) {
-  const TABLE EndTables* ends = &tables->ends;
-  const i32 to_opposite = recurrence % RECURRENCES > POLES ? -(POLES + 1) : POLES + 1;
-  Complex state = factor_for(recurrence, &ends->outside, ends->outside_value < 0 ? -1 : 0);
-  state = multiply_add(factor_for(recurrence, &ends->near_sample, 0),
-                       complex_of(run->near_slot[END_SAMPLE], 0), state);
-  state = multiply_add(factor_for(recurrence, &ends->far_sample, 0), complex_of(run->far_slot[END_SAMPLE], 0),
-                       state);
-  state = multiply_add(factor_for(recurrence, &ends->near_state, 1),
-                       line_total(totals + to_opposite, recurrence, geometry, tables), state);
-  return multiply_add(factor_for(recurrence, &ends->far_state, 1),
-                      line_total(totals, recurrence, geometry, tables), state);
+  const Sums whole_runs = {totals, 1, (i32)geometry->runs_per_piece.value - 1};
+  const Component state = walk(memory, recurrence, last_of(whole_runs, geometry->runs_in_reach),
+                               &tables->run_power, no_component(recurrence), false);
+  return multiply_add(recurrence, factor_for(recurrence, &tables->last_run_power), state,
+                      load_component(memory, recurrence, place_of(recurrence, totals + whole_runs.count)));
 }
 
-// `state` is this work-item's carried_state. With SUMS_ONLY, the states that leave a piece become its carry.
-FUNCTION void scan_chunks(LOCAL Real* slots, LOCAL Complex* totals, GLOBAL Real* carries,
-                          const PieceGeometry* geometry, const TABLE PieceTables* tables, Index first_piece,
-                          Complex state) {
-  const u32 recurrences = geometry->pieces_per_tile * geometry->runs_per_piece * RECURRENCES;
-  u32 recurrence = local_id();
-  const bool needs_totals = !SUMS_ONLY && recurrence < recurrences &&
-                            (geometry->runs_per_piece > 1 || geometry->entry == FROM_BORDER);
+// One recurrence's part of cross_border.
+FUNCTION Component border_state(LOCAL TileMemory* memory, Recurrence recurrence, const Run* run, i32 totals,
+                                const PieceGeometry* geometry, const TABLE PieceTables* tables) {
+  const TABLE BorderTables* borders = &tables->borders;
+  const Recurrence opposite = {BACKWARD - recurrence.direction, recurrence.pole};
+  const Real level = memory->levels[run->near];
+  const LOCAL Real* const end_samples = memory->end_samples[run->piece];
+  const Real near_sample = borders->is_constant != 0 ? borders->outside : end_samples[recurrence.direction];
+  Component state = no_component(recurrence);
+  state = multiply_add(recurrence, factor_for(recurrence, &borders->far_level),
+                       sample_component(recurrence, memory->levels[run->far], level), state);
+  state = multiply_add(recurrence, factor_for(recurrence, &borders->far_sample),
+                       sample_component(recurrence, end_samples[opposite.direction], level), state);
+  state = multiply_add(recurrence, factor_for(recurrence, &borders->near_sample),
+                       sample_component(recurrence, near_sample, level), state);
+  state = multiply_add(recurrence, factor_for(recurrence, &borders->near_state),
+                       line_total(memory, opposite, totals, geometry, tables), state);
+  return multiply_add(recurrence, factor_for(recurrence, &borders->far_state),
+                      line_total(memory, recurrence, totals, geometry, tables), state);
+}
+
+// `carried` is this work-item's load_carried. With SUMS_ONLY, the states that leave a piece become its carry.
+FUNCTION void scan_chunks(LOCAL TileMemory* memory, GLOBAL Real* carries, const PieceGeometry* geometry,
+                          const TABLE PieceTables* tables, Index first_piece, Carried carried) {
+  const u32 count = geometry->pieces_per_tile * (i32)geometry->runs_per_piece.value * RECURRENCES;
+  u32 index = local_id();
+  Recurrence recurrence = recurrence_of(index);
+  const bool needs_totals = !SUMS_ONLY && index < count &&
+                            ((i32)geometry->runs_per_piece.value > 1 || geometry->entry == FROM_BORDER);
+  const i32 total = GROUP_SIZE + index / RECURRENCES;
+  Component state = carried.state;
   Run run;
   sync_group();
 
   // Total each run, and from those find the state that enters it.
-  if (recurrence < recurrences) run = run_of(recurrence, geometry, slots);
+  if (index < count) run = run_of(index, geometry, memory);
   if (needs_totals) {
-    totals[recurrence] = walk(last_of(run.chunks, geometry->chunks_in_reach),
-                              factor_for(recurrence, &tables->chunk_power, 1), state, false);
+    store_component(memory, recurrence, place_of(recurrence, total),
+                    walk(memory, recurrence, last_of(run.chunks, geometry->chunks_in_reach),
+                         &tables->chunk_power, state, false));
   }
   if (!SUMS_ONLY) sync_group();
   if (needs_totals) {
-    const Sums earlier = {totals + recurrence - run.earlier * RECURRENCES, RECURRENCES, run.earlier};
+    const Sums earlier = {total - run.earlier, 1, run.earlier};
     if (geometry->entry == FROM_BORDER && run.earlier < geometry->runs_in_reach) {
-      state = border_state(&run, earlier.first, recurrence, geometry, tables);
+      state = border_state(memory, recurrence, &run, earlier.first, geometry, tables);
     }
-    state = walk(last_of(earlier, geometry->runs_in_reach), factor_for(recurrence, &tables->run_power, 1),
-                 state, false);
+    state =
+        walk(memory, recurrence, last_of(earlier, geometry->runs_in_reach), &tables->run_power, state, false);
   }
 
   // Take it through the run. Only recurrences that need no totals can outnumber the work-items.
-  while (recurrence < recurrences) {
-    state = walk(run.chunks, factor_for(recurrence, &tables->chunk_power, 1), state, !SUMS_ONLY);
-    const i64 index = SUMS_ONLY ? carry_index(geometry, first_piece, recurrence) : -1;
-    if (index >= 0) carries[index] = state.x;
-    if (index >= 0 && recurrence % (POLES + 1) < POLES) carries[index + geometry->piece_count] = state.y;
-    recurrence += GROUP_SIZE;
-    if (recurrence >= recurrences) break;
-    run = run_of(recurrence, geometry, slots);
-    state = carried_state(carries, geometry, first_piece, recurrence);
+  while (index < count) {
+    if (!SUMS_ONLY && geometry->entry == FROM_CARRY) {
+      state = multiply_add(recurrence, factor_for(recurrence, &tables->ones),
+                           sample_component(recurrence, carried.level, memory->levels[run.near]), state);
+    }
+    state = walk(memory, recurrence, run.chunks, &tables->chunk_power, state, !SUMS_ONLY);
+    if (SUMS_ONLY) store_carried(carries, geometry, first_piece, index, state, memory->levels[run.far]);
+    index += GROUP_SIZE;
+    if (index >= count) break;
+    recurrence = recurrence_of(index);
+    run = run_of(index, geometry, memory);
+    carried = load_carried(carries, geometry, first_piece, index);
+    state = carried.state;
   }
   if (!SUMS_ONLY) sync_group();
 }

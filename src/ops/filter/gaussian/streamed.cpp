@@ -207,8 +207,16 @@ void filter_streamed(const Context& context, const Plan& plan, const View& input
   // A resident run writes into `out` where it can, and otherwise into a dense array.
   const bool writes_directly = job.holds(out) && is_aligned(out);
   const Dims order = memory_order(out.shape(), writes_directly ? out.strides() : dense_strides(out.shape()));
-  StreamedFilter(job, arranged(plan, out.shape(), order), input.transposed(order), out.transposed(order))
-      .run();
+  const View target = out.transposed(order);
+  const Array results = plan.may_not_fit ? Array(plan.real, target.shape()) : Array(target, nullptr);
+  StreamedFilter(job, arranged(plan, out.shape(), order), input.transposed(order), results).run();
+  if (plan.may_not_fit) {
+    const Context on_host({.device = "cpu", .threads = job.options().threads});
+    Job host(on_host, {});
+    const Array converted(out.dtype(), target.shape());
+    convert_checked(host, results, converted);
+    job.copy(converted, target);
+  }
   job.finish();
 }
 

@@ -15,25 +15,29 @@ Complex one_minus_power(const Term& term, i64 samples) {
 /// The w of tables.h.
 Complex root_weight(const Term& term) { return std::sqrt(term.weight * decay(term, 1)); }
 
-template <class Factors>
-void set(Factors& factors, std::size_t pole, Complex value) {
-  factors.re[pole] = value.real();
-  factors.im[pole] = value.imag();
+Complex endless_ones(const Term& term) { return root_weight(term) / one_minus_power(term, 1); }
+
+/// Calls `visit(term, set)` for each pole. `set(factors, value)` sets that pole's entry.
+template <class Visit>
+void for_each_pole(const Filter& filter, const Visit& visit) {
+  for (std::size_t k = 0; k < filter.terms.size(); ++k) {
+    visit(filter.terms[k], [&](auto& factors, Complex value) {
+      factors.re[k] = value.real();
+      factors.im[k] = value.imag();
+    });
+  }
+  visit(filter.ripple.bound, [](auto& factors, Complex value) { factors.ripple = value.real(); });
 }
 
-double least_result(const Filter& filter) {
-  return filter.order == 0 ? 0 : -std::numeric_limits<double>::infinity();
-}
-
-/// One pole's part of EndTables. Each is the sum of a geometric series over the repeats of the line.
+/// One pole's part of BorderTables. Each is the sum of a geometric series over the repeats of the line.
 struct Border {
-  Complex near_state = {}, far_state = {}, near_sample = {}, far_sample = {}, outside = {};
+  Complex near_state = {}, far_state = {}, near_sample = {}, far_sample = {};
 };
 
 Border border_of(const Term& term, BorderMode mode, i64 length) {
-  const Complex w = root_weight(term);
-  if (mode == BorderMode::constant) return {.outside = w / one_minus_power(term, 1)};
-  if (mode == BorderMode::nearest || length == 1) return {.near_sample = w / one_minus_power(term, 1)};
+  if (mode == BorderMode::constant || mode == BorderMode::nearest || length == 1) {
+    return {.near_sample = endless_ones(term)};
+  }
   if (mode == BorderMode::wrap) return {.far_state = 1.0 / one_minus_power(term, length)};
   if (mode == BorderMode::reflect) {
     const Complex near = 1.0 / one_minus_power(term, 2 * length);
@@ -41,7 +45,16 @@ Border border_of(const Term& term, BorderMode mode, i64 length) {
   }
   const Complex near = 1.0 / (decay(term, 1) * one_minus_power(term, 2 * length - 2));
   const Complex far = near * decay(term, length - 1);
-  return {near, far, -w * near, -w * far};
+  return {near, far, -root_weight(term) * near, -root_weight(term) * far};
+}
+
+template <class Real>
+Tables<Real>::ResultTables for_results(const Filter& filter) {
+  return {.parity = static_cast<Real>(filter.parity()),
+          .gain = static_cast<Real>(filter.gain),
+          .overshoot = filter.order == 0 ? 0 : std::numeric_limits<Real>::infinity(),
+          .largest_ripple = static_cast<Real>(filter.ripple.total),
+          .flatness = static_cast<Real>(filter.flatness)};
 }
 
 }  // namespace
@@ -49,26 +62,41 @@ Border border_of(const Term& term, BorderMode mode, i64 length) {
 template <class Real>
 auto Tables<Real>::power(const Filter& filter, i64 samples) -> Factors {
   Factors factors{};
-  for (std::size_t k = 0; k < filter.terms.size(); ++k) set(factors, k, decay(filter.terms[k], samples));
+  for_each_pole(filter, [&](const Term& term, const auto& set) { set(factors, decay(term, samples)); });
   return factors;
 }
 
 template <class Real>
+auto Tables<Real>::all_ones(const Filter& filter) -> Factors {
+  Factors factors{};
+  for_each_pole(filter, [&](const Term& term, const auto& set) { set(factors, endless_ones(term)); });
+  return factors;
+}
+
+template <class Real>
+auto Tables<Real>::for_run(const Filter& filter, i64 samples) -> RunTables {
+  RunTables tables{.power = power(filter, samples)};
+  for_each_pole(filter, [&](const Term& term, const auto& set) {
+    set(tables.ones, endless_ones(term) * one_minus_power(term, samples));
+  });
+  return tables;
+}
+
+template <class Real>
 auto Tables<Real>::for_blocks(const Filter& filter) -> BlockTables {
-  BlockTables tables{.power = power(filter, BLOCK),
-                     .parity = static_cast<Real>(filter.parity()),
-                     .least = static_cast<Real>(least_result(filter))};
+  BlockTables tables{.run = for_run(filter, BLOCK), .results = for_results<Real>(filter)};
   std::array<double, BLOCK + 1> response{filter.centre};
-  for (std::size_t k = 0; k < filter.terms.size(); ++k) {
-    const Complex pole = decay(filter.terms[k], 1);
-    std::array<Complex, BLOCK> weights{root_weight(filter.terms[k])};
+  for_each_pole(filter, [&](const Term& term, const auto& set) {
+    const Complex pole = decay(term, 1);
+    std::array<Complex, BLOCK> weights{root_weight(term)};
     for (int i = 1; i < BLOCK; ++i) weights[i] = weights[i - 1] * pole;
-    for (int i = 0; i < BLOCK; ++i) response[i + 1] += (weights[0] * weights[i]).real();
     for (int i = 0; i < HALF_BLOCK; ++i) {
-      set(tables.even[i], k, (weights[i] + weights[BLOCK - 1 - i]) / 2.0);
-      set(tables.odd[i], k, (weights[i] - weights[BLOCK - 1 - i]) / 2.0);
+      set(tables.even[i], (weights[i] + weights[BLOCK - 1 - i]) / 2.0);
+      set(tables.odd[i], (weights[i] - weights[BLOCK - 1 - i]) / 2.0);
     }
-  }
+    if (&term == &filter.ripple.bound) return;
+    for (int i = 0; i < BLOCK; ++i) response[i + 1] += (weights[0] * weights[i]).real();
+  });
   const auto weight_at = [&](int back) {
     return back >= 0 ? response[back] : filter.parity() * response[-back];
   };
@@ -83,20 +111,32 @@ auto Tables<Real>::for_blocks(const Filter& filter) -> BlockTables {
 }
 
 template <class Real>
-auto Tables<Real>::for_ends(const Filter& filter, double outside) -> EndTables {
-  EndTables tables{.pole = power(filter, 1),
-                   .outside_value = static_cast<Real>(filter.mode == BorderMode::constant ? outside : 0),
-                   .centre = static_cast<Real>(filter.centre),
-                   .parity = static_cast<Real>(filter.parity()),
-                   .least = static_cast<Real>(least_result(filter))};
-  for (std::size_t k = 0; k < filter.terms.size(); ++k) {
-    const Border border = border_of(filter.terms[k], filter.mode, filter.length);
-    set(tables.weight, k, root_weight(filter.terms[k]));
-    set(tables.near_state, k, border.near_state);
-    set(tables.far_state, k, border.far_state);
-    set(tables.near_sample, k, border.near_sample);
-    set(tables.far_sample, k, border.far_sample);
-    set(tables.outside, k, border.outside * outside);
+auto Tables<Real>::for_tail(const Filter& filter, i64 samples) -> TailTables {
+  TailTables tables{.pole = power(filter, 1),
+                    .run = for_run(filter, samples),
+                    .centre = static_cast<Real>(filter.centre),
+                    .results = for_results<Real>(filter)};
+  for_each_pole(filter, [&](const Term& term, const auto& set) { set(tables.weight, root_weight(term)); });
+  return tables;
+}
+
+template <class Real>
+auto Tables<Real>::for_borders(const Filter& filter, double outside, bool padded) -> BorderTables {
+  BorderTables tables{.is_constant = Real{filter.mode == BorderMode::constant ? 1.0F : 0.0F},
+                      .outside = static_cast<Real>(outside)};
+  for_each_pole(filter, [&](const Term& term, const auto& set) {
+    const Border border = border_of(term, filter.mode, filter.length);
+    set(tables.near_state, border.near_state);
+    set(tables.far_state, border.far_state);
+    set(tables.near_sample, border.near_sample);
+    set(tables.far_sample, border.far_sample);
+    set(tables.far_level,
+        endless_ones(term) * (padded ? border.far_state - border.near_state * decay(term, filter.length)
+                                     : border.far_state * one_minus_power(term, filter.length)));
+  });
+  // A bound may count a mirror's end samples twice, but must not go below 0 by rounding.
+  for (Factors* factors : {&tables.near_sample, &tables.far_sample, &tables.far_level}) {
+    factors->ripple = std::max<Real>(factors->ripple, 0);
   }
   return tables;
 }

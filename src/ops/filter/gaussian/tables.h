@@ -3,13 +3,39 @@
 // The filter gives the sample k places away the weight Re Σ w² p^(k - 1), summed over the poles p. So the
 // state Σ w p^j x[j], over the samples x[0], x[1], ... on one side of a place, adds Re Σ w p^i state to the
 // result i places further on. With w on both sides, one table serves to make states and to use them.
+//
+// Beyond 6 sigma those weights are no Gaussian, only ripple. One more pole, which is real and is applied to
+// magnitudes, bounds what the ripple adds to a result.
 
 enum { BLOCK = 16, HALF_BLOCK = BLOCK / 2 };
 
-/// A complex number for each pole.
+/// A number for each pole.
 typedef struct {
   Real re[POLES], im[POLES];
+  Real ripple;
 } Factors;
+
+/// For a run of samples.
+typedef struct {
+  /// The poles to the power of its length.
+  Factors power;
+  /// The state that it gives if all its samples are 1.
+  Factors ones;
+} RunTables;
+
+/// How sums become results.
+typedef struct {
+  /// -1 for a first derivative, else 1.
+  Real parity;
+  /// What becomes of a constant 1.
+  Real gain;
+  /// How far a result may pass the range of the samples: 0 for smoothing, else infinity.
+  Real overshoot;
+  /// The most ripple that there can be, as a share of that range.
+  Real largest_ripple;
+  /// A block is nearly flat if its samples vary by at most this share of that range.
+  Real flatness;
+} ResultTables;
 
 /// For blocks of samples. The parts of a block that are even and odd about its middle do not mix, which
 /// halves the work.
@@ -18,21 +44,22 @@ typedef struct {
   Factors even[HALF_BLOCK], odd[HALF_BLOCK];
   /// What each part of a block's own samples adds to the even and odd parts of its results.
   Real own_even[HALF_BLOCK][HALF_BLOCK], own_odd[HALF_BLOCK][HALF_BLOCK];
-  /// p^BLOCK
-  Factors power;
-  /// -1 for a first derivative, else 1.
-  Real parity;
-  /// The least result of samples that are not negative: 0 for smoothing, else minus infinity.
-  Real least;
+  RunTables run;
+  ResultTables results;
 } BlockTables;
 
-/// For the ends of a line: its borders, and the samples after its last whole block.
+/// For the tail of a line: the samples after its last whole block.
 typedef struct {
   Factors pole, weight;
-  /// The state that enters at one end is `outside`, plus these times the line's own states leaving at the
-  /// near and the far end, and times the samples there.
-  Factors near_state, far_state, near_sample, far_sample, outside;
-  /// The value beyond a constant border; 0 for other borders.
-  Real outside_value;
-  Real centre, parity, least;
-} EndTables;
+  RunTables run;
+  Real centre;
+  ResultTables results;
+} TailTables;
+
+/// The state that enters at one end of a line is the sum of these, times the line's own states that leave at
+/// the near and the far end, the samples there, and the level there.
+typedef struct {
+  Factors near_state, far_state, near_sample, far_sample, far_level;
+  /// If the border is constant, `outside` stands for the near sample.
+  Real is_constant, outside;
+} BorderTables;

@@ -1,10 +1,11 @@
-// A direct filter of any radius along one axis, with a work-item for each result.
+// A direct filter of any radius along one axis, with a work-item for each result. It weighs deviations
+// from the result's own sample, so that a flat ground is exact.
 
 // Taps are summed in batches, lest the small ones at the end be lost against the total.
 #define TAPS_PER_BATCH 64
 
-KERNEL void gaussian_wide(i64 first_tile, IN(source), OUT(target), INOUT(alarm), IN(taps), Real outside,
-                          WideGeometry geometry) {
+KERNEL void gaussian_wide(i64 first_tile, IN(source), OUT(target), INOUT(alarm), IN(taps), Real gain,
+                          Real outside, WideGeometry geometry) {
   OPEN(const Source, source);
   OPEN(Target, target);
   OPEN(u32, alarm);
@@ -14,6 +15,7 @@ KERNEL void gaussian_wide(i64 first_tile, IN(source), OUT(target), INOUT(alarm),
   const Offsets at = axis_offsets(&geometry.elements, element);
   const GLOBAL Source* line = source + at.of[0] - at.of[2] * geometry.stride;
 
+  const Real own = to_real(source[at.of[0]]);
   Real total = 0;
   for (i32 first = 0; first <= 2 * geometry.radius; first += TAPS_PER_BATCH) {
     const i32 count = min(2 * geometry.radius + 1 - first, TAPS_PER_BATCH);
@@ -21,16 +23,16 @@ KERNEL void gaussian_wide(i64 first_tile, IN(source), OUT(target), INOUT(alarm),
     Real sum = 0;
     if (start >= 0 && start + count <= (Index)geometry.line.length) {
       const GLOBAL Source* sample = line + start * geometry.stride;
-      for (i32 i = 0; i < count; ++i, sample += geometry.stride) sum += taps[first + i] * (Real)*sample;
+      for (i32 i = 0; i < count; ++i, sample += geometry.stride)
+        sum += taps[first + i] * (to_real(*sample) - own);
     } else {
       for (i32 i = 0; i < count; ++i) {
-        const Real sample = (Real)line[extended(&geometry.line, start + i) * geometry.stride];
-        sum += taps[first + i] * (is_constant_at(&geometry.line, start + i) ? outside : sample);
+        const Real sample = to_real(line[extended(&geometry.line, start + i) * geometry.stride]);
+        sum += taps[first + i] * ((is_constant_at(&geometry.line, start + i) ? outside : sample) - own);
       }
     }
     total += sum;
   }
-  target[at.of[1]] = to_target(total);
-  const Real own = (Real)source[at.of[0]];
+  target[at.of[1]] = to_target(gain * own + total);
   if (geometry.watches) report_bad_samples(own * own, alarm);
 }

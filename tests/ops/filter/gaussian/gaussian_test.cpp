@@ -244,27 +244,47 @@ TEST_P(Gaussian, IntegersGiveFloatsOrAreRoundedOnce) {
   }
 }
 
-TEST_P(Gaussian, IntegerResultsSaturateAndRoundHalfToEven) {
-  const Array input = array_of<f64>({-1e30, -2.5, 0.5, 1.5, 254.6, 0x1p63, 1e30, NAN});
-  const auto as = [&](DType dtype) {
+TEST_P(Gaussian, IntegerResultsRoundHalfToEvenUpToTheirLimits) {
+  const auto as = [&](const Array& input, DType dtype) {
     return gaussian(make_context(), input, {.sigma = {0}, .dtype = dtype});
   };
-  constexpr i64 most = std::numeric_limits<i64>::max();
-  EXPECT_TRUE(same_bits(as(DType::uint8), array_of<u8>({0, 0, 0, 2, 255, 255, 255, 0})));
-  EXPECT_TRUE(same_bits(as(DType::int64), array_of<i64>({-most - 1, -2, 0, 2, 255, most, most, 0})));
+  EXPECT_TRUE(
+      same_bits(as(array_of<f64>({-0.5, 0.5, 1.5, 255.4}), DType::uint8), array_of<u8>({0, 0, 2, 255})));
+  EXPECT_TRUE(same_bits(as(array_of<f64>({-0x1p63, -2.5}), DType::int64),
+                        array_of<i64>({std::numeric_limits<i64>::min(), -2})));
 }
 
-TEST_P(Gaussian, NonNegativeDataStaysSo) {
-  const Context context = make_context();
-  for (const Dims& shape : {Dims{201}, Dims{30}, Dims{2048}, Dims{20001}, Dims{1101, 70}}) {
-    for (const double sigma : {3.5, 5.0, 200.0}) {
-      std::vector<double> values(element_count(shape), -0.0);
-      std::fill_n(values.begin(), values.size() / 10, 100);
-      const auto result =
-          values_of<double>(gaussian(context, array_as(DType::float32, values, shape), {.sigma = {sigma}}));
-      EXPECT_GE(std::ranges::min(result), 0) << shape << ", sigma " << sigma;
-    }
+TEST_P(Gaussian, AResultThatItsTypeCannotHoldIsRefusedAndOutIsUntouched) {
+  // With the limit, a device streams.
+  for (const Context& context : {make_context(), make_context({.memory_limit = 48 * KiB})}) {
+    const auto refuses = [&](DType from, double sample, DType to, GaussianOptions options,
+                             std::string_view word) {
+      std::vector<double> values(20 * 20 * 20, 100);
+      values[4210] = sample;
+      const Array out = filled(to, {20, 20, 20}, 7);
+      const auto refusal = throws<ValueError>(
+          [&] { gaussian(context, array_as(from, values, out.shape()), out, options); }, {word, name_of(to)});
+      return refusal ? same_bits(out, filled(to, out.shape(), 7)) : refusal;
+    };
+    EXPECT_TRUE(refuses(DType::float32, NAN, DType::int16, {.sigma = {1}}, "nan"));
+    EXPECT_TRUE(refuses(DType::float32, -INFINITY, DType::int16, {.sigma = {1}}, "-inf"));
+    EXPECT_TRUE(refuses(DType::float32, 255.5, DType::uint8, {.sigma = {0}}, "255.5"));
+    EXPECT_TRUE(refuses(DType::float32, -1e4, DType::uint8, {.sigma = {1}}, "-5"));
+    EXPECT_TRUE(refuses(DType::float64, 0x1p63, DType::int64, {.sigma = {0}}, "9.22"));
+    EXPECT_TRUE(refuses(DType::float64, 1e300, DType::float32, {.sigma = {0}}, "1e+300"));
+    EXPECT_TRUE(refuses(DType::uint8, 0, DType::uint8,
+                        {.sigma = {1}, .mode = {BorderMode::constant}, .cval = 1e4}, "value"));
+    EXPECT_TRUE(
+        refuses(DType::uint8, 0, DType::int8, {.sigma = {1e-3}, .order = {1}, .spacing = {1e-3}}, "value"));
   }
+}
+
+TEST_P(Gaussian, Float32HoldsInfinitiesButTheyHideNoOverflow) {
+  const GaussianOptions options{.sigma = {0}, .dtype = DType::float32};
+  EXPECT_TRUE(
+      near(gaussian(make_context(), array_of<f64>({NAN, -INFINITY, 1}), options), {NAN, -INFINITY, 1}, 0));
+  EXPECT_TRUE(throws<ValueError>([&] { gaussian(make_context(), array_of<f64>({NAN, -1e39}), options); },
+                                 {"-1e+39"}));
 }
 
 TEST_P(Gaussian, ANegativeSampleOrBorderIsNotClampedAway) {
@@ -413,6 +433,9 @@ TEST(GaussianOptions, BadOnesAreNamedBeforeTheOutputIsTouched) {
       [&] { gaussian(Context(), input, out, {.sigma = {1}, .dtype = DType::uint8}); }, {"out", "uint8"}));
   EXPECT_TRUE(throws<TypeError>([&] { gaussian(Context(), input, {.sigma = {1}, .dtype = DType::boolean}); },
                                 {"bool"}));
+  EXPECT_TRUE(throws<TypeError>(
+      [&] { gaussian(Context(), input, {.sigma = {1}, .order = {0, 1}, .dtype = DType::uint8}); },
+      {"derivative", "signed", "uint8"}));
   EXPECT_TRUE(throws<ValueError>([] { border_mode_named("edge"); }, {"mode", "edge", "nearest"}));
   EXPECT_TRUE(throws<ValueError>([] { gaussian_method_named("fft"); }, {"method", "fft", "direct"}));
   EXPECT_TRUE(same_bits(out, filled(DType::float32, {4, 5}, 7)));

@@ -58,6 +58,16 @@ TEST_P(GaussianStreaming, CutsLongLinesWithoutChangingABit) {
   }
 }
 
+TEST_P(GaussianStreaming, KeepsTheBitsOfSpotsOnAFlatGround) {
+  Random random(1);
+  std::vector<double> values(60007, 100);
+  for (int spot = 0; spot < 30; ++spot) values[random.between(0, 60006)] = random.real(-1e3, 1e3);
+  for (const double sigma : {1, 5, 900}) {
+    EXPECT_TRUE(has_resident_bits(make_context(), 256 * KiB, array_as(DType::float32, values, {60007}),
+                                  {.sigma = {sigma}}, random));
+  }
+}
+
 TEST_P(GaussianStreaming, PassesThroughOnceWhereHalosAreShort) {
   Random random(1);
   const Array input = random.array(DType::float32, {90, 150, 20});
