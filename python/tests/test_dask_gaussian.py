@@ -113,6 +113,65 @@ def test_filled_gaps_stay_within_the_valid_range():
     assert np.nanmin(a) <= np.nanmin(result) <= np.nanmax(result) <= np.nanmax(a)
 
 
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(("sigma", "side", "passes"), [(1, 130, 1), (4, 260, 1), (4, 65, 2), (7, 130, 2)])
+def test_smoothing_keeps_the_range_and_flat_ground(device, sigma, side, passes, mode):
+    a = np.full((520, 520), 0.7, np.float32)
+    a[:, 400:] = 100.1
+    a[150:160, 100:110] = 0.7 + 99 * np.abs(noise(10, 10))
+    lazy = vd.gaussian(da.from_array(a, side), sigma, mode=mode, cval=50, device=device)
+    result = lazy.compute()
+    assert len(steps_of(lazy)) == passes
+    assert (result.min(), result.max()) == (a.min(), a.max())
+    near = {"size": 12 * sigma + 1, "mode": mode, "cval": 50}
+    is_flat = ndimage.minimum_filter(a, **near) == ndimage.maximum_filter(a, **near)
+    assert_array_equal(result[is_flat], a[is_flat])
+
+
+@pytest.mark.parametrize("mode", ["reflect", "constant"])
+@pytest.mark.parametrize("sigma", [4, 20])
+def test_the_edge_of_a_halo_makes_no_peak(sigma, mode):
+    """Each line has its one spot at another distance from where the chunks meet."""
+    a = np.eye(7 * sigma, 80 * sigma, 40 * sigma, np.float32)
+    result = vd.gaussian(da.from_array(a, 40 * sigma), sigma, axes=1, mode=mode, cval=0).compute()
+    rises = np.diff(result, axis=1)
+    is_before_spot = np.arange(80 * sigma - 1) < a.argmax(axis=1)[:, None]
+    assert rises[is_before_spot].min() == rises[~is_before_spot].max() == 0
+
+
+@pytest.mark.parametrize("nan", ["propagate", "omit"])
+def test_flat_ground_stays_exact_beside_gaps(nan):
+    a = np.full((200, 200), 0.7, np.float32)
+    a[50:60, 70:75] = np.nan
+    lazy = vd.gaussian(da.from_array(a, 40), 5, nan=nan)
+    assert len(steps_of(lazy)) == 2
+    assert_array_equal(lazy.compute(), np.where(np.isnan(vp.gaussian(a, 5, nan=nan)), np.nan, a[0, 0]))
+
+
+@pytest.mark.parametrize("sigma", [0, 1, 9])
+@pytest.mark.parametrize("value", [300, -1, np.nan, np.inf])
+def test_a_value_that_an_integer_result_cannot_hold_is_refused(sigma, value):
+    a = np.zeros((90, 90), np.float32)
+    a[20:80, 20:80] = value
+    lazy = vd.gaussian(da.from_array(a, 30), sigma, dtype=np.uint8)
+    with pytest.raises(ValueError, match="uint8 cannot hold"):
+        lazy.compute()
+
+
+def test_only_the_result_has_to_fit_and_not_what_a_halo_gives():
+    # Mirrored at the edge of a halo, each of these would be too large. The gap would stay unfilled there.
+    a = np.eye(20, 120, 50, np.float32) * 600
+    a[:, 20:28] = np.nan
+    result = vd.gaussian(da.from_array(a, 20), 1, axes=1, nan="omit", dtype=np.uint8).compute()
+    assert_array_equal(result, vp.gaussian(a, 1, axes=1, nan="omit", dtype=np.uint8))
+
+
+@pytest.mark.parametrize("sigma", [0, 1, 9])
+def test_the_largest_integers_are_smoothed_into_their_own_type(sigma):
+    a = np.full((90, 90), np.iinfo(np.int64).max)
+    assert_array_equal(vd.gaussian(da.from_array(a, 30), sigma, dtype=a.dtype).compute(), a, strict=True)
+
+
 @pytest.mark.parametrize(("sigma", "mode"), [((1, 1), "wrap"), ((4, 4), "constant"), ((500, 20), "mirror")])
 def test_matches_scipy_on_every_device(device, sigma, mode):
     a = noise(100, 130)

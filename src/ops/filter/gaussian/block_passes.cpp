@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "core/shape.hpp"
-#include "ops/filter/gaussian/plan.hpp"
+#include "ops/filter/gaussian/filtering.hpp"
 #include "voxpace/minmax.hpp"
 
 namespace voxpace {
@@ -78,10 +78,9 @@ class BlockGaussian {
     GaussianOptions options = restricted(options_, rank, pass.axes, pass.inner);
     const Plan plan = make_plan(input_, values.shape(), options);
     const double gain = gain_of(make_plan(input_, values.shape(), restricted(options_, rank, pass.done)));
-    // A halo's own results are wrong, so they must not be checked against the result's type.
-    const bool is_last = pass.axes.size() + pass.done.size() == rank;
-    const bool is_only = is_last && pass.done.empty();
-    options.dtype = is_only ? whole_.result : whole_.real;
+    const bool is_only = pass.axes.size() == rank;
+    // A halo's own results are wrong, so any check against the result's type waits until it is cut off.
+    options.dtype = is_only && !whole_.may_not_fit ? whole_.result : whole_.real;
 
     Job job(context, {values});
     BlockState next;
@@ -90,7 +89,6 @@ class BlockGaussian {
       options.cval = plan.outside * gain;
       next.planes[BlockState::values] = gaussian(job.part(1), values, options);
     } else {
-      options.dtype = whole_.real;
       next = split(job, block, plan);
       for (const AxisFilter& each : plan.filters) dilate(job, next.planes[marks_plane], each, plan.outside);
       const double share = 1 / static_cast<double>(next.planes.size() - 1);
@@ -110,9 +108,7 @@ class BlockGaussian {
     if (block.planes.size() == 1 && values.dtype() == whole_.result) return block;
     Job job(context, {values});
     if (block.planes.size() > 1) values = job.copy_back(join(job, block), values);
-    if (values.dtype() != whole_.result) {
-      values = gaussian(where_it_is(job, values), values, {.sigma = {0}, .dtype = whole_.result});
-    }
+    if (values.dtype() != whole_.result) values = converted(where_it_is(job, values), values);
     job.finish();
     return {{{BlockState::values, values}}};
   }
@@ -128,6 +124,15 @@ class BlockGaussian {
   static double gain_of(Plan plan) {
     plan.outside = 1;
     return plan.outside_after(plan.filters.size());
+  }
+
+  Array converted(const Context& context, const View& values) const {
+    Job job(context, {values});
+    Array result = job.allocate(whole_.result, values.shape(), result_order(values));
+    filter_into(job, {.real = whole_.real, .result = whole_.result, .may_not_fit = whole_.may_not_fit},
+                values, result);
+    job.finish();
+    return result;
   }
 
   static bool has_only_ordinary_samples(Job& job, const View& values) {
