@@ -69,8 +69,8 @@ class BlockGaussian {
   using M = Marks<Real>;
 
  public:
-  BlockGaussian(DType input, const GaussianOptions& options, Plan whole)
-      : input_(input), options_(options), whole_(std::move(whole)) {}
+  BlockGaussian(DType input, GaussianOptions options, Plan whole)
+      : input_(input), options_(std::move(options)), whole_(std::move(whole)) {}
 
   BlockState run_pass(const Context& context, const BlockState& block, const BlockPass& pass) const {
     const Array& values = block.planes.at(BlockState::values);
