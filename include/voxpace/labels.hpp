@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "voxpace/array.hpp"
@@ -13,7 +14,7 @@ class LabelsRef;
 
 /// A label image whose ids have been found and numbered, for use with many frames.
 ///
-/// Labels may have any integer type, or be floats that hold whole numbers. This keeps a copy of its own on
+/// Labels are integers, booleans, or floats that hold whole numbers. This keeps a copy of its own on
 /// the context's device, so the source may change or go. If that has no room, the copy is in host memory.
 class Labels {
  public:
@@ -38,10 +39,10 @@ class Labels {
   Array rows_;
 };
 
-/// A `labels` argument: an array of ids, or prepared Labels. Like a View, it owns nothing.
+/// A `labels` argument: an array of ids, or prepared Labels. The latter must outlive it.
 class LabelsRef {
  public:
-  LabelsRef(const View& labels) : pixels_(labels) {}
+  LabelsRef(View labels) : pixels_(std::move(labels)) {}
   LabelsRef(const Labels& labels) : pixels_(labels.rows()), prepared_(&labels) {}
 
   /// The ids as they were given, or the rows of prepared labels.

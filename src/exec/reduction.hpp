@@ -60,22 +60,22 @@ void for_each_slab_box(Job& job, std::span<const View> inputs, const Cutting& cu
 template <class Partial>
 Partial reduce(Job& job, const Reduction<Partial>& reduction, std::span<const View> inputs,
                const Outputs& outputs, double share = 1) {
-  std::optional<Partial> total;
+  Partial total;
   const auto whole = [&] {
     visit_whole_box(job, inputs, outputs,
-                    [&](const ReductionBox& box) { total.emplace(reduction.partial(job, box)); });
+                    [&](const ReductionBox& box) { total = reduction.partial(job, box); });
   };
   const auto in_slabs = [&] {
-    total.emplace(reduction.empty());
+    total = reduction.empty();
     const auto merge = [&](const ReductionBox& box) {
-      reduction.merge(job, *total, reduction.partial(job, box), box.section);
+      reduction.merge(job, total, reduction.partial(job, box), box.section);
     };
     for_each_slab_box(job, inputs, reduction.cutting, merge, 1 - reduction.share_after_slabs);
-    if (reduction.after_slabs) reduction.after_slabs(job, *total);
+    if (reduction.after_slabs) reduction.after_slabs(job, total);
   };
   const Progress::Stage stage(job.progress(), share);
   whole_or_in_slabs(job, inputs, whole, in_slabs);
-  return std::move(*total);
+  return total;
 }
 
 /// A whole call. It returns what `finish(job, total, outputs)` does.

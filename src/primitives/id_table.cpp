@@ -9,7 +9,7 @@ namespace {
 
 template <class Entry>
 IdTable::Contents contents_of(const View& table) {
-  const Entry* const entries = table.data<const Entry>();
+  const auto* const entries = table.data<const Entry>();
   const auto capacity = static_cast<u32>(table.size() - ID_TABLE_TRAILER);
   const auto has_spare = static_cast<std::size_t>(entries[capacity + ID_TABLE_SPARE]);
   const auto count =

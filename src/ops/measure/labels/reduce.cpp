@@ -18,9 +18,11 @@ exec::Cutting cutting_for(Job& job, const View& values, const View& labels) {
   if (labels.nbytes() <=
       std::min(small_labels_bytes, job.session().available_bytes() / small_labels_per_limit))
     return {};
-  Dims order = memory_order(values);
-  std::stable_partition(order.begin(), order.end(),
-                        [&](i64 axis) { return axis >= values.rank() - labels.rank(); });
+  Dims order;
+  for (const bool of_pixels : {true, false}) {
+    for (const i64 axis : memory_order(values))
+      if ((axis >= values.rank() - labels.rank()) == of_pixels) order.push_back(axis);
+  }
   return {.order = order};
 }
 

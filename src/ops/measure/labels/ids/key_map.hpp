@@ -52,6 +52,7 @@ class KeyMap {
   };
   struct TopBits : tsl::rh::power_of_two_growth_policy<2> {
     using power_of_two_growth_policy::power_of_two_growth_policy;
+    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): that is how a policy is changed
     std::size_t bucket_for_hash(std::size_t hash) const noexcept { return hash >> shift & m_mask; }
     int shift = std::countl_zero(m_mask | 1);
   };
