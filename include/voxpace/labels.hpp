@@ -23,9 +23,11 @@ class Labels {
   Labels(const Context& context, const LabelsRef& labels);
 
   /// The ids present, ascending, in host memory: uint64 for uint64 labels, and otherwise int64.
-  const Array& ids() const { return ids_; }
+  const Array& ids() const& { return ids_; }
+  Array ids() const&& { return ids_; }
   /// Each pixel's position in ids(), as dense int32.
-  const Array& rows() const { return rows_; }
+  const Array& rows() const& { return rows_; }
+  Array rows() const&& { return rows_; }
   const Dims& shape() const { return rows_.shape(); }
 
   /// For another process. The copy is in host memory. from_bytes throws FileError if the bytes are damaged.

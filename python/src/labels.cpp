@@ -39,8 +39,8 @@ void bind_labels(nb::module_& module) {
              const ReleasedGil unlocked;
              new (self) Labels(context, labels);
            })
-      .def_prop_ro("ids", &Labels::ids, nb::rv_policy::copy)
-      .def_prop_ro("rows", &Labels::rows, nb::rv_policy::copy)
+      .def_prop_ro("ids", [](const Labels& self) { return self.ids(); })
+      .def_prop_ro("rows", [](const Labels& self) { return self.rows(); })
       .def_prop_ro("shape", &Labels::shape);
 }
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <type_traits>
+#include <utility>
 
 #include "ops/measure/labels/ids/ids.hpp"
 #include "ops/measure/labels/support.hpp"
@@ -13,6 +15,10 @@ namespace voxpace::test {
 namespace {
 
 VOXPACE_DEVICE_SUITE(LabelIds);
+
+// The elements of a temporary keep their memory alive.
+static_assert(std::is_same_v<decltype(std::declval<Labels>().ids().elements<i64>()), OwningSpan<i64>>);
+static_assert(std::is_same_v<decltype(std::declval<Labels>().rows().elements<i32>()), OwningSpan<i32>>);
 
 template <class Id>
 void expect_numbering(const Labels& prepared, const View& labels) {
