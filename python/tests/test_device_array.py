@@ -90,6 +90,27 @@ def test_assignment_is_numpys(device):
     assert_holds(d, expected, device)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "value"),
+    [
+        ("int16", np.array([1, 70000])),
+        ("int16", np.array([1, 70000.0])),
+        ("int16", np.array([1, np.nan])),
+        ("uint8", np.int8([1, -1])),
+        ("int64", np.uint64([1, 2**63])),
+        ("int64", np.array([1, 2.0**63])),
+        ("float32", [1, 1e300]),
+    ],
+)
+def test_a_value_that_the_type_cannot_hold_is_not_assigned(device, dtype, value):
+    d = vp.to_device(np.zeros(2, dtype), device)
+    with pytest.raises(ValueError, match=f"{dtype} cannot hold"):
+        d[:] = value
+    with pytest.raises(TypeError, match="mask"):
+        d[:] = np.ma.array([1, 2], mask=[True, False])
+    assert d.tolist() == [0, 0]
+
+
 def test_only_a_single_element_is_a_number_or_a_truth(device):
     d = vp.to_device(BLOCK, device)
     one = d[0, 0, 3]

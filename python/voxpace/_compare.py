@@ -67,7 +67,8 @@ def _in_64_bits(comparison: str, number: Any, dtype: str) -> tuple[str, int | fl
             return comparison, float(np.dtype(dtype).type(number))
     number = scalar(number)
     if not hasattr(number, "as_integer_ratio"):
-        raise TypeError(f"an array can be compared only with one real number, not with {number!r}")
+        other = f"an array of shape {number.shape}" if getattr(number, "shape", ()) else repr(number)
+        raise TypeError(f"an array can be compared only with one real number, not with {other}")
     try:
         exact = Fraction(*number.as_integer_ratio())
     except (OverflowError, ValueError):  # infinity and NaN

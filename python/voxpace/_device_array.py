@@ -90,14 +90,13 @@ class Array:
         return Array(_sliced(self.native, index), self.device)
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        """Writes an Array of the same shape and type, or whatever NumPy would assign."""
+        """Writes an Array of the same shape and type, or what NumPy would assign if the type holds it."""
         target = self[index]
         if isinstance(value, Array) and (value.shape, value.dtype) == (target.shape, target.dtype):
             source = value.native
         else:
-            converted = np.empty(np.shape(value), self.dtype)
-            converted[...] = value
-            source = _core.from_buffer(np.broadcast_to(converted, target.shape), self.native.dtype)
+            converted = np.broadcast_to(_converted(value, self.dtype), target.shape)
+            source = _core.from_buffer(converted, self.native.dtype)
         context_for("auto").native.copy(source, target.native)
 
     def __lt__(self, number: Any) -> Any:
@@ -179,6 +178,24 @@ class Array:
             "data": (self.native.address if self.size else 0, self.native.is_read_only),
             "stream": None,
         }
+
+
+def _converted(value: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """NumPy's conversion, but for values that it would wrap around, make up or take from under a mask."""
+    if isinstance(value, np.ndarray) and hasattr(value, "mask"):
+        raise TypeError("the value's mask would be ignored: assign .filled(...) or .data")
+    given = np.asarray(value)
+    with np.errstate(all="ignore"):
+        converted = np.array(value if isinstance(value, int | list | tuple) else given, dtype)
+    if dtype.kind == "b" or given.dtype.kind not in "iuf":
+        return converted
+    if dtype.kind == "f":
+        is_lost = np.isinf(converted) & np.isfinite(given)
+    else:
+        is_lost = converted != (np.trunc(given) if given.dtype.kind == "f" else given)
+    if is_lost.any():
+        raise ValueError(f"an Array of {dtype} cannot hold the value {given[is_lost][0]}")
+    return converted
 
 
 def _sliced(array: _core.Array, index: Any) -> _core.Array:
