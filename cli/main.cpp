@@ -156,9 +156,10 @@ class Subcommand final : public Arguments {
     for (const DeclaredOutput& each : outputs_) {
       if (each.option->empty() || each.path->empty()) continue;
       each.check_name(*each.path);
-      outputs.push_back({each.option->get_name(), *each.path,
-                         may_have_taken_an_input(each.option) ? MayReplace::nothing : each.by_default,
-                         each.with_overwrite});
+      MayReplace by_default = may_have_taken_an_input(each.option) ? MayReplace::nothing : each.by_default;
+      // Work in place on one of a file's images would lose the others.
+      if (!images_.indices.empty()) by_default = std::min(by_default, MayReplace::other_files);
+      outputs.push_back({each.option->get_name(), *each.path, by_default, each.with_overwrite});
     }
     check_overwriting(inputs, outputs, overwrite_);
   }

@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image
 
@@ -140,3 +141,13 @@ def test_the_data_file_of_an_input_is_an_input(refusal, tmp_path, data, line):
     header = f"NRRD0004\ntype: uchar\ndimension: 1\nsizes: 3\nencoding: text\ndata file: {data}\n"
     (tmp_path / "a.nhdr").write_text(header)
     assert "would replace the input a.nhdr" in refusal(f"{line} --overwrite")
+
+
+def test_work_on_one_image_of_a_file_keeps_the_others(run_voxpace, refusal, tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as file:
+        file.write(FIRST)
+        file.write(SECOND)
+    line = "smooth a.ome.tif --image 1 --sigma 0 -o a.ome.tif"
+    assert "--overwrite" in refusal(line)
+    run_voxpace(*line.split(), "--overwrite")
+    assert_array_equal(tifffile.imread(tmp_path / "a.ome.tif"), SECOND)
