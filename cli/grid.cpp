@@ -220,7 +220,7 @@ void refuse_grids(const ImageFile& first, const ImageFile& second) {
 
 Overlap overlap_of(const ImageFile& first, const ImageFile& second, bool same_grid) {
   const io::Image& a = first.image;
-  const io::Image& b = second.image;
+  const io::Image b = same_grid ? second.image : second.image.in_order_of(a.axes);
   Overlap as_stored{a, b, Dims::filled(a.data.rank(), 0)};
   if (same_grid) return as_stored;
   if (a.affine && b.affine) {

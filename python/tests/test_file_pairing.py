@@ -180,3 +180,26 @@ def test_flow_turns_its_files_to_the_first_frame(run_voxpace, save, tmp_path):
     save("l.nii", labels[:, ::-1], affine=AFFINE @ mirror)
     run_voxpace("flow", "a.nii", "b.nii", "--labels", "l.nii", "-o", "field.npy")
     assert_array_equal(np.load(tmp_path / "field.npy"), vp.segment_flow(a, b, labels).field)
+
+
+@pytest.mark.parametrize("axes", ["XYZ", "YXZ", "ZXY"])
+@pytest.mark.parametrize("ending", [None, "nii", "nrrd"])
+def test_axes_in_space_are_paired_and_converted_by_name(run_voxpace, save, axes, ending):
+    cube = np.arange(125, dtype=np.uint8).reshape(5, 5, 5)
+    labels = cube % 3
+    values = save("values.tif", np.einsum(f"ZYX->{axes}", cube), axes)
+    if ending:
+        run_voxpace("convert", values, values := f"values.{ending}")
+    table = run_voxpace("label-sums", values, save("labels.tif", labels, "ZYX")).stdout
+    assert_same_table(table, {"label": [0, 1, 2], "sum": np.bincount(labels.ravel(), cube.ravel())})
+    table = run_voxpace("diff", save("cube.tif", cube, "ZYX"), values).stdout
+    assert table.split() == ["indices,old,new"]
+
+
+@pytest.mark.parametrize("axes", ["CZYX", "ZYXC"])
+def test_diff_pairs_channels_with_channels(run_voxpace, save, axes):
+    edited = VALUES.copy()
+    edited[0, 1, 0, 0] = 200
+    after = save("after.tif", np.einsum(f"ZCYX->{axes}", edited), axes)
+    table = run_voxpace("diff", save("before.tif", VALUES, "ZCYX"), after).stdout
+    assert_same_table(table, {"indices": [30], "old": [VALUES[0, 1, 0, 0]], "new": [200]})

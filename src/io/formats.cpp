@@ -90,13 +90,16 @@ void check_writable(const fs::path& path, DType dtype, const Dims& shape, std::s
 }
 
 void write_image(const fs::path& path, const Image& image) {
-  Image stored = is_picture_name(path) ? image.with_channels_last() : image;
+  const Format format = about_file(path, [&] { return format_of(path); });
+  // The other formats tell x, y and z apart by their places.
+  const bool keeps_order = format.write == write_npy || format.write == write_tiff;
+  Image stored = keeps_order ? image : image.in_order_of("ZYX");
+  if (is_picture_name(path)) stored = stored.with_channels_last();
   check_writable(path, stored.data.dtype(), stored.data.shape());
   stored.axes.resize(static_cast<std::size_t>(stored.data.rank()), 'Q');
   const fs::path name = nifti_header_name(path);
   write_atomically(name, [&](const fs::path& temporary) {
     about_file(path, [&] {
-      const Format& format = format_of(path);
       stored = dense(stored);
       if (stored.data.dtype() == DType::boolean && format.write != write_npy)
         stored.data = zeros_and_ones(stored.data);

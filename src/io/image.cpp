@@ -122,6 +122,19 @@ Image Image::with_axes(const Dims& order) const {
   return along(*this, data.sharing(data.with_layout(data.dtype(), shape, strides)), order);
 }
 
+Image Image::in_order_of(std::string_view letters) const {
+  Dims named;
+  for (const char letter : letters) {
+    if (letter != 'Q' && std::ranges::count(letters, letter) == 1 && std::ranges::count(axes, letter) == 1)
+      named.push_back(static_cast<i64>(axes.find(letter)));
+  }
+  Dims places = named;
+  std::ranges::sort(places);
+  Dims order = all_axes(data.rank());
+  for (int i = 0; i < named.size(); ++i) order[static_cast<int>(places[i])] = named[i];
+  return with_axes(order);
+}
+
 Image Image::indexed(int axis, i64 index) const {
   Dims kept;
   for (const i64 each : all_axes(data.rank())) {

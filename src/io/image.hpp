@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -104,6 +105,8 @@ struct Image {
   Image with_other_quantity(Array values) const;
   /// A view with the axes in another order. A new_axis has one element, and an axis left out gives its first.
   Image with_axes(const Dims& order) const;
+  /// A view in which the axes with these letters come in this order. Q, and a letter that repeats, stay put.
+  Image in_order_of(std::string_view letters) const;
   /// A view of one index along an axis, which is dropped.
   Image indexed(int axis, i64 index) const;
   /// A view of a picture in planes of colour (CYX) as YXC. Any other image as it is.
