@@ -205,14 +205,10 @@ class Smooth final : public Command {
   }
 
   DType chosen_dtype(const io::Image& image) const {
+    if (io::is_picture_name(output_) && !only_smooths())
+      fail("{} cannot hold the negative values of a derivative: write a .tif or .npy", output_.string());
     if (!dtype_.empty()) return dtype_named(dtype_);
-    if (io::is_picture_name(output_)) {
-      if (!only_smooths()) {
-        fail("{} cannot hold the negative values of a derivative: write a .npy, or give --dtype to clip them",
-             output_.string());
-      }
-      return image.data.dtype();
-    }
+    if (io::is_picture_name(output_)) return image.data.dtype();
     const DType stored = image.stored_dtype.value_or(image.data.dtype());
     return stored == DType::float64 ? DType::float64 : DType::float32;
   }

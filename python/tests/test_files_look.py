@@ -91,6 +91,27 @@ def test_white_is_zero_keeps_its_look(run_voxpace, tmp_path, values, name):
         assert run_voxpace("stats", name).stdout == run_voxpace("stats", "a.tif").stdout
 
 
+@pytest.mark.parametrize("between", ["b.nii", "b.nrrd"])
+@pytest.mark.parametrize("name", ["c.png", "c.tif"])
+def test_white_is_zero_outlasts_a_format_without_it(run_voxpace, tmp_path, between, name):
+    tifffile.imwrite(tmp_path / "a.tif", GREY, photometric="miniswhite")
+    run_voxpace("convert", "a.tif", between)
+    run_voxpace("convert", between, name)
+    assert_array_equal(shown(tmp_path / name), shown(tmp_path / "a.tif"))
+
+
+def test_a_palette_with_opacity_is_not_taken_for_grey(run_voxpace, tmp_path):
+    Image.fromarray(RGB).convert("PA").save(tmp_path / "a.tif")
+    assert "palette with opacity" in run_voxpace("convert", "a.tif", "b.png", status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["b.png", "b.tif"])
+def test_a_derivative_of_a_picture_is_never_clipped(run_voxpace, tmp_path, name):
+    Image.fromarray(RGBA).save(tmp_path / "a.png")
+    run_voxpace("smooth", "a.png", name, "--sigma", 1, "--order", 1, "--dtype", "uint8", status=1)
+    assert not (tmp_path / name).exists()
+
+
 def test_white_is_zero_is_smoothed_as_it_looks(run_voxpace, tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.full((5, 5), 1000, "uint16"), photometric="miniswhite")
     run_voxpace("smooth", "a.tif", "b.png", "--sigma", 1)

@@ -267,3 +267,20 @@ def test_a_layer_of_a_segmentation_keeps_its_own_segments(run_voxpace, tmp_path,
     assert_array_equal(nib.load(tmp_path / "b.nii").dataobj, layers[1])
     counts = [row.split(",")[1] for row in run_voxpace("stats", path, "--image", 1).stdout.split()[1:]]
     assert list(map(int, counts)) == np.unique(layers[1], return_counts=True)[1].tolist()
+
+
+def test_stacks_with_named_axes_are_not_joined(run_voxpace, read, tmp_path):
+    for name, metadata in {"named.tif": {"axes": "CYX"}, "plain.tif": {}}.items():
+        with tifffile.TiffWriter(tmp_path / name) as file:
+            for channels in STACK:
+                file.write(channels, metadata=metadata)
+    assert "--image, from 0 to 4" in run_voxpace("info", "named.tif", status=1).stderr
+    assert_array_equal(read("named.tif", "--image", 3), STACK[3], strict=True)
+    assert_array_equal(read("plain.tif"), np.concatenate(STACK), strict=True)
+
+
+def test_a_display_range_in_codes_is_not_kept_for_values(run_voxpace, tmp_path):
+    write_imagej(tmp_path / "a.tif", PLANE + 32768, "cf=0 c0=-32768 c1=1 min=32768 max=32968")
+    run_voxpace("smooth", "a.tif", "b.tif", "--sigma", 1)
+    with tifffile.TiffFile(tmp_path / "b.tif") as file:
+        assert not {"min", "max"} & set(file.imagej_metadata)

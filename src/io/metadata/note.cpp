@@ -72,6 +72,7 @@ std::string note_on(const Image& image, const Lacking& lacking) {
     for (const Channel& channel : image.channels) names.push_back(percent_encoded(channel.name));
     add("channels", names);
   }
+  if (lacking.white_is_zero && image.look.colours == Colours::white_is_zero) note += ";zero=white";
   return note.empty() ? note : fmt::format("samples={}{}", image.data.size(), note);
 }
 
@@ -82,6 +83,7 @@ void apply_note(Image& image, std::string_view note) {
     image.spacing = std::move(spacing);
   apply_affine(image, numbers_in(value_in(entries, "affine")));
   image.start_time = number_in(value_in(entries, "start"), image.start_time);
+  if (value_in(entries, "zero") == "white") image.look.colours = Colours::white_is_zero;
   const std::vector<std::string_view> names = split(value_in(entries, "channels"), ',');
   if (std::ssize(names) != image.extent_along('C')) return;
   image.channels.resize(names.size());

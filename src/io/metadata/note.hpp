@@ -19,6 +19,7 @@ struct Lacking {
   bool affine = false;
   bool start_time = false;
   bool channel_names = false;
+  bool white_is_zero = false;
 };
 
 /// Empty if the image has none of those.

@@ -182,7 +182,7 @@ void write_new_header(Writer& file, const NiftiDims& dims, const NiftiType& type
   fields.ndim = dims[0];
   const auto* source = image.source.as<NiftiHeader>();
   set_geometry(fields, image, source);
-  if (const std::string note = note_on(image, {.channel_names = true}); !note.empty())
+  if (const std::string note = note_on(image, {.channel_names = true, .white_is_zero = true}); !note.empty())
     fresh.extensions.push_back({NIFTI_ECODE_COMMENT, fmt::format("{}={}", note_key, note)});
 
   const auto write = [&]<class Header>(int file_type, int (*convert)(const nifti_image*, Header*)) {

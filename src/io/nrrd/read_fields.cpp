@@ -188,12 +188,11 @@ Image described(Array data, const std::shared_ptr<const NrrdHeader>& header, std
     image.spacing.push_back(step_along(fields, fields.axis[axis], letters[axis]));
   if (const std::size_t time = letters.find('T'); time != npos)
     image.start_time = start_time_of(fields, fields.axis[time]);
+  const std::size_t channels = letters.find('C');
+  if (channels != npos) image.look = look_of(fields, fields.axis[channels]);
   apply_note(image, header->value(note_key));
 
-  const std::size_t channels = letters.find('C');
-  if (channels == npos) return image;
-  image.look = look_of(fields, fields.axis[channels]);
-  if (!holds_layers(fields, fields.axis[channels])) return image;
+  if (channels == npos || !holds_layers(fields, fields.axis[channels])) return image;
   const int axis = image.data.rank() - 1 - static_cast<int>(channels);
   const i64 count = image.data.shape()[axis];
   if (choice) {

@@ -114,7 +114,8 @@ NrrdHeader nrrd_header_of(const Image& given) {
   }
   set_axes(*fields, image);
   if (!image.value_unit.empty()) fields->sampleUnits = airStrdup(image.value_unit.c_str());
-  const std::string note = note_on(image, {.affine = is_level_plane(image), .channel_names = true});
+  const std::string note =
+      note_on(image, {.affine = is_level_plane(image), .channel_names = true, .white_is_zero = true});
   if (!note.empty()) check_teem(nrrdKeyValueAdd(fields, note_key, note.c_str()));
   return header;
 }

@@ -89,6 +89,9 @@ void check_coding(TiffFile& file, const PageFormat& page, const RawTiff& raw) {
         fail<FileError>("its YCbCr colours are not supported: save it as RGB");
       file.set(TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
       break;
+    case PHOTOMETRIC_PALETTE:
+      if (page.samples > 1) fail<FileError>("its palette with opacity is not supported: save it as RGBA");
+      break;
     case PHOTOMETRIC_CIELAB:
     case PHOTOMETRIC_ICCLAB:
     case PHOTOMETRIC_ITULAB: fail<FileError>("its Lab colours are not supported: save it as RGB");

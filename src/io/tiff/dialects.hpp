@@ -51,6 +51,9 @@ std::string ome_description(const Hyperstack& stack);
 /// The description that parse_ome gave, for values of this type.
 std::string with_ome_type(std::string_view description, DType dtype);
 
+/// Whether tifffile's description makes this the first of several pages along a named axis. Joined to the
+/// pages before, its channels or times would pass for more planes.
+bool begins_named_stack(const Page& page);
 Layout parse_json(const Page& first, i64 count);
 std::string json_description(const Image& image, const PageFormat& page);
 

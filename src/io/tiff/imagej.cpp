@@ -66,9 +66,9 @@ struct Calibration {
 /// The description of the calibrated values.
 std::string without_calibration(const Lines& lines, const Calibration& calibration) {
   std::vector<std::string_view> dropped;
-  if (calibration.function != no_function) dropped = {"cf", "c0", "c1", "c2", "c3", "c4", "zeroclip"};
   // The range for display is in codes.
-  if (!dropped.empty() && !calibration.is_only_a_sign()) dropped.insert(dropped.end(), {"min", "max"});
+  if (calibration.function != no_function)
+    dropped = {"cf", "c0", "c1", "c2", "c3", "c4", "zeroclip", "min", "max"};
   std::string text;
   for (const std::string_view line : lines) {
     if (!line.empty() && std::ranges::count(dropped, trimmed(line.substr(0, line.find('=')))) == 0)

@@ -24,6 +24,16 @@ std::string_view json_value(std::string_view text, std::string_view key, char op
 
 }  // namespace
 
+bool begins_named_stack(const Page& page) {
+  if (!page.description.starts_with('{')) return false;
+  const Layout layout = parse_json(page, 1);
+  for (int axis = 0; axis < layout.shape.size() - page.format.shape().size(); ++axis) {
+    if (layout.shape[axis] > 1 && layout.image.axes[axis] != 'Q')
+      return element_count(layout.shape) > element_count(page.format.shape());
+  }
+  return false;
+}
+
 Layout parse_json(const Page& first, i64 count) {
   const std::string_view text = first.description;
   const PageFormat& page = first.format;

@@ -17,20 +17,24 @@ bool is_ome(std::string_view text) {
   return text.starts_with('<') && (text.find("<OME") != npos || text.find(":OME ") != npos);
 }
 
-/// Without OME's word, the pages of each format are one image. Thumbnails belong to none.
+/// Without OME's word, the pages of each format are one image, until a description begins another. Thumbnails
+/// belong to none.
 std::vector<i64> chosen_pages(std::span<const Page> pages, std::optional<i64> choice, i64& image_count) {
   std::vector<std::vector<i64>> images;
   for (i64 index = 0; index < std::ssize(pages); ++index) {
     if (index > 0 && pages[index].is_thumbnail) continue;
-    const auto same = std::ranges::find(images, pages[index].format,
+    const Page& page = pages[index];
+    const auto same = std::ranges::find(images.rbegin(), images.rend(), page.format,
                                         [&](const auto& each) { return pages[each[0]].format; });
-    (same == images.end() ? images.emplace_back() : *same).push_back(index);
+    (same == images.rend() || begins_named_stack(page) ? images.emplace_back() : *same).push_back(index);
   }
   image_count = std::ssize(images);
   const i64 other = images[image_count > 1 ? 1 : 0][0];
-  return images[chosen_image(choice, image_count,
-                             fmt::format("images, as page 0 is {} but page {} is {}", pages[0].format.text(),
-                                         other, pages[other].format.text()))];
+  const std::string why = pages[other].format == pages[0].format
+                              ? fmt::format("page {} begins another stack", other)
+                              : fmt::format("page 0 is {} but page {} is {}", pages[0].format.text(), other,
+                                            pages[other].format.text());
+  return images[chosen_image(choice, image_count, "images, as " + why)];
 }
 
 bool fits_imagej(DType dtype, const PageFormat& page) {
