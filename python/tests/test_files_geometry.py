@@ -240,3 +240,26 @@ def test_nifti_keeps_its_extensions_in_either_byte_order(run_voxpace, tmp_path, 
     for name, intent in ("b.hdr", "z score"), ("c.nii", "none"):
         header = nib.load(tmp_path / name).header
         assert (list(header.extensions), header.get_intent()[0]) == (extensions, intent)
+
+
+def test_a_corrected_spacing_counts_before_an_old_note(run_voxpace, tmp_path):
+    save_nifti(tmp_path / "a.nii", FILM[..., 0])
+    run_voxpace("convert", "a.nii", "a.tif")
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as file:
+        file.pages[0].tags["XResolution"].overwrite((10, 1))
+    found = info(run_voxpace, "a.tif")
+    assert found["affine"] is None
+    assert_allclose(found["spacing"], [3, 2, 0.1], rtol=1e-6)
+
+
+def test_a_negative_spacing_mirrors_a_nrrd(run_voxpace, tmp_path):
+    nrrd.write(str(tmp_path / "a.nrrd"), FILM[..., 0], {"spacings": [-1, 2, 3]})
+    run_voxpace("convert", "a.nrrd", "b.nii")
+    assert_same_in_itk(tmp_path / "b.nii", tmp_path / "a.nrrd")
+
+
+@pytest.mark.parametrize("label", ["c", "Channel"])
+def test_a_label_names_the_channels_of_a_nrrd(run_voxpace, tmp_path, label):
+    nrrd.write(str(tmp_path / "a.nrrd"), FILM[..., 0], {"spacings": [1, 2, 3], "labels": [label, "x", "y"]})
+    found = info(run_voxpace, "a.nrrd")
+    assert (found["axes"], found["spacing"]) == ("YXC", [3, 2, None])

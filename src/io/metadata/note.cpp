@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/metadata/text.hpp"
 
@@ -42,6 +43,13 @@ void apply_affine(Image& image, const std::vector<double>& entries) {
   if (entries.size() != 12 || !std::ranges::all_of(entries, [](double each) { return std::isfinite(each); }))
     return;
   for (std::size_t i = 0; i < entries.size(); ++i) affine[i / 4][i % 4] = entries[i];
+  // Another program may have corrected the spacing.
+  constexpr double rounding = 1e-3;
+  const Dims in_space = image.space_axes();
+  for (int column = 0; column < in_space.size(); ++column) {
+    const double step = image.step(static_cast<int>(in_space[column]));
+    if (is_step(step) && std::abs(step - step_of(affine, column)) > rounding * step) return;
+  }
   // A file that places its plane in two dimensions lacks only the third.
   for (int row = 0; image.affine && row < 2; ++row) {
     for (const int column : {0, 1, 3}) {

@@ -36,6 +36,7 @@ char letter_of(const Nrrd& fields, const NrrdAxisInfo& axis) {
     return 'T';
   if (has_direction(fields, axis)) return 'S';
   if (label == "q") return 'Q';
+  if (label == "c" || label.starts_with("channel")) return 'C';
   const bool is_domain = axis.kind == nrrdKindDomain || axis.kind == nrrdKindSpace;
   if (fields.spaceDim > 0 || (!is_domain && axis.kind != nrrdKindUnknown)) return is_domain ? 'T' : 'C';
   return is_domain || std::isfinite(axis.spacing) ? 'S' : 'Q';
@@ -105,6 +106,9 @@ std::optional<Affine> affine_of(const Nrrd& fields, std::string_view letters) {
   const bool is_plane_in_time = fields.space == nrrdSpaceUnknown && letters.find('T') != npos &&
                                 has_direction(fields, fields.axis[letters.find('T')]);
   const int rows = std::min(space, static_cast<int>(fields.spaceDim) - (is_plane_in_time ? 1 : 0));
+  // Spacings alone give no place, unless one of them says that its axis runs backwards.
+  const bool is_mirrored = std::ranges::any_of(std::span(fields.axis, fields.dim),
+                                               [](const NrrdAxisInfo& axis) { return axis.spacing < 0; });
   Affine affine{};
   for (int column = 0; column < axes; ++column) {
     const NrrdAxisInfo& axis = fields.axis[letters.find("XYZ"[column])];
@@ -117,6 +121,7 @@ std::optional<Affine> affine_of(const Nrrd& fields, std::string_view letters) {
     const double scale = signs[column] * size_of_unit(axis.units, false);
     affine[column][column] = scale * axis.spacing;
     affine[column][space] = scale * (axis.min + (axis.center == nrrdCenterNode ? 0 : axis.spacing / 2));
+    if (is_mirrored && std::isnan(axis.min)) affine[column][space] = 0;
   }
   if (axes == 2) add_normal(affine);
   for (int i = 0; i < space; ++i) {
