@@ -172,20 +172,30 @@ class CarefulFilter {
   Array marks_;
 };
 
+/// The least and the greatest of some floats, or NaN if there is one. A host array is not worth a transfer.
+std::array<double, 2> extremes_of(Job& job, const View& values) {
+  const Extremes extremes = minmax(values.memory() == Memory::host ? job.on_host() : job.part(0), values);
+  const auto value_of = [&](const View& extreme) {
+    const Array fetched = job.to_host(extreme);
+    return values.dtype() == DType::float32 ? *fetched.data<const f32>() : *fetched.data<const f64>();
+  };
+  return {value_of(extremes.min), value_of(extremes.max)};
+}
+
 }  // namespace
+
+bool has_only_ordinary_samples(Job& job, const View& samples) {
+  return !is_float(samples.dtype()) || std::ranges::all_of(extremes_of(job, samples), is_ordinary_sample);
+}
 
 bool is_ordinary_sample(double value) { return Marks<double>::marks_of(value) == Marks<double>::MARK_FINITE; }
 
 void require_fit(Job& job, const View& results, DType dtype) {
-  const Extremes extremes = minmax(job.part(0), results);
-  const auto value_of = [&](const View& extreme) {
-    const Array fetched = job.to_host(extreme);
-    return results.dtype() == DType::float32 ? *fetched.data<f32>() : *fetched.data<f64>();
-  };
-  std::array range{value_of(extremes.min), value_of(extremes.max)};
+  std::array range = extremes_of(job, results);
   if (is_float(dtype) && !(std::isfinite(range[0]) && std::isfinite(range[1]))) {
     // float32 holds those, but they hide the finite values.
-    const auto finite = mark<f64>(job, results, job.allocate(DType::uint8, results.shape()));
+    const auto finite =
+        mark<f64>(job, job.to_device_dense(results), job.allocate(DType::uint8, results.shape()));
     if (finite.low <= finite.high) range = {finite.low, finite.high};
   }
   for (const double value : range) {

@@ -7,7 +7,10 @@ namespace voxpace::gaussian_detail {
 /// Whether a value is neither NaN, infinite nor so large that it stands for "no data".
 bool is_ordinary_sample(double value);
 
-/// Throws ValueError unless `dtype` holds every value of a dense float array that the job holds.
+/// It reads the array where that is.
+bool has_only_ordinary_samples(Job& job, const View& samples);
+
+/// Throws ValueError unless `dtype` holds every value of a float array that the job holds.
 void require_fit(Job& job, const View& results, DType dtype);
 
 /// Applies a plan to a dense array of ordinary samples, as a share of the job.

@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "core/shape.hpp"
+#include "ops/filter/gaussian/bad_samples.hpp"
 #include "ops/filter/gaussian/filtering.hpp"
-#include "voxpace/minmax.hpp"
 
 namespace voxpace {
 namespace {
@@ -84,7 +84,7 @@ class BlockGaussian {
 
     Job job(context, {values});
     BlockState next;
-    if (is_only || (block.planes.size() == 1 && is_ordinary(plan.outside) &&
+    if (is_only || (block.planes.size() == 1 && is_ordinary_sample(plan.outside) &&
                     (!pass.done.empty() || has_only_ordinary_samples(job, values)))) {
       options.cval = plan.outside * gain;
       next.planes[BlockState::values] = gaussian(job.part(1), values, options);
@@ -118,8 +118,6 @@ class BlockGaussian {
                                                                      {no_data_plane, M::PART_NO_DATA},
                                                                      {weights_plane, M::PART_WEIGHT}}};
 
-  static bool is_ordinary(double sample) { return M::marks_of(static_cast<Real>(sample)) == M::MARK_FINITE; }
-
   /// What becomes of a constant 1.
   static double gain_of(Plan plan) {
     plan.outside = 1;
@@ -128,22 +126,13 @@ class BlockGaussian {
 
   Array converted(const Context& context, const View& values) const {
     Job job(context, {values});
-    Array result = job.allocate(whole_.result, values.shape(), result_order(values));
+    if (values.size() == 0) return job.allocate(whole_.result, values.shape());
+    const Dims order = result_order(values);
+    Array result = job.allocate(whole_.result, values.shape(), order);
     filter_into(job, {.real = whole_.real, .result = whole_.result, .may_not_fit = whole_.may_not_fit},
-                values, result);
+                job.to_device(values).transposed(order), result.transposed(order));
     job.finish();
     return result;
-  }
-
-  static bool has_only_ordinary_samples(Job& job, const View& values) {
-    if (!is_float(values.dtype())) return true;
-    const Extremes range = minmax(where_it_is(job, values), values);
-    const auto is_ordinary_end = [&](const View& end) {
-      const Array fetched = job.to_host(end);
-      return is_ordinary(end.dtype() == DType::float32 ? *fetched.data<const f32>()
-                                                       : *fetched.data<const f64>());
-    };
-    return is_ordinary_end(range.min) && is_ordinary_end(range.max);
   }
 
   /// A copy of a plane on the host, or zeros if the block has none.
@@ -239,10 +228,7 @@ exec::SeparableFilter gaussian_in_blocks(DType dtype, const Dims& shape, const G
   exec::SeparableFilter declared{};
   declared.result = plan.result;
   declared.working = plan.real;
-  declared.reach.resize(shape.size());
-  for (const AxisFilter& each : plan.filters) {
-    declared.reach[each.axis] = {each.filter.halo(), each.filter.mode == BorderMode::wrap};
-  }
+  declared.reach = reach_of(plan, shape.size());
   const auto bind = [&]<class Real>(const BlockGaussian<Real>& blocks) {
     declared.run_pass = std::bind_front(&BlockGaussian<Real>::run_pass, blocks);
     declared.finish = std::bind_front(&BlockGaussian<Real>::finish, blocks);

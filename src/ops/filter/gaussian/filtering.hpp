@@ -1,20 +1,20 @@
 #pragma once
 
+// Applies an arranged plan to arrays that a job holds. Their axes run from the slowest in memory to the
+// fastest, and `out` may overlap `input`.
+
+#include "exec/filter.hpp"
 #include "ops/filter/gaussian/plan.hpp"
-#include "runtime/job.hpp"
 
 namespace voxpace::gaussian_detail {
 
-/// Filters into an aligned array that the job holds.
-void filter_into(Job& job, Plan plan, const View& input, const View& out);
-
-/// The same for an arranged plan, and arrays that are transposed to suit it.
+/// For any samples. It does not check that the results fit `out`.
 void filter_arranged(Job& job, const Plan& plan, const View& input, const View& out);
 
-/// Converts results of the working type that the job holds, or throws ValueError and leaves `out` alone.
-void convert_checked(Job& job, const View& results, const View& out);
+/// The same, but a result that does not fit is a ValueError, and leaves `out` as it was.
+void filter_into(Job& job, const Plan& plan, const View& input, const View& out);
 
-/// Filters a host array that its device cannot hold.
-void filter_streamed(const Context& context, const Plan& plan, const View& input, const View& out);
+/// The halos that keep the accuracy, for each axis of an array.
+std::vector<exec::Reach> reach_of(const Plan& plan, int rank);
 
 }  // namespace voxpace::gaussian_detail

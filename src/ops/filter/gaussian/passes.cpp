@@ -116,12 +116,12 @@ void run_in_slabs(Job& job, Engine& engine, const Step& step, const PassArrays& 
 }
 
 /// For each step, whether it writes to `out` rather than to the scratch array.
-std::vector<bool> choose_targets(const std::vector<Step>& steps, const Engine& engine, bool out_holds_reals,
+std::vector<bool> choose_targets(const std::vector<Step>& steps, const Engine& engine, bool out_is_free,
                                  bool overlaps) {
   std::vector<bool> to_out(steps.size(), true);
   for (std::size_t i = steps.size() - 1; i > 0; --i) {
     const bool stays = steps[i].is_recursive() && engine.recurses_in_place();
-    to_out[i - 1] = out_holds_reals && (stays ? to_out[i] : !to_out[i]);
+    to_out[i - 1] = out_is_free && (stays ? to_out[i] : !to_out[i]);
   }
   if (overlaps) to_out[0] = false;
   return to_out;
@@ -168,7 +168,9 @@ bool run_passes(Job& job, Engine& engine, const Plan& plan, const View& input, c
                 double share) {
   const std::vector<Step> steps = group_steps(plan, input, out);
   const bool overlaps = may_overlap(input, out);
-  const std::vector<bool> to_out = choose_targets(steps, engine, out.dtype() == plan.real, overlaps);
+  // A GPU may run out of memory in any pass, so there only the last overwrites the input.
+  const bool out_is_free = out.dtype() == plan.real && !(overlaps && job.on_gpu());
+  const std::vector<bool> to_out = choose_targets(steps, engine, out_is_free, overlaps);
   Array scratch;
   if (std::ranges::count(to_out, false) > 0) {
     scratch = job.allocate(to_out.back() ? plan.real : out.dtype(), out.shape());

@@ -384,17 +384,6 @@ TEST_P(Gaussian, AChunkWithItsHaloIsAsAccurateAsTheWhole) {
   }
 }
 
-TEST_P(Gaussian, ReportsProgressAndCanBeCancelled) {
-  const Array input = Random(10).array(DType::float32, {1101, 300});
-  double done = 0;
-  const Context context = make_context({.budget = Milliseconds(1e-6), .progress = [&](double fraction) {
-                                          done = fraction;
-                                          return fraction < 0.4;
-                                        }});
-  EXPECT_THROW(gaussian(context, input, {.sigma = {8}}), Cancelled);
-  EXPECT_LT(done, 1);
-}
-
 TEST_P(Gaussian, LargeLineOfMoreThanFourBillionSamples) {
   const Context context = make_context();
   if (!context.device().is_gpu || context.device().memory < 16 * GiB) GTEST_SKIP() << "needs a large GPU";

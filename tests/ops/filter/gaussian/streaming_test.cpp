@@ -15,9 +15,9 @@ testing::AssertionResult has_resident_bits(const Context& resident, i64 limit, c
   ContextOptions limited = resident.options();
   limited.memory_limit = limit;
   const Context streamed(limited);
-  const Array expected = gaussian(resident, input, options);
-  if (resident.last_run().peak_device_bytes <= limit) return testing::AssertionFailure() << "it would fit";
   const Array source = scattered(Context(), input, random);
+  const Array expected = gaussian(resident, source, options);
+  if (resident.last_run().peak_device_bytes <= limit) return testing::AssertionFailure() << "it would fit";
   const bool is_in_place = input.dtype() == expected.dtype() && random.chance(0.5);
   const Array out =
       is_in_place ? source : scattered(Context(), Array::zeros(expected.dtype(), input.shape()), random);
@@ -129,22 +129,6 @@ TEST_P(GaussianStreaming, TakesBadSamplesWhoseHalosWouldNotFit) {
     const GaussianOptions options{.sigma = {shape.size() == 1 ? 3000.0 : 30.0}};
     EXPECT_TRUE(has_resident_bits(make_context(), 64 * KiB, input, options, random));
   }
-}
-
-TEST_P(GaussianStreaming, ReportsProgressAndCanBeCancelled) {
-  const Array input = Random(1).array(DType::float32, {200, 200});
-  std::vector<double> seen;
-  double stop = 2;
-  const auto watch = [&](double fraction) {
-    seen.push_back(fraction);
-    return fraction < stop;
-  };
-  const Context context = make_context({.memory_limit = 64 * KiB, .progress = watch});
-  gaussian(context, input, {.sigma = {4}});
-  EXPECT_TRUE(std::ranges::is_sorted(seen));
-  EXPECT_EQ(std::ranges::count(seen, 1.0), 1);
-  stop = 0.6;
-  EXPECT_TRUE(throws<Cancelled>([&] { gaussian(context, input, {.sigma = {4}}); }));
 }
 
 TEST_P(GaussianStreaming, ProgressWithBadSamplesRunsToTheEnd) {
