@@ -4,7 +4,7 @@
 Each fit is g(x) = Re sum(a * exp(-rate * x)) for x >= 0. The rates are found by nonlinear least squares, and
 for given rates the weights by linear least squares, with the moments that define a derivative held exact.
 
-Usage: scripts/fit_gaussian.py > src/ops/filter/gaussian/fits.hpp
+Usage: scripts/fit_gaussian.py > src/ops/filter/gaussian/design/fits.hpp
 """
 
 import math
@@ -79,7 +79,7 @@ def literal(number: complex) -> str:
 
 def main() -> None:
     print("#pragma once\n\n// Written by scripts/fit_gaussian.py.\n")
-    print('#include "ops/filter/gaussian/filter.hpp"\n\nnamespace voxpace::gaussian_detail {')
+    print('#include "ops/filter/gaussian/design/line_filter.hpp"\n\nnamespace voxpace::gaussian_detail {')
     for name, poles in (("float32", 3), ("float64", 5)):
         print(f"\n/// The unit Gaussian and its two derivatives, to the accuracy wanted of {name}.")
         print(f"inline constexpr Term {name}_fits[3][{poles}] = {{")

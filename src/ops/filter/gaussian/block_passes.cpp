@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "core/shape.hpp"
-#include "ops/filter/gaussian/bad_samples.hpp"
-#include "ops/filter/gaussian/filtering.hpp"
+#include "ops/filter/gaussian/apply.hpp"
+#include "ops/filter/gaussian/nonfinite/nonfinite.hpp"
 
 namespace voxpace {
 namespace {
@@ -30,7 +30,7 @@ struct Marks {
   static constexpr Real NO_DATA_SCALE = sizeof(Real) == 4 ? 0x1p64 : 0x1p512;
 #define FUNCTION static
 #define GLOBAL
-#include "ops/filter/gaussian/marks.h"
+#include "ops/filter/gaussian/nonfinite/mask.h"
 #undef GLOBAL
 #undef FUNCTION
 };

@@ -5,9 +5,9 @@
 #include "voxpace/gaussian.hpp"
 
 #include "core/fail.hpp"
-#include "ops/filter/gaussian/filtering.hpp"
+#include "ops/filter/gaussian/apply.hpp"
+#include "ops/filter/gaussian/gpu/streaming.hpp"
 #include "ops/filter/gaussian/passes.hpp"
-#include "ops/filter/gaussian/stages.hpp"
 
 namespace voxpace {
 namespace {

@@ -2,8 +2,8 @@
 
 // Direct filters on the CPU: across each row of a patch into a ring of rows, then down that ring.
 
-#include "ops/filter/gaussian/cpu_samples.hpp"
-#include "ops/filter/gaussian/engine.hpp"
+#include "ops/filter/gaussian/cpu/samples.hpp"
+#include "ops/filter/gaussian/pass_runner.hpp"
 
 namespace voxpace::gaussian_detail {
 

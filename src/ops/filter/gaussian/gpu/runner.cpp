@@ -1,4 +1,4 @@
-#include "ops/filter/gaussian/gpu.hpp"
+#include "ops/filter/gaussian/gpu/runner.hpp"
 
 #include <algorithm>
 #include <bit>

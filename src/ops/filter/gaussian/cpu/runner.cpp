@@ -2,8 +2,8 @@
 #include <atomic>
 
 #include "core/denormals.hpp"
-#include "ops/filter/gaussian/cpu_carries.hpp"
-#include "ops/filter/gaussian/cpu_patches.hpp"
+#include "ops/filter/gaussian/cpu/carry_propagation.hpp"
+#include "ops/filter/gaussian/cpu/fir.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {

@@ -2,9 +2,9 @@
 
 // The recursion on the CPU, with a vector lane for each line.
 
-#include "ops/filter/gaussian/cpu_samples.hpp"
-#include "ops/filter/gaussian/engine.hpp"
-#include "ops/filter/gaussian/tables.hpp"
+#include "ops/filter/gaussian/cpu/samples.hpp"
+#include "ops/filter/gaussian/iir/tables.hpp"
+#include "ops/filter/gaussian/pass_runner.hpp"
 
 namespace voxpace::gaussian_detail {
 

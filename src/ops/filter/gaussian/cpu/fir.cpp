@@ -1,11 +1,11 @@
-#include "ops/filter/gaussian/cpu_patches.hpp"
+#include "ops/filter/gaussian/cpu/fir.hpp"
 
 #include <hwy/cache_control.h>
 
 #include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ops/filter/gaussian/cpu_patches.cpp"
+#define HWY_TARGET_INCLUDE "ops/filter/gaussian/cpu/fir.cpp"
 #include <hwy/foreach_target.h>  // before highway.h
 #include <hwy/highway.h>
 

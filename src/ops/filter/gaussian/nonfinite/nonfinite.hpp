@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/filter/gaussian/engine.hpp"
+#include "ops/filter/gaussian/pass_runner.hpp"
 
 namespace voxpace::gaussian_detail {
 

@@ -1,4 +1,4 @@
-#include "ops/filter/gaussian/cpu_carries.hpp"
+#include "ops/filter/gaussian/cpu/carry_propagation.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -32,7 +32,7 @@ bool any_at_most(Value a, Value b) { return a <= b; }
 #define FUNCTION [[maybe_unused]] inline
 #define TABLE
 #define UNROLL
-#include "ops/filter/gaussian/recursion.h"
+#include "ops/filter/gaussian/iir/blocks.h"
 
 /// One of the two states of a carry.
 template <class Stored>

@@ -1,4 +1,4 @@
-#include "ops/filter/gaussian/filter.hpp"
+#include "ops/filter/gaussian/design/line_filter.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,8 +7,8 @@
 #include <span>
 
 #include "core/fail.hpp"
-#include "ops/filter/gaussian/fits.hpp"
-#include "ops/filter/gaussian/tables.hpp"
+#include "ops/filter/gaussian/design/fits.hpp"
+#include "ops/filter/gaussian/iir/tables.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {

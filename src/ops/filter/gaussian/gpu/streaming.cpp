@@ -3,11 +3,11 @@
 #include "core/shape.hpp"
 #include "core/system.hpp"
 #include "exec/separable.hpp"
-#include "ops/filter/gaussian/bad_samples.hpp"
-#include "ops/filter/gaussian/filtering.hpp"
-#include "ops/filter/gaussian/gpu.hpp"
+#include "ops/filter/gaussian/apply.hpp"
+#include "ops/filter/gaussian/gpu/runner.hpp"
+#include "ops/filter/gaussian/gpu/streaming.hpp"
+#include "ops/filter/gaussian/nonfinite/nonfinite.hpp"
 #include "ops/filter/gaussian/passes.hpp"
-#include "ops/filter/gaussian/stages.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "kernels/gaussian_chain.hpp"
 #include "kernels/gaussian_pieces.hpp"
-#include "ops/filter/gaussian/gpu.hpp"
+#include "ops/filter/gaussian/gpu/runner.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {

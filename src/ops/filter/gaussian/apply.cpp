@@ -1,5 +1,5 @@
-#include "ops/filter/gaussian/bad_samples.hpp"
-#include "ops/filter/gaussian/filtering.hpp"
+#include "ops/filter/gaussian/apply.hpp"
+#include "ops/filter/gaussian/nonfinite/nonfinite.hpp"
 #include "ops/filter/gaussian/passes.hpp"
 
 namespace voxpace::gaussian_detail {

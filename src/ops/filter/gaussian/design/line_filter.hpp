@@ -15,7 +15,7 @@ using Index = i64;
 using std::max;
 using std::min;
 #define FUNCTION inline
-#include "ops/filter/gaussian/extension.h"
+#include "ops/filter/gaussian/design/border.h"
 #undef FUNCTION
 
 using Complex = std::complex<double>;

@@ -3,7 +3,7 @@
 
 #include "kernels/gaussian_plane.hpp"
 #include "kernels/gaussian_wide.hpp"
-#include "ops/filter/gaussian/gpu.hpp"
+#include "ops/filter/gaussian/gpu/runner.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "ops/filter/gaussian/cpu_samples.hpp"
+#include "ops/filter/gaussian/cpu/samples.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/filter/gaussian/filter.hpp"
+#include "ops/filter/gaussian/design/line_filter.hpp"
 
 namespace voxpace::gaussian_detail {
 
@@ -9,7 +9,7 @@ template <class RealType>
 struct Tables {
   using Real = RealType;
   static constexpr int POLES = sizeof(Real) == 4 ? 3 : 5;
-#include "ops/filter/gaussian/tables.h"
+#include "ops/filter/gaussian/iir/tables.h"
 
   /// The Reals in the carry of a piece of a line: a State for each direction, and a Range.
   static constexpr int carry_fields = 2 * (2 * POLES + 2) + 2;

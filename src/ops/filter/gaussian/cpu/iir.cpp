@@ -1,4 +1,4 @@
-#include "ops/filter/gaussian/cpu_strips.hpp"
+#include "ops/filter/gaussian/cpu/iir.hpp"
 
 #include <hwy/cache_control.h>
 
@@ -7,7 +7,7 @@
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ops/filter/gaussian/cpu_strips.cpp"
+#define HWY_TARGET_INCLUDE "ops/filter/gaussian/cpu/iir.cpp"
 #include <hwy/foreach_target.h>  // before highway.h
 #include <hwy/highway.h>
 
@@ -55,7 +55,7 @@ class Strip {
 #define FUNCTION static HWY_INLINE
 #define TABLE
 #define UNROLL _Pragma("GCC unroll 16")
-#include "ops/filter/gaussian/recursion.h"
+#include "ops/filter/gaussian/iir/blocks.h"
 #undef UNROLL
 #undef TABLE
 #undef FUNCTION

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "ops/filter/gaussian/cpu_strips.hpp"
+#include "ops/filter/gaussian/cpu/iir.hpp"
 
 namespace voxpace::gaussian_detail {
 

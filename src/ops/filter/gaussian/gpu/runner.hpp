@@ -2,12 +2,12 @@
 
 // What the GPU drivers of the direct and the recursive passes share.
 
-#include "ops/filter/gaussian/engine.hpp"
-#include "ops/filter/gaussian/tables.hpp"
+#include "ops/filter/gaussian/iir/tables.hpp"
+#include "ops/filter/gaussian/pass_runner.hpp"
 
 namespace voxpace::gaussian_detail {
 
-#include "ops/filter/gaussian/geometry.h"
+#include "ops/filter/gaussian/gpu/kernels/geometry.h"
 
 Divisor divisor_of(i64 value);
 
@@ -18,7 +18,7 @@ struct KernelTables {
   using RunTables = Tables<Real>::RunTables;
   using TailTables = Tables<Real>::TailTables;
   using BorderTables = Tables<Real>::BorderTables;
-#include "ops/filter/gaussian/constants.h"
+#include "ops/filter/gaussian/gpu/kernels/constants.h"
 };
 
 /// The carries of a pass take about this part of its array.

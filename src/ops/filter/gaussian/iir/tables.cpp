@@ -1,4 +1,4 @@
-#include "ops/filter/gaussian/tables.hpp"
+#include "ops/filter/gaussian/iir/tables.hpp"
 
 #include <array>
 #include <limits>

@@ -2,7 +2,7 @@
 
 // Written by scripts/fit_gaussian.py.
 
-#include "ops/filter/gaussian/filter.hpp"
+#include "ops/filter/gaussian/design/line_filter.hpp"
 
 namespace voxpace::gaussian_detail {
 

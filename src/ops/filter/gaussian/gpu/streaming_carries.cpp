@@ -2,9 +2,9 @@
 
 #include "exec/separable.hpp"
 #include "exec/slabs.hpp"
-#include "ops/filter/gaussian/gpu.hpp"
+#include "ops/filter/gaussian/gpu/runner.hpp"
+#include "ops/filter/gaussian/gpu/streaming.hpp"
 #include "ops/filter/gaussian/passes.hpp"
-#include "ops/filter/gaussian/stages.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {

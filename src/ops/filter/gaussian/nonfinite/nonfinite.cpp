@@ -1,4 +1,4 @@
-#include "ops/filter/gaussian/bad_samples.hpp"
+#include "ops/filter/gaussian/nonfinite/nonfinite.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -19,7 +19,7 @@ struct Marks {
   static constexpr Real NO_DATA_SCALE = sizeof(Real) == 4 ? 0x1p64 : 0x1p512;
 #define FUNCTION static
 #define GLOBAL
-#include "ops/filter/gaussian/marks.h"
+#include "ops/filter/gaussian/nonfinite/mask.h"
 #undef GLOBAL
 #undef FUNCTION
 };
