@@ -4,23 +4,25 @@
 
 namespace voxpace::gaussian_detail {
 
-void filter_arranged(Job& job, const Plan& plan, const View& input, const View& out) {
+void filter_arranged(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
   if (plan.filters.empty() && input.dtype() == out.dtype()) {
     job.copy(input, out, 1);
     return;
   }
-  const auto engine = job.on_gpu() ? gpu_engine(job, plan.real) : cpu_engine(job, plan.real);
-  const bool watches = is_float(input.dtype()) && !plan.filters.empty();
-  if (is_ordinary_sample(plan.outside) && run_passes(job, *engine, plan, input, out, watches, 1)) return;
-  filter_with_bad_samples(job, *engine, plan, input, out,
-                          [&](const Plan& for_part, const View& part, const View& result, double share) {
-                            run_passes(job, *engine, for_part, part, result, false, share);
-                          });
+  const auto runner = job.on_gpu() ? gpu_runner(job, plan.real) : cpu_runner(job, plan.real);
+  const bool checks_samples = is_float(input.dtype()) && !plan.filters.empty();
+  if (is_ordinary_sample(plan.outside) && run_passes(job, *runner, plan, input, out, checks_samples, 1))
+    return;
+  filter_with_nonfinite(
+      job, *runner, plan, input, out,
+      [&](const GaussianPlan& for_layer, const View& part, const View& result, double share) {
+        run_passes(job, *runner, for_layer, part, result, false, share);
+      });
 }
 
-void filter_into(Job& job, const Plan& plan, const View& input, const View& out) {
+void filter_into(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
   if (!plan.may_not_fit) return filter_arranged(job, plan, input, out);
-  const Plan conversion{plan.real, plan.result};
+  const GaussianPlan conversion{plan.real, plan.result};
   if (plan.filters.empty() && input.dtype() == plan.real) {
     require_fit(job, input, plan.result);
     return filter_arranged(job, conversion, input, out);
@@ -36,7 +38,7 @@ void filter_into(Job& job, const Plan& plan, const View& input, const View& out)
   filter_arranged(job, conversion, results, out);
 }
 
-std::vector<exec::Reach> reach_of(const Plan& plan, int rank) {
+std::vector<exec::Reach> reach_of(const GaussianPlan& plan, int rank) {
   std::vector<exec::Reach> reach(rank);
   for (const AxisFilter& each : plan.filters)
     reach[each.axis] = {each.filter.halo(), each.filter.mode == BorderMode::wrap};

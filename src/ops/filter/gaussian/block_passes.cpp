@@ -1,5 +1,5 @@
 // What non-finite and no-data samples do to a result cannot be taken one axis at a time. So a block that
-// meets any carries their marks, and each kind of sample in a plane of its own, until after the last pass.
+// meets any carries their mask, and each kind of sample in a plane of its own, until after the last pass.
 // Other blocks hold only their values, and pay nothing for this.
 
 #include "ops/filter/gaussian/block_passes.hpp"
@@ -25,7 +25,7 @@ using exec::BlockPass;
 using exec::BlockState;
 
 template <class Real>
-struct Marks {
+struct Mask {
   static constexpr Real REAL_MAX = std::numeric_limits<Real>::max();
   static constexpr Real NO_DATA_SCALE = sizeof(Real) == 4 ? 0x1p64 : 0x1p512;
 #define FUNCTION static
@@ -37,7 +37,7 @@ struct Marks {
 
 // The planes beside the values. A mark of 0 means that the sample is still whole, among the values.
 // The notes are the ends of the finite samples' range.
-constexpr const char* marks_plane = "marks";
+constexpr const char* mask_plane = "mask";
 constexpr const char* no_data_plane = "no_data";
 constexpr const char* weights_plane = "weights";
 
@@ -66,17 +66,17 @@ Context where_it_is(Job& job, const View& array) {
 
 template <class Real>
 class BlockGaussian {
-  using M = Marks<Real>;
+  using M = Mask<Real>;
 
  public:
-  BlockGaussian(DType input, GaussianOptions options, Plan whole)
+  BlockGaussian(DType input, GaussianOptions options, GaussianPlan whole)
       : input_(input), options_(std::move(options)), whole_(std::move(whole)) {}
 
   BlockState run_pass(const Context& context, const BlockState& block, const BlockPass& pass) const {
     const Array& values = block.planes.at(BlockState::values);
     const int rank = values.rank();
     GaussianOptions options = restricted(options_, rank, pass.axes, pass.inner);
-    const Plan plan = make_plan(input_, values.shape(), options);
+    const GaussianPlan plan = make_plan(input_, values.shape(), options);
     const double gain = gain_of(make_plan(input_, values.shape(), restricted(options_, rank, pass.done)));
     const bool is_only = pass.axes.size() == rank;
     // A halo's own results are wrong, so any check against the result's type waits until it is cut off.
@@ -90,11 +90,11 @@ class BlockGaussian {
       next.planes[BlockState::values] = gaussian(job.part(1), values, options);
     } else {
       next = split(job, block, plan);
-      for (const AxisFilter& each : plan.filters) dilate(job, next.planes[marks_plane], each, plan.outside);
+      for (const AxisFilter& each : plan.filters) dilate(job, next.planes[mask_plane], each, plan.outside);
       const double share = 1 / static_cast<double>(next.planes.size() - 1);
-      for (const auto& [name, part] : parts) {
+      for (const auto& [name, layer] : layers) {
         if (!next.planes.contains(name)) continue;
-        options.cval = M::part_of(static_cast<Real>(plan.outside), part) * gain;
+        options.cval = M::layer_value(static_cast<Real>(plan.outside), layer) * gain;
         gaussian(job.part(share), next.planes[name], next.planes[name], options);
       }
       for (auto& [name, plane] : next.planes) plane = job.copy_back(plane, values);
@@ -114,12 +114,12 @@ class BlockGaussian {
   }
 
  private:
-  static constexpr std::array<std::pair<const char*, i32>, 3> parts{{{BlockState::values, M::PART_ORDINARY},
-                                                                     {no_data_plane, M::PART_NO_DATA},
-                                                                     {weights_plane, M::PART_WEIGHT}}};
+  static constexpr std::array<std::pair<const char*, i32>, 3> layers{{{BlockState::values, M::LAYER_ORDINARY},
+                                                                      {no_data_plane, M::LAYER_NO_DATA},
+                                                                      {weights_plane, M::LAYER_WEIGHT}}};
 
   /// What becomes of a constant 1.
-  static double gain_of(Plan plan) {
+  static double gain_of(GaussianPlan plan) {
     plan.outside = 1;
     return plan.outside_after(plan.filters.size());
   }
@@ -143,55 +143,55 @@ class BlockGaussian {
   }
 
   /// The block on the host, with every sample marked and shared among the planes.
-  BlockState split(Job& job, const BlockState& block, const Plan& plan) const {
+  BlockState split(Job& job, const BlockState& block, const GaussianPlan& plan) const {
     const bool omits = whole_.nan == NanPolicy::omit;
-    BlockState all{{{marks_plane, copy_of(job, block, marks_plane, DType::uint8)}}};
+    BlockState all{{{mask_plane, copy_of(job, block, mask_plane, DType::uint8)}}};
     std::vector<std::pair<Real*, i32>> targets;
-    for (const auto& [name, part] : parts) {
-      if (part == M::PART_WEIGHT && !omits) continue;
+    for (const auto& [name, layer] : layers) {
+      if (layer == M::LAYER_WEIGHT && !omits) continue;
       all.planes[name] = copy_of(job, block, name);
-      targets.emplace_back(all.planes[name].template data<Real>(), part);
+      targets.emplace_back(all.planes[name].template data<Real>(), layer);
     }
-    auto survey = M::survey_of(plan.has_constant_border() ? static_cast<Real>(plan.outside) : NAN);
+    auto summary = M::summary_of(plan.has_constant_border() ? static_cast<Real>(plan.outside) : NAN);
     for (const double end : block.notes)
-      survey = M::merge_surveys(survey, M::survey_of(static_cast<Real>(end)));
+      summary = M::merge_summaries(summary, M::summary_of(static_cast<Real>(end)));
     const Real* values = all.planes[BlockState::values].template data<Real>();
-    const std::span<u8> marks = all.planes[marks_plane].template elements<u8>();
-    for (std::size_t i = 0; i < marks.size(); ++i) {
-      if (marks[i] != 0) continue;
+    const std::span<u8> mask = all.planes[mask_plane].template elements<u8>();
+    for (std::size_t i = 0; i < mask.size(); ++i) {
+      if (mask[i] != 0) continue;
       const Real sample = values[i];
-      marks[i] = static_cast<u8>(M::marks_of(sample));
-      survey = M::merge_surveys(survey, M::survey_of(sample));
-      for (const auto& [target, part] : targets) target[i] = M::part_of(sample, part);
+      mask[i] = static_cast<u8>(M::mask_of(sample));
+      summary = M::merge_summaries(summary, M::summary_of(sample));
+      for (const auto& [target, layer] : targets) target[i] = M::layer_value(sample, layer);
     }
-    if (survey.low <= survey.high) all.notes = {survey.low, survey.high};
-    if ((static_cast<u32>(survey.marks) & M::MARK_NO_DATA) == 0) all.planes.erase(no_data_plane);
+    if (summary.low <= summary.high) all.notes = {summary.low, summary.high};
+    if ((static_cast<u32>(summary.mask) & M::MASK_NO_DATA) == 0) all.planes.erase(no_data_plane);
     return all;
   }
 
   /// Spreads each mark as far as its sample counts along one axis. Each step can triple the window.
-  static void dilate(Job& job, Array& marks, const AxisFilter& along, double outside) {
-    constexpr i64 marks_per_task = 64 * KiB;
-    const Filter& filter = along.filter;
+  static void dilate(Job& job, Array& mask, const AxisFilter& along, double outside) {
+    constexpr i64 samples_per_task = 64 * KiB;
+    const LineFilter& filter = along.filter;
     const bool has_no_data =
-        std::ranges::any_of(marks.elements<u8>(), [](u8 each) { return (each & M::MARK_NO_DATA) != 0; });
-    const u32 beyond = filter.mode == BorderMode::constant ? M::marks_of(static_cast<Real>(outside)) : 0;
-    const i64 furthest = has_no_data || (beyond & M::MARK_NO_DATA) != 0 ? filter.support : filter.window;
-    Array wider(DType::uint8, marks.shape());
-    for (i64 radius = 0; radius < furthest; std::swap(marks, wider)) {
-      const bool is_within_window = radius < filter.window;
-      const typename M::Widening step{
+        std::ranges::any_of(mask.elements<u8>(), [](u8 each) { return (each & M::MASK_NO_DATA) != 0; });
+    const u32 beyond = filter.mode == BorderMode::constant ? M::mask_of(static_cast<Real>(outside)) : 0;
+    const i64 furthest = has_no_data || (beyond & M::MASK_NO_DATA) != 0 ? filter.support : filter.nan_radius;
+    Array wider(DType::uint8, mask.shape());
+    for (i64 radius = 0; radius < furthest; std::swap(mask, wider)) {
+      const bool is_within_window = radius < filter.nan_radius;
+      const typename M::Dilation step{
           filter.length,
-          marks.strides()[along.axis],
-          std::min(2 * radius + 1, (is_within_window ? filter.window : furthest) - radius),
+          mask.strides()[along.axis],
+          std::min(2 * radius + 1, (is_within_window ? filter.nan_radius : furthest) - radius),
           filter.mode == BorderMode::wrap,
-          static_cast<u16>(is_within_window ? std::numeric_limits<u8>::max() : u8{M::MARK_NO_DATA}),
+          static_cast<u16>(is_within_window ? std::numeric_limits<u8>::max() : u8{M::MASK_NO_DATA}),
           static_cast<u16>(beyond)};
-      const u8* from = marks.data<u8>();
+      const u8* from = mask.data<u8>();
       u8* to = wider.data<u8>();
-      job.parallel_for(ceil_div(marks.size(), marks_per_task), 0, [&](i64 task, int) {
-        const i64 end = std::min((task + 1) * marks_per_task, marks.size());
-        for (i64 i = task * marks_per_task; i < end; ++i) to[i] = M::widened(from, i, &step);
+      job.parallel_for(ceil_div(mask.size(), samples_per_task), 0, [&](i64 task, int) {
+        const i64 end = std::min((task + 1) * samples_per_task, mask.size());
+        for (i64 i = task * samples_per_task; i < end; ++i) to[i] = M::dilated(from, i, &step);
       });
       radius += step.distance;
     }
@@ -199,32 +199,33 @@ class BlockGaussian {
 
   Array join(Job& job, const BlockState& block) const {
     constexpr Real infinity = std::numeric_limits<Real>::infinity();
-    typename M::Joining how{-infinity, infinity, block.planes.contains(weights_plane), whole_.only_smooths()};
+    typename M::JoinOptions how{-infinity, infinity, block.planes.contains(weights_plane),
+                                whole_.only_smooths()};
     if (whole_.only_smooths() && !block.notes.empty()) {
       how.low = static_cast<Real>(block.notes.front());
       how.high = static_cast<Real>(block.notes.back());
     }
-    const Array marks = job.to_host(block.planes.at(marks_plane));
+    const Array mask = job.to_host(block.planes.at(mask_plane));
     const Array no_data = copy_of(job, block, no_data_plane);
     const Array weights = copy_of(job, block, weights_plane);
     Array results = copy_of(job, block, BlockState::values);
     Real* values = results.data<Real>();
     for (i64 i = 0; i < results.size(); ++i) {
       values[i] = M::joined(values[i], no_data.data<Real>()[i], weights.data<Real>()[i],
-                            marks.data<const u8>()[i], &how);
+                            mask.data<const u8>()[i], &how);
     }
     return results;
   }
 
   DType input_;
   GaussianOptions options_;
-  Plan whole_;
+  GaussianPlan whole_;
 };
 
 }  // namespace
 
 exec::SeparableFilter gaussian_in_blocks(DType dtype, const Dims& shape, const GaussianOptions& options) {
-  const Plan plan = make_plan(dtype, shape, options);
+  const GaussianPlan plan = make_plan(dtype, shape, options);
   exec::SeparableFilter declared{};
   declared.result = plan.result;
   declared.working = plan.real;

@@ -15,8 +15,8 @@ namespace {
 using namespace gaussian_detail;
 
 /// A body for the executor, from a function of arrays whose axes run from the slowest to the fastest.
-exec::Filter::Body in_memory_order(const Plan& plan,
-                                   void (*apply)(Job&, const Plan&, const View&, const View&)) {
+exec::Filter::Body in_memory_order(const GaussianPlan& plan,
+                                   void (*apply)(Job&, const GaussianPlan&, const View&, const View&)) {
   return [&plan, apply](Job& job, const exec::FilterBox& box) {
     const View& input = box.inputs.front();
     if (plan.real == DType::float64) {
@@ -29,7 +29,7 @@ exec::Filter::Body in_memory_order(const Plan& plan,
 }
 
 Array run(const Context& context, const View& input, const View* out, const GaussianOptions& options) {
-  const Plan plan = make_plan(input.dtype(), input.shape(), options);
+  const GaussianPlan plan = make_plan(input.dtype(), input.shape(), options);
   const exec::Filter filter{.result = plan.result,
                             .reach = reach_of(plan, input.rank()),
                             .cpu = in_memory_order(plan, filter_into),

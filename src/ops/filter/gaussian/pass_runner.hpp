@@ -10,23 +10,23 @@
 
 namespace voxpace::gaussian_detail {
 
-/// The operands of a pass's axes. Strides are in elements, and `counter` is for an engine's own use.
+/// The operands of a pass's axes. Strides are in elements, and `counter` is for an runner's own use.
 enum Operand : u8 { source, target, counter };
 
-/// What all passes have. The arrays are of any types, and share no memory unless the engine allows it.
+/// What all passes have. The arrays are of any types, and share no memory unless the runner allows it.
 struct PassArrays {
   View from;
   View to;
   /// The value beyond constant borders.
   double outside;
-  /// Whether to look out for bad samples in `from`.
-  bool watches;
+  /// Whether to look out for non-finite samples in `from`.
+  bool checks_samples;
   double share;
 };
 
 /// A recursive filter along one axis.
-struct LinePass : PassArrays {
-  const Filter& filter;
+struct IirPass : PassArrays {
+  const LineFilter& filter;
   LineLayout layout;
   Axis line;
   /// Slowest first. The last `faster_axes` of them lie closer in `to` than the samples of a line do.
@@ -35,9 +35,9 @@ struct LinePass : PassArrays {
 };
 
 /// Direct filters down and across planes. Either may be the filter that changes nothing.
-struct PlanePass : PassArrays {
-  const Filter& down_filter;
-  const Filter& across_filter;
+struct FirPass : PassArrays {
+  const LineFilter& down_filter;
+  const LineFilter& across_filter;
   Axis down;
   /// A row, in which `channels` lines are interleaved.
   Axis across;
@@ -48,19 +48,19 @@ struct PlanePass : PassArrays {
 /// Removes and returns the fastest axis that is long enough to fill vectors, or else the longest.
 Axis take_row(Axes& axes);
 
-class Engine {
+class PassRunner {
  public:
-  virtual ~Engine() = default;
-  virtual void run(const LinePass& pass) = 0;
-  virtual void run(const PlanePass& pass) = 0;
-  /// Whether the two arrays of a LinePass may be the same.
+  virtual ~PassRunner() = default;
+  virtual void run(const IirPass& pass) = 0;
+  virtual void run(const FirPass& pass) = 0;
+  /// Whether the two arrays of a IirPass may be the same.
   virtual bool recurses_in_place() const = 0;
-  /// Whether a pass that watches has met a bad sample, or perhaps one nearly as large. If so, its output is
-  /// of no use.
-  virtual bool met_bad_samples() = 0;
+  /// Whether a pass that checks_samples has met a non-finite sample, or perhaps one nearly as large. If so,
+  /// its output is of no use.
+  virtual bool met_nonfinite() = 0;
 };
 
-std::unique_ptr<Engine> cpu_engine(Job& job, DType real);
-std::unique_ptr<Engine> gpu_engine(Job& job, DType real);
+std::unique_ptr<PassRunner> cpu_runner(Job& job, DType real);
+std::unique_ptr<PassRunner> gpu_runner(Job& job, DType real);
 
 }  // namespace voxpace::gaussian_detail

@@ -16,7 +16,7 @@ constexpr i64 shortest_useful_row = 16;
 constexpr i64 slabs = 32;
 
 /// One filter, or two direct ones at once.
-struct Step {
+struct PassFilters {
   const AxisFilter* first = nullptr;
   const AxisFilter* second = nullptr;
 
@@ -30,7 +30,7 @@ Axis axis_of(const View& from, const View& to, int axis) {
 }
 
 /// The axes from `first` on that a step does not filter.
-Axes other_axes(const View& from, const View& to, const Step& step, int first = 0) {
+Axes other_axes(const View& from, const View& to, const PassFilters& step, int first = 0) {
   Axes axes;
   for (int axis = first; axis < from.rank(); ++axis) {
     const auto is_at = [&](const AxisFilter* filter) { return filter != nullptr && filter->axis == axis; };
@@ -50,9 +50,9 @@ bool is_small(const AxisFilter& each) {
   return !each.filter.is_recursive() && each.filter.radius() <= largest_small_radius;
 }
 
-std::vector<Step> group_steps(const Plan& plan, const View& input, const View& out) {
+std::vector<PassFilters> group_filters(const GaussianPlan& plan, const View& input, const View& out) {
   const std::vector<AxisFilter>& filters = plan.filters;
-  std::vector<Step> steps;
+  std::vector<PassFilters> steps;
   steps.reserve(filters.size());
   for (const AxisFilter& each : filters) steps.push_back({&each});
   if (filters.size() >= 2 && is_small(filters[0]) && is_small(filters[1]) &&
@@ -64,7 +64,7 @@ std::vector<Step> group_steps(const Plan& plan, const View& input, const View& o
   return steps;
 }
 
-void run_direct(Engine& engine, const Step& step, const PassArrays& arrays) {
+void run_direct(PassRunner& runner, const PassFilters& step, const PassArrays& arrays) {
   const auto& [from, to] = std::tie(arrays.from, arrays.to);
   Axes others = other_axes(from, to, step);
   const AxisFilter* down = step.second != nullptr ? step.first : nullptr;
@@ -83,22 +83,22 @@ void run_direct(Engine& engine, const Step& step, const PassArrays& arrays) {
     others = others.collapsed();
   }
   const Axis column = down != nullptr ? axis_of(from, to, down->axis) : take_row(others);
-  const Filter unchanged_down{.length = column.extent};
-  const Filter unchanged_across{.length = row.extent};
-  engine.run(PlanePass{arrays, down != nullptr ? down->filter : unchanged_down,
-                       across != nullptr ? across->filter : unchanged_across, column, row, channels, others});
+  const LineFilter unchanged_down{.length = column.extent};
+  const LineFilter unchanged_across{.length = row.extent};
+  runner.run(FirPass{arrays, down != nullptr ? down->filter : unchanged_down,
+                     across != nullptr ? across->filter : unchanged_across, column, row, channels, others});
 }
 
-void run_step(Engine& engine, const Step& step, const PassArrays& arrays) {
+void run_step(PassRunner& runner, const PassFilters& step, const PassArrays& arrays) {
   if (step.is_recursive()) {
-    engine.run(line_pass(*step.first, arrays));
+    runner.run(iir_pass(*step.first, arrays));
   } else {
-    run_direct(engine, step, arrays);
+    run_direct(runner, step, arrays);
   }
 }
 
 /// Replaces an array by way of a small one, cutting it along the longest axis that the step leaves alone.
-void run_in_slabs(Job& job, Engine& engine, const Step& step, const PassArrays& arrays) {
+void run_in_slabs(Job& job, PassRunner& runner, const PassFilters& step, const PassArrays& arrays) {
   Dims shape = arrays.from.shape();
   Dims cuttable = shape;
   cuttable[step.first->axis] = 0;
@@ -110,17 +110,17 @@ void run_in_slabs(Job& job, Engine& engine, const Step& step, const PassArrays& 
     const View slab = arrays.to.sliced(cut, start, std::min(start + shape[cut], extent));
     const View filtered = spare.sliced(cut, 0, slab.shape()[cut]);
     const double share = arrays.share * static_cast<double>(slab.shape()[cut]) / static_cast<double>(extent);
-    run_step(engine, step, {slab, filtered, arrays.outside, false, share});
+    run_step(runner, step, {slab, filtered, arrays.outside, false, share});
     job.copy(filtered, slab);
   }
 }
 
 /// For each step, whether it writes to `out` rather than to the scratch array.
-std::vector<bool> choose_targets(const std::vector<Step>& steps, const Engine& engine, bool out_is_free,
-                                 bool overlaps) {
+std::vector<bool> choose_targets(const std::vector<PassFilters>& steps, const PassRunner& runner,
+                                 bool out_is_free, bool overlaps) {
   std::vector<bool> to_out(steps.size(), true);
   for (std::size_t i = steps.size() - 1; i > 0; --i) {
-    const bool stays = steps[i].is_recursive() && engine.recurses_in_place();
+    const bool stays = steps[i].is_recursive() && runner.recurses_in_place();
     to_out[i - 1] = out_is_free && (stays ? to_out[i] : !to_out[i]);
   }
   if (overlaps) to_out[0] = false;
@@ -137,7 +137,7 @@ Axis take_row(Axes& axes) {
   return axes.size() == 0 ? Axis{} : axes.take(static_cast<int>(longest - axes.begin()));
 }
 
-Plan arranged(Plan plan, const Dims& shape, const Dims& order) {
+GaussianPlan arranged(GaussianPlan plan, const Dims& shape, const Dims& order) {
   std::vector<AxisFilter>& filters = plan.filters;
   for (AxisFilter& each : filters) {
     each.axis = std::ranges::find(order, each.axis) - order.begin();
@@ -154,7 +154,7 @@ Plan arranged(Plan plan, const Dims& shape, const Dims& order) {
   return plan;
 }
 
-LinePass line_pass(const AxisFilter& along, const PassArrays& arrays) {
+IirPass iir_pass(const AxisFilter& along, const PassArrays& arrays) {
   Axes slower;
   for (int axis = 0; axis < along.axis; ++axis) slower.push_back(axis_of(arrays.from, arrays.to, axis));
   Axes others = slower.collapsed();
@@ -164,13 +164,13 @@ LinePass line_pass(const AxisFilter& along, const PassArrays& arrays) {
           others, faster.size()};
 }
 
-bool run_passes(Job& job, Engine& engine, const Plan& plan, const View& input, const View& out, bool watches,
-                double share) {
-  const std::vector<Step> steps = group_steps(plan, input, out);
+bool run_passes(Job& job, PassRunner& runner, const GaussianPlan& plan, const View& input, const View& out,
+                bool checks_samples, double share) {
+  const std::vector<PassFilters> steps = group_filters(plan, input, out);
   const bool overlaps = may_overlap(input, out);
   // A GPU may run out of memory in any pass, so there only the last overwrites the input.
   const bool out_is_free = out.dtype() == plan.real && !(overlaps && job.on_gpu());
-  const std::vector<bool> to_out = choose_targets(steps, engine, out_is_free, overlaps);
+  const std::vector<bool> to_out = choose_targets(steps, runner, out_is_free, overlaps);
   Array scratch;
   if (std::ranges::count(to_out, false) > 0) {
     scratch = job.allocate(to_out.back() ? plan.real : out.dtype(), out.shape());
@@ -178,22 +178,22 @@ bool run_passes(Job& job, Engine& engine, const Plan& plan, const View& input, c
   // To ask a GPU early would stall it, so that is done only where the input is about to be overwritten.
   const bool asks_early = overlaps || !job.on_gpu();
 
-  PassArrays arrays{input, {}, plan.outside, watches, share / static_cast<double>(steps.size())};
+  PassArrays arrays{input, {}, plan.outside, checks_samples, share / static_cast<double>(steps.size())};
   std::size_t applied = 0;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     arrays.to = to_out[i] ? out : scratch;
     const bool replaces_input = i > 0 && to_out[i] == to_out[i - 1];
-    if (replaces_input && !(steps[i].is_recursive() && engine.recurses_in_place())) {
-      run_in_slabs(job, engine, steps[i], arrays);
+    if (replaces_input && !(steps[i].is_recursive() && runner.recurses_in_place())) {
+      run_in_slabs(job, runner, steps[i], arrays);
     } else {
-      run_step(engine, steps[i], arrays);
+      run_step(runner, steps[i], arrays);
     }
-    if (arrays.watches && asks_early && engine.met_bad_samples()) return false;
+    if (arrays.checks_samples && asks_early && runner.met_nonfinite()) return false;
     applied += steps[i].filters();
     arrays = {arrays.to, {}, plan.outside_after(applied), false, arrays.share};
   }
   if (!to_out.back()) job.copy(scratch, out);
-  return !watches || asks_early || !engine.met_bad_samples();
+  return !checks_samples || asks_early || !runner.met_nonfinite();
 }
 
 }  // namespace voxpace::gaussian_detail

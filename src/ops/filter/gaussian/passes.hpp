@@ -6,14 +6,14 @@ namespace voxpace::gaussian_detail {
 
 /// The plan for an array of `shape` once that is transposed by `order`, with its filters in the order in
 /// which they apply. Whoever keeps to that order and to whole lines gets the same bits.
-Plan arranged(Plan plan, const Dims& shape, const Dims& order);
+GaussianPlan arranged(GaussianPlan plan, const Dims& shape, const Dims& order);
 
-LinePass line_pass(const AxisFilter& along, const PassArrays& arrays);
+IirPass iir_pass(const AxisFilter& along, const PassArrays& arrays);
 
 /// Applies an arranged plan to arrays that the job holds. The strides of `out` fall from axis to axis, and it
 /// may overlap `input`. With no filters, this converts.
-/// If it `watches` and meets bad samples, it returns false and leaves the input as it was.
-bool run_passes(Job& job, Engine& engine, const Plan& plan, const View& input, const View& out, bool watches,
-                double share);
+/// If it `checks_samples` and meets non-finite samples, it returns false and leaves the input as it was.
+bool run_passes(Job& job, PassRunner& runner, const GaussianPlan& plan, const View& input, const View& out,
+                bool checks_samples, double share);
 
 }  // namespace voxpace::gaussian_detail

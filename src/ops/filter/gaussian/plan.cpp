@@ -74,7 +74,7 @@ std::pair<double, double> range_of(DType dtype) {
   });
 }
 
-bool may_not_fit(const Plan& plan, DType input) {
+bool may_not_fit(const GaussianPlan& plan, DType input) {
   if (plan.result == plan.real) return false;
   if (is_float(input) && !is_float(plan.result)) return true;
   if (!holds_value(plan.result, plan.outside)) return true;
@@ -98,22 +98,22 @@ bool holds_value(DType dtype, double value) {
   return std::rint(value) >= low && std::rint(value) < above;
 }
 
-bool Plan::has_constant_border() const {
+bool GaussianPlan::has_constant_border() const {
   return std::ranges::any_of(filters,
                              [](const AxisFilter& each) { return each.filter.mode == BorderMode::constant; });
 }
 
-bool Plan::only_smooths() const {
+bool GaussianPlan::only_smooths() const {
   return std::ranges::all_of(filters, [](const AxisFilter& each) { return each.filter.order == 0; });
 }
 
-double Plan::outside_after(std::size_t count) const {
+double GaussianPlan::outside_after(std::size_t count) const {
   double value = outside;
   for (std::size_t i = 0; i < count; ++i) value *= filters[i].filter.gain;
   return value;
 }
 
-Plan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options) {
+GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options) {
   element_count(shape);
   const Dims axes = checked_axes(options.axes, shape.size());
   check_count("sigma", options.sigma, axes);
@@ -124,7 +124,7 @@ Plan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options) {
 
   const bool is_wide = (dtype != DType::float32 && size_of(dtype) >= 4) || options.dtype == DType::float64;
   const DType real = is_wide ? DType::float64 : DType::float32;
-  Plan plan{.real = real, .result = options.dtype.value_or(real), .nan = options.nan};
+  GaussianPlan plan{.real = real, .result = options.dtype.value_or(real), .nan = options.nan};
   for (int i = 0; i < axes.size(); ++i) {
     const auto axis = static_cast<int>(axes[i]);
     const double sigma = value_for(options.sigma, i) / value_for(spacing, i);

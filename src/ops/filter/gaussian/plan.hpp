@@ -15,12 +15,12 @@ struct LineLayout {
 
 struct AxisFilter {
   int axis;
-  Filter filter;
+  LineFilter filter;
   LineLayout layout = {};
 };
 
 /// Checked options, as filters.
-struct Plan {
+struct GaussianPlan {
   /// The type that the work is done in, and that of the result.
   DType real;
   DType result;
@@ -42,6 +42,6 @@ struct Plan {
 bool holds_value(DType dtype, double value);
 
 /// Throws ValueError or TypeError for options that make no sense for such an array.
-Plan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options);
+GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options);
 
 }  // namespace voxpace::gaussian_detail

@@ -8,10 +8,11 @@
 namespace voxpace::test {
 namespace {
 
-VOXPACE_DEVICE_SUITE(GaussianBadSamples);
+VOXPACE_DEVICE_SUITE(GaussianNonFinite);
 
 /// Random values from 1 to 2, a few of them replaced.
-std::vector<double> spoilt(Random& random, i64 count, int bad_count, std::initializer_list<double> bad) {
+std::vector<double> with_replacements(Random& random, i64 count, int bad_count,
+                                      std::initializer_list<double> bad) {
   std::vector<double> values(count);
   for (double& value : values) value = static_cast<f32>(random.real(1, 2));
   for (int i = 0; i < bad_count; ++i) values[random.between(0, count - 1)] = random.pick(bad);
@@ -40,7 +41,7 @@ GaussianOptions random_options(Random& random) {
           .cval = random.pick<double>({1.5, NAN})};
 }
 
-TEST_P(GaussianBadSamples, TinyImageWithOneNan) {
+TEST_P(GaussianNonFinite, TinyImageWithOneNan) {
   const Context context = make_context();
   std::vector<double> values(16 * 20, 1);
   values[8 * 20 + 9] = NAN;
@@ -49,11 +50,11 @@ TEST_P(GaussianBadSamples, TinyImageWithOneNan) {
   EXPECT_EQ(std::ranges::count_if(result, [](double value) { return std::isnan(value); }), 81);
 }
 
-TEST_P(GaussianBadSamples, SpoilFourSigmasAndCountAsZeroBeyond) {
+TEST_P(GaussianNonFinite, SpoilFourSigmasAndCountAsZeroBeyond) {
   const Context context = make_context();
   for_seeds(12, [&](Random& random) {
     const Dims shape{random.between(40, 90), random.between(40, 140)};
-    const auto values = spoilt(random, shape[0] * shape[1], 3, {NAN, INFINITY, -INFINITY});
+    const auto values = with_replacements(random, shape[0] * shape[1], 3, {NAN, INFINITY, -INFINITY});
     GaussianOptions options = random_options(random);
     if (std::ranges::count(options.mode, BorderMode::constant) == 0) options.cval = 0;
     std::vector<double> expected =
@@ -62,7 +63,7 @@ TEST_P(GaussianBadSamples, SpoilFourSigmasAndCountAsZeroBeyond) {
     for (std::size_t i = 0; i < expected.size(); ++i) {
       if (!std::isfinite(truncated[i])) expected[i] = truncated[i];
     }
-    // In place, the input must outlive the attempt that finds the bad samples.
+    // In place, the input must outlive the attempt that finds the non-finite samples.
     const Array data = context.to_device(array_as(DType::float32, values, shape));
     const Array out = random.chance(0.5) ? data : context.empty(DType::float32, shape);
     gaussian(context, data, out, options);
@@ -70,7 +71,7 @@ TEST_P(GaussianBadSamples, SpoilFourSigmasAndCountAsZeroBeyond) {
   });
 }
 
-TEST_P(GaussianBadSamples, AreFoundWhereverTheyAre) {
+TEST_P(GaussianNonFinite, AreFoundWhereverTheyAre) {
   const Context context = make_context();
   constexpr i64 length = 9001;
   for (const double sigma : {2.0, 8.0, 500.0}) {
@@ -85,11 +86,11 @@ TEST_P(GaussianBadSamples, AreFoundWhereverTheyAre) {
   }
 }
 
-TEST_P(GaussianBadSamples, OmitIsNormalisedConvolution) {
+TEST_P(GaussianNonFinite, OmitIsNormalisedConvolution) {
   const Context context = make_context();
   for_seeds(12, [&](Random& random) {
     const Dims shape{80, 100};
-    auto values = spoilt(random, shape[0] * shape[1], 1000, {NAN, INFINITY});
+    auto values = with_replacements(random, shape[0] * shape[1], 1000, {NAN, INFINITY});
     for (i64 y = 10; y < 60; ++y) std::fill_n(values.begin() + y * shape[1], 70, NAN);
     GaussianOptions options = random_options(random);
     options.nan = NanPolicy::omit;
@@ -110,7 +111,7 @@ TEST_P(GaussianBadSamples, OmitIsNormalisedConvolution) {
   });
 }
 
-TEST_P(GaussianBadSamples, OmitLeavesAConstantAsItIs) {
+TEST_P(GaussianNonFinite, OmitLeavesAConstantAsItIs) {
   std::vector<double> values(64 * 64, 1);
   values[2080] = NAN;
   const Array result = gaussian(make_context(), array_as(DType::float32, values, {64, 64}),
@@ -118,7 +119,7 @@ TEST_P(GaussianBadSamples, OmitLeavesAConstantAsItIs) {
   EXPECT_TRUE(near(result, std::vector<double>(values.size(), 1), 0));
 }
 
-TEST_P(GaussianBadSamples, NoDataValuesStayLocalAndFinite) {
+TEST_P(GaussianNonFinite, NoDataValuesStayLocalAndFinite) {
   const Context context = make_context();
   constexpr i64 length = 2000;
   constexpr i64 bad_count = 300;
@@ -127,7 +128,7 @@ TEST_P(GaussianBadSamples, NoDataValuesStayLocalAndFinite) {
     for (const double no_data : {lowest, 1.1e20}) {
       for (const double sigma : {2.0, 20.0}) {
         Random random(1);
-        auto values = spoilt(random, length, 0, {});
+        auto values = with_replacements(random, length, 0, {});
         std::fill_n(values.begin(), bad_count, no_data);
         const Array input = array_as(dtype, values, {length});
         const GaussianOptions options{.sigma = {sigma}};

@@ -104,7 +104,7 @@ TEST_P(GaussianStreaming, GivesTheIntegersOfAResidentRun) {
       has_resident_bits(make_context(), 64 * KiB, input, {.sigma = {4}, .dtype = DType::uint8}, random));
 }
 
-TEST_P(GaussianStreaming, KeepsBadSamplesLocalWhereverItMeetsThem) {
+TEST_P(GaussianStreaming, KeepsNonFiniteLocalWhereverItMeetsThem) {
   for_seeds(8, [&](Random& random) {
     const Array input = random.array(DType::float32, {200, 200});
     input.data<f32>()[random.pick<i64>({0, 20100, 39999})] = std::numeric_limits<f32>::quiet_NaN();
@@ -121,7 +121,7 @@ TEST_P(GaussianStreaming, KeepsBadSamplesLocalWhereverItMeetsThem) {
   });
 }
 
-TEST_P(GaussianStreaming, TakesBadSamplesWhoseHalosWouldNotFit) {
+TEST_P(GaussianStreaming, TakesNonFiniteWhoseHalosWouldNotFit) {
   Random random(1);
   for (const Dims& shape : {Dims{200, 200}, {40000}}) {
     const Array input = random.array(DType::float32, shape);
@@ -131,7 +131,7 @@ TEST_P(GaussianStreaming, TakesBadSamplesWhoseHalosWouldNotFit) {
   }
 }
 
-TEST_P(GaussianStreaming, ProgressWithBadSamplesRunsToTheEnd) {
+TEST_P(GaussianStreaming, ProgressWithNonFiniteRunsToTheEnd) {
   const Array input = Random(1).array(DType::float32, {200, 200});
   input.data<f32>()[0] = std::numeric_limits<f32>::quiet_NaN();
   double before_the_end = 0;

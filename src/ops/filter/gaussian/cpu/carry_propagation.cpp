@@ -64,14 +64,15 @@ class StoredState {
 
 }  // namespace
 
-CarryChain::CarryChain(const Filter& filter, double outside, i64 piece_length)
+CarryPropagation::CarryPropagation(const LineFilter& filter, double outside, i64 piece_length)
     : borders_(Tables<f64>::for_borders(filter, outside)),
       all_ones_(Tables<f64>::all_ones(filter)),
       piece_(Tables<f64>::for_run(filter, piece_length)),
       last_piece_(Tables<f64>::for_run(filter, (filter.length - 1) % piece_length + 1)) {}
 
 template <class Stored>
-void CarryChain::complete(std::span<Carry<Stored>> carries, Stored first_sample, Stored last_sample) const {
+void CarryPropagation::complete(std::span<Carry<Stored>> carries, Stored first_sample,
+                                Stored last_sample) const {
   constexpr std::size_t low_field = Tables<Stored>::carry_fields - 2;
   const std::size_t last = carries.size() - 1;
   const auto stored = [&](std::size_t i, bool is_backward) {
@@ -80,7 +81,7 @@ void CarryChain::complete(std::span<Carry<Stored>> carries, Stored first_sample,
   const auto run = [&](std::size_t i) { return i == last ? &last_piece_ : &piece_; };
 
   States states{flat_state(stored(last, false).load().level), flat_state(stored(0, true).load().level)};
-  Range range = with_border(&borders_, range_of(first_sample));
+  SampleRange range = with_border(&borders_, range_of(first_sample));
   for (std::size_t i = 0; i <= last; ++i) {
     states.forward = append_run(run(i), states.forward, stored(i, false).load());
     states.backward = append_run(run(last - i), states.backward, stored(last - i, true).load());
@@ -101,7 +102,7 @@ void CarryChain::complete(std::span<Carry<Stored>> carries, Stored first_sample,
   }
 }
 
-template void CarryChain::complete<f32>(std::span<Carry<f32>>, f32, f32) const;
-template void CarryChain::complete<f64>(std::span<Carry<f64>>, f64, f64) const;
+template void CarryPropagation::complete<f32>(std::span<Carry<f32>>, f32, f32) const;
+template void CarryPropagation::complete<f64>(std::span<Carry<f64>>, f64, f64) const;
 
 }  // namespace voxpace::gaussian_detail

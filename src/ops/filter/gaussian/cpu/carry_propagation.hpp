@@ -8,10 +8,10 @@ namespace voxpace::gaussian_detail {
 
 /// Turns the carries of a line's pieces, from the states that their own samples give, into those that enter
 /// them. It works in float64, as errors would build up along a chain in float32.
-class CarryChain {
+class CarryPropagation {
  public:
   /// The last piece holds what is left of the line.
-  CarryChain(const Filter& filter, double outside, i64 piece_length);
+  CarryPropagation(const LineFilter& filter, double outside, i64 piece_length);
 
   template <class Real>
   void complete(std::span<Carry<Real>> carries, Real first_sample, Real last_sample) const;

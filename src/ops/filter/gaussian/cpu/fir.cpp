@@ -14,7 +14,7 @@ namespace voxpace::gaussian_detail::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 template <class Real>
-class Patch {
+class FirTile {
   using D = hn::ScalableTag<Real>;
   using Value = hn::Vec<D>;
   static constexpr i64 lanes = sizeof(Value) / sizeof(Real);
@@ -23,7 +23,7 @@ class Patch {
   static constexpr i64 taps_per_batch = 256;
 
  public:
-  Patch(const PatchPass<Real>& pass, const Offsets& start, i64 left, Real* memory)
+  FirTile(const FirTiles<Real>& pass, const Offsets& start, i64 left, Real* memory)
       : pass_(pass),
         plane_(pass.plane),
         start_(start),
@@ -41,7 +41,7 @@ class Patch {
     i64 filled = 0;
     for (i64 row = 0; row < rows; row += rows_at_once) {
       const i64 count = std::min(rows_at_once, rows - row);
-      const bool is_whole = count == rows_at_once && width_ % patch_unit<Real> == 0;
+      const bool is_whole = count == rows_at_once && width_ % tile_unit<Real> == 0;
       Real* in_place =
           is_whole ? pass_.to.in_place(offset_of(target, top + row, left_), stride(target)) : nullptr;
       Real* results = in_place != nullptr ? in_place : results_;
@@ -57,7 +57,7 @@ class Patch {
         pass_.to.write(offset_of(target, top + row + i, left_), stride(target), width_, results + i * pitch);
       }
     }
-    return is_alarmed_;
+    return is_flagged_;
   }
 
  private:
@@ -69,18 +69,18 @@ class Patch {
 
   Real* ring_row(i64 index) const { return ring_ + index % pass_.ring_rows() * pass_.pitch(); }
 
-  /// The patch's part of a row with its halo, which is copied only if it must be.
+  /// The tile's part of a row with its halo, which is copied only if it must be.
   const Real* read_row(i64 y) {
     const i64 first = left_ - pass_.halo();
     const i64 end = left_ + width_ + pass_.halo();
     const i64 length = plane_.across.extent;
-    if (first >= 0 && end <= length && width_ % patch_unit<Real> == 0) {
+    if (first >= 0 && end <= length && width_ % tile_unit<Real> == 0) {
       if (const Real* row = pass_.from.in_place(offset_of(source, y, first), stride(source))) return row;
     }
     const i64 inside = std::max<i64>(first, 0);
     pass_.from.read(offset_of(source, y, inside), stride(source), std::min(end, length) - inside,
                     padded_ + (inside - first));
-    const Extension across = plane_.across_filter.extension();
+    const Border across = plane_.across_filter.border();
     const auto extend = [&](i64 x) {
       const i64 pixel = (x + pass_.halo()) / plane_.channels - plane_.across_filter.radius();
       const i64 repeated = x + (extended(&across, pixel) - pixel) * plane_.channels;
@@ -89,13 +89,13 @@ class Patch {
     };
     for (i64 x = first; x < 0; ++x) extend(x);
     for (i64 x = length; x < end; ++x) extend(x);
-    std::fill_n(padded_ + (end - first), round_up(width_, patch_unit<Real>) - width_, 0);
+    std::fill_n(padded_ + (end - first), round_up(width_, tile_unit<Real>) - width_, 0);
     return padded_;
   }
 
   /// Filters one row across. It may lie outside the plane.
   HWY_NOINLINE void fill_row(i64 position, Real* HWY_RESTRICT filtered) {
-    const Extension down = plane_.down_filter.extension();
+    const Border down = plane_.down_filter.border();
     if (is_constant_at(&down, position)) {
       std::fill_n(filtered, pass_.width, static_cast<Real>(plane_.outside * plane_.across_filter.gain));
       return;
@@ -105,9 +105,9 @@ class Patch {
         pass_.from.in_place(offset_of(source, extended(&down, position + 1), left_), stride(source));
     const i64 channels = plane_.channels;
     const i64 step_count = std::ssize(pass_.across_steps);
-    if (step_count > 0) find_steps(row, round_up(width_, patch_unit<Real>) + 2 * pass_.halo() - channels);
+    if (step_count > 0) find_steps(row, round_up(width_, tile_unit<Real>) + 2 * pass_.halo() - channels);
 
-    constexpr i64 vectors = std::min<i64>(8, patch_unit<Real> / lanes);
+    constexpr i64 vectors = std::min<i64>(8, tile_unit<Real> / lanes);
     const Real* weights = pass_.across_steps.data();
     const Real* own = row + pass_.halo();
     const Value gain = hn::Set(D(), static_cast<Real>(plane_.across_filter.gain));
@@ -135,7 +135,7 @@ class Patch {
         energy = energy + own_energy;
       }
     }
-    is_alarmed_ |= is_alarming(hn::GetLane(hn::SumOfLanes(D(), energy)));
+    is_flagged_ |= suggests_nonfinite(hn::GetLane(hn::SumOfLanes(D(), energy)));
   }
 
   HWY_INLINE void find_steps(const Real* HWY_RESTRICT row, i64 count) {
@@ -195,8 +195,8 @@ class Patch {
     }
   }
 
-  const PatchPass<Real>& pass_;
-  const PlanePass& plane_;
+  const FirTiles<Real>& pass_;
+  const FirPass& plane_;
   Offsets start_;
   i64 left_;
   i64 width_;
@@ -204,15 +204,15 @@ class Patch {
   Real* results_;
   Real* steps_;
   Real* padded_;
-  bool is_alarmed_ = false;
+  bool is_flagged_ = false;
 };
 
-bool filter_f32_patch(const PatchPass<f32>& pass, const Offsets& plane, i64 top, i64 left, f32* memory) {
-  return Patch<f32>(pass, plane, left, memory).filter(top);
+bool filter_f32_tile(const FirTiles<f32>& pass, const Offsets& plane, i64 top, i64 left, f32* memory) {
+  return FirTile<f32>(pass, plane, left, memory).filter(top);
 }
 
-bool filter_f64_patch(const PatchPass<f64>& pass, const Offsets& plane, i64 top, i64 left, f64* memory) {
-  return Patch<f64>(pass, plane, left, memory).filter(top);
+bool filter_f64_tile(const FirTiles<f64>& pass, const Offsets& plane, i64 top, i64 left, f64* memory) {
+  return FirTile<f64>(pass, plane, left, memory).filter(top);
 }
 
 }  // namespace voxpace::gaussian_detail::HWY_NAMESPACE
@@ -221,15 +221,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace voxpace::gaussian_detail {
 
-HWY_EXPORT(filter_f32_patch);
-HWY_EXPORT(filter_f64_patch);
+HWY_EXPORT(filter_f32_tile);
+HWY_EXPORT(filter_f64_tile);
 
-bool filter_patch(const PatchPass<f32>& pass, const Offsets& plane, i64 top, i64 left, f32* memory) {
-  return HWY_DYNAMIC_DISPATCH(filter_f32_patch)(pass, plane, top, left, memory);
+bool filter_tile(const FirTiles<f32>& pass, const Offsets& plane, i64 top, i64 left, f32* memory) {
+  return HWY_DYNAMIC_DISPATCH(filter_f32_tile)(pass, plane, top, left, memory);
 }
 
-bool filter_patch(const PatchPass<f64>& pass, const Offsets& plane, i64 top, i64 left, f64* memory) {
-  return HWY_DYNAMIC_DISPATCH(filter_f64_patch)(pass, plane, top, left, memory);
+bool filter_tile(const FirTiles<f64>& pass, const Offsets& plane, i64 top, i64 left, f64* memory) {
+  return HWY_DYNAMIC_DISPATCH(filter_f64_tile)(pass, plane, top, left, memory);
 }
 
 }  // namespace voxpace::gaussian_detail

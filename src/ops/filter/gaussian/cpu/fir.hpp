@@ -1,6 +1,6 @@
 #pragma once
 
-// Direct filters on the CPU: across each row of a patch into a ring of rows, then down that ring.
+// Direct filters on the CPU: across each row of a tile into a ring of rows, then down that ring.
 
 #include "ops/filter/gaussian/cpu/samples.hpp"
 #include "ops/filter/gaussian/pass_runner.hpp"
@@ -10,17 +10,17 @@ namespace voxpace::gaussian_detail {
 /// Rows that are filtered down together, so that each row of the ring is loaded less often.
 inline constexpr i64 rows_at_once = 4;
 
-/// Patches are a multiple of this wide, apart from the last.
+/// Tiles are a multiple of this wide, apart from the last.
 template <class Real>
-inline constexpr i64 patch_unit = 256 / sizeof(Real);
+inline constexpr i64 tile_unit = 256 / sizeof(Real);
 
-/// What the patches of a pass share.
+/// What the tiles of a pass share.
 template <class Real>
-struct PatchPass {
-  const PlanePass& plane;
+struct FirTiles {
+  const FirPass& plane;
   Samples<Real> from;
   Samples<Real> to;
-  /// See Filter::step_weights.
+  /// See LineFilter::step_weights.
   std::vector<Real> across_steps;
   /// With rows_at_once - 1 zeros at each end.
   std::vector<Real> down_steps;
@@ -30,13 +30,13 @@ struct PatchPass {
   i64 halo() const { return plane.across_filter.radius() * plane.channels; }
   i64 ring_rows() const { return 2 * plane.down_filter.radius() + rows_at_once; }
   /// An odd number of cache lines, so that the ring's rows do not fight over the same sets.
-  i64 pitch() const { return width + patch_unit<Real> / 4; }
-  /// The Reals that a patch works in: the ring, the results, and the samples and the steps of one row.
+  i64 pitch() const { return width + tile_unit<Real> / 4; }
+  /// The Reals that a tile works in: the ring, the results, and the samples and the steps of one row.
   i64 memory() const { return (ring_rows() + rows_at_once + 2) * pitch() + 4 * halo(); }
 };
 
-/// Filters the patch at `top` and `left` of a plane. Returns whether it may hold bad samples.
-bool filter_patch(const PatchPass<f32>& pass, const Offsets& plane, i64 top, i64 left, f32* memory);
-bool filter_patch(const PatchPass<f64>& pass, const Offsets& plane, i64 top, i64 left, f64* memory);
+/// Filters the tile at `top` and `left` of a plane. Returns whether it may hold non-finite samples.
+bool filter_tile(const FirTiles<f32>& pass, const Offsets& plane, i64 top, i64 left, f32* memory);
+bool filter_tile(const FirTiles<f64>& pass, const Offsets& plane, i64 top, i64 left, f64* memory);
 
 }  // namespace voxpace::gaussian_detail

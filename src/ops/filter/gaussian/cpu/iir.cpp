@@ -79,7 +79,7 @@ class Strip {
   /// What is known of a vector of whole lines. It has the fields of a Carry.
   struct Ends {
     States states;
-    Range range;
+    SampleRange range;
   };
 
   /// All else that is kept of a vector of lines.
@@ -106,20 +106,20 @@ class Strip {
   /// Reads the lines forward and writes them backward, so that the blocks still in the cache go first.
   bool filter() {
     read_ends();
-    const bool is_alarmed = read_blocks();
+    const bool is_flagged = read_blocks();
     if (pass_.phase == Phase::from_carries) {
       move_carries(false);
     } else {
       complete_sums();
       if (pass_.phase == Phase::to_carries) {
         move_carries(true);
-        return is_alarmed;
+        return is_flagged;
       }
       cross_all_borders();
     }
     add_entering_states();
     write_blocks();
-    return is_alarmed;
+    return is_flagged;
   }
 
  private:
@@ -306,7 +306,7 @@ class Strip {
     for (i64 v = 0; v < vectors_; ++v) {
       for (i64 i = 0; i < tail_; ++i) energy = energy + lines_of_[v].tail[i] * lines_of_[v].tail[i];
     }
-    return is_alarming(hn::GetLane(hn::SumOfLanes(D(), energy)));
+    return suggests_nonfinite(hn::GetLane(hn::SumOfLanes(D(), energy)));
   }
 
   Value first_level(i64 vector) const {

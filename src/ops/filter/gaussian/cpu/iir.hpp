@@ -48,7 +48,7 @@ i64 strip_memory(i64 length, i64 lines) {
   return length / block_length * per_block * round_up(lines, widest_strip<Real> / 4);
 }
 
-/// Filters `lines` lines, in place if need be. Returns whether they may hold bad samples.
+/// Filters `lines` lines, in place if need be. Returns whether they may hold non-finite samples.
 bool filter_strip(const StripPass<f32>& pass, const Offsets& start, i64 lines, f32* memory);
 bool filter_strip(const StripPass<f64>& pass, const Offsets& start, i64 lines, f64* memory);
 

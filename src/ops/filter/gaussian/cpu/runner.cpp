@@ -12,43 +12,41 @@ namespace {
 constexpr i64 samples_per_task = 256 * KiB;
 
 template <class Real>
-class CpuEngine final : public Engine {
+class CpuRunner final : public PassRunner {
   using Phase = StripPass<Real>::Phase;
 
  public:
-  explicit CpuEngine(Job& job) : job_(job) {}
+  explicit CpuRunner(Job& job) : job_(job) {}
 
   bool recurses_in_place() const override { return true; }
-  bool met_bad_samples() override { return is_alarmed_; }
+  bool met_nonfinite() override { return is_flagged_; }
 
-  void run(const PlanePass& pass) override {
+  void run(const FirPass& pass) override {
     constexpr i64 row_bytes = 4 * KiB;
     constexpr i64 ring_bytes = 1 * MiB;
     constexpr i64 tallest = 256;
     constexpr i64 products_per_task = 64 * samples_per_task;
-    PatchPass<Real> patches{pass, Samples<Real>(pass.from), Samples<Real>(pass.to)};
+    FirTiles<Real> tiles{pass, Samples<Real>(pass.from), Samples<Real>(pass.to)};
     const std::vector<double> across_steps = pass.across_filter.step_weights();
-    patches.across_steps.assign(across_steps.begin(), across_steps.end());
-    patches.down_steps.resize(2 * (pass.down_filter.radius() + rows_at_once - 1));
-    std::ranges::copy(pass.down_filter.step_weights(), patches.down_steps.begin() + rows_at_once - 1);
-    const i64 widest = std::min(row_bytes, ring_bytes / patches.ring_rows()) / i64{sizeof(Real)};
-    patches.width = round_up(std::min(widest, pass.across.extent), patch_unit<Real>);
-    const i64 products_per_row = patches.width * (std::ssize(pass.across_filter.taps) + patches.ring_rows());
-    patches.height =
-        round_up(std::clamp<i64>(products_per_task / products_per_row, 1, tallest), rows_at_once);
+    tiles.across_steps.assign(across_steps.begin(), across_steps.end());
+    tiles.down_steps.resize(2 * (pass.down_filter.radius() + rows_at_once - 1));
+    std::ranges::copy(pass.down_filter.step_weights(), tiles.down_steps.begin() + rows_at_once - 1);
+    const i64 widest = std::min(row_bytes, ring_bytes / tiles.ring_rows()) / i64{sizeof(Real)};
+    tiles.width = round_up(std::min(widest, pass.across.extent), tile_unit<Real>);
+    const i64 products_per_row = tiles.width * (std::ssize(pass.across_filter.taps) + tiles.ring_rows());
+    tiles.height = round_up(std::clamp<i64>(products_per_task / products_per_row, 1, tallest), rows_at_once);
 
-    const i64 across = ceil_div(pass.across.extent, patches.width);
-    const i64 down = ceil_div(pass.down.extent, patches.height);
-    const i64 products = products_per_row * std::min(patches.height, pass.down.extent);
-    run_items(pass, pass.others.count() * down * across, products_per_task / 8 / products, patches.memory(),
-              pass.share, [&](i64 patch, Real* memory) {
-                return filter_patch(patches, pass.others.offsets(patch / across / down),
-                                    patch / across % down * patches.height, patch % across * patches.width,
-                                    memory);
+    const i64 across = ceil_div(pass.across.extent, tiles.width);
+    const i64 down = ceil_div(pass.down.extent, tiles.height);
+    const i64 products = products_per_row * std::min(tiles.height, pass.down.extent);
+    run_items(pass, pass.others.count() * down * across, products_per_task / 8 / products, tiles.memory(),
+              pass.share, [&](i64 tile, Real* memory) {
+                return filter_tile(tiles, pass.others.offsets(tile / across / down),
+                                   tile / across % down * tiles.height, tile % across * tiles.width, memory);
               });
   }
 
-  void run(const LinePass& pass) override {
+  void run(const IirPass& pass) override {
     StripPass<Real> strips{Samples<Real>(pass.from),
                            Samples<Real>(pass.to),
                            Tables<Real>::for_blocks(pass.filter),
@@ -75,13 +73,13 @@ class CpuEngine final : public Engine {
     strips.phase = Phase::to_carries;
     run_pieces(pass, strips, lines, piece);
 
-    const CarryChain chain(pass.filter, pass.outside, piece);
+    const CarryPropagation propagation(pass.filter, pass.outside, piece);
     run_items(pass, lines.count(), samples_per_task / length, 0, 0, [&](i64 line, Real*) {
       const Offsets at = lines.offsets(line);
       std::array<Real, 2> ends{};
       strips.from.read(at[source], (length - 1) * pass.line.stride[source], 2, ends.data());
-      chain.complete<Real>({strips.carries + at[counter], static_cast<std::size_t>(pieces)}, ends[0],
-                           ends[1]);
+      propagation.complete<Real>({strips.carries + at[counter], static_cast<std::size_t>(pieces)}, ends[0],
+                                 ends[1]);
       return false;
     });
     strips.phase = Phase::from_carries;
@@ -93,7 +91,7 @@ class CpuEngine final : public Engine {
 
   /// Lines are cut into pieces if they would outgrow the cache, if there are too few to fill a vector, or if
   /// a state would last for so many blocks that float32 could not carry it.
-  static i64 piece_length(const LinePass& pass) {
+  static i64 piece_length(const IirPass& pass) {
     constexpr i64 longest_line = 16 * KiB;
     constexpr i64 longest_float32_reach = 2048;
     constexpr i64 piece = 33 * block_length;  // not a power of two, which would fight over cache sets
@@ -103,7 +101,7 @@ class CpuEngine final : public Engine {
     return length > longest_line || is_few || is_wide ? piece : length;
   }
 
-  /// Calls `body(item, memory)` for each item. It returns whether it may have met bad samples.
+  /// Calls `body(item, memory)` for each item. It returns whether it may have met non-finite samples.
   void run_items(const PassArrays& pass, i64 items, i64 items_per_task, i64 memory_size, double share,
                  FunctionRef<bool(i64, Real*)> body) {
     items_per_task = std::max<i64>(items_per_task, 1);
@@ -113,13 +111,13 @@ class CpuEngine final : public Engine {
       if (memory.size() < memory_size) memory = Array(dtype_of<Real>, {memory_size});
       const FlushDenormals flush;
       for (i64 item = task * items_per_task; item < std::min((task + 1) * items_per_task, items); ++item) {
-        if (pass.watches && is_alarmed_) return;
-        if (body(item, memory.data<Real>()) && pass.watches) is_alarmed_ = true;
+        if (pass.checks_samples && is_flagged_) return;
+        if (body(item, memory.data<Real>()) && pass.checks_samples) is_flagged_ = true;
       }
     });
   }
 
-  void run_pieces(const LinePass& pass, StripPass<Real>& strips, const Axes& lines, i64 piece) {
+  void run_pieces(const IirPass& pass, StripPass<Real>& strips, const Axes& lines, i64 piece) {
     const i64 whole = pass.line.extent / piece;
     const Offsets step{piece * pass.line.stride[source], piece * pass.line.stride[target], 1};
     Axes pieces = lines;
@@ -133,7 +131,7 @@ class CpuEngine final : public Engine {
   }
 
   /// Filters lines in strips along one of their axes.
-  void run_strips(const LinePass& pass, StripPass<Real>& strips, Axes lines, const Offsets& start,
+  void run_strips(const IirPass& pass, StripPass<Real>& strips, Axes lines, const Offsets& start,
                   double share) {
     const Axis across = take_row(lines);
     strips.spacing = across.stride;
@@ -160,14 +158,14 @@ class CpuEngine final : public Engine {
 
   Job& job_;
   std::vector<Array> memories_;
-  std::atomic<bool> is_alarmed_ = false;
+  std::atomic<bool> is_flagged_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> cpu_engine(Job& job, DType real) {
-  if (real == DType::float32) return std::make_unique<CpuEngine<f32>>(job);
-  return std::make_unique<CpuEngine<f64>>(job);
+std::unique_ptr<PassRunner> cpu_runner(Job& job, DType real) {
+  if (real == DType::float32) return std::make_unique<CpuRunner<f32>>(job);
+  return std::make_unique<CpuRunner<f64>>(job);
 }
 
 }  // namespace voxpace::gaussian_detail

@@ -32,9 +32,9 @@ class Samples {
   void (*write_)(std::byte*, i64, i64, const Real*) = nullptr;
 };
 
-/// Whether a sum of squares of samples shows that one of them may be bad.
+/// Whether a sum of squares of samples shows that one of them may be non-finite.
 template <class Real>
-bool is_alarming(Real energy) {
+bool suggests_nonfinite(Real energy) {
   return !(energy < Real{1e38F});
 }
 

@@ -8,23 +8,23 @@ typedef struct {
   i32 slope;
   /// If so, the samples outside are to be replaced by one value.
   i32 is_constant;
-} Extension;
+} Border;
 
-FUNCTION bool is_inside(const Extension* line, Index position) {
+FUNCTION bool is_inside(const Border* line, Index position) {
   return position >= 0 && position < (Index)line->length;
 }
 
 /// The sample that a position repeats.
-FUNCTION Index repeated(const Extension* line, Index position) {
+FUNCTION Index repeated(const Border* line, Index position) {
   const Index outside = (Index)(position < 0 ? line->before : line->after) + line->slope * position;
   return is_inside(line, position) ? position : outside;
 }
 
-/// The same, but further out than the extension holds, it is still some sample of the line.
-FUNCTION Index extended(const Extension* line, Index position) {
+/// The same, but further out than the border holds, it is still some sample of the line.
+FUNCTION Index extended(const Border* line, Index position) {
   return min(max(repeated(line, position), (Index)0), (Index)line->length - 1);
 }
 
-FUNCTION bool is_constant_at(const Extension* line, Index position) {
+FUNCTION bool is_constant_at(const Border* line, Index position) {
   return line->is_constant != 0 && !is_inside(line, position);
 }

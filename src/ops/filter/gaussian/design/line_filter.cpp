@@ -13,7 +13,7 @@
 namespace voxpace::gaussian_detail {
 namespace {
 
-constexpr double window_in_sigmas = 4;
+constexpr double nan_radius_in_sigmas = 4;
 constexpr double no_data_limit_in_sigmas = 15;
 // A Gaussian this many times wider than its line is as flat across it as any wider one.
 constexpr double flat_sigma_in_lengths = 1e12;
@@ -104,7 +104,7 @@ std::vector<double> folded(const std::vector<double>& taps, i64 length, BorderMo
   return fewer;
 }
 
-void design_direct(const FilterRequest& request, Filter& filter) {
+void design_direct(const FilterRequest& request, LineFilter& filter) {
   // These bound the time to make the kernel, and that of one work-item to apply it.
   constexpr i64 largest_radius = 1 << 22;
   constexpr i64 largest_folded_radius = 1 << 16;
@@ -115,7 +115,7 @@ void design_direct(const FilterRequest& request, Filter& filter) {
   }
   filter.taps = sampled_taps(request.sigma, request.order, radius);
   if (request.order == 2) filter.gain = moment(filter.taps, 0);
-  filter.reach = filter.window = filter.support = radius;
+  filter.reach = filter.nan_radius = filter.support = radius;
 }
 
 // Recursions
@@ -137,7 +137,7 @@ double value_at(const std::vector<Term>& terms, double x) {
 }
 
 /// Stretches a fit, and mends the little that sampling it does to its moments.
-void design_fitted(double sigma, DType real, Filter& filter) {
+void design_fitted(double sigma, DType real, LineFilter& filter) {
   using Fit = std::span<const Term>;
   const int order = filter.order;
   for (const Term& term : real == DType::float32 ? Fit(float32_fits[order]) : Fit(float64_fits[order])) {
@@ -173,7 +173,7 @@ std::array<Complex, 3> young_van_vliet_roots(double sigma, std::array<double, 4>
 }
 
 /// Their two passes in partial fractions. Derivatives are central differences of the result.
-void design_young_van_vliet(double sigma, Filter& filter) {
+void design_young_van_vliet(double sigma, LineFilter& filter) {
   constexpr double narrowest = 0.5;
   // Further on, the rounding of their published constants leaves the poles on the unit circle.
   constexpr double widest = 1e6;
@@ -198,7 +198,7 @@ void design_young_van_vliet(double sigma, Filter& filter) {
   filter.centre = std::array{centre, 0.0, -2 * one_sided_moment(filter.terms, 0)}[filter.order];
 }
 
-void scale_recursion(double factor, Filter& filter) {
+void scale_recursion(double factor, LineFilter& filter) {
   for (Term& term : filter.terms) term.weight *= factor;
   filter.centre *= factor;
   filter.ripple.bound.weight *= factor;
@@ -212,7 +212,7 @@ i64 decay_length(const std::vector<Term>& terms, double share) {
   return whole(-std::log(share) / slowest) + 1;
 }
 
-void design_recursive(const FilterRequest& request, Filter& filter) {
+void design_recursive(const FilterRequest& request, LineFilter& filter) {
   const Precision& precision = precision_of(request.real);
   filter.taps.clear();
   if (request.method == GaussianMethod::young_van_vliet) {
@@ -240,7 +240,7 @@ Complex one_minus_decay(Complex exponent) {
           size * std::sin(exponent.imag())};
 }
 
-Extension Filter::extension() const {
+Border LineFilter::border() const {
   switch (mode) {
     case BorderMode::reflect: return {length, -1, 2 * length - 1, -1, 0};
     case BorderMode::mirror: return {length, 0, 2 * length - 2, -1, 0};
@@ -249,7 +249,7 @@ Extension Filter::extension() const {
   }
 }
 
-std::vector<double> Filter::step_weights() const {
+std::vector<double> LineFilter::step_weights() const {
   // A step counts for all the samples beyond it. Sums start from the small weights at the ends.
   std::vector<double> weights(taps.size() - 1);
   std::partial_sum(taps.rbegin(), taps.rbegin() + radius(), weights.rbegin());
@@ -258,19 +258,19 @@ std::vector<double> Filter::step_weights() const {
   return weights;
 }
 
-double Filter::largest_gain() const {
+double LineFilter::largest_gain() const {
   double sum = std::abs(centre);
   for (const double tap : taps) sum += std::abs(tap);
   for (const auto& [rate, weight] : terms) sum += 2 * std::abs(weight) / std::expm1(rate.real());
   return sum;
 }
 
-Filter design_filter(const FilterRequest& request) {
-  Filter filter{.length = request.length,
-                .order = request.order,
-                .mode = request.mode,
-                .gain = request.order == 0 ? 1.0 : 0.0,
-                .window = whole(window_in_sigmas * request.sigma + 0.5)};
+LineFilter design_filter(const FilterRequest& request) {
+  LineFilter filter{.length = request.length,
+                    .order = request.order,
+                    .mode = request.mode,
+                    .gain = request.order == 0 ? 1.0 : 0.0,
+                    .nan_radius = whole(nan_radius_in_sigmas * request.sigma + 0.5)};
   const Precision& precision = precision_of(request.real);
   if (request.method == GaussianMethod::direct) {
     design_direct(request, filter);
@@ -287,8 +287,8 @@ Filter design_filter(const FilterRequest& request) {
   scale_recursion(per_distance, filter);
   filter.gain *= per_distance;
   if (!filter.is_recursive()) filter.taps = folded(filter.taps, request.length, request.mode);
-  filter.window = std::min(filter.window, request.length);
-  filter.support = std::clamp(filter.support, filter.window, request.length);
+  filter.nan_radius = std::min(filter.nan_radius, request.length);
+  filter.support = std::clamp(filter.support, filter.nan_radius, request.length);
   return filter;
 }
 

@@ -52,7 +52,7 @@ struct FilterRequest {
 };
 
 /// Either `taps` or `terms` is empty. The default filter changes nothing.
-struct Filter {
+struct LineFilter {
   i64 length = 1;
   int order = 0;
   BorderMode mode = BorderMode::nearest;
@@ -76,7 +76,7 @@ struct Filter {
   /// Beyond this, ordinary samples may be left out. Unlike the next two, it may exceed the length.
   i64 reach = 0;
   /// How far a NaN spoils.
-  i64 window = 0;
+  i64 nan_radius = 0;
   /// How far a no-data value counts.
   i64 support = 0;
 
@@ -86,7 +86,7 @@ struct Filter {
   double parity() const { return order == 1 ? -1 : 1; }
   /// The neighbours that a stretch of the line needs on either side, whatever its samples.
   i64 halo() const { return std::min(std::max(reach, support), length); }
-  Extension extension() const;
+  Border border() const;
   /// `taps` as the weights of the steps from each sample to the next, to be added to `gain` times the sample
   /// itself. That form is exact on a flat ground, and its rounding errors cannot leave the samples' range.
   std::vector<double> step_weights() const;
@@ -95,7 +95,7 @@ struct Filter {
 };
 
 /// Throws ValueError if the method cannot take this sigma.
-Filter design_filter(const FilterRequest& request);
+LineFilter design_filter(const FilterRequest& request);
 
 /// 1 - exp(-exponent), accurate near 0.
 Complex one_minus_decay(Complex exponent);

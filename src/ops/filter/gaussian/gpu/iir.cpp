@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernels/gaussian_chain.hpp"
-#include "kernels/gaussian_pieces.hpp"
+#include "kernels/gaussian_carry_propagation.hpp"
+#include "kernels/gaussian_iir.hpp"
 #include "ops/filter/gaussian/gpu/runner.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
 
-constexpr i64 chain_group_size = 64;
+constexpr i64 propagation_group_size = 64;
 // With pieces this long, carries are under a tenth of the array.
 constexpr i64 shortest_carried_piece = 256;
 // Rounding builds up along the scan of a piece, so those with carries are no longer than this.
@@ -21,7 +21,7 @@ constexpr i64 usual_run = 16;
 constexpr i64 run_bytes = 64;
 
 /// How lines are cut into pieces, and pieces packed into groups.
-struct Cut {
+struct PieceTiling {
   i64 halo = 0;
   /// The samples of a line that pieces cover.
   i64 covered = 0;
@@ -39,8 +39,8 @@ struct Cut {
 };
 
 /// Equal pieces of at most `most_chunks`, a multiple of `unit` of them to a group.
-Cut cut_evenly(i64 covered, i64 halo, i64 group_size, i64 most_chunks, i64 unit) {
-  Cut cut{halo, covered, group_size};
+PieceTiling tile_evenly(i64 covered, i64 halo, i64 group_size, i64 most_chunks, i64 unit) {
+  PieceTiling cut{halo, covered, group_size};
   const i64 most_kept = most_chunks * CHUNK - 2 * halo;
   if (most_kept <= 0 || covered == 0) return cut;
   cut.kept = round_up(ceil_div(covered, ceil_div(covered, most_kept)), CHUNK);
@@ -52,23 +52,23 @@ Cut cut_evenly(i64 covered, i64 halo, i64 group_size, i64 most_chunks, i64 unit)
 
 /// The cheapest way to cut lines.
 template <class Real>
-struct Cutting {
+struct TilingChoice {
   static constexpr i64 group_size = 1 * KiB / sizeof(Real);
   static constexpr i64 lines_per_run = run_bytes / sizeof(Real);
   /// The runs that a group can total: each takes local memory, and a work-item for each pole and direction.
   static constexpr i64 most_runs = sizeof(Real) == 4 ? 32 : 9;
   static constexpr i64 carry_fields = Tables<Real>::carry_fields;
 
-  Cutting(const Filter& filter, const LineLayout& layout)
+  TilingChoice(const LineFilter& filter, const LineLayout& layout)
       : along_rows(layout.interleaved < lines_per_run / 2) {
     // A group takes a multiple of this many pieces.
     const i64 unit = along_rows ? 1 : lines_per_run;
     // Carries cost one more read of the array, and for short lines more than that.
     const i64 length = layout.length;
-    cut = cut_evenly(length / CHUNK * CHUNK, 0, group_size,
-                     along_rows ? most_carried_chunks : group_size / unit, unit);
+    cut = tile_evenly(length / CHUNK * CHUNK, 0, group_size,
+                      along_rows ? most_carried_chunks : group_size / unit, unit);
     double least_cost = cut.cost() * (length < shortest_carried_piece ? 4 : 1.6);
-    const auto consider = [&](i32 other_entry, const Cut& other) {
+    const auto consider = [&](i32 other_entry, const PieceTiling& other) {
       if (other.cost() >= least_cost) return;
       least_cost = other.cost();
       cut = other;
@@ -78,42 +78,44 @@ struct Cutting {
     // Within a group, a line's sums are padded. For a sigma far beyond the line, that would swamp them.
     const bool suits_padding = filter.reach <= longest_padded_reach * length;
     if (suits_padding && length % CHUNK == 0 && length > CHUNK && length <= group_size / unit * CHUNK) {
-      Cut whole = cut_evenly(length, 0, group_size, group_size, unit);
+      PieceTiling whole = tile_evenly(length, 0, group_size, group_size, unit);
       whole.pieces_per_tile = std::min(whole.pieces_per_tile, most_runs / unit * unit);
       consider(FROM_BORDER, whole);
     }
     const i64 halo = round_up(filter.reach, block_length);
     if (halo + block_length > length) return;
     for (i64 pieces = unit; pieces <= (along_rows ? group_size / usual_run : unit); ++pieces) {
-      consider(FROM_HALO, cut_evenly(length, halo, group_size, group_size / pieces, unit));
+      consider(FROM_HALO, tile_evenly(length, halo, group_size, group_size / pieces, unit));
     }
   }
 
-  Pieces pieces() const { return {cut.kept, cut.covered, cut.halo, entry == FROM_CARRY ? carry_fields : 0}; }
+  PieceLayout pieces() const {
+    return {cut.kept, cut.covered, cut.halo, entry == FROM_CARRY ? carry_fields : 0};
+  }
 
   bool along_rows;
-  Cut cut;
+  PieceTiling cut;
   i32 entry = FROM_CARRY;
 };
 
 template <class Real>
-class Recursion {
+class IirLaunches {
   using T = Tables<Real>;
-  static constexpr i64 carry_fields = Cutting<Real>::carry_fields;
+  static constexpr i64 carry_fields = TilingChoice<Real>::carry_fields;
 
  public:
-  Recursion(GpuEngine& engine, const LinePass& pass) : engine_(engine), pass_(pass) {
+  IirLaunches(GpuRunner& runner, const IirPass& pass) : runner_(runner), pass_(pass) {
     for (int i = pass.others.size() - pass.faster_axes; i < pass.others.size(); ++i) {
       inner_lines_ *= pass.others[i].extent;
     }
-    const Cutting<Real> cutting(pass.filter, pass.layout);
-    along_rows_ = cutting.along_rows;
-    cut_ = cutting.cut;
-    entry_ = cutting.entry;
+    const TilingChoice<Real> choice(pass.filter, pass.layout);
+    along_rows_ = choice.along_rows;
+    tiling_ = choice.cut;
+    entry_ = choice.entry;
     if (pass.filter.length == pass.layout.length) return;
     // A stretch of a longer line.
-    cut_.covered = pass.filter.length;
-    cut_.pieces_per_line = ceil_div(cut_.covered, cut_.kept);
+    tiling_.covered = pass.filter.length;
+    tiling_.pieces_per_line = ceil_div(tiling_.covered, tiling_.kept);
   }
 
   void run() {
@@ -123,145 +125,149 @@ class Recursion {
     // The carries of lines that are one short piece would outgrow the scratch limit, so those go in batches.
     constexpr i64 batch_unit = 256;
     const i64 batch =
-        cut_.pieces_per_line != 1
+        tiling_.pieces_per_line != 1
             ? lines
             : std::max(pass_.to.size() / (samples_per_carried_real * carry_fields) / batch_unit, i64{1}) *
                   batch_unit;
-    const View carries = engine_.carries(std::min(batch, lines) * cut_.pieces_per_line * carry_fields, pass_);
+    const View carries =
+        runner_.carries(std::min(batch, lines) * tiling_.pieces_per_line * carry_fields, pass_);
     for (i64 first = 0; first < lines; first += batch) {
       const i64 count = std::min(batch, lines - first);
       const double share = pass_.share * static_cast<double>(count) / static_cast<double>(lines) / 3;
       run_pieces(first, count, carries, true, share);
-      run_chain(first, count, carries, cut_.pieces_per_line, cut_.kept, share);
+      propagate_carries(first, count, carries, tiling_.pieces_per_line, tiling_.kept, share);
       run_pieces(first, count, carries, false, share);
     }
   }
 
   void run(CarryStep step, const View& carries) {
     const i64 lines = pass_.others.count();
-    if (step != CarryStep::chain) return run_pieces(0, lines, carries, step == CarryStep::sum, pass_.share);
-    run_chain(0, lines, carries, cut_.pieces_per_line, cut_.kept, pass_.share);
+    if (step != CarryStep::propagate)
+      return run_pieces(0, lines, carries, step == CarryStep::sum, pass_.share);
+    propagate_carries(0, lines, carries, tiling_.pieces_per_line, tiling_.kept, pass_.share);
   }
 
  private:
   void run_pieces(i64 first_line, i64 lines, const View& carries, bool sums_only, double share) {
-    if (cut_.covered == 0) return;
-    const Filter& filter = pass_.filter;
-    const i64 chunks = cut_.chunks_per_piece;
-    const i64 most_runs = entry_ == FROM_CARRY ? 1 : Cutting<Real>::most_runs / cut_.pieces_per_tile;
+    if (tiling_.covered == 0) return;
+    const LineFilter& filter = pass_.filter;
+    const i64 chunks = tiling_.chunks_per_piece;
+    const i64 most_runs = entry_ == FROM_CARRY ? 1 : TilingChoice<Real>::most_runs / tiling_.pieces_per_tile;
     const i64 chunks_in_reach = std::min(chunks, ceil_div(filter.reach, CHUNK));
     // A long reach walks each run twice, so more and shorter runs pay.
     const i64 run = std::min(chunks, std::max(chunks_in_reach > usual_run / 2 ? usual_run / 2 : usual_run,
                                               ceil_div(chunks, std::max<i64>(most_runs, 1))));
-    const typename KernelTables<Real>::PieceTables tables{
+    const typename KernelTables<Real>::IirTables tables{
         T::for_blocks(filter),
         T::for_borders(filter, pass_.outside, true),
         sums_only ? T::for_run(filter, CHUNK).ones : T::all_ones(filter),
         T::power(filter, CHUNK),
         T::power(filter, run * CHUNK),
         T::power(filter, ((chunks - 1) % run + 1) * CHUNK)};
-    const PieceGeometry geometry{.lines = pass_.others.table(),
-                                 .inner_lines = divisor_of(cut_.pieces_per_line > 1 ? inner_lines_ : 1),
-                                 .pieces_per_line = divisor_of(cut_.pieces_per_line),
-                                 .across = divisor_of(along_rows_ ? chunks : cut_.pieces_per_tile),
-                                 .first_piece = first_line * cut_.pieces_per_line,
-                                 .piece_count = lines * cut_.pieces_per_line,
-                                 .line = filter.extension(),
-                                 .stride = {pass_.line.stride[source], pass_.line.stride[target]},
-                                 .covered = cut_.covered,
-                                 .kept = static_cast<i32>(cut_.kept),
-                                 .halo = static_cast<i32>(cut_.halo),
-                                 .chunks_per_piece = static_cast<i32>(cut_.chunks_per_piece),
-                                 .pieces_per_tile = static_cast<i32>(cut_.pieces_per_tile),
-                                 .runs_per_piece = divisor_of(ceil_div(chunks, run)),
-                                 .chunks_per_run = static_cast<i32>(run),
-                                 .chunks_in_reach = static_cast<i32>(chunks_in_reach),
-                                 .runs_in_reach = static_cast<i32>(ceil_div(chunks_in_reach, run)),
-                                 .entry = entry_,
-                                 .watches = pass_.watches && (!sums_only || first_line == 0) ? 1 : 0};
-    const bool is_packed = along_rows_ && engine_.has_packs(pass_.from, source, pass_.line, pass_.others) &&
-                           engine_.has_packs(pass_.to, target, pass_.line, pass_.others);
+    const IirGeometry geometry{
+        .lines = pass_.others.table(),
+        .inner_lines = divisor_of(tiling_.pieces_per_line > 1 ? inner_lines_ : 1),
+        .pieces_per_line = divisor_of(tiling_.pieces_per_line),
+        .across = divisor_of(along_rows_ ? chunks : tiling_.pieces_per_tile),
+        .first_piece = first_line * tiling_.pieces_per_line,
+        .piece_count = lines * tiling_.pieces_per_line,
+        .line = filter.border(),
+        .stride = {pass_.line.stride[source], pass_.line.stride[target]},
+        .covered = tiling_.covered,
+        .kept = static_cast<i32>(tiling_.kept),
+        .halo = static_cast<i32>(tiling_.halo),
+        .chunks_per_piece = static_cast<i32>(tiling_.chunks_per_piece),
+        .pieces_per_tile = static_cast<i32>(tiling_.pieces_per_tile),
+        .runs_per_piece = divisor_of(ceil_div(chunks, run)),
+        .chunks_per_run = static_cast<i32>(run),
+        .chunks_in_reach = static_cast<i32>(chunks_in_reach),
+        .runs_in_reach = static_cast<i32>(ceil_div(chunks_in_reach, run)),
+        .entry = entry_,
+        .checks_samples = pass_.checks_samples && (!sums_only || first_line == 0) ? 1 : 0};
+    const bool is_packed = along_rows_ && runner_.has_packs(pass_.from, source, pass_.line, pass_.others) &&
+                           runner_.has_packs(pass_.to, target, pass_.line, pass_.others);
     gpu::Kernel kernel =
-        engine_.kernel(kernels::gaussian_pieces, "gaussian_pieces", cut_.group_size, pass_, {pass_.line});
+        runner_.kernel(kernels::gaussian_iir, "gaussian_iir", tiling_.group_size, pass_, {pass_.line});
     kernel.define({"MIN_RESIDENT_GROUPS", sums_only ? 4 : 3})
-        .define({"MOST_RUNS", Cutting<Real>::most_runs})
+        .define({"MOST_RUNS", TilingChoice<Real>::most_runs})
         .define({"PARITY", filter.order == 1 && !sums_only ? -1 : 1});
     kernel.define({"ALONG_ROWS", along_rows_}).define({"PACKED", is_packed}).define({"SUMS_ONLY", sums_only});
-    const i64 tiles = ceil_div(geometry.piece_count, cut_.pieces_per_tile);
-    const i64 samples = lines * (cut_.covered + 2 * cut_.halo * cut_.pieces_per_line);
+    const i64 tiles = ceil_div(geometry.piece_count, tiling_.pieces_per_tile);
+    const i64 samples = lines * (tiling_.covered + 2 * tiling_.halo * tiling_.pieces_per_line);
     const Axis fastest = along_rows_ ? pass_.line : Axes(pass_.others).take_fastest();
-    engine_.launch(kernel,
+    runner_.launch(kernel,
                    {.tiles = tiles,
-                    .tile_cost = GpuEngine::tile_cost(samples, tiles, cut_.group_size * CHUNK, fastest),
+                    .tile_cost = GpuRunner::tile_cost(samples, tiles, tiling_.group_size * CHUNK, fastest),
                     .share = share},
-                   tables, pass_.from, pass_.to, carries, engine_.alarm_for(pass_, !sums_only), geometry);
+                   tables, pass_.from, pass_.to, carries, runner_.flag_for(pass_, !sums_only), geometry);
   }
 
   /// Completes carries that stand for `span` samples each. If a line has many, it does so as a tree.
-  void run_chain(i64 first_line, i64 lines, const View& carries, i64 carries_per_line, i64 span,
-                 double share) {
-    const Filter& filter = pass_.filter;
-    const i64 runs_per_line = std::max<i64>(ceil_div(carries_per_line, CHAIN_FAN), 1);
-    const typename KernelTables<Real>::ChainTables tables{
+  void propagate_carries(i64 first_line, i64 lines, const View& carries, i64 carries_per_line, i64 span,
+                         double share) {
+    const LineFilter& filter = pass_.filter;
+    const i64 runs_per_line = std::max<i64>(ceil_div(carries_per_line, CARRIES_PER_RUN), 1);
+    const typename KernelTables<Real>::PropagationTables tables{
         T::for_borders(filter, pass_.outside),
-        T::for_tail(filter, filter.length - cut_.covered),
+        T::for_tail(filter, filter.length - tiling_.covered),
         T::all_ones(filter),
         {T::for_run(filter, span),
-         T::for_run(filter, cut_.covered - std::max<i64>(carries_per_line - 1, 0) * span)}};
-    ChainGeometry geometry{.lines = pass_.others.table(),
-                           .first_line = first_line,
-                           .length = pass_.line.extent,
-                           .stride = {pass_.line.stride[source], pass_.line.stride[target]},
-                           .inner_lines = carries_per_line > 1 ? inner_lines_ : 1,
-                           .carries_per_line = carries_per_line,
-                           .carry_count = lines * carries_per_line,
-                           .runs_per_line = runs_per_line,
-                           .run_count = lines * runs_per_line,
-                           .tail = static_cast<i32>(filter.length - cut_.covered),
-                           .carries_in_reach = static_cast<i32>(
-                               std::min<i64>(filter.reach / std::max<i64>(span, 1) + 2, CHAIN_FAN)),
-                           .watches = pass_.watches ? 1 : 0};
+         T::for_run(filter, tiling_.covered - std::max<i64>(carries_per_line - 1, 0) * span)}};
+    PropagationGeometry geometry{.lines = pass_.others.table(),
+                                 .first_line = first_line,
+                                 .length = pass_.line.extent,
+                                 .stride = {pass_.line.stride[source], pass_.line.stride[target]},
+                                 .inner_lines = carries_per_line > 1 ? inner_lines_ : 1,
+                                 .carries_per_line = carries_per_line,
+                                 .carry_count = lines * carries_per_line,
+                                 .runs_per_line = runs_per_line,
+                                 .run_count = lines * runs_per_line,
+                                 .tail = static_cast<i32>(filter.length - tiling_.covered),
+                                 .carries_in_reach = static_cast<i32>(std::min<i64>(
+                                     filter.reach / std::max<i64>(span, 1) + 2, CARRIES_PER_RUN)),
+                                 .checks_samples = pass_.checks_samples ? 1 : 0};
     const auto launch = [&](i32 phase, const View& above, double part) {
       geometry.phase = phase;
       const i64 steps =
-          std::min<i64>(carries_per_line, CHAIN_FAN) + (phase == CHAIN_LINE ? geometry.tail : 0);
-      engine_.launch(engine_.kernel(kernels::gaussian_chain, "gaussian_chain", chain_group_size, pass_, {}),
-                     {.tiles = ceil_div(geometry.run_count, chain_group_size),
+          std::min<i64>(carries_per_line, CARRIES_PER_RUN) + (phase == WHOLE_LINE ? geometry.tail : 0);
+      runner_.launch(runner_.kernel(kernels::gaussian_carry_propagation, "gaussian_carry_propagation",
+                                    propagation_group_size, pass_, {}),
+                     {.tiles = ceil_div(geometry.run_count, propagation_group_size),
                       .tile_cost = static_cast<double>(steps + 2),
                       .dearest = 4,
                       .share = part},
-                     tables, pass_.from, pass_.to, carries, above, engine_.alarm_for(pass_), geometry);
+                     tables, pass_.from, pass_.to, carries, above, runner_.flag_for(pass_), geometry);
     };
-    if (runs_per_line == 1) return launch(CHAIN_LINE, {}, share);
-    const Array above = engine_.job().allocate(dtype_of<Real>, {carry_fields, geometry.run_count});
-    launch(CHAIN_GATHER, above, 0);
-    run_chain(first_line, lines, above, runs_per_line, span * CHAIN_FAN, share);
-    launch(CHAIN_SPREAD, above, 0);
+    if (runs_per_line == 1) return launch(WHOLE_LINE, {}, share);
+    const Array above = runner_.job().allocate(dtype_of<Real>, {carry_fields, geometry.run_count});
+    launch(UP_SWEEP, above, 0);
+    propagate_carries(first_line, lines, above, runs_per_line, span * CARRIES_PER_RUN, share);
+    launch(DOWN_SWEEP, above, 0);
   }
 
-  GpuEngine& engine_;
-  const LinePass& pass_;
+  GpuRunner& runner_;
+  const IirPass& pass_;
   /// The lines that are interleaved with each other.
   i64 inner_lines_ = 1;
   bool along_rows_ = false;
-  Cut cut_;
+  PieceTiling tiling_;
   i32 entry_ = FROM_CARRY;
 };
 
 }  // namespace
 
-Pieces pieces_of(const AxisFilter& along, DType real) {
-  return real == DType::float32 ? Cutting<f32>(along.filter, along.layout).pieces()
-                                : Cutting<f64>(along.filter, along.layout).pieces();
+PieceLayout pieces_of(const AxisFilter& along, DType real) {
+  return real == DType::float32 ? TilingChoice<f32>(along.filter, along.layout).pieces()
+                                : TilingChoice<f64>(along.filter, along.layout).pieces();
 }
 
-void GpuEngine::run(CarryStep step, const LinePass& pass, const View& carries) {
-  real_ == DType::float32 ? Recursion<f32>(*this, pass).run(step, carries)
-                          : Recursion<f64>(*this, pass).run(step, carries);
+void GpuRunner::run(CarryStep step, const IirPass& pass, const View& carries) {
+  real_ == DType::float32 ? IirLaunches<f32>(*this, pass).run(step, carries)
+                          : IirLaunches<f64>(*this, pass).run(step, carries);
 }
 
-void GpuEngine::run(const LinePass& pass) {
-  real_ == DType::float32 ? Recursion<f32>(*this, pass).run() : Recursion<f64>(*this, pass).run();
+void GpuRunner::run(const IirPass& pass) {
+  real_ == DType::float32 ? IirLaunches<f32>(*this, pass).run() : IirLaunches<f64>(*this, pass).run();
 }
 
 }  // namespace voxpace::gaussian_detail

@@ -10,7 +10,7 @@ namespace {
 
 // The largest tables, with room for the geometry and the arrays beside them.
 constexpr i64 most_parameter_bytes = 4 * KiB;
-static_assert(sizeof(KernelTables<f64>::PieceTables) + sizeof(PieceGeometry) + 128 <= most_parameter_bytes);
+static_assert(sizeof(KernelTables<f64>::IirTables) + sizeof(IirGeometry) + 128 <= most_parameter_bytes);
 
 }  // namespace
 
@@ -21,16 +21,16 @@ Divisor divisor_of(i64 value) {
   return {value, static_cast<u32>((((u64{1} << shift) - narrow) << 32) / narrow + 1), shift};
 }
 
-GpuEngine::GpuEngine(Job& job, DType real)
+GpuRunner::GpuRunner(Job& job, DType real)
     : job_(job),
       real_(real),
       tables_fit_(job.session().device().backend().parameter_bytes() >= most_parameter_bytes) {}
 
-gpu::Kernel GpuEngine::kernel(const gpu::KernelSource& code, const char* name, i64 group_size,
+gpu::Kernel GpuRunner::kernel(const gpu::KernelSource& code, const char* name, i64 group_size,
                               const PassArrays& pass, std::initializer_list<Axis> axes) const {
-  // Tiles overhang the ends of lines, and an extension doubles a position.
+  // Tiles overhang the ends of lines, and an border doubles a position.
   constexpr i64 narrow_limit = i64{1} << 29;
-  constexpr i64 overhang = PLANE_GROUP_SIZE;
+  constexpr i64 overhang = FIR_2D_GROUP_SIZE;
   bool is_narrow = pass.to.size() < 2 * narrow_limit;
   for (const Axis& axis : axes) {
     const i64 stride = std::max({std::abs(axis.stride[source]), std::abs(axis.stride[target]), i64{1}});
@@ -54,23 +54,23 @@ gpu::Kernel GpuEngine::kernel(const gpu::KernelSource& code, const char* name, i
            {"TABLES_FIT", tables_fit_}}};
 }
 
-View GpuEngine::alarm_for(const PassArrays& pass, bool needs_clearing) {
-  if (pass.watches && alarm_.size() == 0) {
-    alarm_ = needs_clearing ? job_.allocate_zeros(DType::uint32, {1}) : job_.allocate(DType::uint32, {1});
+View GpuRunner::flag_for(const PassArrays& pass, bool needs_clearing) {
+  if (pass.checks_samples && flag_.size() == 0) {
+    flag_ = needs_clearing ? job_.allocate_zeros(DType::uint32, {1}) : job_.allocate(DType::uint32, {1});
   }
-  return alarm_;
+  return flag_;
 }
 
-View GpuEngine::carries(i64 count, const PassArrays& pass) {
+View GpuRunner::carries(i64 count, const PassArrays& pass) {
   if (carries_.size() < count) {
     carries_ = job_.allocate(real_, {std::max(count, pass.to.size() / samples_per_carried_real)});
   }
   return carries_;
 }
 
-bool GpuEngine::met_bad_samples() { return *job_.to_host(alarm_).data<u32>() != 0; }
+bool GpuRunner::met_nonfinite() { return *job_.to_host(flag_).data<u32>() != 0; }
 
-bool GpuEngine::has_packs(const View& view, Operand operand, const Axis& line, const Axes& others) const {
+bool GpuRunner::has_packs(const View& view, Operand operand, const Axis& line, const Axes& others) const {
   const auto steps_by_packs = [&](const Axis& axis) {
     return axis.extent == 1 || axis.stride[operand] * size_of(real_) % pack_bytes == 0;
   };
@@ -78,15 +78,17 @@ bool GpuEngine::has_packs(const View& view, Operand operand, const Axis& line, c
          std::ranges::all_of(others, steps_by_packs);
 }
 
-double GpuEngine::tile_cost(i64 samples, i64 tiles, i64 capacity, const Axis& fastest) {
+double GpuRunner::tile_cost(i64 samples, i64 tiles, i64 capacity, const Axis& fastest) {
   // Samples this far apart have a sector of memory each.
-  constexpr i64 dearest_stride = 8;
+  constexpr i64 costliest_stride = 8;
   constexpr double empty_tile = 0.25;
   const i64 stride = std::max(std::abs(fastest.stride[source]), std::abs(fastest.stride[target]));
   const double filled = static_cast<double>(samples) / static_cast<double>(tiles * capacity);
-  return std::max(empty_tile, filled * static_cast<double>(std::clamp<i64>(stride, 1, dearest_stride)));
+  return std::max(empty_tile, filled * static_cast<double>(std::clamp<i64>(stride, 1, costliest_stride)));
 }
 
-std::unique_ptr<Engine> gpu_engine(Job& job, DType real) { return std::make_unique<GpuEngine>(job, real); }
+std::unique_ptr<PassRunner> gpu_runner(Job& job, DType real) {
+  return std::make_unique<GpuRunner>(job, real);
+}
 
 }  // namespace voxpace::gaussian_detail

@@ -26,45 +26,45 @@ inline constexpr i64 samples_per_carried_real = 18;
 
 /// How a recursion cuts its lines. Stretches of whole pieces give the bits of the whole line, given their
 /// halo or their carries.
-struct Pieces {
+struct PieceLayout {
   i64 length;
-  /// The samples of a line that pieces cover. The chain filters the rest.
+  /// The samples of a line that pieces cover. Carry propagation filters the rest.
   i64 covered;
   i64 halo;
   /// The Reals in the carry of a piece; 0 if it needs none.
   i64 carry_fields;
 };
 
-Pieces pieces_of(const AxisFilter& along, DType real);
+PieceLayout pieces_of(const AxisFilter& along, DType real);
 
 /// The steps of a recursion with carries, for lines that go through the device in stretches.
 enum class CarryStep : u8 {
   /// Sums the pieces of a stretch.
   sum,
   /// Completes all the carries of each line. Of its samples, the pass holds the first and the last CHUNK.
-  chain,
+  propagate,
   /// Filters a stretch.
   finish
 };
 
-class GpuEngine final : public Engine {
+class GpuRunner final : public PassRunner {
  public:
-  GpuEngine(Job& job, DType real);
+  GpuRunner(Job& job, DType real);
 
-  void run(const LinePass& pass) override;
-  void run(const PlanePass& pass) override;
+  void run(const IirPass& pass) override;
+  void run(const FirPass& pass) override;
   /// `carries` is dense. Each of its fields has the shape of the arrays, but with pieces along the lines.
-  void run(CarryStep step, const LinePass& pass, const View& carries);
+  void run(CarryStep step, const IirPass& pass, const View& carries);
   bool recurses_in_place() const override { return false; }
-  bool met_bad_samples() override;
+  bool met_nonfinite() override;
 
   Job& job() { return job_; }
   /// A kernel that reads and writes a pass's arrays. Its Index serves along `axes`, in 32 bits if it can.
   gpu::Kernel kernel(const gpu::KernelSource& code, const char* name, i64 group_size, const PassArrays& pass,
                      std::initializer_list<Axis> axes) const;
-  /// The word that a kernel sets on meeting a bad sample, if the pass watches. A launch is saved where a
-  /// kernel clears it.
-  View alarm_for(const PassArrays& pass, bool needs_clearing = true);
+  /// The word that a kernel sets on meeting a non-finite sample, if the pass checks_samples. A launch is
+  /// saved where a kernel clears it.
+  View flag_for(const PassArrays& pass, bool needs_clearing = true);
   /// Memory for so many Reals of carries. One block serves pass after pass, so that small ones do not pile
   /// up.
   View carries(i64 count, const PassArrays& pass);
@@ -89,7 +89,7 @@ class GpuEngine final : public Engine {
   Job& job_;
   DType real_;
   bool tables_fit_;
-  Array alarm_;
+  Array flag_;
   Array carries_;
 };
 

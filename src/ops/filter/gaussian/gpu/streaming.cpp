@@ -12,11 +12,11 @@
 namespace voxpace::gaussian_detail {
 namespace {
 
-/// What a slab does about bad samples.
-enum class BadSamples : u8 {
+/// What a slab does about non-finite samples.
+enum class NonFinite : u8 {
   /// There are none.
   absent,
-  /// It throws MetBadSamples.
+  /// It throws MetNonFinite.
   stop,
   /// It deals with its own, which takes all the filters at once.
   handle
@@ -34,7 +34,7 @@ exec::FilterBox box_of(const View& from, const View& to) {
   return {{&from, 1}, to, checked_axes({}, to.rank())};
 }
 
-Dims axes_of(const Plan& plan) {
+Dims axes_of(const GaussianPlan& plan) {
   Dims axes;
   for (const AxisFilter& each : plan.filters) axes.push_back(each.axis);
   return axes;
@@ -49,7 +49,7 @@ View apart_from(Job& job, const View& target, const View& source) {
 }
 
 /// The filter that applies a plan to each slab.
-exec::Filter slab_filter(const Plan& plan, int rank, DType result, Cuts cuts, BadSamples bad_samples) {
+exec::Filter slab_filter(const GaussianPlan& plan, int rank, DType result, Cuts cuts, NonFinite nonfinite) {
   // One float copy between passes, and carries.
   constexpr double scratch_copies = 1.5;
   exec::Filter filter{.result = result,
@@ -60,77 +60,77 @@ exec::Filter slab_filter(const Plan& plan, int rank, DType result, Cuts cuts, Ba
                       .takes_any_layout = true};
   for (const AxisFilter& each : plan.filters) {
     if (cuts == Cuts::anywhere || !each.filter.is_recursive()) continue;
-    const Pieces pieces = pieces_of(each, plan.real);
+    const PieceLayout pieces = pieces_of(each, plan.real);
     exec::Reach& reach = filter.reach[each.axis];
     reach.halo = pieces.halo == 0 ? exec::Reach::whole_line : std::max(reach.halo, pieces.halo + CHUNK);
     if (pieces.halo > 0) reach.alignment = pieces.length;
   }
   filter.gpu = [=](Job& job, const exec::FilterBox& box) {
-    Plan for_slab = plan;
+    GaussianPlan for_slab = plan;
     for (AxisFilter& each : for_slab.filters) {
       each.filter.length = box.out.shape()[each.axis];
       if (cuts == Cuts::anywhere) each.layout.length = each.filter.length;
     }
-    if (bad_samples == BadSamples::handle) return filter_arranged(job, for_slab, box.inputs[0], box.out);
-    if (!run_passes(job, *gpu_engine(job, plan.real), for_slab, box.inputs[0], box.out,
-                    bad_samples == BadSamples::stop, 1)) {
-      throw MetBadSamples();
+    if (nonfinite == NonFinite::handle) return filter_arranged(job, for_slab, box.inputs[0], box.out);
+    if (!run_passes(job, *gpu_runner(job, plan.real), for_slab, box.inputs[0], box.out,
+                    nonfinite == NonFinite::stop, 1)) {
+      throw MetNonFinite();
     }
   };
   return filter;
 }
 
 /// For one filter, whose lines are too long for a slab.
-void stream_long_lines(Job& job, const Plan& plan, View from, const View& to, BadSamples bad_samples) {
+void stream_long_lines(Job& job, const GaussianPlan& plan, View from, const View& to, NonFinite nonfinite) {
   const AxisFilter& along = plan.filters[0];
-  const Pieces pieces = along.filter.is_recursive() ? pieces_of(along, plan.real) : Pieces{};
+  const PieceLayout pieces = along.filter.is_recursive() ? pieces_of(along, plan.real) : PieceLayout{};
   if (!is_same_array(from, to)) from = apart_from(job, to, from);
   const bool has_carries = pieces.carry_fields > 0 && pieces.covered > pieces.length;
-  if (has_carries && stream_with_carries(job, plan, from, to, bad_samples == BadSamples::stop)) return;
+  if (has_carries && stream_with_carries(job, plan, from, to, nonfinite == NonFinite::stop)) return;
 
   from = apart_from(job, to, from);
   const auto with_halos = [&](Cuts cuts) {
-    exec::stream_filter(job, slab_filter(plan, to.rank(), to.dtype(), cuts, bad_samples), box_of(from, to),
+    exec::stream_filter(job, slab_filter(plan, to.rank(), to.dtype(), cuts, nonfinite), box_of(from, to),
                         1 - job.progress().done());
   };
   if (!exec::fits_device([&] { with_halos(Cuts::exact); })) with_halos(Cuts::anywhere);
 }
 
-/// If it `watches`, it throws MetBadSamples on meeting any.
-void stream_ordinary(Job& job, const Plan& plan, const View& input, const View& out, bool watches,
-                     double share) {
+/// If it `checks_samples`, it throws MetNonFinite on meeting any.
+void stream_ordinary(Job& job, const GaussianPlan& plan, const View& input, const View& out,
+                     bool checks_samples, double share) {
   const auto filter_for = [&](int first, int end, DType result) {
-    Plan some = plan;
+    GaussianPlan some = plan;
     some.filters = {plan.filters.begin() + first, plan.filters.begin() + end};
     some.outside = plan.outside_after(first);
-    const BadSamples bad_samples = watches && first == 0 ? BadSamples::stop : BadSamples::absent;
-    exec::Filter filter = slab_filter(some, out.rank(), result, Cuts::exact, bad_samples);
+    const NonFinite nonfinite = checks_samples && first == 0 ? NonFinite::stop : NonFinite::absent;
+    exec::Filter filter = slab_filter(some, out.rank(), result, Cuts::exact, nonfinite);
     filter.stream = [=](Job& same_job, const exec::FilterBox& box) {
-      stream_long_lines(same_job, some, box.inputs[0], box.out, bad_samples);
+      stream_long_lines(same_job, some, box.inputs[0], box.out, nonfinite);
     };
     return filter;
   };
   exec::stream_separable(job, {axes_of(plan), plan.real, filter_for}, box_of(input, out), share);
 }
 
-/// False, with the input as it was, if there are bad samples.
-bool stream_if_ordinary(Job& job, const Plan& plan, const View& input, const View& out) {
+/// False, with the input as it was, if there are non-finite samples.
+bool stream_if_ordinary(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
   // The first pass finds them as it goes, but that is too late if it overwrites the input.
   const bool looks_first = may_overlap(input, out);
   if (!is_ordinary_sample(plan.outside) || (looks_first && !has_only_ordinary_samples(job, input)))
     return false;
   try {
     stream_ordinary(job, plan, input, out, !looks_first, 1);
-  } catch (const MetBadSamples&) {
+  } catch (const MetNonFinite&) {
     return false;
   }
   return true;
 }
 
 /// What they do to the result cannot be taken one axis at a time.
-void stream_with_bad_samples(Job& job, const Plan& plan, View input, const View& out) {
+void stream_with_nonfinite(Job& job, const GaussianPlan& plan, View input, const View& out) {
   constexpr i64 host_copies = 8;
-  const exec::Filter filter = slab_filter(plan, out.rank(), out.dtype(), Cuts::anywhere, BadSamples::handle);
+  const exec::Filter filter = slab_filter(plan, out.rank(), out.dtype(), Cuts::anywhere, NonFinite::handle);
   const auto with_halos = [&] {
     input = apart_from(job, out, input);
     exec::stream_filter(job, filter, box_of(input, out), 1 - job.progress().done());
@@ -143,31 +143,32 @@ void stream_with_bad_samples(Job& job, const Plan& plan, View input, const View&
   // Do as for a whole array, but keep each kind of sample on the host and stream it from there.
   Job host(job.on_host(1 - job.progress().done()), {});
   const Array result(out.dtype(), out.shape());
-  filter_with_bad_samples(host, *cpu_engine(host, plan.real), plan, host.to_device(input), result,
-                          [&](const Plan& for_part, const View& part, const View& filtered, double share) {
-                            stream_ordinary(job, for_part, part, filtered, false, share);
-                          });
+  filter_with_nonfinite(
+      host, *cpu_runner(host, plan.real), plan, host.to_device(input), result,
+      [&](const GaussianPlan& for_layer, const View& layer, const View& filtered, double share) {
+        stream_ordinary(job, for_layer, layer, filtered, false, share);
+      });
   job.copy(result, out);
 }
 
-void stream_any_samples(Job& job, const Plan& plan, const View& input, const View& out) {
-  const bool may_be_bad =
+void stream_any_samples(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
+  const bool may_be_nonfinite =
       !is_ordinary_sample(plan.outside) || (is_float(input.dtype()) && !plan.filters.empty());
-  // Slabs that deal with their own bad samples round in their own ways, which integers would show.
+  // Slabs that deal with their own non-finite samples round in their own ways, which integers would show.
   if (exec::whole_lines_fit(job, out.shape(), axes_of(plan), plan.real) &&
-      (is_float(plan.result) || !may_be_bad)) {
-    exec::stream_whole_lines(job, slab_filter(plan, out.rank(), out.dtype(), Cuts::exact, BadSamples::handle),
+      (is_float(plan.result) || !may_be_nonfinite)) {
+    exec::stream_whole_lines(job, slab_filter(plan, out.rank(), out.dtype(), Cuts::exact, NonFinite::handle),
                              axes_of(plan), box_of(input, out));
-  } else if (!may_be_bad) {
+  } else if (!may_be_nonfinite) {
     stream_ordinary(job, plan, input, out, false, 1);
   } else if (!stream_if_ordinary(job, plan, input, out)) {
-    stream_with_bad_samples(job, plan, input, out);
+    stream_with_nonfinite(job, plan, input, out);
   }
 }
 
 }  // namespace
 
-void filter_streamed(Job& job, const Plan& plan, const View& input, const View& out) {
+void filter_streamed(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
   if (!plan.may_not_fit) return stream_any_samples(job, plan, input, out);
   const Array results(plan.real, out.shape());
   stream_any_samples(job, plan, input, results);

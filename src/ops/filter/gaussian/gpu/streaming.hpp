@@ -11,13 +11,14 @@ namespace voxpace::gaussian_detail {
 
 /// As filter_into. The filters apply in the order and on the pieces that they would for the whole array, so
 /// the result has the same bits.
-void filter_streamed(Job& job, const Plan& plan, const View& input, const View& out);
+void filter_streamed(Job& job, const GaussianPlan& plan, const View& input, const View& out);
 
-/// Thrown by a pass that `watches` for bad samples, and meets one.
-struct MetBadSamples : std::exception {};
+/// Thrown by a pass that `checks_samples` for non-finite samples, and meets one.
+struct MetNonFinite : std::exception {};
 
 /// For one recursion whose pieces have carries. It reads `from` twice, and that may be `to`. False, with
 /// nothing written, if the device has no room for a piece or for a line's carries.
-bool stream_with_carries(Job& job, const Plan& plan, const View& from, const View& to, bool watches);
+bool stream_with_carries(Job& job, const GaussianPlan& plan, const View& from, const View& to,
+                         bool checks_samples);
 
 }  // namespace voxpace::gaussian_detail

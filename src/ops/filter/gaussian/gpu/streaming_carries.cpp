@@ -13,12 +13,12 @@ namespace {
 /// host.
 class CarryStream {
  public:
-  CarryStream(Job& job, const Plan& plan, const View& from, const View& to, bool watches)
+  CarryStream(Job& job, const GaussianPlan& plan, const View& from, const View& to, bool checks_samples)
       : job_(job),
         plan_(plan),
         from_(from),
         to_(to),
-        watches_(watches),
+        checks_samples_(checks_samples),
         along_(plan.filters[0]),
         pieces_(pieces_of(along_, plan.real)),
         grid_(with_length(from.shape(), ceil_div(pieces_.covered, pieces_.length))),
@@ -28,7 +28,7 @@ class CarryStream {
   bool run() {
     const auto prepare = [&] {
       stream_pieces(CarryStep::sum, 1.0 / 3);
-      chain();
+      propagate();
     };
     if (!exec::fits_device(prepare)) return false;
     stream_pieces(CarryStep::finish, 2.0 / 3);
@@ -37,7 +37,7 @@ class CarryStream {
   }
 
  private:
-  // The chain needs a line's first sample and its last chunk.
+  // Carry propagation needs a line's first sample and its last chunk.
   static constexpr i64 end_samples = 1 + CHUNK;
 
   Dims with_length(Dims shape, i64 length) const {
@@ -69,11 +69,11 @@ class CarryStream {
     }
 
     AxisFilter along = along_;
-    if (step != CarryStep::chain) along.filter.length = from.shape()[along.axis];
-    const bool watches = watches_ && step != CarryStep::sum;
-    GpuEngine engine(job_, plan_.real);
-    engine.run(step, line_pass(along, {from, to, plan_.outside, watches, 1}), carries);
-    if (watches && engine.met_bad_samples()) throw MetBadSamples();
+    if (step != CarryStep::propagate) along.filter.length = from.shape()[along.axis];
+    const bool checks_samples = checks_samples_ && step != CarryStep::sum;
+    GpuRunner runner(job_, plan_.real);
+    runner.run(step, iir_pass(along, {from, to, plan_.outside, checks_samples, 1}), carries);
+    if (checks_samples && runner.met_nonfinite()) throw MetNonFinite();
 
     if (step != CarryStep::finish) {
       job_.copy(carries, on_host);
@@ -101,7 +101,7 @@ class CarryStream {
         share);
   }
 
-  void chain() {
+  void propagate() {
     const int axis = along_.axis;
     const i64 length = along_.filter.length;
     const Array ends(from_.dtype(), with_length(grid_, end_samples));
@@ -122,7 +122,7 @@ class CarryStream {
             return Section{slab.core.origin, with_length(slab.core.shape, shape[axis])};
           };
           const Array result = job_.allocate(tails_.dtype(), data[0].shape());
-          run_step(CarryStep::chain, lines_of(grid_), data[0], result);
+          run_step(CarryStep::propagate, lines_of(grid_), data[0], result);
           job_.copy(job_.to_host(result).sliced(axis, end_samples - tails_.shape()[axis], end_samples),
                     lines_of(tails_.shape()).of(tails_));
         },
@@ -130,12 +130,12 @@ class CarryStream {
   }
 
   Job& job_;
-  const Plan& plan_;
+  const GaussianPlan& plan_;
   const View& from_;
   const View& to_;
-  bool watches_;
+  bool checks_samples_;
   const AxisFilter& along_;
-  Pieces pieces_;
+  PieceLayout pieces_;
   /// The array's shape, with pieces in place of samples.
   Dims grid_;
   Array carries_;
@@ -145,8 +145,9 @@ class CarryStream {
 
 }  // namespace
 
-bool stream_with_carries(Job& job, const Plan& plan, const View& from, const View& to, bool watches) {
-  return CarryStream(job, plan, from, to, watches).run();
+bool stream_with_carries(Job& job, const GaussianPlan& plan, const View& from, const View& to,
+                         bool checks_samples) {
+  return CarryStream(job, plan, from, to, checks_samples).run();
 }
 
 }  // namespace voxpace::gaussian_detail

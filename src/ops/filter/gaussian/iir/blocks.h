@@ -20,15 +20,15 @@ typedef struct {
 
 typedef struct {
   Value low, high;
-} Range;
+} SampleRange;
 
-FUNCTION Range range_of(Value sample) {
-  const Range range = {sample, sample};
+FUNCTION SampleRange range_of(Value sample) {
+  const SampleRange range = {sample, sample};
   return range;
 }
 
-FUNCTION Range merge_ranges(Range a, Range b) {
-  const Range both = {lower(a.low, b.low), higher(a.high, b.high)};
+FUNCTION SampleRange merge_ranges(SampleRange a, SampleRange b) {
+  const SampleRange both = {lower(a.low, b.low), higher(a.high, b.high)};
   return both;
 }
 
@@ -103,7 +103,7 @@ FUNCTION State combine(State a, Real sign, const State* b) {
 /// A result from its deviation, within `range` and without ripple. What may be ripple becomes 0, and what is
 /// well above it stays. Between the two, a Gaussian's tail stays convex, so it makes no peak on a slope.
 FUNCTION Value guarded_result(const TABLE ResultTables* tables, Value deviation, Value ripple, Value level,
-                              Range range) {
+                              SampleRange range) {
   const Value share = lower(ratio(ripple, magnitude(deviation)), splat(1));
   const Value result = mul_add(tables->gain, level, deviation - deviation * share * share);
   return lower(higher(result, range.low - splat(tables->overshoot)), range.high + splat(tables->overshoot));
@@ -113,7 +113,7 @@ FUNCTION Value guarded_result(const TABLE ResultTables* tables, Value deviation,
 // BLOCKS of them at once, at one level, so that each constant is fetched less often.
 
 typedef struct {
-  Range range;
+  SampleRange range;
   /// The least by which the samples of any one block vary.
   Value variation;
 } BlockRanges;
@@ -121,7 +121,7 @@ typedef struct {
 FUNCTION BlockRanges ranges_of_blocks(const Value* samples) {
   BlockRanges all;
   UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
-    Range range = range_of(samples[b * BLOCK]);
+    SampleRange range = range_of(samples[b * BLOCK]);
     UNROLL for (i32 i = 1; i < BLOCK; ++i) range = merge_ranges(range, range_of(samples[b * BLOCK + i]));
     all.variation = b == 0 ? range.high - range.low : lower(all.variation, range.high - range.low);
     all.range = b == 0 ? range : merge_ranges(all.range, range);
@@ -131,8 +131,8 @@ FUNCTION BlockRanges ranges_of_blocks(const Value* samples) {
 
 /// Sets the ripple of each block's even and odd sums. Spots on a flat ground need it sample by sample. For
 /// other data it will do to take every sample as far from the level as any can be.
-FUNCTION void bound_ripple(const TABLE BlockTables* tables, const Value* parts, Range range, State* even,
-                           State* odd) {
+FUNCTION void bound_ripple(const TABLE BlockTables* tables, const Value* parts, SampleRange range,
+                           State* even, State* odd) {
   const Value level = even[0].level;
   const Value to_ground = lower(level - range.low, range.high - level);
   const Value rough = splat(tables->run.ones.ripple) * (range.high - range.low);
@@ -155,8 +155,8 @@ FUNCTION void bound_ripple(const TABLE BlockTables* tables, const Value* parts, 
 }
 
 /// The states that each block's own samples give. The halves of its `parts` receive their even and odd parts.
-FUNCTION void sum_blocks(const TABLE BlockTables* tables, const Value* samples, Range range, Value* parts,
-                         States* sums) {
+FUNCTION void sum_blocks(const TABLE BlockTables* tables, const Value* samples, SampleRange range,
+                         Value* parts, States* sums) {
   // This is the ground wherever any of the samples has only ground within a block's length.
   const Value level = median(samples[0], samples[BLOCKS * HALF_BLOCK], samples[BLOCKS * BLOCK - 1]);
   State even[BLOCKS];
@@ -180,8 +180,8 @@ FUNCTION void sum_blocks(const TABLE BlockTables* tables, const Value* samples, 
   }
 }
 
-/// A sum of squares that any bad sample takes out of range. A NaN shows only in a sum of the samples.
-FUNCTION Value energy_of(Range range, Value sum) {
+/// A sum of squares that any non-finite sample takes out of range. A NaN shows only in a sum of the samples.
+FUNCTION Value energy_of(SampleRange range, Value sum) {
   return range.low * range.low + range.high * range.high + (sum - sum);
 }
 
@@ -221,7 +221,7 @@ FUNCTION void finish_half(const TABLE BlockTables* tables, Real parity, bool is_
 /// The blocks' results, from states at their level. `range` is that of all the samples that count for them.
 /// `parity` is that of the tables, which a kernel knows when it is compiled.
 FUNCTION void finish_blocks(const TABLE BlockTables* tables, Real parity, const Value* parts,
-                            const States* entering, Value variation, Range range, Value* results) {
+                            const States* entering, Value variation, SampleRange range, Value* results) {
   Value even[BLOCKS * HALF_BLOCK];
   Value odd[BLOCKS * HALF_BLOCK];
   start_half(tables, parity, false, parts, even);
@@ -277,7 +277,7 @@ FUNCTION States cross_borders(const TABLE BorderTables* tables, const States* su
   return entering;
 }
 
-FUNCTION Range with_border(const TABLE BorderTables* tables, Range range) {
+FUNCTION SampleRange with_border(const TABLE BorderTables* tables, SampleRange range) {
   return tables->is_constant != 0 ? merge_ranges(range, range_of(splat(tables->outside))) : range;
 }
 
@@ -298,7 +298,7 @@ FUNCTION States sum_tail(const TABLE TailTables* tables, const Value* samples, i
 
 /// A tail's results, from states at its level. `ripples` is room for as many Values.
 FUNCTION void finish_tail(const TABLE TailTables* tables, const Value* samples, i32 count, States states,
-                          Range range, Value* ripples, Value* results) {
+                          SampleRange range, Value* ripples, Value* results) {
   for (i32 i = count - 1; i >= 0; --i) {
     results[i] = splat(tables->results.parity) * add_state(&tables->weight, &states.backward, splat(0));
     ripples[i] = states.backward.ripple;

@@ -19,7 +19,7 @@ Complex endless_ones(const Term& term) { return root_weight(term) / one_minus_po
 
 /// Calls `visit(term, set)` for each pole. `set(factors, value)` sets that pole's entry.
 template <class Visit>
-void for_each_pole(const Filter& filter, const Visit& visit) {
+void for_each_pole(const LineFilter& filter, const Visit& visit) {
   for (std::size_t k = 0; k < filter.terms.size(); ++k) {
     visit(filter.terms[k], [&](auto& factors, Complex value) {
       factors.re[k] = value.real();
@@ -30,11 +30,11 @@ void for_each_pole(const Filter& filter, const Visit& visit) {
 }
 
 /// One pole's part of BorderTables. Each is the sum of a geometric series over the repeats of the line.
-struct Border {
+struct BorderFactors {
   Complex near_state = {}, far_state = {}, near_sample = {}, far_sample = {};
 };
 
-Border border_of(const Term& term, BorderMode mode, i64 length) {
+BorderFactors border_of(const Term& term, BorderMode mode, i64 length) {
   if (mode == BorderMode::constant || mode == BorderMode::nearest || length == 1) {
     return {.near_sample = endless_ones(term)};
   }
@@ -49,7 +49,7 @@ Border border_of(const Term& term, BorderMode mode, i64 length) {
 }
 
 template <class Real>
-Tables<Real>::ResultTables for_results(const Filter& filter) {
+Tables<Real>::ResultTables for_results(const LineFilter& filter) {
   return {.parity = static_cast<Real>(filter.parity()),
           .gain = static_cast<Real>(filter.gain),
           .overshoot = filter.order == 0 ? 0 : std::numeric_limits<Real>::infinity(),
@@ -60,21 +60,21 @@ Tables<Real>::ResultTables for_results(const Filter& filter) {
 }  // namespace
 
 template <class Real>
-auto Tables<Real>::power(const Filter& filter, i64 samples) -> Factors {
+auto Tables<Real>::power(const LineFilter& filter, i64 samples) -> Factors {
   Factors factors{};
   for_each_pole(filter, [&](const Term& term, const auto& set) { set(factors, decay(term, samples)); });
   return factors;
 }
 
 template <class Real>
-auto Tables<Real>::all_ones(const Filter& filter) -> Factors {
+auto Tables<Real>::all_ones(const LineFilter& filter) -> Factors {
   Factors factors{};
   for_each_pole(filter, [&](const Term& term, const auto& set) { set(factors, endless_ones(term)); });
   return factors;
 }
 
 template <class Real>
-auto Tables<Real>::for_run(const Filter& filter, i64 samples) -> RunTables {
+auto Tables<Real>::for_run(const LineFilter& filter, i64 samples) -> RunTables {
   RunTables tables{.power = power(filter, samples)};
   for_each_pole(filter, [&](const Term& term, const auto& set) {
     set(tables.ones, endless_ones(term) * one_minus_power(term, samples));
@@ -83,7 +83,7 @@ auto Tables<Real>::for_run(const Filter& filter, i64 samples) -> RunTables {
 }
 
 template <class Real>
-auto Tables<Real>::for_blocks(const Filter& filter) -> BlockTables {
+auto Tables<Real>::for_blocks(const LineFilter& filter) -> BlockTables {
   BlockTables tables{.run = for_run(filter, BLOCK), .results = for_results<Real>(filter)};
   std::array<double, BLOCK + 1> response{filter.centre};
   for_each_pole(filter, [&](const Term& term, const auto& set) {
@@ -111,7 +111,7 @@ auto Tables<Real>::for_blocks(const Filter& filter) -> BlockTables {
 }
 
 template <class Real>
-auto Tables<Real>::for_tail(const Filter& filter, i64 samples) -> TailTables {
+auto Tables<Real>::for_tail(const LineFilter& filter, i64 samples) -> TailTables {
   TailTables tables{.pole = power(filter, 1),
                     .run = for_run(filter, samples),
                     .centre = static_cast<Real>(filter.centre),
@@ -121,11 +121,11 @@ auto Tables<Real>::for_tail(const Filter& filter, i64 samples) -> TailTables {
 }
 
 template <class Real>
-auto Tables<Real>::for_borders(const Filter& filter, double outside, bool padded) -> BorderTables {
+auto Tables<Real>::for_borders(const LineFilter& filter, double outside, bool padded) -> BorderTables {
   BorderTables tables{.is_constant = Real{filter.mode == BorderMode::constant ? 1.0F : 0.0F},
                       .outside = static_cast<Real>(outside)};
   for_each_pole(filter, [&](const Term& term, const auto& set) {
-    const Border border = border_of(term, filter.mode, filter.length);
+    const BorderFactors border = border_of(term, filter.mode, filter.length);
     set(tables.near_state, border.near_state);
     set(tables.far_state, border.far_state);
     set(tables.near_sample, border.near_sample);

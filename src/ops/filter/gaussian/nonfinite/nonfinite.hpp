@@ -14,10 +14,11 @@ bool has_only_ordinary_samples(Job& job, const View& samples);
 void require_fit(Job& job, const View& results, DType dtype);
 
 /// Applies a plan to a dense array of ordinary samples, as a share of the job.
-using PartFilter = FunctionRef<void(const Plan&, const View& part, const View& result, double share)>;
+using LayerFilter =
+    FunctionRef<void(const GaussianPlan&, const View& layer, const View& result, double share)>;
 
 /// As run_passes, for any data. It filters each kind of sample apart, and keeps each within its window.
-void filter_with_bad_samples(Job& job, Engine& engine, const Plan& plan, const View& input, const View& out,
-                             PartFilter filter_part);
+void filter_with_nonfinite(Job& job, PassRunner& runner, const GaussianPlan& plan, const View& input,
+                           const View& out, LayerFilter filter_layer);
 
 }  // namespace voxpace::gaussian_detail

@@ -27,12 +27,12 @@ FUNCTION void store_carry(GLOBAL Real* carries, i64 count, i64 index, i32 direct
   field[LEVEL_FIELD * count] = state.level;
 }
 
-FUNCTION Range load_range(const GLOBAL Real* carries, i64 count, i64 index) {
-  const Range range = {-carries[MINUS_LOW_FIELD * count + index], carries[HIGH_FIELD * count + index]};
+FUNCTION SampleRange load_range(const GLOBAL Real* carries, i64 count, i64 index) {
+  const SampleRange range = {-carries[MINUS_LOW_FIELD * count + index], carries[HIGH_FIELD * count + index]};
   return range;
 }
 
-FUNCTION void store_range(GLOBAL Real* carries, i64 count, i64 index, Range range) {
+FUNCTION void store_range(GLOBAL Real* carries, i64 count, i64 index, SampleRange range) {
   carries[MINUS_LOW_FIELD * count + index] = -range.low;
   carries[HIGH_FIELD * count + index] = range.high;
 }

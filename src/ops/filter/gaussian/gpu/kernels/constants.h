@@ -8,7 +8,7 @@ typedef struct {
   Factors ones;
   /// The poles to the power of the samples in a chunk, a run of chunks, and a line's last run.
   Factors chunk_power, run_power, last_run_power;
-} PieceTables;
+} IirTables;
 
 typedef struct {
   BorderTables borders;
@@ -16,16 +16,16 @@ typedef struct {
   Factors all_ones;
   /// For the samples behind one carry, and behind the last of a line.
   RunTables runs[2];
-} ChainTables;
+} PropagationTables;
 
-/// A direct filter, as Filter::step_weights gives it.
+/// A direct filter, as LineFilter::step_weights gives it.
 typedef struct {
   Real gain;
-  Real steps[2 * LARGEST_PLANE_RADIUS];
+  Real steps[2 * LARGEST_FIR_2D_RADIUS];
 } SmallFilter;
 
 typedef struct {
   SmallFilter down, across;
   /// The value beyond constant borders, before and after the filter down.
   Real outside_down, outside_across;
-} PlaneTables;
+} Fir2dTables;

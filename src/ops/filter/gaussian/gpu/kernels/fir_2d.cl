@@ -1,6 +1,6 @@
 // Direct filters down and across a tile of a plane, with one read and one write. Each work-item filters a
 // column of TILE_ROWS in registers, and after an exchange through local memory, packs of the rows.
-// Both weigh the steps between samples: see Filter::step_weights.
+// Both weigh the steps between samples: see LineFilter::step_weights.
 //
 // With STACKED there is no filter down, and a tile's rows are consecutive stretches of one long row.
 
@@ -15,7 +15,7 @@
 // The pixel that an element of a row belongs to, also left of the row.
 FUNCTION Index pixel_of(Index x) { return (x + HALO) / CHANNELS - ACROSS_RADIUS; }
 
-FUNCTION Index extended_across(const Extension* across, Index x) {
+FUNCTION Index extended_across(const Border* across, Index x) {
   return x + (extended(across, pixel_of(x)) - pixel_of(x)) * CHANNELS;
 }
 
@@ -28,8 +28,8 @@ FUNCTION Real filtered_sample(const TABLE SmallFilter* filter, i32 radius, const
   return filter->gain * window[radius * spacing] + sum;
 }
 
-FUNCTION void load_column(const GLOBAL Source* plane, const PlaneGeometry* geometry, Index top, Index x,
-                          const TABLE PlaneTables* tables, Real* samples) {
+FUNCTION void load_column(const GLOBAL Source* plane, const Fir2dGeometry* geometry, Index top, Index x,
+                          const TABLE Fir2dTables* tables, Real* samples) {
   const Index down = (Index)geometry->down_stride[0];
   const Index across = (Index)geometry->across_stride[0];
   const bool is_interior =
@@ -64,13 +64,13 @@ FUNCTION RealPack filter_across(const LOCAL Pack* window, const TABLE SmallFilte
   return results;
 }
 
-KERNEL void gaussian_plane(i64 first_tile, IN(source), OUT(target), INOUT(alarm), PlaneGeometry geometry,
-                           TABLES(PlaneTables, tables)) {
+KERNEL void gaussian_fir_2d(i64 first_tile, IN(source), OUT(target), INOUT(flag), Fir2dGeometry geometry,
+                            TABLES(Fir2dTables, tables)) {
   SHARED Pack rows[TILE_ROWS * ROW_PACKS];
   OPEN(const Source, source);
   OPEN(Target, target);
-  OPEN(u32, alarm);
-  OPEN_TABLES(PlaneTables, tables);
+  OPEN(u32, flag);
+  OPEN_TABLES(Fir2dTables, tables);
 
   const Index tile = (Index)(first_tile + group_id());
   const Index band = quotient(tile, geometry.fast_tiles);
@@ -95,7 +95,7 @@ KERNEL void gaussian_plane(i64 first_tile, IN(source), OUT(target), INOUT(alarm)
       filtered[row * GROUP_SIZE] = filtered_sample(&tables->down, DOWN_RADIUS, samples + row, 1);
       energy += samples[row + DOWN_RADIUS] * samples[row + DOWN_RADIUS];
     }
-    if (geometry.watches) report_bad_samples(energy, alarm);
+    if (geometry.checks_samples) report_nonfinite(energy, flag);
   }
   sync_group();
 

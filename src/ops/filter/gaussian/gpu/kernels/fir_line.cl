@@ -4,11 +4,11 @@
 // Taps are summed in batches, lest the small ones at the end be lost against the total.
 #define TAPS_PER_BATCH 64
 
-KERNEL void gaussian_wide(i64 first_tile, IN(source), OUT(target), INOUT(alarm), IN(taps), Real gain,
-                          Real outside, WideGeometry geometry) {
+KERNEL void gaussian_fir_line(i64 first_tile, IN(source), OUT(target), INOUT(flag), IN(taps), Real gain,
+                              Real outside, FirLineGeometry geometry) {
   OPEN(const Source, source);
   OPEN(Target, target);
-  OPEN(u32, alarm);
+  OPEN(u32, flag);
   OPEN(const Real, taps);
   const i64 element = (first_tile + group_id()) * GROUP_SIZE + local_id();
   if (element >= geometry.element_count) return;
@@ -34,5 +34,5 @@ KERNEL void gaussian_wide(i64 first_tile, IN(source), OUT(target), INOUT(alarm),
     total += sum;
   }
   target[at.of[1]] = to_target(gain * own + total);
-  if (geometry.watches) report_bad_samples(own * own, alarm);
+  if (geometry.checks_samples) report_nonfinite(own * own, flag);
 }

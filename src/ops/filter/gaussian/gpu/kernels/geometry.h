@@ -1,7 +1,7 @@
 // Shared by host code and kernels. Strides are in elements, and pairs of them are for source and target.
 
 /// A work-item of the recursion holds a chunk of samples. A piece is the chunks of one line in one group.
-enum { CHUNK = 32, CHAIN_FAN = 32 };
+enum { CHUNK = 32, CARRIES_PER_RUN = 32 };
 
 /// A number to divide by, with the multiplier and shift that do so for dividends below 2^31.
 typedef struct {
@@ -15,7 +15,7 @@ enum {
   FROM_BORDER,
   /// It overlaps its neighbours at each end, where its results are dropped.
   FROM_HALO,
-  /// An earlier launch has summed every piece, and the chain has joined those sums.
+  /// An earlier launch has summed every piece, and carry propagation has joined those sums.
   FROM_CARRY
 };
 
@@ -27,7 +27,7 @@ typedef struct {
   Divisor across;
   /// The pieces of this launch, each of which has a carry.
   i64 first_piece, piece_count;
-  Extension line;
+  Border line;
   i64 stride[2];
   /// The samples of a line that pieces give results for.
   i64 covered;
@@ -40,18 +40,18 @@ typedef struct {
   i32 chunks_per_run;
   i32 chunks_in_reach, runs_in_reach;
   i32 entry;
-  /// With SUMS_ONLY, it clears the alarm instead, for the launches that follow.
-  i32 watches;
-} PieceGeometry;
+  /// With SUMS_ONLY, it clears the flag instead, for the launches that follow.
+  i32 checks_samples;
+} IirGeometry;
 
-/// What a work-item of the chain does with its run of up to CHAIN_FAN carries.
+/// What a work-item of carry propagation does with its run of up to CARRIES_PER_RUN carries.
 enum {
   /// Joins them into one carry of the level above.
-  CHAIN_GATHER,
+  UP_SWEEP,
   /// The run is a whole line. Each carry becomes the states that enter its piece.
-  CHAIN_LINE,
+  WHOLE_LINE,
   /// The same, from the states in the level above.
-  CHAIN_SPREAD
+  DOWN_SWEEP
 };
 
 typedef struct {
@@ -68,29 +68,29 @@ typedef struct {
   /// How many of a run's carries count for the states that leave it.
   i32 carries_in_reach;
   i32 phase;
-  i32 watches;
-} ChainGeometry;
+  i32 checks_samples;
+} PropagationGeometry;
 
-enum { PLANE_GROUP_SIZE = 256, LARGEST_PLANE_RADIUS = 16 };
+enum { FIR_2D_GROUP_SIZE = 256, LARGEST_FIR_2D_RADIUS = 16 };
 
 typedef struct {
   struct AxisTable planes;
-  Extension down, across;
+  Border down, across;
   i64 down_stride[2], across_stride[2];
   /// The tiles along the axis that consecutive tiles step along, and along the other.
   Divisor fast_tiles, slow_tiles;
   /// Whether consecutive tiles lie under each other rather than side by side.
   i32 goes_down_first;
   i32 stores_packs;
-  i32 watches;
-} PlaneGeometry;
+  i32 checks_samples;
+} Fir2dGeometry;
 
 typedef struct {
   /// All elements. The third operand is the position along the line.
   struct AxisTable elements;
   i64 element_count;
-  Extension line;
+  Border line;
   i64 stride;
   i32 radius;
-  i32 watches;
-} WideGeometry;
+  i32 checks_samples;
+} FirLineGeometry;

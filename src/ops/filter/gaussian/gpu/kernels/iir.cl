@@ -1,7 +1,7 @@
 // The recursion over pieces of lines. Each work-item sums its chunk of two blocks, the group scans those
 // sums along each piece, and each work-item finishes its blocks from the states that enter them.
 //
-// With SUMS_ONLY, it stops after the scan and stores carries for the chain to complete.
+// With SUMS_ONLY, it stops after the scan and stores carries for carry propagation to complete.
 
 // What a work-item leaves in its slot while it sums its chunk. Registers would spill, and reloading them
 // waits behind the reads of other groups.
@@ -9,16 +9,16 @@ typedef struct {
   Carried carried;
   /// The work-items at whose levels its sums are used: of the next chunks, or for a carry, of the last.
   i32 ahead, behind;
-} Parked;
+} Stashed;
 
-KERNEL void gaussian_pieces(i64 first_tile, IN(source), OUT(target), INOUT(carries), INOUT(alarm),
-                            PieceGeometry geometry, TABLES(PieceTables, tables)) {
+KERNEL void gaussian_iir(i64 first_tile, IN(source), OUT(target), INOUT(carries), INOUT(flag),
+                         IirGeometry geometry, TABLES(IirTables, tables)) {
   SHARED TileMemory memory;
   OPEN(const Source, source);
   OPEN(Target, target);
   OPEN(Real, carries);
-  OPEN(u32, alarm);
-  OPEN_TABLES(PieceTables, tables);
+  OPEN(u32, flag);
+  OPEN_TABLES(IirTables, tables);
 
   // Find the piece and the chunk. A work-item without one reads the start of the first line, to no effect.
   const i32 slow = small_quotient(local_id(), geometry.across);
@@ -74,9 +74,9 @@ KERNEL void gaussian_pieces(i64 first_tile, IN(source), OUT(target), INOUT(carri
   LOCAL Pack* const slot = memory.slots + local_id() * SLOT_PACKS;
   const i32 step = chunk >= chunks ? 0 : ALONG_ROWS ? 1 : geometry.pieces_per_tile;
   const i32 farthest = SUMS_ONLY ? chunks : 1;
-  Parked parked = {carried, local_id() + min(chunks - 1 - chunk, farthest) * step,
-                   local_id() - min(chunk, farthest) * step};
-  *(LOCAL Parked*)slot = parked;
+  Stashed stashed = {carried, local_id() + min(chunks - 1 - chunk, farthest) * step,
+                     local_id() - min(chunk, farthest) * step};
+  *(LOCAL Stashed*)slot = stashed;
 
   // Sum its blocks.
   const TABLE BlockTables* blocks = &tables->blocks;
@@ -89,24 +89,25 @@ KERNEL void gaussian_pieces(i64 first_tile, IN(source), OUT(target), INOUT(carri
   States leaving = {advance(block_power, sums[0].forward, sums[1].forward),
                     advance(block_power, sums[1].backward, sums[0].backward)};
   const Real level = leaving.forward.level;
-  if (SUMS_ONLY && geometry.watches && first_piece == 0 && local_id() == 0) *alarm = 0;
-  if (!SUMS_ONLY && geometry.watches) report_bad_samples(energy_of(own.range, leaving.forward.re[0]), alarm);
+  if (SUMS_ONLY && geometry.checks_samples && first_piece == 0 && local_id() == 0) *flag = 0;
+  if (!SUMS_ONLY && geometry.checks_samples)
+    report_nonfinite(energy_of(own.range, leaving.forward.re[0]), flag);
 
   // Bring the sums to the levels at which they are used, and scan them.
   memory.levels[local_id()] = level;
   sync_group();
-  parked = *(LOCAL Parked*)slot;
-  leaving.forward = at_level(&tables->ones, leaving.forward, memory.levels[parked.ahead]);
-  leaving.backward = at_level(&tables->ones, leaving.backward, memory.levels[parked.behind]);
+  stashed = *(LOCAL Stashed*)slot;
+  leaving.forward = at_level(&tables->ones, leaving.forward, memory.levels[stashed.ahead]);
+  leaving.backward = at_level(&tables->ones, leaving.backward, memory.levels[stashed.behind]);
   put_states(slot, leaving, own.range);
-  scan_chunks(&memory, carries, &geometry, tables, first_piece, parked.carried);
+  scan_chunks(&memory, carries, &geometry, tables, first_piece, stashed.carried);
 
 #if !SUMS_ONLY
   // Finish the blocks, and write those outside the halo.
   Real results[CHUNK];
   const LOCAL i8* const counts = memory.result_counts[local_id()];
   if (counts[0] + counts[1] > 0) {
-    Range range;
+    SampleRange range;
     const States scanned = get_states(slot, memory.levels[local_id()], &range);
     const States entering[BLOCKS] = {
         {scanned.forward, advance(block_power, scanned.backward, sums[1].backward)},

@@ -8,29 +8,28 @@
 #define SLOT_PACKS (REAL_BYTES == 4 ? 5 : 13)
 #define SLOT_REALS (SLOT_PACKS * REALS_PER_PACK)
 
-FUNCTION bool is_block_inside(const Extension* line, Index position) {
+FUNCTION bool is_block_inside(const Border* line, Index position) {
   return position >= 0 && position + BLOCK <= (Index)line->length;
 }
 
-// Reads a block of the line or of its extension, which holds all that is within the halo.
-FUNCTION void load_block(const GLOBAL Source* line, const PieceGeometry* geometry, Index position,
-                         Real outside, Real* samples) {
-  const Extension* extension = &geometry->line;
-  const Index length = (Index)extension->length;
+// Reads a block of the line or of its border, which holds all that is within the halo.
+FUNCTION void load_block(const GLOBAL Source* line, const IirGeometry* geometry, Index position, Real outside,
+                         Real* samples) {
+  const Border* border = &geometry->line;
+  const Index length = (Index)border->length;
   const Index stride = (Index)geometry->stride[0];
   // A last chunk may end beyond the halo. It repeats a block, so that a piece depends on nothing far away.
   if (position >= length + geometry->halo) position -= BLOCK;
-  const i32 inside = is_inside(extension, position) ? (i32)min(length - position, (Index)BLOCK) : 0;
-  if (inside == BLOCK || (inside == 0 && !extension->is_constant)) {
-    const GLOBAL Source* next = line + repeated(extension, position) * stride;
-    const Index step = inside == 0 ? extension->slope * stride : stride;
+  const i32 inside = is_inside(border, position) ? (i32)min(length - position, (Index)BLOCK) : 0;
+  if (inside == BLOCK || (inside == 0 && !border->is_constant)) {
+    const GLOBAL Source* next = line + repeated(border, position) * stride;
+    const Index step = inside == 0 ? border->slope * stride : stride;
     UNROLL for (i32 i = 0; i < BLOCK; ++i, STEP(Source, next, step)) samples[i] = to_real(*next);
   } else {
     UNROLL for (i32 i = 0; i < BLOCK; ++i) {
-      const Index index =
-          i < inside ? position + i : (Index)extension->after + extension->slope * (position + i);
+      const Index index = i < inside ? position + i : (Index)border->after + border->slope * (position + i);
       const Real sample = to_real(line[index * stride]);
-      samples[i] = i >= inside && extension->is_constant ? outside : sample;
+      samples[i] = i >= inside && border->is_constant ? outside : sample;
     }
   }
 }

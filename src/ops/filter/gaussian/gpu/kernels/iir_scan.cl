@@ -15,7 +15,7 @@ typedef struct {
   union {
     /// A slot for each run, during the scan.
     Pack totals[MOST_RUNS * SLOT_PACKS];
-    /// For blocks.cl, before and after it.
+    /// For iir_load_store.cl, before and after it.
     i64 starts[GROUP_SIZE * BLOCKS];
   } spare;
   /// For each chunk: its level, its BlockRanges::variation, and the chunks in its piece.
@@ -44,7 +44,7 @@ typedef union {
   } of;
 } Slot;
 
-FUNCTION void put_states(LOCAL Pack* where, States states, Range range) {
+FUNCTION void put_states(LOCAL Pack* where, States states, SampleRange range) {
   Slot slot;
   slot.pack[SLOT_PACKS - 1].z = slot.pack[SLOT_PACKS - 1].w = 0;
   UNROLL for (i32 direction = FORWARD; direction <= BACKWARD; ++direction) {
@@ -61,7 +61,7 @@ FUNCTION void put_states(LOCAL Pack* where, States states, Range range) {
 }
 
 // The states that enter a chunk. `range` receives that of all the samples that count for it.
-FUNCTION States get_states(const LOCAL Pack* where, Real level, Range* range) {
+FUNCTION States get_states(const LOCAL Pack* where, Real level, SampleRange* range) {
   Slot slot;
   UNROLL for (i32 i = 0; i < SLOT_PACKS; ++i) slot.pack[i] = where[i];
   State both[2];
@@ -72,7 +72,7 @@ FUNCTION States get_states(const LOCAL Pack* where, Real level, Range* range) {
     }
     both[direction].ripple = slot.of.bounds[direction][RIPPLE];
     both[direction].level = level;
-    const Range beyond = {-slot.of.bounds[direction][MINUS_LOW], slot.of.bounds[direction][HIGH]};
+    const SampleRange beyond = {-slot.of.bounds[direction][MINUS_LOW], slot.of.bounds[direction][HIGH]};
     *range = direction == FORWARD ? beyond : merge_ranges(*range, beyond);
   }
   const States states = {both[FORWARD], both[BACKWARD]};
@@ -178,12 +178,12 @@ FUNCTION i32 bound_field(Recurrence recurrence) {
 }
 
 // The piece of a work-item's recurrence, or -1.
-FUNCTION Index carried_piece(const PieceGeometry* geometry, Index first_piece, u32 index) {
+FUNCTION Index carried_piece(const IirGeometry* geometry, Index first_piece, u32 index) {
   const Index piece = first_piece + (Index)(index / RECURRENCES);
   return index < geometry->pieces_per_tile * RECURRENCES && piece < (Index)geometry->piece_count ? piece : -1;
 }
 
-FUNCTION Carried load_carried(const GLOBAL Real* carries, const PieceGeometry* geometry, Index first_piece,
+FUNCTION Carried load_carried(const GLOBAL Real* carries, const IirGeometry* geometry, Index first_piece,
                               u32 index) {
   const Recurrence recurrence = recurrence_of(index);
   Carried carried = {no_component(recurrence), 0};
@@ -198,7 +198,7 @@ FUNCTION Carried load_carried(const GLOBAL Real* carries, const PieceGeometry* g
   return carried;
 }
 
-FUNCTION void store_carried(GLOBAL Real* carries, const PieceGeometry* geometry, Index first_piece, u32 index,
+FUNCTION void store_carried(GLOBAL Real* carries, const IirGeometry* geometry, Index first_piece, u32 index,
                             Component state, Real level) {
   const Recurrence recurrence = recurrence_of(index);
   const Index piece = carried_piece(geometry, first_piece, index);
@@ -265,9 +265,9 @@ typedef struct {
   i32 earlier;
   /// The work-items of the chunks at which the recurrence enters and leaves its piece.
   i32 near, far;
-} Run;
+} ChunkRun;
 
-FUNCTION Run run_of(u32 index, const PieceGeometry* geometry, LOCAL TileMemory* memory) {
+FUNCTION ChunkRun run_of(u32 index, const IirGeometry* geometry, LOCAL TileMemory* memory) {
   const u32 run_in_tile = index / RECURRENCES;
   const i32 piece = small_quotient(run_in_tile, geometry->runs_per_piece);
   const i32 first = piece * (ALONG_ROWS ? geometry->chunks_per_piece : 1);
@@ -276,7 +276,7 @@ FUNCTION Run run_of(u32 index, const PieceGeometry* geometry, LOCAL TileMemory* 
   const i32 last = first + max(chunks - 1, 0) * step;
   const bool is_backward = recurrence_of(index).direction == BACKWARD;
 
-  Run run;
+  ChunkRun run;
   run.piece = piece;
   run.earlier = run_in_tile - piece * (i32)geometry->runs_per_piece.value;
   run.near = is_backward ? last : first;
@@ -290,7 +290,7 @@ FUNCTION Run run_of(u32 index, const PieceGeometry* geometry, LOCAL TileMemory* 
 
 // The sum of a whole line, from the totals of its runs, which start at the slot `totals`.
 FUNCTION Component line_total(LOCAL TileMemory* memory, Recurrence recurrence, i32 totals,
-                              const PieceGeometry* geometry, const TABLE PieceTables* tables) {
+                              const IirGeometry* geometry, const TABLE IirTables* tables) {
   const Sums whole_runs = {totals, 1, (i32)geometry->runs_per_piece.value - 1};
   const Component state = walk(memory, recurrence, last_of(whole_runs, geometry->runs_in_reach),
                                &tables->run_power, no_component(recurrence), false);
@@ -299,8 +299,8 @@ FUNCTION Component line_total(LOCAL TileMemory* memory, Recurrence recurrence, i
 }
 
 // One recurrence's part of cross_border.
-FUNCTION Component border_state(LOCAL TileMemory* memory, Recurrence recurrence, const Run* run, i32 totals,
-                                const PieceGeometry* geometry, const TABLE PieceTables* tables) {
+FUNCTION Component border_state(LOCAL TileMemory* memory, Recurrence recurrence, const ChunkRun* run,
+                                i32 totals, const IirGeometry* geometry, const TABLE IirTables* tables) {
   const TABLE BorderTables* borders = &tables->borders;
   const Recurrence opposite = {BACKWARD - recurrence.direction, recurrence.pole};
   const Real level = memory->levels[run->near];
@@ -320,8 +320,8 @@ FUNCTION Component border_state(LOCAL TileMemory* memory, Recurrence recurrence,
 }
 
 // `carried` is this work-item's load_carried. With SUMS_ONLY, the states that leave a piece become its carry.
-FUNCTION void scan_chunks(LOCAL TileMemory* memory, GLOBAL Real* carries, const PieceGeometry* geometry,
-                          const TABLE PieceTables* tables, Index first_piece, Carried carried) {
+FUNCTION void scan_chunks(LOCAL TileMemory* memory, GLOBAL Real* carries, const IirGeometry* geometry,
+                          const TABLE IirTables* tables, Index first_piece, Carried carried) {
   const u32 count = geometry->pieces_per_tile * (i32)geometry->runs_per_piece.value * RECURRENCES;
   u32 index = local_id();
   Recurrence recurrence = recurrence_of(index);
@@ -329,7 +329,7 @@ FUNCTION void scan_chunks(LOCAL TileMemory* memory, GLOBAL Real* carries, const 
                             ((i32)geometry->runs_per_piece.value > 1 || geometry->entry == FROM_BORDER);
   const i32 total = GROUP_SIZE + index / RECURRENCES;
   Component state = carried.state;
-  Run run;
+  ChunkRun run;
   sync_group();
 
   // Total each run, and from those find the state that enters it.

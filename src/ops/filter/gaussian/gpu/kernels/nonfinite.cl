@@ -1,49 +1,49 @@
-// The steps of the path for bad samples. Each tile covers SAMPLES_PER_TILE elements of dense arrays.
+// The steps of the path for non-finite samples. Each tile covers SAMPLES_PER_TILE elements of dense arrays.
 
 #define FOR_EACH_INDEX(index, count)                                           \
   for (i64 index = (first_tile + group_id()) * SAMPLES_PER_TILE + local_id(),  \
            end = min((first_tile + group_id() + 1) * SAMPLES_PER_TILE, count); \
        index < end; index += GROUP_SIZE)
 
-KERNEL void gaussian_mark(i64 first_tile, IN(values), OUT(marks), OUT(surveys), i64 count) {
-  SHARED Survey each[GROUP_SIZE];
+KERNEL void gaussian_make_mask(i64 first_tile, IN(values), OUT(mask), OUT(summaries), i64 count) {
+  SHARED Summary each[GROUP_SIZE];
   OPEN(const Real, values);
-  OPEN(u8, marks);
-  OPEN(Survey, surveys);
-  Survey mine = {REAL_MAX, -REAL_MAX, 0};
+  OPEN(u8, mask);
+  OPEN(Summary, summaries);
+  Summary mine = {REAL_MAX, -REAL_MAX, 0};
   FOR_EACH_INDEX(index, count) {
-    marks[index] = (u8)marks_of(values[index]);
-    mine = merge_surveys(mine, survey_of(values[index]));
+    mask[index] = (u8)mask_of(values[index]);
+    mine = merge_summaries(mine, summary_of(values[index]));
   }
   each[local_id()] = mine;
   sync_group();
   if (local_id() == 0) {
-    for (i32 other = 1; other < GROUP_SIZE; ++other) mine = merge_surveys(mine, each[other]);
-    surveys[first_tile + group_id()] = mine;
+    for (i32 other = 1; other < GROUP_SIZE; ++other) mine = merge_summaries(mine, each[other]);
+    summaries[first_tile + group_id()] = mine;
   }
 }
 
-KERNEL void gaussian_extract(i64 first_tile, IN(values), OUT(parts), i32 part, i64 count) {
+KERNEL void gaussian_extract(i64 first_tile, IN(values), OUT(layers), i32 layer, i64 count) {
   OPEN(const Real, values);
-  OPEN(Real, parts);
-  FOR_EACH_INDEX(index, count) parts[index] = part_of(values[index], part);
+  OPEN(Real, layers);
+  FOR_EACH_INDEX(index, count) layers[index] = layer_value(values[index], layer);
 }
 
-KERNEL void gaussian_widen(i64 first_tile, IN(marks), OUT(wider), Widening step, i64 count) {
-  OPEN(const u8, marks);
+KERNEL void gaussian_dilate(i64 first_tile, IN(mask), OUT(wider), Dilation step, i64 count) {
+  OPEN(const u8, mask);
   OPEN(u8, wider);
-  FOR_EACH_INDEX(index, count) wider[index] = widened(marks, index, &step);
+  FOR_EACH_INDEX(index, count) wider[index] = dilated(mask, index, &step);
 }
 
-KERNEL void gaussian_join(i64 first_tile, IN(ordinary), IN(no_data), IN(weights), IN(marks), OUT(results),
-                          Joining how, i64 count) {
+KERNEL void gaussian_join(i64 first_tile, IN(ordinary), IN(no_data), IN(weights), IN(mask), OUT(results),
+                          JoinOptions how, i64 count) {
   OPEN(const Real, ordinary);
   OPEN(const Real, no_data);
   OPEN(const Real, weights);
-  OPEN(const u8, marks);
+  OPEN(const u8, mask);
   OPEN(Real, results);
   FOR_EACH_INDEX(index, count) {
     results[index] =
-        joined(ordinary[index], no_data[index], how.omits ? weights[index] : 1, marks[index], &how);
+        joined(ordinary[index], no_data[index], how.omits ? weights[index] : 1, mask[index], &how);
   }
 }

@@ -41,7 +41,7 @@ FUNCTION Target to_target(Real value) {
 #endif
 }
 
-// `energy` is a sum of squares of samples, which any bad one takes out of range.
-FUNCTION void report_bad_samples(Real energy, GLOBAL u32* alarm) {
-  if (!(energy < (Real)1e38f)) atomic_or32(alarm, 1u);
+// `energy` is a sum of squares of samples, which any non-finite one takes out of range.
+FUNCTION void report_nonfinite(Real energy, GLOBAL u32* flag) {
+  if (!(energy < (Real)1e38f)) atomic_or32(flag, 1u);
 }

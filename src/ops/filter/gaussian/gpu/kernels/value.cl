@@ -1,4 +1,4 @@
-// What recursion.h asks of a Value, for one line per work-item.
+// What iir/blocks.h asks of a Value, for one line per work-item.
 
 typedef Real Value;
 #define BLOCKS (CHUNK / BLOCK)
