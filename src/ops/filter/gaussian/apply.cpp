@@ -1,4 +1,5 @@
 #include "ops/filter/gaussian/apply.hpp"
+#include "ops/filter/gaussian/nonfinite/checks.hpp"
 #include "ops/filter/gaussian/nonfinite/nonfinite.hpp"
 #include "ops/filter/gaussian/passes.hpp"
 

@@ -15,6 +15,8 @@
 
 #include "core/shape.hpp"
 #include "ops/filter/gaussian/apply.hpp"
+#include "ops/filter/gaussian/nonfinite/checks.hpp"
+#include "ops/filter/gaussian/nonfinite/mask.hpp"
 #include "ops/filter/gaussian/nonfinite/nonfinite.hpp"
 
 namespace voxpace {
@@ -24,18 +26,7 @@ using namespace gaussian_detail;
 using exec::BlockPass;
 using exec::BlockState;
 
-template <class Real>
-struct Mask {
-  static constexpr Real REAL_MAX = std::numeric_limits<Real>::max();
-  static constexpr Real NO_DATA_SCALE = sizeof(Real) == 4 ? 0x1p64 : 0x1p512;
-#define FUNCTION static
-#define GLOBAL
-#include "ops/filter/gaussian/nonfinite/mask.h"
-#undef GLOBAL
-#undef FUNCTION
-};
-
-// The planes beside the values. A mark of 0 means that the sample is still whole, among the values.
+// The planes beside the values. A mask of 0 means that the sample is still whole, among the values.
 // The notes are the ends of the finite samples' range.
 constexpr const char* mask_plane = "mask";
 constexpr const char* no_data_plane = "no_data";
@@ -90,7 +81,7 @@ class BlockGaussian {
       next.planes[BlockState::values] = gaussian(job.part(1), values, options);
     } else {
       next = split(job, block, plan);
-      for (const AxisFilter& each : plan.filters) dilate(job, next.planes[mask_plane], each, plan.outside);
+      dilate(job, next.planes[mask_plane], plan);
       const double share = 1 / static_cast<double>(next.planes.size() - 1);
       for (const auto& [name, layer] : layers) {
         if (!next.planes.contains(name)) continue;
@@ -142,7 +133,7 @@ class BlockGaussian {
     return copy;
   }
 
-  /// The block on the host, with every sample marked and shared among the planes.
+  /// The block on the host, with every sample in the mask and shared among the planes.
   BlockState split(Job& job, const BlockState& block, const GaussianPlan& plan) const {
     const bool omits = whole_.nan == NanPolicy::omit;
     BlockState all{{{mask_plane, copy_of(job, block, mask_plane, DType::uint8)}}};
@@ -169,32 +160,11 @@ class BlockGaussian {
     return all;
   }
 
-  /// Spreads each mark as far as its sample counts along one axis. Each step can triple the window.
-  static void dilate(Job& job, Array& mask, const AxisFilter& along, double outside) {
-    constexpr i64 samples_per_task = 64 * KiB;
-    const LineFilter& filter = along.filter;
+  static void dilate(Job& job, Array& mask, const GaussianPlan& plan) {
+    Job host(job.on_host(), {});
     const bool has_no_data =
         std::ranges::any_of(mask.elements<u8>(), [](u8 each) { return (each & M::MASK_NO_DATA) != 0; });
-    const u32 beyond = filter.mode == BorderMode::constant ? M::mask_of(static_cast<Real>(outside)) : 0;
-    const i64 furthest = has_no_data || (beyond & M::MASK_NO_DATA) != 0 ? filter.support : filter.nan_radius;
-    Array wider(DType::uint8, mask.shape());
-    for (i64 radius = 0; radius < furthest; std::swap(mask, wider)) {
-      const bool is_within_window = radius < filter.nan_radius;
-      const typename M::Dilation step{
-          filter.length,
-          mask.strides()[along.axis],
-          std::min(2 * radius + 1, (is_within_window ? filter.nan_radius : furthest) - radius),
-          filter.mode == BorderMode::wrap,
-          static_cast<u16>(is_within_window ? std::numeric_limits<u8>::max() : u8{M::MASK_NO_DATA}),
-          static_cast<u16>(beyond)};
-      const u8* from = mask.data<u8>();
-      u8* to = wider.data<u8>();
-      job.parallel_for(ceil_div(mask.size(), samples_per_task), 0, [&](i64 task, int) {
-        const i64 end = std::min((task + 1) * samples_per_task, mask.size());
-        for (i64 i = task * samples_per_task; i < end; ++i) to[i] = M::dilated(from, i, &step);
-      });
-      radius += step.distance;
-    }
+    for (const AxisFilter& each : plan.filters) dilate_mask(host, mask, each, plan.outside, has_no_data);
   }
 
   Array join(Job& job, const BlockState& block) const {

@@ -10,7 +10,7 @@
 
 namespace voxpace::gaussian_detail {
 
-/// The operands of a pass's axes. Strides are in elements, and `counter` is for an runner's own use.
+/// The operands of a pass's axes. Strides are in elements, and `counter` is for a runner's own use.
 enum Operand : u8 { source, target, counter };
 
 /// What all passes have. The arrays are of any types, and share no memory unless the runner allows it.
@@ -24,7 +24,7 @@ struct PassArrays {
   double share;
 };
 
-/// A recursive filter along one axis.
+/// A recursive (IIR) filter along one axis.
 struct IirPass : PassArrays {
   const LineFilter& filter;
   LineLayout layout;
@@ -34,7 +34,7 @@ struct IirPass : PassArrays {
   int faster_axes;
 };
 
-/// Direct filters down and across planes. Either may be the filter that changes nothing.
+/// Direct (FIR) filters down and across planes. Either may be the filter that changes nothing.
 struct FirPass : PassArrays {
   const LineFilter& down_filter;
   const LineFilter& across_filter;
@@ -53,10 +53,10 @@ class PassRunner {
   virtual ~PassRunner() = default;
   virtual void run(const IirPass& pass) = 0;
   virtual void run(const FirPass& pass) = 0;
-  /// Whether the two arrays of a IirPass may be the same.
+  /// Whether the two arrays of an IirPass may be the same.
   virtual bool recurses_in_place() const = 0;
-  /// Whether a pass that checks_samples has met a non-finite sample, or perhaps one nearly as large. If so,
-  /// its output is of no use.
+  /// Whether a pass that checks its samples has met a non-finite one, or one nearly as large as no-data
+  /// values. If so, its output is of no use.
   virtual bool met_nonfinite() = 0;
 };
 

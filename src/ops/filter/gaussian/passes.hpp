@@ -12,7 +12,7 @@ IirPass iir_pass(const AxisFilter& along, const PassArrays& arrays);
 
 /// Applies an arranged plan to arrays that the job holds. The strides of `out` fall from axis to axis, and it
 /// may overlap `input`. With no filters, this converts.
-/// If it `checks_samples` and meets non-finite samples, it returns false and leaves the input as it was.
+/// If it `checks_samples` and meets a non-finite one, it returns false and leaves the input as it was.
 bool run_passes(Job& job, PassRunner& runner, const GaussianPlan& plan, const View& input, const View& out,
                 bool checks_samples, double share);
 

@@ -1,7 +1,6 @@
 #include "ops/filter/gaussian/cpu/carry_propagation.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace voxpace::gaussian_detail {
 namespace {
@@ -9,15 +8,9 @@ namespace {
 using Real = f64;
 using Value = f64;
 using Factors = Tables<f64>::Factors;
-using BlockTables = Tables<f64>::BlockTables;
 using RunTables = Tables<f64>::RunTables;
-using ResultTables = Tables<f64>::ResultTables;
-using TailTables = Tables<f64>::TailTables;
 using BorderTables = Tables<f64>::BorderTables;
 constexpr int POLES = Tables<f64>::POLES;
-constexpr int BLOCK = Tables<f64>::BLOCK;
-constexpr int BLOCKS = 1;
-constexpr int HALF_BLOCK = Tables<f64>::HALF_BLOCK;
 
 Value splat(Real value) { return value; }
 Value mul_add(Real factor, Value value, Value sum) { return factor * value + sum; }
@@ -25,14 +18,11 @@ Value mul_sub(Real factor, Value value, Value sum) { return sum - factor * value
 Value lower(Value a, Value b) { return std::min(a, b); }
 Value higher(Value a, Value b) { return std::max(a, b); }
 Value magnitude(Value value) { return std::abs(value); }
-Value ratio(Value a, Value b) { return a / (b + std::numeric_limits<Real>::min()); }
-Value if_at_most(Value a, Value b, Value then, Value otherwise) { return a <= b ? then : otherwise; }
-bool any_at_most(Value a, Value b) { return a <= b; }
 
 #define FUNCTION [[maybe_unused]] inline
 #define TABLE
 #define UNROLL
-#include "ops/filter/gaussian/iir/blocks.h"
+#include "ops/filter/gaussian/iir/states.h"
 
 /// One of the two states of a carry.
 template <class Stored>

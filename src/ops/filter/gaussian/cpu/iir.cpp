@@ -55,6 +55,8 @@ class Strip {
 #define FUNCTION static HWY_INLINE
 #define TABLE
 #define UNROLL _Pragma("GCC unroll 16")
+#include "ops/filter/gaussian/iir/states.h"
+// These build on the states.
 #include "ops/filter/gaussian/iir/blocks.h"
 #undef UNROLL
 #undef TABLE

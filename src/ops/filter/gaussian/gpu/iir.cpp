@@ -1,117 +1,27 @@
 #include <algorithm>
-#include <limits>
 
 #include "kernels/gaussian_carry_propagation.hpp"
 #include "kernels/gaussian_iir.hpp"
+#include "ops/filter/gaussian/gpu/iir_tiling.hpp"
 #include "ops/filter/gaussian/gpu/runner.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
 
 constexpr i64 propagation_group_size = 64;
-// With pieces this long, carries are under a tenth of the array.
-constexpr i64 shortest_carried_piece = 256;
-// Rounding builds up along the scan of a piece, so those with carries are no longer than this.
-constexpr i64 most_carried_chunks = 32;
-// In lines.
-constexpr i64 longest_padded_reach = 10;
-// The chunks that one work-item scans.
-constexpr i64 usual_run = 16;
-// The bytes that work-items side by side should read together.
-constexpr i64 run_bytes = 64;
 
-/// How lines are cut into pieces, and pieces packed into groups.
-struct PieceTiling {
-  i64 halo = 0;
-  /// The samples of a line that pieces cover.
-  i64 covered = 0;
-  i64 group_size = 0;
-  i64 pieces_per_line = 0;
-  i64 kept = 0;
-  i64 chunks_per_piece = 0;
-  i64 pieces_per_tile = 0;
-
-  /// The work-items spent on a line.
-  double cost() const {
-    if (pieces_per_tile == 0) return std::numeric_limits<double>::infinity();
-    return static_cast<double>(pieces_per_line * group_size) / static_cast<double>(pieces_per_tile);
-  }
-};
-
-/// Equal pieces of at most `most_chunks`, a multiple of `unit` of them to a group.
-PieceTiling tile_evenly(i64 covered, i64 halo, i64 group_size, i64 most_chunks, i64 unit) {
-  PieceTiling cut{halo, covered, group_size};
-  const i64 most_kept = most_chunks * CHUNK - 2 * halo;
-  if (most_kept <= 0 || covered == 0) return cut;
-  cut.kept = round_up(ceil_div(covered, ceil_div(covered, most_kept)), CHUNK);
-  cut.pieces_per_line = ceil_div(covered, cut.kept);
-  cut.chunks_per_piece = (cut.kept + 2 * halo) / CHUNK;
-  cut.pieces_per_tile = group_size / cut.chunks_per_piece / unit * unit;
-  return cut;
-}
-
-/// The cheapest way to cut lines.
-template <class Real>
-struct TilingChoice {
-  static constexpr i64 group_size = 1 * KiB / sizeof(Real);
-  static constexpr i64 lines_per_run = run_bytes / sizeof(Real);
-  /// The runs that a group can total: each takes local memory, and a work-item for each pole and direction.
-  static constexpr i64 most_runs = sizeof(Real) == 4 ? 32 : 9;
-  static constexpr i64 carry_fields = Tables<Real>::carry_fields;
-
-  TilingChoice(const LineFilter& filter, const LineLayout& layout)
-      : along_rows(layout.interleaved < lines_per_run / 2) {
-    // A group takes a multiple of this many pieces.
-    const i64 unit = along_rows ? 1 : lines_per_run;
-    // Carries cost one more read of the array, and for short lines more than that.
-    const i64 length = layout.length;
-    cut = tile_evenly(length / CHUNK * CHUNK, 0, group_size,
-                      along_rows ? most_carried_chunks : group_size / unit, unit);
-    double least_cost = cut.cost() * (length < shortest_carried_piece ? 4 : 1.6);
-    const auto consider = [&](i32 other_entry, const PieceTiling& other) {
-      if (other.cost() >= least_cost) return;
-      least_cost = other.cost();
-      cut = other;
-      entry = other_entry;
-    };
-
-    // Within a group, a line's sums are padded. For a sigma far beyond the line, that would swamp them.
-    const bool suits_padding = filter.reach <= longest_padded_reach * length;
-    if (suits_padding && length % CHUNK == 0 && length > CHUNK && length <= group_size / unit * CHUNK) {
-      PieceTiling whole = tile_evenly(length, 0, group_size, group_size, unit);
-      whole.pieces_per_tile = std::min(whole.pieces_per_tile, most_runs / unit * unit);
-      consider(FROM_BORDER, whole);
-    }
-    const i64 halo = round_up(filter.reach, block_length);
-    if (halo + block_length > length) return;
-    for (i64 pieces = unit; pieces <= (along_rows ? group_size / usual_run : unit); ++pieces) {
-      consider(FROM_HALO, tile_evenly(length, halo, group_size, group_size / pieces, unit));
-    }
-  }
-
-  PieceLayout pieces() const {
-    return {cut.kept, cut.covered, cut.halo, entry == FROM_CARRY ? carry_fields : 0};
-  }
-
-  bool along_rows;
-  PieceTiling cut;
-  i32 entry = FROM_CARRY;
-};
-
+/// The launches of one recursive pass.
 template <class Real>
 class IirLaunches {
   using T = Tables<Real>;
-  static constexpr i64 carry_fields = TilingChoice<Real>::carry_fields;
+  static constexpr i64 carry_fields = T::carry_fields;
 
  public:
-  IirLaunches(GpuRunner& runner, const IirPass& pass) : runner_(runner), pass_(pass) {
+  IirLaunches(GpuRunner& runner, const IirPass& pass)
+      : runner_(runner), pass_(pass), tiling_(choose_tiling(pass.filter, pass.layout, dtype_of<Real>)) {
     for (int i = pass.others.size() - pass.faster_axes; i < pass.others.size(); ++i) {
       inner_lines_ *= pass.others[i].extent;
     }
-    const TilingChoice<Real> choice(pass.filter, pass.layout);
-    along_rows_ = choice.along_rows;
-    tiling_ = choice.cut;
-    entry_ = choice.entry;
     if (pass.filter.length == pass.layout.length) return;
     // A stretch of a longer line.
     tiling_.covered = pass.filter.length;
@@ -120,7 +30,7 @@ class IirLaunches {
 
   void run() {
     const i64 lines = pass_.others.count();
-    if (entry_ != FROM_CARRY) return run_pieces(0, lines, {}, false, pass_.share);
+    if (tiling_.entry != FROM_CARRY) return run_pieces(0, lines, {}, false, pass_.share);
 
     // The carries of lines that are one short piece would outgrow the scratch limit, so those go in batches.
     constexpr i64 batch_unit = 256;
@@ -152,7 +62,7 @@ class IirLaunches {
     if (tiling_.covered == 0) return;
     const LineFilter& filter = pass_.filter;
     const i64 chunks = tiling_.chunks_per_piece;
-    const i64 most_runs = entry_ == FROM_CARRY ? 1 : TilingChoice<Real>::most_runs / tiling_.pieces_per_tile;
+    const i64 most_runs = tiling_.entry == FROM_CARRY ? 1 : tiling_.most_runs / tiling_.pieces_per_tile;
     const i64 chunks_in_reach = std::min(chunks, ceil_div(filter.reach, CHUNK));
     // A long reach walks each run twice, so more and shorter runs pay.
     const i64 run = std::min(chunks, std::max(chunks_in_reach > usual_run / 2 ? usual_run / 2 : usual_run,
@@ -168,7 +78,7 @@ class IirLaunches {
         .lines = pass_.others.table(),
         .inner_lines = divisor_of(tiling_.pieces_per_line > 1 ? inner_lines_ : 1),
         .pieces_per_line = divisor_of(tiling_.pieces_per_line),
-        .across = divisor_of(along_rows_ ? chunks : tiling_.pieces_per_tile),
+        .across = divisor_of(tiling_.along_rows ? chunks : tiling_.pieces_per_tile),
         .first_piece = first_line * tiling_.pieces_per_line,
         .piece_count = lines * tiling_.pieces_per_line,
         .line = filter.border(),
@@ -182,19 +92,22 @@ class IirLaunches {
         .chunks_per_run = static_cast<i32>(run),
         .chunks_in_reach = static_cast<i32>(chunks_in_reach),
         .runs_in_reach = static_cast<i32>(ceil_div(chunks_in_reach, run)),
-        .entry = entry_,
+        .entry = tiling_.entry,
         .checks_samples = pass_.checks_samples && (!sums_only || first_line == 0) ? 1 : 0};
-    const bool is_packed = along_rows_ && runner_.has_packs(pass_.from, source, pass_.line, pass_.others) &&
+    const bool is_packed = tiling_.along_rows &&
+                           runner_.has_packs(pass_.from, source, pass_.line, pass_.others) &&
                            runner_.has_packs(pass_.to, target, pass_.line, pass_.others);
     gpu::Kernel kernel =
         runner_.kernel(kernels::gaussian_iir, "gaussian_iir", tiling_.group_size, pass_, {pass_.line});
     kernel.define({"MIN_RESIDENT_GROUPS", sums_only ? 4 : 3})
-        .define({"MOST_RUNS", TilingChoice<Real>::most_runs})
+        .define({"MOST_RUNS", tiling_.most_runs})
         .define({"PARITY", filter.order == 1 && !sums_only ? -1 : 1});
-    kernel.define({"ALONG_ROWS", along_rows_}).define({"PACKED", is_packed}).define({"SUMS_ONLY", sums_only});
+    kernel.define({"ALONG_ROWS", tiling_.along_rows})
+        .define({"PACKED", is_packed})
+        .define({"SUMS_ONLY", sums_only});
     const i64 tiles = ceil_div(geometry.piece_count, tiling_.pieces_per_tile);
     const i64 samples = lines * (tiling_.covered + 2 * tiling_.halo * tiling_.pieces_per_line);
-    const Axis fastest = along_rows_ ? pass_.line : Axes(pass_.others).take_fastest();
+    const Axis fastest = tiling_.along_rows ? pass_.line : Axes(pass_.others).take_fastest();
     runner_.launch(kernel,
                    {.tiles = tiles,
                     .tile_cost = GpuRunner::tile_cost(samples, tiles, tiling_.group_size * CHUNK, fastest),
@@ -226,7 +139,7 @@ class IirLaunches {
                                  .carries_in_reach = static_cast<i32>(std::min<i64>(
                                      filter.reach / std::max<i64>(span, 1) + 2, CARRIES_PER_RUN)),
                                  .checks_samples = pass_.checks_samples ? 1 : 0};
-    const auto launch = [&](i32 phase, const View& above, double part) {
+    const auto launch = [&](i32 phase, const View& above, double own_share) {
       geometry.phase = phase;
       const i64 steps =
           std::min<i64>(carries_per_line, CARRIES_PER_RUN) + (phase == WHOLE_LINE ? geometry.tail : 0);
@@ -235,7 +148,7 @@ class IirLaunches {
                      {.tiles = ceil_div(geometry.run_count, propagation_group_size),
                       .tile_cost = static_cast<double>(steps + 2),
                       .dearest = 4,
-                      .share = part},
+                      .share = own_share},
                      tables, pass_.from, pass_.to, carries, above, runner_.flag_for(pass_), geometry);
     };
     if (runs_per_line == 1) return launch(WHOLE_LINE, {}, share);
@@ -247,19 +160,12 @@ class IirLaunches {
 
   GpuRunner& runner_;
   const IirPass& pass_;
+  PieceTiling tiling_;
   /// The lines that are interleaved with each other.
   i64 inner_lines_ = 1;
-  bool along_rows_ = false;
-  PieceTiling tiling_;
-  i32 entry_ = FROM_CARRY;
 };
 
 }  // namespace
-
-PieceLayout pieces_of(const AxisFilter& along, DType real) {
-  return real == DType::float32 ? TilingChoice<f32>(along.filter, along.layout).pieces()
-                                : TilingChoice<f64>(along.filter, along.layout).pieces();
-}
 
 void GpuRunner::run(CarryStep step, const IirPass& pass, const View& carries) {
   real_ == DType::float32 ? IirLaunches<f32>(*this, pass).run(step, carries)

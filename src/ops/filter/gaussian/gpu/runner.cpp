@@ -28,7 +28,7 @@ GpuRunner::GpuRunner(Job& job, DType real)
 
 gpu::Kernel GpuRunner::kernel(const gpu::KernelSource& code, const char* name, i64 group_size,
                               const PassArrays& pass, std::initializer_list<Axis> axes) const {
-  // Tiles overhang the ends of lines, and an border doubles a position.
+  // Tiles overhang the ends of lines, and a border doubles a position.
   constexpr i64 narrow_limit = i64{1} << 29;
   constexpr i64 overhang = FIR_2D_GROUP_SIZE;
   bool is_narrow = pass.to.size() < 2 * narrow_limit;

@@ -24,18 +24,8 @@ struct KernelTables {
 /// The carries of a pass take about this part of its array.
 inline constexpr i64 samples_per_carried_real = 18;
 
-/// How a recursion cuts its lines. Stretches of whole pieces give the bits of the whole line, given their
-/// halo or their carries.
-struct PieceLayout {
-  i64 length;
-  /// The samples of a line that pieces cover. Carry propagation filters the rest.
-  i64 covered;
-  i64 halo;
-  /// The Reals in the carry of a piece; 0 if it needs none.
-  i64 carry_fields;
-};
-
-PieceLayout pieces_of(const AxisFilter& along, DType real);
+/// The chunks that one work-item scans.
+inline constexpr i64 usual_run = 16;
 
 /// The steps of a recursion with carries, for lines that go through the device in stretches.
 enum class CarryStep : u8 {
@@ -62,7 +52,7 @@ class GpuRunner final : public PassRunner {
   /// A kernel that reads and writes a pass's arrays. Its Index serves along `axes`, in 32 bits if it can.
   gpu::Kernel kernel(const gpu::KernelSource& code, const char* name, i64 group_size, const PassArrays& pass,
                      std::initializer_list<Axis> axes) const;
-  /// The word that a kernel sets on meeting a non-finite sample, if the pass checks_samples. A launch is
+  /// The word that a kernel sets on meeting a non-finite sample, if the pass checks for them. A launch is
   /// saved where a kernel clears it.
   View flag_for(const PassArrays& pass, bool needs_clearing = true);
   /// Memory for so many Reals of carries. One block serves pass after pass, so that small ones do not pile

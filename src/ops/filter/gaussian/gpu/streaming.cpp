@@ -4,8 +4,10 @@
 #include "core/system.hpp"
 #include "exec/separable.hpp"
 #include "ops/filter/gaussian/apply.hpp"
+#include "ops/filter/gaussian/gpu/iir_tiling.hpp"
 #include "ops/filter/gaussian/gpu/runner.hpp"
 #include "ops/filter/gaussian/gpu/streaming.hpp"
+#include "ops/filter/gaussian/nonfinite/checks.hpp"
 #include "ops/filter/gaussian/nonfinite/nonfinite.hpp"
 #include "ops/filter/gaussian/passes.hpp"
 
@@ -60,10 +62,11 @@ exec::Filter slab_filter(const GaussianPlan& plan, int rank, DType result, Cuts 
                       .takes_any_layout = true};
   for (const AxisFilter& each : plan.filters) {
     if (cuts == Cuts::anywhere || !each.filter.is_recursive()) continue;
-    const PieceLayout pieces = pieces_of(each, plan.real);
+    const PieceTiling pieces = choose_tiling(each.filter, each.layout, plan.real);
     exec::Reach& reach = filter.reach[each.axis];
-    reach.halo = pieces.halo == 0 ? exec::Reach::whole_line : std::max(reach.halo, pieces.halo + CHUNK);
-    if (pieces.halo > 0) reach.alignment = pieces.length;
+    reach.halo =
+        pieces.entry != FROM_HALO ? exec::Reach::whole_line : std::max(reach.halo, pieces.halo + CHUNK);
+    if (pieces.entry == FROM_HALO) reach.alignment = pieces.kept;
   }
   filter.gpu = [=](Job& job, const exec::FilterBox& box) {
     GaussianPlan for_slab = plan;
@@ -83,9 +86,10 @@ exec::Filter slab_filter(const GaussianPlan& plan, int rank, DType result, Cuts 
 /// For one filter, whose lines are too long for a slab.
 void stream_long_lines(Job& job, const GaussianPlan& plan, View from, const View& to, NonFinite nonfinite) {
   const AxisFilter& along = plan.filters[0];
-  const PieceLayout pieces = along.filter.is_recursive() ? pieces_of(along, plan.real) : PieceLayout{};
+  const PieceTiling pieces =
+      along.filter.is_recursive() ? choose_tiling(along.filter, along.layout, plan.real) : PieceTiling{};
   if (!is_same_array(from, to)) from = apart_from(job, to, from);
-  const bool has_carries = pieces.carry_fields > 0 && pieces.covered > pieces.length;
+  const bool has_carries = pieces.entry == FROM_CARRY && pieces.covered > pieces.kept;
   if (has_carries && stream_with_carries(job, plan, from, to, nonfinite == NonFinite::stop)) return;
 
   from = apart_from(job, to, from);

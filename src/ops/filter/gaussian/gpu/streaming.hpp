@@ -13,7 +13,7 @@ namespace voxpace::gaussian_detail {
 /// the result has the same bits.
 void filter_streamed(Job& job, const GaussianPlan& plan, const View& input, const View& out);
 
-/// Thrown by a pass that `checks_samples` for non-finite samples, and meets one.
+/// Thrown by a pass that checks its samples, and meets a non-finite one.
 struct MetNonFinite : std::exception {};
 
 /// For one recursion whose pieces have carries. It reads `from` twice, and that may be `to`. False, with

@@ -2,6 +2,7 @@
 
 #include "exec/separable.hpp"
 #include "exec/slabs.hpp"
+#include "ops/filter/gaussian/gpu/iir_tiling.hpp"
 #include "ops/filter/gaussian/gpu/runner.hpp"
 #include "ops/filter/gaussian/gpu/streaming.hpp"
 #include "ops/filter/gaussian/passes.hpp"
@@ -20,9 +21,10 @@ class CarryStream {
         to_(to),
         checks_samples_(checks_samples),
         along_(plan.filters[0]),
-        pieces_(pieces_of(along_, plan.real)),
-        grid_(with_length(from.shape(), ceil_div(pieces_.covered, pieces_.length))),
-        carries_(plan.real, {pieces_.carry_fields, element_count(grid_)}),
+        pieces_(choose_tiling(along_.filter, along_.layout, plan.real)),
+        carry_fields_(plan.real == DType::float32 ? Tables<f32>::carry_fields : Tables<f64>::carry_fields),
+        grid_(with_length(from.shape(), ceil_div(pieces_.covered, pieces_.kept))),
+        carries_(plan.real, {carry_fields_, element_count(grid_)}),
         tails_(to.dtype(), with_length(grid_, along_.filter.length - pieces_.covered)) {}
 
   bool run() {
@@ -48,8 +50,8 @@ class CarryStream {
   /// One view for each field, as an array may have no axis to spare.
   std::vector<View> carries_of(const Section& box) const {
     std::vector<View> fields;
-    fields.reserve(pieces_.carry_fields);
-    for (i64 field = 0; field < pieces_.carry_fields; ++field) {
+    fields.reserve(carry_fields_);
+    for (i64 field = 0; field < carry_fields_; ++field) {
       fields.push_back(box.of(carries_.indexed(0, field).reshaped(grid_)));
     }
     return fields;
@@ -58,7 +60,7 @@ class CarryStream {
   /// Runs a step on the carries of a box, and keeps what it makes of them.
   void run_step(CarryStep step, const Section& box, const View& from, const View& to) const {
     const std::vector<View> fields = carries_of(box);
-    const Array carries = job_.allocate(plan_.real, {pieces_.carry_fields, element_count(box.shape)});
+    const Array carries = job_.allocate(plan_.real, {carry_fields_, element_count(box.shape)});
     const Array on_host(carries.dtype(), carries.shape());
     const auto field_on_host = [&](std::size_t i) {
       return on_host.indexed(0, static_cast<i64>(i)).reshaped(box.shape);
@@ -84,8 +86,8 @@ class CarryStream {
   void stream_pieces(CarryStep step, double share) {
     const auto samples_of = [&](Section box) {
       const int axis = along_.axis;
-      box.origin[axis] *= pieces_.length;
-      box.shape[axis] = std::min(box.shape[axis] * pieces_.length, pieces_.covered - box.origin[axis]);
+      box.origin[axis] *= pieces_.kept;
+      box.shape[axis] = std::min(box.shape[axis] * pieces_.kept, pieces_.covered - box.origin[axis]);
       return box;
     };
     const SlabPlan slabs{.shape = grid_,
@@ -135,7 +137,8 @@ class CarryStream {
   const View& to_;
   bool checks_samples_;
   const AxisFilter& along_;
-  PieceLayout pieces_;
+  PieceTiling pieces_;
+  i64 carry_fields_;
   /// The array's shape, with pieces in place of samples.
   Dims grid_;
   Array carries_;

@@ -1,7 +1,7 @@
 // Shared by host code and kernels: what the path for non-finite samples does to one element of type Real.
 // REAL_MAX is its largest finite value, and NO_DATA_SCALE a power of two near the root of that.
 
-/// A sample's mask say what it is. Once dilated, they say what lies in a result's window.
+/// The bits of a sample's mask say what it is. Once dilated, they say what lies in a result's window.
 enum {
   MASK_PLUS_INFINITY = 1,
   MASK_MINUS_INFINITY = 2,
@@ -13,7 +13,7 @@ enum {
 /// The arrays that are filtered apart.
 enum { LAYER_ORDINARY, LAYER_NO_DATA, LAYER_WEIGHT };
 
-/// What some samples hold: all their mask, and the range of the finite ones.
+/// What some samples hold: the bits of all their masks, and the range of the finite ones.
 typedef struct {
   Real low, high;
   Real mask;
@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
   i64 length, stride, distance;
   i32 wraps;
-  /// The mask that spread, and those beyond the ends.
+  /// The bits that spread, and those beyond the ends.
   u16 spreading, outside;
 } Dilation;
 

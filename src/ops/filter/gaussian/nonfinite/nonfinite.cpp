@@ -5,45 +5,33 @@
 #include <limits>
 #include <numeric>
 
-#include "core/fail.hpp"
 #include "kernels/gaussian_nonfinite.hpp"
+#include "ops/filter/gaussian/nonfinite/mask.hpp"
 #include "ops/filter/gaussian/passes.hpp"
-#include "voxpace/minmax.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
-
-template <class Real>
-struct Mask {
-  static constexpr Real REAL_MAX = std::numeric_limits<Real>::max();
-  static constexpr Real NO_DATA_SCALE = sizeof(Real) == 4 ? 0x1p64 : 0x1p512;
-#define FUNCTION static
-#define GLOBAL
-#include "ops/filter/gaussian/nonfinite/mask.h"
-#undef GLOBAL
-#undef FUNCTION
-};
 
 constexpr double share_per_step = 0.01;
 
 i64 samples_per_tile(const Job& job) { return job.on_gpu() ? 4 * KiB : 64 * KiB; }
 
-/// Launches a kernel over all elements of an array of Reals, or else calls `visit(index, tile)` for each.
+/// Launches a kernel over `count` elements, or else calls `visit(index, tile)` for each.
 template <class Visit, class... Args>
-void for_each_element(Job& job, const View& reals, const char* kernel_name, const Visit& visit,
+void for_each_element(Job& job, DType real, i64 count, const char* kernel_name, const Visit& visit,
                       const Args&... args) {
   constexpr int group_size = 256;
   const i64 tile_size = samples_per_tile(job);
-  const i64 tiles = ceil_div(reals.size(), tile_size);
+  const i64 tiles = ceil_div(count, tile_size);
   if (job.on_gpu()) {
     const gpu::Kernel kernel(
         kernels::gaussian_nonfinite, kernel_name, group_size,
-        {{"Real", reals.dtype()}, {"REAL_BYTES", size_of(reals.dtype())}, {"SAMPLES_PER_TILE", tile_size}});
-    job.launch(kernel, {.tiles = tiles, .share = share_per_step}, args..., reals.size());
+        {{"Real", real}, {"REAL_BYTES", size_of(real)}, {"SAMPLES_PER_TILE", tile_size}});
+    job.launch(kernel, {.tiles = tiles, .share = share_per_step}, args..., count);
     return;
   }
   job.parallel_for(tiles, share_per_step, [&](i64 tile, int) {
-    const i64 end = std::min((tile + 1) * tile_size, reals.size());
+    const i64 end = std::min((tile + 1) * tile_size, count);
     for (i64 index = tile * tile_size; index < end; ++index) visit(index, tile);
   });
 }
@@ -61,7 +49,7 @@ M::Summary make_mask(Job& job, const View& values, const View& mask) {
     summary =
         M::merge_summaries(index == tile * samples_per_tile(job) ? nothing : summary, M::summary_of(value));
   };
-  for_each_element(job, values, "gaussian_make_mask", visit, values, mask, summaries);
+  for_each_element(job, values.dtype(), values.size(), "gaussian_make_mask", visit, values, mask, summaries);
   const Array fetched = job.to_host(summaries);
   return std::accumulate(fetched.data<Summary>(), fetched.data<Summary>() + tiles, nothing,
                          M::merge_summaries);
@@ -94,10 +82,7 @@ class NonFiniteFilter {
     const bool omits = has_gaps && plan_.nan == NanPolicy::omit;
     if (summary.low > summary.high) summary = M::summary_of(0);
 
-    for (const auto& [axis, filter, layout] : plan_.filters) {
-      dilate(axis, filter, 0, filter.nan_radius, std::numeric_limits<u8>::max());
-      if (has_no_data) dilate(axis, filter, filter.nan_radius, filter.support, M::MASK_NO_DATA);
-    }
+    for (const AxisFilter& each : plan_.filters) dilate_mask(job_, mask_, each, plan_.outside, has_no_data);
     // The filters share what is left but for extracting their layers, joining and converting.
     const int layers = 1 + int{has_no_data} + int{omits};
     const double share = std::max(1 - job_.progress().done() - (layers + 2) * share_per_step, 0.0) / layers;
@@ -117,43 +102,23 @@ class NonFiniteFilter {
 
   template <class... Args>
   void for_each(const Args&... args) {
-    for_each_element(job_, values_, args...);
+    for_each_element(job_, plan_.real, values_.size(), args...);
   }
 
   void convert(const View& from, const View& to) {
     run_passes(job_, runner_, {plan_.real, to.dtype()}, from, to, false, share_per_step);
   }
 
-  /// Dilates some mask from one radius to another. Each step can triple the window.
-  void dilate(int axis, const LineFilter& filter, i64 radius, i64 wanted_radius, u16 spreading) {
-    Array wider = job_.allocate(DType::uint8, mask_.shape());
-    const auto outside = static_cast<u16>(filter.mode == BorderMode::constant ? M::mask_of(outside_) : 0);
-    while (radius < wanted_radius) {
-      const typename M::Dilation step{filter.length,
-                                      mask_.strides()[axis],
-                                      std::min(2 * radius + 1, wanted_radius - radius),
-                                      filter.mode == BorderMode::wrap,
-                                      spreading,
-                                      outside};
-      const auto visit = [&](i64 index, i64) {
-        wider.data<u8>()[index] = M::dilated(mask_.data<u8>(), index, &step);
-      };
-      for_each("gaussian_dilate", visit, mask_, wider, step);
-      std::swap(mask_, wider);
-      radius += step.distance;
-    }
-  }
-
   Array filtered(i32 layer, double share) {
-    const Array layers = job_.allocate(plan_.real, values_.shape());
+    const Array samples = job_.allocate(plan_.real, values_.shape());
     const auto visit = [&](i64 index, i64) {
-      layers.data<Real>()[index] = M::layer_value(values_.data<Real>()[index], layer);
+      samples.data<Real>()[index] = M::layer_value(values_.data<Real>()[index], layer);
     };
-    for_each("gaussian_extract", visit, values_, layers, layer);
+    for_each("gaussian_extract", visit, values_, samples, layer);
     GaussianPlan plan = plan_;
     plan.outside = M::layer_value(outside_, layer);
     Array result = job_.allocate(plan_.real, values_.shape());
-    filter_layer_(plan, layers, result, share);
+    filter_layer_(plan, samples, result, share);
     return result;
   }
 
@@ -176,37 +141,35 @@ class NonFiniteFilter {
   Array mask_;
 };
 
-/// The least and the greatest of some floats, or NaN if there is one. A host array is not worth a transfer.
-std::array<double, 2> extremes_of(Job& job, const View& values) {
-  const Extremes extremes = minmax(values.memory() == Memory::host ? job.on_host() : job.part(0), values);
-  const auto value_of = [&](const View& extreme) {
-    const Array fetched = job.to_host(extreme);
-    return values.dtype() == DType::float32 ? *fetched.data<const f32>() : *fetched.data<const f64>();
-  };
-  return {value_of(extremes.min), value_of(extremes.max)};
-}
-
 }  // namespace
 
-bool has_only_ordinary_samples(Job& job, const View& samples) {
-  return !is_float(samples.dtype()) || std::ranges::all_of(extremes_of(job, samples), is_ordinary_sample);
+void dilate_mask(Job& job, Array& mask, const AxisFilter& along, double outside, bool has_no_data) {
+  using M = Mask<f32>;
+  const LineFilter& filter = along.filter;
+  const auto beyond = static_cast<u16>(filter.mode == BorderMode::constant ? Mask<f64>::mask_of(outside) : 0);
+  const i64 furthest = has_no_data || (beyond & M::MASK_NO_DATA) != 0 ? filter.support : filter.nan_radius;
+  Array wider = job.allocate(DType::uint8, mask.shape());
+  // Each step can triple the window. Beyond the radius of a NaN, only no-data values still count.
+  for (i64 radius = 0; radius < furthest; std::swap(mask, wider)) {
+    const bool is_near = radius < filter.nan_radius;
+    const M::Dilation step{filter.length,
+                           mask.strides()[along.axis],
+                           std::min(2 * radius + 1, (is_near ? filter.nan_radius : furthest) - radius),
+                           filter.mode == BorderMode::wrap,
+                           static_cast<u16>(is_near ? std::numeric_limits<u8>::max() : u8{M::MASK_NO_DATA}),
+                           beyond};
+    const auto visit = [&](i64 index, i64) {
+      wider.data<u8>()[index] = M::dilated(mask.data<const u8>(), index, &step);
+    };
+    for_each_element(job, DType::float32, mask.size(), "gaussian_dilate", visit, mask, wider, step);
+    radius += step.distance;
+  }
 }
 
-bool is_ordinary_sample(double value) { return Mask<double>::mask_of(value) == Mask<double>::MASK_FINITE; }
-
-void require_fit(Job& job, const View& results, DType dtype) {
-  std::array range = extremes_of(job, results);
-  if (is_float(dtype) && !(std::isfinite(range[0]) && std::isfinite(range[1]))) {
-    // float32 holds those, but they hide the finite values.
-    const auto finite =
-        make_mask<f64>(job, job.to_device_dense(results), job.allocate(DType::uint8, results.shape()));
-    if (finite.low <= finite.high) range = {finite.low, finite.high};
-  }
-  for (const double value : range) {
-    if (holds_value(dtype, value)) continue;
-    fail("the result has the value {}, which dtype {} cannot hold: ask for {}", value, name_of(dtype),
-         name_of(results.dtype()));
-  }
+std::array<double, 2> finite_extremes(Job& job, const View& values) {
+  const auto summary =
+      make_mask<f64>(job, job.to_device_dense(values), job.allocate(DType::uint8, values.shape()));
+  return summary.low <= summary.high ? std::array{summary.low, summary.high} : std::array{0.0, 0.0};
 }
 
 void filter_with_nonfinite(Job& job, PassRunner& runner, const GaussianPlan& plan, const View& input,

@@ -1,24 +1,27 @@
 #pragma once
 
+// The slower path for non-finite samples. Here those are NaN, infinity, and the huge finite values that stand
+// for "no data": a recursion would spread any of them over its whole line. So each kind of sample is filtered
+// in a layer of its own, and a dilated mask says where each counts.
+
+#include <array>
+
 #include "ops/filter/gaussian/pass_runner.hpp"
 
 namespace voxpace::gaussian_detail {
-
-/// Whether a value is neither NaN, infinite nor so large that it stands for "no data".
-bool is_ordinary_sample(double value);
-
-/// It reads the array where that is.
-bool has_only_ordinary_samples(Job& job, const View& samples);
-
-/// Throws ValueError unless `dtype` holds every value of a float array that the job holds.
-void require_fit(Job& job, const View& results, DType dtype);
 
 /// Applies a plan to a dense array of ordinary samples, as a share of the job.
 using LayerFilter =
     FunctionRef<void(const GaussianPlan&, const View& layer, const View& result, double share)>;
 
-/// As run_passes, for any data. It filters each kind of sample apart, and keeps each within its window.
+/// As run_passes, for any data.
 void filter_with_nonfinite(Job& job, PassRunner& runner, const GaussianPlan& plan, const View& input,
                            const View& out, LayerFilter filter_layer);
+
+/// Spreads each bit of a dense mask that the job holds, as far as its sample counts along one axis.
+void dilate_mask(Job& job, Array& mask, const AxisFilter& along, double outside, bool has_no_data);
+
+/// The least and the greatest finite value of a float64 array; 0 if it has none.
+std::array<double, 2> finite_extremes(Job& job, const View& values);
 
 }  // namespace voxpace::gaussian_detail

@@ -1,6 +1,8 @@
 // Shared by host code and kernels. Strides are in elements, and pairs of them are for source and target.
 
-/// A work-item of the recursion holds a chunk of samples. A piece is the chunks of one line in one group.
+// The recursion's units, from the smallest: a block has 16 samples; a work-item holds a chunk of two blocks;
+// a piece is the chunks of one line in one work-group; and a tile is all the pieces of a group. A carry holds
+// the states of a piece between launches. A run is the chunks, or the carries, that one work-item scans.
 enum { CHUNK = 32, CARRIES_PER_RUN = 32 };
 
 /// A number to divide by, with the multiplier and shift that do so for dividends below 2^31.
@@ -46,11 +48,11 @@ typedef struct {
 
 /// What a work-item of carry propagation does with its run of up to CARRIES_PER_RUN carries.
 enum {
-  /// Joins them into one carry of the level above.
+  /// Joins them into one carry of the tier above.
   UP_SWEEP,
   /// The run is a whole line. Each carry becomes the states that enter its piece.
   WHOLE_LINE,
-  /// The same, from the states in the level above.
+  /// The same, from the states in the tier above.
   DOWN_SWEEP
 };
 

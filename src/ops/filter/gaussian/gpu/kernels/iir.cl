@@ -1,7 +1,7 @@
 // The recursion over pieces of lines. Each work-item sums its chunk of two blocks, the group scans those
 // sums along each piece, and each work-item finishes its blocks from the states that enter them.
 //
-// With SUMS_ONLY, it stops after the scan and stores carries for carry propagation to complete.
+// With SUMS_ONLY, it stops after the scan and stores carries, for carry_propagation.cl to complete.
 
 // What a work-item leaves in its slot while it sums its chunk. Registers would spill, and reloading them
 // waits behind the reads of other groups.

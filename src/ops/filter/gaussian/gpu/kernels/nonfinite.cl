@@ -23,10 +23,10 @@ KERNEL void gaussian_make_mask(i64 first_tile, IN(values), OUT(mask), OUT(summar
   }
 }
 
-KERNEL void gaussian_extract(i64 first_tile, IN(values), OUT(layers), i32 layer, i64 count) {
+KERNEL void gaussian_extract(i64 first_tile, IN(values), OUT(samples), i32 layer, i64 count) {
   OPEN(const Real, values);
-  OPEN(Real, layers);
-  FOR_EACH_INDEX(index, count) layers[index] = layer_value(values[index], layer);
+  OPEN(Real, samples);
+  FOR_EACH_INDEX(index, count) samples[index] = layer_value(values[index], layer);
 }
 
 KERNEL void gaussian_dilate(i64 first_tile, IN(mask), OUT(wider), Dilation step, i64 count) {

@@ -1,4 +1,4 @@
-// What iir/blocks.h asks of a Value, for one line per work-item.
+// What iir/states.h asks of a Value, for one line per work-item.
 
 typedef Real Value;
 #define BLOCKS (CHUNK / BLOCK)

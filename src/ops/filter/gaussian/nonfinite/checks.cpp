@@ -1,0 +1,45 @@
+#include "ops/filter/gaussian/nonfinite/checks.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "ops/filter/gaussian/nonfinite/mask.hpp"
+#include "ops/filter/gaussian/nonfinite/nonfinite.hpp"
+#include "voxpace/minmax.hpp"
+
+namespace voxpace::gaussian_detail {
+namespace {
+
+/// The least and the greatest of some floats, or NaN if there is one. A host array is not worth a transfer.
+std::array<double, 2> extremes_of(Job& job, const View& values) {
+  const Extremes extremes = minmax(values.memory() == Memory::host ? job.on_host() : job.part(0), values);
+  const auto value_of = [&](const View& extreme) {
+    const Array fetched = job.to_host(extreme);
+    return values.dtype() == DType::float32 ? *fetched.data<const f32>() : *fetched.data<const f64>();
+  };
+  return {value_of(extremes.min), value_of(extremes.max)};
+}
+
+}  // namespace
+
+bool has_only_ordinary_samples(Job& job, const View& samples) {
+  return !is_float(samples.dtype()) || std::ranges::all_of(extremes_of(job, samples), is_ordinary_sample);
+}
+
+bool is_ordinary_sample(double value) { return Mask<double>::mask_of(value) == Mask<double>::MASK_FINITE; }
+
+void require_fit(Job& job, const View& results, DType dtype) {
+  std::array range = extremes_of(job, results);
+  // float32 holds NaN and infinity, but they hide the finite values.
+  if (is_float(dtype) && !(std::isfinite(range[0]) && std::isfinite(range[1])))
+    range = finite_extremes(job, results);
+  for (const double value : range) {
+    if (holds_value(dtype, value)) continue;
+    fail("the result has the value {}, which dtype {} cannot hold: ask for {}", value, name_of(dtype),
+         name_of(results.dtype()));
+  }
+}
+
+}  // namespace voxpace::gaussian_detail

@@ -1,0 +1,18 @@
+#pragma once
+
+// What the extremes of an array tell about its values.
+
+#include "runtime/job.hpp"
+
+namespace voxpace::gaussian_detail {
+
+/// Whether a value is neither NaN, infinite nor so large that it stands for "no data".
+bool is_ordinary_sample(double value);
+
+/// It reads the array where that is.
+bool has_only_ordinary_samples(Job& job, const View& samples);
+
+/// Throws ValueError unless `dtype` holds every value of a float array that the job holds.
+void require_fit(Job& job, const View& results, DType dtype);
+
+}  // namespace voxpace::gaussian_detail
