@@ -225,18 +225,4 @@ void whole_or_in_slabs(Job& job, std::span<const View> inputs, FunctionRef<void(
   in_slabs();
 }
 
-void stream_slabs(const Context& context, const SlabPlan& plan,
-                  FunctionRef<std::vector<View>(const Slab&)> inputs,
-                  FunctionRef<void(const Context&, const Slab&, std::span<const Array>)> step,
-                  const View& on_device) {
-  Job job(context, {on_device});
-  for_each_slab(job, plan, inputs, [&](const Slab& slab, std::span<const View> views) {
-    std::vector<Array> arrays;
-    arrays.reserve(views.size());
-    for (const View& view : views) arrays.push_back(job.to_device_dense(view));
-    step(job.part(1), slab, arrays);
-  });
-  job.finish();
-}
-
 }  // namespace voxpace

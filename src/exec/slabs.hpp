@@ -4,7 +4,6 @@
 // cut and what a slab needs, and handles each slab as it would a whole array that is already on the device.
 
 #include <span>
-#include <type_traits>
 #include <vector>
 
 #include "core/function_ref.hpp"
@@ -58,37 +57,5 @@ void for_each_slab(Job& job, const SlabPlan& plan, FunctionRef<std::vector<View>
 /// no room, and then `in_slabs`. `whole` must not have touched an output when it runs out of memory.
 void whole_or_in_slabs(Job& job, std::span<const View> inputs, FunctionRef<void()> whole,
                        FunctionRef<void()> in_slabs);
-
-/// for_each_slab in a job of its own, with arrays in dense C order.
-void stream_slabs(const Context& context, const SlabPlan& plan,
-                  FunctionRef<std::vector<View>(const Slab&)> inputs,
-                  FunctionRef<void(const Context&, const Slab&, std::span<const Array>)> step,
-                  const View& on_device = {});
-
-/// Runs an operation whole, and if it may be streamed and the device has no room, in slabs instead. Each is
-/// given a context to use in place of `context`, so that together they have one progress and one record.
-/// `resident` must not have touched an output when it runs out of memory.
-template <class Resident, class Streamed>
-auto resident_or_streamed(const Context& context, bool may_stream, const Resident& resident,
-                          const Streamed& streamed) {
-  if (!may_stream) return resident(context);
-  Job whole(context, {});
-  const Context attempt = whole.part(1);
-  const auto either = [&] {
-    try {
-      return resident(attempt);
-    } catch (const OutOfMemory&) {
-      return streamed(attempt);
-    }
-  };
-  if constexpr (std::is_void_v<decltype(either())>) {
-    either();
-    whole.finish();
-  } else {
-    auto result = either();
-    whole.finish();
-    return result;
-  }
-}
 
 }  // namespace voxpace

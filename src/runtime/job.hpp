@@ -63,10 +63,6 @@ class Job {
   Array to_host(const View& view);
   /// `result` in the memory that holds `input`, in the same memory order.
   Array copy_back(const Array& result, const View& input);
-  /// Where to compute what belongs in `out`: `out` itself if the job holds it, it is dense and aligned, and
-  /// it overlaps none of `inputs`; otherwise a new array. Follow with copy(that, out), free in the first
-  /// case.
-  Array workspace_for(const View& out, std::initializer_list<std::reference_wrapper<const View>> inputs);
   /// Copies between views of one shape and type, in any places and layouts. They may overlap.
   void copy(const View& source, const View& target, double share = 0);
   /// Sets every byte of a view that the job holds.

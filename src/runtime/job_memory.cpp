@@ -82,12 +82,6 @@ Array Job::copy_back(const Array& result, const View& input) {
   return delivered;
 }
 
-Array Job::workspace_for(const View& out, std::initializer_list<std::reference_wrapper<const View>> inputs) {
-  bool usable = out.is_dense() && is_aligned(out) && holds(out);
-  for (const View& input : inputs) usable = usable && !may_overlap(out, input);
-  return usable ? borrowed(out) : allocate(out.dtype(), out.shape());
-}
-
 void Job::copy_within(GpuSession* place, const View& source, const View& target, double share) {
   if (place != nullptr) {
     copy_on_device(*place, source, target, share);
