@@ -45,11 +45,19 @@ def test_direct_matches_scipy(device, mode, sigma, order, truncate):
     assert_allclose(result, expected, rtol=0, atol=1e-13)
 
 
-def test_bad_samples_spoil_what_they_do_in_scipy(device):
+def test_nonfinite_samples_spoil_what_they_do_in_scipy(device):
     a = noise(60, 70)
     a[5, 5], a[40, 60], a[45, 50] = np.nan, np.inf, -np.inf
     result, expected = vp.gaussian(a, 2, device=device), ndimage.gaussian_filter(a, 2)
     assert_allclose(result, expected, rtol=0, atol=3e-4)
+
+
+@pytest.mark.parametrize(("dtype", "sigma"), [(np.float32, 4), (np.float64, 3)])
+def test_twenty_impulses_give_twenty_maxima(device, dtype, sigma):
+    a = np.zeros((256, 320), dtype)
+    a[30::64, 30::64] = 1
+    smooth = vp.gaussian(a, sigma, device=device)
+    assert np.count_nonzero((smooth == ndimage.maximum_filter(smooth, 3)) & (smooth > 0)) == 20
 
 
 def test_results_come_back_as_the_input_came(library):
@@ -79,6 +87,8 @@ def test_out_may_be_the_input_and_is_returned(library):
         ({"nan": "skip"}, ValueError, "nan.*skip"),
         ({"dtype": "wide"}, TypeError, "dtype"),
         ({"dtype": np.complex64}, TypeError, "complex64"),
+        ({"order": 1, "out": np.zeros((4, 5), np.uint8)}, TypeError, "derivative needs a signed type"),
+        ({"mode": "constant", "cval": np.nan, "dtype": np.int16}, ValueError, "nan.*int16"),
         ({"out": np.zeros(3)}, ValueError, "out.*shape"),
     ],
 )

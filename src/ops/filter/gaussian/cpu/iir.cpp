@@ -246,7 +246,7 @@ class Strip {
     load_column(vector, samples);
     const BlockRanges own = ranges_of_blocks(samples);
     States sums;
-    sum_blocks(&pass_.blocks, samples, own.range, summed.parts, &sums);
+    sum_blocks(&pass_.blocks, samples, own.range, true, summed.parts, &sums);
     Lines& lines = lines_of_[vector];
     if (block == 0) lines.forward = flat_state(sums.forward.level);
     const State entering = at_level(&pass_.all_ones, lines.forward, sums.forward.level);

@@ -56,8 +56,9 @@ FUNCTION void bound_ripple(const TABLE BlockTables* tables, const Value* parts, 
 }
 
 /// The states that each block's own samples give. The halves of its `parts` receive their even and odd parts.
+/// Unless the caller keeps those, the ripple comes first, so that their registers are free sooner.
 FUNCTION void sum_blocks(const TABLE BlockTables* tables, const Value* samples, SampleRange range,
-                         Value* parts, States* sums) {
+                         bool keeps_parts, Value* parts, States* sums) {
   // This is the ground wherever any of the samples has only ground within a block's length.
   const Value level = median(samples[0], samples[BLOCKS * HALF_BLOCK], samples[BLOCKS * BLOCK - 1]);
   State even[BLOCKS];
@@ -67,14 +68,18 @@ FUNCTION void sum_blocks(const TABLE BlockTables* tables, const Value* samples, 
     UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
       const Value late = samples[b * BLOCK + BLOCK - 1 - i];
       const Value odd_part = samples[b * BLOCK + i] - late;
-      const Value even_part = mul_add(2, late - level, odd_part);
-      parts[b * BLOCK + i] = even_part;
+      parts[b * BLOCK + i] = mul_add(2, late - level, odd_part);
       parts[b * BLOCK + HALF_BLOCK + i] = odd_part;
-      even[b] = add_to_poles(&tables->even[i], even_part, even[b]);
-      odd[b] = add_to_poles(&tables->odd[i], odd_part, odd[b]);
     }
   }
-  bound_ripple(tables, parts, range, even, odd);
+  if (!keeps_parts) bound_ripple(tables, parts, range, even, odd);
+  UNROLL for (i32 i = 0; i < HALF_BLOCK; ++i) {
+    UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
+      even[b] = add_to_poles(&tables->even[i], parts[b * BLOCK + i], even[b]);
+      odd[b] = add_to_poles(&tables->odd[i], parts[b * BLOCK + HALF_BLOCK + i], odd[b]);
+    }
+  }
+  if (keeps_parts) bound_ripple(tables, parts, range, even, odd);
   UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
     sums[b].forward = combine(even[b], -1, &odd[b]);
     sums[b].backward = combine(even[b], 1, &odd[b]);

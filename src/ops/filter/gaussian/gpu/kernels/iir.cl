@@ -85,7 +85,7 @@ KERNEL void gaussian_iir(i64 first_tile, IN(source), OUT(target), INOUT(carries)
   memory.variations[local_id()] = own.variation;
   Real parts[CHUNK];
   States sums[BLOCKS];
-  sum_blocks(blocks, samples, own.range, parts, sums);
+  sum_blocks(blocks, samples, own.range, !SUMS_ONLY, parts, sums);
   States leaving = {advance(block_power, sums[0].forward, sums[1].forward),
                     advance(block_power, sums[1].backward, sums[0].backward)};
   const Real level = leaving.forward.level;
