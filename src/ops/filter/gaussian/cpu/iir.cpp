@@ -241,7 +241,8 @@ class Strip {
 
   // These two stay out of the loops that call them, where a compiler would first copy every constant.
 
-  HWY_NOINLINE void sum_column(i64 block, i64 vector, Summed& HWY_RESTRICT summed, Value& energy) {
+  HWY_NOINLINE HWY_FLATTEN void sum_column(i64 block, i64 vector, Summed& HWY_RESTRICT summed,
+                                           Value& energy) {
     Value samples[BLOCK];
     load_column(vector, samples);
     const BlockRanges own = ranges_of_blocks(samples);
@@ -261,7 +262,7 @@ class Strip {
     energy = energy + energy_of(own.range, sums.forward.re[0]);
   }
 
-  HWY_NOINLINE void finish_column(i64 vector, const Summed& HWY_RESTRICT summed) {
+  HWY_NOINLINE HWY_FLATTEN void finish_column(i64 vector, const Summed& HWY_RESTRICT summed) {
     Ends& ends = lines_of_[vector].ends;
     const States entering{summed.entering,
                           at_level(&pass_.all_ones, ends.states.backward, summed.entering.level)};
@@ -316,7 +317,7 @@ class Strip {
   }
 
   /// Makes the states at the ends the sums of the lines, from the blocks within reach.
-  HWY_NOINLINE void complete_sums() {
+  HWY_NOINLINE HWY_FLATTEN void complete_sums() {
     for (i64 v = 0; v < vectors_; ++v) {
       const States& tail = lines_of_[v].tail_sums;
       States sums{lines_of_[v].ends.states.forward, flat_state(first_level(v))};
@@ -353,7 +354,7 @@ class Strip {
   }
 
   /// Adds the state that enters the lines to those that enter their blocks, until nothing is left of it.
-  HWY_NOINLINE void add_entering_states() {
+  HWY_NOINLINE HWY_FLATTEN void add_entering_states() {
     const i64 blocks = std::min(blocks_, 2 * near_blocks_);
     for (i64 v = 0; v < vectors_; ++v) {
       Lines& lines = lines_of_[v];
@@ -386,7 +387,7 @@ class Strip {
   HWY_NOINLINE void write_blocks() {
     if (tail_ > 0) write_tails();
     for (i64 block = blocks_ - 1; block >= 0; --block) {
-      for (i64 v = 0; v < vectors_; ++v) {
+      for (i64 v = vectors_ - 1; v >= 0; --v) {
         prefetch(pass_.to, target, block, v);
         finish_column(v, summed_at(block, v));
       }

@@ -7,10 +7,24 @@
 
 /// All that a result needs to know of the samples on one side of it. It sums their deviations from `level`,
 /// which is a sample nearby. A flat ground at any height then gives 0, with no rounding.
-typedef struct {
+typedef struct State {
   Value re[POLES], im[POLES];
   Value ripple;
   Value level;
+#ifdef HWY_NAMESPACE
+  // A compiler's own copy goes through memory in narrow moves, which stall the vector loads that follow.
+  State() = default;
+  State(const State& other) { *this = other; }
+  State& operator=(const State& other) {  // NOLINT(cert-oop54-cpp)
+    UNROLL for (i32 k = 0; k < POLES; ++k) {
+      re[k] = other.re[k];
+      im[k] = other.im[k];
+    }
+    ripple = other.ripple;
+    level = other.level;
+    return *this;
+  }
+#endif
 } State;
 
 /// The states that enter a run of samples, or those that leave it.
