@@ -141,8 +141,8 @@ GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& op
     if (!changes_nothing(request)) plan.filters.push_back({axis, design_filter(request)});
   }
   if (plan.has_constant_border()) {
-    plan.outside = options.cval;
-    if (!is_wide && std::isfinite(options.cval) && !std::isfinite(static_cast<float>(options.cval))) {
+    plan.outside = is_wide ? options.cval : static_cast<float>(options.cval);
+    if (std::isfinite(options.cval) && !std::isfinite(plan.outside)) {
       fail("cval {} does not fit in float32: ask for dtype float64", options.cval);
     }
   }

@@ -26,7 +26,7 @@ struct GaussianPlan {
   DType result;
   /// Only the axes that change.
   std::vector<AxisFilter> filters = {};
-  /// The value beyond constant borders; 0 if there are none.
+  /// The value beyond constant borders, rounded to `real`; 0 if there are none.
   double outside = 0;
   NanPolicy nan = NanPolicy::propagate;
   /// Whether the types leave open that `result` cannot hold some value.
