@@ -14,7 +14,7 @@ Array Outputs::workspace(std::size_t index, DType dtype, const Dims& shape, cons
   if (index < outs_.size()) {
     const View& out = outs_[index];
     if (job_.holds(out) && is_aligned(out) && is_dense_in(out, order) && !overlaps_input(out))
-      return {out, nullptr};
+      return {out, out.owner()};
   }
   return job_.allocate(dtype, shape, order);
 }

@@ -9,7 +9,7 @@
 namespace voxpace {
 namespace {
 
-Array borrowed(const View& view) { return {view, nullptr}; }
+Array borrowed(const View& view) { return {view, view.owner()}; }
 
 // Halving a transfer further would cost more time than it saves memory.
 constexpr i64 least_halved_bytes = 64 * KiB;
