@@ -117,23 +117,22 @@ class WindowCutter {
 
 void stream_filter(Job& job, const Filter& filter, const FilterBox& box, double share) {
   const WindowCutter cutter(filter, box.out.shape());
-  std::vector<View> sources(box.inputs.begin(), box.inputs.end());
+  const auto is_in_the_way = [&](const View& input) {
+    return may_overlap(input, box.out) && (!is_same_array(input, box.out) || cutter.has_halos());
+  };
+  const View results = std::ranges::any_of(box.inputs, is_in_the_way)
+                           ? host_array(filter.result, box.out.shape(), result_order(box.out))
+                           : box.out;
   double input_bytes = 0;
-  for (View& source : sources) {
-    input_bytes += static_cast<double>(size_of(source.dtype()));
-    if (!may_overlap(source, box.out) || (is_same_array(source, box.out) && !cutter.has_halos())) continue;
-    const View original = source;
-    source = host_array(original.dtype(), original.shape(), result_order(original));
-    job.copy(original, source);
-  }
+  for (const View& input : box.inputs) input_bytes += static_cast<double>(size_of(input.dtype()));
   // The result, a dense copy of its core for the way back, and the body's own.
   const double working_bytes = 2 * static_cast<double>(size_of(filter.result)) + filter.scratch_bytes;
 
   const auto parts_of = [&](const Slab& slab) {
     const Window window = cutter.window_of(slab);
     std::vector<View> views;
-    for (const View& source : sources) {
-      for (const Window::Part& part : window.parts) views.push_back(part.source.of(source));
+    for (const View& input : box.inputs) {
+      for (const Window::Part& part : window.parts) views.push_back(part.source.of(input));
     }
     return views;
   };
@@ -145,10 +144,11 @@ void stream_filter(Job& job, const Filter& filter, const FilterBox& box, double 
     const View result = job.allocate(filter.result, window.shape, box.order);
     run_body(job, filter, {inputs, result, box.order});
     inputs.clear();
-    job.copy(window.core.of(result), window.target.of(box.out));
+    job.copy(window.core.of(result), window.target.of(results));
   };
-  for_each_slab(job, cutter.plan(memory_order(sources.front()), working_bytes / input_bytes), parts_of, step,
-                share);
+  for_each_slab(job, cutter.plan(memory_order(box.inputs.front()), working_bytes / input_bytes), parts_of,
+                step, share);
+  job.copy(results, box.out);
 }
 
 Array run_filter(const Context& context, const Filter& filter, std::span<const View> inputs,
@@ -164,7 +164,7 @@ Array run_filter(const Context& context, const Filter& filter, std::span<const V
   Array result;
   const auto whole = [&] {
     const Array target =
-        writes_out ? Array(*out, nullptr) : outputs.workspace(0, filter.result, first.shape(), order);
+        writes_out ? Array(*out, out->owner()) : outputs.workspace(0, filter.result, first.shape(), order);
     if (target.size() > 0) run_body(job, filter, {inputs, target, order});
     result = outputs.deliver(0, target);
   };

@@ -59,7 +59,7 @@ Array run_filter(const Context& context, const Filter& filter, std::span<const V
                  const View* out = nullptr);
 
 /// Takes arrays through the job's device in slabs, as `share` of the job. If `box.out` overlaps an input that
-/// later slabs still need, that input is copied on the host first.
+/// later slabs still need, the results wait on the host until the last, so a failure loses nothing.
 void stream_filter(Job& job, const Filter& filter, const FilterBox& box, double share = 1);
 
 }  // namespace voxpace::exec

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/shape.hpp"
+#include "exec/slabs.hpp"
 
 namespace voxpace::exec {
 namespace {
@@ -53,15 +54,6 @@ std::vector<AxisGroup> group_axes(Job& job, const AxisByAxis& separable, const V
 }
 
 }  // namespace
-
-bool fits_device(FunctionRef<void()> call) {
-  try {
-    call();
-  } catch (const OutOfMemory&) {
-    return false;
-  }
-  return true;
-}
 
 bool whole_lines_fit(Job& job, const Dims& shape, const Dims& axes, DType working) {
   i64 samples = 1;

@@ -29,7 +29,4 @@ void stream_whole_lines(Job& job, Filter filter, const Dims& axes, const FilterB
 /// Whether one pass with halos would move less than several without.
 bool has_cheap_halos(Job& job, const Filter& filter, const View& input, DType working);
 
-/// Whether the device had room for a call.
-bool fits_device(FunctionRef<void()> call);
-
 }  // namespace voxpace::exec

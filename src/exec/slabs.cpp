@@ -181,12 +181,12 @@ void for_each_slab(Job& job, const SlabPlan& plan, FunctionRef<std::vector<View>
   Cutter cutter(job, plan, inputs, std::min(fitting, largest_slab_bytes));
   Uploader uploader(job);
   double done = 0;
-  bool may_overlap = true;
+  bool uploads_ahead = true;
 
   while (const auto slab = cutter.peek(0)) {
     const double done_after = done + static_cast<double>(element_count(slab->core.shape)) /
                                          static_cast<double>(element_count(plan.shape));
-    const auto next = may_overlap ? cutter.peek(1) : std::nullopt;
+    const auto next = uploads_ahead ? cutter.peek(1) : std::nullopt;
     const i64 held = cutter.bytes_of(*slab) + (next ? cutter.bytes_of(*next) : 0);
     try {
       if (held >= limit) throw OutOfMemory("the inputs alone pass the limit");
@@ -197,7 +197,7 @@ void for_each_slab(Job& job, const SlabPlan& plan, FunctionRef<std::vector<View>
       step(*slab, arrays);
     } catch (const OutOfMemory&) {
       uploader.discard();
-      if (!cutter.shrink() && !std::exchange(may_overlap, false)) {
+      if (!cutter.shrink() && !std::exchange(uploads_ahead, false)) {
         fail<OutOfMemory>(
             "{} has no room for even the smallest part of this call, with {} bytes of input; memory_limit is "
             "{}",
@@ -210,6 +210,15 @@ void for_each_slab(Job& job, const SlabPlan& plan, FunctionRef<std::vector<View>
   }
 }
 
+bool fits_device(FunctionRef<void()> call) {
+  try {
+    call();
+  } catch (const OutOfMemory&) {
+    return false;
+  }
+  return true;
+}
+
 void whole_or_in_slabs(Job& job, std::span<const View> inputs, FunctionRef<void()> whole,
                        FunctionRef<void()> in_slabs) {
   i64 host_bytes = 0;
@@ -217,10 +226,7 @@ void whole_or_in_slabs(Job& job, std::span<const View> inputs, FunctionRef<void(
     if (input.memory() == Memory::host) host_bytes += std::min(input.nbytes(), byte_span(input).size());
   }
   if (!job.on_gpu() || host_bytes == 0) return whole();
-  try {
-    if (host_bytes < job.session().available_bytes()) return whole();
-  } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): slabs need less
-  }
+  if (host_bytes < job.session().available_bytes() && fits_device(whole)) return;
   const Progress::Stage rest(job.progress(), 1 - job.progress().done());
   in_slabs();
 }

@@ -53,6 +53,9 @@ struct SlabPlan {
 void for_each_slab(Job& job, const SlabPlan& plan, FunctionRef<std::vector<View>(const Slab&)> inputs,
                    FunctionRef<void(const Slab&, std::span<const View>)> step, double share = 1);
 
+/// Makes a call, and says whether the device had room for it.
+bool fits_device(FunctionRef<void()> call);
+
 /// The one rule for when to stream. It runs `whole`, unless an input is on the host and the job's device has
 /// no room, and then `in_slabs`. `whole` must not have touched an output when it runs out of memory.
 void whole_or_in_slabs(Job& job, std::span<const View> inputs, FunctionRef<void()> whole,

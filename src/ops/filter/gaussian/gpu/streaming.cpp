@@ -3,6 +3,7 @@
 #include "core/shape.hpp"
 #include "core/system.hpp"
 #include "exec/separable.hpp"
+#include "exec/slabs.hpp"
 #include "ops/filter/gaussian/apply.hpp"
 #include "ops/filter/gaussian/gpu/iir_tiling.hpp"
 #include "ops/filter/gaussian/gpu/runner.hpp"
@@ -42,9 +43,9 @@ Dims axes_of(const GaussianPlan& plan) {
   return axes;
 }
 
-/// The source, or a copy of it that writing to the target leaves alone.
+/// The source, or a copy of it if the target overlaps it without being it.
 View apart_from(Job& job, const View& target, const View& source) {
-  if (!may_overlap(source, target)) return source;
+  if (!may_overlap(source, target) || is_same_array(source, target)) return source;
   const View copy = host_array(source.dtype(), source.shape(), result_order(source));
   job.copy(source, copy);
   return copy;
@@ -83,21 +84,28 @@ exec::Filter slab_filter(const GaussianPlan& plan, int rank, DType result, Cuts 
   return filter;
 }
 
+/// If it finds no room, `from` is as it was, so that another way can be tried.
+void stream_with_halos(Job& job, const exec::Filter& filter, const View& from, const View& to) {
+  const View results = may_overlap(from, to) ? host_array(to.dtype(), to.shape(), result_order(to)) : to;
+  exec::stream_filter(job, filter, box_of(from, results), 1 - job.progress().done());
+  job.copy(results, to);
+}
+
 /// For one filter, whose lines are too long for a slab.
-void stream_long_lines(Job& job, const GaussianPlan& plan, View from, const View& to, NonFinite nonfinite) {
+void stream_long_lines(Job& job, const GaussianPlan& plan, const View& from, const View& to,
+                       NonFinite nonfinite) {
   const AxisFilter& along = plan.filters[0];
   const PieceTiling pieces =
       along.filter.is_recursive() ? choose_tiling(along.filter, along.layout, plan.real) : PieceTiling{};
-  if (!is_same_array(from, to)) from = apart_from(job, to, from);
   const bool has_carries = pieces.entry == FROM_CARRY && pieces.covered > pieces.kept;
-  if (has_carries && stream_with_carries(job, plan, from, to, nonfinite == NonFinite::stop)) return;
+  if (has_carries &&
+      stream_with_carries(job, plan, apart_from(job, to, from), to, nonfinite == NonFinite::stop))
+    return;
 
-  from = apart_from(job, to, from);
   const auto with_halos = [&](Cuts cuts) {
-    exec::stream_filter(job, slab_filter(plan, to.rank(), to.dtype(), cuts, nonfinite), box_of(from, to),
-                        1 - job.progress().done());
+    stream_with_halos(job, slab_filter(plan, to.rank(), to.dtype(), cuts, nonfinite), from, to);
   };
-  if (!exec::fits_device([&] { with_halos(Cuts::exact); })) with_halos(Cuts::anywhere);
+  if (!fits_device([&] { with_halos(Cuts::exact); })) with_halos(Cuts::anywhere);
 }
 
 /// If it `checks_samples`, it throws MetNonFinite on meeting any.
@@ -132,16 +140,13 @@ bool stream_if_ordinary(Job& job, const GaussianPlan& plan, const View& input, c
 }
 
 /// What they do to the result cannot be taken one axis at a time.
-void stream_with_nonfinite(Job& job, const GaussianPlan& plan, View input, const View& out) {
+void stream_with_nonfinite(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
   constexpr i64 host_copies = 8;
   const exec::Filter filter = slab_filter(plan, out.rank(), out.dtype(), Cuts::anywhere, NonFinite::handle);
-  const auto with_halos = [&] {
-    input = apart_from(job, out, input);
-    exec::stream_filter(job, filter, box_of(input, out), 1 - job.progress().done());
-  };
+  const auto with_halos = [&] { stream_with_halos(job, filter, input, out); };
   if (out.size() > host_memory_bytes() / 2 / host_copies / size_of(plan.real)) return with_halos();
   if (is_float(plan.result) && exec::has_cheap_halos(job, filter, input, plan.real) &&
-      exec::fits_device(with_halos))
+      fits_device(with_halos))
     return;
 
   // Do as for a whole array, but keep each kind of sample on the host and stream it from there.

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "exec/separable.hpp"
 #include "exec/slabs.hpp"
 #include "ops/filter/gaussian/gpu/iir_tiling.hpp"
 #include "ops/filter/gaussian/gpu/runner.hpp"
@@ -32,7 +31,7 @@ class CarryStream {
       stream_pieces(CarryStep::sum, 1.0 / 3);
       propagate();
     };
-    if (!exec::fits_device(prepare)) return false;
+    if (!fits_device(prepare)) return false;
     stream_pieces(CarryStep::finish, 2.0 / 3);
     job_.copy(tails_, to_.sliced(along_.axis, pieces_.covered, along_.filter.length));
     return true;
