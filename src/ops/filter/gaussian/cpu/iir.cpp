@@ -101,7 +101,7 @@ class Strip {
         lines_(lines),
         vectors_(ceil_div(lines, lanes)),
         blocks_(pass.line.extent / BLOCK),
-        near_blocks_(std::min(blocks_, pass.reach / BLOCK + 2)),
+        near_blocks_(std::min(blocks_, (pass.phase == Phase::to_carries ? 2 : 1) * pass.reach / BLOCK + 2)),
         tail_(static_cast<i32>(pass.line.extent % BLOCK)),
         summed_(reinterpret_cast<Summed*>(memory)) {}
 
@@ -404,7 +404,8 @@ class Strip {
   i64 lines_;
   i64 vectors_;
   i64 blocks_;
-  /// The blocks within reach of an end.
+  /// The blocks within reach of an end. A carry sums twice as many: without their ripple, a spot's tail would
+  /// have a step where two pieces meet.
   i64 near_blocks_;
   i32 tail_;
   Summed* summed_;
