@@ -140,12 +140,15 @@ def test_the_edge_of_a_halo_makes_no_peak(sigma, mode):
 
 
 @pytest.mark.parametrize("nan", ["propagate", "omit"])
-def test_flat_ground_stays_exact_beside_gaps(nan):
+@pytest.mark.parametrize("spot", [-50, 50])
+def test_flat_ground_stays_exact_beside_gaps(nan, spot):
     a = np.full((200, 200), 0.7, np.float32)
     a[50:60, 70:75] = np.nan
+    a[130, 70] = spot
     lazy = vd.gaussian(da.from_array(a, 40), 5, nan=nan)
     assert len(steps_of(lazy)) == 2
-    assert_array_equal(lazy.compute(), np.where(np.isnan(vp.gaussian(a, 5, nan=nan)), np.nan, a[0, 0]))
+    expected = np.where(np.isnan(vp.gaussian(a, 5, nan=nan)), np.nan, a[0, 0])
+    assert_array_equal(lazy.compute()[:100], expected[:100])
 
 
 @pytest.mark.parametrize("sigma", [0, 1, 9])

@@ -60,6 +60,34 @@ def test_twenty_impulses_give_twenty_maxima(device, dtype, sigma):
     assert np.count_nonzero((smooth == ndimage.maximum_filter(smooth, 3)) & (smooth > 0)) == 20
 
 
+def peaks_above(ground, result):
+    result = np.nan_to_num(result, nan=ground)
+    return np.argwhere((result == ndimage.maximum_filter(result, 3)) & (result > ground)).tolist()
+
+
+@pytest.mark.parametrize("nan", ["propagate", "omit"])
+@pytest.mark.parametrize("sigma", [2, 5])
+@pytest.mark.parametrize("ground", [np.float32(100), np.float32(-3.7), np.float64(1e6)])
+def test_a_gap_leaves_flat_ground_flat(device, ground, sigma, nan):
+    a = np.full((200, 200), ground)
+    a[40, 40] += 1e4
+    if nan == "propagate":
+        a[40, 160] -= 1e4
+    a[140:170, 50:150] = a[110, 100] = np.nan
+    result = vp.gaussian(a, sigma, nan=nan, device=device)
+    assert peaks_above(ground, result) == [[40, 40]]
+    assert np.nanmin(result[80:]) == np.nanmax(result[80:]) == ground
+
+
+def test_tails_fall_steadily_where_the_cpu_cuts_a_line():
+    sigma = 73
+    for start in range(3000, 3600, 7):
+        a = np.zeros(8000, np.float32)
+        a[start : start + 3 * sigma] = 183
+        rises = np.diff(vp.gaussian(a, sigma, device="cpu"))
+        assert rises[:start].min() == rises[start + 3 * sigma :].max() == 0
+
+
 def test_results_come_back_as_the_input_came(library):
     a = noise(30, 40, 3)
     result = vp.gaussian(library.from_numpy(a), np.array([2, 4]), axes=(0, 1), spacing=(1, 2))
@@ -158,6 +186,18 @@ def test_a_volume_streams_through_one_megabyte(device):
     result = vp.gaussian(a, 2, device=context)
     assert context.last_run.peak_device_bytes <= 10**6
     assert_allclose(result, exact(a, 2), rtol=0, atol=4.5e-5)
+
+
+@pytest.mark.parametrize("limit", range(4000, 7001, 500))
+def test_running_out_of_memory_in_place_loses_nothing(device, limit):
+    """At some of these limits the first slab fits, with its one halo, and the second does not."""
+    a = noise(6000)
+    expected = vp.gaussian(a, 50, method="direct", device=device)
+    try:
+        vp.gaussian(a, 50, method="direct", out=a, device=vp.Context(device, memory_limit=limit))
+    except vp.OutOfMemory:
+        expected = noise(6000)
+    assert_array_equal(a, expected)
 
 
 def test_a_transparent_colour_does_not_bleed(run_voxpace, tmp_path):

@@ -8,7 +8,6 @@
 #include <array>
 #include <cmath>
 #include <functional>
-#include <limits>
 #include <span>
 #include <utility>
 #include <vector>
@@ -135,11 +134,10 @@ class BlockGaussian {
 
   /// The block on the host, with every sample in the mask and shared among the planes.
   BlockState split(Job& job, const BlockState& block, const GaussianPlan& plan) const {
-    const bool omits = whole_.nan == NanPolicy::omit;
     BlockState all{{{mask_plane, copy_of(job, block, mask_plane, DType::uint8)}}};
     std::vector<std::pair<Real*, i32>> targets;
     for (const auto& [name, layer] : layers) {
-      if (layer == M::LAYER_WEIGHT && !omits) continue;
+      if (layer == M::LAYER_WEIGHT && !whole_.only_smooths()) continue;
       all.planes[name] = copy_of(job, block, name);
       targets.emplace_back(all.planes[name].template data<Real>(), layer);
     }
@@ -168,13 +166,9 @@ class BlockGaussian {
   }
 
   Array join(Job& job, const BlockState& block) const {
-    constexpr Real infinity = std::numeric_limits<Real>::infinity();
-    typename M::JoinOptions how{-infinity, infinity, block.planes.contains(weights_plane),
-                                whole_.only_smooths()};
-    if (whole_.only_smooths() && !block.notes.empty()) {
-      how.low = static_cast<Real>(block.notes.front());
-      how.high = static_cast<Real>(block.notes.back());
-    }
+    const std::vector<double> range = block.notes.empty() ? std::vector{0.0} : block.notes;
+    const auto how = M::join_options(whole_, static_cast<Real>(range.front()),
+                                     static_cast<Real>(range.back()), block.planes.contains(weights_plane));
     const Array mask = job.to_host(block.planes.at(mask_plane));
     const Array no_data = copy_of(job, block, no_data_plane);
     const Array weights = copy_of(job, block, weights_plane);
@@ -182,7 +176,7 @@ class BlockGaussian {
     Real* values = results.data<Real>();
     for (i64 i = 0; i < results.size(); ++i) {
       values[i] = M::joined(values[i], no_data.data<Real>()[i], weights.data<Real>()[i],
-                            mask.data<const u8>()[i], &how);
+                            mask.data<const u8>()[i], NAN, &how);
     }
     return results;
   }

@@ -50,7 +50,7 @@ TEST_P(GaussianNonFinite, TinyImageWithOneNan) {
   EXPECT_EQ(std::ranges::count_if(result, [](double value) { return std::isnan(value); }), 81);
 }
 
-TEST_P(GaussianNonFinite, SpoilFourSigmasAndCountAsZeroBeyond) {
+TEST_P(GaussianNonFinite, SpoilFourSigmasAndAreLeftOutBeyond) {
   const Context context = make_context();
   for_seeds(12, [&](Random& random) {
     const Dims shape{random.between(40, 90), random.between(40, 140)};
@@ -59,9 +59,10 @@ TEST_P(GaussianNonFinite, SpoilFourSigmasAndCountAsZeroBeyond) {
     if (std::ranges::count(options.mode, BorderMode::constant) == 0) options.cval = 0;
     std::vector<double> expected =
         smoothed(changed(values, finite_or_zero), shape, options, finite_or_zero(options.cval)).values;
+    const auto weight = smoothed(changed(values, is_finite), shape, options, is_finite(options.cval)).values;
     const std::vector<double> truncated = smoothed(values, shape, options, options.cval, 4).values;
     for (std::size_t i = 0; i < expected.size(); ++i) {
-      if (!std::isfinite(truncated[i])) expected[i] = truncated[i];
+      expected[i] = std::isfinite(truncated[i]) ? expected[i] / weight[i] : truncated[i];
     }
     // In place, the input must outlive the attempt that finds the non-finite samples.
     const Array data = context.to_device(array_as(DType::float32, values, shape));
@@ -125,7 +126,7 @@ TEST_P(GaussianNonFinite, NoDataValuesStayLocalAndFinite) {
   constexpr i64 bad_count = 300;
   for (const DType dtype : real_dtypes(context)) {
     const double lowest = dtype == DType::float32 ? std::numeric_limits<f32>::lowest() : -1e308;
-    for (const double no_data : {lowest, 1.1e20}) {
+    for (const double no_data : {lowest, 1e20}) {
       for (const double sigma : {2.0, 20.0}) {
         Random random(1);
         auto values = with_replacements(random, length, 0, {});

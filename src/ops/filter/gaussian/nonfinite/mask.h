@@ -30,6 +30,8 @@ typedef struct {
 typedef struct {
   /// The range that finite results are held to.
   Real low, high;
+  /// A weighted mean is off by up to `error + rounding / weight` of itself. Both are 0 without weights.
+  Real error, rounding;
   i32 omits;
   i32 only_smooths;
 } JoinOptions;
@@ -38,7 +40,8 @@ FUNCTION u32 mask_of(Real x) {
   if (x != x) return MASK_NAN;
   if (x > REAL_MAX) return MASK_PLUS_INFINITY;
   if (x < -REAL_MAX) return MASK_MINUS_INFINITY;
-  return x >= (Real)1e20f || x <= (Real)-1e20f ? MASK_FINITE | MASK_NO_DATA : MASK_FINITE;
+  const Real no_data = (Real)1e10f * (Real)1e10f;  // 1e20f is more than float64's 1e20
+  return x >= no_data || x <= -no_data ? MASK_FINITE | MASK_NO_DATA : MASK_FINITE;
 }
 
 FUNCTION Summary summary_of(Real x) {
@@ -77,8 +80,22 @@ FUNCTION u8 dilated(const GLOBAL u8* mask, i64 index, const Dilation* step) {
   return (u8)(mask[index] | (nearby & step->spreading));
 }
 
-/// The result, from the filtered layers and the dilated mask.
-FUNCTION Real joined(Real ordinary, Real no_data, Real weight, u32 mask, const JoinOptions* how) {
+FUNCTION Real distance_between(Real a, Real b) { return a < b ? b - a : a - b; }
+
+/// The mean of a flat ground is that ground only to rounding, which would cover it with peaks. So a mean that
+/// cannot be told from the sample at its place, or from an end of the range, becomes that.
+FUNCTION Real weighted_mean(Real sum, Real weight, Real sample, const JoinOptions* how) {
+  const Real edge_weight = 3e-5f;  // of all that lies beyond 4σ on one side
+  const Real mean = sum / weight;
+  const Real error = how->error + how->rounding / (weight > edge_weight ? weight : edge_weight);
+  Real nearest = distance_between(mean, how->low) < distance_between(mean, how->high) ? how->low : how->high;
+  if (distance_between(mean, sample) < distance_between(mean, nearest)) nearest = sample;
+  return distance_between(mean, nearest) <= error * distance_between(nearest, 0) ? nearest : mean;
+}
+
+/// The result, from the filtered layers, the dilated mask, and the sample at its place or else NaN.
+FUNCTION Real joined(Real ordinary, Real no_data, Real weight, u32 mask, Real sample,
+                     const JoinOptions* how) {
   const u32 infinities = mask & MASK_NAN;
   if (how->omits != 0 ? (mask & MASK_FINITE) == 0 : infinities == MASK_NAN) return NAN;
   if (how->omits == 0 && infinities != 0) {
@@ -87,7 +104,7 @@ FUNCTION Real joined(Real ordinary, Real no_data, Real weight, u32 mask, const J
   }
   Real value = (mask & MASK_NO_DATA) != 0 ? ordinary + no_data * NO_DATA_SCALE : ordinary;
   // The filter's ripple can outweigh a few samples in the corners of the window.
-  if (weight > 0) value /= weight;
+  if (how->error > 0 && weight > 0 && weight != 1) value = weighted_mean(value, weight, sample, how);
   if (value < how->low) return how->low;
   return value > how->high ? how->high : value;
 }

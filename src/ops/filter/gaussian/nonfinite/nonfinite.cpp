@@ -79,27 +79,22 @@ class NonFiniteFilter {
     const auto found = static_cast<u32>(summary.mask);
     const bool has_gaps = (found & M::MASK_NAN) != 0;
     const bool has_no_data = (found & M::MASK_NO_DATA) != 0;
-    const bool omits = has_gaps && plan_.nan == NanPolicy::omit;
+    const bool has_weights = has_gaps && plan_.only_smooths();
     if (summary.low > summary.high) summary = M::summary_of(0);
 
     for (const AxisFilter& each : plan_.filters) dilate_mask(job_, mask_, each, plan_.outside, has_no_data);
     // The filters share what is left but for extracting their layers, joining and converting.
-    const int layers = 1 + int{has_no_data} + int{omits};
+    const int layers = 1 + int{has_no_data} + int{has_weights};
     const double share = std::max(1 - job_.progress().done() - (layers + 2) * share_per_step, 0.0) / layers;
     // A layer that is not needed is never used, so any array can stand for it.
     const Array ordinary = filtered(M::LAYER_ORDINARY, share);
     const Array no_data = has_no_data ? filtered(M::LAYER_NO_DATA, share) : ordinary;
-    const Array weights = omits ? filtered(M::LAYER_WEIGHT, share) : ordinary;
-    const bool only_smooths = plan_.only_smooths();
-    join(ordinary, no_data, weights,
-         {only_smooths ? summary.low : -infinity, only_smooths ? summary.high : infinity, omits,
-          only_smooths});
+    const Array weights = has_weights ? filtered(M::LAYER_WEIGHT, share) : ordinary;
+    join(ordinary, no_data, weights, M::join_options(plan_, summary.low, summary.high, has_weights));
     convert(values_, out);
   }
 
  private:
-  static constexpr Real infinity = std::numeric_limits<Real>::infinity();
-
   template <class... Args>
   void for_each(const Args&... args) {
     for_each_element(job_, plan_.real, values_.size(), args...);
@@ -125,9 +120,9 @@ class NonFiniteFilter {
   /// Replaces the values with the results.
   void join(const View& ordinary, const View& no_data, const View& weights, const M::JoinOptions& how) {
     const auto visit = [&](i64 index, i64) {
-      values_.data<Real>()[index] =
-          M::joined(ordinary.data<Real>()[index], no_data.data<Real>()[index],
-                    how.omits != 0 ? weights.data<Real>()[index] : 1, mask_.data<u8>()[index], &how);
+      Real& value = values_.data<Real>()[index];
+      value = M::joined(ordinary.data<Real>()[index], no_data.data<Real>()[index],
+                        weights.data<Real>()[index], mask_.data<u8>()[index], value, &how);
     };
     for_each("gaussian_join", visit, ordinary, no_data, weights, mask_, values_, how);
   }

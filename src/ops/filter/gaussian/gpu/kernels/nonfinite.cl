@@ -35,15 +35,14 @@ KERNEL void gaussian_dilate(i64 first_tile, IN(mask), OUT(wider), Dilation step,
   FOR_EACH_INDEX(index, count) wider[index] = dilated(mask, index, &step);
 }
 
-KERNEL void gaussian_join(i64 first_tile, IN(ordinary), IN(no_data), IN(weights), IN(mask), OUT(results),
+KERNEL void gaussian_join(i64 first_tile, IN(ordinary), IN(no_data), IN(weights), IN(mask), INOUT(values),
                           JoinOptions how, i64 count) {
   OPEN(const Real, ordinary);
   OPEN(const Real, no_data);
   OPEN(const Real, weights);
   OPEN(const u8, mask);
-  OPEN(Real, results);
+  OPEN(Real, values);
   FOR_EACH_INDEX(index, count) {
-    results[index] =
-        joined(ordinary[index], no_data[index], how.omits ? weights[index] : 1, mask[index], &how);
+    values[index] = joined(ordinary[index], no_data[index], weights[index], mask[index], values[index], &how);
   }
 }
