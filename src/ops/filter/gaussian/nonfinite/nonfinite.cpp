@@ -150,7 +150,7 @@ void dilate_mask(Job& job, Array& mask, const AxisFilter& along, double outside,
     const M::Dilation step{filter.length,
                            mask.strides()[along.axis],
                            std::min(2 * radius + 1, (is_near ? filter.nan_radius : furthest) - radius),
-                           filter.mode == BorderMode::wrap,
+                           filter.mode == BorderMode::wrap ? 1 : 0,
                            static_cast<u16>(is_near ? std::numeric_limits<u8>::max() : u8{M::MASK_NO_DATA}),
                            beyond};
     const auto visit = [&](i64 index, i64) {
