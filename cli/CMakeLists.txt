@@ -1,7 +1,7 @@
 find_package(CLI11 2.1 CONFIG REQUIRED)
 find_package(nlohmann_json 3.9 CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(voxpace_cli ${sources})
 set_target_properties(voxpace_cli PROPERTIES OUTPUT_NAME voxpace)
 target_link_libraries(voxpace_cli PRIVATE voxpace_io voxpace_bench CLI11::CLI11 nlohmann_json::nlohmann_json)

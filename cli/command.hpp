@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "cli/image_input.hpp"
+#include "cli/inputs/image_input.hpp"
 #include "core/numbers.hpp"
 #include "voxpace/context.hpp"
 

@@ -5,12 +5,12 @@
 #include <map>
 
 #include "cli/command.hpp"
-#include "cli/completion.hpp"
 #include "cli/output.hpp"
 #include "cli/overwriting.hpp"
-#include "cli/picture.hpp"
-#include "cli/progress_bar.hpp"
-#include "cli/signals.hpp"
+#include "cli/plots/picture.hpp"
+#include "cli/terminal/completion.hpp"
+#include "cli/terminal/progress_bar.hpp"
+#include "cli/terminal/signals.hpp"
 #include "core/fail.hpp"
 #include "io/file/progress.hpp"
 #include "io/file/spill.hpp"

@@ -1,7 +1,7 @@
 # For scripts/fuzz. It builds the parsers alone, since the whole library takes minutes with the sanitizers.
 # The linker drops what they do not call, such as the writers, and with it the need for any device code.
 sources := fuzz/parsers.cpp \
-  $(addprefix src/core/,array.cpp axes.cpp dtype.cpp shape.cpp system.cpp view.cpp) \
+  $(addprefix src/core/,array.cpp axes.cpp dtype.cpp shape.cpp system/system.cpp view.cpp) \
   src/storage/container.cpp \
   $(addprefix src/ops/diff/,patch_codec.cpp patch_data.cpp positions.cpp region.cpp) \
   $(filter-out %/formats.cpp %/spill.cpp %/write.cpp %/write_fields.cpp,$(wildcard src/io/*.cpp src/io/*/*.cpp))

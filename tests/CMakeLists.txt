@@ -22,7 +22,7 @@ add_custom_command(
   VERBATIM)
 target_sources(voxpace_tests PRIVATE "${blocks}")
 
-# Stand-ins for the NVIDIA driver, NVRTC and the OpenCL loader, for python/tests/test_setup_faults.py.
+# Stand-ins for the NVIDIA driver, NVRTC and the OpenCL loader, for python/tests/runtime/test_setup_faults.py.
 function(add_fake_library name version)
   string(TOLOWER ${name} source)
   add_library(fake_${source} SHARED fake_drivers/${source}.cpp)

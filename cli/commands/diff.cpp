@@ -2,9 +2,9 @@
 #include <charconv>
 
 #include "cli/command.hpp"
-#include "cli/grid.hpp"
+#include "cli/inputs/grid.hpp"
 #include "cli/output.hpp"
-#include "cli/picture.hpp"
+#include "cli/plots/picture.hpp"
 #include "core/fail.hpp"
 #include "storage/atomic_file.hpp"
 #include "voxpace/patch.hpp"

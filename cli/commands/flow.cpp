@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-#include "cli/colour_wheel.hpp"
 #include "cli/command.hpp"
-#include "cli/grid.hpp"
+#include "cli/inputs/grid.hpp"
 #include "cli/output.hpp"
-#include "cli/picture.hpp"
+#include "cli/plots/colour_wheel.hpp"
+#include "cli/plots/picture.hpp"
 #include "core/fail.hpp"
 #include "io/flo.hpp"
 #include "storage/atomic_file.hpp"

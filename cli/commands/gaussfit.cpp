@@ -5,10 +5,10 @@
 #include <numeric>
 
 #include "cli/command.hpp"
+#include "cli/inputs/recording.hpp"
 #include "cli/output.hpp"
-#include "cli/picture.hpp"
-#include "cli/pulse_plot.hpp"
-#include "cli/recording.hpp"
+#include "cli/plots/picture.hpp"
+#include "cli/plots/pulse_plot.hpp"
 #include "core/fail.hpp"
 
 namespace voxpace::cli {

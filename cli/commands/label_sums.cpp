@@ -1,9 +1,9 @@
 #include "voxpace/label_sums.hpp"
 
-#include "cli/grid.hpp"
-#include "cli/label_ids.hpp"
+#include "cli/inputs/grid.hpp"
+#include "cli/inputs/label_ids.hpp"
+#include "cli/inputs/regions.hpp"
 #include "cli/output.hpp"
-#include "cli/regions.hpp"
 #include "voxpace/label_stats.hpp"
 
 namespace voxpace::cli {

@@ -4,7 +4,7 @@
 
 #include "cli/command.hpp"
 #include "cli/output.hpp"
-#include "cli/picture.hpp"
+#include "cli/plots/picture.hpp"
 #include "core/shape.hpp"
 
 namespace voxpace::cli {

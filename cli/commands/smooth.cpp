@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "cli/command.hpp"
-#include "cli/picture.hpp"
+#include "cli/plots/picture.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "voxpace/gaussian.hpp"

@@ -2,12 +2,12 @@
 #include <charconv>
 #include <cmath>
 
-#include "cli/grid.hpp"
-#include "cli/label_ids.hpp"
+#include "cli/inputs/grid.hpp"
+#include "cli/inputs/label_ids.hpp"
+#include "cli/inputs/regions.hpp"
 #include "cli/output.hpp"
-#include "cli/picture.hpp"
-#include "cli/region_plot.hpp"
-#include "cli/regions.hpp"
+#include "cli/plots/picture.hpp"
+#include "cli/plots/region_plot.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "voxpace/label_stats.hpp"

@@ -3,7 +3,7 @@
 #include <nanobind/ndarray.h>
 
 #include "backend/registry.hpp"
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 
 namespace voxpace::python {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "backend/kernel_cache.hpp"
 #include "core/fail.hpp"
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "kernels/prelude.hpp"
 #include "storage/atomic_file.hpp"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "storage/atomic_file.hpp"
 
 namespace voxpace::gpu {

@@ -4,8 +4,8 @@
 #include <tuple>
 
 #include "core/fail.hpp"
-#include "core/system.hpp"
-#include "core/threads.hpp"
+#include "core/system/system.hpp"
+#include "core/system/threads.hpp"
 
 namespace voxpace::gpu {
 namespace {

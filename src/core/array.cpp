@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "core/shape.hpp"
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 
 namespace voxpace {
 

@@ -10,8 +10,8 @@
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "core/threads.hpp"
-#include "core/uncached_copy.hpp"
+#include "core/system/threads.hpp"
+#include "core/system/uncached_copy.hpp"
 
 namespace voxpace {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/threads.hpp"
+#include "core/system/threads.hpp"
 #include "runtime/gpu_session.hpp"
 #include "voxpace/context.hpp"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <random>
 
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 
 namespace voxpace::test {
 namespace fs = std::filesystem;

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "backend/cuda/cuda_api.hpp"
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "support/arrays.hpp"
 #include "support/callers_opencl.hpp"
 

@@ -1,7 +1,7 @@
 #include "backend/cuda/driver.hpp"
 
 #include "core/fail.hpp"
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 
 namespace voxpace::gpu::cuda {
 

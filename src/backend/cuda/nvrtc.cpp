@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "voxpace/device.hpp"
 
 namespace voxpace::gpu::cuda {

@@ -1,7 +1,7 @@
 #include "backend/opencl/loader.hpp"
 
 #include "core/fail.hpp"
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 
 namespace voxpace::gpu::opencl {
 

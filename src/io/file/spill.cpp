@@ -13,7 +13,7 @@
 #include <system_error>
 
 #include "core/fail.hpp"
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 
 namespace voxpace::io {
 namespace fs = std::filesystem;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "ops/flow/costs.hpp"
 
 namespace voxpace::flow_detail {

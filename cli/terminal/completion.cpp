@@ -1,4 +1,4 @@
-#include "cli/completion.hpp"
+#include "cli/terminal/completion.hpp"
 
 #include <fmt/ranges.h>
 

@@ -1,4 +1,4 @@
-#include "cli/label_ids.hpp"
+#include "cli/inputs/label_ids.hpp"
 
 #include <charconv>
 

@@ -1,4 +1,4 @@
-#include "cli/recording.hpp"
+#include "cli/inputs/recording.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "cli/image_input.hpp"
+#include "cli/inputs/image_input.hpp"
 
 #include <algorithm>
 

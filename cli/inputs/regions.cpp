@@ -1,8 +1,8 @@
-#include "cli/regions.hpp"
+#include "cli/inputs/regions.hpp"
 
 #include <algorithm>
 
-#include "cli/grid.hpp"
+#include "cli/inputs/grid.hpp"
 #include "cli/output.hpp"
 #include "core/fail.hpp"
 #include "voxpace/label_stats.hpp"

@@ -1,4 +1,4 @@
-#include "core/threads.hpp"
+#include "core/system/threads.hpp"
 
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_group.h>
@@ -10,7 +10,7 @@
 #include <mutex>
 #include <tuple>
 
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 
 namespace voxpace {
 namespace {

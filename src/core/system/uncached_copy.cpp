@@ -1,4 +1,4 @@
-#include "core/uncached_copy.hpp"
+#include "core/system/uncached_copy.hpp"
 
 #include <algorithm>
 #include <cstdint>

@@ -1,4 +1,4 @@
-#include "cli/grid.hpp"
+#include "cli/inputs/grid.hpp"
 
 #include <algorithm>
 #include <cmath>

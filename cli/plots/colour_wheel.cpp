@@ -1,9 +1,9 @@
-#include "cli/colour_wheel.hpp"
+#include "cli/plots/colour_wheel.hpp"
 
 #include <cmath>
 #include <numbers>
 
-#include "cli/picture.hpp"
+#include "cli/plots/picture.hpp"
 
 namespace voxpace::cli {
 namespace {

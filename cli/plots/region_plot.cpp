@@ -1,10 +1,10 @@
-#include "cli/region_plot.hpp"
+#include "cli/plots/region_plot.hpp"
 
 #include <algorithm>
 #include <limits>
 #include <unordered_map>
 
-#include "cli/picture.hpp"
+#include "cli/plots/picture.hpp"
 #include "core/fail.hpp"
 
 namespace voxpace::cli {

@@ -1,4 +1,4 @@
-#include "cli/pulse_plot.hpp"
+#include "cli/plots/pulse_plot.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <string_view>
 
-#include "cli/picture.hpp"
+#include "cli/plots/picture.hpp"
 
 namespace voxpace::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/picture.hpp"
+#include "cli/plots/picture.hpp"
 
 #include <algorithm>
 #include <cmath>

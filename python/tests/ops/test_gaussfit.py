@@ -147,7 +147,7 @@ def test_bad_arguments_are_named(arguments, error, words):
 
 
 def test_the_example_finds_the_six_official_gaussians(data_file):
-    example = Path(__file__).parents[2] / "examples" / "work_unit.py"
+    example = Path(__file__).parents[3] / "examples" / "work_unit.py"
     command = [sys.executable, example, data_file("radio/reference_work_unit.sah")]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     found = np.genfromtxt(lines, delimiter=",", names=True)
