@@ -22,7 +22,8 @@ struct ContextOptions {
   std::optional<Milliseconds> budget = {};
   /// CPU threads; by default one per core that the process may use.
   std::optional<int> threads = {};
-  /// The most device memory that one call may allocate, in bytes; by default 90% of the device's.
+  /// The most device memory that one call may allocate, in bytes; by default 90% of the device's, or nearly
+  /// all that is free if that is less.
   std::optional<std::int64_t> memory_limit = {};
   /// The caller's CUDA stream or OpenCL queue. Work then follows whatever the caller put on it.
   void* stream = nullptr;

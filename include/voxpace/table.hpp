@@ -22,8 +22,11 @@ class Table {
 
   bool contains(std::string_view name) const;
   /// Throws ValueError if there is no such column.
-  const Array& operator[](std::string_view name) const;
-  const std::vector<Column>& columns() const { return columns_; }
+  const Array& operator[](std::string_view name) const&;
+  const std::vector<Column>& columns() const& { return columns_; }
+  // A temporary table gives copies, which share its memory and keep it alive.
+  Array operator[](std::string_view name) const&& { return (*this)[name]; }
+  std::vector<Column> columns() const&& { return columns_; }
   std::int64_t rows() const { return columns_.empty() ? 0 : columns_.front().values.shape()[0]; }
 
  private:

@@ -46,7 +46,7 @@ bool Table::contains(std::string_view name) const {
   return std::any_of(columns_.begin(), columns_.end(), [&](const Column& c) { return c.name == name; });
 }
 
-const Array& Table::operator[](std::string_view name) const {
+const Array& Table::operator[](std::string_view name) const& {
   for (const Column& column : columns_) {
     if (column.name == name) return column.values;
   }

@@ -33,7 +33,7 @@ TEST(View, RefusesWhatDoesNotFit) {
 TEST(View, SlicesAndElementsOfATemporaryKeepItAlive) {
   std::weak_ptr<void> memory;
   const auto temporary = [&] {
-    const Array grid = counting();
+    Array grid = counting();
     memory = grid.owner();
     return grid;
   };
@@ -48,6 +48,14 @@ TEST(View, SlicesAndElementsOfATemporaryKeepItAlive) {
   const auto elements = temporary().elements<i32>();
   ASSERT_FALSE(memory.expired());
   EXPECT_EQ(elements.back(), 5);
+  const auto table = [&] {
+    Table made;
+    made.add("grid", temporary());
+    return made;
+  };
+  const auto column = table()["grid"].elements<i32>();
+  ASSERT_FALSE(memory.expired());
+  EXPECT_EQ(column.back(), 5);
 }
 
 TEST(View, AReadOnlyViewGivesOnlyConstElements) {
