@@ -4,6 +4,6 @@
 
 namespace voxpace {
 
-inline constexpr std::string_view version = "0.2.0";
+inline constexpr std::string_view version = "0.3.0";
 
 }  // namespace voxpace
