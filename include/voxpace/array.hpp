@@ -93,6 +93,7 @@ class View {
 
   /// Rows start `pitch` bytes apart, as from cudaMallocPitch. `row_axis` is the axis that counts the rows:
   /// 0 for a colour image of shape {height, width, 3}, and 1 for a volume of {depth, height, width}.
+  /// It must come before any slice or flip.
   View with_pitch(std::int64_t pitch, int row_axis) const;
   /// The same where a row is the last axis. Throws ValueError if the shape could be that of a colour image.
   View with_pitch(std::int64_t pitch) const;
@@ -133,6 +134,7 @@ class View {
   DType dtype_ = DType::uint8;
   Memory memory_ = Memory::host;
   bool read_only_ = false;
+  bool is_shifted_ = false;  // by a slice, so that offset_ depends on the strides
 };
 
 /// A view with memory of its own, which its copies and slices share.

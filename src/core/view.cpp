@@ -43,6 +43,7 @@ View View::with_layout(DType dtype, const Dims& shape, const Dims& strides, std:
   }
   View view = *this;
   view.offset_ += shift;
+  view.is_shifted_ |= shift != 0;
   view.size_ = element_count(shape);
   view.shape_ = shape;
   view.strides_ = strides;
@@ -59,6 +60,8 @@ View View::with_strides(const Dims& strides) const { return with_layout(dtype_, 
 
 View View::with_pitch(std::int64_t pitch, int row_axis) const {
   row_axis = checked_axis(row_axis, rank());
+  if (is_shifted_ || !is_dense())
+    fail("with_pitch must come before any slice, flip or other change of strides");
   const Dims row(shape_.begin() + row_axis + 1, shape_.end());
   const i64 row_bytes = element_count(row) * size_of(dtype_);
   if (pitch < row_bytes) fail("pitch {} is less than the {} bytes of a row", pitch, row_bytes);

@@ -75,6 +75,8 @@ TEST(View, APitchGoesBetweenRowsOrIsRefused) {
   EXPECT_TRUE(throws<ValueError>([&] { colour.with_pitch(160); }, {"channels"}));
   EXPECT_TRUE(throws<ValueError>([&] { colour.with_pitch(160, 0); }, {"480 bytes"}));
   EXPECT_TRUE(throws<ValueError>([&] { View::host(&first, {480, 16, 31}).with_pitch(512); }, {"channels"}));
+  EXPECT_TRUE(throws<ValueError>([&] { colour.sliced(0, 10, 20).with_pitch(512, 0); }, {"before any slice"}));
+  EXPECT_TRUE(throws<ValueError>([&] { colour.flipped(1).with_pitch(512, 0); }, {"before any slice"}));
   EXPECT_EQ(View::host(&first, {9, 100, 500}).with_pitch(512).strides(), (Dims{51200, 512, 1}));
 }
 
