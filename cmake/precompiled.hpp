@@ -1,5 +1,5 @@
-// Headers that take most of the time of compiling one of our files. The sanitizer builds and clang-tidy
-// precompile them. The release build does not, so it finds a missing #include.
+// Headers that take half the time of compiling one of our files. The presets and clang-tidy precompile them.
+// The wheel does not, so CI still finds a missing #include.
 
 #include <fmt/core.h>
 
