@@ -44,7 +44,7 @@ i64 LaunchPacer::next_count(const Rate& rate, const Pass& pass, i64 left, const 
   if (std::isinf(budget_)) return most;
   const double budget = budget_ / (busy_calls_ + (sent_ == retired_ ? 1 : 0));
   const auto tiles_within = [&](double seconds) {
-    return rate.work_within(seconds, pass.dearest, sample) / pass.tile_cost;
+    return rate.work_within(seconds, pass.cost_spread, sample) / pass.tile_cost;
   };
   if (left == pass.tiles && tiles_within(budget) >= static_cast<double>(most)) return most;
   const double tiles = std::min(tiles_within(aim * budget), static_cast<double>(most));
@@ -61,8 +61,8 @@ void LaunchPacer::run(Rate& rate, const Pass& pass, RangeAction send, std::optio
   const auto work_of = [&](i64 tiles) {
     return static_cast<double>(std::max(tiles, wave_)) * pass.tile_cost;
   };
-  const bool is_brief =
-      pass.tiles <= pass.max_tiles && rate.work_within(brief * budget_, pass.dearest) >= work_of(pass.tiles);
+  const bool is_brief = pass.tiles <= pass.max_tiles &&
+                        rate.work_within(brief * budget_, pass.cost_spread) >= work_of(pass.tiles);
   const i64 sent_before = sent_;
   for (i64 first = 0; first < pass.tiles;) {
     make_room(prepare ? 2 : Stopwatch::slots - 1, is_brief);

@@ -31,7 +31,7 @@ struct Pass {
   /// The work in one tile, in any unit that is the same for every pass of this kernel variant.
   double tile_cost = 1;
   /// How many times longer a tile can take on the costliest data than on the cheapest.
-  double dearest = 1;
+  double cost_spread = 1;
   Order order = Order::in_turn;
   /// The part of the whole call that this pass stands for, in progress reports.
   double share = 0;

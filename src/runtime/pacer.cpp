@@ -30,7 +30,7 @@ Pacer::Pacer(Context context, const PacerOptions& options) {
 
 void Pacer::run(std::int64_t tiles, const std::function<void(Launch)>& launch) {
   if (tiles < 0) fail("tiles must not be negative, but is {}", tiles);
-  gpu::Pass pass{.tiles = tiles, .dearest = state_->options.dearest, .share = 1};
+  gpu::Pass pass{.tiles = tiles, .cost_spread = state_->options.dearest, .share = 1};
   pass.max_tiles = std::min(pass.max_tiles, state_->options.max_tiles.value_or(pass.max_tiles));
 
   Job job(state_->context, {});

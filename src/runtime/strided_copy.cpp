@@ -68,10 +68,10 @@ void launch_walk(GpuSession& session, const View& source, const View& target, st
                             {"UNITS_PER_ITEM", units_per_item},
                             {"IS_PLAIN", is_plain},
                             {"IS_FILL", fill.has_value()}});
-  constexpr double dearest_gather = 8;
+  constexpr double worst_gather_cost = 8;
   session.launch(kernel,
                  {.tiles = ceil_div(units, i64{group_size} * units_per_item),
-                  .dearest = is_plain ? 1 : dearest_gather,
+                  .cost_spread = is_plain ? 1 : worst_gather_cost,
                   .share = share},
                  fill ? View{} : source, target, walk.axes.table(), units,
                  u32{fill.value_or(0)} * 0x01010101U);

@@ -125,7 +125,7 @@ TEST(Pacing, CheapDataDoesNotRaiseTheCapForDearData) {
   FakeDevice device;
   device.tile_seconds = [](i64 tile) { return tile < 50'000 ? 1e-6 : 1e-5; };
   for (int call = 0; call < 2; ++call) {
-    EXPECT_LE(FakeDevice::longest(device.run({.tiles = 100'000, .dearest = 10})), budget);
+    EXPECT_LE(FakeDevice::longest(device.run({.tiles = 100'000, .cost_spread = 10})), budget);
   }
 }
 
@@ -138,7 +138,7 @@ TEST(Pacing, AShuffleVisitsEachTileOnce) {
       ++visits.at(tile);
       return 1e-6;
     };
-    device.run({.tiles = tiles, .dearest = 40, .order = gpu::Order::shuffled_if_cut});
+    device.run({.tiles = tiles, .cost_spread = 40, .order = gpu::Order::shuffled_if_cut});
     EXPECT_EQ(visits, std::vector(tiles, 1));
   });
 }
@@ -146,9 +146,9 @@ TEST(Pacing, AShuffleVisitsEachTileOnce) {
 TEST(Pacing, AShuffledPassFillsTheBudgetOnCheapData) {
   FakeDevice device;
   device.tile_seconds = [](i64) { return 2e-8; };
-  const gpu::Pass pass{.tiles = 500'000, .dearest = 40, .order = gpu::Order::shuffled_if_cut};
+  const gpu::Pass pass{.tiles = 500'000, .cost_spread = 40, .order = gpu::Order::shuffled_if_cut};
   device.run(pass);
-  // Its 10 ms would be 125 launches if each had to fear the dearest.
+  // Its 10 ms would be 125 launches if each had to assume the worst.
   EXPECT_LE(device.run(pass).size(), 8);
 }
 
@@ -156,21 +156,21 @@ TEST(Pacing, AShuffledPassKeepsTheBudgetWhereverTheDearDataIs) {
   for_seeds(60, [](Random& random) {
     FakeDevice device;
     const gpu::Pass pass{
-        .tiles = random.between(50'000, 200'000), .dearest = 40, .order = gpu::Order::shuffled_if_cut};
+        .tiles = random.between(50'000, 200'000), .cost_spread = 40, .order = gpu::Order::shuffled_if_cut};
     const double cheap = random.real(2e-8, 8e-7);
     device.tile_seconds = [&](i64) { return cheap; };
     device.run(pass);
     // A stretch of each plane, from a thousandth to all of it.
     const i64 plane = pass.tiles / random.between(1, 300);
-    const auto dear = static_cast<i64>(static_cast<double>(plane) * std::pow(10, random.real(-3, 0)));
-    device.tile_seconds = [&](i64 tile) { return tile % plane >= plane - dear ? 40 * cheap : cheap; };
+    const auto costly = static_cast<i64>(static_cast<double>(plane) * std::pow(10, random.real(-3, 0)));
+    device.tile_seconds = [&](i64 tile) { return tile % plane >= plane - costly ? 40 * cheap : cheap; };
     EXPECT_LE(FakeDevice::longest(device.run(pass)), 1.5 * budget);
   });
 }
 
 TEST(Pacing, AnotherCallsCheapDataIsNoSampleOfOurs) {
   FakeDevice device;
-  const gpu::Pass pass{.tiles = 100'000, .dearest = 40, .order = gpu::Order::shuffled_if_cut};
+  const gpu::Pass pass{.tiles = 100'000, .cost_spread = 40, .order = gpu::Order::shuffled_if_cut};
   constexpr double cheap = 2e-8;
   device.tile_seconds = [](i64) { return cheap; };
   device.run(pass);

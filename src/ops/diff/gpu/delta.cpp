@@ -19,7 +19,7 @@ View sum_sections(Job& job, const View& counts, const View& footprints, i64 tile
   const i64 split = sections * i64{sizeof(Totals)};
   const Array both = job.allocate(DType::uint8, {split + sections * i64{sizeof(Footprint)}});
   const auto unions_in = [&](const View& block) { return block.sliced(0, split, block.size()); };
-  job.launch({kernels::diff_index, "delta_sum_sections", group_size}, {.tiles = sections, .dearest = 8},
+  job.launch({kernels::diff_index, "delta_sum_sections", group_size}, {.tiles = sections, .cost_spread = 8},
              counts, footprints, both, unions_in(both), tiles, rank);
   const Array on_host = job.to_host(both);
   const Footprint* unions = unions_in(on_host).data<Footprint>();

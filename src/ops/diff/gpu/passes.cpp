@@ -38,7 +38,7 @@ gpu::Kernel Walk::kernel(const gpu::KernelSource& source, const char* name) cons
 }
 
 gpu::Pass Walk::over_all_tiles(i64 tiles, double share, double cost_spread) const {
-  return {.tiles = tiles, .dearest = cost_spread * layout_cost(), .share = share};
+  return {.tiles = tiles, .cost_spread = cost_spread * layout_cost(), .share = share};
 }
 
 gpu::Pass Walk::over_dirty_tiles(const Totals& totals, double share) const {
@@ -48,7 +48,7 @@ gpu::Pass Walk::over_dirty_tiles(const Totals& totals, double share) const {
       1 + (full_tile_cost - 1) * static_cast<double>(totals.fewest_changes) / +TILE_VOXELS;
   return {.tiles = totals.dirty_tiles,
           .tile_cost = cheapest,
-          .dearest = full_tile_cost / cheapest * layout_cost(),
+          .cost_spread = full_tile_cost / cheapest * layout_cost(),
           .share = share};
 }
 
@@ -68,7 +68,7 @@ void index_tiles(Job& job, const View& counts, const View& sums, i64 tiles, cons
   const i64 sections = sections_for(tiles);
   const double cost_spread = 4 + static_cast<double>(sections) / +SECTION_TILES;
   job.launch({kernels::diff_index, "diff_index_tiles", group_size},
-             {.tiles = sections, .dearest = cost_spread}, counts, sums, dirty, tiles);
+             {.tiles = sections, .cost_spread = cost_spread}, counts, sums, dirty, tiles);
 }
 
 i64 sum_of(Job& job, const View& counts) {

@@ -52,7 +52,7 @@ gpu::Pass plan_pass(const CostGeometry& shape, double share) {
   const i64 places = ceil_div(shape.height - 2 * shape.border, TILE_HEIGHT) * shape.tiles_across;
   return {.tiles = places * shape.blocks * shape.channels,
           .tile_cost = overhead + shape.block_width * shape.block_quads_down,
-          .dearest = labels_cost_spread,
+          .cost_spread = labels_cost_spread,
           .order = gpu::Order::shuffled,
           .share = share};
 }

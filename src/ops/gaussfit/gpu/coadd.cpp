@@ -27,7 +27,7 @@ void launch_coadd(Job& job, const Lines& lines, const View& line_list, const Coa
   job.launch(coadd_kernel("gaussfit_coadd", lines.data.dtype()),
              {.tiles = ceil_div(ceil_div(round.rows, round.rows_per_item) * lines.count, group_size),
               .tile_cost = usual_cost,
-              .dearest = worst_gather_cost * full_cost / usual_cost,
+              .cost_spread = worst_gather_cost * full_cost / usual_cost,
               .share = share},
              lines.data, line_list, sums, overflows, range_of(lines, line_list), round);
 }

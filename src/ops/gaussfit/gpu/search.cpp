@@ -99,7 +99,7 @@ class KernelSearch {
     const auto cheapest = static_cast<double>(loading + gating);
     return {.tiles = ceil_div(lines_.count, i64{1} << line_bits_),
             .tile_cost = std::ldexp(cheapest, line_bits_),
-            .dearest = 1 + static_cast<double>(prefiltering + plan_.offsets() * one_fit) / cheapest,
+            .cost_spread = 1 + static_cast<double>(prefiltering + plan_.offsets() * one_fit) / cheapest,
             .order = gpu::Order::shuffled_if_cut,
             .share = share};
   }

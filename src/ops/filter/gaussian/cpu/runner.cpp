@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "core/denormals.hpp"
+#include "core/system/denormals.hpp"
 #include "ops/filter/gaussian/cpu/carry_propagation.hpp"
 #include "ops/filter/gaussian/cpu/fir.hpp"
 

@@ -102,7 +102,7 @@ void run_fir_line(GpuRunner& runner, const FirPass& pass) {
       {.tiles = tiles,
        .tile_cost = static_cast<double>(taps.size()) *
                     GpuRunner::tile_cost(elements.count(), tiles, group_size, pass.across),
-       .dearest = costliest_border,
+       .cost_spread = costliest_border,
        .share = pass.share},
       pass.from, pass.to, runner.flag_for(pass), runner.job().upload(std::span(taps)),
       static_cast<Real>(filter.gain), static_cast<Real>(pass.outside), geometry);

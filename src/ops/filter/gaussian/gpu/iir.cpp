@@ -147,7 +147,7 @@ class IirLaunches {
                                     propagation_group_size, pass_, {}),
                      {.tiles = ceil_div(geometry.run_count, propagation_group_size),
                       .tile_cost = static_cast<double>(steps + 2),
-                      .dearest = 4,
+                      .cost_spread = 4,
                       .share = own_share},
                      tables, pass_.from, pass_.to, carries, above, runner_.flag_for(pass_), geometry);
     };

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/shape.hpp"
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "exec/separable.hpp"
 #include "exec/slabs.hpp"
 #include "ops/filter/gaussian/apply.hpp"

@@ -73,7 +73,7 @@ void PreparedLabels::find_ids_on_gpu(Job& job, double share) {
     open_table(job);
     job.launch(kernel,
                {.tiles = tiles,
-                .dearest = worst_case_cost,
+                .cost_spread = worst_case_cost,
                 .order = gpu::Order::shuffled_if_cut,
                 .share = std::exchange(share, 0)},
                keys, keys.size(), device_table_.entries, device_table_.bits);
@@ -85,7 +85,7 @@ void PreparedLabels::write_rows_on_gpu(Job& job, const View& rows, double share)
   const IdTable& table = device_table_;
   job.launch(with_key_type({kernels::labels_find_ids, "write_rows", IDS_GROUP_SIZE}, keys_.dtype()),
              {.tiles = ceil_div(rows.size(), i64{IDS_GROUP_SIZE} * ROWS_PER_ITEM),
-              .dearest = worst_case_cost,
+              .cost_spread = worst_case_cost,
               .order = gpu::Order::shuffled_if_cut,
               .share = share},
              job.to_device_dense(keys_), rows.size(), table.entries, table.rows, table.bits, rows);

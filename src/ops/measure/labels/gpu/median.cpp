@@ -11,7 +11,7 @@ Array histograms_on_gpu(Job& job, const Layout& layout, const MedianRound& round
   job.launch(
       layout.with_types({kernels::labels_median, "count_in_brackets", MEDIAN_GROUP_SIZE}),
       {.tiles = ceil_div(layout.keys.size(), i64{MEDIAN_GROUP_SIZE} * MEDIAN_PIXELS_PER_ITEM) * layout.planes,
-       .dearest = worst_case_cost,
+       .cost_spread = worst_case_cost,
        .order = gpu::Order::shuffled_if_cut,
        .share = round.share},
       layout.keys, layout.values, layout.pixels_without_positions().table(), layout.keys.size(),

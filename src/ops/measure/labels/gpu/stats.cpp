@@ -152,7 +152,7 @@ void accumulate_stats(Job& job, const Layout& layout, const ColumnMask& mask, co
   job.launch(kernel,
              {.tiles = tiles,
               .tile_cost = static_cast<double>(geometry.subtiles),
-              .dearest = worst_case_cost,
+              .cost_spread = worst_case_cost,
               .order = gpu::Order::shuffled_if_cut,
               .share = share},
              layout.keys, layout.values, geometry, table.entries, table.rows, table.bits,

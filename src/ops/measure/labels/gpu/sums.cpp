@@ -71,7 +71,7 @@ void accumulate_sums(Job& job, const Layout& layout, const ColumnMask& mask, Nan
   job.launch(kernel,
              {.tiles = plane_tiles * geometry.x_tiles * geometry.y_tiles * slices.count(),
               .tile_cost = static_cast<double>(steps),
-              .dearest = worst_case_cost,
+              .cost_spread = worst_case_cost,
               .order = gpu::Order::shuffled_if_cut,
               .share = share},
              layout.keys, layout.values, geometry, table.entries, table.rows, table.bits, accumulator.words,

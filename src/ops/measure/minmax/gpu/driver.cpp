@@ -113,11 +113,11 @@ class GpuEngine final : public Engine {
     const i64 team_size = column_team_size(sweep, width);
     const i64 tiles = ceil_div(sweep.others.count(), group_size / team_size * width) * sweep.chunks();
     // Single elements may be neighbours or each in a cache line of its own.
-    constexpr double dearest_gather = 8;
+    constexpr double worst_gather_cost = 8;
     launch(kernel(kernels::minmax_columns, "minmax_columns", "u32").define({"WIDTH", width}),
            {.tiles = tiles,
             .tile_cost = static_cast<double>(ceil_div(sweep.chunk_length, team_size)),
-            .dearest = width == 1 ? dearest_gather : 1},
+            .cost_spread = width == 1 ? worst_gather_cost : 1},
            data, sweep, team_size, partials);
   }
 
