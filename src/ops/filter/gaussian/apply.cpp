@@ -22,11 +22,15 @@ void filter_arranged(Job& job, const GaussianPlan& plan, const View& input, cons
 }
 
 void filter_into(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
-  if (!plan.may_not_fit) return filter_arranged(job, plan, input, out);
+  if (!plan.may_not_fit) {
+    filter_arranged(job, plan, input, out);
+    return;
+  }
   const GaussianPlan conversion{plan.real, plan.result};
   if (plan.filters.empty() && input.dtype() == plan.real) {
     require_fit(job, input, plan.result);
-    return filter_arranged(job, conversion, input, out);
+    filter_arranged(job, conversion, input, out);
+    return;
   }
   constexpr double share_of_filters = 0.9;
   const Array results = job.allocate(plan.real, out.shape());

@@ -75,7 +75,10 @@ exec::Filter slab_filter(const GaussianPlan& plan, int rank, DType result, Cuts 
       each.filter.length = box.out.shape()[each.axis];
       if (cuts == Cuts::anywhere) each.layout.length = each.filter.length;
     }
-    if (nonfinite == NonFinite::handle) return filter_arranged(job, for_slab, box.inputs[0], box.out);
+    if (nonfinite == NonFinite::handle) {
+      filter_arranged(job, for_slab, box.inputs[0], box.out);
+      return;
+    }
     if (!run_passes(job, *gpu_runner(job, plan.real), for_slab, box.inputs[0], box.out,
                     nonfinite == NonFinite::stop, 1)) {
       throw MetNonFinite();
@@ -144,7 +147,10 @@ void stream_with_nonfinite(Job& job, const GaussianPlan& plan, const View& input
   constexpr i64 host_copies = 8;
   const exec::Filter filter = slab_filter(plan, out.rank(), out.dtype(), Cuts::anywhere, NonFinite::handle);
   const auto with_halos = [&] { stream_with_halos(job, filter, input, out); };
-  if (out.size() > host_memory_bytes() / 2 / host_copies / size_of(plan.real)) return with_halos();
+  if (out.size() > host_memory_bytes() / 2 / host_copies / size_of(plan.real)) {
+    with_halos();
+    return;
+  }
   if (is_float(plan.result) && exec::has_cheap_halos(job, filter, input, plan.real) &&
       fits_device(with_halos))
     return;
@@ -178,7 +184,10 @@ void stream_any_samples(Job& job, const GaussianPlan& plan, const View& input, c
 }  // namespace
 
 void filter_streamed(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
-  if (!plan.may_not_fit) return stream_any_samples(job, plan, input, out);
+  if (!plan.may_not_fit) {
+    stream_any_samples(job, plan, input, out);
+    return;
+  }
   const Array results(plan.real, out.shape());
   stream_any_samples(job, plan, input, results);
   gaussian(job.on_host(), results, out, {.sigma = {0}});
