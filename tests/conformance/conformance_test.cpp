@@ -284,7 +284,8 @@ TEST_P(Conformance, ReportsRisingProgressAndRunsAgainAfterACancel) {
     expect_right(operation_.run(context, views_of(inputs_)));
     EXPECT_TRUE(std::ranges::is_sorted(seen));
     EXPECT_EQ(std::ranges::count(seen, 1.0), 1);
-    EXPECT_TRUE(!runs_kernels() || seen.at(seen.size() - 2) > 0.5);
+    // A whole array may be a single launch, but slabs show their way.
+    EXPECT_TRUE(!runs_kernels() || !limit || seen.at(seen.size() - 2) > 0.5);
   }
 }
 
