@@ -45,7 +45,7 @@ def assert_same_in_itk(found, expected):
         assert_allclose(part(found), part(expected), atol=1e-5)
 
 
-@pytest.mark.parametrize(("first", "second"), itertools.product(PLACED[1:], repeat=2))
+@pytest.mark.parametrize(("first", "second"), list(itertools.product(PLACED[1:], repeat=2)))
 def test_a_film_keeps_its_place_and_time_through_any_two_formats(run_voxpace, tmp_path, first, second):
     save_nifti(tmp_path / "in.nii", FILM)
     for source, target in itertools.pairwise(["in.nii", f"a.{first}", f"b.{second}", "out.nii"]):

@@ -60,7 +60,7 @@ def test_a_turned_stack_turns_its_spacing(run_voxpace, tmp_path):
     assert (info["axes"], info["spacing"]) == ("ZYX", [3, 0.25, 0.5])
 
 
-@pytest.mark.parametrize(("first", "second"), itertools.product(["png", "tif"], repeat=2))
+@pytest.mark.parametrize(("first", "second"), list(itertools.product(["png", "tif"], repeat=2)))
 @pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA"])
 def test_every_mode_keeps_its_look(run_voxpace, tmp_path, mode, first, second):
     Image.fromarray(RGBA if "A" in mode else RGB).convert(mode).save(tmp_path / f"a.{first}")
@@ -156,7 +156,7 @@ def test_planes_of_colour_are_smoothed_by_their_opacity(run_voxpace, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("source", "target"), itertools.product(["a.png", "a.tif", "a.jpg"], ["b.png", "b.tif"])
+    ("source", "target"), list(itertools.product(["a.png", "a.tif", "a.jpg"], ["b.png", "b.tif"]))
 )
 def test_a_colour_profile_is_kept(run_voxpace, tmp_path, source, target):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
