@@ -151,6 +151,7 @@ class Subcommand final : public Arguments {
     if (result_ != nullptr && result_->empty())
       fail<UsageError>("OUT or -o is required; see voxpace {} --help", parser_->get_name());
     std::vector<InputFile> inputs;
+    inputs.reserve(inputs_.size());
     for (const auto& [option, path] : inputs_) inputs.push_back({option->get_name(), *path});
     std::vector<OutputFile> outputs;
     for (const DeclaredOutput& each : outputs_) {

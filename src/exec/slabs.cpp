@@ -225,7 +225,10 @@ void whole_or_in_slabs(Job& job, std::span<const View> inputs, FunctionRef<void(
   for (const View& input : inputs) {
     if (input.memory() == Memory::host) host_bytes += std::min(input.nbytes(), byte_span(input).size());
   }
-  if (!job.on_gpu() || host_bytes == 0) return whole();
+  if (!job.on_gpu() || host_bytes == 0) {
+    whole();
+    return;
+  }
   if (host_bytes < job.session().available_bytes() && fits_device(whole)) return;
   const Progress::Stage rest(job.progress(), 1 - job.progress().done());
   in_slabs();

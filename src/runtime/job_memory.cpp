@@ -111,8 +111,11 @@ void Job::copy(const View& source, const View& target, double share) {
   } else {
     // The device's side sets the order, so that it needs no second copy unless it has gaps.
     const Dims order = result_order(from != nullptr ? source : target);
-    if (std::ranges::is_sorted(order)) return transfer(from, to, source, target, share);
-    transfer(from, to, source.transposed(order), target.transposed(order), share);
+    if (std::ranges::is_sorted(order)) {
+      transfer(from, to, source, target, share);
+    } else {
+      transfer(from, to, source.transposed(order), target.transposed(order), share);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #include "conformance/conformance.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <future>
@@ -144,7 +145,7 @@ TEST_P(Conformance, TakesReadOnlyInputsOfAnyLayoutAndReturnsResultsBesideThem) {
   for (int trial = 0; trial < 8; ++trial) {
     const std::vector<View> inputs = scattered_inputs(trial % 2 == 0 ? context : host_);
     // Arrays on a device also work through the CPU, and decide the device if none is named.
-    const Context caller = trial == 0 ? host_ : trial == 2 ? Context() : context;
+    const Context caller = std::array{host_, context, Context(), context}[std::min(trial, 3)];
     const Arrays results = operation_.run(caller, inputs);
     expect_right(results);
     EXPECT_EQ(caller.last_run().device, trial == 0 ? "cpu" : context.device().id);

@@ -94,7 +94,7 @@ std::filesystem::path nrrd_data_name(std::filesystem::path header, bool compress
 void write_nrrd(const Output& output, const Image& image) {
   const Array& data = image.data;
   const auto* source = image.source.as<NrrdHeader>();
-  const bool compressed = source && source->storage->encoding == nrrdEncodingGzip;
+  const bool compressed = source != nullptr && source->storage->encoding == nrrdEncodingGzip;
   const NrrdHeader fields = nrrd_header_of(image);
   fields.storage->encoding = compressed ? nrrdEncodingGzip : nrrdEncodingRaw;
   std::string header = fields.text();

@@ -136,11 +136,23 @@ HWY_INLINE bool is_same_value(T a, T b) {
   return a == b || (a != a && b != b);
 }
 
+/// How far into a dense line there is surely no `value`. Bytes count as at most `ceiling`.
+template <class T>
+HWY_INLINE i64 skip_vectors_without(T value, const T* line, i64 length, [[maybe_unused]] T ceiling) {
+  const hn::ScalableTag<T> d;
+  const auto lanes = static_cast<i64>(hn::Lanes(d));
+  i64 at = 0;
+  for (; at + lanes < length; at += lanes) {
+    auto values = hn::LoadU(d, line + at);
+    if constexpr (sizeof(T) == 1) values = hn::Min(values, hn::Set(d, ceiling));
+    if (!hn::AllFalse(d, hn::Eq(values, hn::Set(d, value)))) break;
+  }
+  return at;
+}
+
 /// Finds where each line first holds its extreme, while the block is still in the cache.
 template <class T>
 void locate(const Lines lines, const T* data, const T* extremes, i32* HWY_RESTRICT indices) {
-  const hn::ScalableTag<T> d;
-  const auto lanes = static_cast<i64>(hn::Lanes(d));
   // Any byte of a bool but 0 is true, and all of them tie.
   const T ceiling = lines.dtype == DType::boolean ? 1 : std::numeric_limits<T>::max();
   const auto canonical = [=](T value) { return sizeof(T) == 1 ? std::min(value, ceiling) : value; };
@@ -153,15 +165,8 @@ void locate(const Lines lines, const T* data, const T* extremes, i32* HWY_RESTRI
   } else {
     for (i64 i = 0; i < lines.count; ++i) {
       const T* line = data + i * lines.line_step;
-      i64 at = 0;
-      if (lines.item_step == 1 && extremes[i] == extremes[i]) {
-        const auto wanted = hn::Set(d, extremes[i]);
-        for (; at + lanes < lines.length; at += lanes) {
-          auto values = hn::LoadU(d, line + at);
-          if constexpr (sizeof(T) == 1) values = hn::Min(values, hn::Set(d, ceiling));
-          if (!hn::AllFalse(d, hn::Eq(values, wanted))) break;
-        }
-      }
+      const bool is_dense_number = lines.item_step == 1 && extremes[i] == extremes[i];
+      i64 at = is_dense_number ? skip_vectors_without(extremes[i], line, lines.length, ceiling) : 0;
       while (at + 1 < lines.length && !is_same_value(canonical(line[at * lines.item_step]), extremes[i]))
         ++at;
       indices[i] = static_cast<i32>(at);
