@@ -96,7 +96,8 @@ TEST_P(Flow, CountsAnyTrueByteOfFramesAndLabelsAsOne) {
   const Texture texture(random);
   const auto bools = [&](double shift, bool is_any_byte) {
     const Array bytes = painted<u8>([&](double y, double x) {
-      return texture(y, x - shift) < 0.5 ? 0 : is_any_byte ? random.pick({1, 2, 255}) : 1;
+      if (texture(y, x - shift) < 0.5) return 0;
+      return is_any_byte ? random.pick({1, 2, 255}) : 1;
     });
     return bytes.with_layout(DType::boolean, bytes.shape(), bytes.strides());
   };
