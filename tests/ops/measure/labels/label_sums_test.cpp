@@ -185,7 +185,7 @@ TEST_P(LabelSum, OfRubberWhalesCostVolumeIsExact) {
   i64 minima = 0;
   i64 unmoved = 0;
   for (i64 row = 0; row < sums.shape()[0]; ++row) {
-    const std::span window = sums.indexed(0, row).elements<i64>();
+    const auto window = sums.indexed(0, row).elements<i64>();
     all = std::accumulate(window.begin(), window.end(), all);
     minima += std::ranges::min(window);
     unmoved += window[window.size() / 2];
