@@ -15,7 +15,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-OPERATIONS = ("minmax", "gaussian", "labels", "flow", "diff", "gaussfit")
 
 
 @dataclass
@@ -65,10 +64,8 @@ class Result:
 
 
 def load_cases(listing: str, prefixes: Sequence[str]) -> list[Case]:
-    present = [name for name in OPERATIONS if Path(__file__).with_name(f"cases_{name}.py").exists()]
-    cases: list[Case] = [
-        case for name in present for case in getattr(importlib.import_module(f"cases_{name}"), listing)
-    ]
+    modules = [importlib.import_module(file.stem) for file in sorted(Path(__file__).parent.glob("cases_*.py"))]
+    cases: list[Case] = [case for module in modules for case in getattr(module, listing)]
     return [case for case in cases if case.name.startswith(tuple(prefixes) or "")]
 
 

@@ -2,7 +2,7 @@
 
 // The rules that every operation keeps, tested once for all of them on every device: layouts, `out` and its
 // overlap with an input, empty arrays, offsets past 32 bits, budgets, memory limits, threads, progress,
-// cancelling and driver faults. An operation joins with an entry in operations_test.cpp.
+// cancelling and driver faults. An operation joins with an entry in operations/.
 //
 // What is expected is the operation's own result for dense arrays on the CPU. Its own tests compare that with
 // a reference.
@@ -37,6 +37,16 @@ struct Operation {
   bool takes_empty = true;
 };
 
-std::vector<Operation> operations();
+std::vector<Operation>& operations();
+
+/// Each file in operations/ adds its entries through a static one of these.
+struct Conforming {
+  Conforming(std::initializer_list<Operation> entries) { operations().insert(operations().end(), entries); }
+};
+
+/// Makes one input, of random values.
+inline auto noise(DType dtype) {
+  return [=](Random& random, const Dims& shape) { return Arrays{random.array(dtype, shape)}; };
+}
 
 }  // namespace voxpace::test

@@ -13,6 +13,12 @@
 #include "support/faults.hpp"
 
 namespace voxpace::test {
+
+std::vector<Operation>& operations() {
+  static std::vector<Operation> all;
+  return all;
+}
+
 namespace {
 
 struct Case {
