@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 
-
 @dataclass
 class Peer:
     run: Callable[[], Any]
@@ -64,7 +63,9 @@ class Result:
 
 
 def load_cases(listing: str, prefixes: Sequence[str]) -> list[Case]:
-    modules = [importlib.import_module(file.stem) for file in sorted(Path(__file__).parent.glob("cases_*.py"))]
+    modules = [
+        importlib.import_module(file.stem) for file in sorted(Path(__file__).parent.glob("cases_*.py"))
+    ]
     cases: list[Case] = [case for module in modules for case in getattr(module, listing)]
     return [case for case in cases if case.name.startswith(tuple(prefixes) or "")]
 

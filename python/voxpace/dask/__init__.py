@@ -4,7 +4,12 @@ These functions take the arguments of their namesakes in `voxpace`, and are lazy
 ``device`` for itself, so ``device="gpu"`` uses whichever GPU that worker sees.
 """
 
-from voxpace.dask._filters import gaussian
-from voxpace.dask._reductions import label_stats, label_sums, minmax
-
-__all__ = ["gaussian", "label_stats", "label_sums", "minmax"]
+from voxpace.dask._components import *
+from voxpace.dask._distance import *
+from voxpace.dask._features import *
+from voxpace.dask._gaussian import *
+from voxpace.dask._histogram import *
+from voxpace.dask._median import *
+from voxpace.dask._morphology import *
+from voxpace.dask._peaks import *
+from voxpace.dask._reductions import *

@@ -21,6 +21,8 @@ from voxpace.dask._grids import grid_of
 from voxpace.dask._inputs import DaskArray, chunked, snapshot
 from voxpace.dask._reduction_driver import Reduction, joined
 
+__all__ = ["label_stats", "label_sums", "minmax"]
+
 _COLUMNS_WITHOUT_PLANES = ("label", "count", "volume", "centroid", "bbox")
 
 

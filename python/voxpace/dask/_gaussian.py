@@ -1,4 +1,4 @@
-"""The filters."""
+"""The Gaussian."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from voxpace._context import DeviceLike
 from voxpace._gaussian import Method, Mode
 from voxpace.dask._filter_driver import run_filter
 from voxpace.dask._inputs import DaskArray
+
+__all__ = ["gaussian"]
 
 
 def _declare_gaussian(input_dtype: str, shape: tuple[int, ...], **options: Any) -> _core.filters.Filter:

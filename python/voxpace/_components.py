@@ -1,0 +1,3 @@
+"""Connected components."""
+
+__all__: list[str] = []

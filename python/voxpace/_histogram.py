@@ -1,0 +1,3 @@
+"""Histograms, quantiles and thresholds."""
+
+__all__: list[str] = []

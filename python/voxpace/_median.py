@@ -1,0 +1,3 @@
+"""The median filter."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Distance transforms."""
+
+__all__: list[str] = []

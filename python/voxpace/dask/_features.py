@@ -1,0 +1,3 @@
+"""Gaussian features."""
+
+__all__: list[str] = []

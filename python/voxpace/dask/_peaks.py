@@ -1,0 +1,3 @@
+"""Local maxima."""
+
+__all__: list[str] = []
