@@ -6,18 +6,10 @@
 #include <vector>
 
 #include "voxpace/array.hpp"
+#include "voxpace/border.hpp"
 #include "voxpace/context.hpp"
 
 namespace voxpace {
-
-/// What lies beyond the ends of a line `a b c d`, under SciPy's names.
-enum class BorderMode : std::uint8_t {
-  reflect,   ///< d c b a | a b c d | d c b a
-  mirror,    ///<   d c b | a b c d | c b a
-  nearest,   ///< a a a a | a b c d | d d d d
-  wrap,      ///< a b c d | a b c d | a b c d
-  constant,  ///< `cval` on both sides
-};
 
 enum class GaussianMethod : std::uint8_t {
   /// A direct kernel for small sigma and a recursion otherwise, both as accurate.
@@ -27,9 +19,6 @@ enum class GaussianMethod : std::uint8_t {
   /// The third-order recursion of Young and van Vliet (1995), which is a few percent off a Gaussian.
   young_van_vliet,
 };
-
-/// The mode with this name. Throws ValueError if there is none.
-BorderMode border_mode_named(std::string_view name);
 
 /// "auto", "direct" or "young-van-vliet". Throws ValueError for any other name.
 GaussianMethod gaussian_method_named(std::string_view name);

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numbers
 import operator
-from collections.abc import Iterable
-from typing import Any, SupportsIndex
+from collections.abc import Callable, Iterable
+from typing import Any, SupportsIndex, TypeVar
 
 AxesLike = SupportsIndex | Iterable[SupportsIndex] | None
+_T = TypeVar("_T")
 
 
 def integer(value: Any, name: str) -> int:
@@ -36,6 +37,15 @@ def text(value: Any, name: str) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{name} must be a string, but is {value!r}")
     return value
+
+
+def one_or_each(value: Any, name: str, check: Callable[[Any, str], _T]) -> list[_T]:
+    """One value for all axes, or one each."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        return [check(value, name)]
+    return [check(each, name) for each in value]
 
 
 def axis_list(value: Any, name: str) -> list[int] | None:

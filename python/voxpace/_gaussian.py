@@ -2,29 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any, Literal, TypeVar
+from collections.abc import Iterable
+from typing import Any, Literal
 
 import numpy as np
 
-from voxpace._arguments import AxesLike, axis_list, integer, real, text
+from voxpace._arguments import AxesLike, axis_list, integer, one_or_each, real, text
 from voxpace._arrays import AnyArray, give, take, take_output
+from voxpace._border import Mode, mode_list
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import gaussian as _native
 
 __all__ = ["gaussian", "gaussian_halo"]
 
-Mode = Literal["reflect", "mirror", "nearest", "wrap", "constant"]
 Method = Literal["auto", "direct", "young-van-vliet"]
-_T = TypeVar("_T")
-
-
-def _one_or_each(value: Any, name: str, check: Callable[[Any, str], _T]) -> list[_T]:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
-        return [check(value, name)]
-    return [check(each, name) for each in value]
 
 
 def _dtype_name(dtype: Any) -> str:
@@ -49,12 +40,12 @@ def _options(
     dtype: Any = None,
 ) -> _native.Options:
     return _native.Options(
-        _one_or_each(sigma, "sigma", real),
-        _one_or_each(order, "order", integer),
-        _one_or_each(mode, "mode", text),
+        one_or_each(sigma, "sigma", real),
+        one_or_each(order, "order", integer),
+        mode_list(mode),
         real(cval, "cval"),
         axis_list(axes, "axes"),
-        [1.0] if spacing is None else _one_or_each(spacing, "spacing", real),
+        [1.0] if spacing is None else one_or_each(spacing, "spacing", real),
         text(method, "method"),
         None if truncate is None else real(truncate, "truncate"),
         text(nan, "nan"),

@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 from voxpace import _core, _gaussian
 from voxpace._arguments import AxesLike
+from voxpace._border import Mode
 from voxpace._context import DeviceLike
-from voxpace._gaussian import Method, Mode
+from voxpace._gaussian import Method
 from voxpace.dask._filter_driver import run_filter
 from voxpace.dask._inputs import DaskArray
 

@@ -1,5 +1,5 @@
 set(k gpu/kernels)
-set(common ${k}/real.cl design/border.h ${k}/geometry.h ${k}/samples.cl iir/tables.h ${k}/constants.h)
+set(common ${k}/real.cl ${PROJECT_SOURCE_DIR}/src/primitives/border.h ${k}/geometry.h ${k}/samples.cl iir/tables.h ${k}/constants.h)
 set(iir ${common} ${prelude}/reciprocal.cl ${k}/value.cl iir/states.h iir/blocks.h ${k}/carries.cl)
 voxpace_embed_kernels(gaussian_fir_2d ${common} ${k}/fir_2d.cl)
 voxpace_embed_kernels(gaussian_fir_line ${common} ${k}/fir_line.cl)

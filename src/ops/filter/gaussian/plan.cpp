@@ -1,7 +1,6 @@
 #include "ops/filter/gaussian/plan.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 
@@ -151,15 +150,6 @@ GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& op
 }
 
 }  // namespace gaussian_detail
-
-BorderMode border_mode_named(std::string_view name) {
-  constexpr std::array<std::string_view, 5> names{"reflect", "mirror", "nearest", "wrap", "constant"};
-  const auto index = std::ranges::find(names, name) - names.begin();
-  if (index == std::ssize(names)) {
-    fail("mode must be 'reflect', 'mirror', 'nearest', 'wrap' or 'constant', not '{}'", name);
-  }
-  return static_cast<BorderMode>(index);
-}
 
 GaussianMethod gaussian_method_named(std::string_view name) {
   if (name == "auto") return GaussianMethod::automatic;

@@ -240,15 +240,6 @@ Complex one_minus_decay(Complex exponent) {
           size * std::sin(exponent.imag())};
 }
 
-Border LineFilter::border() const {
-  switch (mode) {
-    case BorderMode::reflect: return {length, -1, 2 * length - 1, -1, 0};
-    case BorderMode::mirror: return {length, 0, 2 * length - 2, -1, 0};
-    case BorderMode::wrap: return {length, length, -length, 1, 0};
-    default: return {length, 0, length - 1, 0, mode == BorderMode::constant ? 1 : 0};
-  }
-}
-
 std::vector<double> LineFilter::step_weights() const {
   // A step counts for all the samples beyond it. Sums start from the small weights at the ends.
   std::vector<double> weights(taps.size() - 1);

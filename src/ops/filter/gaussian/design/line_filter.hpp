@@ -7,16 +7,13 @@
 #include <vector>
 
 #include "core/numbers.hpp"
+#include "primitives/border.hpp"
 #include "voxpace/gaussian.hpp"
 
 namespace voxpace::gaussian_detail {
 
-using Index = i64;
 using std::max;
 using std::min;
-#define FUNCTION inline
-#include "ops/filter/gaussian/design/border.h"
-#undef FUNCTION
 
 using Complex = std::complex<double>;
 
@@ -86,7 +83,7 @@ struct LineFilter {
   double parity() const { return order == 1 ? -1 : 1; }
   /// The neighbours that a stretch of the line needs on either side, whatever its samples.
   i64 halo() const { return std::min(std::max(reach, support), length); }
-  Border border() const;
+  Border border() const { return border_of(mode, length); }
   /// `taps` as the weights of the steps from each sample to the next, to be added to `gain` times the sample
   /// itself. That form is exact on a flat ground, and its rounding errors cannot leave the samples' range.
   std::vector<double> step_weights() const;

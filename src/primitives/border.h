@@ -1,4 +1,4 @@
-// Shared by host code and kernels: how a line goes on past its ends, for up to its own length.
+// Shared by host code and kernels: how a line goes on past its ends.
 // Index is a signed type that holds any position on a line, times its stride.
 
 typedef struct {
@@ -14,7 +14,7 @@ FUNCTION bool is_inside(const Border* line, Index position) {
   return position >= 0 && position < (Index)line->length;
 }
 
-/// The sample that a position repeats.
+/// The sample that a position repeats, if it is less than a length from the line.
 FUNCTION Index repeated(const Border* line, Index position) {
   const Index outside = (Index)(position < 0 ? line->before : line->after) + line->slope * position;
   return is_inside(line, position) ? position : outside;
@@ -23,6 +23,14 @@ FUNCTION Index repeated(const Border* line, Index position) {
 /// The same, but further out than the border holds, it is still some sample of the line.
 FUNCTION Index extended(const Border* line, Index position) {
   return min(max(repeated(line, position), (Index)0), (Index)line->length - 1);
+}
+
+/// The sample that any position repeats, however far out. Outside the line, that costs a division.
+FUNCTION Index repeated_anywhere(const Border* line, Index position) {
+  if (line->slope == 0 || is_inside(line, position)) return repeated(line, position);
+  const Index period = max((Index)(line->slope > 0 ? line->length : line->after - line->before), (Index)1);
+  const Index phase = position % period;
+  return repeated(line, phase < 0 ? phase + period : phase);
 }
 
 FUNCTION bool is_constant_at(const Border* line, Index position) {
