@@ -12,6 +12,7 @@
 #include "cli/terminal/progress_bar.hpp"
 #include "cli/terminal/signals.hpp"
 #include "core/fail.hpp"
+#include "io/file/deflate.hpp"
 #include "io/file/progress.hpp"
 #include "io/file/spill.hpp"
 #include "voxpace/version.hpp"
@@ -58,8 +59,10 @@ class Subcommand final : public Arguments {
       optional("--image", &images_.indices,
                "Which of a file's several images or layers to read, from 0: one value, or one per input");
     }
-    if (!outputs_.empty())
+    if (!outputs_.empty()) {
       optional("--overwrite", &overwrite_, "Let an output replace a file, even an input");
+      choice("--compress", &compress_, {"auto", "none", "deflate"}, "Whether to compress the images written");
+    }
     parser_->option_defaults()->group("Where and how it runs");
     const CLI::Option* device =
         add("--device", device_,
@@ -123,6 +126,9 @@ class Subcommand final : public Arguments {
     if (budget_ms_) options.budget = Milliseconds(*budget_ms_);
     if (threads_) options.threads = static_cast<int>(std::clamp<i64>(*threads_, INT_MIN, INT_MAX));
     const Context context(options);
+    io::write_settings.threads = options.threads;
+    if (compress_ != "auto")
+      io::write_settings.compression = compress_ == "none" ? io::Compression::none : io::Compression::deflate;
 
     const auto start = std::chrono::steady_clock::now();
     command_->run(context);
@@ -226,6 +232,7 @@ class Subcommand final : public Arguments {
   std::vector<DeclaredOutput> outputs_;
   const Path* result_ = nullptr;
   bool overwrite_ = false;
+  std::string compress_ = "auto";
   std::string device_ = "auto";
   std::optional<double> budget_ms_;
   std::optional<i64> threads_;

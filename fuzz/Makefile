@@ -4,7 +4,7 @@ sources := fuzz/parsers.cpp \
   $(addprefix src/core/,array.cpp axes.cpp dtype.cpp shape.cpp system/system.cpp view.cpp) \
   src/storage/container.cpp \
   $(addprefix src/ops/diff/,patch_codec.cpp patch_data.cpp positions.cpp region.cpp) \
-  $(filter-out %/formats.cpp %/spill.cpp %/write.cpp %/write_fields.cpp,$(wildcard src/io/*.cpp src/io/*/*.cpp))
+  $(filter-out %/deflate.cpp %/formats.cpp %/spill.cpp %/write.cpp %/write_fields.cpp,$(wildcard src/io/*.cpp src/io/*/*.cpp))
 objects := $(sources:%.cpp=build/fuzz/%.o)
 sanitizers := -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 compile := clang++ -std=c++20 $(sanitizers) -gline-tables-only -ffunction-sections -fdata-sections \

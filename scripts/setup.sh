@@ -4,7 +4,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(
   g++ cmake ninja-build libhwy-dev libtbb-dev libfmt-dev libzstd-dev robin-map-dev
-  libpng-dev zlib1g-dev libjpeg-dev libtiff-dev libpugixml-dev libnifti2-dev libteem-dev
+  libpng-dev zlib1g-dev libisal-dev libjpeg-dev libtiff-dev libpugixml-dev libnifti2-dev libteem-dev
   libcli11-dev nlohmann-json3-dev libgtest-dev
 )
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <system_error>
 
 #include "core/fail.hpp"
@@ -17,6 +18,10 @@ namespace voxpace::io {
 namespace {
 
 constexpr i64 block_bytes = 1 * MiB;
+
+void put(std::FILE* file, ByteView bytes) {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), file) != bytes.size()) fail_by_errno("write");
+}
 
 }  // namespace
 
@@ -79,23 +84,23 @@ void Reader::verify() {
 }
 
 Writer::Writer(const std::filesystem::path& path, bool compressed, bool appends)
-    : file_(gzopen(path.string().c_str(),
-                   std::array{appends ? 'a' : 'w', 'b', compressed ? '1' : 'T', '\0'}.data()),
-            gzclose) {
+    : file_(std::fopen(path.string().c_str(), appends ? "ab" : "wb"), std::fclose) {
   if (!file_) fail_by_errno("write");
+  if (compressed) gzip_.emplace(DeflateStream::Wrapper::gzip, std::bind_front(put, file_.get()));
 }
 
 void Writer::write(const void* source, i64 bytes) {
-  for (i64 done = 0; done < bytes; done += block_bytes) {
-    const auto count = static_cast<unsigned>(std::min(bytes - done, block_bytes));
-    if (gzwrite(file_.get(), static_cast<const std::byte*>(source) + done, count) <= 0)
-      fail_by_errno("write");
-    if (bytes > block_bytes) report_progress("writing", done + count, bytes);
+  const i64 step = gzip_ ? deflate_batch_bytes() : block_bytes;
+  for (i64 done = 0; done < bytes; done += step) {
+    const ByteView block(static_cast<const u8*>(source) + done, std::min(bytes - done, step));
+    gzip_ ? gzip_->write(block) : put(file_.get(), block);
+    if (bytes > step) report_progress("writing", done + std::ssize(block), bytes);
   }
 }
 
 void Writer::close() {
-  if (gzclose(file_.release()) != Z_OK) fail_by_errno("write");
+  if (gzip_) gzip_->finish();
+  if (std::fclose(file_.release()) != 0) fail_by_errno("write");
 }
 
 void write_bytes(Writer file, const void* bytes, i64 count) {

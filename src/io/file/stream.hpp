@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "core/numbers.hpp"
+#include "io/file/deflate.hpp"
 #include "voxpace/array.hpp"
 
 struct gzFile_s;
@@ -47,7 +50,8 @@ class Writer {
   void close();
 
  private:
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::optional<DeflateStream> gzip_;
 };
 
 /// Writes and closes.

@@ -94,7 +94,8 @@ std::filesystem::path nrrd_data_name(std::filesystem::path header, bool compress
 void write_nrrd(const Output& output, const Image& image) {
   const Array& data = image.data;
   const auto* source = image.source.as<NrrdHeader>();
-  const bool compressed = source != nullptr && source->storage->encoding == nrrdEncodingGzip;
+  const bool was_compressed = source != nullptr && source->storage->encoding == nrrdEncodingGzip;
+  const bool compressed = should_deflate(was_compressed);
   const NrrdHeader fields = nrrd_header_of(image);
   fields.storage->encoding = compressed ? nrrdEncodingGzip : nrrdEncodingRaw;
   std::string header = fields.text();

@@ -4,10 +4,12 @@
 #include <bit>
 #include <csetjmp>
 #include <exception>
+#include <functional>
 
 #include "core/fail.hpp"
 #include "core/function_ref.hpp"
 #include "core/shape.hpp"
+#include "io/file/packed_rows.hpp"
 #include "io/file/progress.hpp"
 #include "io/file/stream.hpp"
 #include "io/formats.hpp"
@@ -111,6 +113,30 @@ void read_chunks(png_structp png, png_infop info, PngChunks& chunks) {
     chunks.push_back({{chunk.name, chunk.name + 4}, {chunk.data, chunk.data + chunk.size}});
 }
 
+/// Stores each row as its difference from the one above. Choosing among PNG's filters, as libpng does, costs
+/// far more time than it saves space.
+void write_rows(DeflateStream& stream, const View& pixels, i64 bits) {
+  const i64 rows = pixels.shape()[0];
+  const i64 batch_bytes = deflate_batch_bytes();
+  std::vector<u8> above;
+  std::vector<u8> filtered;
+  for (i64 y = 0; y < rows; ++y) {
+    const ByteView values(row_of<const u8>(pixels, y), pixels.nbytes() / rows);
+    std::vector<u8> row = packed_rows(values, pixels.shape()[1], bits, is_little_endian);
+    above.resize(row.size());
+    filtered.push_back(PNG_FILTER_VALUE_UP);
+    filtered.resize(filtered.size() + row.size());
+    std::ranges::transform(row, above, filtered.end() - std::ssize(row), std::minus<u8>());
+    above = std::move(row);
+    if (y + 1 < rows && std::ssize(filtered) < batch_bytes) continue;
+    // Whole pieces, so that the file does not depend on the number of threads.
+    const i64 ready = std::ssize(filtered) - (y + 1 < rows ? std::ssize(filtered) % deflate_piece_bytes : 0);
+    stream.write(ByteView(filtered).first(ready));
+    filtered.erase(filtered.begin(), filtered.begin() + ready);
+    report_progress("writing", y + 1, rows);
+  }
+}
+
 }  // namespace
 
 Image read_png(const Input& input) {
@@ -192,7 +218,8 @@ void write_png(const Output& output, const Image& given) {
   if (key.size() == 3) transparent = {.red = key[0], .green = key[1], .blue = key[2]};
 
   Writer file(output.file, /*compressed=*/false);
-  Codec(file).run([&](png_structp png, png_infop info) {
+  Codec codec(file);
+  codec.run([&](png_structp png, png_infop info) {
     png_set_IHDR(png, info, static_cast<png_uint_32>(shape[1]), static_cast<png_uint_32>(shape[0]),
                  bits_to_store(image), colour_type, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
                  PNG_FILTER_TYPE_DEFAULT);
@@ -205,14 +232,16 @@ void write_png(const Output& output, const Image& given) {
                       reinterpret_cast<png_const_bytep>(content.data()), content.size());
     }
     png_write_info(png, info);
-    if (is_little_endian) png_set_swap(png);
-    png_set_packing(png);
-    for (i64 y = 0; y < shape[0]; ++y) {
-      png_write_row(png, row_of<const png_byte>(pixels, y));
-      report_progress("writing", y + 1, shape[0]);
-    }
-    png_write_end(png, nullptr);
   });
+  const auto write_chunk = [&](const char* name, ByteView content) {
+    codec.run([&](png_structp png, png_infop) {
+      png_write_chunk(png, reinterpret_cast<png_const_bytep>(name), content.data(), content.size());
+    });
+  };
+  DeflateStream stream(DeflateStream::Wrapper::zlib, std::bind_front(write_chunk, "IDAT"));
+  write_rows(stream, pixels, bits_to_store(image));
+  stream.finish();
+  write_chunk("IEND", {});
   file.close();
 }
 

@@ -1,13 +1,14 @@
 #include <algorithm>
 
 #include "core/shape.hpp"
+#include "io/file/deflate.hpp"
+#include "io/file/packed_rows.hpp"
 #include "io/file/progress.hpp"
 #include "io/tiff/tags.hpp"
 
 namespace voxpace::io {
 namespace {
 
-constexpr i64 strip_bytes = 256 * KiB;
 constexpr i64 most_samples = std::numeric_limits<u16>::max();
 /// With room for data that deflate makes larger.
 constexpr i64 most_classic_bytes = 4000 * MiB;
@@ -44,18 +45,7 @@ PageFormat page_for(const Image& image) {
   return page;
 }
 
-/// Rows of `bits` a value, highest first, each of which starts a new byte.
-std::vector<u8> packed(std::span<const u8> values, i64 columns, i64 bits) {
-  const i64 row_bytes = ceil_div(columns * bits, 8);
-  std::vector<u8> bytes(std::ssize(values) / columns * row_bytes);
-  for (i64 i = 0; i < std::ssize(values); ++i) {
-    const i64 bit = i % columns * bits;
-    bytes[i / columns * row_bytes + bit / 8] |= values[i] << (8 - bits - bit % 8);
-  }
-  return bytes;
-}
-
-void set_format(TiffFile& file, const PageFormat& page, i64 strip_rows) {
+void set_format(TiffFile& file, const PageFormat& page, i64 strip_rows, bool is_deflated) {
   file.set(TIFFTAG_IMAGEWIDTH, static_cast<u32>(page.columns));
   file.set(TIFFTAG_IMAGELENGTH, static_cast<u32>(page.rows));
   file.set(TIFFTAG_ROWSPERSTRIP, static_cast<u32>(strip_rows));
@@ -63,9 +53,7 @@ void set_format(TiffFile& file, const PageFormat& page, i64 strip_rows) {
   file.set(TIFFTAG_BITSPERSAMPLE, static_cast<int>(page.bits));
   file.set(TIFFTAG_SAMPLEFORMAT, page.sample_format);
   file.set(TIFFTAG_PLANARCONFIG, page.is_planar ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG);
-  // ImageJ assumes that uncompressed planes lie back to back, but libtiff puts tags between them.
-  file.set(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
-  file.set(TIFFTAG_ZIPQUALITY, 1);
+  file.set(TIFFTAG_COMPRESSION, is_deflated ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE);
 }
 
 }  // namespace
@@ -89,7 +77,7 @@ void write_tiff(const Output& output, const Image& given) {
   const i64 planes = page.is_planar ? page.samples : 1;
   const i64 row_bytes = page.columns * page.samples / planes * size_of(data.dtype());
   const i64 pages = data.size() / element_count(page.shape());
-  const i64 strip_rows = std::clamp<i64>(strip_bytes / row_bytes, 1, page.rows);
+  const i64 strip_rows = std::clamp<i64>(deflate_piece_bytes / row_bytes, 1, page.rows);
 
   const i64 page_tag_bytes = tag_bytes_per_page + std::ssize(image.look.icc_profile);
   const bool is_big =
@@ -99,25 +87,38 @@ void write_tiff(const Output& output, const Image& given) {
       source != nullptr && !source->bytes_of(imagej_blocks_tag).empty())
     mode += source->is_big_endian ? 'b' : 'l';
   TiffFile file(output.file, mode.c_str());
-  const u8* next = data.data<const u8>();
+  const ByteView bytes(data.data<const u8>(), data.nbytes());
+  // Pillow cannot read every kind of colour planes unless they are compressed.
+  const bool is_deflated = should_deflate(page.is_planar || is_worth_deflating(bytes));
+
+  // Every page's tags come first, as ImageJ assumes that uncompressed planes lie back to back.
   for (i64 index = 0; index < pages; ++index) {
-    set_format(file, page, strip_rows);
+    set_format(file, page, strip_rows, is_deflated);
     write_page_tags(file, image, page, description);
     if (index == 0) write_file_tags(file, image, description);
-    u32 strip = 0;
-    for (i64 plane = 0; plane < planes; ++plane) {
-      for (i64 top = 0; top < page.rows; top += strip_rows) {
-        const std::span rows(next, std::min(strip_rows, page.rows - top) * row_bytes);
-        // libtiff may swap the bytes that it is given in place.
-        std::vector<u8> stored =
-            page.bits < 8 ? packed(rows, page.columns, page.bits) : std::vector(rows.begin(), rows.end());
-        file.check(TIFFWriteEncodedStrip(file.get(), strip++, stored.data(), std::ssize(stored)) >= 0);
-        next += rows.size();
-        report_progress("writing", next - data.data<const u8>(), data.nbytes());
-      }
-    }
-    file.check(TIFFWriteDirectory(file.get()) != 0);
+    file.check(TIFFWriteCheck(file.get(), /*tiles=*/0, "voxpace") != 0 &&
+               TIFFWriteDirectory(file.get()) != 0);
   }
+
+  const i64 strips_per_plane = ceil_div(page.rows, strip_rows);
+  const i64 strips_per_page = planes * strips_per_plane;
+  const bool swap_bytes = TIFFIsByteSwapped(file.get()) != 0;
+  const auto encode = [&](i64 strip) {
+    const i64 top = strip % strips_per_plane * strip_rows;
+    const ByteView rows = bytes.subspan((strip / strips_per_plane * page.rows + top) * row_bytes,
+                                        std::min(strip_rows, page.rows - top) * row_bytes);
+    std::vector<u8> stored = packed_rows(rows, page.columns, page.bits, swap_bytes);
+    return is_deflated ? zlib_stream_of(stored) : stored;
+  };
+  for_each_piece(pages * strips_per_page, encode, [&](i64 strip, ByteView stored) {
+    const auto in_page = static_cast<u32>(strip % strips_per_page);
+    if (in_page == 0)
+      file.check((strip == 0 ? TIFFSetDirectory(file.get(), 0) : TIFFReadDirectory(file.get())) != 0);
+    file.check(TIFFWriteRawStrip(file.get(), in_page, const_cast<u8*>(stored.data()), std::ssize(stored)) >=
+               0);
+    if (in_page + 1 == strips_per_page) file.check(TIFFForceStrileArrayWriting(file.get()) != 0);
+    report_progress("writing", strip + 1, pages * strips_per_page);
+  });
 }
 
 }  // namespace voxpace::io
