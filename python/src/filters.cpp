@@ -32,7 +32,8 @@ const Submodule submodule("filters", [](nb::module_& module) {
       .def_ro("wraps", &exec::Reach::wraps);
   nb::class_<exec::Filter>(module, "Filter")
       .def_ro("result", &exec::Filter::result)
-      .def_ro("reach", &exec::Filter::reach);
+      .def_ro("reach", &exec::Filter::reach)
+      .def_ro("components", &exec::Filter::components);
   nb::class_<SeparableFilter, exec::Filter>(module, "SeparableFilter")
       .def_ro("working", &SeparableFilter::working)
       .def("run_pass", run_pass, WithoutGil())

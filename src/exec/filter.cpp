@@ -115,10 +115,19 @@ class WindowCutter {
 
 }  // namespace
 
+ResultLayout result_layout(const Filter& filter, const Dims& shape, const Dims& order) {
+  if (filter.components == 0) return {shape, order};
+  ResultLayout layout{{filter.components}, {0}};
+  for (const i64 extent : shape) layout.shape.push_back(extent);
+  for (const i64 axis : order) layout.order.push_back(axis + 1);
+  return layout;
+}
+
 void stream_filter(Job& job, const Filter& filter, const FilterBox& box, double share) {
-  const WindowCutter cutter(filter, box.out.shape());
+  const WindowCutter cutter(filter, box.inputs.front().shape());
   const auto is_in_the_way = [&](const View& input) {
-    return may_overlap(input, box.out) && (!is_same_array(input, box.out) || cutter.has_halos());
+    return may_overlap(input, box.out) &&
+           (filter.components > 0 || !is_same_array(input, box.out) || cutter.has_halos());
   };
   const View results = std::ranges::any_of(box.inputs, is_in_the_way)
                            ? host_array(filter.result, box.out.shape(), result_order(box.out))
@@ -126,7 +135,8 @@ void stream_filter(Job& job, const Filter& filter, const FilterBox& box, double 
   double input_bytes = 0;
   for (const View& input : box.inputs) input_bytes += static_cast<double>(size_of(input.dtype()));
   // The result, a dense copy of its core for the way back, and the body's own.
-  const double working_bytes = 2 * static_cast<double>(size_of(filter.result)) + filter.scratch_bytes;
+  const i64 result_bytes = size_of(filter.result) * std::max<i64>(filter.components, 1);
+  const double working_bytes = 2 * static_cast<double>(result_bytes) + filter.scratch_bytes;
 
   const auto parts_of = [&](const Slab& slab) {
     const Window window = cutter.window_of(slab);
@@ -141,7 +151,8 @@ void stream_filter(Job& job, const Filter& filter, const FilterBox& box, double 
     std::vector<View> inputs;
     for (std::size_t first = 0; first < parts.size(); first += window.parts.size())
       inputs.push_back(window.join(job, parts.subspan(first, window.parts.size()), box.order));
-    const View result = job.allocate(filter.result, window.shape, box.order);
+    const ResultLayout layout = result_layout(filter, window.shape, box.order);
+    const View result = job.allocate(filter.result, layout.shape, layout.order);
     run_body(job, filter, {inputs, result, box.order});
     inputs.clear();
     job.copy(window.core.of(result), window.target.of(results));
@@ -154,23 +165,25 @@ void stream_filter(Job& job, const Filter& filter, const FilterBox& box, double 
 Array run_filter(const Context& context, const Filter& filter, std::span<const View> inputs,
                  const View* out) {
   const View& first = inputs.front();
-  if (out != nullptr) check_output("out", *out, filter.result, first.shape());
+  if (out != nullptr)
+    check_output("out", *out, filter.result, result_layout(filter, first.shape(), {}).shape);
   const std::span outs(out, out != nullptr ? 1 : 0);
   Job job(context, inputs, outs);
   const Outputs outputs(job, inputs, outs);
   const bool writes_out = out != nullptr && filter.takes_any_layout && job.holds(*out) && is_aligned(*out);
-  const Dims order = result_order(writes_out ? *out : first);
+  const Dims order = result_order(writes_out && filter.components == 0 ? *out : first);
+  const ResultLayout layout = result_layout(filter, first.shape(), order);
 
   Array result;
   const auto whole = [&] {
-    const Array target =
-        writes_out ? Array(*out, out->owner()) : outputs.workspace(0, filter.result, first.shape(), order);
+    const Array target = writes_out ? Array(*out, out->owner())
+                                    : outputs.workspace(0, filter.result, layout.shape, layout.order);
     if (target.size() > 0) run_body(job, filter, {inputs, target, order});
     result = outputs.deliver(0, target);
   };
   const auto in_slabs = [&] {
     result = out != nullptr ? Array(*out, out->owner())
-                            : job.allocate_beside(first, filter.result, first.shape(), order);
+                            : job.allocate_beside(first, filter.result, layout.shape, layout.order);
     if (outputs.overlaps_input(result)) job.commit_to_finish();
     const FilterBox box{inputs, result, order};
     filter.stream ? filter.stream(job, box) : stream_filter(job, filter, box);

@@ -30,7 +30,7 @@ struct FilterBox {
   /// Of one shape, and not empty. The job holds them, and their elements are aligned.
   std::span<const View> inputs;
   View out;
-  /// The axes from the slowest in memory to the fastest. It is the same for every slab of a call.
+  /// The inputs' axes from the slowest in memory to the fastest. It is the same for every slab of a call.
   Dims order;
 };
 
@@ -51,7 +51,17 @@ struct Filter {
   /// Replaces stream_filter, for a filter that streams in several passes. Its box is the whole call, with the
   /// arrays wherever they are.
   Body stream = {};
+  /// If above 0, each sample has this many results. They lie along a new first axis, the slowest in memory.
+  i64 components = 0;
 };
+
+struct ResultLayout {
+  Dims shape;
+  Dims order;
+};
+
+/// The shape and memory order of a filter's result, for inputs with these.
+ResultLayout result_layout(const Filter& filter, const Dims& shape, const Dims& order);
 
 /// Filters inputs of one shape. The result is `out` if there is one, which may overlap the inputs. Otherwise
 /// it is a new array where the first input is, in that input's memory order.

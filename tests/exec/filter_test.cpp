@@ -63,6 +63,23 @@ TEST_P(Executor, FiltersAnyLayoutWholeOrInSlabsAndInPlace) {
   });
 }
 
+TEST_P(Executor, SeveralResultsForEachSampleLieAlongAFirstAxis) {
+  const exec::Filter once = roll(DType::uint16, 2, 1);
+  exec::Filter twice = once;
+  twice.components = 2;
+  twice.cpu = twice.gpu = [&](Job& job, const exec::FilterBox& box) {
+    job.copy(box.inputs[0], box.out.indexed(0, 0));
+    once.cpu(job, {box.inputs, box.out.indexed(0, 1), box.order});
+  };
+  const View values = Random(4).array(DType::uint16, {200, 300}).transposed({1, 0});
+  for (const i64 limit : {60 * KiB, 1 * GiB}) {
+    const Array result = run_filter(make_context({.memory_limit = limit}), twice, {&values, 1});
+    EXPECT_TRUE(is_dense_in(result, {0, 2, 1}));
+    EXPECT_TRUE(same_bits(result.indexed(0, 0), values));
+    EXPECT_TRUE(same_bits(result.indexed(0, 1), rolled(Context().to_host(values), 1)));
+  }
+}
+
 TEST_P(Executor, ACallbackThatThrowsWaitsUntilAnOverwrittenInputIsWhole) {
   const Array values = Random(1).array(DType::uint16, {300, 400});
   const View array = Context().to_host(values);

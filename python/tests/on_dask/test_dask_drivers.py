@@ -33,7 +33,9 @@ def image():
 
 def declared(result, *reach):
     """Stands for a C++ filter that is not separable."""
-    return SimpleNamespace(result=result, reach=[SimpleNamespace(halo=h, wraps=w) for h, w in reach])
+    return SimpleNamespace(
+        result=result, components=0, reach=[SimpleNamespace(halo=h, wraps=w) for h, w in reach]
+    )
 
 
 @given(chunkings(SHAPE), st.tuples(*[st.sampled_from([0, 1, 4])] * 2), st.sampled_from(["wrap", "constant"]))

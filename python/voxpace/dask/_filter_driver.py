@@ -72,15 +72,18 @@ def run_filter(
     """``function(a, device=device, **options)`` as a Dask array with the chunks of ``a``.
 
     ``declare(dtype, shape, **options)`` checks the options and gives the C++ filter, which says what it
-    returns and how far it reaches.
+    returns and how far it reaches. If each sample has several results, their axis is one more chunk.
     """
     array = chunked(a, "a")
     check_device(device)
     dtype = take(stand_in(array), "a", context_for("cpu")).dtype
     call = _Call(function, declare, dtype, array.shape, snapshot(**options), device)
     declared = call.declared()
+    result_chunks = ((declared.components,), *array.chunks) if declared.components else array.chunks
     if array.size == 0:
-        return da.empty_like(array, declared.result, chunks=array.chunks)
+        return da.empty_like(
+            array, declared.result, shape=tuple(map(sum, result_chunks)), chunks=result_chunks
+        )
 
     chunks = grid_of(array.chunks)
     reaches = declared.reach or [_core.filters.Reach()] * array.ndim
@@ -104,7 +107,9 @@ def run_filter(
         if grid != chunks:
             move_through([*reversed(stops), chunks])
         done = done + axes
+    if declared.components:
+        graph.add_first_axis(f"{function.__name__}-{token}")
 
     layers = HighLevelGraph.from_collections(graph.name, graph.tasks, dependencies=[array])
-    meta = da.utils.meta_from_array(array, dtype=declared.result)
-    return da.Array(layers, graph.name, array.chunks, meta=meta)
+    meta = da.utils.meta_from_array(array, ndim=len(result_chunks), dtype=declared.result)
+    return da.Array(layers, graph.name, result_chunks, meta=meta)

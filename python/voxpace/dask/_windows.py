@@ -99,11 +99,11 @@ def _cut(bounds: Sequence[Bounds], block: Block) -> Block:
     if isinstance(block, State):
         return State({name: _cut(bounds, plane) for name, plane in block.planes.items()}, block.notes)
     # A copy, or it would keep the whole block in memory.
-    return block[tuple(slice(*each) for each in bounds)].copy()
+    return block[(..., *(slice(*each) for each in bounds))].copy()
 
 
 class Window:
-    """A block with its halo."""
+    """A block with its halo. Any further axes that the blocks have come first, and stay whole."""
 
     def __init__(self, spans: Sequence[_Span]) -> None:
         self._spans = spans
@@ -130,8 +130,8 @@ class Window:
             for name, plane in piece.planes.items():
                 if name not in whole.planes:
                     new = np.empty_like if name == VALUES else np.zeros_like
-                    whole.planes[name] = new(plane, shape=shape, order="C")
-                whole.planes[name][tuple(into)] = plane[tuple(out_of)]
+                    whole.planes[name] = new(plane, shape=[*plane.shape[: -len(shape)], *shape], order="C")
+                whole.planes[name][(..., *into)] = plane[(..., *out_of)]
             whole.notes.extend(piece.notes)
         return whole.simplest()
 
@@ -162,6 +162,12 @@ class BlockGraph:
             pieces = [self._piece(segments) for segments in window.sources()]
             self.tasks[(name, *index)] = (functools.partial(function, window), *pieces)
         self.name, self.grid = name, grid
+
+    def add_first_axis(self, name: str) -> None:
+        """Ends the graph, with keys for blocks that have one more axis than the grid, in one chunk."""
+        for index in np.ndindex(*(len(edges) - 1 for edges in self.grid)):
+            self.tasks[(name, 0, *index)] = (self.name, *index)
+        self.name = name
 
     def _piece(self, segments: Sequence[_Segment]) -> tuple[Any, ...]:
         """The key of a piece of one of the latest blocks."""
