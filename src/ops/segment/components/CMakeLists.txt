@@ -1,0 +1,5 @@
+set(runs grid.h values.h gpu/words.cl runs.h)
+set(union_find ${prelude}/stale_peek.cl gpu/shorten_path.cl union_find.h)
+voxpace_embed_kernels(component_runs ${runs} ${union_find} links.h gpu/runs.cl gpu/unite.cl)
+voxpace_embed_kernels(component_paint ${runs} gpu/paint.cl)
+voxpace_embed_kernels(component_blocks ${runs} ${prelude}/stale_peek.cl gpu/blocks.cl)
