@@ -14,6 +14,8 @@ typedef u8 Chunk;
 
 DEFINE_PACK(Samples, Sample);
 
+#if IS_PACKING
+
 // Bit i is set if sample i is not zero.
 FUNCTION u32 nonzero_bits(Pack pack, Sample magnitude) {
   Samples samples;
@@ -69,7 +71,7 @@ KERNEL void pack_bits(i64 first_tile, IN(samples), OUT(mask), AxisTable chunks, 
   }
 }
 
-#if SAMPLE_SIZE == 1
+#else
 
 // A chunk is a pack of results. `skew_mask` is 0, or PACK_BYTES - 1 to move each back to an aligned address.
 KERNEL void unpack_bits(i64 first_tile, IN(mask), OUT(out), AxisTable chunks, i64 count, i64 width, i64 step,

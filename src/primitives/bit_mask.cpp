@@ -60,9 +60,12 @@ void for_each_stretch(Job& job, const View& samples, const BitMask& mask, double
   });
 }
 
-gpu::Kernel kernel_for(const char* name, i64 sample_bytes) {
+gpu::Kernel kernel_for(bool is_packing, i64 sample_bytes) {
   const DType sample = visit_size(sample_bytes, []<class T>(T) { return dtype_of<T>; });
-  return {kernels::bit_mask, name, group_size, {{"Sample", sample}, {"SAMPLE_SIZE", sample_bytes}}};
+  return {kernels::bit_mask,
+          is_packing ? "pack_bits" : "unpack_bits",
+          group_size,
+          {{"IS_PACKING", is_packing}, {"Sample", sample}, {"SAMPLE_SIZE", sample_bytes}}};
 }
 
 /// Every layout shares one rate, though samples with gaps between them cost many times more.
@@ -96,9 +99,9 @@ BitMask pack_bits(Job& job, const View& samples, SetBits set, double share) {
   const i64 chunk_bits = PACKED_CHUNK_BITS(size_of(dtype));
   const Axes chunks = chunks_of(samples, mask, chunk_bits, mask.row_words() * gpu_word_bits / chunk_bits);
   const ByteSpan span = byte_span(samples);
-  job.launch(kernel_for("pack_bits", size_of(dtype)), pass_over(chunks, samples, share), samples, mask.words,
-             chunks.table(), chunks.count(), mask.width, step, span.begin, span.end, magnitude_bits(dtype),
-             set == SetBits::zero ? ~u32{0} : u32{0});
+  job.launch(kernel_for(/*is_packing=*/true, size_of(dtype)), pass_over(chunks, samples, share), samples,
+             mask.words, chunks.table(), chunks.count(), mask.width, step, span.begin, span.end,
+             magnitude_bits(dtype), set == SetBits::zero ? ~u32{0} : u32{0});
   return mask;
 }
 
@@ -114,8 +117,8 @@ void unpack_bits(Job& job, const BitMask& mask, const View& out, SetBits set, do
   const bool is_skewed = step == 1 && mask.width >= pack_bytes && row_alignment(out) != pack_bytes;
   const Axes chunks =
       chunks_of(out, mask, pack_bytes, ceil_div(mask.width, pack_bytes) + (is_skewed ? 1 : 0));
-  job.launch(kernel_for("unpack_bits", 1), pass_over(chunks, out, share), mask.words, out, chunks.table(),
-             chunks.count(), mask.width, step, is_skewed ? i32{pack_bytes - 1} : 0,
+  job.launch(kernel_for(/*is_packing=*/false, 1), pass_over(chunks, out, share), mask.words, out,
+             chunks.table(), chunks.count(), mask.width, step, is_skewed ? i32{pack_bytes - 1} : 0,
              set == SetBits::zero ? ~u32{0} : u32{0});
 }
 

@@ -209,3 +209,10 @@ def test_results_contexts_and_errors_pickle(scene):
     assert (copied(context.device), copied(context.last_run)) == (context.device, context.last_run)
     for kind in (vp.DeviceError, vp.FileError, vp.Cancelled):
         assert str(copied(kind("why"))) == "why"
+
+
+def test_labels_chunks_that_the_workers_hold_and_chunks_that_they_make(client):
+    mask = np.random.default_rng(1).random((30, 40, 20)) < 0.3
+    held = client.persist(da.from_array(mask, 15).map_blocks(np.copy))
+    for chunks in (held, held != 0):
+        assert_equal(dask.compute(*vd.label(chunks, connectivity=2)), vp.label(mask, connectivity=2))

@@ -88,7 +88,7 @@ class Call {
 
   Components in_slabs() {
     // The second pass cannot cut a slab again, so the first also takes the memory that the second will need.
-    const DType widest = result_dtype(rule_, dtype_, input_.size());
+    const DType widest = dtype_ ? *dtype_ : result_dtype(rule_, {}, input_.size());
     std::vector<Section> sections;
     Seams seams;
     const auto samples_of = [&](const Slab& slab) { return std::vector{slab.core.of(input_)}; };

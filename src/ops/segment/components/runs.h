@@ -77,7 +77,8 @@ FUNCTION i32 id_at(struct RunIndex index, const GLOBAL u32* ids, u32 position) {
 /// A sample's place in C order, counted from 1.
 FUNCTION u32 c_order_place(const struct Grid* grid, u32 position) {
   u32 place = 1;
-  for (i32 axis = grid->rank - 1; axis > 0; --axis) {
+  UNROLL for (i32 axis = GRID_RANK - 1; axis > 0; --axis) {
+    if (axis >= grid->rank) continue;
     place += position / grid->stride[axis] * grid->c_stride[axis];
     position %= grid->stride[axis];
   }

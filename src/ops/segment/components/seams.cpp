@@ -1,8 +1,10 @@
 #include "ops/segment/components/seams.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <iterator>
 #include <numeric>
+#include <ranges>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
@@ -64,18 +66,26 @@ std::vector<T> as_vector(const View& array) {
   return {array.data<const T>(), array.data<const T>() + array.nbytes() / i64{sizeof(T)}};
 }
 
+/// An int64 array from another process may be unaligned, and too large to copy for each block.
+i64 element(const View& array, i64 index) {
+  i64 value = 0;
+  std::memcpy(&value, array.bytes() + index * array.strides()[0], sizeof(value));
+  return value;
+}
+
 }  // namespace
 
 Array Numbering::table_for(const View& block_firsts) const {
-  const std::span all = firsts.elements<const i64>();
+  const auto first_at = [&](i64 index) { return element(firsts, index); };
+  const auto indices = std::views::iota(i64{0}, firsts.size());
   Array table(DType::int64, block_firsts.shape());
-  auto found = all.begin();
+  i64 index = 0;
   std::ranges::transform(block_firsts.elements<const i64>(), table.data<i64>(), [&](i64 first) {
+    const auto is_found = [&] { return index < firsts.size() && first_at(index) == first; };
     // Most often it is the next one.
-    if (found == all.end() || *found != first) found = std::ranges::lower_bound(all, first);
-    if (found == all.end() || *found != first)
-      fail("the input has changed between the two reads that labelling it in parts takes");
-    return ids.data<const i64>()[found++ - all.begin()];
+    if (!is_found()) index = *std::ranges::lower_bound(indices, first, {}, first_at);
+    if (!is_found()) fail("the input has changed between the two reads that labelling it in parts takes");
+    return element(ids, index++);
   });
   return table;
 }

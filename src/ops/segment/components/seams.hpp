@@ -33,7 +33,7 @@ class Seams {
   /// Once every block is there.
   Numbering finish() &&;
 
-  /// The same as host arrays, which can go to another process.
+  /// The same as host arrays, which can go to another process. They must come back dense and aligned.
   std::vector<Array> to_arrays() const;
   static Seams from_arrays(std::span<const Array> arrays);
 

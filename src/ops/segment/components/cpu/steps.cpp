@@ -18,12 +18,14 @@ HWY_INLINE i32 popcount_word(Word bits) { return static_cast<i32>(hwy::PopCount(
 
 #define FUNCTION HWY_INLINE
 #define GLOBAL
+#define UNROLL
 // clang-format off
 #include "ops/segment/components/values.h"
 #include "ops/segment/components/runs.h"
 #include "ops/segment/components/union_find.h"
 #include "ops/segment/components/links.h"
 // clang-format on
+#undef UNROLL
 #undef GLOBAL
 #undef FUNCTION
 
