@@ -1,0 +1,135 @@
+#include <algorithm>
+#include <memory>
+
+#include "core/shape.hpp"
+#include "ops/filter/morphology/cpu/tile_buffer.hpp"
+
+namespace voxpace::morphology_detail {
+namespace {
+
+/// One thread's work on the tiles of a pass.
+class TileFilter {
+ public:
+  TileFilter(const Pass& pass, const View& input, const View& out)
+      : pass_(pass),
+        tiling_(pass.tiling),
+        input_(input),
+        out_(out),
+        functions_(row_functions(pass.sample_bits)),
+        buffer_(pass),
+        row_bytes_(round_up(buffer_.bytes_of(tiling_.core[X]), vector_bytes)),
+        zeros_(Array::zeros(DType::uint8, {row_bytes_})),
+        results_(DType::uint8, {pass.fragments.empty() ? 1 : tiling_.core[Z] * tiling_.core[Y], row_bytes_}) {
+  }
+
+  void run(i64 index) {
+    tile_ = tile_at(&tiling_, index);
+    pass_.fragments.empty() ? run_box() : run_chords();
+  }
+
+ private:
+  /// The slowest axis goes first, as that frees the later steps of the most halo. The last step is taken on
+  /// the way out.
+  void run_box() {
+    constexpr i32 windows_joined = 4;
+    const Bounds& box = pass_.box;
+    buffer_.load(input_, tile_, tile_.image, box);
+    const i32 plane = tiling_.height * tiling_.pitch;
+    buffer_.grow_windows(0, static_cast<i32>(box.span[Z]) * plane, plane);
+    buffer_.grow_windows(0, static_cast<i32>(box.span[Y]) * tiling_.pitch, tiling_.pitch);
+
+    const auto span = static_cast<i32>(box.span[X]);
+    i32 length = tiling_.channels;
+    while (length * windows_joined <= span) length *= windows_joined;
+    const i32 last = span + tiling_.channels - length;
+    buffer_.grow_windows(0, span - last, tiling_.channels);
+    offsets_.clear();
+    for (i32 offset = 0; offset < last + length; offset += length)
+      offsets_.push_back(buffer_.skew() + std::min(offset, last));
+    take_taps(true, true);
+  }
+
+  void run_chords() {
+    const auto outer_rank = static_cast<i32>(pass_.outer_axes.size());
+    for (const Fragment& fragment : pass_.fragments) {
+      buffer_.load(fragment.reads_result != 0 ? out_ : input_, tile_,
+                   source_image(pass_.outer_axes.data(), outer_rank, &fragment, tile_.image),
+                   fragment.bounds);
+      i32 span = 0;
+      for (i32 tap = fragment.first_tap; tap < fragment.end_tap;) {
+        const bool is_first = tap == 0;
+        buffer_.grow_windows(span, pass_.taps[tap].span, pass_.chord_stride);
+        span = pass_.taps[tap].span;
+        offsets_.clear();
+        for (; tap < fragment.end_tap && pass_.taps[tap].span == span; ++tap)
+          offsets_.push_back(pass_.taps[tap].offset);
+        take_taps(is_first, tap == std::ssize(pass_.taps));
+      }
+    }
+  }
+
+  /// Raises the results to the keys at offsets_. The last time, it stores them.
+  void take_taps(bool is_first, bool is_last) {
+    u8* const first_row = results_.data<u8>();
+    const u8* kept = is_first ? zeros_.data<u8>() : first_row;
+    u8* row = first_row;
+    for (i32 z = 0; z < tile_.extent[Z]; ++z) {
+      for (i32 y = 0; y < tile_.extent[Y]; ++y) {
+        buffer_.take_greatest(row, kept, z, y, offsets_, tile_.extent[X]);
+        if (!is_first) kept += row_bytes_;
+        if (!is_last) {
+          row += row_bytes_;
+          continue;
+        }
+        const i64 start = row_start(&tiling_, tile_.image, tile_.origin[Z] + z, tile_.origin[Y] + y);
+        functions_.to_samples(out_.data<u8>() + buffer_.bytes_of(start + tile_.origin[X]), row,
+                              buffer_.bytes_of(tile_.extent[X]), pass_.keys);
+      }
+    }
+  }
+
+  const Pass& pass_;
+  const Tiling& tiling_;
+  const View& input_;
+  const View& out_;
+  RowFunctions functions_;
+  TileBuffer buffer_;
+  i64 row_bytes_;
+  Array zeros_;
+  /// The keys of the core's rows so far.
+  Array results_;
+  std::vector<i32> offsets_;
+  Tile tile_{};
+};
+
+void run_pass(Job& job, const Pass& pass, const View& input, const View& out, double share) {
+  constexpr double task_cost = 1e5;
+  const i64 per_task = std::max<i64>(static_cast<i64>(task_cost / pass.tile_cost), 1);
+  std::vector<std::unique_ptr<TileFilter>> filters(job.threads());
+  job.parallel_for(ceil_div(pass.tile_count, per_task), share, [&](i64 task, int worker) {
+    if (!filters[worker]) filters[worker] = std::make_unique<TileFilter>(pass, input, out);
+    const i64 end = std::min((task + 1) * per_task, pass.tile_count);
+    for (i64 tile = task * per_task; tile < end; ++tile) filters[worker]->run(tile);
+  });
+}
+
+void subtract_from(Job& job, DType dtype, const View& minuend, const View& values, double share) {
+  constexpr i64 task_elements = 256 * KiB;
+  job.parallel_for(ceil_div(values.size(), task_elements), share, [&](i64 task, int /*worker*/) {
+    const i64 first = task * task_elements;
+    subtract_range(dtype, minuend, values, first, std::min(task_elements, values.size() - first));
+  });
+}
+
+}  // namespace
+
+const Runner cpu_runner{.limits = {.packs = 4 * MiB / pack_bytes,
+                                   .rows = 8192,
+                                   .cached_packs = 256 * KiB / pack_bytes,
+                                   .pitch_unit = vector_bytes / pack_bytes,
+                                   .tile_cost = 2000,
+                                   .row_cost = 300},
+                        .run = run_pass,
+                        .subtract_from = subtract_from};
+
+}  // namespace voxpace::morphology_detail
