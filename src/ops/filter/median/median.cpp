@@ -1,8 +1,9 @@
-// The median filter has three methods, which give the same bits:
+// The median filter has these methods, which give the same bits:
 //
-//   small windows   a selection network                       network.hpp, cpu/vectors.cpp, gpu/network.cl
-//   large, CPU      a sliding histogram                       cpu/sliding_histogram.cpp
-//   large, GPU      a search that finds one bit at a time     gpu/search.cl
+//   small windows             a selection network           cpu/rows.cpp, gpu/network.cl
+//   large, on the CPU         a sliding histogram           cpu/sliding_histogram.cpp
+//   the same, boxes of bytes  a histogram for each column   cpu/column_histograms.cpp
+//   large, on a GPU           a search, one bit at a time   gpu/search.cl
 
 #include "voxpace/median.hpp"
 

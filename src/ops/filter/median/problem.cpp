@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <numeric>
 
 #include "core/shape.hpp"
 
@@ -49,6 +50,10 @@ bool advance(Dims& index, const Dims& shape) {
   return false;
 }
 
+i64 offset_of(const Dims& index, const Dims& strides) {
+  return std::inner_product(index.begin(), index.end(), strides.begin(), i64{0});
+}
+
 Problem::Problem(const exec::FilterBox& box, const Stencil& stencil, const View& window)
     : input(box.inputs[0]),
       out(box.out),
@@ -89,6 +94,12 @@ Dims Problem::shape() const {
   return lengths;
 }
 
+Dims Problem::strides() const {
+  Dims steps;
+  for (const WindowAxis& axis : axes) steps.push_back(axis.stride);
+  return steps;
+}
+
 WindowAxes Problem::axes_for_kernels() const {
   WindowAxes table{};
   std::ranges::copy(axes, table.axis);
@@ -102,17 +113,14 @@ Dims Problem::padded(const Dims& block) const {
 }
 
 std::vector<i64> Problem::taps(const Dims& strides) const {
+  Dims steps = strides;
+  steps[rank() - 1] *= axes.back().channels;
   std::vector<i64> offsets;
   offsets.reserve(count);
   Dims index = Dims::filled(rank(), 0);
   do {
-    i64 in_mask = 0;
-    i64 offset = 0;
-    for (int axis = 0; axis < rank(); ++axis) {
-      in_mask += index[axis] * mask.strides()[axis];
-      offset += index[axis] * axes[axis].channels * strides[axis];
-    }
-    if (mask.data<const u8>()[in_mask] != 0) offsets.push_back(offset);
+    if (mask.data<const u8>()[offset_of(index, mask.strides())] != 0)
+      offsets.push_back(offset_of(index, steps));
   } while (advance(index, mask.shape()));
   return offsets;
 }

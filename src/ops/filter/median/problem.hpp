@@ -18,8 +18,11 @@ namespace voxpace::median_detail {
 #include "ops/filter/median/keys.h"
 #undef FUNCTION
 
+// An index may leave out the last axes.
+
 /// Steps to the next index of a shape in C order. After the last, it returns false.
 bool advance(Dims& index, const Dims& shape);
+i64 offset_of(const Dims& index, const Dims& strides);
 
 /// One box to filter, in as few axes as it can be, but at least two.
 struct Problem {
@@ -38,6 +41,8 @@ struct Problem {
 
   int rank() const { return static_cast<int>(axes.size()); }
   Dims shape() const;
+  /// Those of both arrays, in samples.
+  Dims strides() const;
   WindowAxes axes_for_kernels() const;
   /// The shape of the samples that a block of results reads.
   Dims padded(const Dims& block) const;

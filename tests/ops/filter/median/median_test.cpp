@@ -215,6 +215,20 @@ TEST_P(Median, TakesLargeWindowsInSeveralBlocks) {
       is_right(make_context(), random.array(DType::uint16, {130, 150}), random_window(random, {17, 21})));
 }
 
+TEST_P(Median, TakesLargeBoxesOfBytes) {
+  if (runs_kernels()) GTEST_SKIP() << "only the CPU has a method for them";
+  Random random(9);
+  const auto check = [&](const Array& input, const Dims& extents) {
+    EXPECT_TRUE(is_right(make_context(), input, random_window(random, extents)));
+  };
+  check(random.array(DType::int8, {12, 1100, 3}), {10, 13, 1});
+  // The counts reach their limits where all the samples are the same.
+  for (const Dims& extents : {Dims{255, 255}, Dims{256, 30}}) {
+    check(Array::zeros(DType::uint8, {3, 4}), extents);
+    check(random.array(DType::uint8, {3, 4}), extents);
+  }
+}
+
 TEST_P(Median, TakesTheLargestWindows) {
   const Context context = make_context();
   Random random(6);

@@ -93,8 +93,7 @@ void filter_by_search(Job& job, const Problem& unsorted) {
   PlaneLayout layout = layout_of(problem, blocks.largest());
   const i64 plane_entries = layout.rows * layout.spans;
 
-  Dims out_strides;
-  for (const WindowAxis& axis : problem.axes) out_strides.push_back(axis.stride);
+  const Dims out_strides = problem.strides();
   Dims row_strides = dense_strides({layout.shape, layout.shape + last});
   row_strides.push_back(0);
   Dims position_strides = Dims::filled(last, 0);
@@ -120,8 +119,7 @@ void filter_by_search(Job& job, const Problem& unsorted) {
                {.tiles = ceil_div(plane_entries + layout.rows, group_size), .share = share * share_of_planes},
                problem.input, planes, seen, problem.axes_for_kernels(), layout, problem.code);
 
-    i64 first = 0;
-    for (int axis = 0; axis <= last; ++axis) first += block.origin[axis] * out_strides[axis];
+    const i64 first = offset_of(block.origin, out_strides);
     // A search passes over the planes that do not vary, which may be all but one.
     const auto bits = static_cast<double>(plane_count(problem));
     const gpu::Pass pass{.tiles = ceil_div(results, group_size / team.size),
