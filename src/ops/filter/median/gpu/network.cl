@@ -11,6 +11,8 @@
 #define SHEET_ROWS (LANE_HEIGHT + HALO_Y)
 #define ROWS (SHEETS * SHEET_ROWS)
 #define PITCH (TILE_WIDTH + HALO_X)
+#define COLUMN_LOADS ((ROWS + BANDS - 1) / BANDS)
+#define LOADS (COLUMN_LOADS + (ROWS * HALO_X + GROUP_SIZE - 1) / GROUP_SIZE)
 #define LANE_BITS 16
 
 // Hopper compares both lanes in one instruction. Elsewhere the network runs once for each.
@@ -37,7 +39,7 @@ FUNCTION Word greater(Word a, Word b) {
     wire[high] = greater(first, wire[high]); \
   }
 
-FUNCTION Word medians_at(const LOCAL Word* corner, bool tile_has_nan, Word nan) {
+FUNCTION Word medians_at(const LOCAL Word* corner) {
   const i32 taps[COUNT] = {TAPS};
   Word medians = 0;
   NO_UNROLL for (i32 pass = 0; pass < PASSES; ++pass) {
@@ -47,10 +49,14 @@ FUNCTION Word medians_at(const LOCAL Word* corner, bool tile_has_nan, Word nan) 
     NETWORK
     medians |= wire[COUNT / 2];
   }
-  if (IS_FLOAT && tile_has_nan) {
-    UNROLL for (i32 i = 0; i < COUNT; ++i) medians = corner[taps[i]] == nan ? nan : medians;
-  }
   return medians;
+}
+
+FUNCTION bool holds(const LOCAL Word* corner, Word key) {
+  const i32 taps[COUNT] = {TAPS};
+  bool is_found = false;
+  UNROLL for (i32 i = 0; i < COUNT; ++i) is_found |= corner[taps[i]] == key;
+  return is_found;
 }
 
 // The offset of a sheet of the windows in one image.
@@ -66,23 +72,47 @@ FUNCTION i64 sheet_offset(const WindowAxes* axes, i64 image, i32 sheet) {
   return offset;
 }
 
-FUNCTION Word load_keys(const GLOBAL Key* input, const LOCAL i64* rows, i64 column, const KeyCode* code) {
+typedef struct {
+  u32 row, column;
+} Place;
+
+// A work-item loads its own column, and then its share of the halo on the right. The last of each may lie
+// below the tile.
+FUNCTION Place place_of_load(i32 load) {
+  const u32 item = (u32)local_id() % GROUP_SIZE;
+  Place place = {load * BANDS + item / TILE_WIDTH, item % TILE_WIDTH};
+#if HALO_X > 0
+  if (load >= COLUMN_LOADS) {
+    const u32 in_halo = (load - COLUMN_LOADS) * GROUP_SIZE + item;
+    place.row = in_halo / HALO_X;
+    place.column = TILE_WIDTH + in_halo % HALO_X;
+  }
+#endif
+  return place;
+}
+
+FUNCTION i64 in_bytes(i64 offset) { return offset < 0 ? BEYOND_BORDER : offset * (i64)sizeof(Key); }
+
+FUNCTION Word load_keys(const GLOBAL u8* input, const LOCAL i64* rows, i64 column, const KeyCode* code) {
   Word keys = 0;
   UNROLL for (i32 lane = 0; lane < LANES; ++lane) {
     const bool is_fill = HAS_CONSTANT_BORDER && column + rows[lane] < 0;
-    const Key key = is_fill ? (Key)code->fill : to_key(input[column + rows[lane]], code);
-    keys |= (Word)key << lane * LANE_BITS;
+    const Key key =
+        is_fill ? (Key)code->fill : to_key(*(const GLOBAL Key*)(input + column + rows[lane]), code);
+    keys += (Word)key << lane * LANE_BITS;
   }
   return keys;
 }
 
 KERNEL void median_by_network(i64 first_tile, IN(input), OUT(out), WindowAxes axes, KeyCode code) {
-  OPEN(const Key, input);
+  OPEN(const u8, input);
   OPEN(Key, out);
   SHARED Word keys[ROWS * PITCH];
   SHARED i64 row_offsets[ROWS * LANES];
   SHARED i64 column_offsets[PITCH];
   SHARED u32 has_nan;
+  // As a constant, this spares unsigned types any conversion.
+  code.flip = FLIP;
 
   const i64 width = axes.axis[RANK - 1].length;
   const i64 height = axes.axis[RANK - 2].length;
@@ -93,55 +123,55 @@ KERNEL void median_by_network(i64 first_tile, IN(input), OUT(out), WindowAxes ax
   const i64 image = RANK == 2 ? 0 : strip / tiles_down;
   const i64 left = (tile - strip * tiles_across) * TILE_WIDTH;
   const i64 top = (strip - image * tiles_down) * (LANES * LANE_HEIGHT);
-  const i32 x = local_id() % TILE_WIDTH;
-  const i32 band = local_id() / TILE_WIDTH;
 
   // Find where each row and column comes from. That is all there is to borders.
   NO_UNROLL for (i32 i = local_id(); i < ROWS * LANES; i += GROUP_SIZE) {
     const i32 row = i / LANES;
     const i64 y = top + i % LANES * LANE_HEIGHT + row % SHEET_ROWS;
-    row_offsets[i] = sheet_offset(&axes, image, row / SHEET_ROWS) + source_offset(&axes.axis[RANK - 2], y);
+    row_offsets[i] =
+        in_bytes(sheet_offset(&axes, image, row / SHEET_ROWS) + source_offset(&axes.axis[RANK - 2], y));
   }
   NO_UNROLL for (i32 i = local_id(); i < PITCH; i += GROUP_SIZE) {
-    column_offsets[i] = source_offset(&axes.axis[RANK - 1], left + i);
+    column_offsets[i] = in_bytes(source_offset(&axes.axis[RANK - 1], left + i));
   }
   if (local_id() == 0) has_nan = 0;
   sync_group();
 
-  // Load the work-item's own column, and then its share of the halo on the right.
+  // All the loads come before the stores to local memory, so that they overlap.
+  Word loaded[LOADS];
+  UNROLL for (i32 i = 0; i < LOADS; ++i) {
+    const Place place = place_of_load(i);
+    loaded[i] = place.row < ROWS
+                    ? load_keys(input, row_offsets + place.row * LANES, column_offsets[place.column], &code)
+                    : 0;
+  }
   Word highest = 0;
-  const i64 own_column = column_offsets[x];
-  UNROLL for (i32 step = 0; step < ROWS; step += BANDS) {
-    const i32 row = step + band;
-    if (step + BANDS > ROWS && row >= ROWS) break;
-    const Word word = load_keys(input, row_offsets + row * LANES, own_column, &code);
-    keys[row * PITCH + x] = word;
-    highest = max(highest, word);
+  UNROLL for (i32 i = 0; i < LOADS; ++i) {
+    const Place place = place_of_load(i);
+    if (place.row < ROWS) keys[place.row * PITCH + place.column] = loaded[i];
+    highest = max(highest, loaded[i]);
   }
-#if HALO_X > 0
-  for (u32 i = local_id(); i < ROWS * HALO_X; i += GROUP_SIZE) {
-    const i32 row = i / HALO_X;
-    const i32 column = TILE_WIDTH + i % HALO_X;
-    const Word word = load_keys(input, row_offsets + row * LANES, column_offsets[column], &code);
-    keys[row * PITCH + column] = word;
-    highest = max(highest, word);
-  }
-#endif
   if (IS_FLOAT && highest == (Word)code.nan) atomic_or32(&has_nan, 1u);
   sync_group();
 
   // Each work-item goes down a run of its column.
+  const i32 x = local_id() % TILE_WIDTH;
+  const i32 band = local_id() / TILE_WIDTH;
   const i64 y = top + band * RUN;
   const i32 rows_left = left + x < width ? (i32)min(height - y, (i64)(LANES * LANE_HEIGHT)) : 0;
   const LOCAL Word* corner = keys + band * RUN * PITCH + x;
-  i64 place = (image * height + y) * width + left + x;
+  GLOBAL Key* target = out + (image * height + y) * width + left + x;
   RUN_UNROLLING for (i32 row = 0; row < RUN; ++row) {
     if (row >= rows_left) break;
-    const Word medians = medians_at(corner + row * PITCH, has_nan != 0, (Word)code.nan);
+    const Word medians = medians_at(corner + row * PITCH);
     UNROLL for (i32 lane = 0; lane < LANES; ++lane) {
-      if (row + lane * LANE_HEIGHT >= rows_left) break;
-      out[place + lane * LANE_HEIGHT * width] = from_key((Key)(medians >> lane * LANE_BITS), &code);
+      const Key median = from_key((Key)(medians >> lane * LANE_BITS), &code);
+      if (row + lane * LANE_HEIGHT < rows_left) target[(row + lane * LANE_HEIGHT) * width] = median;
     }
-    place += width;
+  }
+
+  if (!IS_FLOAT || has_nan == 0) return;
+  NO_UNROLL for (i32 row = 0; row < min(rows_left, RUN); ++row) {
+    if (holds(corner + row * PITCH, (Word)code.nan)) target[row * width] = from_key((Key)code.nan, &code);
   }
 }

@@ -64,11 +64,11 @@ KERNEL void median_by_search(Shuffle tiles, IN(planes), IN(seen), IN(window), OU
   u32 place = (u32)(window_count + 1) / 2;
   NO_UNROLL for (i32 bit = seen[SEEN_NAN] != 0 ? key_bits : key_bits - 1; bit >= 0; --bit) {
     if (bit < key_bits && (varying >> bit & 1) == 0) continue;
-    const GLOBAL u64* plane = planes + bit * plane_entries;
+    const u32 plane = bit * (u32)plane_entries;
     u32 bits[WORDS];
     u32 ones = 0;
     EACH_WORD {
-      bits[w] = (u32)(plane[entries[w]] >> shift);
+      bits[w] = (u32)(planes[plane + entries[w]] >> shift);
       ones += popcount32(bits[w] & candidates[w]);
     }
     ones = team_sum(ones, scratch);
