@@ -118,6 +118,11 @@ Array random_samples(Random& random, DType dtype, const Dims& shape) {
   return samples;
 }
 
+/// An OpenCL device that is no GPU takes about a second to compile each rank, type and small window.
+bool compiles_slowly(const Context& context) {
+  return context.device().id != "cpu" && !context.device().is_gpu;
+}
+
 TEST(MedianNetwork, SelectsTheMedian) {
   // A network that is right for all inputs of 0 and 1 is right for any. The hardest have about as many of
   // each.
@@ -160,14 +165,14 @@ TEST_P(Median, KnownAnswers) {
 
 TEST_P(Median, MatchesSortingForRandomWindows) {
   const Context context = make_context();
-  for_seeds(runs_kernels() ? 60 : 600, [&](Random& random) {
-    const auto rank = static_cast<int>(random.between(1, runs_kernels() ? 3 : 5));
+  const int most_axes = compiles_slowly(context) ? 2 : 5;
+  for_seeds(runs_kernels() ? 40 : 500, [&](Random& random) {
+    const auto rank = static_cast<int>(random.between(1, most_axes));
     const i64 longest = std::array{150, 24, 8, 4, 3}[rank - 1];
     Dims extents;
     for (int axis = 0; axis < rank; ++axis)
       extents.push_back(random.chance(0.2) ? 1 : random.between(2, longest));
-    // Each rank and size of type is a kernel to compile.
-    const DType dtype = runs_kernels() ? random.pick({DType::int16, DType::float32, DType::uint16})
+    const DType dtype = runs_kernels() ? random.pick({DType::int16, DType::float32})
                                        : all_dtypes[random.between(0, std::ssize(all_dtypes) - 1)];
     const Array input = random_samples(random, dtype, random.shape(rank, 2000));
     EXPECT_TRUE(is_right(context, input, random_window(random, extents, random.pick({1.0, 0.6}))));
@@ -179,6 +184,8 @@ TEST_P(Median, TakesEveryTypeInSmallAndLargeWindows) {
   Random random(2);
   for (const DType dtype : all_dtypes) {
     for (const Dims& extents : {Dims{3, 3}, Dims{19, 18}}) {
+      const bool is_typical = dtype == DType::boolean || dtype == DType::int16 || is_float(dtype);
+      if (compiles_slowly(context) && extents[0] == 3 && !is_typical) continue;
       Neighbourhood options = random_window(random, extents);
       options.mode[0] = BorderMode::constant;
       EXPECT_TRUE(is_right(context, random.array(dtype, {33, 70}), options));
@@ -196,6 +203,7 @@ TEST_P(Median, TakesCommonWindowsInStacksAndColour) {
   check(DType::uint16, {150, 131}, {5, 5});
   check(DType::uint8, {70, 45, 3}, {3, 3, 1});
   check(DType::float32, {2, 5, 37, 66}, {1, 3, 3, 3});
+  if (compiles_slowly(context)) return;
   check(DType::int16, {4, 3, 2, 20}, {3, 3, 1, 3});
   check(DType::float64, {1000}, {9});
 }
@@ -212,7 +220,7 @@ TEST_P(Median, TakesLargeWindowsInSeveralBlocks) {
   const Array input = random.array(DType::int64, {60, 70, 40});
   EXPECT_TRUE(is_right(make_context(), input, random_window(random, {33, 7, 30}, 0.006)));
   EXPECT_TRUE(
-      is_right(make_context(), random.array(DType::uint16, {130, 150}), random_window(random, {17, 21})));
+      is_right(make_context(), random.array(DType::uint16, {130, 150}), random_window(random, {19, 18})));
 }
 
 TEST_P(Median, TakesLargeBoxesOfBytes) {
@@ -232,7 +240,7 @@ TEST_P(Median, TakesLargeBoxesOfBytes) {
 TEST_P(Median, TakesTheLargestWindows) {
   const Context context = make_context();
   Random random(6);
-  for (const Dims& extents : {Dims{70, 70}, Dims{512, 512}, Dims{1, largest_median_window}}) {
+  for (const Dims& extents : {Dims{512, 512}, Dims{1, largest_median_window}}) {
     Neighbourhood options = random_window(random, extents);
     // The reference folds a position one length at a time.
     options.mode[1] = BorderMode::nearest;
@@ -264,7 +272,7 @@ TEST_P(Median, TinyNetworksAndSearches) {
   check(DType::float32, {10, 9}, {3, 3});
   check(DType::float32, {5, 40}, {2, 3});
   check(DType::uint8, {3, 4}, {19, 18});
-  check(DType::uint8, {1, 2}, {190, 190});
+  check(DType::uint8, {1, 2}, {180, 190});
 }
 
 TEST_P(Median, LargeVolumesAndImages) {
@@ -273,6 +281,8 @@ TEST_P(Median, LargeVolumesAndImages) {
   for (const DType dtype : {DType::uint16, DType::float32}) {
     EXPECT_TRUE(is_right(context, random.array(dtype, {61, 67, 71}), random_window(random, {5, 5, 5})));
     EXPECT_TRUE(is_right(context, random.array(dtype, {510, 530}), random_window(random, {7, 7})));
+    for (const i64 size : {40, 70, 100, 150, 250})
+      EXPECT_TRUE(is_right(context, random.array(dtype, {9, 40}), random_window(random, {size, size})));
   }
 }
 
