@@ -1,0 +1,41 @@
+#pragma once
+
+// The vectorised steps of the CPU path, for a block of samples that fits the nearest cache.
+
+#include "ops/measure/histogram/bins.hpp"
+
+namespace voxpace::histogram_detail {
+
+inline constexpr i64 block_samples = 512;
+
+/// Always whole. The mask of a last block leaves out what is beyond the array.
+struct Block {
+  DType dtype;
+  const void* values;
+  /// Null if all samples count.
+  const u8* mask;
+};
+
+/// As range_at_distances takes them.
+struct Distances {
+  u64 above_first = ~u64{0};
+  u64 below_last = ~u64{0};
+};
+
+void lower_distances(const Block& block, const KeyRange& within, Distances& distances);
+
+inline constexpr int most_copy_bits = 2;
+
+/// A table has 2^copy_bits counts for each bin, and as many for the samples that are left out.
+/// Neighbouring samples take different copies, so that equal ones do not wait for each other.
+struct CountTable {
+  u32* counts;
+  /// 0 or most_copy_bits.
+  int copy_bits;
+  /// Whether other threads add to it too.
+  bool is_shared;
+};
+
+void count_block(const Block& block, const Bins& bins, const CountTable& table);
+
+}  // namespace voxpace::histogram_detail

@@ -1,0 +1,167 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+
+#include "core/shape.hpp"
+#include "kernels/histogram_count.hpp"
+#include "kernels/histogram_range.hpp"
+#include "ops/measure/histogram/samples.hpp"
+
+namespace voxpace::histogram_detail {
+namespace {
+
+#include "ops/measure/histogram/gpu/bin_rule.h"
+
+constexpr int group_size = 256;
+constexpr i64 most_copies = 32;
+/// A group clears and flushes its counts once for each tile, so tiles are long if there are enough.
+const i64 most_rounds = getenv("H_ROUNDS") ? atoi(getenv("H_ROUNDS")) : 8;  // TUNE
+const i64 copy_words = getenv("H_WORDS") ? atoi(getenv("H_WORDS")) : local_bins;  // TUNE
+constexpr i64 tiles_per_compute_unit = 4;
+
+// How much longer the costliest data takes than the cheapest. Samples that are left out cost no atomic, and
+// those that miss the cache cost one in device memory.
+constexpr double local_cost_spread = 4;
+constexpr double cached_cost_spread = 32;
+
+i64 packs_per_item(DType dtype) { return size_of(dtype) < 4 ? 2 : 4; }
+
+DType key_type(DType dtype) { return size_of(dtype) == 8 ? DType::uint64 : DType::uint32; }
+
+struct Tiling {
+  i32 rounds;
+  i64 tiles;
+};
+
+Tiling tiling_of(const Job& job, const View& values) {
+  const i64 all_rounds = ceil_div(values.nbytes(), group_size * packs_per_item(values.dtype()) * pack_bytes);
+  const i64 longest = most_rounds * 4 / packs_per_item(values.dtype());
+  const i64 rounds = std::clamp<i64>(all_rounds / (job.device().compute_units * tiles_per_compute_unit), 1, longest);
+  return {static_cast<i32>(rounds), ceil_div(all_rounds, rounds)};
+}
+
+/// Defines what samples.cl needs.
+gpu::Kernel kernel_for(const gpu::KernelSource& source, const char* name, const Box& box) {
+  const DType dtype = box.values.dtype();
+  constexpr std::array mask_words{"Pack", "u64", "u32", "u16"};
+  return {source,
+          name,
+          group_size,
+          {{"Bits", visit_size(size_of(dtype), []<class Bits>(Bits) { return dtype_of<Bits>; })},
+           {"Key", key_type(dtype)},
+           {"IS_FLOAT", is_float(dtype)},
+           {"IS_SIGNED", is_signed_integer(dtype)},
+           {"IS_BOOL", dtype == DType::boolean},
+           {"HAS_MASK", box.mask.has_value()},
+           {"MASK_WORD", mask_words.at(std::countr_zero(static_cast<u64>(size_of(dtype))))},
+           {"PACKS_PER_ITEM", packs_per_item(dtype)}}};
+}
+
+int method_for(const Job& job, DType dtype, const Bins& bins) {
+  if (bins.ruler && dtype == DType::float64 && bins.starts.empty()) job.require_float64("rounding float64");
+  if (bins.ruler && (dtype != DType::float64 || job.device().has_float64)) return BY_RULER;
+  if (bins.per_window == 1) return BY_SEARCH;
+  if (bins.starts.size() == 1) return BY_ONE_WINDOW;
+  return bins.starts.size() <= FEW_WINDOWS ? BY_FEW_WINDOWS : BY_SEARCH;
+}
+
+BinRule rule_of(const Bins& bins) {
+  const Ruler ruler = bins.ruler.value_or(Ruler{});
+  BinRule rule{.first_key = bins.keys.first,
+               .last_key = bins.keys.last,
+               .span = bins.span,
+               .bins = static_cast<i32>(bins.count),
+               .windows = static_cast<i32>(bins.starts.size()),
+               .shift = bins.shift,
+               .per_window = static_cast<i32>(bins.per_window),
+               .offset = ruler.offset,
+               .margin = ruler.margin};
+  for (i32 i = 0; i < FEW_WINDOWS && rule.windows > 0; ++i)
+    rule.few_starts[i] = bins.starts[std::min(i, rule.windows - 1)];
+  return rule;
+}
+
+/// What a count reads and writes on the device.
+struct Tables {
+  View starts;
+  /// Zeros.
+  View totals;
+};
+
+Tables make_tables(Job& job, DType dtype, const Bins& bins, int method) {
+  if (bins.starts.empty() || method == BY_ONE_WINDOW || method == BY_FEW_WINDOWS)
+    return {.totals = job.allocate_zeros(DType::uint32, {bins.count})};
+  // One transfer brings both.
+  const i64 start_words = std::ssize(bins.starts) * size_of(key_type(dtype)) / 4;
+  const Array host = Array::zeros(DType::uint32, {start_words + bins.count});
+  visit_size(size_of(key_type(dtype)), [&]<class Key>(Key) { std::ranges::copy(bins.starts, host.data<Key>()); });
+  const Array both = job.to_device(host);
+  return {both.sliced(0, 0, start_words), both.sliced(0, start_words, both.size())};
+}
+
+void launch_count(Job& job, const Box& box, const Bins& bins, int method, const Tables& tables, double share) {
+  const DType dtype = box.values.dtype();
+  const bool bins_fit = bins.count <= local_bins;
+  const bool needs_float64 = method == BY_RULER && dtype == DType::float64;
+  gpu::Kernel kernel = kernel_for(kernels::histogram_count, "count_bins", box);
+  kernel.define({"METHOD", method})
+      .define({"BINS_FIT", bins_fit})
+      .define({"LOCAL_BINS", bins_fit && bins.count <= copy_words ? copy_words : local_bins})
+      .define({"CACHE_BITS", std::countr_zero(u64{local_bins / 2})})
+      .define({"Real", needs_float64 ? DType::float64 : DType::float32})
+      .define({"real_from_bits", needs_float64 ? "f64_from_bits" : "f32_from_bits"});
+
+  const auto [rounds, tiles] = tiling_of(job, box.values);
+  const double search_steps = method == BY_SEARCH ? std::bit_width(bins.starts.size()) : 0;
+  const gpu::Pass pass{.tiles = tiles,
+                       .tile_cost = rounds * (1 + search_steps),
+                       .cost_spread = bins_fit && method != BY_SEARCH ? local_cost_spread : cached_cost_spread,
+                       .order = gpu::Order::shuffled_if_cut,
+                       .share = share};
+  const i32 copy_bits = std::bit_width(static_cast<u64>(std::clamp<i64>(copy_words / bins.count, 1, most_copies))) - 1;
+  const Ruler ruler = method == BY_RULER ? bins.ruler.value_or(Ruler{}) : Ruler{};
+  const auto launch = [&]<class Real>(Real) {
+    job.launch(kernel, pass, box.values, box.mask.value_or(View{}), box.values.size(), rounds, rule_of(bins),
+               tables.starts, static_cast<Real>(ruler.prescale), static_cast<Real>(ruler.origin),
+               static_cast<Real>(ruler.scale), copy_bits, tables.totals);
+  };
+  needs_float64 ? launch(f64{}) : launch(f32{});
+}
+
+}  // namespace
+
+KeyRange range_on_gpu(Job& job, const Box& box, const KeyRange& within, double share) {
+  const DType key = key_type(box.values.dtype());
+  const auto [rounds, tiles] = tiling_of(job, box.values);
+  const Array ends = job.allocate(key, {tiles, 2});
+  gpu::Kernel kernel = kernel_for(kernels::histogram_range, "find_range", box);
+  kernel.define({"warp_min_key", key == DType::uint64 ? "warp_min_u64" : "warp_min_u32"});
+  job.launch(kernel, {.tiles = tiles, .tile_cost = static_cast<double>(rounds), .share = share}, box.values,
+             box.mask.value_or(View{}), box.values.size(), rounds, tiles, within.first, within.last, ends);
+
+  const Array found = job.to_host(ends);
+  std::array least{~u64{0}, ~u64{0}};
+  visit_size(size_of(key), [&]<class Key>(Key) {
+    const Key* const distances = found.data<Key>();
+    for (i64 tile = 0; tile < found.size(); tile += 2)
+      least = {std::min<u64>(least[0], distances[tile]), std::min<u64>(least[1], distances[tile + 1])};
+  });
+  return range_at_distances(within, least[0], least[1]);
+}
+
+void count_on_gpu(Job& job, const Box& box, const Bins& bins, Counts& counts, double share) {
+  const int method = method_for(job, box.values.dtype(), bins);
+  const i64 size = box.values.size();
+  for (i64 first = 0; first < size; first += most_samples_at_once) {
+    const i64 end = std::min(first + most_samples_at_once, size);
+    const Box part{box.values.sliced(0, first, end),
+                   box.mask ? std::optional(box.mask->sliced(0, first, end)) : std::nullopt};
+    const Tables tables = make_tables(job, box.values.dtype(), bins, method);
+    launch_count(job, part, bins, method, tables, share * static_cast<double>(end - first) / static_cast<double>(size));
+    const Array totals = job.to_host(tables.totals);
+    std::ranges::transform(counts, totals.elements<u32>(), counts.begin(), std::plus());
+  }
+}
+
+}  // namespace voxpace::histogram_detail

@@ -1,0 +1,130 @@
+#include "ops/measure/histogram/levels.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "ops/measure/histogram/edges.hpp"
+#include "ops/measure/histogram/methods.hpp"
+
+namespace voxpace::histogram_detail {
+namespace {
+
+/// As in scikit-image, Otsu's and the triangle method cut floats into this many bins.
+constexpr i64 float_bins = 256;
+/// Integers have a bin each, unless that makes more than max_bins. Then they have up to this many.
+constexpr int wide_integer_bits = 16;
+/// Li's method needs means, so for it floats and wide integers are rounded to up to this many levels.
+constexpr int rounding_bits = 20;
+/// If most samples lie within this many of those from the median, as beside an outlier, they are too coarse.
+constexpr i64 crowded_levels = 512;
+
+/// The bins that have samples, at `first + index * step`.
+void append_levels(std::vector<Level>& levels, std::span<const i64> counts, f64 first = 0, f64 step = 1) {
+  for (std::size_t bin = 0; bin < counts.size(); ++bin) {
+    if (counts[bin] > 0) levels.push_back({first + static_cast<f64>(bin) * step, counts[bin]});
+  }
+}
+
+}  // namespace
+
+Levels::Levels(DType dtype, ThresholdMethod method, const KeyRange& keys)
+    : dtype_(dtype), method_(method), keys_(keys) {
+  if (!is_below(value_of(dtype, keys.first), value_of(dtype, keys.last))) return;
+  const u64 span = keys.last - keys.first;
+  const bool is_narrow = span < max_bins;
+  if (method == ThresholdMethod::li && (is_float(dtype) || !is_narrow)) {
+    exponent_ = distance_exponent(dtype, keys) + 1 - rounding_bits;
+    bins_ = bins_of_rounding(dtype, keys, *exponent_);
+    return;
+  }
+  // Floats that are too close together for equal bins are few, and have a bin each.
+  if (is_float(dtype)) edges_ = edges_of_samples(dtype, keys, float_bins);
+  bins_ = edges_ ? bins_between(dtype, *edges_, keys)
+                 : bins_of_keys(keys, is_narrow ? 0 : static_cast<int>(std::bit_width(span)) - wide_integer_bits);
+}
+
+bool Levels::may_be_crowded(DType dtype, ThresholdMethod method) {
+  return method == ThresholdMethod::li && size_of(dtype) >= 4;
+}
+
+std::optional<KeyRange> Levels::crowded_range(std::span<const i64> counts) const {
+  if (!exponent_) return std::nullopt;
+  const i64 half = std::reduce(counts.begin(), counts.end()) / 2;
+  i64 median = 0;
+  for (i64 below = counts[0]; below <= half && median + 1 < bins_.count;) below += counts[++median];
+  const i64 first = std::max<i64>(median - crowded_levels, 0);
+  const i64 end = std::min(median + crowded_levels, bins_.count);
+  if (std::reduce(counts.begin() + first, counts.begin() + end) <= half) return std::nullopt;
+
+  const auto start_of = [&](i64 bin) {
+    return first_key_where(keys_, [&](u64 key) { return rounded_index(dtype_, bins_, key) >= bin; });
+  };
+  const KeyRange crowded{start_of(first), end == bins_.count ? keys_.last : start_of(end) - 1};
+  const bool has_two_values = is_below(value_of(dtype_, crowded.first), value_of(dtype_, crowded.last));
+  return has_two_values ? std::optional(crowded) : std::nullopt;
+}
+
+/// The centre of a bin of floats, and the greatest value of a bin of keys.
+Number Levels::value_of_bin(i64 bin) const {
+  if (!edges_) {
+    const u64 above_first = (static_cast<u64>(bin + 1) << bins_.shift) - 1;
+    return value_of(dtype_, keys_.first + std::min(above_first, bins_.span));
+  }
+  if (dtype_ == DType::float32) return f64{std::midpoint(edges_->data<f32>()[bin], edges_->data<f32>()[bin + 1])};
+  return std::midpoint(edges_->data<f64>()[bin], edges_->data<f64>()[bin + 1]);
+}
+
+Number Levels::by_otsu(std::span<const i64> counts) const {
+  std::vector<Level> places;
+  append_levels(places, counts);
+  if (places.size() < 2) return value_of(dtype_, keys_.last);
+  std::vector<Level> values = places;
+  for (Level& level : values) level.value = to_double(value_of_bin(static_cast<i64>(level.value)));
+  return value_of_bin(static_cast<i64>(places[otsu_level(places, values, dtype_ == DType::float32)].value));
+}
+
+Number Levels::by_li(std::span<const i64> counts, std::span<const i64> crowded_counts) const {
+  // Levels are in steps above the least sample. Those of a crowded range replace the ones that it covers.
+  const int exponent = exponent_.value_or(0);
+  std::vector<Level> levels;
+  if (const std::optional<KeyRange> crowded = crowded_range(counts)) {
+    const i64 end = rounded_index(dtype_, bins_, crowded->last) + 1;
+    append_levels(levels, counts.first(rounded_index(dtype_, bins_, crowded->first)));
+    append_levels(levels, crowded_counts, distance_in(dtype_, {keys_.first, crowded->first}, exponent),
+                  std::ldexp(1.0, Levels(dtype_, method_, *crowded).exponent_.value_or(0) - exponent));
+    append_levels(levels, counts.subspan(end), static_cast<f64>(end));
+  } else {
+    append_levels(levels, counts);
+  }
+  if (levels.size() < 2) return value_of(dtype_, keys_.last);
+
+  // As in scikit-image, the steps end within half the least distance between two values.
+  f64 least_gap = is_float(dtype_) ? levels.back().value : std::ldexp(1.0, -exponent);
+  for (std::size_t i = 1; i < levels.size(); ++i)
+    least_gap = std::min(least_gap, levels[i].value - levels[i - 1].value);
+  const f64 steps = li_threshold(levels, least_gap / 2);
+
+  const f64 least = to_double(value_of(dtype_, keys_.first));
+  const f64 found = std::ldexp(std::ldexp(least, -exponent) + steps, exponent);
+  // Rounding must leave the least sample in the background, and the greatest in the foreground.
+  if (!is_float(dtype_)) {
+    if (std::abs(found) < 0x1p52) return found;
+    const f64 above_first = std::min(std::ldexp(steps, exponent), std::nextafter(0x1p64, 0));
+    return value_of(dtype_, keys_.first + std::min(static_cast<u64>(above_first), keys_.last - keys_.first - 1));
+  }
+  const f64 bounded = std::clamp(found, least, to_double(value_of(dtype_, keys_.last - 1)));
+  return dtype_ == DType::float32 ? f64{static_cast<f32>(bounded)} : bounded;
+}
+
+Number Levels::threshold(std::span<const i64> counts, std::span<const i64> crowded_counts) const {
+  if (bins_.count == 0) return value_of(dtype_, keys_.last);
+  switch (method_) {
+    case ThresholdMethod::li: return by_li(counts, crowded_counts);
+    case ThresholdMethod::triangle: return value_of_bin(triangle_bin(counts));
+    default: return by_otsu(counts);
+  }
+}
+
+}  // namespace voxpace::histogram_detail

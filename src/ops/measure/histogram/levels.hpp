@@ -1,0 +1,44 @@
+#pragma once
+
+// The histograms that a threshold is found from. They depend on the samples' range alone, so chunks that
+// count them apart give the result of the whole.
+
+#include <optional>
+#include <span>
+
+#include "ops/measure/histogram/bins.hpp"
+
+namespace voxpace::histogram_detail {
+
+/// The bins of one method for finite samples with a range that is not empty.
+class Levels {
+ public:
+  Levels(DType dtype, ThresholdMethod method, const KeyRange& keys);
+
+  /// There are none if the samples are all equal.
+  const Bins& bins() const { return bins_; }
+
+  /// A narrow range that holds most samples, if it should be counted again in levels of its own.
+  std::optional<KeyRange> crowded_range(std::span<const i64> counts) const;
+  /// Whether there can be one for any samples of this type.
+  static bool may_be_crowded(DType dtype, ThresholdMethod method);
+
+  /// The threshold, from the counts of these bins and those of the crowded range.
+  Number threshold(std::span<const i64> counts, std::span<const i64> crowded_counts) const;
+
+ private:
+  Number value_of_bin(i64 bin) const;
+  Number by_otsu(std::span<const i64> counts) const;
+  Number by_li(std::span<const i64> counts, std::span<const i64> crowded_counts) const;
+
+  DType dtype_;
+  ThresholdMethod method_;
+  KeyRange keys_;
+  Bins bins_;
+  /// Those of equal bins of floats.
+  std::optional<Array> edges_;
+  /// If samples are rounded, the levels are 2^exponent apart.
+  std::optional<int> exponent_;
+};
+
+}  // namespace voxpace::histogram_detail

@@ -1,0 +1,117 @@
+#include "ops/measure/histogram/samples.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "exec/reduction.hpp"
+
+namespace voxpace::histogram_detail {
+namespace {
+
+constexpr i64 most_cheap_bins = 1 << 18;
+constexpr i64 samples_per_cheap_bin = 16;
+
+Box box_of(Job& job, std::span<const View> arrays) {
+  const Dims order = result_order(arrays.front());
+  const auto held = [&](const View& array) -> View {
+    if (!job.on_gpu()) return job.to_device(array);
+    return job.to_device_dense(array, order).with_layout(array.dtype(), {array.size()}, {size_of(array.dtype())});
+  };
+  return {held(arrays.front()), arrays.size() > 1 ? std::optional(held(arrays.back())) : std::nullopt};
+}
+
+std::vector<View> checked_arrays(const View& input, const std::optional<View>& mask) {
+  if (!mask) return {input};
+  const Dims& shape = input.shape();
+  if (mask->rank() > input.rank() || Dims(shape.end() - mask->rank(), shape.end()) != mask->shape()) {
+    fail("mask must have the input's shape {}, or the end of that, but has shape {}", to_string(shape),
+         to_string(mask->shape()));
+  }
+  return {input, *mask};
+}
+
+/// A mask as bytes, repeated along the leading axes of `shape`.
+View as_bytes(Job& job, const View& mask, const Dims& shape) {
+  const View bytes = size_of(mask.dtype()) == 1 ? mask : compare(job.part(0), mask, Comparison::not_equal, 0);
+  Dims strides = Dims::filled(shape.size() - bytes.rank(), 0);
+  for (const i64 stride : bytes.strides()) strides.push_back(stride);
+  return bytes.with_layout(DType::uint8, shape, strides);
+}
+
+}  // namespace
+
+Samples::Samples(Job& job, std::span<const View> arrays, bool is_streamed) : job_(job), arrays_(arrays) {
+  if (!is_streamed && arrays.front().size() > 0) whole_ = box_of(job, arrays);
+}
+
+i64 Samples::cheap_bins() const {
+  if (job_.on_gpu() && whole_) return local_bins;
+  const i64 samples = job_.on_gpu() ? job_.session().available_bytes() / 8 : arrays_.front().size();
+  return std::clamp(samples / samples_per_cheap_bin, local_bins, most_cheap_bins);
+}
+
+void Samples::read(double share, FunctionRef<void(const Box&, double)> visit) {
+  if (whole_) {
+    visit(*whole_, share);
+  } else if (arrays_.front().size() > 0) {
+    const auto visit_slab = [&](const exec::ReductionBox& slab) { visit(box_of(job_, slab.inputs), 1); };
+    exec::for_each_slab_box(job_, arrays_, {}, visit_slab, share);
+  }
+}
+
+Counts Samples::read_counts(const Bins& bins, double share) {
+  Counts counts(static_cast<std::size_t>(bins.count));
+  read(share, [&](const Box& box, double part) {
+    (job_.on_gpu() ? count_on_gpu : count_on_cpu)(job_, box, bins, counts, part);
+  });
+  return counts;
+}
+
+const Counts& Samples::byte_counts() {
+  if (byte_counts_.empty())
+    byte_counts_ = read_counts(bins_of_keys(all_keys(dtype())), 1 - job_.progress().done());
+  return byte_counts_;
+}
+
+KeyRange Samples::range(const KeyRange& within, double share) {
+  KeyRange found;
+  if (size_of(dtype()) == 1) {
+    for (u64 key = within.first; key <= within.last; ++key) {
+      if (byte_counts()[key] > 0) found.widen({key, key});
+    }
+  } else {
+    read(share, [&](const Box& box, double part) {
+      found.widen((job_.on_gpu() ? range_on_gpu : range_on_cpu)(job_, box, within, part));
+    });
+  }
+  return found;
+}
+
+Counts Samples::count(const Bins& bins, double share) {
+  if (bins.count == 0) return {};
+  if (size_of(dtype()) > 1) return read_counts(bins, share);
+  Counts counts(static_cast<std::size_t>(bins.count));
+  for (u64 key = 0; key < byte_counts().size(); ++key) {
+    if (const i64 bin = bins.index_of(key); bin < bins.count) counts[bin] += byte_counts()[key];
+  }
+  return counts;
+}
+
+SamplesJob::SamplesJob(const Context& context, const View& input, const std::optional<View>& mask,
+                       std::span<const View> outs)
+    : arrays_(checked_arrays(input, mask)), outs_(outs), job_(context, arrays_, outs) {
+  if (mask) arrays_.back() = as_bytes(job_, *mask, input.shape());
+}
+
+void SamplesJob::run(FunctionRef<void(Samples&)> use) {
+  const auto attempt = [&](bool is_streamed) {
+    Samples samples(job_, arrays_, is_streamed);
+    use(samples);
+  };
+  whole_or_in_slabs(
+      job_, arrays_, [&] { attempt(false); }, [&] { attempt(true); });
+}
+
+Array SamplesJob::deliver(const Array& result) { return exec::Outputs(job_, arrays_, outs_).deliver(0, result); }
+
+}  // namespace voxpace::histogram_detail

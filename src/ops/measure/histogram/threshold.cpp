@@ -1,0 +1,42 @@
+#include <algorithm>
+#include <array>
+
+#include "core/fail.hpp"
+#include "ops/measure/histogram/levels.hpp"
+#include "ops/measure/histogram/samples.hpp"
+
+namespace voxpace {
+
+using namespace histogram_detail;
+
+namespace {
+
+Number find_threshold(Samples& samples, ThresholdMethod method) {
+  const DType dtype = samples.dtype();
+  const double share = Levels::may_be_crowded(dtype, method) ? 1.0 / 3 : 1.0 / 2;
+  const KeyRange keys = samples.range(finite_keys(dtype), share);
+  if (keys.is_empty()) return std::numeric_limits<double>::quiet_NaN();
+  const Levels levels(dtype, method, keys);
+  const Counts counts = samples.count(levels.bins(), share);
+  const std::optional<KeyRange> crowded = levels.crowded_range(counts);
+  return levels.threshold(counts, crowded ? samples.count(Levels(dtype, method, *crowded).bins(), share) : Counts());
+}
+
+}  // namespace
+
+ThresholdMethod threshold_method_named(std::string_view name) {
+  constexpr std::array<std::string_view, 3> names{"otsu", "li", "triangle"};
+  const auto index = std::ranges::find(names, name) - names.begin();
+  if (index == std::ssize(names)) fail("method must be 'otsu', 'li' or 'triangle', but is '{}'", name);
+  return static_cast<ThresholdMethod>(index);
+}
+
+Number threshold(const Context& context, const View& input, const ThresholdOptions& options) {
+  SamplesJob call(context, input, options.mask);
+  Number found;
+  call.run([&](Samples& samples) { found = find_threshold(samples, options.method); });
+  call.finish();
+  return found;
+}
+
+}  // namespace voxpace
