@@ -11,6 +11,7 @@
 #include "voxpace/dtype.hpp"
 #include "voxpace/error.hpp"
 #include "voxpace/features.hpp"
+#include "voxpace/filter_labels.hpp"
 #include "voxpace/flow.hpp"
 #include "voxpace/gaussfit.hpp"
 #include "voxpace/gaussian.hpp"

@@ -1,0 +1,180 @@
+#include "ops/segment/filter_labels/box.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+
+#include "primitives/bit_mask.hpp"
+
+namespace voxpace::filter_labels_detail {
+namespace {
+
+/// A first table has a slot for this many samples, which is plenty for cells and grains.
+constexpr i64 samples_per_slot = 64;
+constexpr i64 least_slots = 256;
+constexpr i64 table_growth = 8;
+/// Ids up to this index a table however small the box.
+constexpr i64 small_ids = 1 << 16;
+/// Of a filter that reads the labels to measure them, and then reads and writes them.
+constexpr double measuring_share = 1.0 / 3;
+
+using Status = std::array<u32, STATUS_WORDS>;
+
+const Steps& steps_of(const Job& job) { return job.on_gpu() ? gpu_steps() : cpu_steps(); }
+
+Status measure(Job& job, const Box& box, const ObjectTable& table, double share) {
+  Status status{};
+  const auto attempt = [&] {
+    steps_of(job).measure(job, box, table, share);
+    job.copy(table.status, View::host(status.data(), {STATUS_WORDS}));
+    return status[STATUS_NEEDED] == 0;
+  };
+  if (job.on_gpu()) {
+    job.session().try_out(attempt);
+  } else {
+    attempt();
+  }
+  if (status[STATUS_NEEDED] == 0) steps_of(job).mark_faces(job, box, table);
+  return status;
+}
+
+/// Grows a hashed table until it has room. At twice the samples it always has.
+ObjectTable hashed_table(Job& job, const Box& box, double share) {
+  const auto slots_for = [](i64 count) { return static_cast<i64>(std::bit_ceil(static_cast<u64>(count))); };
+  const i64 most_slots = slots_for(std::max(2 * box.labels.size(), least_slots));
+  i64 slots = slots_for(std::max(box.labels.size() / samples_per_slot, least_slots));
+  for (;; slots = std::min(slots * table_growth, most_slots)) {
+    ObjectTable table(job, box, slots, true);
+    const Status status = measure(job, box, table, std::exchange(share, 0));
+    table.taken = status[STATUS_TAKEN];
+    if (status[STATUS_NEEDED] == 0) return table;
+    if (slots == most_slots) throw ValueError("labels were changed during the call");
+  }
+}
+
+SizeRule size_rule(const FilterLabelsOptions& options) {
+  const auto bounded = [](i64 size, i64 least) { return static_cast<u32>(std::clamp(size, least, most_box_samples + 1)); };
+  return {.least = bounded(options.min_size.value_or(0), 1),
+          .most = bounded(options.max_size.value_or(most_box_samples), 0),
+          .keeps_ids = options.relabel ? 0U : 1U};
+}
+
+}  // namespace
+
+ObjectTable::ObjectTable(Job& job, const Box& box, i64 slot_count, bool hashes)
+    : slots(static_cast<u32>(slot_count)), is_hashed(hashes) {
+  const i64 first_owner = STATUS_WORDS + slot_count + 1;
+  const Array words = job.allocate_zeros(DType::uint32, {first_owner + (hashes || box.has_batch() ? slot_count : 0)});
+  status = words.sliced(0, 0, STATUS_WORDS);
+  sizes = words.sliced(0, STATUS_WORDS, first_owner);
+  owners = words.sliced(0, first_owner, words.size());
+}
+
+Whole::Whole(const Dims& whole_shape, const FilterLabelsOptions& options)
+    : shape(whole_shape), clears_border(options.clear_border) {
+  check_options(options);
+  const Dims image_axes = checked_axes(options.axes, shape.size());
+  Dims batch_shape = shape;
+  for (const i64 axis : image_axes) batch_shape[static_cast<int>(axis)] = 1;
+  image_strides = dense_strides(batch_shape);
+  for (const i64 axis : image_axes) image_strides[static_cast<int>(axis)] = 0;
+}
+
+View flattened(const View& dense) { return dense.with_layout(dense.dtype(), {dense.size()}, {size_of(dense.dtype())}); }
+
+Box box_of(const View& labels, const Dims& order, const Dims& origin, const Whole& whole) {
+  const DType dtype = labels.dtype();
+  Box box{.labels = flattened(labels), .ids = {magnitude_bits(dtype), dtype == DType::boolean ? 1 : ~u64{0}}};
+
+  Axes images;
+  Axes positions;
+  i64 step = labels.size();
+  for (const i64 each : order) {
+    const auto axis = static_cast<int>(each);
+    step /= labels.shape()[axis];
+    positions.push_back({labels.shape()[axis], {step}});
+    images.push_back({labels.shape()[axis], {whole.image_strides[axis]}});
+    box.first_image += origin[axis] * whole.image_strides[axis];
+    if (whole.image_strides[axis] > 0 && labels.shape()[axis] > 1) box.image_step = step;
+  }
+  if (box.image_step > 0) box.images = images.collapsed();
+
+  // Both ends of an axis are one face with two layers, where the box has them both.
+  for (int i = 0; whole.clears_border && i < order.size(); ++i) {
+    const auto axis = static_cast<int>(order[i]);
+    const bool has_start = origin[axis] == 0;
+    const bool has_end = origin[axis] + positions[i].extent == whole.shape[axis];
+    if (whole.image_strides[axis] > 0 || (!has_start && !has_end)) continue;
+    const i64 to_end = (positions[i].extent - 1) * positions[i].stride[0];
+    Axes face = positions;
+    face[i] = {has_start && has_end && to_end > 0 ? 2 : 1, {to_end}};
+    box.faces.push_back({has_start ? 0 : to_end, face.collapsed()});
+  }
+  return box;
+}
+
+std::optional<i64> filter_small_ids(Job& job, const Box& box, const FilterLabelsOptions& options, const View& out) {
+  const DType dtype = box.labels.dtype();
+  if (is_float(dtype)) return std::nullopt;
+  // Negative ids have the bits of large ones, and must not pass for those.
+  const u64 greatest_id = std::min(box.ids.ceiling, box.ids.magnitude >> (is_signed_integer(dtype) ? 1 : 0));
+  const auto most_slots = static_cast<i64>(std::min<u64>(greatest_id, std::max(box.labels.size(), small_ids))) + 1;
+
+  i64 slots = std::min(std::max(box.labels.size() / samples_per_slot, least_slots), most_slots);
+  for (double share = measuring_share; slots <= most_slots; share = 0) {
+    const ObjectTable table(job, box, slots, false);
+    const i64 needed = measure(job, box, table, share)[STATUS_NEEDED];
+    if (needed == 0) return steps_of(job).paint_by_rule(job, box, table, size_rule(options), out, 1 - measuring_share);
+    slots = needed + 1;
+  }
+  return std::nullopt;
+}
+
+ListedBox::ListedBox(Job& job, Box box, double share)
+    : job_(job), box_(std::move(box)), table_(hashed_table(job, box_, share)) {
+  if (table_.taken == 0) return;
+  const Array on_device = job.allocate(DType::uint64, {table_.taken, sizeof(Listed) / sizeof(u64)});
+  steps_of(job).list(job, box_, table_, on_device);
+  const Array on_host = job.to_host(on_device);
+  const Listed* const listed = on_host.data<const Listed>();
+
+  struct Entry {
+    ObjectName name;
+    u32 place;
+  };
+  std::vector<Entry> entries(table_.taken);
+  for (u32 place = 0; place < table_.taken; ++place) {
+    const i64 image = box_.first_image + box_.images.offsets(listed[place].position)[0];
+    entries[place] = {{key_of_id(box_.labels.dtype(), listed[place].id), image}, place};
+  }
+  CancelCheck cancel_check(job.progress());
+  std::ranges::sort(entries, [&](const Entry& a, const Entry& b) {
+    cancel_check.step();
+    return a.name < b.name;
+  });
+  objects_.reserve(entries.size());
+  places_.reserve(entries.size());
+  for (const auto& [name, place] : entries) {
+    const u32 size = listed[place].size;
+    objects_.push_back({name, size & ~TOUCHES_BORDER, (size & TOUCHES_BORDER) != 0 ? 1 : 0});
+    places_.push_back(place);
+  }
+}
+
+void ListedBox::paint(std::span<const Survivor> survivors, const View& out, double share) const {
+  const Array new_ids = Array::zeros(box_.labels.dtype(), {std::ssize(objects_) + 1});
+  auto next = survivors.begin();
+  for (std::size_t i = 0; i < objects_.size(); ++i) {
+    const ObjectName& name = objects_[i].name;
+    if (next != survivors.end() && next->name < name)
+      next = std::ranges::lower_bound(next, survivors.end(), name, {}, &Survivor::name);
+    if (next == survivors.end() || next->name != name) continue;
+    visit_size(size_of(new_ids.dtype()),
+               [&]<class Bits>(Bits) { new_ids.data<Bits>()[places_[i]] = static_cast<Bits>(next->new_id); });
+    ++next;
+  }
+  steps_of(job_).paint_listed(job_, box_, table_, job_.to_device(new_ids), out, share);
+}
+
+}  // namespace voxpace::filter_labels_detail

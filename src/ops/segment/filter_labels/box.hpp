@@ -1,0 +1,51 @@
+#pragma once
+
+// Filters a box of labels at once where its ids are small, and otherwise by way of a list on the host.
+
+#include <optional>
+
+#include "ops/segment/filter_labels/objects.hpp"
+#include "ops/segment/filter_labels/table.hpp"
+
+namespace voxpace::filter_labels_detail {
+
+/// The array that boxes are cut from.
+struct Whole {
+  /// Throws ValueError for bad options.
+  Whole(const Dims& whole_shape, const FilterLabelsOptions& options);
+
+  Dims shape;
+  /// How the number of a sample's image grows along each axis, which is not at all along an image's own.
+  Dims image_strides;
+  bool clears_border;
+};
+
+/// `labels` start at `origin` in the whole. They are not empty, and are dense with their axes in `order`.
+Box box_of(const View& labels, const Dims& order, const Dims& origin, const Whole& whole);
+
+/// A dense view in the order of its memory.
+View flattened(const View& dense);
+
+/// Filters a box that is the whole, and returns the count. If its ids cannot index a table, it writes and
+/// returns nothing.
+std::optional<i64> filter_small_ids(Job& job, const Box& box, const FilterLabelsOptions& options, const View& out);
+
+/// The objects of a box, for any ids.
+class ListedBox {
+ public:
+  ListedBox(Job& job, Box box, double share);
+
+  const std::vector<Object>& objects() const { return objects_; }
+  /// Writes their new ids, and 0 for those that are not among the survivors.
+  void paint(std::span<const Survivor> survivors, const View& out, double share) const;
+
+ private:
+  Job& job_;
+  Box box_;
+  ObjectTable table_;
+  std::vector<Object> objects_;
+  /// Where the table has listed each.
+  std::vector<u32> places_;
+};
+
+}  // namespace voxpace::filter_labels_detail
