@@ -14,6 +14,7 @@ from voxpace._diff import *
 from voxpace._distance import *
 from voxpace._errors import *
 from voxpace._features import *
+from voxpace._filter_labels import *
 from voxpace._flow import *
 from voxpace._gaussfit import *
 from voxpace._gaussian import *

@@ -7,6 +7,7 @@ These functions take the arguments of their namesakes in `voxpace`, and are lazy
 from voxpace.dask._components import *
 from voxpace.dask._distance import *
 from voxpace.dask._features import *
+from voxpace.dask._filter_labels import *
 from voxpace.dask._gaussian import *
 from voxpace.dask._histogram import *
 from voxpace.dask._median import *

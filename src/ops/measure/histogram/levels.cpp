@@ -31,7 +31,7 @@ void append_levels(std::vector<Level>& levels, std::span<const i64> counts, f64 
 
 Levels::Levels(DType dtype, ThresholdMethod method, const KeyRange& keys)
     : dtype_(dtype), method_(method), keys_(keys) {
-  if (!is_below(value_of(dtype, keys.first), value_of(dtype, keys.last))) return;
+  if (keys.is_empty() || !is_below(value_of(dtype, keys.first), value_of(dtype, keys.last))) return;
   const u64 span = keys.last - keys.first;
   const bool is_narrow = span < max_bins;
   if (method == ThresholdMethod::li && (is_float(dtype) || !is_narrow)) {
@@ -119,6 +119,7 @@ Number Levels::by_li(std::span<const i64> counts, std::span<const i64> crowded_c
 }
 
 Number Levels::threshold(std::span<const i64> counts, std::span<const i64> crowded_counts) const {
+  if (keys_.is_empty()) return std::numeric_limits<f64>::quiet_NaN();
   if (bins_.count == 0) return value_of(dtype_, keys_.last);
   switch (method_) {
     case ThresholdMethod::li: return by_li(counts, crowded_counts);

@@ -10,12 +10,12 @@
 
 namespace voxpace::histogram_detail {
 
-/// The bins of one method for finite samples with a range that is not empty.
+/// The bins of one method for finite samples with a given range.
 class Levels {
  public:
   Levels(DType dtype, ThresholdMethod method, const KeyRange& keys);
 
-  /// There are none if the samples are all equal.
+  /// There are none if the samples are all equal, or the range is empty.
   const Bins& bins() const { return bins_; }
 
   /// A narrow range that holds most samples, if it should be counted again in levels of its own.

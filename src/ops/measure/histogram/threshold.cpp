@@ -14,9 +14,7 @@ namespace {
 Number find_threshold(Samples& samples, ThresholdMethod method) {
   const DType dtype = samples.dtype();
   const double share = Levels::may_be_crowded(dtype, method) ? 1.0 / 3 : 1.0 / 2;
-  const KeyRange keys = samples.range(finite_keys(dtype), share);
-  if (keys.is_empty()) return std::numeric_limits<double>::quiet_NaN();
-  const Levels levels(dtype, method, keys);
+  const Levels levels(dtype, method, samples.range(finite_keys(dtype), share));
   const Counts counts = samples.count(levels.bins(), share);
   const std::optional<KeyRange> crowded = levels.crowded_range(counts);
   return levels.threshold(counts, crowded ? samples.count(Levels(dtype, method, *crowded).bins(), share) : Counts());
