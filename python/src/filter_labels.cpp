@@ -69,7 +69,7 @@ Array paint(const Context& context, const View& chunk, const Dims& origin, const
 
 const Submodule submodule("filter_labels", [](nb::module_& module) {
   nb::class_<FilterLabelsOptions>(module, "Options")
-      .def(nb::new_(make_options), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
+      .def(nb::new_(&make_options), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
   module.def("filter_labels", filter_new, WithoutGil());
   module.def("filter_labels_into", filter_into, WithoutGil());
   module.def("list_objects", list_objects, WithoutGil());

@@ -88,7 +88,7 @@ Number threshold_from(DType dtype, std::string_view method, const Keys& keys, co
 
 const Submodule submodule("histogram", [](nb::module_& module) {
   const nb::arg given;
-  const nb::arg optional = nb::arg().none();
+  const auto optional = nb::arg().none();
   module.def("histogram", find_histogram, given, given, optional, given, optional, optional, WithoutGil());
   module.def("quantiles", find_quantiles, given, given, optional, given, given, given, WithoutGil());
   module.def("quantiles_into", quantiles_into, given, given, optional, given, given, given, WithoutGil());

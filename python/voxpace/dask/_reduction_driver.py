@@ -29,7 +29,7 @@ _FAN_IN = 8
 class Reduction:
     """``partial(**chunks, origin, whole_shape, device, **options)`` can be merged and finished.
 
-    Its inputs go by name. The first has ``whole_shape``, and the last may have leading axes before those.
+    Its inputs go by name. The first has ``whole_shape``. Others may have more leading axes, or fewer.
     """
 
     name: str
@@ -47,7 +47,7 @@ class Reduction:
     def blocks(self, inputs: dict[str, DaskArray], axes: Sequence[int] | None = None) -> DaskArray:
         """A Dask array whose blocks are finished results, from reducing ``axes`` of the first input."""
         arrays = list(inputs.values())
-        edges, widest = grid_of(arrays[0].chunks), arrays[-1]
+        edges, widest = grid_of(arrays[0].chunks), max(arrays, key=lambda array: array.ndim)
         leading = widest.ndim - len(edges)
         reduced = range(len(edges)) if axes is None else [axis % len(edges) for axis in axes]
         kept = [axis for axis in range(widest.ndim) if axis - leading not in reduced]

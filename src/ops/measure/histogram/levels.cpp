@@ -89,21 +89,25 @@ Number Levels::by_li(std::span<const i64> counts, std::span<const i64> crowded_c
   // Levels are in steps above the least sample. Those of a crowded range replace the ones that it covers.
   const int exponent = exponent_.value_or(0);
   std::vector<Level> levels;
+  f64 finest_step = 1;
   if (const std::optional<KeyRange> crowded = crowded_range(counts)) {
     const i64 end = rounded_index(dtype_, bins_, crowded->last) + 1;
+    finest_step = std::ldexp(1.0, Levels(dtype_, method_, *crowded).exponent_.value_or(0) - exponent);
     append_levels(levels, counts.first(rounded_index(dtype_, bins_, crowded->first)));
-    append_levels(levels, crowded_counts, distance_in(dtype_, {keys_.first, crowded->first}, exponent),
-                  std::ldexp(1.0, Levels(dtype_, method_, *crowded).exponent_.value_or(0) - exponent));
+    append_levels(levels, crowded_counts, distance_in(dtype_, {keys_.first, crowded->first}, exponent), finest_step);
     append_levels(levels, counts.subspan(end), static_cast<f64>(end));
   } else {
     append_levels(levels, counts);
   }
   if (levels.size() < 2) return value_of(dtype_, keys_.last);
 
-  // As in scikit-image, the steps end within half the least distance between two values.
+  // As in scikit-image, the steps end within half the least distance between two values. Floats on
+  // neighbouring levels may be any distance apart.
   f64 least_gap = is_float(dtype_) ? levels.back().value : std::ldexp(1.0, -exponent);
-  for (std::size_t i = 1; i < levels.size(); ++i)
-    least_gap = std::min(least_gap, levels[i].value - levels[i - 1].value);
+  for (std::size_t i = 1; is_float(dtype_) && i < levels.size(); ++i) {
+    const f64 gap = levels[i].value - levels[i - 1].value;
+    least_gap = std::min(least_gap, gap < 2 * finest_step ? 0 : gap);
+  }
   const f64 steps = li_threshold(levels, least_gap / 2);
 
   const f64 least = to_double(value_of(dtype_, keys_.first));

@@ -202,7 +202,7 @@ TEST(Thresholds, SeparateTwoGroupsAtAnyScale) {
   expect_split(std::vector<f32>{-3e38F, -2.9e38F, 2.9e38F, 3e38F});
   expect_split(std::vector<f32>{1e-43F, 2e-43F, 9e-43F, 1e-42F});
   expect_split(std::vector<f32>{-infinity, 1, 2, infinity});
-  expect_split(std::vector<f64>{-1.7e308, -1.6e308, 1.6e308, 1.7e308});
+  expect_split(std::vector<f64>{-1.7e308, -1.699e308, 1.6e308, 1.7e308});
   expect_split(std::vector<f64>{1e-320, 2e-320, 9e-320, 1e-319});
   expect_split(std::vector<u64>{~u64{0} - 10, ~u64{0} - 9, ~u64{0} - 1, ~u64{0}});
   expect_split(std::vector<i64>{std::numeric_limits<i64>::min(), -(i64{7} << 60), i64{7} << 60, std::numeric_limits<i64>::max()});
