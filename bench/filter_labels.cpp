@@ -20,7 +20,8 @@ auto by_size(Array (*mask_of)(const Context&, const Dims&, u64), const Dims& sha
     Array labels = found.labels;
     if (factor != 1) {
       const Array scattered(DType::int32, shape);
-      std::ranges::transform(dense.elements<i32>(), scattered.data<u32>(), [=](i32 id) { return id * factor; });
+      std::ranges::transform(dense.elements<i32>(), scattered.data<u32>(),
+                             [=](i32 id) { return id * factor; });
       labels = context.to_device(scattered);
     }
     const auto result = std::make_shared<FilteredLabels>();
@@ -30,7 +31,8 @@ auto by_size(Array (*mask_of)(const Context&, const Dims&, u64), const Dims& sha
       sizes[0] = 0;
       const auto agrees = [&](i32 id, i32 new_id) { return (new_id != 0) == (sizes[id] >= min_size); };
       return result->count == std::ranges::count_if(sizes, [](i64 size) { return size >= min_size; }) &&
-             std::ranges::equal(dense.elements<i32>(), context.to_host(result->labels).elements<i32>(), agrees);
+             std::ranges::equal(dense.elements<i32>(), context.to_host(result->labels).elements<i32>(),
+                                agrees);
     };
     return Trial{.bytes = 2 * labels.nbytes(),
                  .run = [=] { *result = filter_labels(context, labels, {.min_size = min_size}); },

@@ -27,7 +27,8 @@ Array image_of(Data data, const Dims& shape) {
   for_ranges(image.size(), [&, samples = image.data<T>()](i64 begin, i64 end) {
     for (i64 i = begin; i < end; ++i) {
       const u64 bits = random_bits(i);
-      const double bell = static_cast<double>((bits & 0xfffff) + (bits >> 20 & 0xfffff) + (bits >> 44)) / 0x300000;
+      const double bell =
+          static_cast<double>((bits & 0xfffff) + (bits >> 20 & 0xfffff) + (bits >> 44)) / 0x300000;
       const double cell = random_bits(i / 16, 1) % 8 == 0 ? 1000 + 3000 * bell : 200 + 200 * bell;
       samples[i] = static_cast<T>(unit * (data == Data::flat && bits % 1000 != 0 ? 300 : cell));
     }
@@ -42,11 +43,14 @@ auto measuring(Data data, const Dims& shape, Call call) {
     const Array host = image_of<T>(data, shape);
     const Array image = context.to_device(host);
     const auto found = std::make_shared<Array>();
-    return Trial{.bytes = host.nbytes(), .run = [=] { *found = call(context, image); }, .is_right = [=] {
-                   const Array actual = context.to_host(*found);
-                   const Array expected = call(Context({.device = "cpu"}), host);
-                   return std::equal(actual.bytes(), actual.bytes() + actual.nbytes(), expected.bytes());
-                 }};
+    return Trial{.bytes = host.nbytes(),
+                 .run = [=] { *found = call(context, image); },
+                 .is_right =
+                     [=] {
+                       const Array actual = context.to_host(*found);
+                       const Array expected = call(Context({.device = "cpu"}), host);
+                       return std::equal(actual.bytes(), actual.bytes() + actual.nbytes(), expected.bytes());
+                     }};
   };
 }
 
@@ -66,13 +70,16 @@ auto otsu(Data data, const Dims& shape) {
 
 template <class T>
 auto counts(Data data, const Dims& shape) {
-  return measuring<T>(data, shape, [](const Context& context, const View& image) { return histogram(context, image).counts; });
+  return measuring<T>(data, shape, [](const Context& context, const View& image) {
+    return histogram(context, image).counts;
+  });
 }
 
 template <class T>
 auto two_quantiles(Data data, const Dims& shape) {
-  return measuring<T>(data, shape,
-                      [](const Context& context, const View& image) { return quantiles(context, image, {0.01, 0.998}); });
+  return measuring<T>(data, shape, [](const Context& context, const View& image) {
+    return quantiles(context, image, {0.01, 0.998});
+  });
 }
 
 const Dims plane{8192, 8192};

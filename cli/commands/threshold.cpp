@@ -15,16 +15,19 @@ class Threshold final : public Command {
   void declare(Arguments& arguments) override {
     arguments.required("IN", &input_, "An image or array");
     arguments.choice("--method", &method_, {"otsu", "li", "triangle"}, "How to choose the threshold");
-    arguments.output("-o,--output", &output_, io::check_image_name, "A mask of the samples above the threshold");
+    arguments.output("-o,--output", &output_, io::check_image_name,
+                     "A mask of the samples above the threshold");
   }
 
   void run(const Context& context) override {
     const io::Image image = input_.read();
     if (!output_.empty()) io::check_writable(output_, DType::boolean, image.data.shape(), image.axes);
     const Number level = threshold(context, image.data, {.method = threshold_method_named(method_)});
-    if (std::isnan(to_double(level))) fail("{} has no finite sample to find a threshold from", input_.path.string());
+    if (std::isnan(to_double(level)))
+      fail("{} has no finite sample to find a threshold from", input_.path.string());
     if (!output_.empty())
-      io::write_image(output_, image.with_other_quantity(compare(context, image.data, Comparison::greater, level)));
+      io::write_image(output_,
+                      image.with_other_quantity(compare(context, image.data, Comparison::greater, level)));
     std::visit([](auto value) { fmt::print("{}\n", value); }, level);
     flush_output();
   }
@@ -35,7 +38,8 @@ class Threshold final : public Command {
   std::string method_ = "otsu";
 };
 
-const Registration<Threshold> registration("threshold", "Print the level that parts the foreground from the background",
+const Registration<Threshold> registration("threshold",
+                                           "Print the level that parts the foreground from the background",
                                            "voxpace threshold scan.nii.gz --method li -o mask.nii.gz");
 
 }  // namespace

@@ -31,7 +31,8 @@ struct FilteredLabels {
 /// than 0. Ids are any integers, booleans, or floats that hold whole numbers.
 ///
 /// Throws ValueError for any other float, and if the type cannot hold the new ids.
-FilteredLabels filter_labels(const Context& context, const View& labels, const FilterLabelsOptions& options = {});
+FilteredLabels filter_labels(const Context& context, const View& labels,
+                             const FilterLabelsOptions& options = {});
 
 /// The same, written into `out`, which may be the labels or overlap them. It returns the count.
 std::int64_t filter_labels(const Context& context, const View& labels, const View& out,

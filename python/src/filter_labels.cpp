@@ -17,12 +17,14 @@ FilterLabelsOptions make_options(std::optional<i64> min_size, std::optional<i64>
   return {min_size, max_size, clear_border, relabel, axes};
 }
 
-std::pair<Array, i64> filter_new(const Context& context, const View& labels, const FilterLabelsOptions& options) {
+std::pair<Array, i64> filter_new(const Context& context, const View& labels,
+                                 const FilterLabelsOptions& options) {
   const FilteredLabels found = filter_labels(context, labels, options);
   return {found.labels, found.count};
 }
 
-i64 filter_into(const Context& context, const View& labels, const View& out, const FilterLabelsOptions& options) {
+i64 filter_into(const Context& context, const View& labels, const View& out,
+                const FilterLabelsOptions& options) {
   return filter_labels(context, labels, out, options);
 }
 
@@ -69,7 +71,8 @@ Array paint(const Context& context, const View& chunk, const Dims& origin, const
 
 const Submodule submodule("filter_labels", [](nb::module_& module) {
   nb::class_<FilterLabelsOptions>(module, "Options")
-      .def(nb::new_(&make_options), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
+      .def(nb::new_(&make_options), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(),
+           nb::arg().none());
   module.def("filter_labels", filter_new, WithoutGil());
   module.def("filter_labels_into", filter_into, WithoutGil());
   module.def("list_objects", list_objects, WithoutGil());

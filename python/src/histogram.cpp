@@ -25,8 +25,8 @@ std::pair<Array, Array> find_histogram(const Context& context, const View& input
   return {found.counts, found.edges};
 }
 
-Array find_quantiles(const Context& context, const View& input, const Mask& mask, const std::vector<double>& q,
-                     NanPolicy nan, const Dims& shape) {
+Array find_quantiles(const Context& context, const View& input, const Mask& mask,
+                     const std::vector<double>& q, NanPolicy nan, const Dims& shape) {
   const Array found = quantiles(context, input, q, {mask, nan});
   return found.sharing(found.reshaped(shape));
 }
@@ -40,8 +40,8 @@ Number find_threshold(const Context& context, const View& input, const Mask& mas
   return threshold(context, input, {threshold_method_named(method), mask});
 }
 
-// The steps that Dask takes, with chunks in between. A range of keys is a pair, whose first is greater if it is
-// empty.
+// The steps that Dask takes, with chunks in between. A range of keys is a pair, whose first is greater if it
+// is empty.
 
 using Keys = std::pair<u64, u64>;
 
@@ -54,7 +54,9 @@ Levels levels_for(DType dtype, std::string_view method, const Keys& keys) {
 Keys key_range(const Context& context, const View& chunk, const Mask& mask, bool is_finite) {
   SamplesJob call(context, chunk, mask);
   KeyRange found;
-  call.run([&](Samples& samples) { found = samples.range((is_finite ? finite_keys : number_keys)(chunk.dtype()), 1); });
+  call.run([&](Samples& samples) {
+    found = samples.range((is_finite ? finite_keys : number_keys)(chunk.dtype()), 1);
+  });
   call.finish();
   return pair_of(found);
 }
@@ -78,12 +80,14 @@ bool may_be_crowded(DType dtype, std::string_view method) {
 }
 
 Keys crowded_range(DType dtype, std::string_view method, const Keys& keys, const View& counts) {
-  return pair_of(levels_for(dtype, method, keys).crowded_range(counts.elements<const i64>()).value_or(KeyRange{}));
+  return pair_of(
+      levels_for(dtype, method, keys).crowded_range(counts.elements<const i64>()).value_or(KeyRange{}));
 }
 
 Number threshold_from(DType dtype, std::string_view method, const Keys& keys, const View& counts,
                       const View& crowded_counts) {
-  return levels_for(dtype, method, keys).threshold(counts.elements<const i64>(), crowded_counts.elements<const i64>());
+  return levels_for(dtype, method, keys)
+      .threshold(counts.elements<const i64>(), crowded_counts.elements<const i64>());
 }
 
 const Submodule submodule("histogram", [](nb::module_& module) {

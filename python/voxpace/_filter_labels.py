@@ -57,6 +57,8 @@ def filter_labels(
     context = context_for(device)
     data, options = take(labels, "labels", context), _options(min_size, max_size, clear_border, relabel, axes)
     if out is not None:
-        return out, _native.filter_labels_into(context.native, data, take_output(out, "out", context), options)
+        return out, _native.filter_labels_into(
+            context.native, data, take_output(out, "out", context), options
+        )
     filtered, count = _native.filter_labels(context.native, data, options)
     return give(filtered, labels), count

@@ -48,9 +48,13 @@ def _edges_within(dtype: str, bins: int, low: Any, high: Any) -> NDArray[Any]:
     _native.check_bin_count(bins)
     try:
         with np.errstate(over="raise", invalid="raise"):
-            return np.histogram_bin_edges(np.empty(0, "uint8" if dtype == "bool" else dtype), bins, (low, high))
+            return np.histogram_bin_edges(
+                np.empty(0, "uint8" if dtype == "bool" else dtype), bins, (low, high)
+            )
     except (ArithmeticError, ValueError):
-        raise ValueError(f"the range from {low} to {high} cannot be cut into bins={bins} of {dtype}") from None
+        raise ValueError(
+            f"the range from {low} to {high} cannot be cut into bins={bins} of {dtype}"
+        ) from None
 
 
 def _levels_of(q: Any) -> tuple[list[float], tuple[int, ...]]:
@@ -94,7 +98,9 @@ def histogram(
         low, high = _ends_of(range)
         edges = take(_edges_within(data.dtype, integer(bins, "bins"), low, high), "bins", context)
         if data.dtype.endswith("int64"):  # whose values the edges round
-            exact_range = [int(end) if isinstance(end, numbers.Integral) else float(end) for end in (low, high)]
+            exact_range = [
+                int(end) if isinstance(end, numbers.Integral) else float(end) for end in (low, high)
+            ]
     found = _native.histogram(context.native, data, _take_mask(mask, context), count, exact_range, edges)
     return give(found[0], a), give(found[1], a)
 
@@ -156,4 +162,6 @@ def threshold(
     101
     """
     context = context_for(device)
-    return _native.threshold(context.native, take(a, "a", context), _take_mask(mask, context), text(method, "method"))
+    return _native.threshold(
+        context.native, take(a, "a", context), _take_mask(mask, context), text(method, "method")
+    )

@@ -26,7 +26,9 @@ FUNCTION CountCache open_cache(LOCAL u32* memory, GLOBAL u32* table) {
 }
 
 // The place in a tile of the sample that this work-item offers first. The steps follow the golden ratio.
-FUNCTION i32 place_to_offer(i32 tile_size) { return (i32)high_product32(local_id() * 0x9e3779b9u, tile_size); }
+FUNCTION i32 place_to_offer(i32 tile_size) {
+  return (i32)high_product32(local_id() * 0x9e3779b9u, tile_size);
+}
 
 FUNCTION bool claim_line(LOCAL u32* line, u32 index) {
 #if NVIDIA_ARCH

@@ -13,7 +13,9 @@ da = pytest.importorskip("dask.array")
 vd = pytest.importorskip("voxpace.dask")
 
 
-@given(st.data(), hnp.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=9), st.sampled_from([1, -7777]))
+@given(
+    st.data(), hnp.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=9), st.sampled_from([1, -7777])
+)
 def test_any_chunking_matches_the_whole(device, data, shape, step):
     generator = np.random.default_rng(data.draw(st.integers(0, 99)))
     labels = np.array(generator.integers(0, 2 + np.prod(shape) // 3, shape) * step, np.int32)

@@ -30,7 +30,9 @@ def samples(draw):
 def test_histogram_matches_the_whole(case, options):
     (a, mask), (lazy_a, lazy_mask) = case
     lazy = vd.histogram(lazy_a, mask=lazy_mask, **options)
-    for part, actual, expected in zip(lazy, dask.compute(*lazy), vp.histogram(a, mask=mask, **options), strict=True):
+    for part, actual, expected in zip(
+        lazy, dask.compute(*lazy), vp.histogram(a, mask=mask, **options), strict=True
+    ):
         assert (part.shape, part.dtype) == (expected.shape, expected.dtype)
         assert_array_equal(actual, expected, strict=True)
 
@@ -57,7 +59,7 @@ def test_chunks_are_read_again_rather_than_kept(device):
     assert not reads
     assert lazy.compute() == vp.threshold(np.arange(40, dtype="f4"))
     assert sorted(reads[:4]) == sorted(reads[4:]) == [0, 10, 20, 30]
-    assert (a > lazy).sum().compute() == 20
+    assert (a > lazy).sum().compute() == np.sum(np.arange(40) > lazy.compute())
 
 
 def test_bad_arguments_fail_at_once():

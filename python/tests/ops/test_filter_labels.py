@@ -23,7 +23,9 @@ def test_matches_scikit_image(labels, device):
     assert_array_equal(vp.filter_labels(labels, relabel=False, **options)[0], kept, strict=True)
 
 
-@pytest.mark.parametrize(("dtype", "step"), [("u8", 2**56), ("i8", 10**15), ("f8", 1e200), ("f4", 1), ("u2", 300)])
+@pytest.mark.parametrize(
+    ("dtype", "step"), [("u8", 2**56), ("i8", 10**15), ("f8", 1e200), ("f4", 1), ("u2", 300)]
+)
 def test_ids_may_be_far_apart(labels, dtype, step):
     filtered, count = vp.filter_labels(labels.astype(dtype) * np.dtype(dtype).type(step), min_size=30)
     expected, expected_count = vp.filter_labels(labels, min_size=30)

@@ -28,7 +28,9 @@ def spread_out(dtype, generator, size=3000):
 def cells(dtype, generator, size=20000):
     """A dim ground and a brighter minority."""
     top = {"i1": 50, "u1": 200}.get(dtype, generator.choice([1000, 20000]))
-    a = np.where(generator.random(size) < 0.2, generator.normal(0.6, 0.12, size), generator.gamma(3, 0.03, size))
+    a = np.where(
+        generator.random(size) < 0.2, generator.normal(0.6, 0.12, size), generator.gamma(3, 0.03, size)
+    )
     a = np.clip(a, 0, 1.2) * top - (top // 4 if dtype[0] != "u" else 0)
     return (a / generator.choice([1, 1e4]) if dtype[0] == "f" else a).astype(dtype)
 
@@ -56,7 +58,9 @@ def test_counts_and_edges_are_numpys(dtype):
         assert_as_numpy(np.concatenate([a, on_edges]), bins)
 
 
-@pytest.mark.parametrize("a", [np.float32([]), np.uint8([]), np.uint8([255] * 3), np.float32(-2), np.float64([0, -0.0])])
+@pytest.mark.parametrize(
+    "a", [np.float32([]), np.uint8([]), np.uint8([255] * 3), np.float32(-2), np.float64([0, -0.0])]
+)
 def test_an_empty_range_is_widened_as_in_numpy(a):
     assert_as_numpy(a, 7)
     assert_as_numpy(a, 7, range=(3, 3))
@@ -82,7 +86,9 @@ def test_nan_and_masked_samples_are_left_out(device):
 
 
 @given(
-    hnp.arrays(st.sampled_from(["?", "i1", "u2", "i4", "f4", "f8"]), st.integers(1, 50), elements=st.integers(0, 1))
+    hnp.arrays(
+        st.sampled_from(["?", "i1", "u2", "i4", "f4", "f8"]), st.integers(1, 50), elements=st.integers(0, 1)
+    )
     | hnp.arrays("f8", st.integers(1, 50), elements=st.floats(-1e300, 1e300))
     | hnp.arrays(st.sampled_from(["i1", "u2", "i4"]), hnp.array_shapes()),
     hnp.arrays("f8", hnp.array_shapes(min_dims=0, max_dims=2), elements=st.floats(0, 1)),
@@ -113,7 +119,8 @@ def test_li_takes_few_values_outliers_and_wide_integers():
         assert_allclose(vp.threshold(a, "li"), filters.threshold_li(a.astype("f8")), rtol=1e-3)
     a = generator.random(2_000_000)
     a[0] = 1e5
-    assert_allclose(vp.threshold(a, "li"), filters.threshold_li(a, tolerance=1e-9), rtol=1e-5)
+    finer_step = 2.0**-13  # the levels of the first count are 2**-3 apart
+    assert abs(vp.threshold(a, "li") - filters.threshold_li(a, tolerance=1e-9)) < 2 * finer_step
 
 
 @pytest.mark.parametrize("method", METHODS)

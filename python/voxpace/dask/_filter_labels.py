@@ -65,7 +65,9 @@ def _painted(
     origin: Sequence[int] = [start for start, _ in place["array-location"]]
     chunk = take(labels, "labels", context)
     rule = _options(**options)
-    return give(_native.paint(context.native, chunk, origin, place["shape"], rule, _taken(survivors[0])), labels)
+    return give(
+        _native.paint(context.native, chunk, origin, place["shape"], rule, _taken(survivors[0])), labels
+    )
 
 
 def _count(survivors: _Survivors) -> np.int64:
@@ -82,7 +84,7 @@ def filter_labels(
     axes: AxesLike = None,
     device: DeviceLike = "auto",
 ) -> tuple[DaskArray, DaskArray]:
-    """`voxpace.filter_labels` as a Dask array with the chunks of ``labels``, and the count as one with no axes.
+    """`voxpace.filter_labels` as a Dask array in the same chunks, and the count as one with no axes.
 
     Each chunk is read twice, and none is kept in between.
 
@@ -92,7 +94,9 @@ def filter_labels(
     (array([2, 0, 0, 1, 1, 2]), np.int64(2))
     """
     array = chunked(labels, "labels")
-    options = snapshot(min_size=min_size, max_size=max_size, clear_border=clear_border, relabel=relabel, axes=axes)
+    options = snapshot(
+        min_size=min_size, max_size=max_size, clear_border=clear_border, relabel=relabel, axes=axes
+    )
     check_device(device)
     dtype = _filter_labels.filter_labels(stand_in(array), device="cpu", **options)[0].dtype
     token = tokenize(array, options, device)

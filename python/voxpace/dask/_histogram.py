@@ -60,7 +60,9 @@ def _key_range(a: AnyArray, is_finite: bool, device: DeviceLike, mask: AnyArray 
     return _native.key_range(*_native_chunk(a, mask, device), is_finite)
 
 
-def _level_counts(a: AnyArray, keys: _Keys, method: str, device: DeviceLike, mask: AnyArray | None = None) -> Any:
+def _level_counts(
+    a: AnyArray, keys: _Keys, method: str, device: DeviceLike, mask: AnyArray | None = None
+) -> Any:
     return np.asarray(_native.count_levels(*_native_chunk(a, mask, device), method, keys))
 
 
@@ -85,7 +87,9 @@ def _level(dtype: str, method: str, result: Any, keys: _Keys, counts: Any, crowd
     return result.type(_native.threshold_from(dtype, method, keys, _taken(counts), _taken(finer)))
 
 
-def _then(function: Callable[..., Any], *arguments: Any, of: list[DaskArray], dtype: Any = object) -> DaskArray:
+def _then(
+    function: Callable[..., Any], *arguments: Any, of: list[DaskArray], dtype: Any = object
+) -> DaskArray:
     """``function(*arguments, *results)``, where each result is the one block of an array with no axes."""
     return da.map_blocks(functools.partial(function, *arguments), *of, meta=np.empty((), dtype))
 
@@ -106,11 +110,15 @@ class _Samples:
             return
         mask, shape = chunked(mask, "mask"), self.array.shape
         if mask.ndim > len(shape) or shape[len(shape) - mask.ndim :] != mask.shape:
-            raise ValueError(f"mask must have the shape {shape}, or the end of that, but has shape {mask.shape}")
+            raise ValueError(
+                f"mask must have the shape {shape}, or the end of that, but has shape {mask.shape}"
+            )
         take(stand_in(mask), "mask", context_for("cpu"))
         self.inputs["mask"] = mask.rechunk(self.array.chunks[len(shape) - mask.ndim :], method="tasks")
 
-    def read(self, step: Callable[..., Any], given: dict[str, DaskArray] | None = None, **options: Any) -> DaskArray:
+    def read(
+        self, step: Callable[..., Any], given: dict[str, DaskArray] | None = None, **options: Any
+    ) -> DaskArray:
         """Merges ``step`` of every chunk. Its arguments in ``given`` come from an earlier read."""
         given = given or {}
         token, after = tokenize(step, self.inputs, given, options), next(iter(given.values()), None)
@@ -142,7 +150,9 @@ def histogram(
         found = samples.read(_bin_counts, bins=bins, range=None if range is None else _ends_of(range))
         return _as_vector(found, counts), da.from_array(edges, chunks=-1)
     found_edges = _then(_edges, samples.dtype, counts.size, of=[samples.read(_key_range, is_finite=False)])
-    return _as_vector(samples.read(_bin_counts, {"bins": found_edges}), counts), _as_vector(found_edges, edges)
+    return _as_vector(samples.read(_bin_counts, {"bins": found_edges}), counts), _as_vector(
+        found_edges, edges
+    )
 
 
 def threshold(a: Any, method: Method = "otsu", *, mask: Any = None, device: DeviceLike = "auto") -> DaskArray:

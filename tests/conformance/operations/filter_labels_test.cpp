@@ -19,13 +19,16 @@ Operation filtering(const char* name, i32 step, const FilterLabelsOptions& optio
   return {.name = name,
           .shape = {12, 90, 130},
           .inputs = runs_of_ids(step),
-          .run = [=](const Context& context, Views in) { return Arrays{filter_labels(context, in[0], options).labels}; },
-          .run_into = [=](const Context& context, Views in, Views out) { filter_labels(context, in[0], out[0], options); },
+          .run = [=](const Context& context,
+                     Views in) { return Arrays{filter_labels(context, in[0], options).labels}; },
+          .run_into = [=](const Context& context, Views in,
+                          Views out) { filter_labels(context, in[0], out[0], options); },
           .follows_memory_order = true};
 }
 
-const Conforming entries{filtering("FilterLabels", 1, {.min_size = 1300}),
-                         filtering("FilterSparseLabels", -1000003, {.min_size = 20, .clear_border = true, .axes = {1, 2}})};
+const Conforming entries{
+    filtering("FilterLabels", 1, {.min_size = 1300}),
+    filtering("FilterSparseLabels", -1000003, {.min_size = 20, .clear_border = true, .axes = {1, 2}})};
 
 }  // namespace
 }  // namespace voxpace::test

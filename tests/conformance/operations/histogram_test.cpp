@@ -23,13 +23,15 @@ const Conforming entries{
     {.name = "Quantiles",
      .shape = shape,
      .inputs = values_and_mask,
-     .run = [](const Context& context, Views in) { return Arrays{quantiles(context, in[0], levels, {.mask = in[1]})}; },
+     .run = [](const Context& context,
+               Views in) { return Arrays{quantiles(context, in[0], levels, {.mask = in[1]})}; },
      .run_into = [](const Context& context, Views in,
                     Views out) { quantiles(context, in[0], out[0], levels, {.mask = in[1]}); }},
     {.name = "Threshold",
      .shape = shape,
      .inputs = noise(DType::uint8),
-     .run = [](const Context& context, Views in) { return Arrays{array_of<f64>({to_double(threshold(context, in[0]))})}; },
+     .run = [](const Context& context,
+               Views in) { return Arrays{array_of<f64>({to_double(threshold(context, in[0]))})}; },
      .returns_table = true}};
 
 }  // namespace

@@ -74,7 +74,12 @@ i64 Bins::index_of(u64 key) const {
 Bins bins_of_keys(const KeyRange& keys, int shift) {
   const u64 span = keys.last - keys.first;
   const auto count = static_cast<i64>(span >> shift) + 1;
-  return {.count = count, .keys = keys, .starts = {keys.first}, .span = span, .shift = shift, .per_window = count};
+  return {.count = count,
+          .keys = keys,
+          .starts = {keys.first},
+          .span = span,
+          .shift = shift,
+          .per_window = count};
 }
 
 Bins bins_of_digits(std::vector<u64> starts, int low_bits, int digit_bits) {

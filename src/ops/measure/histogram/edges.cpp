@@ -31,7 +31,8 @@ std::optional<Array> linspace(Real low, Real high, i64 bins) {
 }
 
 Array required(const std::optional<Array>& edges, f64 low, f64 high, i64 bins) {
-  if (!edges) fail("the range from {} to {} is too narrow for bins={}: some edges would be equal", low, high, bins);
+  if (!edges)
+    fail("the range from {} to {} is too narrow for bins={}: some edges would be equal", low, high, bins);
   return *edges;
 }
 
@@ -40,7 +41,8 @@ Array required(const std::optional<Array>& edges, f64 low, f64 high, i64 bins) {
 std::optional<Array> edges_of_samples(DType dtype, const KeyRange& keys, i64 bins) {
   if (dtype == DType::float32)
     return linspace<f32, f32>(from_sort_key<f32>(keys.first), from_sort_key<f32>(keys.last), bins);
-  return linspace<f64, f64>(to_double(value_of(dtype, keys.first)), to_double(value_of(dtype, keys.last)), bins);
+  return linspace<f64, f64>(to_double(value_of(dtype, keys.first)), to_double(value_of(dtype, keys.last)),
+                            bins);
 }
 
 Array histogram_edges(DType dtype, const KeyRange& keys, i64 bins) {

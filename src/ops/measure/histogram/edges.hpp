@@ -6,8 +6,8 @@
 
 namespace voxpace::histogram_detail {
 
-/// The edges of equal bins, on the host, rounded as NumPy's linspace rounds them. Empty if two would be equal.
-/// This is for a range that was found among samples of this type.
+/// The edges of equal bins, on the host, rounded as NumPy's linspace rounds them. Empty if two would be
+/// equal. This is for a range that was found among samples of this type.
 std::optional<Array> edges_of_samples(DType dtype, const KeyRange& keys, i64 bins);
 
 /// The edges of a histogram whose samples have this range. Throws ValueError if they cannot be made.

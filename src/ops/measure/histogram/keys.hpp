@@ -35,7 +35,8 @@ Number value_of(DType dtype, u64 key);
 /// pair as float64.
 KeyRange keys_between(DType dtype, Number low, Number high);
 
-/// The first key of a range that passes a test which, once passed, is passed by all later keys. The last must.
+/// The first key of a range that passes a test which, once passed, is passed by all later keys. The last
+/// must.
 template <class Test>
 u64 first_key_where(KeyRange keys, const Test& passes) {
   while (keys.first < keys.last) {

@@ -41,8 +41,9 @@ Levels::Levels(DType dtype, ThresholdMethod method, const KeyRange& keys)
   }
   // Floats that are too close together for equal bins are few, and have a bin each.
   if (is_float(dtype)) edges_ = edges_of_samples(dtype, keys, float_bins);
-  bins_ = edges_ ? bins_between(dtype, *edges_, keys)
-                 : bins_of_keys(keys, is_narrow ? 0 : static_cast<int>(std::bit_width(span)) - wide_integer_bits);
+  bins_ =
+      edges_ ? bins_between(dtype, *edges_, keys)
+             : bins_of_keys(keys, is_narrow ? 0 : static_cast<int>(std::bit_width(span)) - wide_integer_bits);
 }
 
 bool Levels::may_be_crowded(DType dtype, ThresholdMethod method) {
@@ -72,7 +73,8 @@ Number Levels::value_of_bin(i64 bin) const {
     const u64 above_first = (static_cast<u64>(bin + 1) << bins_.shift) - 1;
     return value_of(dtype_, keys_.first + std::min(above_first, bins_.span));
   }
-  if (dtype_ == DType::float32) return f64{std::midpoint(edges_->data<f32>()[bin], edges_->data<f32>()[bin + 1])};
+  if (dtype_ == DType::float32)
+    return f64{std::midpoint(edges_->data<f32>()[bin], edges_->data<f32>()[bin + 1])};
   return std::midpoint(edges_->data<f64>()[bin], edges_->data<f64>()[bin + 1]);
 }
 
@@ -94,7 +96,8 @@ Number Levels::by_li(std::span<const i64> counts, std::span<const i64> crowded_c
     const i64 end = rounded_index(dtype_, bins_, crowded->last) + 1;
     finest_step = std::ldexp(1.0, Levels(dtype_, method_, *crowded).exponent_.value_or(0) - exponent);
     append_levels(levels, counts.first(rounded_index(dtype_, bins_, crowded->first)));
-    append_levels(levels, crowded_counts, distance_in(dtype_, {keys_.first, crowded->first}, exponent), finest_step);
+    append_levels(levels, crowded_counts, distance_in(dtype_, {keys_.first, crowded->first}, exponent),
+                  finest_step);
     append_levels(levels, counts.subspan(end), static_cast<f64>(end));
   } else {
     append_levels(levels, counts);
@@ -116,7 +119,8 @@ Number Levels::by_li(std::span<const i64> counts, std::span<const i64> crowded_c
   if (!is_float(dtype_)) {
     if (std::abs(found) < 0x1p52) return found;
     const f64 above_first = std::min(std::ldexp(steps, exponent), std::nextafter(0x1p64, 0));
-    return value_of(dtype_, keys_.first + std::min(static_cast<u64>(above_first), keys_.last - keys_.first - 1));
+    return value_of(dtype_,
+                    keys_.first + std::min(static_cast<u64>(above_first), keys_.last - keys_.first - 1));
   }
   const f64 bounded = std::clamp(found, least, to_double(value_of(dtype_, keys_.last - 1)));
   return dtype_ == DType::float32 ? f64{static_cast<f32>(bounded)} : bounded;

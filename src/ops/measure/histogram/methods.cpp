@@ -44,8 +44,8 @@ std::size_t first_greatest(const Values& values) {
 }  // namespace
 
 std::size_t otsu_level(std::span<const Level> places, std::span<const Level> values, bool is_float32) {
-  // The top of the curve is flat, so scikit-image's float32 sums decide between near ties. We round as it does,
-  // and keep that choice unless it is clearly worse, as it is once those sums overflow or cancel.
+  // The top of the curve is flat, so scikit-image's float32 sums decide between near ties. We round as it
+  // does, and keep that choice unless it is clearly worse, as it is once those sums overflow or cancel.
   const std::size_t rounded = is_float32 ? first_greatest(variances_between<f32, f32>(values))
                                          : first_greatest(variances_between<f32, f64>(values));
   const std::vector<f64> variances = variances_between<f64, f64>(places);
@@ -79,17 +79,20 @@ f64 li_threshold(std::span<const Level> levels, f64 tolerance) {
                      before[i].count + levels[i].count};
   }
   const auto mean = [&](std::size_t first, std::size_t end) {
-    return (before[end].value - before[first].value) / static_cast<f64>(before[end].count - before[first].count);
+    return (before[end].value - before[first].value) /
+           static_cast<f64>(before[end].count - before[first].count);
   };
 
   f64 threshold = mean(0, levels.size());
   for (int step = 0; step < most_li_steps; ++step) {
     const auto cut = static_cast<std::size_t>(
-        std::ranges::upper_bound(levels.first(levels.size() - 1), threshold, {}, &Level::value) - levels.begin());
+        std::ranges::upper_bound(levels.first(levels.size() - 1), threshold, {}, &Level::value) -
+        levels.begin());
     const f64 background = mean(0, cut);
     const f64 foreground = mean(cut, levels.size());
     if (background == 0) break;
-    const f64 last = std::exchange(threshold, (background - foreground) / (std::log(background) - std::log(foreground)));
+    const f64 last =
+        std::exchange(threshold, (background - foreground) / (std::log(background) - std::log(foreground)));
     if (std::abs(threshold - last) <= tolerance) break;
   }
   return threshold;

@@ -16,8 +16,8 @@ struct Level {
 };
 
 /// Otsu (1979): the last level of the background for which the variance between the classes is greatest.
-/// `places` are the levels in small numbers, and `values` the same ones as scikit-image holds them, in float32
-/// if `is_float32`. It returns an index into both.
+/// `places` are the levels in small numbers, and `values` the same ones as scikit-image holds them, in
+/// float32 if `is_float32`. It returns an index into both.
 std::size_t otsu_level(std::span<const Level> places, std::span<const Level> values, bool is_float32);
 
 /// Zack, Rogers and Latt (1977): the bin that lies farthest below the line from the peak to the end of the

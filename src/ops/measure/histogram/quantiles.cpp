@@ -1,4 +1,5 @@
-// Quantiles by radix selection. Each read counts the next digit of the keys that can still have a wanted rank.
+// Quantiles by radix selection. Each read counts the next digit of the keys that can still have a wanted
+// rank.
 
 #include <algorithm>
 #include <bit>
@@ -81,7 +82,8 @@ void find_quantiles(Samples& samples, const std::vector<double>& q, NanPolicy na
   const DType dtype = samples.dtype();
   const auto key_bits = static_cast<int>(8 * size_of(dtype));
   // The first digit is long enough for NaN to have the last bin to itself.
-  const int digit_bits = std::max(next_digit_bits(key_bits, 1, samples.cheap_bins()), dtype == DType::float64 ? 13 : 0);
+  const int digit_bits =
+      std::max(next_digit_bits(key_bits, 1, samples.cheap_bins()), dtype == DType::float64 ? 13 : 0);
   const Bins bins = bins_of_digits({0}, key_bits, digit_bits);
   const Counts counts = samples.count(bins, static_cast<double>(digit_bits) / key_bits);
   const i64 nans = is_float(dtype) ? counts.back() : 0;
@@ -109,7 +111,8 @@ void find_quantiles(Samples& samples, const std::vector<double>& q, NanPolicy na
 Array run_quantiles(const Context& context, const View& input, const std::vector<double>& q,
                     const QuantilesOptions& options, std::span<const View> outs) {
   constexpr i64 most_quantiles = max_bins / 16;
-  if (std::ssize(q) > most_quantiles) fail("q can have at most {} values, but has {}", most_quantiles, q.size());
+  if (std::ssize(q) > most_quantiles)
+    fail("q can have at most {} values, but has {}", most_quantiles, q.size());
   for (const double each : q) {
     if (!(each >= 0 && each <= 1)) fail("q must be from 0 to 1, but holds {}", each);
   }

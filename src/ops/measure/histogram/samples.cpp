@@ -15,7 +15,8 @@ Box box_of(Job& job, std::span<const View> arrays) {
   const Dims order = result_order(arrays.front());
   const auto held = [&](const View& array) -> View {
     if (!job.on_gpu()) return job.to_device(array);
-    return job.to_device_dense(array, order).with_layout(array.dtype(), {array.size()}, {size_of(array.dtype())});
+    return job.to_device_dense(array, order)
+        .with_layout(array.dtype(), {array.size()}, {size_of(array.dtype())});
   };
   return {held(arrays.front()), arrays.size() > 1 ? std::optional(held(arrays.back())) : std::nullopt};
 }
@@ -108,10 +109,11 @@ void SamplesJob::run(FunctionRef<void(Samples&)> use) {
     Samples samples(job_, arrays_, is_streamed);
     use(samples);
   };
-  whole_or_in_slabs(
-      job_, arrays_, [&] { attempt(false); }, [&] { attempt(true); });
+  whole_or_in_slabs(job_, arrays_, [&] { attempt(false); }, [&] { attempt(true); });
 }
 
-Array SamplesJob::deliver(const Array& result) { return exec::Outputs(job_, arrays_, outs_).deliver(0, result); }
+Array SamplesJob::deliver(const Array& result) {
+  return exec::Outputs(job_, arrays_, outs_).deliver(0, result);
+}
 
 }  // namespace voxpace::histogram_detail

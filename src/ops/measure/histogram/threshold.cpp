@@ -17,7 +17,8 @@ Number find_threshold(Samples& samples, ThresholdMethod method) {
   const Levels levels(dtype, method, samples.range(finite_keys(dtype), share));
   const Counts counts = samples.count(levels.bins(), share);
   const std::optional<KeyRange> crowded = levels.crowded_range(counts);
-  return levels.threshold(counts, crowded ? samples.count(Levels(dtype, method, *crowded).bins(), share) : Counts());
+  return levels.threshold(counts,
+                          crowded ? samples.count(Levels(dtype, method, *crowded).bins(), share) : Counts());
 }
 
 }  // namespace

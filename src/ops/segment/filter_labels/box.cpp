@@ -54,7 +54,9 @@ ObjectTable hashed_table(Job& job, const Box& box, double share) {
 }
 
 SizeRule size_rule(const FilterLabelsOptions& options) {
-  const auto bounded = [](i64 size, i64 least) { return static_cast<u32>(std::clamp(size, least, most_box_samples + 1)); };
+  const auto bounded = [](i64 size, i64 least) {
+    return static_cast<u32>(std::clamp(size, least, most_box_samples + 1));
+  };
   return {.least = bounded(options.min_size.value_or(0), 1),
           .most = bounded(options.max_size.value_or(most_box_samples), 0),
           .keeps_ids = options.relabel ? 0U : 1U};
@@ -65,7 +67,8 @@ SizeRule size_rule(const FilterLabelsOptions& options) {
 ObjectTable::ObjectTable(Job& job, const Box& box, i64 slot_count, bool hashes)
     : slots(static_cast<u32>(slot_count)), is_hashed(hashes) {
   const i64 first_owner = STATUS_WORDS + slot_count + 1;
-  const Array words = job.allocate_zeros(DType::uint32, {first_owner + (hashes || box.has_batch() ? slot_count : 0)});
+  const Array words =
+      job.allocate_zeros(DType::uint32, {first_owner + (hashes || box.has_batch() ? slot_count : 0)});
   status = words.sliced(0, 0, STATUS_WORDS);
   sizes = words.sliced(0, STATUS_WORDS, first_owner);
   owners = words.sliced(0, first_owner, words.size());
@@ -81,7 +84,9 @@ Whole::Whole(const Dims& whole_shape, const FilterLabelsOptions& options)
   for (const i64 axis : image_axes) image_strides[static_cast<int>(axis)] = 0;
 }
 
-View flattened(const View& dense) { return dense.with_layout(dense.dtype(), {dense.size()}, {size_of(dense.dtype())}); }
+View flattened(const View& dense) {
+  return dense.with_layout(dense.dtype(), {dense.size()}, {size_of(dense.dtype())});
+}
 
 Box box_of(const View& labels, const Dims& order, const Dims& origin, const Whole& whole) {
   const DType dtype = labels.dtype();
@@ -114,18 +119,21 @@ Box box_of(const View& labels, const Dims& order, const Dims& origin, const Whol
   return box;
 }
 
-std::optional<i64> filter_small_ids(Job& job, const Box& box, const FilterLabelsOptions& options, const View& out) {
+std::optional<i64> filter_small_ids(Job& job, const Box& box, const FilterLabelsOptions& options,
+                                    const View& out) {
   const DType dtype = box.labels.dtype();
   if (is_float(dtype)) return std::nullopt;
   // Negative ids have the bits of large ones, and must not pass for those.
   const u64 greatest_id = std::min(box.ids.ceiling, box.ids.magnitude >> (is_signed_integer(dtype) ? 1 : 0));
-  const auto most_slots = static_cast<i64>(std::min<u64>(greatest_id, std::max(box.labels.size(), small_ids))) + 1;
+  const auto most_slots =
+      static_cast<i64>(std::min<u64>(greatest_id, std::max(box.labels.size(), small_ids))) + 1;
 
   i64 slots = std::min(std::max(box.labels.size() / samples_per_slot, least_slots), most_slots);
   for (double share = measuring_share; slots <= most_slots; share = 0) {
     const ObjectTable table(job, box, slots, false);
     const i64 needed = measure(job, box, table, share)[STATUS_NEEDED];
-    if (needed == 0) return steps_of(job).paint_by_rule(job, box, table, size_rule(options), out, 1 - measuring_share);
+    if (needed == 0)
+      return steps_of(job).paint_by_rule(job, box, table, size_rule(options), out, 1 - measuring_share);
     slots = needed + 1;
   }
   return std::nullopt;

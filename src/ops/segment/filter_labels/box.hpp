@@ -28,7 +28,8 @@ View flattened(const View& dense);
 
 /// Filters a box that is the whole, and returns the count. If its ids cannot index a table, it writes and
 /// returns nothing.
-std::optional<i64> filter_small_ids(Job& job, const Box& box, const FilterLabelsOptions& options, const View& out);
+std::optional<i64> filter_small_ids(Job& job, const Box& box, const FilterLabelsOptions& options,
+                                    const View& out);
 
 /// The objects of a box, for any ids.
 class ListedBox {

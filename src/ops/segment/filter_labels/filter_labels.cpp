@@ -136,7 +136,8 @@ class Call {
     const DType dtype = labels().dtype();
     const Array result = outs_.empty() ? job_.allocate_beside(labels(), dtype, labels().shape(), order_)
                                        : Array(outs_.front(), outs_.front().owner());
-    // Where the result overlaps the labels, it waits on the host until the last box, so a failure loses nothing.
+    // Where the result overlaps the labels, it waits on the host until the last box, so a failure loses
+    // nothing.
     const bool overlaps = outputs_.overlaps_input(result);
     const View target = overlaps ? host_array(dtype, labels().shape(), order_) : result;
     for_each_box(share, [&](const Box& box, const Section& section, double part) {
@@ -162,7 +163,8 @@ class Call {
 
 FilteredLabels filter_whole(const Context& context, const View& labels, const FilterLabelsOptions& options,
                             std::span<const View> outs) {
-  return Call(context, labels, Dims::filled(labels.rank(), 0), {labels.shape(), options}, outs).filter(options);
+  return Call(context, labels, Dims::filled(labels.rank(), 0), {labels.shape(), options}, outs)
+      .filter(options);
 }
 
 }  // namespace
@@ -185,7 +187,8 @@ FilteredLabels filter_labels(const Context& context, const View& labels, const F
   return filter_labels_detail::filter_whole(context, labels, options, {});
 }
 
-i64 filter_labels(const Context& context, const View& labels, const View& out, const FilterLabelsOptions& options) {
+i64 filter_labels(const Context& context, const View& labels, const View& out,
+                  const FilterLabelsOptions& options) {
   check_output("out", out, labels.dtype(), labels.shape());
   return filter_labels_detail::filter_whole(context, labels, options, {&out, 1}).count;
 }

@@ -29,7 +29,8 @@ void check_options(const FilterLabelsOptions& options) {
   if (least < 0) fail("min_size must not be negative, but is {}", least);
   if (!options.max_size) return;
   if (*options.max_size < 0) fail("max_size must not be negative, but is {}", *options.max_size);
-  if (*options.max_size < least) fail("min_size is {}, which is above max_size, {}", least, *options.max_size);
+  if (*options.max_size < least)
+    fail("min_size is {}, which is above max_size, {}", least, *options.max_size);
 }
 
 u64 key_of_id(DType dtype, u64 bits) {
@@ -70,7 +71,8 @@ void merge_lists(std::vector<Object>& objects, std::vector<i64> ends, CancelChec
 Survivors choose_survivors(DType dtype, std::span<const Object> objects, const FilterLabelsOptions& options) {
   Survivors survivors;
   for (const auto& [name, size, touches_border] : objects) {
-    if (size < options.min_size.value_or(0) || size > options.max_size.value_or(size) || touches_border != 0) continue;
+    if (size < options.min_size.value_or(0) || size > options.max_size.value_or(size) || touches_border != 0)
+      continue;
     if (survivors.list.empty() || survivors.list.back().name.key != name.key) ++survivors.count;
     const u64 new_id = visit_dtype(dtype, [&, key = name.key]<class T>(T) {
       return bits_of(options.relabel ? static_cast<T>(survivors.count) : from_sort_key<T>(key));

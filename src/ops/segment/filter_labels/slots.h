@@ -1,7 +1,7 @@
 // Shared by the host and the kernels: how a table gives each object of a box a slot.
 //
-// A slot has a size and an owner, which is 1 more than the position of one of the object's samples. That sample
-// tells its id and its image, so one 32-bit atomic claims a slot whatever the width of the ids.
+// A slot has a size and an owner, which is 1 more than the position of one of the object's samples. That
+// sample tells its id and its image, so one 32-bit atomic claims a slot whatever the width of the ids.
 
 #define NO_SLOT 0xffffffffU
 /// Set in a slot's size.

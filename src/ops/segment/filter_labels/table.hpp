@@ -62,7 +62,8 @@ struct Steps {
   /// For a hashed table: fills an array of Listed in any order, and replaces each size with its place there.
   void (*list)(Job&, const Box&, const ObjectTable&, const View& listed);
   /// Writes the new id that each listed object has been given.
-  void (*paint_listed)(Job&, const Box&, const ObjectTable&, const View& new_ids, const View& out, double share);
+  void (*paint_listed)(Job&, const Box&, const ObjectTable&, const View& new_ids, const View& out,
+                       double share);
 };
 
 const Steps& cpu_steps();

@@ -62,7 +62,8 @@ void for_inputs(const Context& context, FunctionRef<void(Random&, const Input&)>
       return random.chance(0.5) ? scattered(context, array, random) : context.to_device(array);
     };
     Input input{placed(some_values(random, dtype, shape))};
-    if (tries_all ? random.chance(0.4) : dtype == DType::float32) input.mask = placed(random.array(DType::boolean, shape));
+    if (tries_all ? random.chance(0.4) : dtype == DType::float32)
+      input.mask = placed(random.array(DType::boolean, shape));
     property(random, input);
   });
 }
@@ -78,7 +79,8 @@ void expect_counts(const Context& context, const Input& input, HistogramOptions 
     if (sample >= edges.front() && sample <= edges.back())
       ++expected[std::upper_bound(edges.begin(), edges.end() - 1, sample) - edges.begin() - 1];
   }
-  EXPECT_TRUE(values_of<i64>(found.counts) == expected) << input.values.dtype() << ", " << expected.size() << " bins";
+  EXPECT_TRUE(values_of<i64>(found.counts) == expected)
+      << input.values.dtype() << ", " << expected.size() << " bins";
   if (options.edges || options.range || samples.empty() || samples.front() == samples.back()) return;
   EXPECT_EQ(edges.front(), static_cast<f64>(samples.front()));
   EXPECT_EQ(edges.back(), static_cast<f64>(samples.back()));
@@ -93,7 +95,8 @@ void expect_quantiles(const Context& context, const Input& input, const std::vec
     const Exact low = samples[static_cast<std::size_t>(position)];
     const Exact high = samples[static_cast<std::size_t>(std::ceil(position))];
     const Exact rounding = low == high ? 0 : 0x1p-51 * std::max(std::abs(low), std::abs(high));
-    EXPECT_LE(std::abs(found[i] - static_cast<f64>(low + (high - low) * (position - std::floor(position)))), rounding)
+    EXPECT_LE(std::abs(found[i] - static_cast<f64>(low + (high - low) * (position - std::floor(position)))),
+              rounding)
         << input.values.dtype() << " at " << q[i];
   }
   if (samples.empty()) {
@@ -128,7 +131,8 @@ TEST_P(Histograms, CountsLieBetweenTheEdges) {
     // A lone large number has no room for bins around it.
     if (samples.empty() || samples.front() != samples.back())
       expect_counts(context, input, {.bins = random.pick({1, 7, 64, 256, 5000})});
-    expect_counts(context, input, {.bins = random.pick({3, 256}), .range = {{random.pick({-300.0, -0.5, 1.0}), 65}}});
+    expect_counts(context, input,
+                  {.bins = random.pick({3, 256}), .range = {{random.pick({-300.0, -0.5, 1.0}), 65}}});
     expect_counts(context, input, {.edges = array_of<f64>({-infinity, -0.5, 0, 0.1, 1, 1, 2, 1e3, 1e12})});
   });
 }
@@ -169,7 +173,8 @@ TEST_P(Histograms, ThresholdsAreThoseOfTheCpu) {
 TEST_P(Histograms, OtsuMaximisesTheVarianceBetweenTheClasses) {
   Random random(3);
   std::vector<i16> samples(3000);
-  for (i16& sample : samples) sample = static_cast<i16>(random.between(-40, 0) + (random.chance(0.3) ? random.between(0, 90) : 0));
+  for (i16& sample : samples)
+    sample = static_cast<i16>(random.between(-40, 0) + (random.chance(0.3) ? random.between(0, 90) : 0));
   std::map<f64, i64> variances;
   for (i64 level = std::ranges::max(samples) - 1; level >= std::ranges::min(samples); --level) {
     std::array<f64, 2> count{};
@@ -186,14 +191,16 @@ TEST_P(Histograms, OtsuMaximisesTheVarianceBetweenTheClasses) {
 TEST_P(Histograms, ThresholdsOfFewValues) {
   const Context context = make_context();
   EXPECT_EQ(threshold(context, array_of<u8>({100, 100, 101, 200, 201, 201})), Number(101));
-  for (const ThresholdMethod method : all_methods) EXPECT_EQ(threshold_of(context, array_of<u8>({7, 7, 7}), method), 7);
+  for (const ThresholdMethod method : all_methods)
+    EXPECT_EQ(threshold_of(context, array_of<u8>({7, 7, 7}), method), 7);
 }
 
 TEST(Thresholds, SeparateTwoGroupsAtAnyScale) {
   const auto expect_split = [&]<class T>(const std::vector<T>& samples) {
     for (const ThresholdMethod method : {ThresholdMethod::otsu, ThresholdMethod::li}) {
       const Number level = threshold(Context(), array_of(samples), {.method = method});
-      EXPECT_EQ(values_of<int>(compare(Context(), array_of(samples), Comparison::greater, level)), (std::vector{0, 0, 1, 1}))
+      EXPECT_EQ(values_of<int>(compare(Context(), array_of(samples), Comparison::greater, level)),
+                (std::vector{0, 0, 1, 1}))
           << dtype_of<T> << " up to " << samples.back() << " gave " << to_double(level);
     }
   };
@@ -205,7 +212,8 @@ TEST(Thresholds, SeparateTwoGroupsAtAnyScale) {
   expect_split(std::vector<f64>{-1.7e308, -1.699e308, 1.6e308, 1.7e308});
   expect_split(std::vector<f64>{1e-320, 2e-320, 9e-320, 1e-319});
   expect_split(std::vector<u64>{~u64{0} - 10, ~u64{0} - 9, ~u64{0} - 1, ~u64{0}});
-  expect_split(std::vector<i64>{std::numeric_limits<i64>::min(), -(i64{7} << 60), i64{7} << 60, std::numeric_limits<i64>::max()});
+  expect_split(std::vector<i64>{std::numeric_limits<i64>::min(), -(i64{7} << 60), i64{7} << 60,
+                                std::numeric_limits<i64>::max()});
 }
 
 TEST(Quantiles, TakeNanAndInfinitiesAsDocumented) {

@@ -48,14 +48,17 @@ Expected reference(const View& input, const FilterLabelsOptions& options) {
   }
 
   const auto stays = [&](const Object& object) {
-    return object.size >= options.min_size.value_or(0) && object.size <= options.max_size.value_or(input.size()) &&
+    return object.size >= options.min_size.value_or(0) &&
+           object.size <= options.max_size.value_or(input.size()) &&
            !(options.clear_border && object.touches);
   };
   std::map<Exact, Exact> new_ids;
   for (const auto& [name, object] : objects) {
-    if (name.first != 0 && stays(object)) new_ids.emplace(name.first, options.relabel ? new_ids.size() + 1 : name.first);
+    if (name.first != 0 && stays(object))
+      new_ids.emplace(name.first, options.relabel ? new_ids.size() + 1 : name.first);
   }
-  for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = ids[i] != 0 && stays(*object_at[i]) ? new_ids[ids[i]] : 0;
+  for (std::size_t i = 0; i < ids.size(); ++i)
+    ids[i] = ids[i] != 0 && stays(*object_at[i]) ? new_ids[ids[i]] : 0;
   return {ids, std::ssize(new_ids)};
 }
 
@@ -119,7 +122,8 @@ TEST_P(FilterLabels, MatchesTheReferenceForAnyTypeIdsAndLayout) {
   // A CPU compiles kernels slowly.
   const bool tries_all = !runs_kernels() || context.device().is_gpu;
   for_seeds(tries_all ? 150 : 30, [&](Random& random) {
-    const DType dtype = tries_all ? all_dtypes.at(random.between(0, 10)) : random.pick({DType::uint8, DType::int32});
+    const DType dtype =
+        tries_all ? all_dtypes.at(random.between(0, 10)) : random.pick({DType::uint8, DType::int32});
     const Dims shape = random.shape(static_cast<int>(random.between(0, 4)), 20000);
     const Array labels = some_labels(random, dtype, shape, random.pick({Ids::small, Ids::sparse}));
     expect_right(context, scattered(context, labels, random), some_options(random, shape));
@@ -137,7 +141,8 @@ TEST_P(FilterLabels, IdsOfSixtyFourBitsDifferInAnyBit) {
 TEST_P(FilterLabels, TablesGrowForManyObjects) {
   Random random(2);
   for (const Ids kind : {Ids::small, Ids::sparse})
-    expect_right(make_choppy_context(), some_labels(random, DType::int32, {300, 500}, kind, 60000), {.min_size = 2});
+    expect_right(make_choppy_context(), some_labels(random, DType::int32, {300, 500}, kind, 60000),
+                 {.min_size = 2});
 }
 
 TEST_P(FilterLabels, AnIdIsJudgedInEachImageAndKeepsOneNumber) {
@@ -150,7 +155,8 @@ TEST_P(FilterLabels, AnIdIsJudgedInEachImageAndKeepsOneNumber) {
 TEST_P(FilterLabels, StreamedObjectsJoinAcrossSlabs) {
   if (!runs_kernels()) GTEST_SKIP() << "the CPU has no limit";
   for_seeds(6, [&](Random& random) {
-    const Array labels = some_labels(random, DType::int32, {5, 60, 130}, random.pick({Ids::small, Ids::sparse}));
+    const Array labels =
+        some_labels(random, DType::int32, {5, 60, 130}, random.pick({Ids::small, Ids::sparse}));
     expect_right(make_context({.memory_limit = labels.nbytes() / 4}), scattered(Context(), labels, random),
                  some_options(random, labels.shape()));
   });
@@ -161,14 +167,17 @@ TEST_P(FilterLabels, RefusesWhatItCannotNumberAndTouchesNothing) {
   std::vector<i8> ids(256);
   std::iota(ids.begin(), ids.end(), -128);
   const Array labels = array_of(ids);
-  EXPECT_TRUE(throws<ValueError>([&] { filter_labels(context, labels, labels, {}); }, {"255", "int8", "127"}));
+  EXPECT_TRUE(
+      throws<ValueError>([&] { filter_labels(context, labels, labels, {}); }, {"255", "int8", "127"}));
   EXPECT_EQ(values_of<i8>(labels), ids);
   EXPECT_EQ(filter_labels(context, labels, {.relabel = false}).count, 255);
 
   for (const f32 id : {0.5F, std::numeric_limits<f32>::quiet_NaN()})
     EXPECT_TRUE(throws<ValueError>([&] { filter_labels(context, array_of<f32>({1, id})); }, {"whole"}));
-  EXPECT_TRUE(throws<ValueError>([&] { filter_labels(context, labels, {.min_size = -1}); }, {"min_size", "-1"}));
-  EXPECT_TRUE(throws<ValueError>([&] { filter_labels(context, labels, {.min_size = 3, .max_size = 2}); }, {"max_size"}));
+  EXPECT_TRUE(
+      throws<ValueError>([&] { filter_labels(context, labels, {.min_size = -1}); }, {"min_size", "-1"}));
+  EXPECT_TRUE(throws<ValueError>([&] { filter_labels(context, labels, {.min_size = 3, .max_size = 2}); },
+                                 {"max_size"}));
   EXPECT_TRUE(throws<ValueError>([&] { filter_labels(context, labels, {.axes = {1}}); }, {"axis 1"}));
 }
 

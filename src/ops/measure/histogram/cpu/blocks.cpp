@@ -49,7 +49,8 @@ void lower_distances_of(const Block& block, const KeyRange& within, Distances& d
     above_first = std::min(above_first, (keys[i] - first) | if_left_out);
     below_last = std::min(below_last, (last - keys[i]) | if_left_out);
   }
-  distances = {std::min<u64>(distances.above_first, above_first), std::min<u64>(distances.below_last, below_last)};
+  distances = {std::min<u64>(distances.above_first, above_first),
+               std::min<u64>(distances.below_last, below_last)};
 }
 
 template <class Real>
@@ -57,7 +58,8 @@ void measure_floats(const Real* HWY_RESTRICT values, const Ruler& ruler, f32* HW
   const auto prescale = static_cast<Real>(ruler.prescale);
   const auto origin = static_cast<Real>(ruler.origin);
   const auto scale = static_cast<Real>(ruler.scale);
-  for (i64 i = 0; i < block_samples; ++i) places[i] = static_cast<f32>((values[i] * prescale - origin) * scale);
+  for (i64 i = 0; i < block_samples; ++i)
+    places[i] = static_cast<f32>((values[i] * prescale - origin) * scale);
 }
 
 template <class Key>
@@ -183,7 +185,8 @@ void count_block(const Block& block, const Bins& bins, const CountTable& table) 
   if (table.is_shared) {
     add_to_table<0, true>(found, table.counts);
   } else {
-    (table.copy_bits == 0 ? add_to_table<0, false> : add_to_table<most_copy_bits, false>)(found, table.counts);
+    (table.copy_bits == 0 ? add_to_table<0, false> : add_to_table<most_copy_bits, false>)(found,
+                                                                                          table.counts);
   }
 }
 

@@ -33,8 +33,8 @@ class BlockReader {
   void for_each_block(i64 task, FunctionRef<void(const Block&)> visit) const {
     const DType dtype = box_.values.dtype();
     const i64 end = std::min((task + 1) * task_samples, box_.values.size());
-    const bool is_contiguous = line_.stride[values_bytes] == size_of(dtype) &&
-                               (!box_.mask || line_.stride[mask_bytes] == 1);
+    const bool is_contiguous =
+        line_.stride[values_bytes] == size_of(dtype) && (!box_.mask || line_.stride[mask_bytes] == 1);
     for (i64 first = task * task_samples; first < end;) {
       const i64 in_line = std::min(line_.extent - first % line_.extent, end - first);
       const i64 whole_blocks = is_contiguous ? in_line / block_samples : 0;
@@ -106,18 +106,20 @@ void count_on_cpu(Job& job, const Box& box, const Bins& bins, Counts& counts, do
   const i64 tasks = ceil_div(box.values.size(), task_samples);
   const int copy_bits = bins.count <= most_copied_bins ? most_copy_bits : 0;
   const auto table_size = static_cast<std::size_t>((bins.count + 1) << copy_bits);
-  const bool is_shared = copy_bits == 0 && bins.count * std::min<i64>(job.threads(), tasks) > most_separate_counts;
+  const bool is_shared =
+      copy_bits == 0 && bins.count * std::min<i64>(job.threads(), tasks) > most_separate_counts;
 
   for (i64 first = 0; first < tasks; first += most_samples_at_once / task_samples) {
     const i64 some = std::min(most_samples_at_once / task_samples, tasks - first);
     std::vector<std::vector<u32>> tables(static_cast<std::size_t>(job.threads()));
     tables.front().resize(table_size);
-    job.parallel_for(some, share * static_cast<double>(some) / static_cast<double>(tasks), [&](i64 task, int worker) {
-      std::vector<u32>& own = tables[is_shared ? 0 : worker];
-      if (own.empty()) own.resize(table_size);
-      const CountTable table{own.data(), copy_bits, is_shared};
-      reader.for_each_block(first + task, [&](const Block& block) { count_block(block, bins, table); });
-    });
+    job.parallel_for(
+        some, share * static_cast<double>(some) / static_cast<double>(tasks), [&](i64 task, int worker) {
+          std::vector<u32>& own = tables[is_shared ? 0 : worker];
+          if (own.empty()) own.resize(table_size);
+          const CountTable table{own.data(), copy_bits, is_shared};
+          reader.for_each_block(first + task, [&](const Block& block) { count_block(block, bins, table); });
+        });
     for (const std::vector<u32>& table : tables) {
       for (i64 i = 0; !table.empty() && i < bins.count << copy_bits; ++i) counts[i >> copy_bits] += table[i];
     }

@@ -27,7 +27,8 @@ FUNCTION i32 bin_of(const Taker* taker, Bits sample) {
   const BinRule* rule = &taker->rule;
   const Key key = key_of(sample);
   const Key above_first = key - (Key)rule->first_key;
-  const Real distance = IS_FLOAT ? real_from_bits(sample) * taker->prescale - taker->origin : (Real)above_first;
+  const Real distance =
+      IS_FLOAT ? real_from_bits(sample) * taker->prescale - taker->origin : (Real)above_first;
   const f32 place = fmin(fmax((f32)(distance * taker->scale) + rule->offset, 0.5f), rule->bins - 0.5f);
   const i32 lower = (i32)(place - rule->margin);
   const i32 upper = (i32)(place + rule->margin);
@@ -83,8 +84,8 @@ FUNCTION void take(Taker* taker, Bits sample) {
 #endif
 }
 
-KERNEL void count_bins(Shuffle tiles, IN(values), IN(mask), i64 count, i32 rounds, BinRule rule, INOUT(starts),
-                       Real prescale, Real origin, Real scale, i32 copy_bits, INOUT(totals)) {
+KERNEL void count_bins(Shuffle tiles, IN(values), IN(mask), i64 count, i32 rounds, BinRule rule,
+                       INOUT(starts), Real prescale, Real origin, Real scale, i32 copy_bits, INOUT(totals)) {
   OPEN(const Bits, values);
   OPEN(const u8, mask);
   OPEN(const Key, starts);

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdlib>
 
 #include "core/shape.hpp"
 #include "kernels/histogram_count.hpp"
@@ -16,8 +15,7 @@ namespace {
 constexpr int group_size = 256;
 constexpr i64 most_copies = 32;
 /// A group clears and flushes its counts once for each tile, so tiles are long if there are enough.
-const i64 most_rounds = getenv("H_ROUNDS") ? atoi(getenv("H_ROUNDS")) : 8;  // TUNE
-const i64 copy_words = getenv("H_WORDS") ? atoi(getenv("H_WORDS")) : local_bins;  // TUNE
+constexpr i64 most_rounds = 8;
 constexpr i64 tiles_per_compute_unit = 4;
 
 // How much longer the costliest data takes than the cheapest. Samples that are left out cost no atomic, and
@@ -37,7 +35,8 @@ struct Tiling {
 Tiling tiling_of(const Job& job, const View& values) {
   const i64 all_rounds = ceil_div(values.nbytes(), group_size * packs_per_item(values.dtype()) * pack_bytes);
   const i64 longest = most_rounds * 4 / packs_per_item(values.dtype());
-  const i64 rounds = std::clamp<i64>(all_rounds / (job.device().compute_units * tiles_per_compute_unit), 1, longest);
+  const i64 rounds =
+      std::clamp<i64>(all_rounds / (job.device().compute_units * tiles_per_compute_unit), 1, longest);
   return {static_cast<i32>(rounds), ceil_div(all_rounds, rounds)};
 }
 
@@ -95,31 +94,35 @@ Tables make_tables(Job& job, DType dtype, const Bins& bins, int method) {
   // One transfer brings both.
   const i64 start_words = std::ssize(bins.starts) * size_of(key_type(dtype)) / 4;
   const Array host = Array::zeros(DType::uint32, {start_words + bins.count});
-  visit_size(size_of(key_type(dtype)), [&]<class Key>(Key) { std::ranges::copy(bins.starts, host.data<Key>()); });
+  visit_size(size_of(key_type(dtype)),
+             [&]<class Key>(Key) { std::ranges::copy(bins.starts, host.data<Key>()); });
   const Array both = job.to_device(host);
   return {both.sliced(0, 0, start_words), both.sliced(0, start_words, both.size())};
 }
 
-void launch_count(Job& job, const Box& box, const Bins& bins, int method, const Tables& tables, double share) {
+void launch_count(Job& job, const Box& box, const Bins& bins, int method, const Tables& tables,
+                  double share) {
   const DType dtype = box.values.dtype();
   const bool bins_fit = bins.count <= local_bins;
   const bool needs_float64 = method == BY_RULER && dtype == DType::float64;
   gpu::Kernel kernel = kernel_for(kernels::histogram_count, "count_bins", box);
   kernel.define({"METHOD", method})
       .define({"BINS_FIT", bins_fit})
-      .define({"LOCAL_BINS", bins_fit && bins.count <= copy_words ? copy_words : local_bins})
+      .define({"LOCAL_BINS", local_bins})
       .define({"CACHE_BITS", std::countr_zero(u64{local_bins / 2})})
       .define({"Real", needs_float64 ? DType::float64 : DType::float32})
       .define({"real_from_bits", needs_float64 ? "f64_from_bits" : "f32_from_bits"});
 
   const auto [rounds, tiles] = tiling_of(job, box.values);
   const double search_steps = method == BY_SEARCH ? std::bit_width(bins.starts.size()) : 0;
-  const gpu::Pass pass{.tiles = tiles,
-                       .tile_cost = rounds * (1 + search_steps),
-                       .cost_spread = bins_fit && method != BY_SEARCH ? local_cost_spread : cached_cost_spread,
-                       .order = gpu::Order::shuffled_if_cut,
-                       .share = share};
-  const i32 copy_bits = std::bit_width(static_cast<u64>(std::clamp<i64>(copy_words / bins.count, 1, most_copies))) - 1;
+  const gpu::Pass pass{
+      .tiles = tiles,
+      .tile_cost = rounds * (1 + search_steps),
+      .cost_spread = bins_fit && method != BY_SEARCH ? local_cost_spread : cached_cost_spread,
+      .order = gpu::Order::shuffled_if_cut,
+      .share = share};
+  const i32 copy_bits =
+      std::bit_width(static_cast<u64>(std::clamp<i64>(local_bins / bins.count, 1, most_copies))) - 1;
   const Ruler ruler = method == BY_RULER ? bins.ruler.value_or(Ruler{}) : Ruler{};
   const auto launch = [&]<class Real>(Real) {
     job.launch(kernel, pass, box.values, box.mask.value_or(View{}), box.values.size(), rounds, rule_of(bins),
@@ -158,7 +161,8 @@ void count_on_gpu(Job& job, const Box& box, const Bins& bins, Counts& counts, do
     const Box part{box.values.sliced(0, first, end),
                    box.mask ? std::optional(box.mask->sliced(0, first, end)) : std::nullopt};
     const Tables tables = make_tables(job, box.values.dtype(), bins, method);
-    launch_count(job, part, bins, method, tables, share * static_cast<double>(end - first) / static_cast<double>(size));
+    launch_count(job, part, bins, method, tables,
+                 share * static_cast<double>(end - first) / static_cast<double>(size));
     const Array totals = job.to_host(tables.totals);
     std::ranges::transform(counts, totals.elements<u32>(), counts.begin(), std::plus());
   }

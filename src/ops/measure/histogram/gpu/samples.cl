@@ -1,5 +1,5 @@
-// Walks the samples of a tile, which is some rounds of consecutive packs, and gives each to the kernel's `take`.
-// Samples arrive as unsigned `Bits`, so that only a ruler needs their own type.
+// Walks the samples of a tile, which is some rounds of consecutive packs, and gives each to the kernel's
+// `take`. Samples arrive as unsigned `Bits`, so that only a ruler needs their own type.
 
 #define PACK_SAMPLES ((i32)(PACK_BYTES / sizeof(Bits)))
 #define ROUND_SAMPLES (GROUP_SIZE * PACKS_PER_ITEM * PACK_SAMPLES)

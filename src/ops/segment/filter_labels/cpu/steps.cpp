@@ -47,8 +47,9 @@ void for_each_run(const Box& box, i64 first, i64 end, const Visit& visit) {
 }
 
 u64 id_at(const Box& box, i64 position) {
-  return visit_size(size_of(box.labels.dtype()),
-                    [&]<class Bits>(Bits) { return id_of(box.ids, box.labels.data<const Bits>()[position]); });
+  return visit_size(size_of(box.labels.dtype()), [&]<class Bits>(Bits) {
+    return id_of(box.ids, box.labels.data<const Bits>()[position]);
+  });
 }
 
 /// One task's use of a table. It remembers recent objects, and adds to their sizes only as it forgets them,
@@ -70,7 +71,8 @@ class Slots {
     Recent& recent = recent_[(id + static_cast<u64>(image)) * 0x9e3779b97f4a7c15 >> (64 - recent_bits)];
     if (recent.id != id || recent.image != image) {
       flush(recent);
-      recent = {id, image, table_.is_hashed ? hashed_slot(id, image, position) : own_slot(id, image, position)};
+      recent = {id, image,
+                table_.is_hashed ? hashed_slot(id, image, position) : own_slot(id, image, position)};
     }
     return recent;
   }
@@ -81,7 +83,8 @@ class Slots {
     u32* const status = table_.status.data<u32>();
     std::atomic_ref(status[STATUS_TAKEN]).fetch_add(taken_, relaxed);
     const std::atomic_ref needed(status[STATUS_NEEDED]);
-    for (u32 seen = needed.load(relaxed); seen < needed_ && !needed.compare_exchange_weak(seen, needed_, relaxed);) {
+    for (u32 seen = needed.load(relaxed);
+         seen < needed_ && !needed.compare_exchange_weak(seen, needed_, relaxed);) {
     }
   }
 
@@ -89,7 +92,8 @@ class Slots {
   static constexpr int recent_bits = 10;
 
   void flush(const Recent& recent) {
-    if (recent.size > 0 && recent.slot != NO_SLOT) std::atomic_ref(sizes_[recent.slot]).fetch_add(recent.size, relaxed);
+    if (recent.size > 0 && recent.slot != NO_SLOT)
+      std::atomic_ref(sizes_[recent.slot]).fetch_add(recent.size, relaxed);
   }
 
   /// Whether the slot is this object's, or has just become so.
@@ -159,7 +163,8 @@ void mark_faces(Job& job, const Box& box, const ObjectTable& table) {
   }
 }
 
-i64 paint_by_rule(Job& job, const Box& box, const ObjectTable& table, SizeRule rule, const View& out, double share) {
+i64 paint_by_rule(Job& job, const Box& box, const ObjectTable& table, SizeRule rule, const View& out,
+                  double share) {
   // Each size becomes a new id.
   u32* const new_ids = table.sizes.data<u32>();
   u32 count = 0;
@@ -171,8 +176,9 @@ i64 paint_by_rule(Job& job, const Box& box, const ObjectTable& table, SizeRule r
   for_each_range(job, out.size(), share, [&](i64 first, i64 end) {
     visit_size(size_of(out.dtype()), [&, last = u64{table.slots} - 1]<class Bits>(Bits) {
       const Bits* const labels = box.labels.data<const Bits>();
-      std::transform(labels + first, labels + end, out.data<Bits>() + first,
-                     [new_ids, last](Bits id) { return static_cast<Bits>(new_ids[std::min<u64>(id, last)]); });
+      std::transform(labels + first, labels + end, out.data<Bits>() + first, [new_ids, last](Bits id) {
+        return static_cast<Bits>(new_ids[std::min<u64>(id, last)]);
+      });
     });
   });
   return count;
@@ -199,7 +205,8 @@ void paint_listed(Job& job, const Box& box, const ObjectTable& table, const View
       std::fill(painted + first, painted + end, 0);
       for_each_run<Bits>(box, first, end, [&](u64 id, i64 image, i64 start, i64 stop) {
         const u32 slot = id == 0 ? NO_SLOT : slots.find(id, image, start).slot;
-        if (slot != NO_SLOT) std::fill(painted + start, painted + stop, new_ids.data<const Bits>()[places[slot]]);
+        if (slot != NO_SLOT)
+          std::fill(painted + start, painted + stop, new_ids.data<const Bits>()[places[slot]]);
       });
     });
   });

@@ -7,11 +7,11 @@ typedef struct Listed Listed;
 // The parameters that the host's Box and ObjectTable become, and a declaration of `table` from them.
 #define TABLE_PARAMETERS \
   IN(labels), u32 count, IdRule ids, AxisTable images, u32 slots, INOUT(sizes), INOUT(owners), INOUT(status)
-#define OPEN_TABLE           \
-  OPEN(const Bits, labels);  \
-  OPEN(u32, sizes);          \
-  OPEN(u32, owners);         \
-  OPEN(u32, status);         \
+#define OPEN_TABLE          \
+  OPEN(const Bits, labels); \
+  OPEN(u32, sizes);         \
+  OPEN(u32, owners);        \
+  OPEN(u32, status);        \
   Table table = {labels, ids, &images, slots, owners, 0, 0}
 
 typedef struct {

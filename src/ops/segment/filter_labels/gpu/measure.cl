@@ -51,7 +51,8 @@ KERNEL void measure(Shuffle tiles, TABLE_PARAMETERS, u32 image_step) {
   SHARED u32 memory[2 * CACHE_LINES];
   const CountCache cache = open_cache(memory, sizes);
   const u32 start = (u32)own_tile(tiles) * TILE_SAMPLES;
-  const u32 end = atomic_peek32(status + STATUS_NEEDED) == TABLE_FAILED ? start : min(start + TILE_SAMPLES, count);
+  const u32 end =
+      atomic_peek32(status + STATUS_NEEDED) == TABLE_FAILED ? start : min(start + TILE_SAMPLES, count);
 
   // The largest objects get their lines of the cache first.
   const u32 offered = start + place_to_offer(end - start);

@@ -66,7 +66,8 @@ KERNEL void paint(Shuffle tiles, TABLE_PARAMETERS, IN(new_ids), u32 keeps_ids, O
   }
   UNROLL for (i32 n = 0; n < PAINTED_SAMPLES; ++n) {
     const Bits id = min(packs[n / PACK_SAMPLES].item[n % PACK_SAMPLES], (Bits)ids.ceiling);
-    if (id != 0) packs[n / PACK_SAMPLES].item[n % PACK_SAMPLES] = new_id_of(&table, sizes, new_ids, keeps_ids, id, 0);
+    if (id != 0)
+      packs[n / PACK_SAMPLES].item[n % PACK_SAMPLES] = new_id_of(&table, sizes, new_ids, keeps_ids, id, 0);
   }
   UNROLL for (i32 p = 0; p < PAINTED_PACKS; ++p) {
     store_pack(out + start + place_in_round(p * PACK_SAMPLES), packs[p].pack);

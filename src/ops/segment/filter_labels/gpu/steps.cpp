@@ -44,8 +44,8 @@ gpu::Pass pass_over(const Box& box, i64 tile_samples, double share) {
           .share = share};
 }
 
-void paint(Job& job, const Box& box, const ObjectTable& table, const View& new_ids, u32 keeps_ids, const View& out,
-           double share) {
+void paint(Job& job, const Box& box, const ObjectTable& table, const View& new_ids, u32 keeps_ids,
+           const View& out, double share) {
   const i64 tile_samples = group_size * painted_packs * pack_bytes / size_of(out.dtype());
   launch(job, "paint", pass_over(box, tile_samples, share), box, table, new_ids, keeps_ids, out);
 }
@@ -57,12 +57,13 @@ void measure(Job& job, const Box& box, const ObjectTable& table, double share) {
 
 void mark_faces(Job& job, const Box& box, const ObjectTable& table) {
   for (const auto& [start, positions] : box.faces) {
-    launch(job, "mark_face", {.tiles = ceil_div(positions.count(), group_size), .cost_spread = cost_spread}, box,
-           table, start, positions.table(), positions.count());
+    launch(job, "mark_face", {.tiles = ceil_div(positions.count(), group_size), .cost_spread = cost_spread},
+           box, table, start, positions.table(), positions.count());
   }
 }
 
-i64 paint_by_rule(Job& job, const Box& box, const ObjectTable& table, SizeRule rule, const View& out, double share) {
+i64 paint_by_rule(Job& job, const Box& box, const ObjectTable& table, SizeRule rule, const View& out,
+                  double share) {
   job.launch(kernel_for("choose_objects", box, table),
              {.tiles = ceil_div(table.slots, group_size * slots_per_item), .cost_spread = 2}, table.sizes,
              table.slots, rule);
@@ -74,8 +75,8 @@ i64 paint_by_rule(Job& job, const Box& box, const ObjectTable& table, SizeRule r
 }
 
 void list(Job& job, const Box& box, const ObjectTable& table, const View& listed) {
-  launch(job, "list_objects", {.tiles = ceil_div(table.slots, group_size), .cost_spread = cost_spread}, box, table,
-         listed);
+  launch(job, "list_objects", {.tiles = ceil_div(table.slots, group_size), .cost_spread = cost_spread}, box,
+         table, listed);
 }
 
 void paint_listed(Job& job, const Box& box, const ObjectTable& table, const View& new_ids, const View& out,
