@@ -15,7 +15,8 @@ using gaussian_detail::LineFilter;
 /// The Gaussian's own filter for a line without end, or a direct one where that is short enough to fuse.
 LineFilter line_filter(const FilteredAxis& along, int order, DType real) {
   // Kernels cut at these many sigmas are as accurate as the Gaussian's recursions.
-  const double truncate = real == DType::float32 ? 5.3 : 6.7;
+  const auto cuts = real == DType::float32 ? std::array{4.6, 5.0, 5.3} : std::array{6.0, 6.4, 6.7};
+  const double truncate = cuts.at(order);
   gaussian_detail::FilterRequest request{
       .length = most_elements,
       .sigma = std::min(along.sigma / along.spacing, std::numeric_limits<double>::max()),
@@ -38,16 +39,19 @@ LineFilter line_filter(const FilteredAxis& along, int order, DType real) {
   return filter;
 }
 
-void design_taps(FilteredAxis& along, Feature feature, DType real) {
+FilteredAxis design_axis(double sigma, double spacing, Feature feature, DType real) {
+  FilteredAxis along{.sigma = sigma, .spacing = spacing};
   for (int order = 0; order < ORDERS; ++order) {
     if (!uses_order(feature, order)) continue;
     const LineFilter filter = line_filter(along, order, real);
     along.radius = std::max(along.radius, filter.halo());
+    if (order == 0) along.smoothing_radius = along.radius;
     if (!filter.is_recursive())
       along.taps[order].assign(filter.taps.begin() + filter.radius(), filter.taps.end());
   }
   for (std::vector<double>& taps : along.taps)
     taps.resize(taps.empty() || along.radius > LARGEST_FUSED_RADIUS ? 0 : along.radius + 1);
+  return along;
 }
 
 DType real_for(DType input, std::optional<DType> out) {
@@ -73,13 +77,10 @@ FeaturePlan make_plan(Feature feature, DType dtype, const Dims& shape, const Fea
       return other.sigma == sigma[i] && other.spacing == spacing[i];
     };
     const auto alike = std::ranges::find_if(plan.axes, is_alike);
-    FilteredAxis along{static_cast<int>(axes[i]), sigma[i], spacing[i], mode[i]};
-    if (alike == plan.axes.end()) {
-      design_taps(along, feature, plan.real);
-    } else {
-      along.radius = alike->radius;
-      along.taps = alike->taps;
-    }
+    FilteredAxis along =
+        alike != plan.axes.end() ? *alike : design_axis(sigma[i], spacing[i], feature, plan.real);
+    along.axis = static_cast<int>(axes[i]);
+    along.mode = mode[i];
     plan.axes.push_back(std::move(along));
     if (mode[i] == BorderMode::constant) plan.cval = options.cval;
   }

@@ -17,13 +17,14 @@ namespace voxpace::features_detail {
 
 /// The Gaussian along one axis of an image.
 struct FilteredAxis {
-  int axis;
+  int axis = 0;
   /// In the unit of `spacing`.
   double sigma;
   double spacing;
-  BorderMode mode;
+  BorderMode mode = BorderMode::reflect;
   /// The samples on either side that a result depends on.
   i64 radius = 0;
+  i64 smoothing_radius = 0;
   /// For each order, the weights of the samples from 0 to `radius` places ahead. Empty for an order that the
   /// feature does not use, and for all if the radius is above LARGEST_FUSED_RADIUS.
   std::array<std::vector<double>, ORDERS> taps = {};

@@ -11,8 +11,11 @@
 namespace voxpace::features_detail {
 namespace {
 
-/// Each radius is a kernel of its own, so there are few, and other filters are padded with zeros.
-i64 compiled_radius(i64 radius) { return round_up(std::max<i64>(radius, 4), radius <= 16 ? 2 : 4); }
+/// Those of a kernel: of its windows, and of its smoothing, which needs fewer samples than a derivative.
+struct Radii {
+  i64 all;
+  i64 smoothing;
+};
 
 template <class Real>
 class FusedPasses {
@@ -70,13 +73,13 @@ class FusedPasses {
     const DepthGeometry geometry{.deep = images_.border(DEEP),
                                  .lines = lines,
                                  .first = slab.origin[1],
-                                 .end = slab.origin[1] + slab.shape[1],
+                                 .depth = slab.shape[1],
                                  .first_stack = slab.origin[0],
                                  .tiles_deep = ceil_div(slab.shape[1], tile_depth),
                                  .tiles_per_plane = ceil_div(lines, group_size),
                                  .order_stride = buffer.shape()[1]};
-    gpu::Kernel kernel = kernel_for(kernels::features_depth, "features_depth", group_size, input_,
-                                    compiled_radius(images_.radius(DEEP)));
+    gpu::Kernel kernel =
+        kernel_for(kernels::features_depth, "features_depth", group_size, input_, radii_along({DEEP}));
     kernel.define({"TILE_DEPTH", tile_depth});
     launch(kernel, {.tiles = slab.shape[0] * geometry.tiles_per_plane * geometry.tiles_deep, .share = share},
            DepthTables{weights_along(DEEP), static_cast<Real>(plan_.cval)}, input_, buffer, geometry);
@@ -87,10 +90,10 @@ class FusedPasses {
     constexpr i64 band_rows = 32 / sizeof(Real);
     const Axis& across = images_.axis[ACROSS];
     const Axis& down = images_.axis[DOWN];
-    const int derivatives = derivative_count(plan_.feature, plan_.rank());
-    const i64 radius = compiled_radius(std::max(images_.radius(DOWN), images_.radius(ACROSS)));
-    const int group_size = plane_group_size(radius, derivatives * band_rows * i64{sizeof(Real)});
-    const i64 tiles_across = ceil_div(across.extent, group_size - 2 * radius);
+    const int bands = plan_.feature == LAPLACE ? 2 : derivative_count(plan_.feature, plan_.rank());
+    const Radii radii = radii_along({DOWN, ACROSS});
+    const int group_size = plane_group_size(radii.all, bands * band_rows * i64{sizeof(Real)});
+    const i64 tiles_across = ceil_div(across.extent, group_size - 2 * radii.all);
 
     // The channels of a tile follow one another, since they share its memory.
     Axes tiles = planes;
@@ -111,9 +114,9 @@ class FusedPasses {
                                                  start_alignment(out_) == pack_bytes &&
                                                  across.extent * sizeof(Real) % pack_bytes == 0,
                                  .checks_results = flag_.size() > 0};
-    gpu::Kernel kernel = kernel_for(kernels::features_plane, "features_plane", group_size, source, radius);
+    gpu::Kernel kernel = kernel_for(kernels::features_plane, "features_plane", group_size, source, radii);
     kernel.define({"RANK", plan_.rank()})
-        .define({"DERIVATIVES", derivatives})
+        .define({"BANDS", bands})
         .define({"TILE_ROWS", tile_rows})
         .define({"BAND_ROWS", band_rows});
     const double filled_rows = static_cast<double>(round_up(std::min(down.extent, tile_rows), band_rows));
@@ -150,10 +153,31 @@ class FusedPasses {
     return weights;
   }
 
+  /// Each pair of radii is a kernel of its own, so there are few, and other filters are padded with zeros.
+  Radii radii_along(std::initializer_list<int> axes) const {
+    Radii needed{4, 0};
+    for (const int axis : axes) {
+      needed.all = std::max(needed.all, images_.radius(axis));
+      needed.smoothing = std::max(needed.smoothing, images_.filter.at(axis)->smoothing_radius);
+    }
+    const i64 all = round_up(needed.all, needed.all <= 16 ? 2 : 4);
+    const i64 usual_smoothing = all - all / 8;
+    return {all, needed.smoothing <= usual_smoothing ? usual_smoothing : all};
+  }
+
+  /// Whether 32 bits hold a position or a stride along any axis, the number of a tile, and offsets within
+  /// one.
+  bool is_narrow() const {
+    constexpr i64 limit = i64{1} << 29;
+    const auto fits = [](const Axis& axis) { return axis.extent < limit && axis.stride[0] < limit / 2; };
+    return std::ranges::all_of(images_.axis, fits) && images_.axis[DOWN].stride[0] < limit / 64 &&
+           input_.size() < 16 * limit;
+  }
+
   bool weights_fit() const { return job_.session().device().backend().parameter_bytes() >= 4 * KiB; }
 
   gpu::Kernel kernel_for(const gpu::KernelSource& code, const char* name, int group_size, const View& source,
-                         i64 radius) const {
+                         const Radii& radii) const {
     const auto is_constant = [](const FilteredAxis& along) { return along.mode == BorderMode::constant; };
     return {code,
             name,
@@ -161,10 +185,11 @@ class FusedPasses {
             {{"FEATURE", int{plan_.feature}},
              {"Real", plan_.real},
              {"REAL_BYTES", sizeof(Real)},
-             {"Index", "i64"},
+             {"Index", is_narrow() ? "i32" : "i64"},
              {"Source", source.dtype()},
              {"SOURCE_IS_BOOL", source.dtype() == DType::boolean},
-             {"RADIUS", radius},
+             {"RADIUS", radii.all},
+             {"SMOOTHING_RADIUS", radii.smoothing},
              {"HAS_CONSTANT_BORDER", std::ranges::any_of(plan_.axes, is_constant)},
              {"WEIGHTS_FIT", weights_fit()}}};
   }

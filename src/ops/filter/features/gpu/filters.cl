@@ -20,6 +20,7 @@ FUNCTION Real filtered(const WEIGHTS Weights* weights, i32 order, bool is_deriva
   const Real* at = window + RADIUS;
   Real sum = 0;
   UNROLL for (i32 k = RADIUS; k > 0; --k) {
+    if (order == 0 && k > SMOOTHING_RADIUS) continue;
     if (order == 1) {
       sum += weights->slope[k] * (at[k] - at[-k]);
     } else if (is_derivative) {
@@ -33,23 +34,28 @@ FUNCTION Real filtered(const WEIGHTS Weights* weights, i32 order, bool is_deriva
   return is_derivative ? sum + weights->smooth[0] * at[0] : sum + at[0];
 }
 
-// Marks a position beyond a constant border.
+// Stands for the sample at a position beyond a constant border.
 #define OUTSIDE (-1)
 
-// Bytes from the start of a line to the sample for a position.
-FUNCTION i64 offset_of(const Border* line, i64 position, i64 stride) {
-  if (is_constant_at(line, position)) return OUTSIDE;
-  return repeated_anywhere(line, position) * stride * (i64)sizeof(Source);
+FUNCTION Index sample_for(const Border* line, Index position) {
+  return is_constant_at(line, position) ? OUTSIDE : repeated_anywhere(line, position);
 }
 
-// The offsets of `count` positions from `first` on, which a whole group shares.
-FUNCTION void find_offsets(const Border* line, i64 first, i32 count, i64 stride, LOCAL i64* offsets) {
-  for (i32 i = local_id(); i < count; i += GROUP_SIZE) offsets[i] = offset_of(line, first + i, stride);
+// The samples for `count` positions from `first` on, which a whole group shares.
+FUNCTION void find_samples(const Border* line, Index first, i32 count, LOCAL Index* indices) {
+  NO_UNROLL for (i32 i = local_id(); i < count; i += GROUP_SIZE) indices[i] = sample_for(line, first + i);
   sync_group();
 }
 
-FUNCTION Real sample_at(const GLOBAL u8* line, i64 offset, Real outside) {
-  if (HAS_CONSTANT_BORDER && offset == OUTSIDE) return outside;
-  const Source sample = *(const GLOBAL Source*)(line + offset);
+// With a stride in bytes, the address takes one instruction.
+FUNCTION Real read_sample(const GLOBAL Source* line, Index index, i64 stride, Real outside) {
+  if (HAS_CONSTANT_BORDER && index == OUTSIDE) return outside;
+  const Index stride_bytes = (Index)stride * (Index)sizeof(Source);
+  const Source sample = *(const GLOBAL Source*)((const GLOBAL u8*)line + (i64)index * stride_bytes);
   return SOURCE_IS_BOOL ? (Real)(sample != 0) : (Real)sample;
+}
+
+// Of numbers that are not negative.
+FUNCTION Index quotient(Index dividend, i64 divisor) {
+  return sizeof(Index) == 4 ? (Index)((u32)dividend / (u32)divisor) : (Index)((u64)dividend / (u64)divisor);
 }

@@ -8,11 +8,11 @@ typedef struct {
   Real curvature_steps[LARGEST_FUSED_RADIUS + 1];
 } Weights;
 
-/// The array is taken as (stacks, depth, lines). This pass gives the planes from `first` up to `end`.
+/// The array is taken as (stacks, depth, lines). This pass gives the planes from `first` on, `depth` of them.
 typedef struct {
   Border deep;
   i64 lines;
-  i64 first, end;
+  i64 first, depth;
   i64 first_stack;
   i64 tiles_deep, tiles_per_plane;
   /// From the results of one order to those of the next.
