@@ -51,12 +51,16 @@ class _Call:
         return State(given, notes).simplest()
 
 
-def _passes(declared: Any, chunks: Grid, halo: Sequence[int], dtype: str) -> list[tuple[list[int], Grid]]:
+def most_block_samples(chunks: Grid, dtype: Any) -> int:
     """A block with its halo may be as large as Dask's own chunks, or as two of the array's."""
+    usual = dask.utils.parse_bytes(dask.config.get("array.chunk-size")) // np.dtype(dtype).itemsize
+    return int(max(usual, 2 * largest_block(chunks, [0] * len(chunks))))
+
+
+def _passes(declared: Any, chunks: Grid, halo: Sequence[int], dtype: str) -> list[tuple[list[int], Grid]]:
     is_separable = isinstance(declared, _core.filters.SeparableFilter)
     working = declared.working if is_separable else np.promote_types(dtype, declared.result)
-    usual = dask.utils.parse_bytes(dask.config.get("array.chunk-size")) // np.dtype(working).itemsize
-    most_samples = max(usual, 2 * largest_block(chunks, [0] * len(chunks)))
+    most_samples = most_block_samples(chunks, working)
     if is_separable:
         return plan_passes(chunks, halo, most_samples)
     return [(list(range(len(chunks))), blocks_for(chunks, halo, most_samples)[0])]

@@ -1,0 +1,3 @@
+voxpace_embed_kernels(peaks_search ${prelude}/stale_peek.cl search.h contest.h gpu/geometry.h gpu/samples.cl
+                      gpu/candidates.cl gpu/windows.cl)
+voxpace_embed_kernels(peaks_list list.cl)

@@ -1,0 +1,29 @@
+// Shared by host code and kernels: which of two samples wins. Key is an unsigned type as wide as a sample or
+// wider, and Index is a signed one that holds any place or offset.
+
+/// Where a sample is.
+typedef struct {
+  Index value, mask, place;
+} Cursor;
+
+FUNCTION Cursor moved(Cursor at, const SearchAxis* axis, Index steps) {
+  at.value += steps * (Index)axis->value_stride;
+  at.mask += steps * (Index)axis->mask_stride;
+  at.place += steps * (Index)axis->place_stride;
+  return at;
+}
+
+/// Both zeros of a float have one key.
+FUNCTION Key key_of(const KeyRule* rule, Key bits) {
+  const Key key =
+      (bits & (Key)rule->float_sign) != 0 ? (Key)(2 * rule->float_sign) - bits : bits ^ (Key)rule->sign;
+  return key < (Key)rule->largest ? key : (Key)rule->largest;
+}
+
+FUNCTION bool takes_part(const KeyRule* rule, Key key) {
+  return key - (Key)rule->lowest <= (Key)(rule->highest - rule->lowest);
+}
+
+FUNCTION bool beats(Key key, Index place, Key other_key, Index other_place) {
+  return key > other_key || (key == other_key && place < other_place);
+}

@@ -1,0 +1,55 @@
+#include "ops/segment/peaks/cpu/rows.hpp"
+
+#include <algorithm>
+
+// Highway compiles what follows once for each instruction set, and the compiler vectorises the plain loops.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/segment/peaks/cpu/rows.cpp"
+#include <hwy/foreach_target.h>  // before highway.h
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace voxpace::peaks_detail::HWY_NAMESPACE {
+
+template <class Bits, class Key = KeyFor<Bits>>
+Key least(const KeyRule& rule, const Bits* HWY_RESTRICT values, const u8* HWY_RESTRICT mask, i64 count) {
+  const KeyRule keys = rule;
+  Key lowest = ~Key{0};
+  for (i64 i = 0; i < count; ++i) {
+    const Key key = Contest<Key>::key_of(&keys, values[i]);
+    const Key is_left_out = Key{mask[i] == 0} | Key{!Contest<Key>::takes_part(&keys, key)};
+    lowest = std::min<Key>(lowest, key | (0 - is_left_out));
+  }
+  return lowest;
+}
+
+template <class Bits, class Key = KeyFor<Bits>>
+void raise(const KeyRule& rule, const Bits* HWY_RESTRICT values, const u8* HWY_RESTRICT mask, i64 count,
+           Key row, Key* HWY_RESTRICT best, Key* HWY_RESTRICT rows) {
+  const KeyRule keys = rule;
+  for (i64 i = 0; i < count; ++i) {
+    const Key key = Contest<Key>::key_of(&keys, values[i]);
+    const Key wins =
+        0 - (Key{mask[i] != 0} & Key{Contest<Key>::takes_part(&keys, key)} & Key{key >= best[i]});
+    best[i] = (key & wins) | (best[i] & ~wins);
+    rows[i] = (row & wins) | (rows[i] & ~wins);
+  }
+}
+
+AllRowLoops row_loops() {
+  return {
+      {least<u8>, raise<u8>}, {least<u16>, raise<u16>}, {least<u32>, raise<u32>}, {least<u64>, raise<u64>}};
+}
+
+}  // namespace voxpace::peaks_detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace voxpace::peaks_detail {
+
+HWY_EXPORT(row_loops);
+
+AllRowLoops fastest_row_loops() { return HWY_DYNAMIC_DISPATCH(row_loops)(); }
+
+}  // namespace voxpace::peaks_detail
+#endif
