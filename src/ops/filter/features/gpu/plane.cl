@@ -5,7 +5,6 @@
 // after an exchange through local memory, packs of its rows. There are BANDS of them side by side: one for
 // each derivative, but the terms of a Laplacian that are only smoothed across share one.
 
-#define SOURCES (RANK == 3 ? order_count(FEATURE) : 1)
 #define RESULTS result_count(FEATURE, RANK)
 #define REALS_PER_PACK (PACK_BYTES / REAL_BYTES)
 #define ROW_PACKS (GROUP_SIZE / REALS_PER_PACK)
@@ -16,8 +15,13 @@
 DEFINE_PACK(RealPack, Real);
 
 // Fills a column of the bands that come from the source with this order in depth.
-FUNCTION void filter_down(const Real* samples, i32 deep_order, const WEIGHTS PlaneTables* tables,
-                          LOCAL Real* bands) {
+FUNCTION void filter_down(const GLOBAL Source* column, bool is_outside, const LOCAL Index* rows, i64 stride,
+                          i32 deep_order, const WEIGHTS PlaneTables* tables, LOCAL Real* bands) {
+  const Real outside = deep_order == 0 ? tables->outside : 0;
+  Real samples[BAND_ROWS + WINDOW];
+  UNROLL for (i32 i = 0; i < BAND_ROWS + WINDOW; ++i) {
+    samples[i] = read_sample(column, is_outside ? OUTSIDE : rows[i], stride, outside);
+  }
   UNROLL for (i32 row = 0; row < BAND_ROWS; ++row) {
     UNROLL for (i32 d = 0; d < derivative_count(FEATURE, RANK); ++d) {
       if (order_of(d, DEEP) != deep_order) continue;
@@ -89,18 +93,13 @@ KERNEL void features_plane(i64 first_tile, IN(source), OUT(target), INOUT(flag),
 
   Real spoilt = 0;
   NO_UNROLL for (i32 band = 0; band < height; band += BAND_ROWS) {
-    // Down. One source at a time keeps few samples in registers.
-    NO_UNROLL for (i32 index = 0; index < SOURCES && has_column; ++index) {
-      Real samples[BAND_ROWS + WINDOW];
-      UNROLL for (i32 i = 0; i < BAND_ROWS + WINDOW; ++i) {
-        samples[i] =
-            read_sample(column + index * geometry.order_stride, is_outside ? OUTSIDE : rows[band + i],
-                        geometry.down_stride, index == 0 ? tables->outside : 0);
-      }
-      UNROLL for (i32 order = 0; order < ORDERS; ++order) {
-        if (uses_order(FEATURE, order) && order_index(FEATURE, order) == index)
-          filter_down(samples, order, tables, (LOCAL Real*)bands + local_id());
-      }
+    // Down. The barrier keeps a compiler from holding the samples of all the sources in registers at once.
+    UNROLL for (i32 order = 0; order < (RANK == 3 ? ORDERS : 1); ++order) {
+      if (!uses_order(FEATURE, order)) continue;
+      if (NVIDIA_ARCH && order > 0) sync_warp();
+      if (!has_column) continue;
+      filter_down(column + order_index(FEATURE, order) * geometry.order_stride, is_outside, rows + band,
+                  geometry.down_stride, order, tables, (LOCAL Real*)bands + local_id());
     }
     sync_group();
 
