@@ -89,18 +89,7 @@ FUNCTION void load_tile(Words* own, LOCAL Word* buffer, LOCAL i64* row_starts, c
   const GLOBAL Unit* const at_left = samples + left / UNIT_SAMPLES;
   sync_group();
 
-  // Load the whole packs, all at once.
-  u32 is_in_buffer = 0;
-  FOR_OWN_PACKS(j) {
-    const i32 row = quotient(own_pack(j), access.per_row_packs);
-    const i32 pack = own_pack(j) - row * access.row_packs;
-    const i64 start = row < rows ? row_starts[row] : OUTSIDE;
-    FOR_WORDS(w) own[j].word[w] = (Word)keys->outside;
-    if (start != OUTSIDE && is_in(direct, pack)) own[j].pack = load_pack(at_left + start + pack * PACK_UNITS);
-    if (start != OUTSIDE && is_in(read, pack) && !is_in(direct, pack)) is_in_buffer |= 1 << j;
-  }
-
-  // Gather the others.
+  // Gather the packs that cannot be loaded whole.
   const Range unaligned = {direct.end, inner.end};
   copy_inner_units(buffer, at_left, row_starts, rows, access.row_packs, unaligned);
   const i32 on_left = (inner.first - read.first) * PACK_UNITS;
@@ -113,6 +102,17 @@ FUNCTION void load_tile(Words* own, LOCAL Word* buffer, LOCAL i64* row_starts, c
     if (row_starts[row] == OUTSIDE) continue;
     *unit_in(buffer, row * access.row_packs * PACK_UNITS + column) =
         unit_near_border(samples + row_starts[row], tiling, left + x, skew - x, end - x, (Unit)keys->outside);
+  }
+
+  // Load the others, all at once.
+  u32 is_in_buffer = 0;
+  FOR_OWN_PACKS(j) {
+    const i32 row = quotient(own_pack(j), access.per_row_packs);
+    const i32 pack = own_pack(j) - row * access.row_packs;
+    const i64 start = row < rows ? row_starts[row] : OUTSIDE;
+    FOR_WORDS(w) own[j].word[w] = (Word)keys->outside;
+    if (start != OUTSIDE && is_in(direct, pack)) own[j].pack = load_pack(at_left + start + pack * PACK_UNITS);
+    if (start != OUTSIDE && is_in(read, pack) && !is_in(direct, pack)) is_in_buffer |= 1 << j;
   }
   sync_group();
 

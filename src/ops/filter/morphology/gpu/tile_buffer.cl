@@ -63,7 +63,6 @@ FUNCTION void publish(LOCAL Word* buffer, const Words* own, Range packs) {
 // Raises each key to the published one that lies `offset` samples further on.
 FUNCTION void take_greater(Words* own, const LOCAL Word* buffer, i32 offset, Range packs) {
   const i32 first_word = offset * SAMPLE_BITS >> LOG2_WORD_BITS;
-  const i32 shift = offset * SAMPLE_BITS & (WORD_BITS - 1);
   const LOCAL Word* source[PACK_WORDS + 1];
   UNROLL for (i32 w = 0; w <= PACK_WORDS; ++w) source[w] = buffer + slot_of_word(first_word + w) + local_id();
   FOR_OWN_PACKS(j) {
@@ -71,6 +70,7 @@ FUNCTION void take_greater(Words* own, const LOCAL Word* buffer, i32 offset, Ran
     Word other[PACK_WORDS + 1];
     FOR_WORDS(w) other[w] = source[w][j * GROUP_SIZE];
 #if SAMPLE_BITS < WORD_BITS
+    const i32 shift = offset * SAMPLE_BITS & (WORD_BITS - 1);
     other[PACK_WORDS] = shift != 0 ? source[PACK_WORDS][j * GROUP_SIZE] : 0;
     FOR_WORDS(w) other[w] = (u32)(((u64)other[w + 1] << WORD_BITS | other[w]) >> shift);
 #endif
