@@ -2,6 +2,7 @@
 
 // What the planner hands to a device: passes over an array, each of which takes maxima of keys in tiles.
 
+#include <optional>
 #include <vector>
 
 #include "primitives/border.hpp"
@@ -23,6 +24,9 @@ using std::min;
 #undef WORD_FUNCTION
 #undef MAY_BE_FLOAT
 
+/// The fewest packs in a row of a tile's buffer.
+inline constexpr i64 least_pitch = 4;
+
 /// What a tile may hold on a device, and what it costs there. The unit is one read or write of a pack in the
 /// tile's buffer.
 struct TileLimits {
@@ -30,8 +34,12 @@ struct TileLimits {
   i64 rows;
   /// A buffer beyond this size is slower.
   i64 cached_packs;
+  /// A buffer below this size is no faster.
+  i64 least_packs;
   /// The packs in a row of the buffer are a multiple of this.
   i64 pitch_unit;
+  /// A window along Y alone that is longer than this takes a kernel of its own. Its pitch is a power of two.
+  std::optional<i64> column_block;
   double tile_cost;
   double row_cost;
 };
@@ -48,6 +56,8 @@ struct Pass {
 
   /// The stencil, if there are no fragments. It holds the offset 0.
   Bounds box = {};
+  /// See TileLimits::column_block.
+  bool is_columns = false;
 
   std::vector<Fragment> fragments = {};
   std::vector<Tap> taps = {};

@@ -119,6 +119,7 @@ TEST_P(Morphology, TinyArraysTakeEveryKernel) {
   const Context context = make_context();
   Random random(1);
   expect_plain_result(context, random, DType::float32, {3, 5, 12}, {.size = {3}}, 27);
+  expect_plain_result(context, random, DType::float32, {30, 18}, {.size = {18, 1}}, 18);
   expect_plain_result(context, random, DType::boolean, {4, 150}, {.size = {2, 7}, .mode = {wrap}}, 14);
   expect_plain_result(context, random, DType::uint16, {5, 21}, {.radius = {2}, .origin = {1}}, 13);
   EXPECT_TRUE(same_bits(top_hat(context, array_of<f32>({1, 1, 4, 1, 2, 2, 2}), {.size = {3}}),

@@ -17,15 +17,15 @@ FUNCTION Window minus(Window a, Window b) {
 }
 
 KERNEL void maximum_of_box(i64 first_tile, IN(input), OUT(out), Tiling tiling, Bounds box, Keys keys,
-                           i32 is_aligned) {
-  OPEN(const Unit, input);
-  OPEN(Unit, out);
+                           Access access) {
+  OPEN(const u8, input);
+  OPEN(u8, out);
   SHARED Word buffer[BUFFER_WORDS];
   SHARED i64 row_starts[MOST_ROWS];
   const Tile tile = tile_at(&tiling, first_tile + group_id());
-  const Access access = access_for(&tiling, is_aligned);
+
   Words own[PACKS_PER_ITEM];
-  load_tile(own, buffer, row_starts, input, &tiling, access, &tile, tile.image, &box, &keys);
+  load_tile(own, interleaved(), buffer, row_starts, input, &tiling, access, &tile, tile.image, &box, &keys);
 
   // How far the windows reach in the flat buffer once each axis is done.
   const i32 plane = tiling.height * tiling.pitch;
@@ -52,5 +52,5 @@ KERNEL void maximum_of_box(i64 first_tile, IN(input), OUT(out), Tiling tiling, B
     window = plus(start, grow_window(own, buffer, minus(window, start), minus(goal, start), stride, wanted));
   } while (falls_short(window, whole));
 
-  store_tile(own, buffer, out, &tiling, access, &tile, corner, &keys);
+  store_tile(own, interleaved(), buffer, row_starts, out, &tiling, access, &tile, corner, &keys);
 }

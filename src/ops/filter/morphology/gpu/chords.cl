@@ -4,16 +4,16 @@
 
 KERNEL void maximum_of_chords(i64 first_tile, IN(input), INOUT(out), Tiling tiling, IN(outer_axes),
                               i32 outer_rank, IN(fragments), i32 fragment_count, IN(taps), i32 chord_stride,
-                              Keys keys, i32 is_aligned) {
-  OPEN(const Unit, input);
-  OPEN(Unit, out);
+                              Keys keys, Access access) {
+  OPEN(const u8, input);
+  OPEN(u8, out);
   OPEN(const Border, outer_axes);
   OPEN(const Fragment, fragments);
   OPEN(const Tap, taps);
   SHARED Word buffer[BUFFER_WORDS];
   SHARED i64 row_starts[MOST_ROWS];
   const Tile tile = tile_at(&tiling, first_tile + group_id());
-  const Access access = access_for(&tiling, is_aligned);
+
   const i32 core_length = flat_length(&tiling, &tile);
   Words results[PACKS_PER_ITEM];
   FOR_OWN_PACKS(j) FOR_WORDS(w) results[j].word[w] = 0;
@@ -24,8 +24,9 @@ KERNEL void maximum_of_chords(i64 first_tile, IN(input), INOUT(out), Tiling tili
     const GLOBAL Fragment* const fragment = fragments + index;
     const Bounds bounds = fragment->bounds;
     Words own[PACKS_PER_ITEM];
-    load_tile(own, buffer, row_starts, fragment->reads_result != 0 ? (const GLOBAL Unit*)out : input, &tiling,
-              access, &tile, source_image(outer_axes, outer_rank, fragment, tile.image), &bounds, &keys);
+    load_tile(own, interleaved(), buffer, row_starts,
+              fragment->reads_result != 0 ? (const GLOBAL u8*)out : input, &tiling, access, &tile,
+              source_image(outer_axes, outer_rank, fragment, tile.image), &bounds, &keys);
     const i32 skew = (i32)bounds.start[X] & (PACK_SAMPLES - 1);
     const i32 loaded =
         skew + core_length + flat_distance(&tiling, bounds.span[Z], bounds.span[Y], bounds.span[X]);
@@ -43,5 +44,5 @@ KERNEL void maximum_of_chords(i64 first_tile, IN(input), INOUT(out), Tiling tili
       window = grow_window(own, buffer, window, goal, chord_stride, wanted);
     } while (tap < end_tap);
   } while (++index < fragment_count);
-  store_tile(results, buffer, out, &tiling, access, &tile, 0, &keys);
+  store_tile(results, interleaved(), buffer, row_starts, out, &tiling, access, &tile, 0, &keys);
 }

@@ -9,6 +9,9 @@
 namespace voxpace::morphology_detail {
 namespace {
 
+/// For each pack, in the kernel for columns.
+constexpr double column_cost = 3;
+
 struct Window {
   i64 before;
   i64 after;
@@ -32,10 +35,15 @@ std::optional<Pass> box_pass(const PassSetting& setting, AxisSet axes, const Dim
     work.per_pack += cost_of_window(box.span[axis] / (axis == X ? grid.channels : 1) + 1);
   }
   work.halo[X] = grid.halo_packs(box.start[X], box.span[X]);
+  const bool is_columns =
+      axes.count() == 1 && setting.limits.column_block && box.span[Y] >= setting.limits.column_block;
+  work.pitch_is_power_of_two = is_columns;
+  if (is_columns) work.per_pack = column_cost;
   const TileChoice choice = choose_tile(grid, work, setting.limits);
   if (choice.tile_count == 0) return std::nullopt;
   Pass pass = setting.pass_for(grid, choice);
   pass.box = box;
+  pass.is_columns = is_columns;
   return pass;
 }
 

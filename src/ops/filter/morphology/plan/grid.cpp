@@ -89,8 +89,11 @@ TileChoice choose_tile(const Grid& grid, const TileWork& work, const TileLimits&
     }
     const i64 rows = choice.buffer[Z] * choice.buffer[Y];
     const i64 core_rows = core[Z] * core[Y];
-    const double in_buffer = work.loads * static_cast<double>(rows * pitch) * (load_cost + work.per_pack) +
-                             static_cast<double>(core_rows * pitch) * work.per_core_pack;
+    const auto packs = static_cast<double>(std::max(rows * pitch, limits.least_packs));
+    const double core_packs =
+        static_cast<double>(core_rows * pitch + std::max(core_rows * pitch, limits.least_packs)) / 2;
+    const double in_buffer =
+        work.loads * packs * (load_cost + work.per_pack) + core_packs * work.per_core_pack;
     const double each = in_buffer * (rows * pitch > limits.cached_packs ? uncached_factor : 1) +
                         work.loads * (limits.tile_cost + static_cast<double>(rows) * limits.row_cost) +
                         static_cast<double>(core_rows * core[X]) * memory_cost;
@@ -100,9 +103,10 @@ TileChoice choose_tile(const Grid& grid, const TileWork& work, const TileLimits&
 
   // Try widths and depths, and let the height fill the buffer.
   for (i64 capacity = limits.cached_packs; capacity <= limits.packs; capacity *= 4) {
-    for (i64 most_width = 2 * core_unit;; most_width = next_candidate(most_width)) {
+    for (i64 most_width = least_pitch;; most_width = next_candidate(most_width)) {
       const i64 width = round_up(balanced(length[X], most_width), core_unit);
-      const i64 pitch = round_up(width + work.halo[X], limits.pitch_unit);
+      i64 pitch = round_up(std::max(width + work.halo[X], least_pitch), limits.pitch_unit);
+      if (work.pitch_is_power_of_two) pitch = static_cast<i64>(std::bit_ceil(static_cast<u64>(pitch)));
       const i64 rows = std::min(limits.rows, capacity / pitch);
       for (i64 most_depth = 1;; most_depth = next_candidate(most_depth)) {
         const i64 depth = balanced(length[Z], most_depth);

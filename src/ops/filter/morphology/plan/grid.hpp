@@ -69,6 +69,7 @@ struct TileWork {
   double per_pack = 0;
   /// What is done in all, for each pack in the core's rows.
   double per_core_pack = 0;
+  bool pitch_is_power_of_two = false;
 };
 
 /// The reads and writes for each pack that make a window this long.
