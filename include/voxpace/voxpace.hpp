@@ -28,3 +28,4 @@
 #include "voxpace/peaks.hpp"
 #include "voxpace/table.hpp"
 #include "voxpace/version.hpp"
+#include "voxpace/watershed.hpp"

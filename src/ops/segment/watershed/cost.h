@@ -1,0 +1,39 @@
+// Shared by the host and the kernels: what a way from a marker costs. Level is an unsigned type.
+
+typedef struct {
+  // The highest level on the way, and the steps since it reached that level.
+  Level level;
+  u32 steps;
+} Cost;
+
+FUNCTION bool is_nan_bits(Level bits, const Encoding* encoding) {
+  return (bits & ~(Level)encoding->sign) > (Level)encoding->infinity;
+}
+
+FUNCTION Level level_of(Level bits, const Encoding* encoding) {
+  const Level sign = (Level)encoding->sign;
+  const Level plain = bits == sign ? 0 : min(bits, (Level)encoding->largest);  // -0.0 is 0.0
+  return plain ^ (Level)encoding->flip ^ ((plain & sign) != 0 ? (Level)encoding->negative_flip : 0);
+}
+
+FUNCTION Cost cost_of(Level level, u32 steps) {
+  const Cost cost = {level, steps};
+  return cost;
+}
+
+// More than any way costs.
+FUNCTION Cost no_way() { return cost_of(~(Level)0, UNREACHED); }
+
+FUNCTION bool is_cheaper(Cost a, Cost b) {
+  return a.level < b.level || (a.level == b.level && a.steps < b.steps);
+}
+
+// A cheaper way stays at least as cheap after a step. So costs may be lowered in any order, and always end
+// the same.
+FUNCTION Cost after_step(Cost way, Level level) {
+  if (level > way.level) return cost_of(level, 0);
+  return cost_of(way.level, min(way.steps + 1, UNREACHED));
+}
+
+// A sample at its own level can get no cheaper. Most end so.
+FUNCTION bool is_final(Cost cost) { return cost.steps == 0; }

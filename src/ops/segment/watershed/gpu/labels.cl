@@ -1,0 +1,109 @@
+// The passes that read the markers: the first costs, and the labels from the last.
+
+// Gives markers their costs, and queues the tiles that have other samples to flood.
+KERNEL void seed(i64 first_tile, IN(image), IN(markers), IN(mask), i32 has_mask, OUT(levels), OUT(steps),
+                 INOUT(rings), INOUT(counts), INOUT(is_queued), u32 ring_size, Grid grid, Encoding encoding) {
+  OPEN(const BITS, image);
+  OPEN(const LABEL, markers);
+  OPEN(const u8, mask);
+  OPEN(BITS, levels);
+  OPEN(u32, steps);
+  OPEN(u32, rings);
+  OPEN(u32, counts);
+  OPEN(u32, is_queued);
+  GROUP_SCRATCH;
+  const Queues queues = {rings, counts, is_queued, ring_size};
+  const Tile tile = tile_at(&grid, (u32)(first_tile + group_id()));
+
+  // The loads come first, so that they overlap.
+  bool is_open[CELLS_PER_ITEM];
+  Level bits[CELLS_PER_ITEM];
+  bool is_marker[CELLS_PER_ITEM];
+  UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
+    const Place place = place_of(&grid, &tile, own_cell(k));
+    is_open[k] = place.is_in_array && (has_mask == 0 || mask[place.index] != 0);
+  }
+  UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
+    const u32 index = place_of(&grid, &tile, own_cell(k)).index;
+    bits[k] = is_open[k] ? image[index] : 0;
+    is_marker[k] = is_open[k] && markers[index] != 0;
+  }
+  u32 unreached = 0;
+  UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
+    const Place place = place_of(&grid, &tile, own_cell(k));
+    if (!place.is_in_array) continue;
+    const u32 count = !is_open[k] || is_nan_bits(bits[k], &encoding) ? BLOCKED : is_marker[k] ? 0 : UNREACHED;
+    steps[place.index] = count;
+    if (count == 0) levels[place.index] = (BITS)level_of(bits[k], &encoding);
+    unreached += count == UNREACHED;
+  }
+  const bool has_work = group_sum_u32(unreached, scratch) > 0;
+  if (local_id() == 0) {
+    is_queued[tile.id] = has_work;
+    if (has_work) append(&queues, tile.id, tile.colour);
+  }
+}
+
+// Points each sample at its cheapest neighbour. A marker is its own parent.
+KERNEL void find_parents(i64 first_tile, IN(markers), IN(levels), IN(steps), IN(neighbours), OUT(parents),
+                         Grid grid) {
+  OPEN(const LABEL, markers);
+  OPEN(const BITS, levels);
+  OPEN(const u32, steps);
+  OPEN(const Neighbour, neighbours);
+  OPEN(u32, parents);
+  const Tile tile = tile_at(&grid, (u32)(first_tile + group_id()));
+  NO_UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
+    const Place place = place_of(&grid, &tile, own_cell(k));
+    if (!place.is_in_array) continue;
+    u32 parent = NO_PARENT;
+    if (steps[place.index] < UNREACHED) {
+      Cost least = no_way();
+      for (i32 n = 0; n < NEIGHBOURS; ++n) {
+        const bool is_inside = (neighbours[n].sides & place.array_sides) == 0;
+        const u32 other = place.index + (is_inside ? neighbours[n].step : 0);
+        const Cost way = cost_of(levels[other], steps[other]);
+        if (!is_inside || way.steps >= UNREACHED || !is_cheaper(way, least)) continue;
+        least = way;
+        parent = other;
+      }
+      if (markers[place.index] != 0) parent = place.index;
+    }
+    parents[place.index] = parent;
+  }
+}
+
+// Follows parents towards a marker, and keeps how far it got. Others do the same meanwhile: any parent that
+// they write is an ancestor too. A sample that does not get there asks for another pass.
+KERNEL void paint(i64 first_tile, IN(markers), INOUT(parents), OUT(out), INOUT(unfinished), Grid grid) {
+  OPEN(const LABEL, markers);
+  OPEN(u32, parents);
+  OPEN(LABEL, out);
+  OPEN(u32, unfinished);
+  const Tile tile = tile_at(&grid, (u32)(first_tile + group_id()));
+
+  // A work-item's cells climb side by side, so that their loads overlap.
+  u32 ancestors[CELLS_PER_ITEM];
+  u32 climbing = 0;
+  UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
+    const Place place = place_of(&grid, &tile, own_cell(k));
+    ancestors[k] = place.is_in_array ? atomic_peek32(parents + place.index) : NO_PARENT;
+    if (ancestors[k] != NO_PARENT) climbing |= 1u << k;
+  }
+  for (i32 hop = 0; hop < MOST_HOPS && climbing != 0; ++hop) {
+    u32 above[CELLS_PER_ITEM];
+    UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) above[k] =
+        (climbing >> k & 1) != 0 ? atomic_peek32(parents + ancestors[k]) : ancestors[k];
+    UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
+      if (above[k] == ancestors[k]) climbing &= ~(1u << k);
+      ancestors[k] = above[k];
+    }
+  }
+  UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
+    const Place place = place_of(&grid, &tile, own_cell(k));
+    if (!place.is_in_array) continue;
+    out[place.index] = ancestors[k] == NO_PARENT ? 0 : markers[ancestors[k]];
+    if (ancestors[k] != NO_PARENT) atomic_exchange32(parents + place.index, ancestors[k]);
+  }
+  if (climbing != 0 && atomic_peek32(unfinished) == 0) atomic_or32(unfinished, 1u);
+}

@@ -1,0 +1,2 @@
+// BITS is the unsigned type of the image's size, and LEVEL is that or wider.
+typedef LEVEL Level;

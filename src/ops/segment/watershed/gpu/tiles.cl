@@ -1,0 +1,84 @@
+// Where a work-group's tile and its cells lie, and the queues of tiles that have work to do.
+
+#define TILE_CELLS (GROUP_SIZE * CELLS_PER_ITEM)
+
+typedef struct {
+  u32 id;
+  u32 colour;
+  u32 origin[WATERSHED_AXES];
+} Tile;
+
+typedef struct {
+  u32 index;
+  bool is_in_array;
+  // The sides of its tile, and of the array, that it lies on.
+  u32 tile_sides;
+  u32 array_sides;
+} Place;
+
+FUNCTION Tile tile_at(const Grid* grid, u32 id) {
+  Tile tile;
+  tile.id = id;
+  tile.colour = 0;
+  UNROLL for (i32 axis = 0; axis < RANK; ++axis) {
+    const u32 slower = axis + 1 < RANK ? id / grid->tiles[axis] : 0;
+    const u32 at = id - slower * grid->tiles[axis];
+    tile.origin[axis] = at << grid->tile_bits[axis];
+    tile.colour ^= (at & 1) * grid->colour_flip[axis];
+    id = slower;
+  }
+  return tile;
+}
+
+FUNCTION Place place_of(const Grid* grid, const Tile* tile, u32 cell) {
+  Place place = {0, true, 0, 0};
+  UNROLL for (i32 axis = 0; axis < RANK; ++axis) {
+    const u32 last = (1u << grid->tile_bits[axis]) - 1;
+    const u32 within = cell & last;
+    const u32 at = tile->origin[axis] + within;
+    cell >>= grid->tile_bits[axis];
+    place.index += at * grid->stride[axis];
+    place.is_in_array = place.is_in_array && at < grid->extent[axis];
+    place.tile_sides |= (within == 0 ? LOW_SIDE(axis) : 0) | (within == last ? HIGH_SIDE(axis) : 0);
+    place.array_sides |=
+        (at == 0 ? LOW_SIDE(axis) : 0) | (at + 1 == grid->extent[axis] ? HIGH_SIDE(axis) : 0);
+  }
+  place.is_in_array = place.is_in_array && cell == 0;  // a tile may have fewer cells than a group takes
+  return place;
+}
+
+// Neighbouring work-items take neighbouring cells.
+#define own_cell(k) ((u32)((k) * GROUP_SIZE + local_id()))
+
+// Each colour has a ring of tiles, and a count of all that it was ever given.
+typedef struct {
+  GLOBAL u32* rings;
+  GLOBAL u32* counts;
+  // For each tile, whether it is in a ring and has not run yet.
+  GLOBAL u32* is_queued;
+  // A power of two.
+  u32 ring_size;
+} Queues;
+
+FUNCTION void append(const Queues* queues, u32 tile, u32 colour) {
+  const u32 slot = atomic_add32(queues->counts + colour, 1u) & (queues->ring_size - 1);
+  queues->rings[(i64)colour * queues->ring_size + slot] = tile;
+}
+
+// Queues the tile that lies across these sides of another.
+FUNCTION void wake(const Queues* queues, const Grid* grid, const Tile* from, u32 sides) {
+  u32 tile = from->id;
+  u32 colour = from->colour;
+  UNROLL for (i32 axis = 0; axis < RANK; ++axis) {
+    if ((sides & LOW_SIDE(axis)) != 0) tile -= grid->tile_stride[axis];
+    if ((sides & HIGH_SIDE(axis)) != 0) tile += grid->tile_stride[axis];
+    if ((sides & (LOW_SIDE(axis) | HIGH_SIDE(axis))) != 0) colour ^= grid->colour_flip[axis];
+  }
+  if (atomic_exchange32(queues->is_queued + tile, 1u) == 0) append(queues, tile, colour);
+}
+
+// A level is stored only once a sample has been reached.
+FUNCTION Cost cost_at(const GLOBAL BITS* levels, const GLOBAL u32* steps, u32 index) {
+  const u32 count = steps[index];
+  return cost_of(count >= UNREACHED ? ~(Level)0 : (Level)levels[index], count);
+}
