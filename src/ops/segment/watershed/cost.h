@@ -6,10 +6,6 @@ typedef struct {
   u32 steps;
 } Cost;
 
-FUNCTION bool is_nan_bits(Level bits, const Encoding* encoding) {
-  return (bits & ~(Level)encoding->sign) > (Level)encoding->infinity;
-}
-
 FUNCTION Level level_of(Level bits, const Encoding* encoding) {
   const Level sign = (Level)encoding->sign;
   const Level plain = bits == sign ? 0 : min(bits, (Level)encoding->largest);  // -0.0 is 0.0

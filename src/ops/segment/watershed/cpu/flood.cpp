@@ -53,6 +53,39 @@ struct Entry {
   friend bool operator>(const Entry& a, const Entry& b) { return is_cheaper(b.cost(), a.cost()); }
 };
 
+/// Has no branch, so that the compiler makes vectors of it.
+template <class Bits, class Label>
+void start_block(i64 count, const Bits* image, const u8* mask, const Label* markers, const Encoding& encoding,
+                 u32* __restrict steps, Label* __restrict labels) {
+  const auto magnitude = static_cast<Bits>(~encoding.sign);
+  const auto infinity = static_cast<Bits>(encoding.infinity);
+  for (i64 i = 0; i < count; ++i) {
+    const Label marker = markers[i];
+    const bool is_number = static_cast<Bits>(image[i] & magnitude) <= infinity;
+    const bool is_open = mask[i] != 0 && is_number;
+    const u32 if_open = marker != 0 ? 0 : UNREACHED;
+    steps[i] = is_open ? if_open : BLOCKED;
+    labels[i] = is_open ? marker : 0;
+  }
+}
+
+constexpr auto is_zero = [](u32 steps) { return steps == 0; };
+constexpr auto is_reached = [](u32 steps) { return steps < UNREACHED; };
+
+/// Visits the samples whose steps pass a test. Most runs of samples have none, and are passed over as one.
+template <class Test, class Visit>
+void for_each_where(const u32* steps, i64 first, i64 end, Test test, const Visit& visit) {
+  constexpr i64 run = 32;
+  for (; first < end; first += run) {
+    const i64 last = min(end, first + run);
+    u32 passing = 0;
+    for (i64 i = first; i < last; ++i) passing += test(steps[i]) ? 1 : 0;
+    for (i64 i = first; passing > 0 && i < last; ++i) {
+      if (test(steps[i])) visit(static_cast<u32>(i));
+    }
+  }
+}
+
 /// `Bits` is the unsigned type of the image's size.
 template <class Bits>
 class Flood {
@@ -66,13 +99,11 @@ class Flood {
         step_array_(job.allocate(DType::uint32, {size_})),
         tiles_(tiling.tiles) {}
 
-  /// Leaves each sample's parent in `parents`. A marker is its own.
-  void run(u32* parents) {
-    visit_size(size_of(landscape_.markers.dtype()), [&]<class Label>(Label) {
-      const auto* markers = landscape_.markers.data<const Label>();
-      seed(markers);
+  void run() {
+    visit_size(size_of(landscape_.out.dtype()), [&]<class Label>(Label) {
+      seed(landscape_.markers.data<const Label>(), landscape_.out.data<Label>());
       relax();
-      find_parents(markers, parents);
+      paint(landscape_.out.data<Label>());
     });
   }
 
@@ -106,21 +137,22 @@ class Flood {
     if (is_cheaper(cost_at(index), tile.least)) tile.least = cost_at(index);
   }
 
+  /// Gives the markers their costs and their labels.
   template <class Label>
-  void seed(const Label* markers) {
-    const u8* const mask = landscape_.mask.size() > 0 ? landscape_.mask.data<const u8>() : nullptr;
+  void seed(const Label* markers, Label* labels) {
+    const std::vector<u8> everywhere(landscape_.mask.size() > 0 ? 0 : block_samples, 1);
     std::vector<std::vector<u32>> found(ceil_div(size_, block_samples));
-    job_.parallel_for(std::ssize(found), 0.1, [&](i64 block, int) {
-      const Encoding encoding = landscape_.encoding;
-      const i64 end = min(size_, (block + 1) * block_samples);
-      for (i64 i = block * block_samples; i < end; ++i) {
-        const bool is_open = (mask == nullptr || mask[i] != 0) && !is_nan_bits(image_[i], &encoding);
-        steps_[i] = is_open ? UNREACHED : BLOCKED;
-        if (!is_open || markers[i] == 0) continue;
-        levels_[i] = static_cast<Bits>(level_of(image_[i], &encoding));
-        steps_[i] = 0;
-        found[block].push_back(static_cast<u32>(i));
-      }
+    job_.parallel_for(std::ssize(found), 0.15, [&](i64 block, int) {
+      const i64 first = block * block_samples;
+      const i64 count = min(block_samples, size_ - first);
+      const u8* const mask =
+          everywhere.empty() ? landscape_.mask.data<const u8>() + first : everywhere.data();
+      start_block(count, image_ + first, mask, markers + first, landscape_.encoding, steps_ + first,
+                  labels + first);
+      for_each_where(steps_, first, first + count, is_zero, [&](u32 i) {
+        levels_[i] = static_cast<Bits>(level_of(image_[i], &landscape_.encoding));
+        found[block].push_back(i);
+      });
     });
     for (const std::vector<u32>& block : found) {
       for (const u32 index : block) note_lowered(index);
@@ -188,14 +220,22 @@ class Flood {
     }
   }
 
+  /// Follows cheapest neighbours to a sample that has its label, and gives that to all on the way. Threads
+  /// whose ways meet write the same labels.
   template <class Label>
-  void find_parents(const Label* markers, u32* parents) const {
-    const i64 block_size =
-        std::max<i64>(4 * block_samples / std::max<i64>(std::ssize(tiling_.neighbours), 4), 1);
-    job_.parallel_for(ceil_div(size_, block_size), 0.15, [&](i64 block, int) {
-      const auto end = static_cast<u32>(min(size_, (block + 1) * block_size));
-      for (auto i = static_cast<u32>(block * block_size); i < end; ++i)
-        parents[i] = steps_[i] >= UNREACHED ? NO_PARENT : markers[i] != 0 ? i : cheapest_neighbour(i);
+  void paint(Label* labels) const {
+    const auto label_at = [=](u32 i) { return std::atomic_ref(labels[i]); };
+    const i64 block_size = 4 * block_samples / std::max<i64>(std::ssize(tiling_.neighbours), 4);
+    job_.parallel_for(ceil_div(size_, block_size), 0.25, [&](i64 block, int) {
+      std::vector<u32> way;
+      for_each_where(steps_, block * block_size, min(size_, (block + 1) * block_size), is_reached,
+                     [&](u32 i) {
+                       Label label = 0;
+                       for (way.clear(); (label = label_at(i).load(std::memory_order_relaxed)) == 0;
+                            i = cheapest_neighbour(i))
+                         way.push_back(i);
+                       for (const u32 each : way) label_at(each).store(label, std::memory_order_relaxed);
+                     });
     });
   }
 
@@ -227,42 +267,13 @@ class Flood {
   std::vector<u32> waiting_;
 };
 
-/// Follows parents to a marker, and points the samples on the way straight at it. Other threads may do the
-/// same meanwhile: any parent that they write is an ancestor too.
-u32 marker_of(u32* parents, u32 index) {
-  const auto parent = [&](u32 i) { return std::atomic_ref(parents[i]); };
-  u32 marker = parent(index).load(std::memory_order_relaxed);
-  if (marker == NO_PARENT) return marker;
-  for (u32 next = 0; (next = parent(marker).load(std::memory_order_relaxed)) != marker;) marker = next;
-  while (index != marker) {
-    const u32 next = parent(index).load(std::memory_order_relaxed);
-    parent(index).store(marker, std::memory_order_relaxed);
-    index = next;
-  }
-  return marker;
-}
-
 }  // namespace
 
 void flood_on_cpu(Job& job, const Landscape& landscape) {
-  const i64 size = landscape.image.size();
   const auto neighbours = std::max<u64>(Tiling(landscape, 0).neighbours.size(), 4);
   const Tiling tiling(landscape, tile_work_bits + 1 - static_cast<int>(std::bit_width(neighbours)));
-  const Array parent_array = job.allocate(DType::uint32, {size});
-  u32* const parents = parent_array.data<u32>();
   visit_size(size_of(landscape.image.dtype()),
-             [&]<class Bits>(Bits) { Flood<Bits>(job, landscape, tiling).run(parents); });
-  visit_size(size_of(landscape.out.dtype()), [&]<class Label>(Label) {
-    const auto* const markers = landscape.markers.data<const Label>();
-    auto* const out = landscape.out.data<Label>();
-    job.parallel_for(ceil_div(size, block_samples), 0.15, [=](i64 block, int) {
-      const auto end = static_cast<u32>(min(size, (block + 1) * block_samples));
-      for (auto i = static_cast<u32>(block * block_samples); i < end; ++i) {
-        const u32 marker = marker_of(parents, i);
-        out[i] = marker == NO_PARENT ? 0 : markers[marker];
-      }
-    });
-  });
+             [&]<class Bits>(Bits) { Flood<Bits>(job, landscape, tiling).run(); });
 }
 
 }  // namespace voxpace::watershed_detail

@@ -32,7 +32,8 @@ KERNEL void seed(i64 first_tile, IN(image), IN(markers), IN(mask), i32 has_mask,
   UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
     const Place place = place_of(&grid, &tile, own_cell(k));
     if (!place.is_in_array) continue;
-    const u32 count = !is_open[k] || is_nan_bits(bits[k], &encoding) ? BLOCKED : is_marker[k] ? 0 : UNREACHED;
+    const bool is_nan = (bits[k] & ~(Level)encoding.sign) > (Level)encoding.infinity;
+    const u32 count = !is_open[k] || is_nan ? BLOCKED : is_marker[k] ? 0 : UNREACHED;
     steps[place.index] = count;
     if (count == 0) levels[place.index] = (BITS)level_of(bits[k], &encoding);
     unreached += count == UNREACHED;
