@@ -52,14 +52,15 @@ constexpr Network median_network(int wires) {
             {3, 6}, {5, 8}, {2, 5}, {1, 4}, {4, 7}, {1, 4}, {2, 4}, {4, 6}, {2, 4}};
   }
   // Keep the comparators that lead to the middle wire, going back from the last.
-  const Network sorting = pairwise_sorting_network(wires);
+  Network sorting = pairwise_sorting_network(wires);
+  std::reverse(sorting.begin(), sorting.end());
   std::vector<u8> is_needed(wires, 0);
   is_needed[wires / 2] = 1;
   Network network;
-  for (auto each = sorting.rbegin(); each != sorting.rend(); ++each) {
-    if (is_needed[each->low] == 0 && is_needed[each->high] == 0) continue;
-    is_needed[each->low] = is_needed[each->high] = 1;
-    network.push_back(*each);
+  for (const Comparator each : sorting) {
+    if (is_needed[each.low] == 0 && is_needed[each.high] == 0) continue;
+    is_needed[each.low] = is_needed[each.high] = 1;
+    network.push_back(each);
   }
   std::reverse(network.begin(), network.end());
   return network;

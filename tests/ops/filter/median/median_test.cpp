@@ -1,9 +1,11 @@
 #include "voxpace/median.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <utility>
+#include <vector>
 
 #include "core/shape.hpp"
 #include "ops/filter/median/network.hpp"
@@ -39,7 +41,7 @@ i64 folded(i64 position, i64 length, BorderMode mode) {
 /// each axis.
 template <class T>
 void sort_windows(const View& input, const View& out, const Neighbourhood& options) {
-  const View& footprint = *options.footprint;
+  const View footprint = options.footprint.value_or(View());
   const Dims strides = dense_strides(input.shape());
   // For each axis, the offsets of the samples that the windows cover.
   std::vector<std::vector<i64>> sources(input.rank());
@@ -82,7 +84,7 @@ testing::AssertionResult is_right(const Context& context, const View& input, con
   visit_dtype(input.dtype(), [&]<class T>(T) { sort_windows<T>(input, expected, options); });
   return same_bits(median_filter(context, input, options), expected)
          << " for " << input.dtype() << " " << input.shape() << " and a window of "
-         << options.footprint->shape();
+         << options.footprint.value_or(View()).shape();
 }
 
 /// With random borders and origins. `density` is the share of the box that is in it.

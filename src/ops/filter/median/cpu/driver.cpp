@@ -211,9 +211,10 @@ void filter_on_cpu(Job& job, const Problem& problem) {
   const i64 by_network = has_network ? std::ssize(network) / lanes : never;
   const i64 by_columns = suits_columns(batch_first) ? 400 / lanes : never;
 
-  if (by_columns < std::min(by_network, by_sliding)) return filter_by_columns(job, batch_first);
   visit_size(problem.code.bytes, [&]<class Key>(Key) {
-    if (by_network < by_sliding) {
+    if (by_columns < std::min(by_network, by_sliding)) {
+      filter_by_columns(job, batch_first);
+    } else if (by_network < by_sliding) {
       filter_by_network<Key>(job, problem.with_channels_interleaved(), network);
     } else {
       filter_by_sliding<Key>(job, batch_first, edge);

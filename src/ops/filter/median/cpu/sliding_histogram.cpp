@@ -134,7 +134,7 @@ void SlidingHistogram::filter(const SlidingWindow& window, const Dims& shape, st
       nan != 0 && lowest_ + bin_keys_.back() == nan ? &counts_[bin_keys_.size() - 1] : nullptr;
   Histogram histogram(counts_.data(), bins_.data(), window.taps);
 
-  // The window goes back and forth like a plough, so that it only ever moves by one sample.
+  // The window goes back and forth, so that it only ever moves by one sample.
   Dims moved = Dims::filled(shape.size(), 0);
   std::array<bool, max_rank> goes_back{};
   for (i64 place = 0;;) {
