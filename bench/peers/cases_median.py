@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,14 @@ def on_gpu(shape: tuple[int, ...], size: int) -> Trial:
     peers = {"cuCIM": Peer(lambda: filters.median(a, box), agrees)}
     if size <= 5:
         peers["CuPy"] = Peer(lambda: ndimage.median_filter(a, size), agrees)
+    if size <= 5 and find_spec("pyclesperanto"):
+        import pyclesperanto as cle
+
+        pushed, reach = cle.push(a.get()), size // 2
+        peers["pyclesperanto"] = Peer(
+            lambda: cle.median(pushed, radius_x=reach, radius_y=reach, radius_z=reach * (a.ndim - 2)),
+            lambda ours, theirs: agrees(ours.get(), cle.pull(theirs)),
+        )
     return Trial(2 * a.nbytes, lambda: vp.median_filter(a, size), peers)
 
 
