@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <string_view>
 
 #include "core/axes.hpp"
 #include "core/fail.hpp"
+#include "core/per_axis.hpp"
 #include "core/shape.hpp"
 
 namespace voxpace {
@@ -15,27 +15,6 @@ namespace {
 /// is on the surface but for rounding, such as the third with a radius of 0.3 and a spacing of 0.1.
 constexpr double ball_surface = 1 + 1e-12;
 constexpr i64 most_footprint_elements = i64{1} << 24;
-
-/// One value for each of `axes`.
-template <class T>
-std::vector<T> one_each(std::string_view name, const std::vector<T>& values, const Dims& axes) {
-  if (values.size() == 1) return std::vector<T>(axes.size(), values.front());
-  if (std::ssize(values) != axes.size()) {
-    fail("{} has {} values for the {} axes {}: give one for all, or one each", name, values.size(),
-         axes.size(), to_string(axes));
-  }
-  return values;
-}
-
-std::vector<double> spacing_of(const std::vector<double>& spacing, const Dims& axes, int rank) {
-  for (const double step : spacing) {
-    if (!std::isfinite(step) || step <= 0) fail("spacing must be finite and above 0, not {}", step);
-  }
-  if (axes.size() == rank || std::ssize(spacing) != rank) return one_each("spacing", spacing, axes);
-  std::vector<double> chosen;
-  for (const i64 axis : axes) chosen.push_back(spacing[axis]);
-  return chosen;
-}
 
 double checked_cval(double cval, DType dtype) {
   if (dtype == DType::float64 || (dtype == DType::float32 && !std::isfinite(cval))) return cval;
@@ -98,7 +77,7 @@ View mask_of(const View& footprint, const Dims& axes, int rank) {
 
 /// Sets the stencil's kind and what goes with it, and returns its extent along each of `axes`.
 std::vector<i64> resolve_kind(Stencil& stencil, const Neighbourhood& options, const Dims& axes) {
-  const std::vector<double> spacing = spacing_of(options.spacing, axes, stencil.rank());
+  const std::vector<double> spacing = spacing_per_axis(options.spacing, axes, stencil.rank());
   if (options.footprint) {
     stencil.mask = mask_of(*options.footprint, axes, stencil.rank());
     const i64 count = std::count(stencil.mask.data<u8>(), stencil.mask.data<u8>() + stencil.mask.size(), 1);
@@ -109,12 +88,12 @@ std::vector<i64> resolve_kind(Stencil& stencil, const Neighbourhood& options, co
   for (const i64 size : options.size) {
     if (size < 1) fail("size must be at least 1, not {}", size);
   }
-  if (!options.size.empty()) return one_each("size", options.size, axes);
+  if (!options.size.empty()) return one_per_axis("size", options.size, axes);
 
   for (const double radius : options.radius) {
     if (!std::isfinite(radius) || radius < 0) fail("radius must be finite and not negative, not {}", radius);
   }
-  const std::vector<double> radius = one_each("radius", options.radius, axes);
+  const std::vector<double> radius = one_per_axis("radius", options.radius, axes);
   stencil.kind = Stencil::Kind::ball;
   std::vector<i64> extents;
   for (int i = 0; i < axes.size(); ++i) {
@@ -241,8 +220,8 @@ Stencil resolve(const Neighbourhood& neighbourhood, DType dtype, const Dims& sha
                   .radius = std::vector<double>(rank),
                   .centre = zeros};
   const std::vector<i64> extents = resolve_kind(stencil, neighbourhood, axes);
-  const std::vector<i64> origin = one_each("origin", neighbourhood.origin, axes);
-  const std::vector<BorderMode> mode = one_each("mode", neighbourhood.mode, axes);
+  const std::vector<i64> origin = one_per_axis("origin", neighbourhood.origin, axes);
+  const std::vector<BorderMode> mode = one_per_axis("mode", neighbourhood.mode, axes);
   for (int i = 0; i < axes.size(); ++i) {
     const auto axis = static_cast<int>(axes[i]);
     const i64 before = extents[i] / 2;
