@@ -2,6 +2,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/filter/morphology/cpu/rows.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>  // before highway.h
 #include <hwy/highway.h>
 
@@ -43,15 +44,23 @@ HWY_INLINE Vector greater(Vector keys, const Word* others, u32 offset) {
 
 template <class Word, bool is_bits = false>
 void maximum(u8* out_bytes, const u8* first_bytes, const u8* other_bytes, std::span<const i32> offsets,
-             i64 bytes) {
+             i64 bytes, Upcoming upcoming) {
+  constexpr i64 line_bytes = 64;
   const hn::ScalableTag<Word> d;
   const auto lanes = static_cast<i64>(hn::Lanes(d));
   auto* const out = reinterpret_cast<Word*>(out_bytes);
   const auto* const first = reinterpret_cast<const Word*>(first_bytes);
   const auto* const others = reinterpret_cast<const Word*>(other_bytes);
-  const i64 count = ceil_div(bytes, sizeof(Word));
+  constexpr i64 size = sizeof(Word);
+  const i64 count = ceil_div(bytes, size);
   i64 i = 0;
   for (; i + 4 * lanes <= count; i += 4 * lanes) {
+    if (upcoming.input != nullptr) {
+      for (i64 at = round_up(i * size, line_bytes); at < (i + 4 * lanes) * size; at += line_bytes) {
+        hwy::Prefetch(upcoming.input + at);
+        hwy::Prefetch(upcoming.result + at);
+      }
+    }
     auto a = hn::LoadU(d, first + i);
     auto b = hn::LoadU(d, first + i + lanes);
     auto c = hn::LoadU(d, first + i + 2 * lanes);

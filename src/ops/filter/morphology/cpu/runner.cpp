@@ -24,6 +24,7 @@ class TileFilter {
 
   void run(i64 index) {
     tile_ = tile_at(&tiling_, index);
+    next_tile_ = tile_at(&tiling_, std::min(index + 1, pass_.tile_count - 1));
     pass_.fragments.empty() ? run_box() : run_chords();
   }
 
@@ -68,24 +69,30 @@ class TileFilter {
     }
   }
 
-  /// Raises the results to the keys at offsets_. The last time, it stores them.
+  /// Raises the results to the keys at offsets_. The last time, it stores them, and meanwhile asks for the
+  /// next row of results and for the next tile's samples.
   void take_taps(bool is_first, bool is_last) {
-    u8* const first_row = results_.data<u8>();
-    const u8* kept = is_first ? zeros_.data<u8>() : first_row;
-    u8* row = first_row;
+    const i64 bytes = buffer_.bytes_of(tile_.extent[X]);
+    const i64 row_step = buffer_.bytes_of(tiling_.row_stride);
+    const u8* kept = is_first ? zeros_.data<u8>() : results_.data<u8>();
+    u8* row = results_.data<u8>();
     for (i32 z = 0; z < tile_.extent[Z]; ++z) {
-      for (i32 y = 0; y < tile_.extent[Y]; ++y) {
-        buffer_.take_greatest(row, kept, z, y, offsets_, tile_.extent[X]);
-        if (!is_first) kept += row_bytes_;
-        if (!is_last) {
-          row += row_bytes_;
-          continue;
-        }
-        const i64 start = row_start(&tiling_, tile_.image, tile_.origin[Z] + z, tile_.origin[Y] + y);
-        functions_.to_samples(out_.data<u8>() + buffer_.bytes_of(start + tile_.origin[X]), row,
-                              buffer_.bytes_of(tile_.extent[X]), pass_.keys);
+      u8* stored = out_.data<u8>() + start_of(tile_, z);
+      const u8* next_input = input_.data<const u8>() + start_of(next_tile_, z);
+      for (i32 y = 0; y < tile_.extent[Y]; ++y, stored += row_step, next_input += row_step) {
+        functions_.maximum(row, kept, buffer_.key_at(flat_distance(&tiling_, z, y, 0)), offsets_, bytes,
+                           is_last ? Upcoming{next_input, stored + row_step} : Upcoming{});
+        if (is_last) functions_.to_samples(stored, row, bytes, pass_.keys);
+        kept += is_first ? 0 : row_bytes_;
+        row += is_last ? 0 : row_bytes_;
       }
     }
+  }
+
+  /// The byte at which a plane of a core starts in the arrays.
+  i64 start_of(const Tile& tile, i32 z) const {
+    return buffer_.bytes_of(row_start(&tiling_, tile.image, tile.origin[Z] + z, tile.origin[Y]) +
+                            tile.origin[X]);
   }
 
   const Pass& pass_;
@@ -100,11 +107,15 @@ class TileFilter {
   Array results_;
   std::vector<i32> offsets_;
   Tile tile_{};
+  Tile next_tile_{};
 };
 
 void run_pass(Job& job, const Pass& pass, const View& input, const View& out, double share) {
-  constexpr double task_cost = 1e5;
-  const i64 per_task = std::max<i64>(static_cast<i64>(task_cost / pass.tile_cost), 1);
+  // A thread fetches its next tile ahead, so tasks have several, as long as there are enough tasks.
+  constexpr double task_cost = 4e6;
+  constexpr i64 enough_tasks = 64;
+  const i64 per_task = std::max<i64>(
+      std::min(static_cast<i64>(task_cost / pass.tile_cost), pass.tile_count / enough_tasks), 1);
   std::vector<std::unique_ptr<TileFilter>> filters(job.threads());
   job.parallel_for(ceil_div(pass.tile_count, per_task), share, [&](i64 task, int worker) {
     if (!filters[worker]) filters[worker] = std::make_unique<TileFilter>(pass, input, out);

@@ -113,7 +113,7 @@ void TileBuffer::grow_windows(i32 span, i32 goal, i32 stride) {
       offsets[count++] = gain = std::min(gain + span + stride, goal - span);
     span += gain;
     length_ -= gain;
-    functions_.maximum(keys, keys, keys, {offsets.data(), count}, bytes_of(length_));
+    functions_.maximum(keys, keys, keys, {offsets.data(), count}, bytes_of(length_), {});
   }
 }
 
@@ -128,7 +128,7 @@ void TileBuffer::grow_by_blocks(i64 rows, i32 stride) {
   // Takes the greater of two rows, as far as the second is loaded.
   const auto take_greater = [&](u8* out, const u8* first, const u8* second, i64 row) {
     constexpr std::array<i32, 1> no_offset{0};
-    functions_.maximum(out, first, second, no_offset, std::min(row_bytes, all_bytes - row * row_bytes));
+    functions_.maximum(out, first, second, no_offset, std::min(row_bytes, all_bytes - row * row_bytes), {});
   };
   const auto row_at = [&](i64 row) { return keys_.data<u8>() + row * row_bytes; };
 
@@ -142,11 +142,6 @@ void TileBuffer::grow_by_blocks(i64 rows, i32 stride) {
       take_greater(row_at(first + i + 1), row_at(first + i + 1), running, next + i);
     }
   }
-}
-
-void TileBuffer::take_greatest(u8* row, const u8* first, i32 z, i32 y, std::span<const i32> offsets,
-                               i64 samples) const {
-  functions_.maximum(row, first, key_at(flat_distance(&pass_.tiling, z, y, 0)), offsets, bytes_of(samples));
 }
 
 }  // namespace voxpace::morphology_detail

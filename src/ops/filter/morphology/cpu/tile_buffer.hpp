@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "ops/filter/morphology/cpu/rows.hpp"
@@ -21,8 +20,6 @@ class TileBuffer {
   /// Each key is the greatest of every `stride`-th from itself to `span` further on. This makes that `goal`.
   void grow_windows(i32 span, i32 goal, i32 stride);
 
-  /// Sets `row` to the greatest of `first` and the keys at these offsets from a row of the core.
-  void take_greatest(u8* row, const u8* first, i32 z, i32 y, std::span<const i32> offsets, i64 samples) const;
   const u8* key_at(i32 place) const { return keys_.data<const u8>() + bytes_of(place); }
 
   /// Rounded up to whole words of bits.
