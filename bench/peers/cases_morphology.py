@@ -53,28 +53,32 @@ def on_cpu(shape: tuple[int, ...], size: int | None = None, radius: int | None =
     return Trial(2 * a.nbytes, lambda: vp.maximum_filter(a, size, radius=radius), peers)
 
 
-IMAGE, VOLUME = (8192, 8192), (512, 512, 512)
+def gpu_case(
+    name: str, title: str, target_ms: float, shape: tuple[int, ...], dtype: str, **options: int
+) -> Case:
+    trial = partial(on_gpu, shape, dtype, **options)
+    return Case(f"maximum/{name}", f"maximum_filter {title}", trial, target_ms=target_ms)
+
+
+def cpu_case(name: str, title: str, shape: tuple[int, ...], **options: int) -> Case:
+    return Case(f"maximum/{name}", f"maximum_filter {title}", partial(on_cpu, shape, **options))
+
+
 GPU_CASES = [
-    Case(f"maximum/{name}", f"maximum_filter {title}", partial(on_gpu, *arguments), target_ms=target)
-    for name, title, arguments, target in [
-        ("f32-size-3", "8192² f32, 3²", (IMAGE, "float32", 3), 0.2),
-        ("f32-size-51", "8192² f32, 51²", (IMAGE, "float32", 51), 0.4),
-        ("volume-size-3", "512³ f32, 3³", (VOLUME, "float32", 3), 0.45),
-        ("volume-size-51", "512³ f32, 51³", (VOLUME, "float32", 51), 1.0),
-        ("u16-radius-5", "8192² u16, radius 5", (IMAGE, "uint16", None, 5), 0.35),
-        ("u16-radius-25", "8192² u16, radius 25", (IMAGE, "uint16", None, 25), 2.0),
-    ]
+    gpu_case("f32-size-3", "8192² f32, 3²", 0.2, (8192, 8192), "float32", size=3),
+    gpu_case("f32-size-51", "8192² f32, 51²", 0.4, (8192, 8192), "float32", size=51),
+    gpu_case("volume-size-3", "512³ f32, 3³", 0.45, (512, 512, 512), "float32", size=3),
+    gpu_case("volume-size-51", "512³ f32, 51³", 1.0, (512, 512, 512), "float32", size=51),
+    gpu_case("u16-radius-5", "8192² u16, radius 5", 0.35, (8192, 8192), "uint16", radius=5),
+    gpu_case("u16-radius-25", "8192² u16, radius 25", 2.0, (8192, 8192), "uint16", radius=25),
 ]
 
 CPU_CASES = [
-    Case(f"maximum/{name}", f"maximum_filter {title}", partial(on_cpu, *arguments))
-    for name, title, arguments in [
-        ("u16-size-3", "4096² u16, 3²", ((4096, 4096), 3)),
-        ("u16-size-51", "4096² u16, 51²", ((4096, 4096), 51)),
-        ("volume-size-3", "256³ u16, 3³", ((256, 256, 256), 3)),
-        ("volume-size-51", "256³ u16, 51³", ((256, 256, 256), 51)),
-        ("u16-radius-5", "4096² u16, radius 5", ((4096, 4096), None, 5)),
-        ("u16-radius-25", "4096² u16, radius 25", ((4096, 4096), None, 25)),
-        ("volume-radius-5", "256³ u16, radius 5", ((256, 256, 256), None, 5)),
-    ]
+    cpu_case("u16-size-3", "4096² u16, 3²", (4096, 4096), size=3),
+    cpu_case("u16-size-51", "4096² u16, 51²", (4096, 4096), size=51),
+    cpu_case("volume-size-3", "256³ u16, 3³", (256, 256, 256), size=3),
+    cpu_case("volume-size-51", "256³ u16, 51³", (256, 256, 256), size=51),
+    cpu_case("u16-radius-5", "4096² u16, radius 5", (4096, 4096), radius=5),
+    cpu_case("u16-radius-25", "4096² u16, radius 25", (4096, 4096), radius=25),
+    cpu_case("volume-radius-5", "256³ u16, radius 5", (256, 256, 256), radius=5),
 ]

@@ -15,11 +15,11 @@ struct Step {
 struct Recipe {
   /// Each works on the result of the one before.
   std::vector<Step> steps;
-  /// Whether the last result is then subtracted from the input.
+  /// Whether the last result is then subtracted from the input, or from a second input if there is one.
   bool subtracts = false;
 };
 
-/// A filter's body, for any device.
-void apply(Job& job, const Recipe& recipe, const exec::FilterBox& box);
+/// For an array of this type and shape, or for parts of it.
+exec::Filter filter_of(const Recipe& recipe, DType dtype, const Dims& shape);
 
 }  // namespace voxpace::morphology_detail

@@ -1,6 +1,6 @@
 // A call goes: this file makes a recipe of minimum and maximum filters; the executor finds the device and the
 // arrays; apply.cpp packs bools into bits; plan/ turns each filter into passes over tiles; and cpu/ or gpu/
-// runs each.
+// runs each. A large box on an array that does not fit its device goes through streaming.cpp.
 
 #include "voxpace/morphology.hpp"
 
@@ -9,6 +9,7 @@
 
 #include "ops/filter/morphology/apply.hpp"
 #include "ops/filter/morphology/declare.hpp"
+#include "ops/filter/morphology/streaming.hpp"
 
 namespace voxpace {
 namespace {
@@ -49,15 +50,11 @@ Array run(Morphology operation, const Context& context, const View& input, const
 exec::Filter declare_morphology(Morphology operation, DType dtype, const Dims& shape,
                                 const Neighbourhood& neighbourhood) {
   const Recipe recipe = recipe_for(operation, dtype, shape, neighbourhood);
-  std::vector<exec::Reach> reach = recipe.steps.front().stencil.reach();
-  for (int axis = 0; axis < shape.size(); ++axis)
-    reach[axis].halo = std::min(reach[axis].halo, shape[axis]) * std::ssize(recipe.steps);
-  const auto body = [recipe](Job& job, const exec::FilterBox& box) { apply(job, recipe, box); };
-  return {.result = dtype,
-          .reach = reach,
-          .cpu = body,
-          .gpu = body,
-          .scratch_bytes = static_cast<double>(size_of(dtype))};
+  exec::Filter filter = filter_of(recipe, dtype, shape);
+  const Stencil& stencil = recipe.steps.front().stencil;
+  if (stencil.kind == Stencil::Kind::box && filtered_axes(stencil).any())
+    filter.stream = [recipe](Job& job, const exec::FilterBox& box) { stream_boxes(job, recipe, box); };
+  return filter;
 }
 
 Array minimum_filter(const Context& context, const View& input, const Neighbourhood& neighbourhood) {

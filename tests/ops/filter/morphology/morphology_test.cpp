@@ -210,6 +210,20 @@ TEST_P(Morphology, HugeSizesAndRadiiGiveTheExtremeOfAll) {
   }
 }
 
+TEST_P(Morphology, BoxesWhoseHalosWouldFillTheDeviceAreStreamedAxisByAxis) {
+  if (!runs_kernels()) GTEST_SKIP() << "the CPU has no limit";
+  Random random(5);
+  for (const DType dtype : {DType::uint16, DType::boolean}) {
+    const Array image = rare_extremes(random, dtype, {300, 400}, 20000, false);
+    const Context cramped = make_context({.memory_limit = image.nbytes() / 2});
+    const Neighbourhood box{.size = {120, 151}, .mode = {wrap, reflect}};
+    EXPECT_TRUE(same_bits(minimum_filter(cramped, image, box), minimum_filter(Context(), image, box)));
+    const Array in_place = Context().to_host(image);
+    top_hat(cramped, in_place, in_place, box);
+    EXPECT_TRUE(same_bits(in_place, top_hat(Context(), image, box)));
+  }
+}
+
 TEST(MorphologyOptions, ABallWithTooManyChordsIsRefused) {
   const Array volume = Array::zeros(DType::uint8, {200, 200, 200});
   EXPECT_TRUE(
