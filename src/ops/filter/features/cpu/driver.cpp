@@ -26,7 +26,7 @@ struct Tiling {
       : plan(of_plan), images(of_images), from(input), to(out), result_stride(input.size()) {
     // A volume's ring should stay in the second cache, and the window of rows in the first.
     constexpr i64 per_line = 64 / sizeof(Real);
-    const Triple largest = plan.rank() == 2 ? Triple{32 * per_line, 128, 1} : Triple{8 * per_line, 48, 64};
+    const Triple largest = plan.rank() == 2 ? Triple{32 * per_line, 128, 1} : Triple{8 * per_line, 64, 64};
     for (int axis = 0; axis < 3; ++axis) {
       const i64 extent = images.axis[axis].extent;
       size[axis] = ceil_div(extent, ceil_div(extent, largest[axis]));
@@ -42,8 +42,9 @@ struct Tiling {
   }
 
   RowFilter<Real> filter_along(int axis, i64 stride) const {
-    RowFilter<Real> filter{radius[axis]};
-    for (int order = 0; order < ORDERS && axis < plan.rank(); ++order)
+    if (axis >= plan.rank()) return {};
+    RowFilter<Real> filter{radius[axis], images.filter[axis]->smoothing_radius};
+    for (int order = 0; order < ORDERS; ++order)
       std::ranges::copy(images.filter[axis]->taps[order], filter.taps[order].begin());
     for (i64 k = 0; k <= 2 * filter.radius; ++k) filter.offsets[k] = (k - filter.radius) * stride;
     return filter;

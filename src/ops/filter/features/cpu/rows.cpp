@@ -35,35 +35,43 @@ struct Rows {
 #undef FUNCTION
 
   /// Only differences of samples are weighed, so a flat ground of any height comes through exactly.
-  template <bool smooths, bool has_slope, bool has_curvature>
-  static HWY_NOINLINE void filter(const RowFilter<Real>& filter, const Real* samples, i64 count,
-                                  const OrderRows<Real>& results) {
-    constexpr i64 vectors = 2;
-    static_assert(row_unit % (vectors * lanes) == 0);
+  template <bool smooths, bool has_slope, bool has_curvature, i64 vectors>
+  static HWY_INLINE void filter_vectors(const RowFilter<Real>& filter, const Real* samples, i64 x,
+                                        const OrderRows<Real>& results) {
     const i64* offsets = filter.offsets.data() + filter.radius;
-    for (i64 x = 0; x < count; x += vectors * lanes) {
-      Value own[vectors];
-      Value sums[vectors][ORDERS];
+    Value own[vectors];
+    Value sums[vectors][ORDERS];
+    for (i64 v = 0; v < vectors; ++v) {
+      own[v] = hn::LoadU(D(), samples + x + v * lanes);
+      sums[v][0] = sums[v][1] = sums[v][2] = splat(0);
+    }
+    for (i64 k = has_slope || has_curvature ? filter.radius : filter.smoothing_radius; k > 0; --k) {
       for (i64 v = 0; v < vectors; ++v) {
-        own[v] = hn::LoadU(D(), samples + x + v * lanes);
-        sums[v][0] = sums[v][1] = sums[v][2] = splat(0);
-      }
-      for (i64 k = filter.radius; k > 0; --k) {
-        for (i64 v = 0; v < vectors; ++v) {
-          const Value ahead = hn::LoadU(D(), samples + offsets[k] + x + v * lanes);
-          const Value back = hn::LoadU(D(), samples + offsets[-k] + x + v * lanes);
-          const Value bend = (ahead - own[v]) + (back - own[v]);
-          if (smooths) sums[v][0] = hn::MulAdd(splat(filter.taps[0][k]), bend, sums[v][0]);
-          if (has_slope) sums[v][1] = hn::MulAdd(splat(filter.taps[1][k]), ahead - back, sums[v][1]);
-          if (has_curvature) sums[v][2] = hn::MulAdd(splat(filter.taps[2][k]), bend, sums[v][2]);
-        }
-      }
-      for (i64 v = 0; v < vectors; ++v) {
-        if (smooths) hn::StoreU(own[v] + sums[v][0], D(), results[0] + x + v * lanes);
-        if (has_slope) hn::StoreU(sums[v][1], D(), results[1] + x + v * lanes);
-        if (has_curvature) hn::StoreU(sums[v][2], D(), results[2] + x + v * lanes);
+        const Value ahead = hn::LoadU(D(), samples + offsets[k] + x + v * lanes);
+        const Value back = hn::LoadU(D(), samples + offsets[-k] + x + v * lanes);
+        const Value bend = (ahead - own[v]) + (back - own[v]);
+        if (smooths) sums[v][0] = hn::MulAdd(splat(filter.taps[0][k]), bend, sums[v][0]);
+        if (has_slope) sums[v][1] = hn::MulAdd(splat(filter.taps[1][k]), ahead - back, sums[v][1]);
+        if (has_curvature) sums[v][2] = hn::MulAdd(splat(filter.taps[2][k]), bend, sums[v][2]);
       }
     }
+    for (i64 v = 0; v < vectors; ++v) {
+      if (smooths) hn::StoreU(own[v] + sums[v][0], D(), results[0] + x + v * lanes);
+      if (has_slope) hn::StoreU(sums[v][1], D(), results[1] + x + v * lanes);
+      if (has_curvature) hn::StoreU(sums[v][2], D(), results[2] + x + v * lanes);
+    }
+  }
+
+  template <bool... orders>
+  static HWY_NOINLINE void filter(const RowFilter<Real>& taps, const Real* samples, i64 count,
+                                  const OrderRows<Real>& results) {
+    static_assert(row_unit % lanes == 0);
+    // As many at once as stay in registers.
+    constexpr i64 vectors = HWY_TARGET == HWY_AVX3 || (int{orders} + ...) == 1 ? 4 : 2;
+    i64 x = 0;
+    for (; x + (vectors - 1) * lanes < count; x += vectors * lanes)
+      filter_vectors<orders..., vectors>(taps, samples, x, results);
+    for (; x < count; x += lanes) filter_vectors<orders..., 1>(taps, samples, x, results);
   }
 
   template <Feature feature, int rank>

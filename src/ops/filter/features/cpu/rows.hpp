@@ -10,12 +10,13 @@
 namespace voxpace::features_detail {
 
 /// A filter reads and writes up to a multiple of this many samples.
-inline constexpr i64 row_unit = 32;
+inline constexpr i64 row_unit = 16;
 
 /// A filter along any axis of a buffer, for each order.
 template <class Real>
 struct RowFilter {
   i64 radius = 0;
+  i64 smoothing_radius = 0;
   /// The weights of the samples from 0 to `radius` places ahead.
   std::array<std::array<Real, LARGEST_FUSED_RADIUS + 1>, ORDERS> taps{};
   /// The elements from a sample to those from `radius` places back to `radius` ahead.

@@ -138,23 +138,36 @@ class Searcher {
     return lowest < rule_.highest;
   }
 
-  bool box_hides(const Box& box, const Sample& candidate, int axis = 0, Cursor at = {}) const {
-    const SearchAxis* along = &grid_[axis];
-    at = Rules::moved(at, along, box.start[axis]);
-    for (i64 i = box.start[axis]; i < box.end[axis]; ++i, at = Rules::moved(at, along, 1)) {
-      if (axis < grid_.last()) {
-        if (box_hides(box, candidate, axis + 1, at)) return true;
-        continue;
-      }
-      const u64 key = key_at(at);
-      if (Rules::beats(key, at.place, candidate.key, candidate.place) && takes_part(at, key)) return true;
+  bool row_hides(const Cursor& first, i64 count, const Sample& candidate) const {
+    constexpr i64 shortest_for_vectors = 32;
+    const SearchAxis& along = grid_[grid_.last()];
+    const Bits* values = values_ + first.value;
+    const auto key = static_cast<Key>(candidate.key);
+    if (count >= shortest_for_vectors && along.value_stride == 1 &&
+        !loops_.reaches(rule_, values, count, key))
+      return false;
+    for (i64 x = 0; x < count; ++x, values += along.value_stride) {
+      const Key own = Contest<Key>::key_of(&rule_, *values);
+      if (own < key) continue;
+      const Cursor at = Rules::moved(first, &along, x);
+      if (Rules::beats(own, at.place, key, candidate.place) && takes_part(at, own)) return true;
     }
+    return false;
+  }
+
+  bool box_hides(const Box& box, const Sample& candidate) const {
+    const int last = grid_.last();
+    Point at = box.start;
+    do {
+      if (row_hides(grid_.cursor_of(at), box.end[last] - box.start[last], candidate)) return true;
+    } while (grid_.next_row(box, at));
     return false;
   }
 
   void find_best_of_columns(const Box& strip, Worker& worker) const {
     const i64 count = strip.end[grid_.last()] - strip.start[grid_.last()];
-    grid_.list_rows(strip, worker.rows);
+    worker.rows.assign(1, strip.start);
+    for (Point at = strip.start; grid_.next_row(strip, at);) worker.rows.push_back(at);
     worker.row_places.resize(worker.rows.size());
     worker.best.assign(count, 0);
     worker.best_row.assign(count, no_row);
@@ -165,6 +178,20 @@ class Searcher {
       const auto [values, mask] = read_row(at, count, worker);
       loops_.raise(rule_, values, mask, count, row, worker.best.data(), worker.best_row.data());
     }
+  }
+
+  /// The first in C order of the best samples of some columns that has this key, and its column; or else -1.
+  std::pair<Sample, i64> first_with_key(const Worker& worker, i64 first, i64 end, Key key) const {
+    Sample sample{key, std::numeric_limits<i64>::max()};
+    i64 column = -1;
+    for (i64 x = first; x < end; ++x) {
+      if (worker.best[x] != key || worker.best_row[x] == no_row) continue;
+      const i64 place = worker.row_places[worker.best_row[x]] + x * grid_[grid_.last()].place_stride;
+      if (place > sample.place) continue;
+      sample.place = place;
+      column = x;
+    }
+    return {sample, column};
   }
 
   /// The places of the samples that win their windows of this radius.
@@ -182,18 +209,18 @@ class Searcher {
 
     for_each_tile(size, share, [&](const Box& strip, Worker& worker) {
       find_best_of_columns(strip, worker);
-      const auto count = std::ssize(worker.best);
+      const std::span<const Key> keys = worker.best;
+      const auto count = std::ssize(keys);
       for (i64 first = 0; first < count; first += cell_width) {
-        Sample best{0, std::numeric_limits<i64>::max()};
-        i64 column = -1;
-        for (i64 x = first; x < std::min(first + cell_width, count); ++x) {
-          if (worker.best_row[x] == no_row) continue;
-          const i64 place = worker.row_places[worker.best_row[x]] + x * grid_[last].place_stride;
-          if (!Rules::beats(worker.best[x], place, best.key, best.place)) continue;
-          best = {worker.best[x], place};
-          column = x;
-        }
+        const i64 end = std::min(first + cell_width, count);
+        const Key highest = std::ranges::max(keys.subspan(first, end - first));
+        if (highest < rule_.lowest) continue;
+        const auto [best, column] = first_with_key(worker, first, end, highest);
         if (column < 0) continue;
+        // The strip's columns on either side are in the window too, and are at hand.
+        const i64 left = std::max<i64>(column - radius[last], 0);
+        const i64 right = std::min(column + radius[last] + 1, count);
+        if (std::ranges::max(keys.subspan(left, right - left)) > highest) continue;
         Point at = worker.rows[worker.best_row[column]];
         at[last] += column;
         if (floors_.size() > 1 && best.key <= floors_[grid_.image_of(at)]) continue;

@@ -64,15 +64,6 @@ Point Grid::point_of(i64 place) const {
   return at;
 }
 
-void Grid::list_rows(const Box& box, std::vector<Point>& rows) const {
-  rows.clear();
-  Point at = box.start;
-  for (int axis = 0; axis >= 0;) {
-    rows.push_back(at);
-    for (axis = last() - 1; axis >= 0 && ++at[axis] == box.end[axis]; --axis) at[axis] = box.start[axis];
-  }
-}
-
 Point halved_to_fit(Point size, int rank, i64 most) {
   const std::span sides(size.data(), rank);
   while (std::reduce(sides.begin(), sides.end(), i64{1}, std::multiplies()) > most) {

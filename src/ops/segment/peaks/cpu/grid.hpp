@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
 
 #include "ops/segment/peaks/plan.hpp"
 
@@ -75,8 +74,14 @@ class Grid {
     return window;
   }
 
-  /// Where each row of a box starts, in C order.
-  void list_rows(const Box& box, std::vector<Point>& rows) const;
+  /// Moves on to the start of a box's next row in C order, and returns false after the last.
+  bool next_row(const Box& box, Point& at) const {
+    for (int axis = last() - 1; axis >= 0; --axis) {
+      if (++at[axis] < box.end[axis]) return true;
+      at[axis] = box.start[axis];
+    }
+    return false;
+  }
 
  private:
   std::array<SearchAxis, MOST_SEARCH_AXES> axes_{};

@@ -36,10 +36,20 @@ void raise(const KeyRule& rule, const Bits* HWY_RESTRICT values, const u8* HWY_R
   }
 }
 
-AllRowLoops row_loops() {
-  return {
-      {least<u8>, raise<u8>}, {least<u16>, raise<u16>}, {least<u32>, raise<u32>}, {least<u64>, raise<u64>}};
+template <class Bits, class Key = KeyFor<Bits>>
+bool reaches(const KeyRule& rule, const Bits* HWY_RESTRICT values, i64 count, Key key) {
+  KeyRule keys = rule;
+  keys.lowest = key;
+  Key any = 0;
+  for (i64 i = 0; i < count; ++i)
+    any |= Key{Contest<Key>::takes_part(&keys, Contest<Key>::key_of(&keys, values[i]))};
+  return any != 0;
 }
+
+template <class Bits>
+constexpr RowLoops<Bits> loops_for{least<Bits>, reaches<Bits>, raise<Bits>};
+
+AllRowLoops row_loops() { return {loops_for<u8>, loops_for<u16>, loops_for<u32>, loops_for<u64>}; }
 
 }  // namespace voxpace::peaks_detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
