@@ -6,7 +6,6 @@
 
 #include "core/per_axis.hpp"
 #include "ops/filter/gaussian/design/line_filter.hpp"
-#include "primitives/spacing.hpp"
 
 namespace voxpace::features_detail {
 namespace {
@@ -67,7 +66,7 @@ FeaturePlan make_plan(Feature feature, DType dtype, const Dims& shape, const Fea
   const Dims axes = checked_axes(options.axes, shape.size());
   const std::vector<double> sigma = one_per_axis("sigma", options.sigma, axes);
   const std::vector<BorderMode> mode = one_per_axis("mode", options.mode, axes);
-  const std::vector<double> spacing = checked_spacing(options.spacing, axes, shape.size());
+  const std::vector<double> spacing = spacing_per_axis(options.spacing, axes, shape.size());
 
   FeaturePlan plan{feature, real_for(dtype, out_dtype)};
   for (int i = 0; i < axes.size(); ++i) {

@@ -5,7 +5,6 @@
 
 #include "core/per_axis.hpp"
 #include "ops/filter/compare/rule.hpp"
-#include "primitives/spacing.hpp"
 
 namespace voxpace::peaks_detail {
 namespace {
@@ -40,7 +39,7 @@ PeakPlan make_plan(DType dtype, const Dims& shape, const PeakOptions& options) {
   constexpr double rounding = 1 + 1e-12;
   const Dims axes = checked_axes(options.axes, shape.size());
   const std::vector<double> distance = one_per_axis("min_distance", options.min_distance, axes);
-  const std::vector<double> spacing = checked_spacing(options.spacing, axes, shape.size());
+  const std::vector<double> spacing = spacing_per_axis(options.spacing, axes, shape.size());
   if (options.mask && options.mask->shape() != shape)
     fail("mask has shape {}, but the array has {}", to_string(options.mask->shape()), to_string(shape));
 
