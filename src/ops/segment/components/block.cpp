@@ -47,7 +47,7 @@ Block::Block(Job& job, const Rule& rule, const Section& section, const View& sam
   }
   exclusive_scan(job, runs_.runs_before, 0.05);
   const i64 nodes = 1 + i64{*job.to_host(runs_.runs_before.indexed(0, words)).data<u32>()};
-  const Array ids = job.allocate(DType::uint32, {nodes + most_paint_lanes});
+  const Array ids = job.allocate(DType::uint32, {nodes + most_id_lanes});
   runs_.ids = ids.sharing(ids.sliced(0, 0, nodes));
 
   const Progress::Stage joining(job.progress(), 0.65);

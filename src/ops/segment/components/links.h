@@ -8,12 +8,16 @@ struct Window {
   u32 runs_before;
 };
 
-/// What uniting reads and changes.
-struct Forest {
-  struct RunIndex index;
-  GLOBAL u32* parents;
-  const GLOBAL u8* values;
-  struct ValueType value_type;
+/// Pairs of runs that touch, between a word and an earlier row. Each pair has a bit, in one of three ways.
+struct RowLinks {
+  struct Window own;
+  struct Window other;
+  /// The runs overlap, from this column on.
+  Word direct;
+  /// The word's run starts here, and the other's ended one column before.
+  Word own_corners;
+  /// The reverse.
+  Word other_corners;
 };
 
 /// A word's worth of bits from a position before the last word. Those before the first are 0.
@@ -41,57 +45,59 @@ FUNCTION u32 last_run(struct Window window, Word first_samples) {
   return window.runs_before + (u32)popcount_word(window.starts & first_samples);
 }
 
-/// One bit for each pair of runs that overlap: where the later of them starts.
-FUNCTION Word overlaps(struct Window own, struct Window other) {
-  return own.set & other.set & (own.starts | other.starts);
+/// Those of some links whose two samples have equal values, in windows that start at these positions.
+FUNCTION Word of_equal_values(Word links, const GLOBAL u8* values, struct ValueType type, i32 first,
+                              i32 second) {
+  for (Word rest = links; rest != 0; rest &= rest - 1) {
+    const i32 column = index_of_lowest(rest);
+    if (value_key(values, first + column, type) != value_key(values, second + column, type))
+      links ^= (Word)1 << column;
+  }
+  return links;
 }
 
-/// Whether values allow the lowest of some links, from a column of two windows that start at these positions.
-FUNCTION bool values_match(struct Forest forest, Word links, i32 first, i32 second) {
-  if (forest.value_type.size == 0) return true;
-  const i32 column = index_of_lowest(links);
-  return value_key(forest.values, first + column, forest.value_type) ==
-         value_key(forest.values, second + column, forest.value_type);
+FUNCTION struct RowLinks links_to_row(struct RunIndex index, const struct Grid* grid, i32 word,
+                                      struct Neighbour neighbour, const GLOBAL u8* values,
+                                      struct ValueType type) {
+  const struct Window own = own_window(index, word);
+  const struct Window other = window_from(index, own.position - neighbour.offset);
+  const Word has_row = ~face_bits(grid, word, neighbour.back_axes, neighbour.forward_axes);
+  struct RowLinks links = {own, other, own.set & other.set & (own.starts | other.starts) & has_row, 0, 0};
+  if (neighbour.has_diagonals != 0) {
+    const Word has_corner = has_row & ~row_starts(grid, word);
+    const Word own_ended = after_set(index.set, word) & (~own.set | own.starts);
+    const Word other_ended = bits_from(index.set, other.position - 1) & (~other.set | other.starts);
+    links.own_corners = own.starts & other_ended & has_corner;
+    links.other_corners = other.starts & own_ended & has_corner;
+  }
+  if (type.size > 0) {
+    links.direct = of_equal_values(links.direct, values, type, own.position, other.position);
+    links.own_corners = of_equal_values(links.own_corners, values, type, own.position, other.position - 1);
+    links.other_corners =
+        of_equal_values(links.other_corners, values, type, own.position - 1, other.position);
+  }
+  return links;
 }
+
+// Like unite, each of these returns false if it has left work undone.
 
 /// At each link, unites the run of `a` with that of `b`, which is taken `lag` (0 or 1) columns earlier.
-FUNCTION bool unite_at(struct Forest forest, Word links, struct Window a, struct Window b, i32 lag) {
+FUNCTION bool unite_at(GLOBAL u32* parents, Word links, struct Window a, struct Window b, i32 lag) {
   for (; links != 0; links &= links - 1) {
-    if (!values_match(forest, links, a.position, b.position - lag)) continue;
     const Word through = through_lowest(links);
-    if (!unite(forest.parents, last_run(a, through), last_run(b, through >> lag))) return false;
+    if (!unite(parents, last_run(a, through), last_run(b, through >> lag))) return false;
   }
   return true;
 }
 
-/// Unites the runs of a word with those that they touch in an earlier row. False if some are left to do.
-FUNCTION bool unite_with_row(struct Forest forest, const struct Grid* grid, i32 word, struct Window own,
-                             struct Neighbour neighbour) {
-  const struct Window other = window_from(forest.index, own.position - neighbour.offset);
-  const Word direct = overlaps(own, other);
-  // Runs touch at a corner alone if one starts just where the other has ended.
-  Word own_corners = 0;
-  Word other_corners = 0;
-  if (neighbour.has_diagonals != 0) {
-    const Word own_ended = after_set(forest.index.set, word) & (~own.set | own.starts);
-    const Word other_ended = bits_from(forest.index.set, other.position - 1) & (~other.set | other.starts);
-    own_corners = own.starts & other_ended;
-    other_corners = other.starts & own_ended;
-  }
-  if ((direct | own_corners | other_corners) == 0) return true;
-
-  const Word has_row = ~face_bits(grid, word, neighbour.back_axes, neighbour.forward_axes);
-  if (!unite_at(forest, direct & has_row, own, other, 0)) return false;
-  if ((own_corners | other_corners) == 0) return true;
-  const Word has_corner = has_row & ~row_starts(grid, word);
-  return unite_at(forest, own_corners & has_corner, own, other, 1) &&
-         unite_at(forest, other_corners & has_corner, other, own, 1);
+FUNCTION bool unite_links(GLOBAL u32* parents, struct RowLinks links) {
+  return unite_at(parents, links.direct, links.own, links.other, 0) &&
+         unite_at(parents, links.own_corners, links.own, links.other, 1) &&
+         unite_at(parents, links.other_corners, links.other, links.own, 1);
 }
 
-/// Unites the runs of a word that touch a border with the outside. False if some are left to do.
-FUNCTION bool unite_with_outside(struct Forest forest, const struct Grid* grid, i32 word, struct Window own) {
-  const Word border =
-      grid->is_all_border != 0 ? ~(Word)0 : face_bits(grid, word, grid->lower_borders, grid->upper_borders);
+/// For the runs of a window that have samples in `border`.
+FUNCTION bool unite_with_outside(GLOBAL u32* parents, struct Window own, Word border) {
   const struct Window outside = {0, 0, 0, 0};
-  return unite_at(forest, own.set & border & (own.starts | ~(border << 1)), own, outside, 0);
+  return unite_at(parents, own.set & border & (own.starts | ~(border << 1)), own, outside, 0);
 }

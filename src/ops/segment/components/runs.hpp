@@ -12,7 +12,7 @@ namespace voxpace::components_detail {
 inline constexpr i64 most_block_samples = (i64{1} << 31) - 64 * KiB;
 
 /// The CPU reads vectors of up to this many ids, so as many spare ones follow the last.
-inline constexpr int most_paint_lanes = 8;
+inline constexpr int most_id_lanes = 8;
 
 struct Runs {
   Grid grid;

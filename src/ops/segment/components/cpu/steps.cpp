@@ -82,24 +82,43 @@ void count_range(const Runs& runs, const Links& links, i32 begin, i32 end) {
   }
 }
 
+/// Visits only the words that have samples among the first `length` of a period, once `shift` is added.
+void unite_border(u32* parents, RunIndex index, i32 begin, i32 end, u32 shift, u32 length, u32 period) {
+  for (i32 word = begin; word < end;) {
+    const u32 position = static_cast<u32>(word) * WORD_BITS + shift;
+    unite_with_outside(parents, own_window(index, word), periodic_bits(position, length, period));
+    const u32 next_phase = (position + WORD_BITS) % period;
+    word += 1 + (next_phase < length ? 0 : static_cast<i32>((period - next_phase) / WORD_BITS));
+  }
+}
+
 void unite_range(const Runs& runs, const Links& links, i32 begin, i32 end) {
   const Grid grid = runs.grid;
-  const Forest forest{index_of(runs), runs.ids.data<u32>(), links.values.data<const u8>(), links.value_type};
-  // The words that are not empty are listed first, which spares the loops below a branch that is hard to
-  // foresee.
+  const RunIndex index = index_of(runs);
+  const u8* const values = links.values.data<const u8>();
+  const ValueType type = links.value_type;
+  u32* const parents = runs.ids.data<u32>();
+
+  if (grid.is_all_border != 0) unite_border(parents, index, begin, end, 0, 1, 1);
+  for (i32 axis = 0; axis < grid.rank; ++axis) {
+    const u32 stride = grid.stride[axis];
+    const u32 period = grid.stride[axis + 1];
+    if ((grid.lower_borders >> axis & 1) != 0) unite_border(parents, index, begin, end, 0, stride, period);
+    if ((grid.upper_borders >> axis & 1) != 0)
+      unite_border(parents, index, begin, end, stride, stride, period);
+  }
+
+  // Listing the words that have runs spares each neighbour a branch that is hard to foresee.
   std::array<i32, range_length> list;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   std::size_t listed = 0;
   for (i32 word = begin; word < end; ++word) {
     list[listed] = word;
-    listed += (forest.index.set[word] | after_set(forest.index.set, word)) != 0 ? 1 : 0;
+    listed += (index.set[word] | after_set(index.set, word)) != 0 ? 1 : 0;
   }
-  const std::span words(list.data(), listed);
   for (const Neighbour neighbour : links.neighbours) {
-    for (const i32 word : words)
-      unite_with_row(forest, &grid, word, own_window(forest.index, word), neighbour);
+    for (const i32 word : std::span(list.data(), listed))
+      unite_links(parents, links_to_row(index, &grid, word, neighbour, values, type));
   }
-  if (!links.with_outside) return;
-  for (const i32 word : words) unite_with_outside(forest, &grid, word, own_window(forest.index, word));
 }
 
 void find_firsts_in_range(const Runs& runs, u32* firsts, i32 begin, i32 end) {
@@ -138,13 +157,20 @@ void find_outside_in_range(const Runs& runs, const View& table, Word* out, i32 b
   const RunIndex index = index_of(runs);
   const u32* const ids = runs.ids.data<u32>();
   const i64* const entries = table.data<const i64>();
-  for (i32 word = begin; word < end; ++word)
-    out[word] = outside_bits(index, word, ids, entries, table.size() > 0);
+  const hn::CappedTag<u32, most_id_lanes> d;
+  for (i32 word = begin; word < end; ++word) {
+    // Holes are rare, and one vector of ids usually shows that a word has none.
+    Word zeros = 0;
+    hn::StoreMaskBits(d, hn::Eq(hn::LoadU(d, ids + index.runs_before[word]), hn::Zero(d)),
+                      reinterpret_cast<u8*>(&zeros));
+    const bool has_no_hole = index_of_lowest(~zeros) > popcount_word(index.starts[word]);
+    out[word] = has_no_hole ? index.set[word] : outside_bits(index, word, ids, entries, table.size() > 0);
+  }
 }
 
 /// The ids of whole words. Each vector of them is a shuffle of the ids from that of its first sample on.
 void paint_words(const Runs& runs, i32 begin, i32 end, u32* out) {
-  const hn::CappedTag<u32, most_paint_lanes> d;
+  const hn::CappedTag<u32, most_id_lanes> d;
   const hn::RebindToSigned<decltype(d)> indices;
   const auto lanes = static_cast<i32>(hn::Lanes(d));
   const RunIndex index = index_of(runs);

@@ -34,9 +34,9 @@ inline constexpr i64 range_length = 4096;
 
 /// For each pattern of starts after a vector's first lane, how many there are up to each lane.
 inline constexpr auto starts_through = [] {
-  std::array<std::array<i32, most_paint_lanes>, 1 << (most_paint_lanes - 1)> counts{};
+  std::array<std::array<i32, most_id_lanes>, 1 << (most_id_lanes - 1)> counts{};
   for (std::size_t starts = 0; starts < counts.size(); ++starts) {
-    for (std::size_t lane = 0; lane < most_paint_lanes; ++lane)
+    for (std::size_t lane = 0; lane < most_id_lanes; ++lane)
       counts[starts][lane] = std::popcount(starts & ((1U << lane) - 1));
   }
   return counts;

@@ -71,7 +71,7 @@ void join_runs(Job& job, Runs& runs, const Links& links) {
   };
 
   launch_on(job, runs, run_kernel("link_runs"), over(runs.words(), full_word_cost, 0.2), links.values,
-            runs.ids, unfinished, runs.grid, passes.front(), links.value_type);
+            runs.ids, unfinished, runs.grid, passes.front().of[0], links.value_type);
   flatten(0, 0.1);
   // One round nearly always does. Each further one starts from far shallower trees.
   for (u32 round = 1;; ++round) {

@@ -1,13 +1,14 @@
 // From runs to components. A kernel that leaves work undone raises `unfinished` to the number of its round.
 
-typedef struct Forest Forest;
+typedef struct Neighbour Neighbour;
 typedef struct Neighbours Neighbours;
+typedef struct RowLinks RowLinks;
 typedef struct Window Window;
 
-// Makes each run a child of the first that it overlaps in the nearest earlier row, or else a root. This needs
-// no atomics, and most runs need no other link.
+// Makes each run a child of the first that it overlaps in one earlier row, or else a root. This needs no
+// atomics, and most runs need no other link. `nearest` has an offset of 0 if there is no such row.
 KERNEL void link_runs(i64 first_tile, RUN_INDEX, IN(values), OUT(parents), OUT(unfinished), Grid grid,
-                      Neighbours neighbours, ValueType type) {
+                      Neighbour nearest, ValueType type) {
   OPEN_RUN_INDEX;
   OPEN(const u8, values);
   OPEN(u32, parents);
@@ -16,20 +17,13 @@ KERNEL void link_runs(i64 first_tile, RUN_INDEX, IN(values), OUT(parents), OUT(u
   if (word == 0) parents[0] = *unfinished = 0;
   if (word >= word_count(grid) || starts[word] == 0) return;
 
-  const Forest forest = {index, parents, values, type};
-  const Window own = own_window(index, word);
-  Window other = own;
-  Word links = 0;
-  if (neighbours.count > 0) {
-    other = window_from(index, own.position - neighbours.of[0].offset);
-    links = overlaps(own, other) &
-            ~face_bits(&grid, word, neighbours.of[0].back_axes, neighbours.of[0].forward_axes);
-  }
-  u32 run = own.runs_before + 1;
-  for (Word rest = own.starts; rest != 0; rest &= rest - 1, ++run) {
-    const Word of_run = links & ~below_lowest(rest) & below_lowest(rest & (rest - 1));
-    const bool is_linked = of_run != 0 && values_match(forest, of_run, own.position, other.position);
-    parents[run] = is_linked ? last_run(other, through_lowest(of_run)) : run;
+  nearest.has_diagonals = false;
+  RowLinks links = {own_window(index, word), {0, 0, 0, 0}, 0, 0, 0};
+  if (nearest.offset > 0) links = links_to_row(index, &grid, word, nearest, values, type);
+  u32 run = links.own.runs_before + 1;
+  for (Word rest = links.own.starts; rest != 0; rest &= rest - 1, ++run) {
+    const Word of_run = links.direct & ~below_lowest(rest) & below_lowest(rest & (rest - 1));
+    parents[run] = of_run != 0 ? last_run(links.other, through_lowest(of_run)) : run;
   }
 }
 
@@ -42,11 +36,14 @@ KERNEL void unite_runs(i64 first_tile, RUN_INDEX, IN(values), INOUT(parents), IN
   const i32 word = own_item();
   if (word >= word_count(grid) || (set[word] | after_set(set, word)) == 0) return;
 
-  const Forest forest = {index, parents, values, type};
-  const Window own = own_window(index, word);
-  bool is_done = !with_outside || unite_with_outside(forest, &grid, word, own);
+  bool is_done = true;
+  if (with_outside) {
+    const Word border =
+        grid.is_all_border ? ~0u : face_bits(&grid, word, grid.lower_borders, grid.upper_borders);
+    is_done = unite_with_outside(parents, own_window(index, word), border);
+  }
   NO_UNROLL for (i32 n = 0; is_done && n < neighbours.count; ++n) {
-    is_done = unite_with_row(forest, &grid, word, own, neighbours.of[n]);
+    is_done = unite_links(parents, links_to_row(index, &grid, word, neighbours.of[n], values, type));
   }
   if (!is_done) atomic_max32(unfinished, round);
 }
