@@ -43,6 +43,10 @@ def label_on_gpu(make: Maker, shape: Shape, connectivity: int) -> Trial:
         "CuPy": Peer(lambda: ndimage.label(mask, structure)[0], agrees),
         "cuCIM": Peer(lambda: measure.label(mask, connectivity=connectivity), agrees),
     }
+    if is_installed("bkeccl") and connectivity == mask.ndim:
+        from bkeccl import ccl
+
+        peers["bkeccl"] = Peer(lambda: ccl(mask, dimensionality=f"{mask.ndim}D")[0], agrees)
     if is_installed("pyclesperanto") and make is blobs:
         import pyclesperanto as cle
 

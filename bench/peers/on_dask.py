@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from dask_image import ndfilters, ndmeasure
 
 import voxpace as vp
 import voxpace.dask as vd
+from blobs import blobs
+from cases_components import same_components
 from harness import median_ms
 from label_images import wavy_labels
 from report import DOCS, figure
@@ -71,13 +74,30 @@ def comparisons() -> list[Comparison]:
             ),
         )
 
+    def labelling() -> Comparison:
+        whole_mask = blobs(SHAPE)
+        mask = in_chunks(whole_mask)
+        return Comparison(
+            "label/blobs",
+            "label, a bool mask of blobs",
+            lambda: vd.label(mask)[0],
+            lambda: ndmeasure.label(mask)[0],
+            lambda: vp.label(whole_mask),
+            functools.partial(same_components, np),
+        )
+
     several = {
         "mean": ndmeasure.mean,
         "variance": ndmeasure.variance,
         "min": ndmeasure.minimum,
         "max": ndmeasure.maximum,
     }
-    return [*map(smoothing, (2, 8, 30)), measuring(2, several), measuring(4, {"sum": ndmeasure.sum_labels})]
+    return [
+        *map(smoothing, (2, 8, 30)),
+        labelling(),
+        measuring(2, several),
+        measuring(4, {"sum": ndmeasure.sum_labels}),
+    ]
 
 
 def row(each: Comparison) -> str:

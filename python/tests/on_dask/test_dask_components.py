@@ -2,19 +2,20 @@ import itertools
 import pickle
 import weakref
 
-import dask
-import dask.array as da
 import numpy as np
 import pytest
-import zarr
-from chunkings import chunkings
-from dask.callbacks import Callback
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 
 import voxpace as vp
-import voxpace.dask as vd
+from chunkings import chunkings
+
+dask = pytest.importorskip("dask")
+da = pytest.importorskip("dask.array")
+callbacks = pytest.importorskip("dask.callbacks")
+zarr = pytest.importorskip("zarr")
+vd = pytest.importorskip("voxpace.dask")
 
 
 @given(array_shapes(min_dims=0, max_dims=3, max_side=9), st.integers(0, 999), st.data())
@@ -68,7 +69,9 @@ def test_a_store_is_labelled_and_measured_with_few_chunks_in_memory(tmp_path):
 
 def test_faces_are_dropped_once_their_neighbours_have_been_seen():
     sizes = []
-    with Callback(posttask=lambda key, result, *_: sizes.append((key[0], len(pickle.dumps(result))))):
+    with callbacks.Callback(
+        posttask=lambda key, result, *_: sizes.append((key[0], len(pickle.dumps(result))))
+    ):
         vd.label(da.ones((64, 100, 100), bool, chunks=(1, 100, 100)))[1].compute(scheduler="sync")
     face = 100 * 100 * 4
     assert face < max(size for name, size in sizes if "merge" in name) < 3 * face
