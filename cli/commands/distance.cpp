@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cli/command.hpp"
+#include "cli/inputs/image_axes.hpp"
 #include "core/fail.hpp"
-#include "core/shape.hpp"
 
 namespace voxpace::cli {
 namespace {
@@ -27,8 +27,7 @@ class Distance final : public Command {
       fail<UsageError>("--unit converts the file's spacing, so it cannot go with --spacing");
     const io::Image image = input_.read();
     io::check_writable(output_, DType::float32, image.data.shape(), image.axes);
-    const Dims axes = axes_.empty() ? axes_in_space(image)
-                                    : checked_axes(Dims(axes_.begin(), axes_.end()), image.data.rank());
+    const Dims axes = axes_in_space(image, input_.path, axes_);
     const bool has_unit = spacing_.empty() && (!unit_.empty() || has_spacing(image, axes));
     const std::string unit = unit_.empty() ? "mm" : unit_;
     DistanceOptions options{.axes = axes};
@@ -48,23 +47,6 @@ class Distance final : public Command {
   static bool has_spacing(const io::Image& image, const Dims& axes) {
     return std::ranges::any_of(axes,
                                [&](i64 axis) { return io::is_step(image.step(static_cast<int>(axis))); });
-  }
-
-  /// Refuses to guess where an axis may hold channels.
-  Dims axes_in_space(const io::Image& image) const {
-    constexpr i64 most_channels = 4;
-    const Dims& shape = image.data.shape();
-    Dims axes;
-    for (int axis = 0; axis < shape.size(); ++axis) {
-      if (image.axes[axis] == 'Q' && shape.size() > 2 && shape[axis] > 1 && shape[axis] <= most_channels) {
-        fail(
-            "{} has shape {} and does not say whether axis {} is space or channels: list the axes in space "
-            "with --axes",
-            input_.path.string(), to_string(shape), axis);
-      }
-      if (is_in_space(image, axis)) axes.push_back(axis);
-    }
-    return axes;
   }
 
   std::vector<double> spacing_in(const std::string& unit, const io::Image& image, const Dims& axes) const {

@@ -17,6 +17,16 @@ def test_writes_scipys_labels_and_prints_the_count(run_voxpace, tmp_path, connec
     assert done.stdout == f"{count}\n"
 
 
+@pytest.mark.parametrize("dtype", ["int32", "int8"])
+def test_min_size_leaves_out_small_objects(run_voxpace, tmp_path, dtype):
+    np.save(tmp_path / "mask.npy", MASK)
+    done = run_voxpace("label", "mask.npy", "labels.npy", "--min-size", 4, "--dtype", dtype)
+    every, _ = ndimage.label(MASK)
+    expected, count = ndimage.label(MASK & (np.bincount(every.ravel()) >= 4)[every])
+    np.testing.assert_array_equal(np.load(tmp_path / "labels.npy"), expected.astype(dtype), strict=True)
+    assert done.stdout == f"{count}\n"
+
+
 def test_labels_keep_their_place(run_voxpace, tmp_path):
     affine = np.diag([-2.0, 1, 3, 1])
     nibabel.save(nibabel.Nifti1Image(MASK.astype(np.uint8), affine), tmp_path / "mask.nii")

@@ -1,6 +1,5 @@
 import itertools
 import pickle
-import weakref
 
 import numpy as np
 import pytest
@@ -48,23 +47,29 @@ def test_a_diagonal_crosses_the_corners_of_chunks(device):
 
 def test_a_store_is_labelled_and_measured_with_few_chunks_in_memory(tmp_path):
     volume = vp.gaussian(np.random.default_rng(0).random((96, 64, 64), np.float32), 2)
-    store = zarr.create_array(tmp_path / "volume.zarr", data=volume, chunks=(16, 16, 16))
-    alive, most_alive = weakref.WeakValueDictionary(), [0]
-    numbers = itertools.count()
+    image = da.from_zarr(zarr.create_array(tmp_path / "volume.zarr", data=volume, chunks=(16, 16, 16)))
+    chunks_held = []
 
-    def watched(chunk):
-        alive[next(numbers)] = chunk = chunk.copy()
-        most_alive[0] = max(most_alive[0], len(alive))
-        return chunk
+    def count_chunks(key, result, graph, state, worker):
+        chunks_held.append(
+            sum(getattr(each, "shape", ()) == (16, 16, 16) for each in state["cache"].values())
+        )
 
-    image = da.from_zarr(store).map_blocks(watched, meta=volume[:0])
     labels, _ = vd.label(image > 0.52)
-    table = vd.label_stats(labels, image, stats=["count", "max"]).compute(scheduler="sync")
+    with callbacks.Callback(posttask=count_chunks):
+        table = vd.label_stats(labels, image, stats=["count", "max"]).compute(scheduler="sync")
     expected = vp.label_stats(vp.label(volume > 0.52)[0], volume, stats=["count", "max"])
     assert len(expected["label"]) > 50
     for name, column in expected.items():
         np.testing.assert_array_equal(table[name], column)
-    assert most_alive[0] <= image.npartitions // 8
+    assert 0 < max(chunks_held) <= image.npartitions // 8
+
+
+def test_a_second_operation_does_not_repeat_the_first_ones_reduction():
+    reads = []
+    mask = da.arange(8, chunks=2).map_blocks(lambda a: reads.append(a) or a % 4 == 1, meta=np.zeros(0, bool))
+    assert vd.label(vd.fill_holes(mask))[0].compute().tolist() == [0, 1, 1, 1, 1, 1, 0, 0]
+    assert len(reads) == 3 * mask.npartitions
 
 
 def test_faces_are_dropped_once_their_neighbours_have_been_seen():

@@ -21,6 +21,7 @@ from dask.highlevelgraph import HighLevelGraph
 from voxpace._context import DeviceLike
 from voxpace.dask._grids import grid_of
 from voxpace.dask._inputs import DaskArray, check_device, stand_in
+from voxpace.dask._passes import in_step_with
 
 _FAN_IN = 8
 
@@ -46,7 +47,8 @@ class Reduction:
 
     def blocks(self, inputs: dict[str, DaskArray], axes: Sequence[int] | None = None) -> DaskArray:
         """A Dask array whose blocks are finished results, from reducing ``axes`` of the first input."""
-        arrays = list(inputs.values())
+        first = next(iter(inputs.values()))
+        arrays = [in_step_with(first, array) for array in inputs.values()]
         edges, widest = grid_of(arrays[0].chunks), max(arrays, key=lambda array: array.ndim)
         leading = widest.ndim - len(edges)
         reduced = range(len(edges)) if axes is None else [axis % len(edges) for axis in axes]
