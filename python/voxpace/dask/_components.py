@@ -78,7 +78,7 @@ class _Seams:
         return _Seams(call, list(map(np.asarray, arrays)))
 
     def native(self) -> list[_core.Array]:
-        return [_taken(np.require(array, requirements="CA")) for array in self.arrays]
+        return [_taken(np.require(array, requirements=["C", "A"])) for array in self.arrays]
 
     def merge(self, *others: _Seams) -> _Seams:
         return _Seams.of(self.call, self.call.rule().merge([each.native() for each in (self, *others)]))

@@ -48,7 +48,9 @@ def _copy(
     nodes = convert_legacy_graph(dict(array.__dask_optimize__(array.dask, chunks)))
     # The reductions of earlier operations are small, and need not be made again.
     shared = {key for name in _barriers_of(array) for key in (name, *array.dask.layers[name][name][1:])}
-    tasks, copies, first_users = {}, {}, {}
+    tasks: dict[Key, Any] = {}
+    copies: dict[Key, Key] = {}
+    first_users: dict[Key, Key] = {}
     pending = [(chunk, chunk) for chunk in reversed(chunks)]
     while pending:
         key, chunk = pending.pop()

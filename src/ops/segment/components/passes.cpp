@@ -147,9 +147,11 @@ Components run(const Context& context, const Rule& rule, const View& input, cons
   Call call(job, rule, input, out, out != nullptr ? out->dtype() : dtype);
   Components result;
   const auto whole = [&] {
-    result = input.size() == 0              ? call.of_nothing()
-             : input.size() <= most_samples ? call.in_one_block()
-                                            : call.in_blocks(most_samples);
+    if (input.size() == 0) {
+      result = call.of_nothing();
+    } else {
+      result = input.size() <= most_samples ? call.in_one_block() : call.in_blocks(most_samples);
+    }
   };
   whole_or_in_slabs(job, {&input, 1}, whole, [&] { result = call.in_slabs(); });
   job.finish();

@@ -26,10 +26,10 @@ Dims grid_axes(const Dims& shape, const Dims& order) {
 }
 
 ValueType value_type_of(DType dtype) {
-  const u64 infinity = dtype == DType::float32   ? std::bit_cast<u32>(std::numeric_limits<f32>::infinity())
-                       : dtype == DType::float64 ? std::bit_cast<u64>(std::numeric_limits<f64>::infinity())
-                                                 : ~u64{0};
-  return {size_of(dtype), magnitude_bits(dtype), infinity};
+  ValueType type{size_of(dtype), magnitude_bits(dtype), ~u64{0}};
+  if (dtype == DType::float32) type.infinity = std::bit_cast<u32>(std::numeric_limits<f32>::infinity());
+  if (dtype == DType::float64) type.infinity = std::bit_cast<u64>(std::numeric_limits<f64>::infinity());
+  return type;
 }
 
 u64 largest_label(DType dtype) {
@@ -53,13 +53,19 @@ Rule::Rule(const Dims& whole_shape, const FillHolesOptions& options)
 
 std::vector<Dims> steps_along(const Dims& axes, int rank, int most_moves) {
   std::vector<Dims> steps{Dims::filled(rank, 0)};
-  for (const i64 axis : axes) {
-    for (std::size_t i = 0, count = steps.size(); i < count; ++i) {
-      if (moves_in(steps[i]) == most_moves) continue;
-      for (const i64 move : {-1, 1}) steps.emplace_back(Dims(steps[i]))[static_cast<int>(axis)] = move;
+  // Each step is extended along the axes after the last that it moves along.
+  for (std::size_t i = 0; i < steps.size() && moves_in(steps[i]) < most_moves; ++i) {
+    Dims step = steps[i];
+    const auto moves = [&](i64 axis) { return step[static_cast<int>(axis)] != 0; };
+    for (const auto* axis = std::ranges::find_if(std::views::reverse(axes), moves).base(); axis != axes.end();
+         ++axis) {
+      for (const i64 move : {-1, 1}) {
+        step[static_cast<int>(*axis)] = move;
+        steps.push_back(step);
+      }
+      step[static_cast<int>(*axis)] = 0;
     }
   }
-  std::ranges::stable_sort(steps, {}, moves_in);
   return steps;
 }
 

@@ -44,7 +44,7 @@ Dims without(const Dims& axes, i64 axis) {
 
 template <class T>
 void sort_and_drop_repeats(std::vector<T>& values) {
-  std::ranges::stable_sort(values);  // which gains from stretches that are sorted already
+  std::ranges::sort(values);
   values.erase(std::unique(values.begin(), values.end()), values.end());
 }
 
@@ -56,7 +56,7 @@ void append(std::vector<T>& values, const std::vector<T>& more) {
 /// Numbers, or pairs of them, as an int64 array.
 template <class T>
 Array as_array(const std::vector<T>& values) {
-  Array array(DType::int64, {std::ssize(values) * i64{sizeof(T) / sizeof(i64)}});
+  Array array(DType::int64, {std::ssize(std::as_bytes(std::span(values))) / size_of(DType::int64)});
   std::ranges::copy(values, array.data<T>());
   return array;
 }

@@ -35,7 +35,7 @@ RunIndex index_of(const Runs& runs) {
 
 /// The samples of a word, from `values` on, whose bits differ from their predecessors'.
 template <class T>
-HWY_INLINE Word differing_bits(const T* values) {
+Word differing_bits(const T* values) {
   const hn::CappedTag<T, WORD_BITS> d;
   Word equal = 0;
   for (std::size_t lane = 0; lane < WORD_BITS; lane += hn::Lanes(d)) {
@@ -56,10 +56,8 @@ Word value_changes(const Runs& runs, const Links& links, i32 word) {
   Word changes = set[word] & after_set(set, word);
   if (changes != 0 && word > 0 && word + 1 < runs.words()) {
     const u8* const own = values + first * type.size;
-    changes &= type.size == 1   ? differing_bits(own)
-               : type.size == 2 ? differing_bits(reinterpret_cast<const u16*>(own))
-               : type.size == 4 ? differing_bits(reinterpret_cast<const u32*>(own))
-                                : differing_bits(reinterpret_cast<const u64*>(own));
+    changes &=
+        visit_size(type.size, [&]<class T>(T) { return differing_bits(reinterpret_cast<const T*>(own)); });
     if (!is_float(links.values.dtype())) return changes;
   }
   for (Word rest = changes; rest != 0; rest &= rest - 1) {
