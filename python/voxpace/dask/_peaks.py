@@ -31,8 +31,8 @@ class _Found(NamedTuple):
 
     places: NDArray[np.int64]
     values: NDArray[Any]
-    # The least sample of each image in the block with its halo, and where that block lies.
-    least: NDArray[Any] | None
+    # The least sample of each image in the block with its halo, and which images those are.
+    least: NDArray[Any]
     box: tuple[slice, ...]
 
 
@@ -64,7 +64,7 @@ class _Search:
             for axis, ends in enumerate(zip(start, stop, strict=True))
         )
         if self.threshold is not None:
-            return _Found(within + origin, np.empty(0), None, box)
+            return _Found(within + origin, np.empty(0), np.empty(0), box)
         values, inside = _on_host(a), True if mask is None else _on_host(mask) != 0
         least = np.fmin.reduce(
             values, self.image_axes, keepdims=True, initial=_highest(values.dtype), where=inside

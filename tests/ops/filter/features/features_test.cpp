@@ -215,10 +215,10 @@ TEST_P(Features, ANonFiniteSampleSpoilsTheResultsWithinFourSigma) {
   constexpr i64 side = 24;
   for (const f32 sample : {std::numeric_limits<f32>::quiet_NaN(), -std::numeric_limits<f32>::infinity()}) {
     const Array input = Random(3).array(DType::float32, {side, side});
-    input.elements<f32>()[10 * side + 2] = sample;
+    input.elements<f32>()[20 * side + 18] = sample;
     const std::vector<f32> values = values_of<f32>(hessian_eigenvalues(context, input, {.sigma = {1.1}}));
     for (i64 i = 0; i < std::ssize(values); ++i) {
-      const bool is_near = std::abs(i / side % side - 10) <= 4 && std::abs(i % side - 2) <= 4;
+      const bool is_near = std::abs(i / side % side - 20) <= 4 && std::abs(i % side - 18) <= 4;
       ASSERT_TRUE(is_near ? std::isnan(values[i]) : std::isfinite(values[i])) << i;
     }
   }

@@ -119,7 +119,7 @@ class FusedPasses {
         .define({"BANDS", bands})
         .define({"TILE_ROWS", tile_rows})
         .define({"BAND_ROWS", band_rows});
-    const double filled_rows = static_cast<double>(round_up(std::min(down.extent, tile_rows), band_rows));
+    const auto filled_rows = static_cast<double>(round_up(std::min(down.extent, tile_rows), band_rows));
     launch(kernel,
            {.tiles = tiles.count(),
             .tile_cost = filled_rows * static_cast<double>(across.stride[0]),

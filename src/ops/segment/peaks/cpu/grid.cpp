@@ -33,11 +33,11 @@ i64 Tiles::index_of(const Point& at) const {
 Grid::Grid(const SearchedArray& array) : rank_(array.rank) {
   // Rows lie along the fastest axis in memory that can fill a vector.
   constexpr i64 shortest_useful_row = 16;
-  const auto end = std::ranges::copy(array.axes(), axes_.begin()).out;
+  std::ranges::copy(array.axes(), axes_.begin());
   int row = last();
   while (row >= 0 && axes_[row].extent < shortest_useful_row) --row;
   if (row >= 0) std::swap(axes_[row], axes_[last()]);
-  std::ranges::stable_sort(axes_.begin(), end - 1, std::greater(), &SearchAxis::place_stride);
+  std::ranges::sort(std::span(axes_).first(last()), std::greater(), &SearchAxis::place_stride);
 }
 
 Box Grid::whole() const {

@@ -11,28 +11,36 @@ FUNCTION bool next_row(const Search* search, const Index* size, Index* step, Cur
   return false;
 }
 
+// One word of a key, if those above it are the floor's. Otherwise, and for no word at all, it lowers nothing.
+FUNCTION u32 word_for_floor(const GLOBAL u32* floors, i32 word, Index image, Key key) {
+  const u32 high = (u32)(key >> (32 * KEY_WORDS - 32));
+  if (word == 0) return high;
+  return word == 1 && floors[KEY_WORDS * image] == high ? (u32)key : ~0u;
+}
+
 // Lowers one word of an image's floor. The images near the group's first meet in local memory beforehand.
 FUNCTION void lower_floor(GLOBAL u32* floors, i32 word, Index image, Key least, LOCAL u32* lowest,
                           LOCAL Index* first_image) {
   lowest[local_id()] = ~0u;
   if (local_id() == 0) *first_image = image & -GROUP_SIZE;
   sync_group();
-  const u32 high = (u32)(least >> (32 * KEY_WORDS - 32));
-  const u32 bits = word == 0 ? high : floors[KEY_WORDS * image] == high ? (u32)least : ~0u;
+  const u32 bits = word_for_floor(floors, word, image, least);
   const Index slot = image - *first_image;
-  if (slot >= 0 && slot < GROUP_SIZE) {
-    atomic_min32(lowest + slot, bits);
-  } else if (bits != ~0u) {
-    atomic_min32(floors + KEY_WORDS * image + word, bits);
+  if (bits != ~0u) {
+    if (slot >= 0 && slot < GROUP_SIZE) {
+      atomic_min32(lowest + slot, bits);
+    } else {
+      atomic_min32(floors + KEY_WORDS * image + word, bits);
+    }
   }
   sync_group();
-  GLOBAL u32* floor = floors + KEY_WORDS * (*first_image + local_id()) + word;
-  if (lowest[local_id()] != ~0u && lowest[local_id()] < stale_peek32(floor))
-    atomic_min32(floor, lowest[local_id()]);
+  const u32 of_group = lowest[local_id()];
+  if (of_group == ~0u) return;
+  GLOBAL u32* target = floors + KEY_WORDS * (*first_image + local_id()) + word;
+  if (of_group < stale_peek32(target)) atomic_min32(target, of_group);
 }
 
-// Each work-item makes the entry of one piece. It also finds word `floor_word` of the floors, unless that is
-// -1.
+// Each work-item makes the entry of one piece, and a word of the floors unless `floor_word` is -1.
 KERNEL void peaks_read(i64 first_tile, IN(values), IN(mask), OUT(keys), OUT(places), INOUT(floors),
                        Search search, Pieces pieces, i32 floor_word) {
   SHARED u32 lowest[GROUP_SIZE];
@@ -85,7 +93,8 @@ KERNEL void peaks_read(i64 first_tile, IN(values), IN(mask), OUT(keys), OUT(plac
     keys[entry] = best;
     places[entry] = place;
   }
-  if (floor_word >= 0) lower_floor(floors, floor_word, image, least, lowest, &first_image);
+  // Always called: after a barrier that may be skipped, PoCL sends the whole group the first work-item's way.
+  lower_floor(floors, floor_word, image, least, lowest, &first_image);
 }
 
 // Each work-item merges up to ENTRIES_PER_MERGE of a cell's entries, which leaves `fewer` for each cell.
