@@ -57,7 +57,7 @@ auto measuring(Data data, const Dims& shape, Call call) {
 template <class T>
 auto threshold_by(ThresholdMethod method, Data data, const Dims& shape) {
   return measuring<T>(data, shape, [=](const Context& context, const View& image) {
-    const Array level(DType::float64, {});
+    Array level(DType::float64, {});
     *level.data<f64>() = to_double(threshold(context, image, {.method = method}));
     return level;
   });

@@ -50,12 +50,8 @@ Array list_objects(const Context& context, const View& chunk, const Dims& origin
 
 Array merge_objects(const std::vector<View>& lists) {
   std::vector<Object> objects;
-  std::vector<i64> ends;
-  for (const View& list : lists) {
-    std::ranges::copy(rows_of<Object>(list), std::back_inserter(objects));
-    ends.push_back(std::ssize(objects));
-  }
-  merge_lists(objects, ends);
+  for (const View& list : lists) std::ranges::copy(rows_of<Object>(list), std::back_inserter(objects));
+  sort_and_join(objects);
   return array_of(objects);
 }
 

@@ -51,7 +51,7 @@ def _edges_within(dtype: str, bins: int, low: Any, high: Any) -> NDArray[Any]:
             return np.histogram_bin_edges(
                 np.empty(0, "uint8" if dtype == "bool" else dtype), bins, (low, high)
             )
-    except (ArithmeticError, ValueError):
+    except (ArithmeticError, TypeError, ValueError):
         raise ValueError(
             f"the range from {low} to {high} cannot be cut into bins={bins} of {dtype}"
         ) from None

@@ -18,17 +18,19 @@ using SortKey = std::conditional_t<sizeof(T) <= 2, std::conditional_t<sizeof(T) 
 template <class T>
 inline constexpr auto sign_bit = static_cast<SortKey<T>>(u64{std::is_signed_v<T>} << (8 * sizeof(T) - 1));
 
+/// Quicker than sort_key, as it leaves each NaN beyond the infinity of its sign.
 template <class T>
-constexpr SortKey<T> sort_key(T value) {
+constexpr SortKey<T> raw_sort_key(T value) {
   using Key = SortKey<T>;
   const auto bits = std::bit_cast<Key>(value);
-  if constexpr (std::is_floating_point_v<T>) {
-    const bool is_nan = (bits & ~sign_bit<T>) > std::bit_cast<Key>(std::numeric_limits<T>::infinity());
-    const Key if_negative = Key{0} - (bits >> (8 * sizeof(T) - 1));
-    return (bits ^ (if_negative | sign_bit<T>)) | (Key{0} - Key{is_nan});
-  } else {
-    return static_cast<Key>(bits ^ sign_bit<T>);
-  }
+  const auto if_negative =
+      static_cast<Key>(std::is_floating_point_v<T> ? 0 - (bits >> (8 * sizeof(T) - 1)) : 0);
+  return static_cast<Key>(bits ^ (if_negative | sign_bit<T>));
+}
+
+template <class T>
+constexpr SortKey<T> sort_key(T value) {
+  return static_cast<SortKey<T>>(raw_sort_key(value) | (0 - SortKey<T>{value != value}));
 }
 
 template <class T>

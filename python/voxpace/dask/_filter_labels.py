@@ -28,7 +28,7 @@ _Survivors = tuple[NDArray[np.int64], int]
 
 
 def _taken(rows: NDArray[np.int64]) -> _core.Array:
-    return take(np.require(rows, requirements="CA"), "objects", context_for("cpu"))
+    return take(np.require(rows, requirements=["C", "A"]), "objects", context_for("cpu"))
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,9 @@ def _partial(step: Callable[..., Any], origin: Any, whole_shape: Any, **argument
     return _Partial(step(**arguments))
 
 
-def _native_chunk(a: AnyArray, mask: AnyArray | None, device: DeviceLike) -> tuple[Any, ...]:
+def _native_chunk(
+    a: AnyArray, mask: AnyArray | None, device: DeviceLike
+) -> tuple[Any, _core.Array, _core.Array | None]:
     context = context_for(device)
     return context.native, take(a, "a", context), _take_mask(mask, context)
 
@@ -71,7 +73,7 @@ def _bin_counts(a: AnyArray, **arguments: Any) -> NDArray[np.int64]:
 
 
 def _taken(counts: NDArray[np.int64]) -> _core.Array:
-    return take(np.require(counts, requirements="CA"), "counts", context_for("cpu"))
+    return take(np.require(counts, requirements=["C", "A"]), "counts", context_for("cpu"))
 
 
 def _edges(dtype: str, bins: int, keys: _Keys) -> NDArray[Any]:

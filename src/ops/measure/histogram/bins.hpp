@@ -26,7 +26,8 @@ struct Ruler {
   f32 margin = 0;
 };
 
-/// Bins lie in windows of keys, and a window is cut into bins of 2^shift keys.
+/// Bins lie in windows of keys, and a window is cut into bins of 2^shift keys. Several windows either have
+/// one bin each, or each hold the keys that start with some prefix.
 struct Bins {
   i64 count = 0;
   /// Samples outside are left out.

@@ -16,7 +16,7 @@ std::optional<Array> linspace(Real low, Real high, i64 bins) {
     low -= Real{0.5};
     high += Real{0.5};
   }
-  const Array array(dtype_of<Edge>, {bins + 1});
+  Array array(dtype_of<Edge>, {bins + 1});
   const std::span<Edge> edges = array.elements<Edge>();
   // A range that overflows is halved on the way, which is exact.
   const Real unit = std::isinf(high - low) ? 2 : 1;

@@ -20,13 +20,6 @@ constexpr int rounding_bits = 20;
 /// If most samples lie within this many of those from the median, as beside an outlier, they are too coarse.
 constexpr i64 crowded_levels = 512;
 
-/// The bins that have samples, at `first + index * step`.
-void append_levels(std::vector<Level>& levels, std::span<const i64> counts, f64 first = 0, f64 step = 1) {
-  for (std::size_t bin = 0; bin < counts.size(); ++bin) {
-    if (counts[bin] > 0) levels.push_back({first + static_cast<f64>(bin) * step, counts[bin]});
-  }
-}
-
 }  // namespace
 
 Levels::Levels(DType dtype, ThresholdMethod method, const KeyRange& keys)
@@ -79,39 +72,29 @@ Number Levels::value_of_bin(i64 bin) const {
 }
 
 Number Levels::by_otsu(std::span<const i64> counts) const {
-  std::vector<Level> places;
-  append_levels(places, counts);
-  if (places.size() < 2) return value_of(dtype_, keys_.last);
-  std::vector<Level> values = places;
-  for (Level& level : values) level.value = to_double(value_of_bin(static_cast<i64>(level.value)));
-  return value_of_bin(static_cast<i64>(places[otsu_level(places, values, dtype_ == DType::float32)].value));
+  std::vector<f64> centres;
+  for (i64 bin = 0; edges_ && bin < bins_.count; ++bin) centres.push_back(to_double(value_of_bin(bin)));
+  // scikit-image has no result for other bins than those and single integers, so nothing has to round like
+  // it.
+  const f64 first = is_float(dtype_) || bins_.shift > 0 ? 0 : to_double(value_of(dtype_, keys_.first));
+  return value_of_bin(otsu_bin(counts, {centres, first, dtype_ == DType::float32}));
 }
 
 Number Levels::by_li(std::span<const i64> counts, std::span<const i64> crowded_counts) const {
-  // Levels are in steps above the least sample. Those of a crowded range replace the ones that it covers.
+  // Values are in steps above the least sample. The levels of a crowded range replace the ones that it
+  // covers.
   const int exponent = exponent_.value_or(0);
-  std::vector<Level> levels;
-  f64 finest_step = 1;
+  std::vector<Stretch> stretches{{counts}};
   if (const std::optional<KeyRange> crowded = crowded_range(counts)) {
     const i64 end = rounded_index(dtype_, bins_, crowded->last) + 1;
-    finest_step = std::ldexp(1.0, Levels(dtype_, method_, *crowded).exponent_.value_or(0) - exponent);
-    append_levels(levels, counts.first(rounded_index(dtype_, bins_, crowded->first)));
-    append_levels(levels, crowded_counts, distance_in(dtype_, {keys_.first, crowded->first}, exponent),
-                  finest_step);
-    append_levels(levels, counts.subspan(end), static_cast<f64>(end));
-  } else {
-    append_levels(levels, counts);
+    stretches = {{counts.first(rounded_index(dtype_, bins_, crowded->first))},
+                 {crowded_counts, distance_in(dtype_, {keys_.first, crowded->first}, exponent),
+                  std::ldexp(1.0, Levels(dtype_, method_, *crowded).exponent_.value_or(0) - exponent)},
+                 {counts.subspan(end), static_cast<f64>(end)}};
   }
-  if (levels.size() < 2) return value_of(dtype_, keys_.last);
-
-  // As in scikit-image, the steps end within half the least distance between two values. Floats on
-  // neighbouring levels may be any distance apart.
-  f64 least_gap = is_float(dtype_) ? levels.back().value : std::ldexp(1.0, -exponent);
-  for (std::size_t i = 1; is_float(dtype_) && i < levels.size(); ++i) {
-    const f64 gap = levels[i].value - levels[i - 1].value;
-    least_gap = std::min(least_gap, gap < 2 * finest_step ? 0 : gap);
-  }
-  const f64 steps = li_threshold(levels, least_gap / 2);
+  // As in scikit-image, it ends within half the least distance between two floats, or half of 1.
+  const f64 steps =
+      li_threshold(stretches, (is_float(dtype_) ? least_gap(stretches) : std::ldexp(1.0, -exponent)) / 2);
 
   const f64 least = to_double(value_of(dtype_, keys_.first));
   const f64 found = std::ldexp(std::ldexp(least, -exponent) + steps, exponent);

@@ -2,59 +2,128 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
+#include <vector>
 
 namespace voxpace::histogram_detail {
 namespace {
 
+constexpr f64 infinity = std::numeric_limits<f64>::infinity();
 /// A variance within this share of the greatest is as good.
 constexpr f64 near_tie = 1e-3;
 /// Li's steps all go one way, so only rounding could keep them from ending.
 constexpr int most_li_steps = 100000;
 
-/// The variance between the classes, times the square of the count, for a cut after each level but the last.
+/// The samples on one side of a threshold.
 template <class Weight, class Real>
-std::vector<Real> variances_between(std::span<const Level> levels) {
-  struct Class {
-    Weight weight = 0;
-    Real sum = 0;
+struct Class {
+  Weight weight = 0;
+  Real sum = 0;
 
-    void add(const Level& level) {
-      weight += static_cast<Weight>(level.count);
-      sum += static_cast<Weight>(level.count) * static_cast<Real>(level.value);
-    }
-  };
-  std::vector<Class> above(levels.size());
-  for (std::size_t cut = levels.size() - 1; cut > 0; --cut) (above[cut - 1] = above[cut]).add(levels[cut]);
-  std::vector<Real> variances(levels.size() - 1);
-  Class below;
-  for (std::size_t cut = 0; cut < variances.size(); ++cut) {
-    below.add(levels[cut]);
-    const Real gap = below.sum / below.weight - above[cut].sum / above[cut].weight;
-    variances[cut] = below.weight * above[cut].weight * (gap * gap);
+  void add(i64 count, f64 value) {
+    weight += static_cast<Weight>(count);
+    sum += static_cast<Weight>(count) * static_cast<Real>(value);
   }
-  return variances;
+  Real mean() const { return sum / weight; }
+  Class without(const Class& part) const { return {weight - part.weight, sum - part.sum}; }
+  /// The variance between two classes, times the square of their count.
+  Real variance_from(const Class& other) const {
+    const Real gap = mean() - other.mean();
+    return weight * other.weight * (gap * gap);
+  }
+};
+using ExactClass = Class<f64, f64>;
+
+/// The samples of some bins, whose values are their indices from `first` on.
+ExactClass class_of(std::span<const i64> counts, std::size_t first = 0) {
+  ExactClass all;
+  for (std::size_t i = 0; i < counts.size(); ++i) all.add(counts[i], static_cast<f64>(first + i));
+  return all;
 }
 
-template <class Values>
-std::size_t first_greatest(const Values& values) {
-  return static_cast<std::size_t>(std::ranges::max_element(values) - values.begin());
+/// The first of the greatest.
+template <class Real>
+struct Best {
+  std::size_t bin = 0;
+  Real variance = -1;
+
+  void offer(std::size_t other_bin, Real other_variance) {
+    if (other_variance > variance) *this = {other_bin, other_variance};
+  }
+};
+
+/// Otsu's bin with scikit-image's rounding: counts are float32, and each class is summed from its own end.
+template <class Real>
+std::size_t rounded_otsu_bin(std::span<const i64> counts, const BinValues& values) {
+  std::vector<Class<f32, Real>> above(1);
+  above.reserve(counts.size() - std::ranges::count(counts, 0));
+  for (std::size_t bin = counts.size() - 1; bin > 0; --bin) {
+    if (counts[bin] > 0) above.emplace_back(above.back()).add(counts[bin], values.at(bin));
+  }
+  Class<f32, Real> below;
+  Best<Real> best;
+  for (std::size_t bin = 0; above.size() > 1; ++bin) {
+    if (bin > 0 && counts[bin] == 0) continue;
+    below.add(counts[bin], values.at(bin));
+    best.offer(bin, below.variance_from(above.back()));
+    above.pop_back();
+  }
+  return best.bin;
 }
+
+/// The samples of a stretch up to any value, from sums that are kept at every few bins.
+class RunningSums {
+ public:
+  explicit RunningSums(const Stretch& stretch) : stretch_(stretch), kept_(1) {
+    for (std::size_t end = spacing; end <= stretch.counts.size(); end += spacing)
+      kept_.push_back(before(end, end - spacing));
+  }
+
+  void add_up_to(f64 value, ExactClass& total) const {
+    const f64 bins = std::floor((value - stretch_.first) / stretch_.step) + 1;
+    const auto end =
+        static_cast<std::size_t>(std::clamp(bins, 0.0, static_cast<f64>(stretch_.counts.size())));
+    const ExactClass own = before(end, end / spacing * spacing);
+    total = {total.weight + own.weight, total.sum + stretch_.first * own.weight + stretch_.step * own.sum};
+  }
+
+ private:
+  static constexpr std::size_t spacing = 256;
+
+  ExactClass before(std::size_t end, std::size_t kept_bin) const {
+    const ExactClass& earlier = kept_[kept_bin / spacing];
+    const ExactClass rest = class_of(stretch_.counts.subspan(kept_bin, end - kept_bin), kept_bin);
+    return {earlier.weight + rest.weight, earlier.sum + rest.sum};
+  }
+
+  Stretch stretch_;
+  std::vector<ExactClass> kept_;
+};
 
 }  // namespace
 
-std::size_t otsu_level(std::span<const Level> places, std::span<const Level> values, bool is_float32) {
-  // The top of the curve is flat, so scikit-image's float32 sums decide between near ties. We round as it
-  // does, and keep that choice unless it is clearly worse, as it is once those sums overflow or cancel.
-  const std::size_t rounded = is_float32 ? first_greatest(variances_between<f32, f32>(values))
-                                         : first_greatest(variances_between<f32, f64>(values));
-  const std::vector<f64> variances = variances_between<f64, f64>(places);
-  const std::size_t best = first_greatest(variances);
-  return variances[rounded] >= (1 - near_tie) * variances[best] ? rounded : best;
+i64 otsu_bin(std::span<const i64> counts, const BinValues& values) {
+  // The top of the curve is flat, so scikit-image's float32 sums decide between near ties. We keep its choice
+  // unless that is clearly worse, as it is once those sums overflow or cancel.
+  const std::size_t rounded =
+      (values.are_float32 ? rounded_otsu_bin<f32> : rounded_otsu_bin<f64>)(counts, values);
+  const ExactClass all = class_of(counts);
+  ExactClass below;
+  Best<f64> best;
+  f64 rounded_variance = 0;
+  for (std::size_t bin = 0; bin + 1 < counts.size(); ++bin) {
+    if (counts[bin] == 0) continue;
+    below.add(counts[bin], static_cast<f64>(bin));
+    const f64 variance = below.variance_from(all.without(below));
+    best.offer(bin, variance);
+    if (bin == rounded) rounded_variance = variance;
+  }
+  return static_cast<i64>(rounded_variance >= (1 - near_tie) * best.variance ? rounded : best.bin);
 }
 
 i64 triangle_bin(std::span<const i64> counts) {
-  const auto peak = static_cast<i64>(first_greatest(counts));
+  const i64 peak = std::ranges::max_element(counts) - counts.begin();
   const i64 last = std::ssize(counts) - 1;
   const bool has_upper_tail = peak < last - peak;
   const i64 steps = has_upper_tail ? last - peak : peak;
@@ -71,29 +140,38 @@ i64 triangle_bin(std::span<const i64> counts) {
   return bin_at(deepest);
 }
 
-f64 li_threshold(std::span<const Level> levels, f64 tolerance) {
-  // The sum and the count of the levels before each, and last of all.
-  std::vector<Level> before(levels.size() + 1, {0, 0});
-  for (std::size_t i = 0; i < levels.size(); ++i) {
-    before[i + 1] = {before[i].value + levels[i].value * static_cast<f64>(levels[i].count),
-                     before[i].count + levels[i].count};
+f64 least_gap(std::span<const Stretch> stretches) {
+  const f64 finest_step = std::ranges::min(stretches, {}, &Stretch::step).step;
+  f64 gap = infinity;
+  f64 last = -infinity;
+  for (const auto& [counts, first, step] : stretches) {
+    for (std::size_t bin = 0; bin < counts.size(); ++bin) {
+      if (counts[bin] == 0) continue;
+      const f64 value = first + static_cast<f64>(bin) * step;
+      gap = std::min(gap, value - std::exchange(last, value));
+      if (gap < 2 * finest_step) return 0;
+    }
   }
-  const auto mean = [&](std::size_t first, std::size_t end) {
-    return (before[end].value - before[first].value) /
-           static_cast<f64>(before[end].count - before[first].count);
-  };
+  return gap;
+}
 
-  f64 threshold = mean(0, levels.size());
+f64 li_threshold(std::span<const Stretch> stretches, f64 tolerance) {
+  const std::vector<RunningSums> sums(stretches.begin(), stretches.end());
+  const auto up_to = [&](f64 value) {
+    ExactClass total;
+    for (const RunningSums& each : sums) each.add_up_to(value, total);
+    return total;
+  };
+  const ExactClass all = up_to(infinity);
+  f64 threshold = all.weight > 0 ? all.mean() : 0;
   for (int step = 0; step < most_li_steps; ++step) {
-    const auto cut = static_cast<std::size_t>(
-        std::ranges::upper_bound(levels.first(levels.size() - 1), threshold, {}, &Level::value) -
-        levels.begin());
-    const f64 background = mean(0, cut);
-    const f64 foreground = mean(cut, levels.size());
-    if (background == 0) break;
-    const f64 last =
-        std::exchange(threshold, (background - foreground) / (std::log(background) - std::log(foreground)));
-    if (std::abs(threshold - last) <= tolerance) break;
+    const ExactClass below = up_to(threshold);
+    const f64 background = below.mean();
+    const f64 foreground = all.without(below).mean();
+    const f64 next = (background - foreground) / (std::log(background) - std::log(foreground));
+    // A background of nothing but the least value has no logarithm.
+    if (background == 0 || !std::isfinite(next)) break;
+    if (std::abs(next - std::exchange(threshold, next)) <= tolerance) break;
   }
   return threshold;
 }

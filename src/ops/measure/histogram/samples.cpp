@@ -1,6 +1,7 @@
 #include "ops/measure/histogram/samples.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/fail.hpp"
 #include "exec/reduction.hpp"
@@ -10,6 +11,8 @@ namespace {
 
 constexpr i64 most_cheap_bins = 1 << 18;
 constexpr i64 samples_per_cheap_bin = 16;
+/// On a GPU, for a count and the key of an edge.
+constexpr i64 most_bytes_per_bin = 12;
 
 Box box_of(Job& job, std::span<const View> arrays) {
   const Dims order = result_order(arrays.front());
@@ -61,6 +64,12 @@ void Samples::read(double share, FunctionRef<void(const Box&, double)> visit) {
 }
 
 Counts Samples::read_counts(const Bins& bins, double share) {
+  // Slabs can shrink, but the counts cannot. If they would crowd a small device, the host takes this read.
+  if (job_.on_gpu() && !whole_ && bins.count > local_bins &&
+      bins.count * most_bytes_per_bin > job_.session().available_bytes() / 2) {
+    Job on_host(job_.on_host(share), arrays_, {});
+    return Samples(on_host, arrays_, false).read_counts(bins, 1);
+  }
   Counts counts(static_cast<std::size_t>(bins.count));
   read(share, [&](const Box& box, double part) {
     (job_.on_gpu() ? count_on_gpu : count_on_cpu)(job_, box, bins, counts, part);
@@ -68,17 +77,22 @@ Counts Samples::read_counts(const Bins& bins, double share) {
   return counts;
 }
 
-const Counts& Samples::byte_counts() {
-  if (byte_counts_.empty())
-    byte_counts_ = read_counts(bins_of_keys(all_keys(dtype())), 1 - job_.progress().done());
-  return byte_counts_;
+const Counts* Samples::value_counts() {
+  const KeyRange keys = all_keys(dtype());
+  if (keys.last >= static_cast<u64>(cheap_bins())) return nullptr;
+  if (value_counts_.empty()) {
+    value_counts_ = read_counts(bins_of_keys(keys), 1 - job_.progress().done());
+    if (dtype() == DType::boolean)
+      value_counts_ = {value_counts_[0], std::reduce(value_counts_.begin() + 1, value_counts_.end())};
+  }
+  return &value_counts_;
 }
 
 KeyRange Samples::range(const KeyRange& within, double share) {
   KeyRange found;
-  if (size_of(dtype()) == 1) {
-    for (u64 key = within.first; key <= within.last; ++key) {
-      if (byte_counts()[key] > 0) found.widen({key, key});
+  if (const Counts* const values = value_counts()) {
+    for (u64 key = 0; key < values->size(); ++key) {
+      if ((*values)[key] > 0 && within.holds(key)) found.widen({key, key});
     }
   } else {
     read(share, [&](const Box& box, double part) {
@@ -90,10 +104,12 @@ KeyRange Samples::range(const KeyRange& within, double share) {
 
 Counts Samples::count(const Bins& bins, double share) {
   if (bins.count == 0) return {};
-  if (size_of(dtype()) > 1) return read_counts(bins, share);
+  const Counts* const values = value_counts();
+  if (values == nullptr) return read_counts(bins, share);
   Counts counts(static_cast<std::size_t>(bins.count));
-  for (u64 key = 0; key < byte_counts().size(); ++key) {
-    if (const i64 bin = bins.index_of(key); bin < bins.count) counts[bin] += byte_counts()[key];
+  for (u64 key = 0; key < values->size(); ++key) {
+    const i64 bin = (*values)[key] > 0 ? bins.index_of(key) : bins.count;
+    if (bin < bins.count) counts[bin] += (*values)[key];
   }
   return counts;
 }

@@ -19,8 +19,8 @@ struct Box {
 
 /// The devices count in 32 bits, so they take at most this many samples at a time.
 inline constexpr i64 most_samples_at_once = i64{1} << 31;
-/// A GPU counts this many bins in local memory.
-inline constexpr i64 local_bins = 8192;
+/// A GPU counts at least this many bins in local memory.
+inline constexpr i64 local_bins = 4096;
 
 /// The devices find a range as the least distances of any key from the ends of the one that it is `within`.
 /// Those of a key outside wrap around, and so lose to any inside. With no key they are all ones.
@@ -36,7 +36,7 @@ void count_on_cpu(Job& job, const Box& box, const Bins& bins, Counts& counts, do
 void count_on_gpu(Job& job, const Box& box, const Bins& bins, Counts& counts, double share);
 
 /// The samples of a call. They are put on the device once if they fit, and are otherwise streamed for each
-/// read. Bytes are read only once, as the count of each answers every question.
+/// read. Narrow ones are read only once, as the count of each value answers every question.
 class Samples {
  public:
   Samples(Job& job, std::span<const View> arrays, bool is_streamed);
@@ -52,12 +52,13 @@ class Samples {
  private:
   void read(double share, FunctionRef<void(const Box&, double)> visit);
   Counts read_counts(const Bins& bins, double share);
-  const Counts& byte_counts();
+  /// Those of every key, if they are worth taking.
+  const Counts* value_counts();
 
   Job& job_;
   std::span<const View> arrays_;
   std::optional<Box> whole_;
-  Counts byte_counts_;
+  Counts value_counts_;
 };
 
 /// The job of a call on an input and its mask.

@@ -120,7 +120,7 @@ Box box_of(const View& labels, const Dims& order, const Dims& origin, const Whol
 }
 
 std::optional<i64> filter_small_ids(Job& job, const Box& box, const FilterLabelsOptions& options,
-                                    const View& out) {
+                                    FunctionRef<View()> open_out) {
   const DType dtype = box.labels.dtype();
   if (is_float(dtype)) return std::nullopt;
   // Negative ids have the bits of large ones, and must not pass for those.
@@ -133,7 +133,8 @@ std::optional<i64> filter_small_ids(Job& job, const Box& box, const FilterLabels
     const ObjectTable table(job, box, slots, false);
     const i64 needed = measure(job, box, table, share)[STATUS_NEEDED];
     if (needed == 0)
-      return steps_of(job).paint_by_rule(job, box, table, size_rule(options), out, 1 - measuring_share);
+      return steps_of(job).paint_by_rule(job, box, table, size_rule(options), open_out(),
+                                         1 - measuring_share);
     slots = needed + 1;
   }
   return std::nullopt;
@@ -145,41 +146,29 @@ ListedBox::ListedBox(Job& job, Box box, double share)
   const Array on_device = job.allocate(DType::uint64, {table_.taken, sizeof(Listed) / sizeof(u64)});
   steps_of(job).list(job, box_, table_, on_device);
   const Array on_host = job.to_host(on_device);
-  const Listed* const listed = on_host.data<const Listed>();
-
-  struct Entry {
-    ObjectName name;
-    u32 place;
-  };
-  std::vector<Entry> entries(table_.taken);
+  objects_.reserve(table_.taken);
   for (u32 place = 0; place < table_.taken; ++place) {
-    const i64 image = box_.first_image + box_.images.offsets(listed[place].position)[0];
-    entries[place] = {{key_of_id(box_.labels.dtype(), listed[place].id), image}, place};
+    const auto [id, position, size] = on_host.data<const Listed>()[place];
+    objects_.push_back(
+        {.name = {key_of_id(box_.labels.dtype(), id), box_.first_image + box_.images.offsets(position)[0]},
+         .size = size & ~TOUCHES_BORDER,
+         .touches_border = size / TOUCHES_BORDER,
+         .place = place});
   }
-  CancelCheck cancel_check(job.progress());
-  std::ranges::sort(entries, [&](const Entry& a, const Entry& b) {
-    cancel_check.step();
-    return a.name < b.name;
-  });
-  objects_.reserve(entries.size());
-  places_.reserve(entries.size());
-  for (const auto& [name, place] : entries) {
-    const u32 size = listed[place].size;
-    objects_.push_back({name, size & ~TOUCHES_BORDER, (size & TOUCHES_BORDER) != 0 ? 1 : 0});
-    places_.push_back(place);
-  }
+  sort_and_join(objects_, CancelCheck(job.progress()));
 }
 
 void ListedBox::paint(std::span<const Survivor> survivors, const View& out, double share) const {
-  const Array new_ids = Array::zeros(box_.labels.dtype(), {std::ssize(objects_) + 1});
+  const Array new_ids = Array::zeros(box_.labels.dtype(), {i64{table_.taken} + 1});
   auto next = survivors.begin();
-  for (std::size_t i = 0; i < objects_.size(); ++i) {
-    const ObjectName& name = objects_[i].name;
+  for (const Object& object : objects_) {
+    const ObjectName& name = object.name;
     if (next != survivors.end() && next->name < name)
       next = std::ranges::lower_bound(next, survivors.end(), name, {}, &Survivor::name);
     if (next == survivors.end() || next->name != name) continue;
-    visit_size(size_of(new_ids.dtype()),
-               [&]<class Bits>(Bits) { new_ids.data<Bits>()[places_[i]] = static_cast<Bits>(next->new_id); });
+    visit_size(size_of(new_ids.dtype()), [&]<class Bits>(Bits) {
+      new_ids.data<Bits>()[object.place] = static_cast<Bits>(next->new_id);
+    });
     ++next;
   }
   steps_of(job_).paint_listed(job_, box_, table_, job_.to_device(new_ids), out, share);

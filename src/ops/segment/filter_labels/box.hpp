@@ -27,9 +27,9 @@ Box box_of(const View& labels, const Dims& order, const Dims& origin, const Whol
 View flattened(const View& dense);
 
 /// Filters a box that is the whole, and returns the count. If its ids cannot index a table, it writes and
-/// returns nothing.
+/// returns nothing. It asks for its `out` just before writing, and that may be the labels.
 std::optional<i64> filter_small_ids(Job& job, const Box& box, const FilterLabelsOptions& options,
-                                    const View& out);
+                                    FunctionRef<View()> open_out);
 
 /// The objects of a box, for any ids.
 class ListedBox {
@@ -45,8 +45,6 @@ class ListedBox {
   Box box_;
   ObjectTable table_;
   std::vector<Object> objects_;
-  /// Where the table has listed each.
-  std::vector<u32> places_;
 };
 
 }  // namespace voxpace::filter_labels_detail

@@ -1,7 +1,7 @@
 #pragma once
 
 // The two reads of labels that come in chunks, each of which starts at `origin` in an array of `whole_shape`.
-// Between them go merge_lists and choose_survivors.
+// Between them go sort_and_join and choose_survivors.
 
 #include "ops/segment/filter_labels/objects.hpp"
 

@@ -73,13 +73,23 @@ class Call {
 
   void filter_one_box(const FilterLabelsOptions& options, FilteredLabels& result) {
     const Box box = box_of(held_.value_or(View()), order_, origin_, whole_);
-    const Array target = outputs_.workspace(0, labels().dtype(), labels().shape(), order_);
-    std::optional<i64> count = filter_small_ids(job_, box, options, flattened(target));
+    Array target;
+    const auto open_workspace = [&] {
+      target = outputs_.workspace(0, labels().dtype(), labels().shape(), order_);
+      return flattened(target);
+    };
+    const auto open_in_place = [&] {
+      if (outs_.empty() || !is_same_array(outs_.front(), held_.value_or(View()))) return open_workspace();
+      job_.commit_to_finish();
+      target = {outs_.front(), outs_.front().owner()};
+      return flattened(target);
+    };
+    std::optional<i64> count = filter_small_ids(job_, box, options, open_in_place);
     if (!count) {
       const double share = (1 - job_.progress().done()) / 2;
       const ListedBox listed(job_, box, share);
       const Survivors survivors = choose_survivors(labels().dtype(), listed.objects(), options);
-      listed.paint(survivors.list, flattened(target), share);
+      listed.paint(survivors.list, open_workspace(), share);
       count = survivors.count;
     }
     result = {outputs_.deliver(0, target), *count};
@@ -117,18 +127,17 @@ class Call {
 
   std::vector<Object> list(double share) {
     std::vector<Object> objects;
-    std::vector<i64> ends;
-    const auto merge = [&] {
-      merge_lists(objects, ends, CancelCheck(job_.progress()));
-      ends = {std::ssize(objects)};
+    std::size_t joined = 0;
+    const auto join = [&] {
+      sort_and_join(objects, CancelCheck(job_.progress()));
+      joined = objects.size();
     };
     for_each_box(share, [&](const Box& box, const Section&, double part) {
       const ListedBox listed(job_, box, part);
       objects.insert(objects.end(), listed.objects().begin(), listed.objects().end());
-      ends.push_back(std::ssize(objects));
-      if (ends.back() > 2 * ends.front()) merge();  // so that ids which recur take no more room
+      if (objects.size() > 2 * joined) join();  // so that ids which recur take no more room
     });
-    merge();
+    if (objects.size() > joined) join();
     return objects;
   }
 

@@ -1,7 +1,9 @@
 #include "ops/segment/filter_labels/objects.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "core/fail.hpp"
 #include "primitives/sort_key.hpp"
@@ -20,6 +22,34 @@ i64 greatest_count(DType dtype) {
     constexpr int digits = std::min(std::numeric_limits<T>::digits, 62);
     return (i64{1} << digits) - (std::is_integral_v<T> ? 1 : 0);
   });
+}
+
+/// Dealing into about a bucket for each object leaves little to compare, unless the ids come in clusters.
+std::vector<Object> sorted(const std::vector<Object>& objects, CancelCheck& cancel_check) {
+  const auto [least, greatest] = std::ranges::minmax(objects, {}, &Object::name);
+  const u64 first_key = least.name.key;
+  const u64 span = greatest.name.key - first_key;
+  const int shift = static_cast<int>(std::bit_width(span >> std::bit_width(objects.size())));
+  const auto bucket_of = [=](const Object& object) { return (object.name.key - first_key) >> shift; };
+
+  std::vector<i64> ends((span >> shift) + 1);
+  for (const Object& object : objects) ++ends[bucket_of(object)];
+  std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), i64{0});
+  std::vector<Object> result(objects.size());
+  for (const Object& object : objects) {
+    cancel_check.step();
+    result[ends[bucket_of(object)]++] = object;
+  }
+  const auto is_before = [&](const Object& a, const Object& b) {
+    cancel_check.step();
+    return a.name < b.name;
+  };
+  i64 start = 0;
+  for (const i64 end : ends) {
+    if (end - start > 1) std::sort(result.begin() + start, result.begin() + end, is_before);
+    start = end;
+  }
+  return result;
 }
 
 }  // namespace
@@ -43,21 +73,11 @@ u64 key_of_id(DType dtype, u64 bits) {
   });
 }
 
-void merge_lists(std::vector<Object>& objects, std::vector<i64> ends, CancelCheck cancel_check) {
-  const auto is_before = [&](const Object& a, const Object& b) {
-    cancel_check.step();
-    return a.name < b.name;
-  };
-  ends.insert(ends.begin(), 0);
-  const std::size_t lists = ends.size() - 1;
-  const auto start_of = [&](std::size_t list) { return objects.begin() + ends[std::min(list, lists)]; };
-  for (std::size_t width = 1; width < lists; width *= 2) {
-    for (std::size_t list = 0; list + width < lists; list += 2 * width)
-      std::inplace_merge(start_of(list), start_of(list + width), start_of(list + 2 * width), is_before);
-  }
-
+void sort_and_join(std::vector<Object>& objects, CancelCheck cancel_check) {
+  if (objects.empty()) return;
+  const std::vector<Object> parts = sorted(objects, cancel_check);
   std::size_t count = 0;
-  for (const Object& part : objects) {
+  for (const Object& part : parts) {
     if (count > 0 && objects[count - 1].name == part.name) {
       objects[count - 1].size += part.size;
       objects[count - 1].touches_border |= part.touches_border;
@@ -70,7 +90,7 @@ void merge_lists(std::vector<Object>& objects, std::vector<i64> ends, CancelChec
 
 Survivors choose_survivors(DType dtype, std::span<const Object> objects, const FilterLabelsOptions& options) {
   Survivors survivors;
-  for (const auto& [name, size, touches_border] : objects) {
+  for (const auto& [name, size, touches_border, place] : objects) {
     if (size < options.min_size.value_or(0) || size > options.max_size.value_or(size) || touches_border != 0)
       continue;
     if (survivors.list.empty() || survivors.list.back().name.key != name.key) ++survivors.count;

@@ -23,7 +23,9 @@ struct Object {
   ObjectName name;
   i64 size;
   /// 0 or 1, and 0 unless the border is to be cleared.
-  i64 touches_border;
+  u32 touches_border;
+  /// Where the table of its box has listed it.
+  u32 place;
 };
 
 struct Survivor {
@@ -44,8 +46,8 @@ void check_options(const FilterLabelsOptions& options);
 /// The sort key of an id. Throws ValueError if it is a float that is no whole number.
 u64 key_of_id(DType dtype, u64 bits);
 
-/// Joins lists that have been put end to end into one, with each object once. `ends` says where each ends.
-void merge_lists(std::vector<Object>& objects, std::vector<i64> ends, CancelCheck cancel_check = {});
+/// Sorts objects by name, and joins those that are parts of one.
+void sort_and_join(std::vector<Object>& objects, CancelCheck cancel_check = {});
 
 /// Throws ValueError if the type cannot hold their new ids.
 Survivors choose_survivors(DType dtype, std::span<const Object> objects, const FilterLabelsOptions& options);

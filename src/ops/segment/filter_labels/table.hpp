@@ -52,7 +52,8 @@ struct ObjectTable {
   u32 taken = 0;
 };
 
-/// The steps, of which the CPU and the GPU have one set each. An `out` is flat, and apart from the labels.
+/// The steps, of which the CPU and the GPU have one set each. An `out` is flat and, for a hashed table, apart
+/// from the labels.
 struct Steps {
   /// Gives objects their slots and sizes, or says in the status why it could not.
   void (*measure)(Job&, const Box&, const ObjectTable&, double share);

@@ -195,6 +195,16 @@ TEST_P(Histograms, ThresholdsOfFewValues) {
     EXPECT_EQ(threshold_of(context, array_of<u8>({7, 7, 7}), method), 7);
 }
 
+TEST_P(Histograms, StreamThroughADeviceTooSmallForTheirCounts) {
+  if (!runs_kernels()) GTEST_SKIP() << "the CPU has no limit";
+  Random random(4);
+  const Array samples = random.array(DType::float32, {100000});
+  const ThresholdOptions options{.method = ThresholdMethod::li,
+                                 .mask = random.array(DType::boolean, {100000})};
+  EXPECT_EQ(threshold(make_context({.memory_limit = 100 * KiB}), samples, options),
+            threshold(Context(), samples, options));
+}
+
 TEST(Thresholds, SeparateTwoGroupsAtAnyScale) {
   const auto expect_split = [&]<class T>(const std::vector<T>& samples) {
     for (const ThresholdMethod method : {ThresholdMethod::otsu, ThresholdMethod::li}) {

@@ -2,6 +2,8 @@
 
 // The vectorised steps of the CPU path, for a block of samples that fits the nearest cache.
 
+#include <array>
+
 #include "ops/measure/histogram/bins.hpp"
 
 namespace voxpace::histogram_detail {
@@ -22,16 +24,16 @@ struct Distances {
   u64 below_last = ~u64{0};
 };
 
+/// Not for bytes.
 void lower_distances(const Block& block, const KeyRange& within, Distances& distances);
 
-inline constexpr int most_copy_bits = 2;
+inline constexpr i64 most_copies = 4;
 
-/// A table has 2^copy_bits counts for each bin, and as many for the samples that are left out.
-/// Neighbouring samples take different copies, so that equal ones do not wait for each other.
+/// Neighbouring samples count in different copies of a table, so that equal ones do not wait for each other.
+/// A copy has a count for each bin, and one for the samples that are left out.
 struct CountTable {
-  u32* counts;
-  /// 0 or most_copy_bits.
-  int copy_bits;
+  /// Some may be the same.
+  std::array<u32*, most_copies> copies;
   /// Whether other threads add to it too.
   bool is_shared;
 };

@@ -12,8 +12,8 @@ namespace voxpace::histogram_detail {
 namespace {
 
 constexpr i64 task_samples = 256 * KiB;
-/// More bins than this have no copies, which would leave the nearest caches.
-constexpr i64 most_copied_bins = 8192;
+/// A table has as many copies as keep it to this many counts, which the second cache holds.
+constexpr i64 most_copied_counts = 132 * KiB;
 /// Workers share one table, rather than have more counts than this between them.
 constexpr i64 most_separate_counts = 32 * MiB;
 constexpr i64 cache_line_bytes = 64;
@@ -104,10 +104,10 @@ KeyRange range_on_cpu(Job& job, const Box& box, const KeyRange& within, double s
 void count_on_cpu(Job& job, const Box& box, const Bins& bins, Counts& counts, double share) {
   const BlockReader reader(box);
   const i64 tasks = ceil_div(box.values.size(), task_samples);
-  const int copy_bits = bins.count <= most_copied_bins ? most_copy_bits : 0;
-  const auto table_size = static_cast<std::size_t>((bins.count + 1) << copy_bits);
-  const bool is_shared =
-      copy_bits == 0 && bins.count * std::min<i64>(job.threads(), tasks) > most_separate_counts;
+  const i64 copy_size = bins.count + 1;
+  const i64 copies = std::clamp<i64>(most_copied_counts / copy_size, 1, most_copies);
+  const auto table_size = static_cast<std::size_t>(copies * copy_size);
+  const bool is_shared = bins.count * std::min<i64>(job.threads(), tasks) > most_separate_counts;
 
   for (i64 first = 0; first < tasks; first += most_samples_at_once / task_samples) {
     const i64 some = std::min(most_samples_at_once / task_samples, tasks - first);
@@ -117,11 +117,13 @@ void count_on_cpu(Job& job, const Box& box, const Bins& bins, Counts& counts, do
         some, share * static_cast<double>(some) / static_cast<double>(tasks), [&](i64 task, int worker) {
           std::vector<u32>& own = tables[is_shared ? 0 : worker];
           if (own.empty()) own.resize(table_size);
-          const CountTable table{own.data(), copy_bits, is_shared};
+          CountTable table{.is_shared = is_shared};
+          for (i64 i = 0; i < most_copies; ++i) table.copies.at(i) = own.data() + i % copies * copy_size;
           reader.for_each_block(first + task, [&](const Block& block) { count_block(block, bins, table); });
         });
     for (const std::vector<u32>& table : tables) {
-      for (i64 i = 0; !table.empty() && i < bins.count << copy_bits; ++i) counts[i >> copy_bits] += table[i];
+      for (i64 start = 0; start < std::ssize(table); start += copy_size)
+        std::transform(counts.begin(), counts.end(), table.begin() + start, counts.begin(), std::plus());
     }
   }
 }

@@ -51,34 +51,42 @@ gpu::Kernel kernel_for(const gpu::KernelSource& source, const char* name, const 
            {"Key", key_type(dtype)},
            {"IS_FLOAT", is_float(dtype)},
            {"IS_SIGNED", is_signed_integer(dtype)},
-           {"IS_BOOL", dtype == DType::boolean},
            {"HAS_MASK", box.mask.has_value()},
            {"MASK_WORD", mask_words.at(std::countr_zero(static_cast<u64>(size_of(dtype))))},
            {"PACKS_PER_ITEM", packs_per_item(dtype)}}};
 }
 
 int method_for(const Job& job, DType dtype, const Bins& bins) {
-  if (bins.ruler && dtype == DType::float64 && bins.starts.empty()) job.require_float64("rounding float64");
+  if (bins.starts.empty()) {
+    if (dtype == DType::float64) job.require_float64("rounding float64");
+    return BY_ROUNDING;
+  }
   if (bins.ruler && (dtype != DType::float64 || job.device().has_float64)) return BY_RULER;
   if (bins.per_window == 1) return BY_SEARCH;
   if (bins.starts.size() == 1) return BY_ONE_WINDOW;
-  return bins.starts.size() <= FEW_WINDOWS ? BY_FEW_WINDOWS : BY_SEARCH;
+  return bins.starts.size() <= MOST_PREFIXES ? BY_PREFIXES : BY_SEARCH;
 }
 
-BinRule rule_of(const Bins& bins) {
-  const Ruler ruler = bins.ruler.value_or(Ruler{});
+BinRule rule_of(const Bins& bins, int method) {
   BinRule rule{.first_key = bins.keys.first,
                .last_key = bins.keys.last,
                .span = bins.span,
+               .low_bits = std::countr_one(bins.span),
                .bins = static_cast<i32>(bins.count),
                .windows = static_cast<i32>(bins.starts.size()),
                .shift = bins.shift,
                .per_window = static_cast<i32>(bins.per_window),
-               .offset = ruler.offset,
-               .margin = ruler.margin};
-  for (i32 i = 0; i < FEW_WINDOWS && rule.windows > 0; ++i)
-    rule.few_starts[i] = bins.starts[std::min(i, rule.windows - 1)];
+               .offset = bins.ruler.value_or(Ruler{}).offset + (method == BY_RULER ? 0.5F : 0)};
+  for (i32 i = 0; method == BY_PREFIXES && i < MOST_PREFIXES; ++i)
+    rule.prefixes[i] = bins.starts[std::min(i, rule.windows - 1)] >> rule.low_bits;
   return rule;
+}
+
+/// How many copies of each count fit local memory, beside a ruler's keys. With 0 the bins do not fit.
+i32 copies_of(DType dtype, const Bins& bins, int method) {
+  const i64 key_words = method == BY_RULER ? bins.count * size_of(key_type(dtype)) / 4 : 0;
+  const i64 fitting = std::clamp<i64>((LOCAL_WORDS - key_words) / (bins.count + 1), 0, most_copies);
+  return static_cast<i32>(std::bit_floor(static_cast<u64>(fitting)));
 }
 
 /// What a count reads and writes on the device.
@@ -89,7 +97,7 @@ struct Tables {
 };
 
 Tables make_tables(Job& job, DType dtype, const Bins& bins, int method) {
-  if (bins.starts.empty() || method == BY_ONE_WINDOW || method == BY_FEW_WINDOWS)
+  if (method != BY_RULER && method != BY_SEARCH)
     return {.totals = job.allocate_zeros(DType::uint32, {bins.count})};
   // One transfer brings both.
   const i64 start_words = std::ssize(bins.starts) * size_of(key_type(dtype)) / 4;
@@ -103,13 +111,15 @@ Tables make_tables(Job& job, DType dtype, const Bins& bins, int method) {
 void launch_count(Job& job, const Box& box, const Bins& bins, int method, const Tables& tables,
                   double share) {
   const DType dtype = box.values.dtype();
-  const bool bins_fit = bins.count <= local_bins;
-  const bool needs_float64 = method == BY_RULER && dtype == DType::float64;
+  const i32 copies = copies_of(dtype, bins, method);
+  const bool bins_fit = copies > 0;
+  const bool uses_ruler = method == BY_RULER || method == BY_ROUNDING;
+  const bool needs_float64 = uses_ruler && dtype == DType::float64;
   gpu::Kernel kernel = kernel_for(kernels::histogram_count, "count_bins", box);
   kernel.define({"METHOD", method})
       .define({"BINS_FIT", bins_fit})
-      .define({"LOCAL_BINS", local_bins})
-      .define({"CACHE_BITS", std::countr_zero(u64{local_bins / 2})})
+      .define({"PREFIXES", method == BY_PREFIXES && bins.starts.size() == 2 ? 2 : int{MOST_PREFIXES}})
+      .define({"CACHE_BITS", std::countr_zero(u64{LOCAL_WORDS / 2})})
       .define({"Real", needs_float64 ? DType::float64 : DType::float32})
       .define({"real_from_bits", needs_float64 ? "f64_from_bits" : "f32_from_bits"});
 
@@ -121,13 +131,11 @@ void launch_count(Job& job, const Box& box, const Bins& bins, int method, const 
       .cost_spread = bins_fit && method != BY_SEARCH ? local_cost_spread : cached_cost_spread,
       .order = gpu::Order::shuffled_if_cut,
       .share = share};
-  const i32 copy_bits =
-      std::bit_width(static_cast<u64>(std::clamp<i64>(local_bins / bins.count, 1, most_copies))) - 1;
-  const Ruler ruler = method == BY_RULER ? bins.ruler.value_or(Ruler{}) : Ruler{};
+  const Ruler ruler = uses_ruler ? bins.ruler.value_or(Ruler{}) : Ruler{};
   const auto launch = [&]<class Real>(Real) {
-    job.launch(kernel, pass, box.values, box.mask.value_or(View{}), box.values.size(), rounds, rule_of(bins),
-               tables.starts, static_cast<Real>(ruler.prescale), static_cast<Real>(ruler.origin),
-               static_cast<Real>(ruler.scale), copy_bits, tables.totals);
+    job.launch(kernel, pass, box.values, box.mask.value_or(View{}), box.values.size(), rounds,
+               rule_of(bins, method), tables.starts, static_cast<Real>(ruler.prescale),
+               static_cast<Real>(ruler.origin), static_cast<Real>(ruler.scale), 4 * copies, tables.totals);
   };
   needs_float64 ? launch(f64{}) : launch(f32{});
 }

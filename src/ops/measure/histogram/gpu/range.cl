@@ -8,7 +8,8 @@ struct Taker {
   Key below_last;
 };
 
-FUNCTION void take(Taker* taker, Bits sample) {
+FUNCTION void take(Taker* taker, Bits sample, bool is_selected) {
+  if (!is_selected) return;
   const Key key = key_of(sample);
   taker->above_first = min(taker->above_first, (Key)(key - taker->first_key));
   taker->below_last = min(taker->below_last, (Key)(taker->last_key - key));

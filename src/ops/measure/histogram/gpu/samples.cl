@@ -6,17 +6,21 @@
 #define SIGN_BIT ((Key)1 << (8 * sizeof(Bits) - 1))
 #define LAST_KEY (~(Key)0)
 
-// As sort_key on the host.
+// As raw_sort_key on the host.
 FUNCTION Key key_of(Bits bits) {
 #if IS_FLOAT
-  const Key infinity = (Key)(sizeof(Bits) == 4 ? 0x7f800000UL : 0x7ff0000000000000UL);
   const Key if_negative = 0 - (bits >> (8 * sizeof(Bits) - 1));
-  return (bits & ~SIGN_BIT) > infinity ? LAST_KEY : bits ^ (if_negative | SIGN_BIT);
-#elif IS_BOOL
-  return bits != 0;
+  return bits ^ (if_negative | SIGN_BIT);
 #else
   return IS_SIGNED ? bits ^ SIGN_BIT : bits;
 #endif
+}
+
+// As sort_key.
+FUNCTION Key sort_key_of(Bits bits) {
+  const f32 value = f32_from_bits((u32)bits);
+  const bool is_nan = sizeof(Bits) == 4 ? value != value : (u64)(bits & ~SIGN_BIT) > 0x7ff0000000000000UL;
+  return IS_FLOAT && is_nan ? LAST_KEY : key_of(bits);
 }
 
 typedef struct {
@@ -43,7 +47,7 @@ typedef union {
 } Selection;
 
 typedef struct Taker Taker;
-FUNCTION void take(Taker* taker, Bits sample);
+FUNCTION void take(Taker* taker, Bits sample, bool is_selected);
 
 FUNCTION void take_tile(Taker* taker, Tile tile) {
   const bool is_aligned = (u64)tile.values % PACK_BYTES == 0 && (u64)tile.mask % PACK_SAMPLES == 0;
@@ -60,13 +64,13 @@ FUNCTION void take_tile(Taker* taker, Tile tile) {
     }
     UNROLL for (i32 p = 0; p < PACKS_PER_ITEM; ++p) {
       UNROLL for (i32 i = 0; i < PACK_SAMPLES; ++i) {
-        if (!HAS_MASK || selections[p].item[i] != 0) take(taker, values[p].item[i]);
+        take(taker, values[p].item[i], !HAS_MASK || selections[p].item[i] != 0);
       }
     }
   }
 
   // The rest, or all of an array that packs cannot address, goes a sample at a time.
   for (i32 place = done + local_id(); place < tile.size; place += GROUP_SIZE) {
-    if (is_selected(tile, place)) take(taker, tile.values[place]);
+    take(taker, tile.values[place], is_selected(tile, place));
   }
 }

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 
 #include "ops/segment/filter_labels/table.hpp"
+#include "primitives/bit_mask.hpp"
 
 namespace voxpace::filter_labels_detail {
 namespace {
@@ -17,33 +19,56 @@ void for_each_range(Job& job, i64 count, double share, FunctionRef<void(i64, i64
   });
 }
 
-/// Where the samples that equal the one at `first` end.
-template <class Bits>
-i64 end_of_run(const Bits* labels, i64 first, i64 end) {
-  constexpr i64 stride = 32 / sizeof(Bits);
-  i64 at = first + 1;
-  for (; at + stride <= end && labels[at] == labels[first]; at += stride) {
-    Bits differences = 0;
-    for (i64 i = 0; i < stride; ++i) differences |= labels[at + i] ^ labels[first];
-    if (differences != 0) break;
-  }
-  while (at < end && labels[at] == labels[first]) ++at;
-  return at;
-}
-
-/// Calls `visit(id, image, start, stop)` for each run of equal samples within one image.
+/// Calls `visit(id, image, start, stop)` for each run of an object's samples.
 template <class Bits, class Visit>
 void for_each_run(const Box& box, i64 first, i64 end, const Visit& visit) {
-  const Bits* const labels = box.labels.data<const Bits>();
-  while (first < end) {
-    const i64 image = box.images.offsets(first)[0];
-    const i64 image_end = box.has_batch() ? std::min(round_up(first + 1, box.image_step), end) : end;
-    while (first < image_end) {
-      const i64 stop = end_of_run(labels, first, image_end);
-      visit(id_of(box.ids, labels[first]), image, first, stop);
-      first = stop;
+  constexpr i64 word_bits = 64;
+  constexpr i64 block_samples = 64 * word_bits;
+  std::array<u8, block_samples> is_last;
+  std::array<u64, block_samples / word_bits> words{};
+  for (; first < end; first += block_samples) {
+    // A bit for the last sample of each run, which spares the processor a guess at each sample.
+    const Bits* const labels = box.labels.data<const Bits>() + first;
+    const i64 count = std::min(block_samples, end - first);
+    for (i64 i = 0; i < count - 1; ++i) is_last[i] = labels[i] != labels[i + 1] ? 1 : 0;
+    is_last[count - 1] = 1;
+    if (box.has_batch()) {
+      for (i64 next = round_up(first + 1, box.image_step) - first; next < count; next += box.image_step)
+        is_last[next - 1] = 1;
+    }
+    pack_row(reinterpret_cast<const std::byte*>(is_last.data()), DType::uint8, 1, count, SetBits::nonzero,
+             words.data());
+
+    i64 start = 0;
+    for (i64 word = 0; word * word_bits < count; ++word) {
+      for (u64 left = words[word]; left != 0; left &= left - 1) {
+        const i64 stop = word * word_bits + std::countr_zero(left) + 1;
+        if (const u64 id = id_of(box.ids, labels[start]); id != 0)
+          visit(id, box.images.offsets(first + start)[0], first + start, first + stop);
+        start = stop;
+      }
     }
   }
+}
+
+/// Looks up each id in a table whose last entry stands for all greater ones.
+template <class Bits>
+void look_up(const Bits* labels, i64 count, std::span<const u32> new_ids, Bits* out) {
+  constexpr i64 group = 32 / sizeof(Bits);
+  const auto new_id_of = [=](Bits id) {
+    return static_cast<Bits>(new_ids[std::min<u64>(id, new_ids.size() - 1)]);
+  };
+  i64 done = 0;
+  for (; done + group <= count; done += group) {
+    Bits any = 0;
+    for (i64 i = 0; i < group; ++i) any |= labels[done + i];
+    if (any == 0) {
+      std::fill_n(out + done, group, 0);
+    } else {
+      std::transform(labels + done, labels + done + group, out + done, new_id_of);
+    }
+  }
+  std::transform(labels + done, labels + count, out + done, new_id_of);
 }
 
 u64 id_at(const Box& box, i64 position) {
@@ -142,7 +167,7 @@ void measure(Job& job, const Box& box, const ObjectTable& table, double share) {
     Slots slots(box, table);
     visit_size(size_of(box.labels.dtype()), [&]<class Bits>(Bits) {
       for_each_run<Bits>(box, first, end, [&](u64 id, i64 image, i64 start, i64 stop) {
-        if (id != 0) slots.find(id, image, start).size += static_cast<u32>(stop - start);
+        slots.find(id, image, start).size += static_cast<u32>(stop - start);
       });
     });
     slots.finish();
@@ -174,11 +199,9 @@ i64 paint_by_rule(Job& job, const Box& box, const ObjectTable& table, SizeRule r
     new_ids[id] = is_kept * (rule.keeps_ids != 0 ? id : count);
   }
   for_each_range(job, out.size(), share, [&](i64 first, i64 end) {
-    visit_size(size_of(out.dtype()), [&, last = u64{table.slots} - 1]<class Bits>(Bits) {
-      const Bits* const labels = box.labels.data<const Bits>();
-      std::transform(labels + first, labels + end, out.data<Bits>() + first, [new_ids, last](Bits id) {
-        return static_cast<Bits>(new_ids[std::min<u64>(id, last)]);
-      });
+    visit_size(size_of(out.dtype()), [&]<class Bits>(Bits) {
+      look_up(box.labels.data<const Bits>() + first, end - first, {new_ids, table.slots},
+              out.data<Bits>() + first);
     });
   });
   return count;
@@ -204,7 +227,7 @@ void paint_listed(Job& job, const Box& box, const ObjectTable& table, const View
       Bits* const painted = out.data<Bits>();
       std::fill(painted + first, painted + end, 0);
       for_each_run<Bits>(box, first, end, [&](u64 id, i64 image, i64 start, i64 stop) {
-        const u32 slot = id == 0 ? NO_SLOT : slots.find(id, image, start).slot;
+        const u32 slot = slots.find(id, image, start).slot;
         if (slot != NO_SLOT)
           std::fill(painted + start, painted + stop, new_ids.data<const Bits>()[places[slot]]);
       });

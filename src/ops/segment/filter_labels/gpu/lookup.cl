@@ -5,8 +5,9 @@ typedef struct SizeRule SizeRule;
 typedef struct Listed Listed;
 
 // The parameters that the host's Box and ObjectTable become, and a declaration of `table` from them.
-#define TABLE_PARAMETERS \
-  IN(labels), u32 count, IdRule ids, AxisTable images, u32 slots, INOUT(sizes), INOUT(owners), INOUT(status)
+#define TABLE_PARAMETERS                                                                          \
+  INOUT(labels), u32 count, IdRule ids, AxisTable images, u32 slots, INOUT(sizes), INOUT(owners), \
+      INOUT(status)
 #define OPEN_TABLE          \
   OPEN(const Bits, labels); \
   OPEN(u32, sizes);         \

@@ -43,7 +43,7 @@ FUNCTION Bits new_id_of(Table* table, const GLOBAL u32* before, const GLOBAL Bit
 
 #define PAINTED_SAMPLES (PAINTED_PACKS * PACK_SAMPLES)
 
-KERNEL void paint(Shuffle tiles, TABLE_PARAMETERS, IN(new_ids), u32 keeps_ids, OUT(out)) {
+KERNEL void paint(Shuffle tiles, TABLE_PARAMETERS, IN(new_ids), u32 keeps_ids, INOUT(out)) {
   OPEN_TABLE;
   OPEN(const Bits, new_ids);
   OPEN(Bits, out);
