@@ -1,6 +1,13 @@
 // An exclusive prefix sum in place: add up each tile, then scan each from the sum of the tiles before it.
 
 #define TILE_COUNTS (GROUP_SIZE * COUNTS_PER_ITEM)
+#define PACKS_PER_ITEM ((i32)(COUNTS_PER_ITEM * sizeof(Count) / PACK_BYTES))
+
+// The counts of one work-item.
+typedef union {
+  Pack pack[PACKS_PER_ITEM];
+  Count item[COUNTS_PER_ITEM];
+} Counts;
 
 // For every tile but the last, so they are all whole.
 KERNEL void sum_tiles(i64 first_tile, IN(counts), OUT(sums)) {
@@ -23,12 +30,14 @@ KERNEL void scan_tiles(i64 first_tile, INOUT(counts), IN(sums), i64 size, i32 ar
   GROUP_SCRATCH;
   const i64 tile = first_tile + group_id();
   const i64 first = tile * TILE_COUNTS + local_id() * COUNTS_PER_ITEM;
+  const bool has_packs = first + COUNTS_PER_ITEM < size && bytes_to_pack_boundary(counts) == 0;
 
-  Count own[COUNTS_PER_ITEM];
-  Count mine = 0;
-  UNROLL for (i32 i = 0; i < COUNTS_PER_ITEM; ++i) {
-    own[i] = first + i < size - 1 ? counts[first + i] : 0;
-    mine += own[i];
+  Counts own;
+  if (has_packs) {
+    UNROLL for (i32 p = 0; p < PACKS_PER_ITEM; ++p) own.pack[p] = ((GLOBAL Pack*)(counts + first))[p];
+  } else {
+    UNROLL for (i32 i = 0; i < COUNTS_PER_ITEM; ++i) own.item[i] =
+        first + i < size - 1 ? counts[first + i] : 0;
   }
 
   // The sum of the tiles before this one.
@@ -41,9 +50,20 @@ KERNEL void scan_tiles(i64 first_tile, INOUT(counts), IN(sums), i64 size, i32 ar
   Count start, all;
   group_scan(earlier, &start, scratch);
 
+  Count mine = 0;
+  UNROLL for (i32 i = 0; i < COUNTS_PER_ITEM; ++i) mine += own.item[i];
   Count before = start + group_scan(mine, &all, scratch);
   UNROLL for (i32 i = 0; i < COUNTS_PER_ITEM; ++i) {
-    if (first + i < size) counts[first + i] = before;
-    before += own[i];
+    const Count count = own.item[i];
+    own.item[i] = before;
+    before += count;
+  }
+
+  if (has_packs) {
+    UNROLL for (i32 p = 0; p < PACKS_PER_ITEM; ++p)((GLOBAL Pack*)(counts + first))[p] = own.pack[p];
+  } else {
+    UNROLL for (i32 i = 0; i < COUNTS_PER_ITEM; ++i) {
+      if (first + i < size) counts[first + i] = own.item[i];
+    }
   }
 }

@@ -33,9 +33,9 @@ void exclusive_scan(Job& job, const View& counts, double share) {
                         {"group_scan", is_wide ? "group_scan_u64" : "group_scan_u32"},
                         {"COUNTS_PER_ITEM", counts_per_item}});
   };
-  // Each work-group can add up a tile's worth of sums sooner than another launch could.
+  // Each work-group can add up two tiles' worth of sums sooner than another launch could.
   const i64 tiles = ceil_div(counts.size(), tile_counts);
-  const bool scans_sums = tiles > tile_counts;
+  const bool scans_sums = tiles > 2 * tile_counts;
   const Array sums = tiles > 1 ? job.allocate(counts.dtype(), {tiles}) : Array();
   job.launch(kernel("sum_tiles"), {.tiles = tiles - 1, .share = share / 3}, counts, sums);
   if (scans_sums) exclusive_scan(job, sums);

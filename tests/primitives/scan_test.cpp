@@ -27,7 +27,7 @@ TEST_P(Scan, TinyOneTileAndSeveral) {
 
 TEST_P(Scan, SumsOf64Bits) { check_scan<u64>(make_context(), 70'000); }
 
-TEST_P(Scan, MoreTilesThanOneGroupAddsUp) { check_scan<u32>(make_context(), 2048 * 2048 + 5); }
+TEST_P(Scan, MoreTilesThanOneGroupAddsUp) { check_scan<u32>(make_context(), (1 << 23) + 5); }
 
 }  // namespace
 }  // namespace voxpace::test

@@ -31,12 +31,12 @@ FUNCTION Word periodic_bits(u32 position, u32 length, u32 period) {
   return bits;
 }
 
-FUNCTION Word row_starts(const struct Grid* grid, i32 word) {
-  return periodic_bits((u32)word * WORD_BITS, 1, grid->row_length);
+FUNCTION Word row_starts(u32 row_length, i32 word) {
+  return periodic_bits((u32)word * WORD_BITS, 1, row_length);
 }
 
 /// The samples of a word that are first along any of `lower_axes`, or last along any of `upper_axes`.
-FUNCTION Word face_bits(const struct Grid* grid, i32 word, u32 lower_axes, u32 upper_axes) {
+FUNCTION Word face_bits(const LOCAL struct Grid* grid, i32 word, u32 lower_axes, u32 upper_axes) {
   const u32 position = (u32)word * WORD_BITS;
   Word bits = 0;
   for (i32 axis = 0; (lower_axes | upper_axes) >> axis != 0; ++axis) {
@@ -56,8 +56,8 @@ FUNCTION Word after_set(const GLOBAL Word* set, i32 word) {
 }
 
 /// `changes` are the samples whose values differ from their predecessors', if that matters.
-FUNCTION Word run_starts(const GLOBAL Word* set, const struct Grid* grid, i32 word, Word changes) {
-  return set[word] & (~after_set(set, word) | row_starts(grid, word) | changes);
+FUNCTION Word run_starts(const GLOBAL Word* set, u32 row_length, i32 word, Word changes) {
+  return set[word] & (~after_set(set, word) | row_starts(row_length, word) | changes);
 }
 
 /// How many bits are set before a position, given that count for each word.

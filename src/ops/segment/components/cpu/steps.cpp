@@ -18,6 +18,7 @@ HWY_INLINE i32 popcount_word(Word bits) { return static_cast<i32>(hwy::PopCount(
 
 #define FUNCTION HWY_INLINE
 #define GLOBAL
+#define LOCAL
 #define UNROLL
 // clang-format off
 #include "ops/segment/components/values.h"
@@ -26,6 +27,7 @@ HWY_INLINE i32 popcount_word(Word bits) { return static_cast<i32>(hwy::PopCount(
 #include "ops/segment/components/links.h"
 // clang-format on
 #undef UNROLL
+#undef LOCAL
 #undef GLOBAL
 #undef FUNCTION
 
@@ -69,13 +71,13 @@ Word value_changes(const Runs& runs, const Links& links, i32 word) {
 }
 
 void count_range(const Runs& runs, const Links& links, i32 begin, i32 end) {
-  const Grid grid = runs.grid;
+  const u32 row_length = runs.grid.row_length;
   const Word* const set = runs.set.words.data<Word>();
   Word* const starts = runs.starts.data<Word>();
   u32* const counts = runs.runs_before.data<u32>();
   const bool by_value = links.value_type.size > 0;
   for (i32 word = begin; word < end; ++word) {
-    starts[word] = run_starts(set, &grid, word, by_value ? value_changes(runs, links, word) : 0);
+    starts[word] = run_starts(set, row_length, word, by_value ? value_changes(runs, links, word) : 0);
     counts[word] = static_cast<u32>(popcount_word(starts[word]));
   }
 }

@@ -14,7 +14,6 @@ constexpr i64 word_bits = 32;
 
 // How many times longer a tile takes on the costliest data than on the cheapest.
 constexpr double full_word_cost = 32;
-constexpr double tangled_word_cost = 128;
 constexpr double deep_tree_cost = 16;
 constexpr double scattered_read_cost = 8;
 
@@ -43,6 +42,19 @@ std::vector<Neighbours> in_passes(std::span<const Neighbour> all) {
     passes.back().of[passes.back().count++] = neighbour;
   }
   return passes;
+}
+
+/// A tile's cost follows its links, and so its runs. A shuffle gives each launch the average of those, which
+/// leaves only the depth of the trees unknown.
+gpu::Pass uniting(const Runs& runs, const Neighbours& neighbours, double share) {
+  double rows = 0;
+  for (const Neighbour& each : std::span(neighbours.of, neighbours.count))
+    rows += each.has_diagonals != 0 ? 2 : 1;
+  const double runs_per_word = static_cast<double>(runs.ids.size()) / static_cast<double>(runs.words());
+  gpu::Pass pass = over(runs.words(), deep_tree_cost, share);
+  pass.tile_cost = std::max(rows, 1.0) * (1 + runs_per_word);
+  pass.order = gpu::Order::shuffled_if_cut;
+  return pass;
 }
 
 void count_runs(Job& job, Runs& runs, const Links& links) {
@@ -78,9 +90,7 @@ void join_runs(Job& job, Runs& runs, const Links& links) {
     const double share = round == 1 ? 0.6 : 0;
     for (const Neighbours& neighbours : passes) {
       const bool with_outside = links.with_outside && &neighbours == passes.data();
-      gpu::Pass pass =
-          over(runs.words(), tangled_word_cost, share * 0.8 / static_cast<double>(passes.size()));
-      pass.tile_cost = std::max(neighbours.count, 1);
+      const gpu::Pass pass = uniting(runs, neighbours, share * 0.8 / static_cast<double>(passes.size()));
       launch_on(job, runs, run_kernel("unite_runs"), pass, links.values, runs.ids, unfinished, runs.grid,
                 neighbours, links.value_type, i32{with_outside}, round);
     }
@@ -97,7 +107,7 @@ void join_runs(Job& job, Runs& runs, const Links& links) {
 Array find_firsts(Job& job, const Runs& runs) {
   Array firsts = job.allocate(DType::uint32, {runs.count + 1});
   job.fill_bytes(firsts, 0xff);
-  launch_on(job, runs, block_kernel("find_firsts"), over(runs.words(), tangled_word_cost, 1), runs.ids,
+  launch_on(job, runs, block_kernel("find_firsts"), over(runs.words(), 2 * full_word_cost, 1), runs.ids,
             firsts, runs.grid);
   return firsts;
 }

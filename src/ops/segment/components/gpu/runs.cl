@@ -23,7 +23,7 @@ KERNEL void count_runs(i64 first_tile, IN(set), INOUT(starts), OUT(counts), Grid
   OPEN(u32, counts);
   const i32 word = own_item();
   if (word >= word_count(grid)) return;
-  const Word found = run_starts(set, &grid, word, has_changes ? starts[word] : 0);
+  const Word found = run_starts(set, grid.row_length, word, has_changes ? starts[word] : 0);
   starts[word] = found;
   counts[word] = popcount_word(found);
 }

@@ -5,36 +5,52 @@ typedef struct Neighbours Neighbours;
 typedef struct RowLinks RowLinks;
 typedef struct Window Window;
 
-// Makes each run a child of the first that it overlaps in one earlier row, or else a root. This needs no
+// Declares a copy of a parameter in local memory, where an index that is not constant costs nothing. CUDA
+// would compare it with every offset in the parameters. A barrier must follow.
+#define SHARE(type, name, parameter) \
+  SHARED type name;                  \
+  if (local_id() == 0) name = parameter
+
+// Makes each run a child of the first that it touches in one earlier row, or else a root. This needs no
 // atomics, and most runs need no other link. `nearest` has an offset of 0 if there is no such row.
-KERNEL void link_runs(i64 first_tile, RUN_INDEX, IN(values), OUT(parents), OUT(unfinished), Grid grid,
+KERNEL void link_runs(i64 first_tile, RUN_INDEX, IN(values), OUT(parents), OUT(unfinished), Grid given_grid,
                       Neighbour nearest, ValueType type) {
   OPEN_RUN_INDEX;
   OPEN(const u8, values);
   OPEN(u32, parents);
   OPEN(u32, unfinished);
+  SHARE(Grid, grid, given_grid);
   const i32 word = own_item();
+  const bool has_runs = word < word_count(given_grid) && starts[word] != 0;
   if (word == 0) parents[0] = *unfinished = 0;
-  if (word >= word_count(grid) || starts[word] == 0) return;
+  sync_group();
+  if (!has_runs) return;
 
-  nearest.has_diagonals = false;
   RowLinks links = {own_window(index, word), {0, 0, 0, 0}, 0, 0, 0};
   if (nearest.offset > 0) links = links_to_row(index, &grid, word, nearest, values, type);
   u32 run = links.own.runs_before + 1;
   for (Word rest = links.own.starts; rest != 0; rest &= rest - 1, ++run) {
-    const Word of_run = links.direct & ~below_lowest(rest) & below_lowest(rest & (rest - 1));
-    parents[run] = of_run != 0 ? last_run(links.other, through_lowest(of_run)) : run;
+    const Word columns = ~below_lowest(rest) & below_lowest(rest & (rest - 1));
+    const Word corner = links.own_corners & columns;
+    const Word direct = links.direct & columns;
+    const Word through = corner != 0 ? below_lowest(corner) : through_lowest(direct);
+    parents[run] = (corner | direct) != 0 ? last_run(links.other, through) : run;
   }
 }
 
-KERNEL void unite_runs(i64 first_tile, RUN_INDEX, IN(values), INOUT(parents), INOUT(unfinished), Grid grid,
-                       Neighbours neighbours, ValueType type, i32 with_outside, u32 round) {
+KERNEL void unite_runs(Shuffle tiles, RUN_INDEX, IN(values), INOUT(parents), INOUT(unfinished),
+                       Grid given_grid, Neighbours given_neighbours, ValueType type, i32 with_outside,
+                       u32 round) {
   OPEN_RUN_INDEX;
   OPEN(const u8, values);
   OPEN(u32, parents);
   OPEN(u32, unfinished);
-  const i32 word = own_item();
-  if (word >= word_count(grid) || (set[word] | after_set(set, word)) == 0) return;
+  SHARE(Grid, grid, given_grid);
+  SHARE(Neighbours, neighbours, given_neighbours);
+  const i32 word = (i32)own_tile(tiles) * GROUP_SIZE + local_id();
+  const bool has_runs = word < word_count(given_grid) && (set[word] | after_set(set, word)) != 0;
+  sync_group();
+  if (!has_runs) return;
 
   bool is_done = true;
   if (with_outside) {

@@ -20,3 +20,9 @@ typedef struct ValueType ValueType;
 // In a pass with one work-item for each word, run or sample. There are fewer than 2^31 of those.
 #define own_item() ((i32)(first_tile + group_id()) * GROUP_SIZE + local_id())
 #define word_count(grid) (((grid).size + WORD_BITS - 1) / WORD_BITS)
+
+// A longer climb of a tree is left to another pass, which finds its path shorter. This bounds each work-item.
+#define MOST_STEPS 128
+
+// Gives a node that is no root an earlier one of its ancestors for a parent.
+#define shorten_path atomic_min32
