@@ -42,11 +42,15 @@ Array spiral(i64 size) {
   });
 }
 
-/// Teeth that hang from the top, each joined to its left neighbour a little lower than to its right. So their
-/// trees are joined from right to left, into one long chain.
+/// Teeth that hang from the top, each joined to its left neighbour a little lower than to its right, so that
+/// their trees become one long chain. The bottom row joins the last to the first, which takes a climb of the
+/// whole chain: more than a GPU does in one round.
 Array staircase(i64 teeth) {
-  return picture(2 * teeth + 1, 2 * teeth - 1,
-                 [&](i64 y, i64 x) { return x % 2 == 0 || y == 2 * teeth - 1 - x; });
+  const i64 width = 2 * teeth - 1;
+  return picture(width + 2, width, [&](i64 y, i64 x) {
+    const bool is_frame = x == 0 || x == width - 1 || y == width + 1;
+    return is_frame || (y < width && (x % 2 == 0 || (x > 1 && y == width - x)));
+  });
 }
 
 Array random_input(Random& random, int most_axes, i64 most_samples) {
