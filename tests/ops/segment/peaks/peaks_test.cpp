@@ -208,7 +208,8 @@ TEST_P(Peaks, LargeArraysHavePlacesPastThirtyTwoBits) {
   const auto spread = [&](const Dims& strides) {
     return context.to_device(line).with_layout(DType::uint8, {rows, columns}, strides);
   };
-  const Array found = peaks(context, spread({0, 1}), {.min_distance = {20}, .mask = spread({1, 0})});
+  const Array found =
+      peaks(context, spread({0, 1}), {.min_distance = {20}, .threshold = 0.0, .mask = spread({1, 0})});
   EXPECT_EQ(values_of<i64>(found), (std::vector{rows - 2, columns - 2}));
 }
 

@@ -24,14 +24,21 @@ KERNEL void features_depth(i64 first_tile, IN(source), OUT(target), DepthGeometr
     samples[i] = read_sample(from, planes[i], geometry.lines, tables->outside);
   }
 
-  GLOBAL u8* to = (GLOBAL u8*)(target + ((stack * geometry.depth + front) * geometry.lines + line));
-  const Index plane_bytes = (Index)geometry.lines * REAL_BYTES;
-  UNROLL for (i32 i = 0; i < TILE_DEPTH; ++i) {
-    if (i >= (Index)geometry.depth - front) break;
+  Real sums[ORDERS][TILE_DEPTH] = {{0}};
+  UNROLL for (i32 k = RADIUS; k >= 0; --k) {
     UNROLL for (i32 order = 0; order < ORDERS; ++order) {
       if (!uses_order(FEATURE, order)) continue;
-      GLOBAL u8* results = to + order_index(FEATURE, order) * geometry.order_stride * REAL_BYTES;
-      *(GLOBAL Real*)(results + (i64)i * plane_bytes) = filtered(&tables->deep, order, false, samples + i);
+      UNROLL for (i32 i = 0; i < TILE_DEPTH; ++i)
+          add_term(&tables->deep, order, false, samples + i, k, &sums[order][i]);
+    }
+  }
+
+  GLOBAL Real* to = target + ((stack * geometry.depth + front) * geometry.lines + line);
+  const i32 count = (i32)min((Index)geometry.depth - front, (Index)TILE_DEPTH);
+  UNROLL for (i32 i = 0; i < TILE_DEPTH; ++i, to += geometry.lines) {
+    UNROLL for (i32 order = 0; order < ORDERS; ++order) {
+      if (uses_order(FEATURE, order) && i < count)
+        to[order_index(FEATURE, order) * geometry.order_stride] = sums[order][i];
     }
   }
 }

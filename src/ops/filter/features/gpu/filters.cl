@@ -14,24 +14,25 @@
 #define OPEN_TABLES(type) OPEN(const type, tables)
 #endif
 
+// Adds the term of the two samples `k` places from a window's middle. Callers go from the radius down to 0,
+// for all their results at once, so that few differences are held at a time.
+//
 // Samples may stand on a high ground, which must come through exactly, so only their differences are weighed.
 // A derivative has no such ground, and is smoothed in fewer operations.
-FUNCTION Real filtered(const WEIGHTS Weights* weights, i32 order, bool is_derivative, const Real* window) {
+FUNCTION void add_term(const WEIGHTS Weights* weights, i32 order, bool is_derivative, const Real* window,
+                       i32 k, Real* sum) {
   const Real* at = window + RADIUS;
-  Real sum = 0;
-  UNROLL for (i32 k = RADIUS; k > 0; --k) {
-    if (order == 0 && k > SMOOTHING_RADIUS) continue;
-    if (order == 1) {
-      sum += weights->slope[k] * (at[k] - at[-k]);
-    } else if (is_derivative) {
-      sum += weights->smooth[k] * (at[k] + at[-k]);
-    } else {
-      const Real bend = (at[k] - at[k - 1]) - (at[1 - k] - at[-k]);
-      sum += (order == 0 ? weights->smooth_steps[k] : weights->curvature_steps[k]) * bend;
-    }
+  if (k > (order == 0 ? SMOOTHING_RADIUS : RADIUS)) return;
+  if (k == 0) {
+    if (order == 0) *sum += is_derivative ? weights->smooth[0] * at[0] : at[0];
+  } else if (order == 1) {
+    *sum += weights->slope[k] * (at[k] - at[-k]);
+  } else if (is_derivative) {
+    *sum += weights->smooth[k] * (at[k] + at[-k]);
+  } else {
+    const Real bend = (at[k] - at[k - 1]) - (at[1 - k] - at[-k]);
+    *sum += (order == 0 ? weights->smooth_steps[k] : weights->curvature_steps[k]) * bend;
   }
-  if (order > 0) return sum;
-  return is_derivative ? sum + weights->smooth[0] * at[0] : sum + at[0];
 }
 
 // Stands for the sample at a position beyond a constant border.

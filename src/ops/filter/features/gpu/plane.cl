@@ -5,6 +5,7 @@
 // after an exchange through local memory, packs of its rows. There are BANDS of them side by side: one for
 // each derivative, but the terms of a Laplacian that are only smoothed across share one.
 
+#define DERIVATIVES derivative_count(FEATURE, RANK)
 #define RESULTS result_count(FEATURE, RANK)
 #define REALS_PER_PACK (PACK_BYTES / REAL_BYTES)
 #define ROW_PACKS (GROUP_SIZE / REALS_PER_PACK)
@@ -22,19 +23,35 @@ FUNCTION void filter_down(const GLOBAL Source* column, bool is_outside, const LO
   UNROLL for (i32 i = 0; i < BAND_ROWS + WINDOW; ++i) {
     samples[i] = read_sample(column, is_outside ? OUTSIDE : rows[i], stride, outside);
   }
-  UNROLL for (i32 row = 0; row < BAND_ROWS; ++row) {
-    UNROLL for (i32 d = 0; d < derivative_count(FEATURE, RANK); ++d) {
+  Real sums[MOST_DERIVATIVES][BAND_ROWS] = {{0}};
+  UNROLL for (i32 k = RADIUS; k >= 0; --k) {
+    UNROLL for (i32 d = 0; d < DERIVATIVES; ++d) {
       if (order_of(d, DEEP) != deep_order) continue;
-      const Real value = filtered(&tables->down, order_of(d, DOWN), deep_order > 0, samples + row);
+      UNROLL for (i32 row = 0; row < BAND_ROWS; ++row) {
+        add_term(&tables->down, order_of(d, DOWN), deep_order > 0, samples + row, k, &sums[d][row]);
+      }
+    }
+  }
+  UNROLL for (i32 d = 0; d < DERIVATIVES; ++d) {
+    if (order_of(d, DEEP) != deep_order) continue;
+    UNROLL for (i32 row = 0; row < BAND_ROWS; ++row) {
       LOCAL Real* place = bands + (min(d, BANDS - 1) * BAND_ROWS + row) * GROUP_SIZE;
-      *place = d < BANDS ? value : *place + value;
+      *place = d < BANDS ? sums[d][row] : *place + sums[d][row];
     }
   }
 }
 
+// Asks for the rows that the next band adds. Neighbouring columns share a sector, so each takes one row.
+FUNCTION void prefetch_rows(const GLOBAL Source* column, const LOCAL Index* rows,
+                            const PlaneGeometry* geometry) {
+  const GLOBAL Source* next = column + max(rows[local_id() % BAND_ROWS], (Index)0) * geometry->down_stride;
+  UNROLL for (i32 i = 0; i < (RANK == 3 ? order_count(FEATURE) : 1); ++i)
+      prefetch_line(next + i * geometry->order_stride);
+}
+
 // The results for one pack of a row. `window` is where its samples start in the first band.
 FUNCTION void filter_across(const LOCAL Pack* window, const WEIGHTS PlaneTables* tables, RealPack* results) {
-  Real derivatives[REALS_PER_PACK][MOST_DERIVATIVES];
+  Real derivatives[REALS_PER_PACK][MOST_DERIVATIVES] = {{0}};
   UNROLL for (i32 d = 0; d < BANDS; ++d) {
     Real samples[REALS_PER_PACK + WINDOW];
     UNROLL for (i32 pack = 0; pack <= WINDOW / REALS_PER_PACK; ++pack) {
@@ -43,8 +60,10 @@ FUNCTION void filter_across(const LOCAL Pack* window, const WEIGHTS PlaneTables*
       UNROLL for (i32 i = 0; i < REALS_PER_PACK; ++i) samples[pack * REALS_PER_PACK + i] = loaded.item[i];
     }
     const i32 order = order_of(d, ACROSS);
-    UNROLL for (i32 i = 0; i < REALS_PER_PACK; ++i) {
-      derivatives[i][d] = filtered(&tables->across, order, order == 0, samples + i);
+    UNROLL for (i32 k = RADIUS; k >= 0; --k) {
+      UNROLL for (i32 i = 0; i < REALS_PER_PACK; ++i) {
+        add_term(&tables->across, order, order == 0, samples + i, k, &derivatives[i][d]);
+      }
     }
   }
   UNROLL for (i32 i = 0; i < REALS_PER_PACK; ++i) {
@@ -102,6 +121,10 @@ KERNEL void features_plane(i64 first_tile, IN(source), OUT(target), INOUT(flag),
                   geometry.down_stride, order, tables, (LOCAL Real*)bands + local_id());
     }
     sync_group();
+
+    if (NVIDIA_ARCH && has_column && !is_outside && band + BAND_ROWS < height) {
+      prefetch_rows(column, rows + band + BAND_ROWS + WINDOW, &geometry);
+    }
 
     // Across, and out.
     const u32 packs = min(height - band, BAND_ROWS) * TILE_PACKS;
