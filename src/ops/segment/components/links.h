@@ -56,15 +56,15 @@ FUNCTION Word of_equal_values(Word links, const GLOBAL u8* values, struct ValueT
   return links;
 }
 
-FUNCTION struct RowLinks links_to_row(struct RunIndex index, const LOCAL struct Grid* grid, i32 word,
-                                      struct Neighbour neighbour, const GLOBAL u8* values,
+/// `has_row` are the word's samples for which the neighbour is inside the block.
+FUNCTION struct RowLinks links_to_row(struct RunIndex index, u32 row_length, i32 word,
+                                      struct Neighbour neighbour, Word has_row, const GLOBAL u8* values,
                                       struct ValueType type) {
   const struct Window own = own_window(index, word);
   const struct Window other = window_from(index, own.position - neighbour.offset);
-  const Word has_row = ~face_bits(grid, word, neighbour.back_axes, neighbour.forward_axes);
   struct RowLinks links = {own, other, own.set & other.set & (own.starts | other.starts) & has_row, 0, 0};
   if (neighbour.has_diagonals != 0) {
-    const Word has_corner = has_row & ~row_starts(grid->row_length, word);
+    const Word has_corner = has_row & ~row_starts(row_length, word);
     const Word own_ended = after_set(index.set, word) & (~own.set | own.starts);
     const Word other_ended = bits_from(index.set, other.position - 1) & (~other.set | other.starts);
     links.own_corners = own.starts & other_ended & has_corner;

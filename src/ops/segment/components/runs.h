@@ -35,19 +35,6 @@ FUNCTION Word row_starts(u32 row_length, i32 word) {
   return periodic_bits((u32)word * WORD_BITS, 1, row_length);
 }
 
-/// The samples of a word that are first along any of `lower_axes`, or last along any of `upper_axes`.
-FUNCTION Word face_bits(const LOCAL struct Grid* grid, i32 word, u32 lower_axes, u32 upper_axes) {
-  const u32 position = (u32)word * WORD_BITS;
-  Word bits = 0;
-  for (i32 axis = 0; (lower_axes | upper_axes) >> axis != 0; ++axis) {
-    const u32 stride = grid->stride[axis];
-    const u32 period = grid->stride[axis + 1];
-    if ((lower_axes >> axis & 1) != 0) bits |= periodic_bits(position, stride, period);
-    if ((upper_axes >> axis & 1) != 0) bits |= periodic_bits(position + stride, stride, period);
-  }
-  return bits;
-}
-
 FUNCTION Word word_or_zero(const GLOBAL Word* words, i32 word) { return word < 0 ? 0 : words[word]; }
 
 /// The samples of a word whose predecessors are set.

@@ -18,7 +18,6 @@ HWY_INLINE i32 popcount_word(Word bits) { return static_cast<i32>(hwy::PopCount(
 
 #define FUNCTION HWY_INLINE
 #define GLOBAL
-#define LOCAL
 #define UNROLL
 // clang-format off
 #include "ops/segment/components/values.h"
@@ -27,7 +26,6 @@ HWY_INLINE i32 popcount_word(Word bits) { return static_cast<i32>(hwy::PopCount(
 #include "ops/segment/components/links.h"
 // clang-format on
 #undef UNROLL
-#undef LOCAL
 #undef GLOBAL
 #undef FUNCTION
 
@@ -82,13 +80,22 @@ void count_range(const Runs& runs, const Links& links, i32 begin, i32 end) {
   }
 }
 
-/// Visits only the words that have samples among the first `length` of a period, once `shift` is added.
-void unite_border(u32* parents, RunIndex index, i32 begin, i32 end, u32 shift, u32 length, u32 period) {
-  for (i32 word = begin; word < end;) {
-    const u32 position = static_cast<u32>(word) * WORD_BITS + shift;
-    unite_with_outside(parents, own_window(index, word), periodic_bits(position, length, period));
-    const u32 next_phase = (position + WORD_BITS) % period;
-    word += 1 + (next_phase < length ? 0 : static_cast<i32>((period - next_phase) / WORD_BITS));
+/// For the words from `begin` on, the samples that are first along any of `lower_axes`, or last along any of
+/// `upper_axes`. It steps from one face to the next, which spares most words a division.
+void mark_faces(const Grid& grid, i32 begin, u32 lower_axes, u32 upper_axes, std::span<Word> faces) {
+  std::ranges::fill(faces, 0);
+  for (i32 axis = 0; axis < grid.rank; ++axis) {
+    const u32 stride = grid.stride[axis];
+    const u32 period = grid.stride[axis + 1];
+    for (const bool is_upper : {false, true}) {
+      if (((is_upper ? upper_axes : lower_axes) >> axis & 1) == 0) continue;
+      for (u32 i = 0; i < faces.size();) {
+        const u32 position = (static_cast<u32>(begin) + i) * WORD_BITS + (is_upper ? stride : 0);
+        faces[i] |= periodic_bits(position, stride, period);
+        const u32 next_phase = (position + WORD_BITS) % period;
+        i += 1 + (next_phase < stride ? 0 : (period - next_phase) / WORD_BITS);
+      }
+    }
   }
 }
 
@@ -98,14 +105,16 @@ void unite_range(const Runs& runs, const Links& links, i32 begin, i32 end) {
   const u8* const values = links.values.data<const u8>();
   const ValueType type = links.value_type;
   u32* const parents = runs.ids.data<u32>();
+  std::array<Word, range_length> face_words;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const std::span faces(face_words.data(), static_cast<std::size_t>(end - begin));
 
-  if (grid.is_all_border != 0) unite_border(parents, index, begin, end, 0, 1, 1);
-  for (i32 axis = 0; axis < grid.rank; ++axis) {
-    const u32 stride = grid.stride[axis];
-    const u32 period = grid.stride[axis + 1];
-    if ((grid.lower_borders >> axis & 1) != 0) unite_border(parents, index, begin, end, 0, stride, period);
-    if ((grid.upper_borders >> axis & 1) != 0)
-      unite_border(parents, index, begin, end, stride, stride, period);
+  if (links.with_outside) {
+    mark_faces(grid, begin, grid.lower_borders, grid.upper_borders, faces);
+    if (grid.is_all_border != 0) std::ranges::fill(faces, ~Word{0});
+    for (i32 word = begin; const Word border : faces) {
+      if (border != 0) unite_with_outside(parents, own_window(index, word), border);
+      ++word;
+    }
   }
 
   // Listing the words that have runs spares each neighbour a branch that is hard to foresee.
@@ -116,8 +125,11 @@ void unite_range(const Runs& runs, const Links& links, i32 begin, i32 end) {
     listed += (index.set[word] | after_set(index.set, word)) != 0 ? 1 : 0;
   }
   for (const Neighbour neighbour : links.neighbours) {
-    for (const i32 word : std::span(list.data(), listed))
-      unite_links(parents, links_to_row(index, &grid, word, neighbour, values, type));
+    mark_faces(grid, begin, neighbour.back_axes, neighbour.forward_axes, faces);
+    for (const i32 word : std::span(list.data(), listed)) {
+      const Word has_row = ~faces[static_cast<std::size_t>(word - begin)];
+      unite_links(parents, links_to_row(index, grid.row_length, word, neighbour, has_row, values, type));
+    }
   }
 }
 

@@ -11,6 +11,25 @@ typedef struct Window Window;
   SHARED type name;                  \
   if (local_id() == 0) name = parameter
 
+// The samples of a word that are first along any of `lower_axes`, or last along any of `upper_axes`.
+FUNCTION Word face_bits(const LOCAL Grid* grid, i32 word, u32 lower_axes, u32 upper_axes) {
+  const u32 position = (u32)word * WORD_BITS;
+  Word bits = 0;
+  for (i32 axis = 0; (lower_axes | upper_axes) >> axis != 0; ++axis) {
+    const u32 stride = grid->stride[axis];
+    const u32 period = grid->stride[axis + 1];
+    if ((lower_axes >> axis & 1) != 0) bits |= periodic_bits(position, stride, period);
+    if ((upper_axes >> axis & 1) != 0) bits |= periodic_bits(position + stride, stride, period);
+  }
+  return bits;
+}
+
+FUNCTION RowLinks links_of(RunIndex index, const LOCAL Grid* grid, i32 word, Neighbour neighbour,
+                           const GLOBAL u8* values, ValueType type) {
+  const Word has_row = ~face_bits(grid, word, neighbour.back_axes, neighbour.forward_axes);
+  return links_to_row(index, grid->row_length, word, neighbour, has_row, values, type);
+}
+
 // Makes each run a child of the first that it touches in one earlier row, or else a root. This needs no
 // atomics, and most runs need no other link. `nearest` has an offset of 0 if there is no such row.
 KERNEL void link_runs(i64 first_tile, RUN_INDEX, IN(values), OUT(parents), OUT(unfinished), Grid given_grid,
@@ -27,7 +46,7 @@ KERNEL void link_runs(i64 first_tile, RUN_INDEX, IN(values), OUT(parents), OUT(u
   if (!has_runs) return;
 
   RowLinks links = {own_window(index, word), {0, 0, 0, 0}, 0, 0, 0};
-  if (nearest.offset > 0) links = links_to_row(index, &grid, word, nearest, values, type);
+  if (nearest.offset > 0) links = links_of(index, &grid, word, nearest, values, type);
   u32 run = links.own.runs_before + 1;
   for (Word rest = links.own.starts; rest != 0; rest &= rest - 1, ++run) {
     const Word columns = ~below_lowest(rest) & below_lowest(rest & (rest - 1));
@@ -59,7 +78,7 @@ KERNEL void unite_runs(Shuffle tiles, RUN_INDEX, IN(values), INOUT(parents), INO
     is_done = unite_with_outside(parents, own_window(index, word), border);
   }
   NO_UNROLL for (i32 n = 0; is_done && n < neighbours.count; ++n) {
-    is_done = unite_links(parents, links_to_row(index, &grid, word, neighbours.of[n], values, type));
+    is_done = unite_links(parents, links_of(index, &grid, word, neighbours.of[n], values, type));
   }
   if (!is_done) atomic_max32(unfinished, round);
 }
