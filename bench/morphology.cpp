@@ -92,6 +92,7 @@ const Registration cases{
     {"maximum/u16-radius-25", Hardware::gpu, 0, 2, ball<u16>(image, 25)},
     {"maximum/volume-radius-5", Hardware::gpu, 0, 0, ball<u16>(volume, 5)},
     {"maximum/u8-odd-width", Hardware::gpu, 0, 0, box<u8>({8191, 8193}, 5)},
+    {"maximum/f32-odd-width", Hardware::gpu, 0, 0, box<f32>({8191, 8193}, 51)},
     {"maximum/bool-radius-5", Hardware::gpu, 0, 0, ball<bool>(image, 5)},
     {"maximum/u16-size-3", Hardware::cpu, 0, 0, box<u16>(cpu_image, 3)},
     {"maximum/u16-size-15", Hardware::cpu, 0, 0, box<u16>(cpu_image, 15)},

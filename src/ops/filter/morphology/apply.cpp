@@ -24,9 +24,10 @@ void run_passes(Job& job, const Recipe& recipe, DType dtype, const SampleLayout&
                 double share) {
   const auto& [input, minuend, out] = arrays;
   const Runner& runner = job.on_gpu() ? gpu_runner : cpu_runner;
+  const TileLimits limits = runner.limits(job.device());
   std::vector<Pass> passes;
   for (const Step& step : recipe.steps)
-    plan_filter(passes, layout, runner.limits, dtype, step.extreme, step.stencil);
+    plan_filter(passes, layout, limits, dtype, step.extreme, step.stencil);
   double cost = 0;
   for (const Pass& pass : passes) cost += pass.cost();
 

@@ -73,7 +73,7 @@ struct Pass {
 
 /// The CPU, or the GPUs. The arrays are dense, and for bool they are the words of bit masks.
 struct Runner {
-  TileLimits limits;
+  TileLimits (*limits)(const DeviceInfo&);
   void (*run)(Job&, const Pass&, const View& input, const View& out, double share);
   /// values = minuend - values, for samples of this type.
   void (*subtract_from)(Job&, DType, const View& minuend, const View& values, double share);

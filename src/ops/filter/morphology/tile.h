@@ -52,7 +52,7 @@ typedef struct {
 
 /// The tile at this place in the grid of tiles along an axis.
 FUNCTION void place_tile(Tile* tile, const Tiling* tiling, i32 axis, i64 length, u64* index) {
-  const u64 slower = *index / (u64)tiling->tiles[axis];
+  const u64 slower = *index < (u64)tiling->tiles[axis] ? 0 : *index / (u64)tiling->tiles[axis];
   tile->origin[axis] = (i64)(*index - slower * (u64)tiling->tiles[axis]) * tiling->core[axis];
   tile->extent[axis] = (i32)min(length - tile->origin[axis], (i64)tiling->core[axis]);
   *index = slower;
@@ -86,8 +86,13 @@ FUNCTION i64 row_start(const Tiling* tiling, i64 image, i64 z, i64 y) {
 FUNCTION i64 source_row(const Tiling* tiling, i64 image, i64 z, i64 y) {
   const Border* planes = &tiling->border[Z];
   const Border* rows = &tiling->border[Y];
-  if (image == OUTSIDE || is_constant_at(planes, z) || is_constant_at(rows, y)) return OUTSIDE;
-  return row_start(tiling, image, repeated_anywhere(planes, z), repeated_anywhere(rows, y));
+  if (image < 0) return OUTSIDE;
+  if ((u64)z >= (u64)planes->length || (u64)y >= (u64)rows->length) {
+    if (is_constant_at(planes, z) || is_constant_at(rows, y)) return OUTSIDE;
+    z = repeated_anywhere(planes, z);
+    y = repeated_anywhere(rows, y);
+  }
+  return row_start(tiling, image, z, y);
 }
 
 FUNCTION i64 source_column(const Tiling* tiling, i64 x) {

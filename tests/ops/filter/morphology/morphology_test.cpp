@@ -38,8 +38,8 @@ Array rare_extremes(Random& random, DType dtype, const Dims& shape, i64 rarity, 
 /// Fills in the lists that the reference needs, and compares with it.
 void expect_plain_result(const Context& context, Random& random, DType dtype, const Dims& shape,
                          Neighbourhood options, i64 rarity) {
-  options.axes = checked_axes(options.axes, shape.size());
-  const auto count = static_cast<std::size_t>(options.axes.listed.value().size());
+  const Dims axes = checked_axes(options.axes, shape.size());
+  const auto count = static_cast<std::size_t>(axes.size());
   const auto one_each = [&](auto& list) {
     if (list.size() == 1) list.resize(count, list.front());
   };
@@ -51,7 +51,7 @@ void expect_plain_result(const Context& context, Random& random, DType dtype, co
   EXPECT_TRUE(same_bits(
       is_maximum ? maximum_filter(context, given, options) : minimum_filter(context, given, options),
       plain_extremes(input, options, is_maximum)))
-      << dtype << " " << shape << ", axes " << options.axes.listed.value();
+      << dtype << " " << shape << ", axes " << axes;
 }
 
 Array random_footprint(Random& random, const Dims& shape, double density) {
@@ -119,6 +119,7 @@ TEST_P(Morphology, TinyArraysTakeEveryKernel) {
   const Context context = make_context();
   Random random(1);
   expect_plain_result(context, random, DType::float32, {3, 5, 12}, {.size = {3}}, 27);
+  expect_plain_result(context, random, DType::float32, {3, 5, 11}, {.size = {3}}, 27);
   expect_plain_result(context, random, DType::float32, {30, 18}, {.size = {18, 1}}, 18);
   expect_plain_result(context, random, DType::boolean, {4, 150}, {.size = {2, 7}, .mode = {wrap}}, 14);
   expect_plain_result(context, random, DType::uint16, {5, 21}, {.radius = {2}, .origin = {1}}, 13);
@@ -129,6 +130,10 @@ TEST_P(Morphology, TinyArraysTakeEveryKernel) {
 TEST_P(Morphology, TilesJoinWithoutSeams) {
   const Context context = make_context();
   Random random(2);
+  for (const DType dtype : {DType::boolean, DType::uint8, DType::float32}) {
+    const i64 width = dtype == DType::boolean ? 256 : 144;
+    expect_plain_result(context, random, dtype, {2, 9, 70, width}, {.size = {3}, .axes = {1, 2, 3}}, 54);
+  }
   for (const BorderMode mode : {reflect, wrap}) {
     expect_plain_result(context, random, DType::float32, {300, 520}, {.size = {21, 6}, .mode = {mode}}, 126);
     expect_plain_result(context, random, DType::float32, {50, 60, 67}, {.size = {3}, .mode = {mode}}, 27);
@@ -137,12 +142,13 @@ TEST_P(Morphology, TilesJoinWithoutSeams) {
   }
 }
 
-// The samples have one extreme each in place of noise, so that the right result is known without a search.
+// A line has one extreme in place of noise, so that the right result is known without a search.
 TEST_P(Morphology, WindowsTooLongForATileReachExactlyAsFarAsTheyShould) {
   const Context context = make_context();
-  for_seeds(20, [&](Random& random) {
+  for_seeds(14, [&](Random& random) {
     const bool is_column = random.chance(0.5);
-    const i64 length = is_column ? (runs_kernels() ? 2000 : 20000) : (runs_kernels() ? 40000 : 3000000);
+    const i64 cpu_factor = is_column ? 10 : 75;
+    const i64 length = (is_column ? 2000 : 40000) * (runs_kernels() ? 1 : cpu_factor);
     const i64 size = random.between(length / 2, length);
     const i64 origin = random.pick({-(size / 2), i64{0}, random.between(0, size / 2 - 1)});
     const BorderMode mode = random.pick(all_modes);

@@ -52,7 +52,7 @@ std::vector<Dims> offsets_of(const Neighbourhood& options) {
 
 /// For each element, the index of the one at an offset from it, or -1 for the constant.
 std::vector<i64> indices_at(const Dims& offset, const Dims& shape, const Neighbourhood& options) {
-  const Dims& axes = options.axes.listed.value();
+  const Dims axes = checked_axes(options.axes, shape.size());
   std::vector<i64> indices{0};
   for (int axis = 0; axis < shape.size(); ++axis) {
     const auto i = static_cast<int>(std::ranges::find(axes, axis) - axes.begin());
@@ -79,7 +79,7 @@ Array plain_extremes(const View& input, const Neighbourhood& neighbourhood, bool
                                .mode = {neighbourhood.mode[i]},
                                .cval = neighbourhood.cval,
                                .origin = {neighbourhood.origin[i]},
-                               .axes = {neighbourhood.axes.listed.value()[i]}};
+                               .axes = {checked_axes(neighbourhood.axes, input.rank())[i]}};
       result = plain_extremes(result, line, is_maximum);
     }
     return result;

@@ -132,17 +132,19 @@ void subtract_from(Job& job, DType dtype, const View& minuend, const View& value
   });
 }
 
+TileLimits tile_limits(const DeviceInfo& /*device*/) {
+  return {.packs = 4 * MiB / pack_bytes,
+          .rows = 8192,
+          .cached_packs = 256 * KiB / pack_bytes,
+          .least_packs = 0,
+          .pitch_unit = vector_bytes / pack_bytes,
+          .column_block = {},
+          .tile_cost = 2000,
+          .row_cost = 300};
+}
+
 }  // namespace
 
-const Runner cpu_runner{.limits = {.packs = 4 * MiB / pack_bytes,
-                                   .rows = 8192,
-                                   .cached_packs = 256 * KiB / pack_bytes,
-                                   .least_packs = 0,
-                                   .pitch_unit = vector_bytes / pack_bytes,
-                                   .column_block = {},
-                                   .tile_cost = 2000,
-                                   .row_cost = 300},
-                        .run = run_pass,
-                        .subtract_from = subtract_from};
+const Runner cpu_runner{tile_limits, run_pass, subtract_from};
 
 }  // namespace voxpace::morphology_detail

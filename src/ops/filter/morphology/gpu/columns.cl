@@ -4,11 +4,6 @@
 
 #define BLOCK_ROWS PACKS_PER_ITEM
 
-FUNCTION Words greater_packs(Words a, Words b) {
-  FOR_WORDS(w) a.word[w] = greater_keys(a.word[w], b.word[w]);
-  return a;
-}
-
 // The packs in a row of the buffer divide GROUP_SIZE, and the window is longer than a block.
 KERNEL void maximum_of_columns(i64 first_tile, IN(input), OUT(out), Tiling tiling, Bounds box, Keys keys,
                                Access access) {

@@ -1,7 +1,5 @@
-// Moves a tile between an array and the registers. Whole packs of aligned rows go directly. The rest goes
-// through local memory a unit at a time, so that neighbouring work-items still touch neighbouring addresses.
-
-#define LOADS_IN_FLIGHT 8
+// Moves a tile between an array and the registers. Whole packs go directly. Samples near a border, and
+// results whose rows are not aligned, go through local memory.
 
 FUNCTION i32 quotient(i32 dividend, u32 reciprocal) { return (i32)high_product32(2 * dividend, reciprocal); }
 
@@ -20,7 +18,22 @@ FUNCTION Holding interleaved() {
 // The rows that any work-item holds a pack of.
 FUNCTION i32 rows_held(Access access) { return quotient(TILE_PACKS - 1, access.per_row_packs) + 1; }
 
-FUNCTION i64 bytes_of(i64 samples) { return (i64)((u64)samples * SAMPLE_BITS / 8); }
+// Where a pack of the buffer is: the byte at which its row starts in the array, and its place in the row.
+typedef struct {
+  i64 row_start;
+  u32 pack;
+} Place;
+
+FUNCTION Place place_of(i32 pack, Access access, const LOCAL i64* row_starts) {
+  const i32 row = quotient(pack, access.per_row_packs);
+  const Place place = {row_starts[row], (u32)(pack - row * access.row_packs)};
+  return place;
+}
+
+FUNCTION bool is_in_array(Place place, Range packs) {
+  return place.row_start >= 0 && is_in(packs, place.pack);
+}
+FUNCTION i64 bytes_to(Place place) { return (i64)place.pack * PACK_BYTES + place.row_start; }
 
 // The unit at column `x` of a row and its border, of which only the samples from `first` up to `end` count.
 FUNCTION Unit unit_near_border(const GLOBAL Unit* row, const Tiling* tiling, i64 x, i32 first, i32 end,
@@ -40,25 +53,14 @@ FUNCTION Unit unit_near_border(const GLOBAL Unit* row, const Tiling* tiling, i64
 #endif
 }
 
-// Copies some packs of each row into the buffer. `at_left` is the buffer's first column in the first row.
-FUNCTION void copy_inner_units(LOCAL Word* buffer, const GLOBAL u8* at_left, const LOCAL i64* row_starts,
-                               i32 rows, i32 row_packs, Range packs) {
-  const i32 columns = (packs.end - packs.first) * PACK_UNITS;
-  if (columns == 0) return;
-  const u32 per_columns = reciprocal_of(columns);
-  NO_UNROLL for (i32 first = local_id(); first < rows * columns; first += LOADS_IN_FLIGHT * GROUP_SIZE) {
-    Unit units[LOADS_IN_FLIGHT];
-    i32 places[LOADS_IN_FLIGHT];
-    // Repeating the last unit needs no branch, so the loads overlap.
-    UNROLL for (i32 k = 0; k < LOADS_IN_FLIGHT; ++k) {
-      const i32 index = min(first + k * GROUP_SIZE, rows * columns - 1);
-      const i32 row = quotient(index, per_columns);
-      const u32 column = index - row * columns + packs.first * PACK_UNITS;
-      units[k] = ((const GLOBAL Unit*)(at_left + max(row_starts[row], (i64)0)))[column];
-      places[k] = row * row_packs * PACK_UNITS + column;
-    }
-    UNROLL for (i32 k = 0; k < LOADS_IN_FLIGHT; ++k) * unit_in(buffer, places[k]) = units[k];
-  }
+// A pack at any address of a unit. This may read to the end of the word that holds its last unit.
+FUNCTION Words load_unaligned(const GLOBAL u8* address) {
+  const i32 skew = sizeof(Unit) < sizeof(Word) ? (i32)(u64)address & (sizeof(Word) - 1) : 0;
+  const GLOBAL Word* const words = (const GLOBAL Word*)(address - skew);
+  const Word last = skew != 0 ? words[PACK_WORDS] : 0;
+  Words pack;
+  FOR_WORDS(w) pack.word[w] = bits_from(words[w], w + 1 < PACK_WORDS ? words[w + 1] : last, 8 * skew);
+  return pack;
 }
 
 // Loads the keys that a tile needs for these offsets. Every work-item must call this.
@@ -85,17 +87,16 @@ FUNCTION void load_tile(Words* own, Holding held, LOCAL Word* buffer, LOCAL i64*
   const i64 all = needed.end * PACK_SAMPLES;
   const i32 inside_end = (i32)clamp(tiling->width - left, (i64)0, all);
   const Range inside = packs_holding((i32)clamp(-left, (i64)0, all), inside_end);
-  const Range inner = {inside.first, (i32)((u32)inside_end / PACK_SAMPLES)};
+  const i32 overread = access.is_aligned != 0 ? 0 : (i32)(sizeof(Word) / sizeof(Unit)) - 1;
+  const i32 inner_end = (i32)clamp(tiling->width - overread - left, (i64)0, all);
+  const Range inner = {inside.first, max((i32)((u32)inner_end / PACK_SAMPLES), inside.first)};
   const Range read = tiling->border[X].is_constant != 0 ? inside : needed;
-  const Range direct = {inner.first, access.is_aligned != 0 ? inner.end : inner.first};
-  const bool gathers = direct.first != read.first || direct.end != read.end;
+  const bool gathers = inner.first != read.first || inner.end != read.end;
   const GLOBAL u8* const at_left = samples + left * SAMPLE_BITS / 8;
   sync_group();
 
   // Gather the packs that cannot be loaded whole.
   if (gathers) {
-    const Range unaligned = {direct.end, inner.end};
-    copy_inner_units(buffer, at_left, row_starts, rows, access.row_packs, unaligned);
     const i32 on_left = (inner.first - read.first) * PACK_UNITS;
     const i32 columns = on_left + (read.end - inner.end) * PACK_UNITS;
     NO_UNROLL for (i32 i = local_id(); i < rows * columns; i += GROUP_SIZE) {
@@ -112,27 +113,65 @@ FUNCTION void load_tile(Words* own, Holding held, LOCAL Word* buffer, LOCAL i64*
   }
 
   // Load the others, all at once.
-  u32 is_in_array = 0;
-  FOR_OWN_PACKS(j) {
-    const i32 row = quotient(held_pack(held, j), access.per_row_packs);
-    const u32 pack = held_pack(held, j) - row * access.row_packs;
-    const i64 start = row_starts[row];
-    const GLOBAL u8* const address = at_left + (u64)pack * PACK_BYTES + start;
-    FOR_WORDS(w) own[j].word[w] = (Word)keys->outside;
-    if ((start >= 0) & is_in(direct, pack)) own[j].pack = load_pack(address);
-    is_in_array |= (u32)(start >= 0) << j;
+  FOR_OWN_PACKS(j) FOR_WORDS(w) own[j].word[w] = (Word)keys->outside;
+  if (access.is_aligned != 0) {
+    FOR_OWN_PACKS(j) {
+      const Place at = place_of(held_pack(held, j), access, row_starts);
+      if (is_in_array(at, inner)) own[j].pack = load_pack(at_left + bytes_to(at));
+    }
+  } else {
+    FOR_OWN_PACKS(j) {
+      const Place at = place_of(held_pack(held, j), access, row_starts);
+      if (is_in_array(at, inner)) own[j] = load_unaligned(at_left + bytes_to(at));
+    }
   }
-  sync_group();
-
+  u32 is_gathered = 0;
   if (gathers) {
     FOR_OWN_PACKS(j) {
-      const i32 pack =
-          held_pack(held, j) - quotient(held_pack(held, j), access.per_row_packs) * access.row_packs;
-      if (((is_in_array >> j & 1) != 0) & is_in(read, pack) & !is_in(direct, pack))
+      const Place at = place_of(held_pack(held, j), access, row_starts);
+      is_gathered |= (u32)(is_in_array(at, read) && !is_in(inner, at.pack)) << j;
+    }
+  }
+  sync_group();
+  if (is_gathered != 0) {
+    FOR_OWN_PACKS(j) {
+      if ((is_gathered >> j & 1) != 0)
         FOR_WORDS(w) own[j].word[w] = buffer[slot_of_word(w) + held_pack(held, j)];
     }
   }
   FOR_OWN_PACKS(j) FOR_WORDS(w) own[j].word[w] = key_of(own[j].word[w], keys);
+}
+
+// Stores `units` from each of some rows of the buffer, starting at the pack `first`. `out` is where that
+// goes in the first row of the array.
+FUNCTION void store_unaligned(GLOBAL u8* out, LOCAL Word* buffer, const LOCAL i64* row_starts, Range rows,
+                              Access access, i32 first, i32 units) {
+  // The packs at aligned addresses.
+  for (i32 i = rows.first * access.row_packs + local_id(); i < rows.end * access.row_packs; i += GROUP_SIZE) {
+    const Place at = place_of(i, access, row_starts);
+    const i32 head = bytes_to_pack_boundary(out + at.row_start);
+    if (at.row_start < 0 || head + (at.pack + 1) * PACK_BYTES > units * sizeof(Unit)) continue;
+    const i32 word = (first + i) * PACK_WORDS + head / sizeof(Word);
+    Words pack;
+    FOR_WORDS(w) {
+      pack.word[w] = bits_from(buffer[slot_of_word(word + w)], buffer[slot_of_word(word + w + 1)],
+                               head % sizeof(Word) * 8);
+    }
+    store_pack(out + bytes_to(at) + head, pack.pack);
+  }
+
+  // The units before and after those.
+  const i32 row_items = 2 * PACK_UNITS;
+  for (u32 i = rows.first * row_items + local_id(); i < rows.end * row_items; i += GROUP_SIZE) {
+    const i32 row = i / row_items;
+    const i32 item = i % row_items;
+    const i32 head = min((i32)(bytes_to_pack_boundary(out + row_starts[row]) / sizeof(Unit)), units);
+    const i32 tail = (units - head) & (PACK_UNITS - 1);
+    if (row_starts[row] < 0 || item >= head + tail) continue;
+    const i32 unit = item < head ? item : item - head + units - tail;
+    ((GLOBAL Unit*)(out + row_starts[row]))[unit] =
+        *unit_in(buffer, (row * access.row_packs + first) * PACK_UNITS + unit);
+  }
 }
 
 // Stores the core, which starts at pack `corner` of the buffer. Every work-item must call this.
@@ -150,34 +189,23 @@ FUNCTION void store_tile(Words* own, Holding held, LOCAL Word* buffer, LOCAL i64
                           : OUTSIDE;
   }
   const i32 first_pack = corner - first_row * access.row_packs;
-  const i32 whole_packs = access.is_aligned != 0 ? (i32)((u32)tile->extent[X] / PACK_SAMPLES) : 0;
-  const Range direct = {first_pack, first_pack + whole_packs};
-  GLOBAL u8* const at_left = out + bytes_of(tile->origin[X]) - first_pack * PACK_BYTES;
+  const Range packs = {first_pack, first_pack + (i32)((u32)tile->extent[X] / PACK_SAMPLES)};
+  const bool is_direct = access.is_aligned != 0 && (tile->extent[X] & (PACK_SAMPLES - 1)) == 0;
+  GLOBAL u8* const core = out + bytes_of(tile->origin[X]);
+  FOR_OWN_PACKS(j) FOR_WORDS(w) own[j].word[w] = sample_of(own[j].word[w], keys);
   sync_group();
 
-  // Store the whole packs.
-  FOR_OWN_PACKS(j) {
-    FOR_WORDS(w) own[j].word[w] = sample_of(own[j].word[w], keys);
-    const i32 row = quotient(held_pack(held, j), access.per_row_packs);
-    const u32 pack = held_pack(held, j) - row * access.row_packs;
-    const i64 start = row_starts[row];
-    GLOBAL u8* const address = at_left + (u64)pack * PACK_BYTES + start;
-    if ((start >= 0) & is_in(direct, pack)) store_pack(address, own[j].pack);
-  }
-
-  // Scatter the rest.
-  const i32 columns =
-      (i32)((u32)(tile->extent[X] + UNIT_SAMPLES - 1) / UNIT_SAMPLES) - whole_packs * PACK_UNITS;
-  if (columns > 0)
+  if (is_direct) {
+    FOR_OWN_PACKS(j) {
+      const Place at = place_of(held_pack(held, j), access, row_starts);
+      if (is_in_array(at, packs)) store_pack(core - first_pack * PACK_BYTES + bytes_to(at), own[j].pack);
+    }
+  } else {
     FOR_OWN_PACKS(j) FOR_WORDS(w) buffer[slot_of_word(w) + held_pack(held, j)] = own[j].word[w];
-  sync_group();
-  if (columns == 0) return;
-  const u32 per_columns = reciprocal_of(columns);
-  const i32 end_row = first_row + (tile->extent[Z] - 1) * tiling->height + tile->extent[Y];
-  for (i32 i = first_row * columns + local_id(); i < end_row * columns; i += GROUP_SIZE) {
-    const i32 row = quotient(i, per_columns);
-    const u32 column = i - row * columns + direct.end * PACK_UNITS;
-    const Unit unit = *unit_in(buffer, row * access.row_packs * PACK_UNITS + column);
-    if (row_starts[row] >= 0) ((GLOBAL Unit*)(at_left + row_starts[row]))[column] = unit;
   }
+  sync_group();
+  if (is_direct) return;
+  const Range rows = {first_row, first_row + (tile->extent[Z] - 1) * tiling->height + tile->extent[Y]};
+  store_unaligned(core, buffer, row_starts, rows, access, first_pack,
+                  (i32)((u32)(tile->extent[X] + UNIT_SAMPLES - 1) / UNIT_SAMPLES));
 }

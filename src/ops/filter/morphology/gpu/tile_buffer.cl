@@ -3,7 +3,6 @@
 
 #define TILE_PACKS (GROUP_SIZE * PACKS_PER_ITEM)
 #define FOR_OWN_PACKS(j) UNROLL for (i32 j = 0; j < PACKS_PER_ITEM; ++j)
-#define FOR_WORDS(w) UNROLL for (i32 w = 0; w < PACK_WORDS; ++w)
 #define own_pack(j) ((j) * GROUP_SIZE + local_id())
 
 // Local memory holds the first words of all packs, then all the second words, and so on. That frees reads at
@@ -22,18 +21,6 @@ FUNCTION i32 slot_of_word(i32 word) {
 FUNCTION LOCAL Unit* unit_in(LOCAL Word* buffer, u32 unit) {
   const u32 word_units = sizeof(Word) / sizeof(Unit);
   return (LOCAL Unit*)(buffer + slot_of_word(unit / word_units)) + unit % word_units;
-}
-
-FUNCTION Word greater_keys(Word a, Word b) {
-#if SAMPLE_BITS == 1
-  return a | b;
-#elif SAMPLE_BITS == 8
-  return max_of_bytes(a, b);
-#elif SAMPLE_BITS == 16
-  return max_of_halves(a, b);
-#else
-  return max(a, b);
-#endif
 }
 
 // From `first` up to `end`.
@@ -72,7 +59,7 @@ FUNCTION void take_greater(Words* own, const LOCAL Word* buffer, i32 offset, Ran
 #if SAMPLE_BITS < WORD_BITS
     const i32 shift = offset * SAMPLE_BITS & (WORD_BITS - 1);
     other[PACK_WORDS] = shift != 0 ? source[PACK_WORDS][j * GROUP_SIZE] : 0;
-    FOR_WORDS(w) other[w] = (u32)(((u64)other[w + 1] << WORD_BITS | other[w]) >> shift);
+    FOR_WORDS(w) other[w] = bits_from(other[w], other[w + 1], shift);
 #endif
     FOR_WORDS(w) own[j].word[w] = greater_keys(own[j].word[w], other[w]);
   }

@@ -2,7 +2,6 @@
 // long for any tile starts as a shorter one, and each further pass joins five of those.
 
 #include <algorithm>
-#include <optional>
 
 #include "ops/filter/morphology/plan/plan.hpp"
 
@@ -20,11 +19,10 @@ struct Window {
   bool operator==(const Window&) const = default;
 };
 
-/// The pass along some axes of a box, if a tile can hold that.
-std::optional<Pass> box_pass(const PassSetting& setting, AxisSet axes, const Dims& before,
-                             const Dims& after) {
+/// The pass along some axes of a box. It has no tiles if none can hold that.
+Pass box_pass(const PassSetting& setting, AxisSet axes, const Dims& before, const Dims& after) {
   const Grid grid(setting.layout, axes);
-  if (grid.filters_outer_axes()) return std::nullopt;
+  if (grid.filters_outer_axes()) return {};
   const PerTileAxis back = grid.in_tile_axes(before);
   const PerTileAxis on = grid.in_tile_axes(after);
   Bounds box{};
@@ -40,7 +38,7 @@ std::optional<Pass> box_pass(const PassSetting& setting, AxisSet axes, const Dim
   work.pitch_is_power_of_two = is_columns;
   if (is_columns) work.per_pack = column_cost;
   const TileChoice choice = choose_tile(grid, work, setting.limits);
-  if (choice.tile_count == 0) return std::nullopt;
+  if (choice.tile_count == 0) return {};
   Pass pass = setting.pass_for(grid, choice);
   pass.box = box;
   pass.is_columns = is_columns;
@@ -101,21 +99,22 @@ void plan_box(std::vector<Pass>& passes, const PassSetting& setting, const Dims&
   }
 
   AxisSet axes;
-  std::optional<Pass> pass;
+  Pass pass = box_pass(setting, axes, before, after);
   for (int axis = rank - 1; axis >= 0; --axis) {
     if (first_before[axis] + first_after[axis] == 0) continue;
-    const std::optional<Pass> alone = box_pass(setting, AxisSet().set(axis), first_before, first_after);
-    const std::optional<Pass> fused =
-        pass ? box_pass(setting, axes.set(axis), first_before, first_after) : std::nullopt;
-    if (fused && fused->cost() <= pass->cost() + alone.value().cost()) {
-      pass = fused;
-      continue;
+    const Pass alone = box_pass(setting, AxisSet().set(axis), first_before, first_after);
+    if (axes.any()) {
+      const Pass fused = box_pass(setting, axes.set(axis), first_before, first_after);
+      if (fused.tile_count > 0 && fused.cost() <= pass.cost() + alone.cost()) {
+        pass = fused;
+        continue;
+      }
+      passes.push_back(pass);
     }
-    if (pass) passes.push_back(*pass);
     pass = alone;
     axes = AxisSet().set(axis);
   }
-  passes.push_back(pass ? *pass : box_pass(setting, {}, before, after).value());
+  passes.push_back(pass);
 
   for (int axis = 0; axis < rank; ++axis) {
     const Window first{first_before[axis], first_after[axis]};

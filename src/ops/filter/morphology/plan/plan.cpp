@@ -19,7 +19,7 @@ Keys keys_for(DType dtype, Extreme extreme, double cval) {
     constexpr u64 sign = u64{1} << (8 * sizeof(T) - 1);
     constexpr u64 in_each_sample = ~u64{0} / (sign | (sign - 1));
     Keys keys{.flip = direction ^ (std::is_signed_v<T> ? sign * in_each_sample : 0)};
-    std::array<T, sizeof(u64) / sizeof(T)> outside{};
+    std::array<T, 8 / sizeof(T)> outside{};
     outside.fill(cval_as<T>(cval));
     keys.outside = std::bit_cast<u64>(outside);
     if constexpr (std::is_floating_point_v<T>) {
