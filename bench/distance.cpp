@@ -42,7 +42,10 @@ Array ball(const Context& context, const Dims& shape, u64 /*seed*/) {
 template <class Visitor>
 void for_neighbours(const Dims& shape, i64 centre, i64 radius, const Visitor& visit, int axis = 0,
                     i64 squared = 0) {
-  if (axis == shape.size()) return visit(centre, squared);
+  if (axis == shape.size()) {
+    visit(centre, squared);
+    return;
+  }
   const i64 stride = dense_strides(shape)[axis];
   const i64 at = centre / stride % shape[axis];
   for (i64 gap = -std::min(radius, at); gap <= std::min(radius, shape[axis] - 1 - at); ++gap)

@@ -29,6 +29,8 @@ __all__ = ["distance"]
 _SQUARE_BYTES = 4
 # The last axis comes first in memory too, which keeps the rounding. Another must save this factor of memory.
 _LEAST_SAVING = 2
+# A block exists as the pieces it is made of, whole, as its result, and as the pieces of that.
+_COPIES_OF_A_BLOCK = 4
 
 
 def _declare(_: str, shape: tuple[int, ...], done_axis: int | None, **options: Any) -> _core.filters.Filter:
@@ -134,7 +136,8 @@ def distance(
         return run_filter(_distance.distance, _declare, array, device, done_axis=None, **options)
 
     shares = {axis: _layer_thickness(array, axis) / array.shape[axis] for axis in weights}
-    first = next(axis for axis, share in shares.items() if share <= _LEAST_SAVING * min(shares.values()))
+    first = next(axis for axis, share in shares.items() if share < _LEAST_SAVING * min(shares.values()))
     squares = _first_pass(array, first, weights[first], most_bytes, device)
-    result = run_filter(_distance.distance, _declare, squares, device, done_axis=first, **options)
+    with dask.config.set({"array.chunk-size": most_bytes // _COPIES_OF_A_BLOCK}):
+        result = run_filter(_distance.distance, _declare, squares, device, done_axis=first, **options)
     return result.rechunk(array.chunks, method="tasks")

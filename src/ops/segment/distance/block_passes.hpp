@@ -3,6 +3,8 @@
 // `distance` for a scheduler that cuts the array into blocks, such as Dask.
 
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "exec/block_filter.hpp"
 #include "voxpace/distance.hpp"

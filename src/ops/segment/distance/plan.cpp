@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <vector>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
@@ -13,9 +15,6 @@ namespace {
 
 /// Lengths that differ by less than this share differ only by rounding, as 3 × 0.1 and 0.3 do.
 constexpr double rounding = 1e-13;
-/// A cost has room for five times these: a key that is too far, moved by one step more than the reach.
-constexpr double largest_narrow_cost = 0x1p29;
-constexpr double largest_wide_cost = 0x1p60;
 
 struct SpacedAxis {
   int axis;

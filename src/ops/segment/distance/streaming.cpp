@@ -52,11 +52,9 @@ void stream_label_lines(Job& job, const Transform& transform, const exec::Filter
   }
 }
 
-void stream(Job& job, const Transform& transform, const exec::FilterBox& box) {
-  const exec::Filter whole = filter_of(transform, box.out.rank(), box.out.dtype());
-  if (transform.axes.size() < 2) return exec::stream_filter(job, whole, box);
-  if (transform.kind == KeyKind::square) return stream_squares(job, transform, box);
+void stream_labels(Job& job, const Transform& transform, const exec::FilterBox& box) {
   // Labels reach no further than the distance, so one pass with halos often does.
+  const exec::Filter whole = filter_of(transform, box.out.rank(), box.out.dtype());
   if (exec::has_cheap_halos(job, whole, box.inputs.front(), DType::uint64) &&
       fits_device([&] { exec::stream_filter(job, whole, box); })) {
     return;
@@ -65,9 +63,13 @@ void stream(Job& job, const Transform& transform, const exec::FilterBox& box) {
   stream_label_lines(job, transform, box);
 }
 
-void stream_or_say_why(Job& job, const Transform& transform, const exec::FilterBox& box) {
+void stream(Job& job, const Transform& transform, const exec::FilterBox& box) {
   try {
-    stream(job, transform, box);
+    if (transform.axes.size() < 2) {
+      exec::stream_filter(job, filter_of(transform, box.out.rank(), box.out.dtype()), box);
+    } else {
+      (transform.kind == KeyKind::square ? stream_squares : stream_labels)(job, transform, box);
+    }
   } catch (const OutOfMemory& error) {
     i64 longest = 1;
     for (const ImageAxis& each : transform.axes) longest = std::max(longest, box.out.shape()[each.axis]);
@@ -83,7 +85,7 @@ void stream_or_say_why(Job& job, const Transform& transform, const exec::FilterB
 Array run_transform(const Context& context, const Transform& transform, const View& input, const View* out) {
   const DType result = transform.kind == KeyKind::square ? DType::float32 : input.dtype();
   exec::Filter filter = filter_of(transform, input.rank(), result);
-  filter.stream = [&](Job& job, const exec::FilterBox& box) { stream_or_say_why(job, transform, box); };
+  filter.stream = [&](Job& job, const exec::FilterBox& box) { stream(job, transform, box); };
   return exec::run_filter(context, filter, {&input, 1}, out);
 }
 

@@ -1,8 +1,11 @@
 #include "ops/segment/distance/transform.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <limits>
 
 #include "core/shape.hpp"
+#include "voxpace/minmax.hpp"
 
 namespace voxpace::distance_detail {
 namespace {
@@ -26,6 +29,21 @@ Lines lines_along(const ImageAxis& along, const Dims& shape, const Dims& order) 
   return lines;
 }
 
+/// Labels of 64 bits seldom need them, and a look at their range costs far less than wide keys.
+Transform narrowed(Job& job, Transform transform, const View& input) {
+  const bool may_fit = transform.kind == KeyKind::wide_label && transform.starts && transform.finishes &&
+                       transform.in_place.too_far <= largest_narrow_cost && size_of(input.dtype()) == 8 && !is_float(input.dtype());
+  if (!may_fit) return transform;
+  const View as_unsigned = input.with_layout(DType::uint64, input.shape(), input.strides());
+  const Array largest = job.to_host(minmax(job.part(0), as_unsigned).max);
+  if (*largest.data<u64>() > std::numeric_limits<u32>::max()) return transform;
+
+  transform.kind = KeyKind::narrow_label;
+  transform.in_place.sign = transform.in_place.negative_flip = 0;
+  for (ImageAxis& each : transform.axes) each.metric.sign = each.metric.negative_flip = 0;
+  return transform;
+}
+
 }  // namespace
 
 Transform Transform::part(int first, int end) const {
@@ -41,15 +59,15 @@ void Transform::follow(const Dims& order) {
                     [&](const ImageAxis& each) { return std::ranges::find(order, each.axis); });
 }
 
-BitMask Passes::pack_sites(Job& job, const View& input, double share) const {
-  const Dims shape{rows->outer, rows->length};
+BitMask pack_sites(Job& job, KeyKind kind, const Lines& rows, const View& input, double share) {
+  const Dims shape{rows.outer, rows.length};
   return pack_bits(job, input.with_layout(input.dtype(), shape, dense_strides(shape, size_of(input.dtype()))),
                    kind == KeyKind::square ? SetBits::zero : SetBits::nonzero, share);
 }
 
 Passes passes_for(const Job& job, const Transform& transform, const Dims& shape, const Dims& order) {
-  Passes passes{.kind = transform.kind};
-  std::vector<Lines>& lines = passes.lines;
+  std::vector<Lines> lines;
+  lines.reserve(transform.axes.size() + 1);
   for (const ImageAxis& axis : transform.axes) lines.push_back(lines_along(axis, shape, order));
 
   const i64 samples = element_count(shape);
@@ -57,16 +75,15 @@ Passes passes_for(const Job& job, const Transform& transform, const Dims& shape,
     const bool suits_gpu = first.length >= shortest_gpu_row && first.metric.reach <= longest_gpu_row_reach;
     return first.inner == 1 && (suits_gpu || !job.on_gpu());
   };
-  if (transform.starts && !lines.empty() && suits_rows(lines.front())) {
-    passes.rows = lines.front();
-    lines.erase(lines.begin());
-  } else if (transform.starts) {
-    passes.rows = {.outer = 1, .length = samples, .inner = 1, .metric = transform.in_place};
-  } else if (lines.empty()) {
-    lines.push_back({.outer = 1, .length = 1, .inner = samples, .metric = transform.in_place});
+  // Where no axis can do it, a pass that looks nowhere makes the keys, or the results.
+  if (!transform.starts) {
+    if (lines.empty()) lines.push_back({.outer = 1, .length = 1, .inner = samples, .metric = transform.in_place});
+  } else if (lines.empty() || !suits_rows(lines.front())) {
+    lines.insert(lines.begin(), {.outer = 1, .length = samples, .inner = 1, .metric = transform.in_place});
   }
-  (lines.empty() ? *passes.rows : lines.back()).metric.finishes = transform.finishes ? 1 : 0;
-  return passes;
+  lines.back().metric.finishes = transform.finishes ? 1 : 0;
+  if (!transform.starts) return {transform.kind, std::nullopt, lines};
+  return {transform.kind, lines.front(), {lines.begin() + 1, lines.end()}};
 }
 
 exec::Filter filter_of(const Transform& transform, int rank, DType result) {
@@ -74,8 +91,9 @@ exec::Filter filter_of(const Transform& transform, int rank, DType result) {
   for (const auto& [axis, metric] : transform.axes)
     reach[axis].halo = transform.kind == KeyKind::square ? exec::Reach::whole_line : metric.reach;
   const auto body = [transform](Job& job, const exec::FilterBox& box) {
-    const Passes passes = passes_for(job, transform, box.out.shape(), box.order);
-    (job.on_gpu() ? run_on_gpu : run_on_cpu)(job, passes, box.inputs.front(), box.out);
+    const View& input = box.inputs.front();
+    const Passes passes = passes_for(job, narrowed(job, transform, input), input.shape(), box.order);
+    (job.on_gpu() ? run_on_gpu : run_on_cpu)(job, passes, input, box.out);
   };
   return {.result = result,
           .reach = std::move(reach),

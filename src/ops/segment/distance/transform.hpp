@@ -29,6 +29,10 @@ enum class KeyKind : u8 {
 
 constexpr i64 size_of_key(KeyKind kind) { return i64{4} << static_cast<int>(kind); }
 
+/// A cost has room for five times these: a key that is too far, moved by one step more than the reach.
+inline constexpr u64 largest_narrow_cost = u64{1} << 29;
+inline constexpr u64 largest_wide_cost = u64{1} << 60;
+
 struct ImageAxis {
   int axis;
   Metric metric;
@@ -72,10 +76,10 @@ struct Passes {
   /// Makes keys of the input, and on the way does the first axis if that is the fastest. `inner` is 1.
   std::optional<Lines> rows;
   std::vector<Lines> lines;
-
-  /// Where the sites are, in those rows.
-  BitMask pack_sites(Job& job, const View& input, double share) const;
 };
+
+/// Where the sites are, in the rows of a dense input.
+BitMask pack_sites(Job& job, KeyKind kind, const Lines& rows, const View& input, double share);
 
 // The bodies. The arrays are dense, in one memory order, and stand apart.
 

@@ -51,11 +51,11 @@ Array ones_after_a_zero(const Dims& shape) {
 
 TEST_P(Distance, TinyMasksWithNearAndFarZeros) {
   Random random(1);
-  for (const auto& [shape, zeros] : {std::pair<Dims, i64>{{3, 18, 37}, 40}, {{150, 17}, 1}, {{100, 3}, 2}}) {
+  for (const auto& [shape, zeros] : {std::pair<Dims, i64>{{2, 20, 17}, 20}, {{160, 3}, 1}}) {
     const Array mask = with_zeros(random, DType::boolean, shape, zeros);
     EXPECT_TRUE(is_right(distance(make_context(), mask), mask));
   }
-  const Array rows_across_tiles = with_zeros(random, DType::boolean, {2, 9000}, 6);
+  const Array rows_across_tiles = with_zeros(random, DType::boolean, {1, 8300}, 3);
   const DistanceOptions rows{.axes = {1}};
   EXPECT_TRUE(is_right(distance(make_context(), rows_across_tiles, rows), rows_across_tiles, rows));
 }

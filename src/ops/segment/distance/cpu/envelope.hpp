@@ -12,7 +12,7 @@ namespace voxpace::distance_detail {
 template <class Keys>
 class Envelope {
  public:
-  using Key = typename Keys::Key;
+  using Key = Keys::Key;
 
   void clear() {
     parabolas_.clear();

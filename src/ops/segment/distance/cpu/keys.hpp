@@ -83,9 +83,9 @@ struct LabelKeys {
 template <class Visitor>
 void visit_keys(KeyKind kind, const Metric& metric, Visitor&& visit) {
   switch (kind) {
-    case KeyKind::square: return visit(SquareKeys{metric});
-    case KeyKind::narrow_label: return visit(LabelKeys<u32>{metric});
-    default: return visit(LabelKeys<u64>{metric});
+    case KeyKind::square: visit(SquareKeys{metric}); break;
+    case KeyKind::narrow_label: visit(LabelKeys<u32>{metric}); break;
+    default: visit(LabelKeys<u64>{metric});
   }
 }
 

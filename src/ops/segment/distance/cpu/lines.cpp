@@ -21,7 +21,7 @@ constexpr i64 band_bytes = 16 * KiB;
 template <class Keys>
 class StripSearch {
  public:
-  using Key = typename Keys::Key;
+  using Key = Keys::Key;
 
   StripSearch(KeyKind kind, const Keys& keys, const Lines& lines)
       : kind_(kind), keys_(keys), length_(lines.length), inner_(lines.inner) {}

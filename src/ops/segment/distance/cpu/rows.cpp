@@ -87,7 +87,7 @@ class Segments {
 template <class Keys>
 void search_segment(const Keys keys, const Segment& segment, const Neighbours& neighbours, const View& input,
                     const View& out) {
-  using Key = typename Keys::Key;
+  using Key = Keys::Key;
   std::array<Key, segment_samples> found;
   const auto site_at = [&](i64 x) {
     const bool counts = keys.metric.reach > 0 && std::abs(x) != far_away;
@@ -114,11 +114,11 @@ void search_segment(const Keys keys, const Segment& segment, const Neighbours& n
 
 }  // namespace
 
-void search_rows(Job& job, const Passes& passes, const View& input, const View& out, double share) {
-  const BitMask sites = passes.pack_sites(job, input, share / 4);
+void search_rows(Job& job, KeyKind kind, const Lines& rows, const View& input, const View& out, double share) {
+  const BitMask sites = pack_sites(job, kind, rows, input, share / 4);
   const Segments segments(sites);
   const i64 per_task = task_samples / std::min(sites.width, segment_samples);
-  visit_keys(passes.kind, passes.rows->metric, [&](const auto& keys) {
+  visit_keys(kind, rows.metric, [&](const auto& keys) {
     job.parallel_for(ceil_div(segments.count(), per_task), share * 3 / 4, [&](i64 task, int /*worker*/) {
       const i64 end = std::min(segments.count(), (task + 1) * per_task);
       for (i64 i = task * per_task; i < end; ++i)

@@ -145,7 +145,7 @@ void run_on_gpu(Job& job, const Passes& passes, const View& input, const View& o
   if (passes.rows) {
     const Lines& rows = *passes.rows;
     const double share = 1 / static_cast<double>(1 + 2 * passes.lines.size());
-    const BitMask sites = passes.pack_sites(job, input, share / 4);
+    const BitMask sites = pack_sites(job, passes.kind, rows, input, share / 4);
     const gpu::Pass pass{
         .tiles = ceil_div(sites.words.size(), group_size), .cost_spread = 4, .share = share * 3 / 4};
     job.launch(key_kernel(kernels::distance_rows, "search_rows", passes.kind, DType::int32), pass,

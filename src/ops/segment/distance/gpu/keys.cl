@@ -71,6 +71,7 @@ FUNCTION Key result_of(Key key, Metric metric) {
 
 FUNCTION i32 stored_bytes(Metric metric) { return metric.finishes ? metric.label_bytes : sizeof(Key); }
 
+// A result has a cost of 0, so a whole narrow key also serves as a label of 64 bits.
 FUNCTION void store(GLOBAL u8* place, Key key, Metric metric) {
   const i32 bytes = stored_bytes(metric);
   if (bytes == sizeof(Key)) *(GLOBAL Key*)place = key;

@@ -2,7 +2,7 @@
 // possible. If any band would have to pass NEAR_REACH, the pass fails, and far.cl does it again.
 
 // The keys on either side that are read with the band, and how many more are read at a time.
-#define MARGIN 4
+#define MARGIN 6
 #define STRIDE 4
 #define WINDOW (MARGIN + BAND + MARGIN)
 
@@ -26,7 +26,7 @@ FUNCTION bool can_improve(Key key, i32 gap, Metric metric) {
 FUNCTION bool search_side(Key* best, const GLOBAL Key* source, Line line, Index first, bool goes_back,
                           Metric metric) {
   const Index room = goes_back ? first : line.length - first - BAND;
-  for (i32 gap = MARGIN + 1; gap <= room; gap += STRIDE) {
+  NO_UNROLL for (i32 gap = MARGIN + 1; gap <= room; gap += STRIDE) {
     if (!can_improve(best[goes_back ? 0 : BAND - 1], gap, metric)) break;
     if (gap > NEAR_REACH) return false;
     const i32 shift = goes_back ? -gap - (STRIDE - 1) : BAND - 1 + gap;
