@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/per_axis.hpp"
 #include "core/shape.hpp"
-#include "primitives/spacing.hpp"
 
 namespace voxpace::distance_detail {
 namespace {
@@ -28,7 +28,7 @@ class Geometry {
   Geometry(const Dims& shape, const DistanceOptions& options, double longest_step) {
     element_count(shape);
     const Dims listed = checked_axes(options.axes, shape.size());
-    const std::vector<double> spacing = checked_spacing(options.spacing, listed, shape.size());
+    const std::vector<double> spacing = spacing_per_axis(options.spacing, listed, shape.size());
     for (int i = 0; i < listed.size(); ++i) {
       const auto axis = static_cast<int>(listed[i]);
       if (shape[axis] > 1 && spacing[i] <= longest_step) axes.push_back({axis, shape[axis], spacing[i]});

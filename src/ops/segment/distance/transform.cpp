@@ -32,7 +32,8 @@ Lines lines_along(const ImageAxis& along, const Dims& shape, const Dims& order) 
 /// Labels of 64 bits seldom need them, and a look at their range costs far less than wide keys.
 Transform narrowed(Job& job, Transform transform, const View& input) {
   const bool may_fit = transform.kind == KeyKind::wide_label && transform.starts && transform.finishes &&
-                       transform.in_place.too_far <= largest_narrow_cost && size_of(input.dtype()) == 8 && !is_float(input.dtype());
+                       transform.in_place.too_far <= largest_narrow_cost && size_of(input.dtype()) == 8 &&
+                       !is_float(input.dtype());
   if (!may_fit) return transform;
   const View as_unsigned = input.with_layout(DType::uint64, input.shape(), input.strides());
   const Array largest = job.to_host(minmax(job.part(0), as_unsigned).max);
@@ -77,7 +78,8 @@ Passes passes_for(const Job& job, const Transform& transform, const Dims& shape,
   };
   // Where no axis can do it, a pass that looks nowhere makes the keys, or the results.
   if (!transform.starts) {
-    if (lines.empty()) lines.push_back({.outer = 1, .length = 1, .inner = samples, .metric = transform.in_place});
+    if (lines.empty())
+      lines.push_back({.outer = 1, .length = 1, .inner = samples, .metric = transform.in_place});
   } else if (lines.empty() || !suits_rows(lines.front())) {
     lines.insert(lines.begin(), {.outer = 1, .length = samples, .inner = 1, .metric = transform.in_place});
   }

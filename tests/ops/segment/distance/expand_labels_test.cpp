@@ -19,15 +19,18 @@ TEST_P(ExpandLabels, TinyLabelsNearAndFar) {
   const Array labels = Array::zeros(DType::int32, {90, 16});
   labels.data<i32>()[3] = 9;
   labels.data<i32>()[2 * 16 + 11] = -4;
-  EXPECT_TRUE(same_bits(expand_labels(make_context(), labels, everywhere), reference_expand_labels(labels, everywhere)));
+  EXPECT_TRUE(same_bits(expand_labels(make_context(), labels, everywhere),
+                        reference_expand_labels(labels, everywhere)));
   const View corner = labels.sliced(0, 0, 9);
   const DistanceOptions irregular{.spacing = {1, std::numbers::e}};
-  EXPECT_TRUE(same_bits(expand_labels(make_context(), corner, 7, irregular), reference_expand_labels(corner, 7, irregular)));
+  EXPECT_TRUE(same_bits(expand_labels(make_context(), corner, 7, irregular),
+                        reference_expand_labels(corner, 7, irregular)));
 }
 
 TEST_P(ExpandLabels, KeepsWideLabelsOnEitherSideOfThirtyTwoBits) {
   for (const i64 label : {i64{2}, (i64{1} << 32) - 1, i64{1} << 32, i64{-1}}) {
-    const std::vector<i64> found = values_of<i64>(expand_labels(make_context(), array_of<i64>({0, label, 0, 3, 0, 0}), 1));
+    const std::vector<i64> found =
+        values_of<i64>(expand_labels(make_context(), array_of<i64>({0, label, 0, 3, 0, 0}), 1));
     EXPECT_EQ(found, (std::vector<i64>{label, label, std::min<i64>(label, 3), 3, 3, 0}));
   }
 }

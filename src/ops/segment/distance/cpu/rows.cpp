@@ -114,7 +114,8 @@ void search_segment(const Keys keys, const Segment& segment, const Neighbours& n
 
 }  // namespace
 
-void search_rows(Job& job, KeyKind kind, const Lines& rows, const View& input, const View& out, double share) {
+void search_rows(Job& job, KeyKind kind, const Lines& rows, const View& input, const View& out,
+                 double share) {
   const BitMask sites = pack_sites(job, kind, rows, input, share / 4);
   const Segments segments(sites);
   const i64 per_task = task_samples / std::min(sites.width, segment_samples);

@@ -85,7 +85,11 @@ class LinePasses {
       if (may_fail) job_.copy(failed_pass, View::host(&failed, {}));
       return failed == 0;
     };
-    may_fail ? job_.session().try_out(attempt) : static_cast<void>(attempt());
+    if (may_fail) {
+      job_.session().try_out(attempt);
+    } else {
+      attempt();
+    }
     return failed == 0 ? passes_.lines.size() : failed - 1;
   }
 
@@ -111,7 +115,7 @@ class LinePasses {
   static std::pair<LineTiles, gpu::Pass> tiling(const Lines& lines, i64 places, double cost_spread,
                                                 double share) {
     // Lines that are neighbours in memory share a tile, and so do any that are too short to fill one.
-    constexpr int most_neighbour_bits = 6;
+    constexpr int most_neighbour_bits = 7;
     const int line_bits = std::max(std::min(bits_to_count(lines.inner), most_neighbour_bits),
                                    bits_to_count(group_size) - bits_to_count(places));
     const i64 along = ceil_div(places, group_size >> line_bits);

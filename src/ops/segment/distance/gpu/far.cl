@@ -14,7 +14,7 @@ typedef struct {
   Line line;
 } Tree;
 
-// Of 2 * `half` bands from `band` on, the one with the best key for `x`. It stays so until `end`.
+// Of 2 * `half_bands` bands from `band` on, the one with the best key for `x`. It stays so until `end`.
 FUNCTION Index best_band(Tree tree, Index band, Index half_bands, Index x, Index* end) {
   for (; half_bands > 0; half_bands /= 2) {
     const Index node = band + half_bands;
