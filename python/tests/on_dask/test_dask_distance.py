@@ -53,7 +53,7 @@ class MostHeld(Callback):
 
 @pytest.mark.parametrize(
     ("shape", "chunks"),
-    [((64, 64, 1024), 32), ((1024, 48, 48), (1, 48, 48)), ((1024, 1024), 64), ((2**20,), 2**14)],
+    [((64, 64, 1024), 32), ((1024, 48, 48), (8, 48, 48)), ((1024, 1024), 64), ((2**20,), 2**14)],
 )
 def test_holds_a_small_part_of_the_array(shape, chunks):
     mask = da.random.default_rng(0).random(shape, chunks=chunks) > 1e-5
