@@ -53,3 +53,10 @@ def test_bad_arguments_are_named(labels):
         vp.filter_labels(labels, min_size=2.5)
     with pytest.raises(TypeError, match="out must hold int32"):
         vp.filter_labels(labels, out=labels.astype("u1"))
+
+
+def test_a_mask_is_one_object(device):
+    mask = np.uint8([255, 0, 1, 7] * 5000).view(bool)
+    kept, count = vp.filter_labels(mask, min_size=15000, device=device)
+    assert (kept.view(np.uint8).tolist(), count) == ([1, 0, 1, 1] * 5000, 1)
+    assert not vp.filter_labels(mask, min_size=15001, device=device)[0].any()

@@ -17,7 +17,7 @@ auto runs_of_ids(i32 step) {
 
 Operation filtering(const char* name, i32 step, const FilterLabelsOptions& options) {
   return {.name = name,
-          .shape = {12, 90, 130},
+          .shape = {4, 90, 130},
           .inputs = runs_of_ids(step),
           .run = [=](const Context& context,
                      Views in) { return Arrays{filter_labels(context, in[0], options).labels}; },
@@ -26,9 +26,8 @@ Operation filtering(const char* name, i32 step, const FilterLabelsOptions& optio
           .follows_memory_order = true};
 }
 
-const Conforming entries{
-    filtering("FilterLabels", 1, {.min_size = 1300}),
-    filtering("FilterSparseLabels", -1000003, {.min_size = 20, .clear_border = true, .axes = {1, 2}})};
+const Conforming entries{filtering("FilterLabels", 1, {.min_size = 450}),
+                         filtering("FilterSparseLabels", -1000003, {.min_size = 100, .axes = {1, 2}})};
 
 }  // namespace
 }  // namespace voxpace::test

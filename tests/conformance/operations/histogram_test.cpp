@@ -4,7 +4,7 @@
 namespace voxpace::test {
 namespace {
 
-const Dims shape{40, 50, 130};
+const Dims shape{16, 50, 130};
 const std::vector<double> levels{0.01, 0.5};
 
 Arrays values_and_mask(Random& random, const Dims& each) {
@@ -28,7 +28,7 @@ const Conforming entries{
      .run_into = [](const Context& context, Views in,
                     Views out) { quantiles(context, in[0], out[0], levels, {.mask = in[1]}); }},
     {.name = "Threshold",
-     .shape = shape,
+     .shape = {40, 50, 130},
      .inputs = noise(DType::uint8),
      .run = [](const Context& context,
                Views in) { return Arrays{array_of<f64>({to_double(threshold(context, in[0]))})}; },

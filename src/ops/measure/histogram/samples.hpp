@@ -15,6 +15,13 @@ namespace voxpace::histogram_detail {
 struct Box {
   View values;
   std::optional<View> mask;
+
+  // What one read on a GPU leaves for the next.
+
+  /// Reads take turns in direction, so that each starts with what the last has left in the cache.
+  mutable bool was_read_forwards = false;
+  /// Counts that are cleared and not yet used.
+  mutable View zeros = {};
 };
 
 /// The devices count in 32 bits, so they take at most this many samples at a time.

@@ -31,11 +31,12 @@ class Call {
 
   FilteredLabels filter(const FilterLabelsOptions& options) {
     FilteredLabels result;
-    const auto in_boxes = [&] {
-      const Survivors survivors = choose_survivors(labels().dtype(), list(0.4), options);
-      result = {paint(survivors.list, 1 - job_.progress().done()), survivors.count};
-    };
-    run([&] { is_one_box() ? filter_one_box(options, result) : in_boxes(); });
+    run([&] {
+      if (is_one_box() && filter_one_box(options, result)) return;
+      const double share = (1 - job_.progress().done()) / 2;
+      const Survivors survivors = choose_survivors(labels().dtype(), list(share), options);
+      result = {paint(survivors.list, share), survivors.count};
+    });
     return result;
   }
 
@@ -71,7 +72,8 @@ class Call {
     job_.finish();
   }
 
-  void filter_one_box(const FilterLabelsOptions& options, FilteredLabels& result) {
+  /// False if the ids have to be listed, and there are too many samples for that.
+  bool filter_one_box(const FilterLabelsOptions& options, FilteredLabels& result) {
     const Box box = box_of(held_.value_or(View()), order_, origin_, whole_);
     Array target;
     const auto open_workspace = [&] {
@@ -86,6 +88,7 @@ class Call {
     };
     std::optional<i64> count = filter_small_ids(job_, box, options, open_in_place);
     if (!count) {
+      if (labels().size() > most_listed_samples) return false;
       const double share = (1 - job_.progress().done()) / 2;
       const ListedBox listed(job_, box, share);
       const Survivors survivors = choose_survivors(labels().dtype(), listed.objects(), options);
@@ -93,11 +96,12 @@ class Call {
       count = survivors.count;
     }
     result = {outputs_.deliver(0, target), *count};
+    return true;
   }
 
   /// Halves a section of dense labels along their slowest axis, until the parts are small enough.
   void cut_into_boxes(const View& dense, const Section& section, double share, BoxVisitor visit) const {
-    if (dense.size() <= most_box_samples) {
+    if (dense.size() <= most_listed_samples) {
       visit(box_of(dense, order_, section.origin_from(origin_), whole_), section, share);
       return;
     }
@@ -150,9 +154,10 @@ class Call {
     const bool overlaps = outputs_.overlaps_input(result);
     const View target = overlaps ? host_array(dtype, labels().shape(), order_) : result;
     for_each_box(share, [&](const Box& box, const Section& section, double part) {
-      const Array painted = job_.allocate(dtype, section.shape, order_);
+      const View place = section.of(target);
+      const Array painted = exec::Outputs(job_, {}, {&place, 1}).workspace(0, dtype, section.shape, order_);
       ListedBox(job_, box, part / 2).paint(survivors, flattened(painted), part / 2);
-      job_.copy(painted, section.of(target));
+      job_.copy(painted, place);
     });
     if (overlaps) job_.commit_to_finish();
     job_.copy(target, result);

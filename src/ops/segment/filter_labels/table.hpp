@@ -13,8 +13,10 @@ namespace voxpace::filter_labels_detail {
 #include "ops/segment/filter_labels/slots.h"
 #undef FUNCTION
 
-/// Positions and sizes have 31 bits, and a hashed table may need twice as many slots.
-inline constexpr i64 most_box_samples = i64{1} << 30;
+/// Positions and sizes have 31 bits.
+inline constexpr i64 most_box_samples = (i64{1} << 31) - 1;
+/// A hashed table may need twice as many slots as there are samples.
+inline constexpr i64 most_listed_samples = i64{1} << 30;
 
 /// A part of the labels, or all of them. A position counts its samples in the order of their memory.
 struct Box {

@@ -91,15 +91,14 @@ FUNCTION void take(Taker* taker, Bits sample, bool is_selected) {
 #endif
 }
 
-KERNEL void count_bins(Shuffle tiles, IN(values), IN(mask), i64 count, i32 rounds, BinRule rule,
-                       INOUT(starts), Real prescale, Real origin, Real scale, i32 bytes_per_bin,
-                       INOUT(totals)) {
+KERNEL void count_bins(Shuffle tiles, IN(values), IN(mask), Tiling tiling, BinRule rule, INOUT(starts),
+                       Real prescale, Real origin, Real scale, i32 bytes_per_bin, INOUT(totals)) {
   OPEN(const Bits, values);
   OPEN(const u8, mask);
   OPEN(const Key, starts);
   OPEN(u32, totals);
   SHARED u64 memory[LOCAL_WORDS / 2];
-  const Tile tile = tile_at(own_tile(tiles), values, mask, count, rounds);
+  const Tile tile = tile_at(own_tile(tiles), tiling, values, mask);
 
 #if BINS_FIT
   LOCAL Key* const local_starts = (LOCAL Key*)memory;

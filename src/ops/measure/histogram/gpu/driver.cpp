@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "core/shape.hpp"
 #include "kernels/histogram_count.hpp"
@@ -11,12 +12,15 @@ namespace voxpace::histogram_detail {
 namespace {
 
 #include "ops/measure/histogram/gpu/bin_rule.h"
+#include "ops/measure/histogram/gpu/tiling.h"
 
 constexpr int group_size = 256;
 constexpr i64 most_copies = 32;
 /// A group clears and flushes its counts once for each tile, so tiles are long if there are enough.
 constexpr i64 most_rounds = 8;
 constexpr i64 tiles_per_compute_unit = 4;
+/// Those of float32 quantiles.
+constexpr i64 usual_reads = 3;
 
 // How much longer the costliest data takes than the cheapest. Samples that are left out cost no atomic, and
 // those that miss the cache cost one in device memory.
@@ -27,17 +31,15 @@ i64 packs_per_item(DType dtype) { return size_of(dtype) < 4 ? 2 : 4; }
 
 DType key_type(DType dtype) { return size_of(dtype) == 8 ? DType::uint64 : DType::uint32; }
 
-struct Tiling {
-  i32 rounds;
-  i64 tiles;
-};
-
-Tiling tiling_of(const Job& job, const View& values) {
+Tiling next_tiling(const Job& job, const Box& box) {
+  const View& values = box.values;
   const i64 all_rounds = ceil_div(values.nbytes(), group_size * packs_per_item(values.dtype()) * pack_bytes);
   const i64 longest = most_rounds * 4 / packs_per_item(values.dtype());
   const i64 rounds =
       std::clamp<i64>(all_rounds / (job.device().compute_units * tiles_per_compute_unit), 1, longest);
-  return {static_cast<i32>(rounds), ceil_div(all_rounds, rounds)};
+  box.was_read_forwards = !box.was_read_forwards;
+  return {values.size(), ceil_div(all_rounds, rounds), static_cast<i32>(rounds),
+          box.was_read_forwards ? 1 : 0};
 }
 
 /// Defines what samples.cl needs.
@@ -96,9 +98,16 @@ struct Tables {
   View totals;
 };
 
-Tables make_tables(Job& job, DType dtype, const Bins& bins, int method) {
-  if (method != BY_RULER && method != BY_SEARCH)
-    return {.totals = job.allocate_zeros(DType::uint32, {bins.count})};
+/// One launch clears the counts of several reads.
+View take_zeros(Job& job, const Box& box, i64 count) {
+  if (box.zeros.size() < count)
+    box.zeros = job.allocate_zeros(DType::uint32, {std::max(count, usual_reads * local_bins)});
+  return std::exchange(box.zeros, box.zeros.sliced(0, count, box.zeros.size())).sliced(0, 0, count);
+}
+
+Tables make_tables(Job& job, const Box& box, const Bins& bins, int method) {
+  if (method != BY_RULER && method != BY_SEARCH) return {.totals = take_zeros(job, box, bins.count)};
+  const DType dtype = box.values.dtype();
   // One transfer brings both.
   const i64 start_words = std::ssize(bins.starts) * size_of(key_type(dtype)) / 4;
   const Array host = Array::zeros(DType::uint32, {start_words + bins.count});
@@ -123,19 +132,19 @@ void launch_count(Job& job, const Box& box, const Bins& bins, int method, const 
       .define({"Real", needs_float64 ? DType::float64 : DType::float32})
       .define({"real_from_bits", needs_float64 ? "f64_from_bits" : "f32_from_bits"});
 
-  const auto [rounds, tiles] = tiling_of(job, box.values);
+  const Tiling tiling = next_tiling(job, box);
   const double search_steps = method == BY_SEARCH ? std::bit_width(bins.starts.size()) : 0;
   const gpu::Pass pass{
-      .tiles = tiles,
-      .tile_cost = rounds * (1 + search_steps),
+      .tiles = tiling.tiles,
+      .tile_cost = tiling.rounds * (1 + search_steps),
       .cost_spread = bins_fit && method != BY_SEARCH ? local_cost_spread : cached_cost_spread,
       .order = gpu::Order::shuffled_if_cut,
       .share = share};
   const Ruler ruler = uses_ruler ? bins.ruler.value_or(Ruler{}) : Ruler{};
   const auto launch = [&]<class Real>(Real) {
-    job.launch(kernel, pass, box.values, box.mask.value_or(View{}), box.values.size(), rounds,
-               rule_of(bins, method), tables.starts, static_cast<Real>(ruler.prescale),
-               static_cast<Real>(ruler.origin), static_cast<Real>(ruler.scale), 4 * copies, tables.totals);
+    job.launch(kernel, pass, box.values, box.mask.value_or(View{}), tiling, rule_of(bins, method),
+               tables.starts, static_cast<Real>(ruler.prescale), static_cast<Real>(ruler.origin),
+               static_cast<Real>(ruler.scale), 4 * copies, tables.totals);
   };
   needs_float64 ? launch(f64{}) : launch(f32{});
 }
@@ -144,12 +153,12 @@ void launch_count(Job& job, const Box& box, const Bins& bins, int method, const 
 
 KeyRange range_on_gpu(Job& job, const Box& box, const KeyRange& within, double share) {
   const DType key = key_type(box.values.dtype());
-  const auto [rounds, tiles] = tiling_of(job, box.values);
-  const Array ends = job.allocate(key, {tiles, 2});
+  const Tiling tiling = next_tiling(job, box);
+  const Array ends = job.allocate(key, {tiling.tiles, 2});
   gpu::Kernel kernel = kernel_for(kernels::histogram_range, "find_range", box);
   kernel.define({"warp_min_key", key == DType::uint64 ? "warp_min_u64" : "warp_min_u32"});
-  job.launch(kernel, {.tiles = tiles, .tile_cost = static_cast<double>(rounds), .share = share}, box.values,
-             box.mask.value_or(View{}), box.values.size(), rounds, tiles, within.first, within.last, ends);
+  job.launch(kernel, {.tiles = tiling.tiles, .tile_cost = static_cast<double>(tiling.rounds), .share = share},
+             box.values, box.mask.value_or(View{}), tiling, within.first, within.last, ends);
 
   const Array found = job.to_host(ends);
   std::array least{~u64{0}, ~u64{0}};
@@ -162,18 +171,19 @@ KeyRange range_on_gpu(Job& job, const Box& box, const KeyRange& within, double s
 }
 
 void count_on_gpu(Job& job, const Box& box, const Bins& bins, Counts& counts, double share) {
-  const int method = method_for(job, box.values.dtype(), bins);
-  const i64 size = box.values.size();
-  for (i64 first = 0; first < size; first += most_samples_at_once) {
-    const i64 end = std::min(first + most_samples_at_once, size);
-    const Box part{box.values.sliced(0, first, end),
-                   box.mask ? std::optional(box.mask->sliced(0, first, end)) : std::nullopt};
-    const Tables tables = make_tables(job, box.values.dtype(), bins, method);
-    launch_count(job, part, bins, method, tables,
-                 share * static_cast<double>(end - first) / static_cast<double>(size));
-    const Array totals = job.to_host(tables.totals);
-    std::ranges::transform(counts, totals.elements<u32>(), counts.begin(), std::plus());
+  if (const i64 size = box.values.size(); size > most_samples_at_once) {
+    const i64 middle = round_up(size / 2, pack_bytes);
+    for (const auto& [start, stop] : {std::pair<i64, i64>(0, middle), {middle, size}}) {
+      const auto mask = box.mask ? std::optional(box.mask->sliced(0, start, stop)) : std::nullopt;
+      count_on_gpu(job, {box.values.sliced(0, start, stop), mask}, bins, counts, share / 2);
+    }
+    return;
   }
+  const int method = method_for(job, box.values.dtype(), bins);
+  const Tables tables = make_tables(job, box, bins, method);
+  launch_count(job, box, bins, method, tables, share);
+  const Array totals = job.to_host(tables.totals);
+  std::ranges::transform(counts, totals.elements<u32>(), counts.begin(), std::plus());
 }
 
 }  // namespace voxpace::histogram_detail

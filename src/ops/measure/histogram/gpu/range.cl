@@ -15,18 +15,17 @@ FUNCTION void take(Taker* taker, Bits sample, bool is_selected) {
   taker->below_last = min(taker->below_last, (Key)(taker->last_key - key));
 }
 
-KERNEL void find_range(i64 first_tile, IN(values), IN(mask), i64 count, i32 rounds, i64 tiles, u64 first_key,
-                       u64 last_key, OUT(ends)) {
+KERNEL void find_range(i64 first_tile, IN(values), IN(mask), Tiling tiling, u64 first_key, u64 last_key,
+                       OUT(ends)) {
   OPEN(const Bits, values);
   OPEN(const u8, mask);
   OPEN(Key, ends);
   WARP_REDUCE_SCRATCH;
   SHARED Key warp_ends[WARPS_PER_GROUP][2];
 
-  // Going backwards leaves the start of the array in the cache, for the count that follows.
-  const i64 tile = tiles - 1 - (first_tile + group_id());
+  const i64 tile = first_tile + group_id();
   Taker taker = {(Key)first_key, (Key)last_key, LAST_KEY, LAST_KEY};
-  take_tile(&taker, tile_at(tile, values, mask, count, rounds));
+  take_tile(&taker, tile_at(tile, tiling, values, mask));
 
   const Key above_first = warp_min_key(taker.above_first, scratch);
   const Key below_last = warp_min_key(taker.below_last, scratch);

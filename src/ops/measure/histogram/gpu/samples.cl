@@ -29,10 +29,13 @@ typedef struct {
   i32 size;
 } Tile;
 
-FUNCTION Tile tile_at(i64 index, const GLOBAL Bits* values, const GLOBAL u8* mask, i64 count, i32 rounds) {
-  const i64 size = rounds * ROUND_SAMPLES;
+typedef struct Tiling Tiling;
+
+FUNCTION Tile tile_at(i64 turn, Tiling tiling, const GLOBAL Bits* values, const GLOBAL u8* mask) {
+  const i64 index = tiling.is_forwards ? turn : tiling.tiles - 1 - turn;
+  const i64 size = tiling.rounds * ROUND_SAMPLES;
   const Tile tile = {values + index * size, HAS_MASK ? mask + index * size : mask,
-                     (i32)min(size, count - index * size)};
+                     (i32)min(size, tiling.samples - index * size)};
   return tile;
 }
 
