@@ -104,10 +104,13 @@ Border Images::border(int along) const {
                    axis.at(along).extent);
 }
 
-std::optional<Images> images_to_fuse(const FeaturePlan& plan, const exec::FilterBox& box) {
+std::optional<Images> images_to_fuse(const FeaturePlan& plan, const exec::FilterBox& box, bool on_gpu) {
   // Shorter rows would leave most of a vector or a warp idle, and sparser ones most of a cache line.
   constexpr i64 shortest_row = 8;
   constexpr i64 most_channels = 4;
+  // Beyond these, the Gaussian's recursions are faster, though they share nothing.
+  const i64 largest_on_cpu = plan.real == DType::float32 ? 16 : 20;
+  const i64 largest_radius = on_gpu ? i64{LARGEST_FUSED_RADIUS} : largest_on_cpu;
   if (plan.rank() != 2 && plan.rank() != 3) return std::nullopt;
   const Dims& shape = box.inputs.front().shape();
   Images images;
@@ -122,7 +125,7 @@ std::optional<Images> images_to_fuse(const FeaturePlan& plan, const exec::Filter
       images.batch.push_back(axis);
       continue;
     }
-    if (filter->radius > LARGEST_FUSED_RADIUS) return std::nullopt;
+    if (filter->radius > largest_radius) return std::nullopt;
     images.filter.at(--unplaced) = &*filter;
     images.axis.at(unplaced) = axis;
   }

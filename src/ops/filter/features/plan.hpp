@@ -60,6 +60,6 @@ struct Images {
 };
 
 /// Nothing if the fused passes cannot take the box, or would be slow on it.
-std::optional<Images> images_to_fuse(const FeaturePlan& plan, const exec::FilterBox& box);
+std::optional<Images> images_to_fuse(const FeaturePlan& plan, const exec::FilterBox& box, bool on_gpu);
 
 }  // namespace voxpace::features_detail

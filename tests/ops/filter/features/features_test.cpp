@@ -171,7 +171,7 @@ TEST_P(Features, KeepTheirAccuracyAtEverySigma) {
 TEST_P(Features, GiveTheCurvaturesOfAQuadraticInTheUnitOfSpacing) {
   const Context context = make_context();
   if (compiles_slowly(context)) GTEST_SKIP() << "each case is a new kernel";
-  constexpr i64 side = 81;
+  constexpr i64 side = 161;  // the borders are out of the reach of a recursion too
   std::vector<double> values;
   for (i64 i = 0; i < side * side; ++i) {
     const double y = 2.0 * static_cast<double>(i / side - side / 2);

@@ -45,8 +45,8 @@ FUNCTION void filter_down(const GLOBAL Source* column, bool is_outside, const LO
 FUNCTION void prefetch_rows(const GLOBAL Source* column, const LOCAL Index* rows,
                             const PlaneGeometry* geometry) {
   const GLOBAL Source* next = column + max(rows[local_id() % BAND_ROWS], (Index)0) * geometry->down_stride;
-  UNROLL for (i32 i = 0; i < (RANK == 3 ? order_count(FEATURE) : 1); ++i)
-      prefetch_line(next + i * geometry->order_stride);
+  const i32 sources = RANK == 3 ? order_count(FEATURE) : 1;
+  UNROLL for (i32 i = 0; i < sources; ++i) prefetch_line(next + i * geometry->order_stride);
 }
 
 // The results for one pack of a row. `window` is where its samples start in the first band.
@@ -111,7 +111,8 @@ KERNEL void features_plane(i64 first_tile, IN(source), OUT(target), INOUT(flag),
                                left * geometry.across_stride);
 
   Real spoilt = 0;
-  NO_UNROLL for (i32 band = 0; band < height; band += BAND_ROWS) {
+  i32 band = 0;
+  NO_UNROLL do {
     // Down. The barrier keeps a compiler from holding the samples of all the sources in registers at once.
     UNROLL for (i32 order = 0; order < (RANK == 3 ? ORDERS : 1); ++order) {
       if (!uses_order(FEATURE, order)) continue;
@@ -122,7 +123,7 @@ KERNEL void features_plane(i64 first_tile, IN(source), OUT(target), INOUT(flag),
     }
     sync_group();
 
-    if (NVIDIA_ARCH && has_column && !is_outside && band + BAND_ROWS < height) {
+    if (has_column && band + BAND_ROWS < height) {
       prefetch_rows(column, rows + band + BAND_ROWS + WINDOW, &geometry);
     }
 
@@ -140,6 +141,8 @@ KERNEL void features_plane(i64 first_tile, IN(source), OUT(target), INOUT(flag),
           out + ((band + row) * (Index)geometry.down_stride + start * (Index)geometry.across_stride));
     }
     sync_group();
+    band += BAND_ROWS;
   }
+  while (band < height);
   if (geometry.checks_results && spoilt != 0) atomic_or32(flag, 1u);
 }
