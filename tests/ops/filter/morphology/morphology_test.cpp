@@ -98,7 +98,7 @@ bool compiles_slowly(const Context& context) {
 
 TEST_P(Morphology, BoxesAgreeWithAPlainLoop) {
   const Context context = make_context();
-  for_seeds(150, [&](Random& random) {
+  for_seeds(compiles_slowly(context) ? 60 : 200, [&](Random& random) {
     const DType dtype = compiles_slowly(context)
                             ? random.pick({DType::boolean, DType::int8, DType::float32, DType::float64})
                             : all_dtypes.at(random.between(0, all_dtypes.size() - 1));
@@ -108,7 +108,7 @@ TEST_P(Morphology, BoxesAgreeWithAPlainLoop) {
 
 TEST_P(Morphology, BallsAndFootprintsAgreeWithAPlainLoop) {
   const Context context = make_context();
-  for_seeds(150, [&](Random& random) {
+  for_seeds(compiles_slowly(context) ? 60 : 200, [&](Random& random) {
     DType dtype = all_dtypes.at(random.between(0, all_dtypes.size() - 1));
     if (compiles_slowly(context)) dtype = random.pick({DType::boolean, DType::uint16, DType::int16});
     expect_random_case(context, random, dtype, random.pick({Shape::ball, Shape::footprint}));
