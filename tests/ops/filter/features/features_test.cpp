@@ -150,7 +150,7 @@ TEST_P(Features, KeepTheirAccuracyAtEverySigma) {
     // The summed errors of an impulse's response bound the error on any data.
     const Array impulse = filled(real, {1, 401}, 0);
     context.copy(filled(real, {}, 1), impulse.indexed(0, 0).indexed(0, 200));
-    for (double sigma = 1.1; sigma < 12; sigma *= runs_kernels() ? 2.2 : 1.03) {
+    for (const double sigma : {1.1, 2.4, 3.0, 5.3, 12.0}) {
       for (const Feature& feature : {magnitude, laplacian}) {
         const Reference reference =
             reference_gaussian(impulse, {.sigma = {0, sigma}, .order = {0, feature.order}});
@@ -174,8 +174,10 @@ TEST_P(Features, GiveTheCurvaturesOfAQuadraticInTheUnitOfSpacing) {
   constexpr i64 side = 161;  // the borders are out of the reach of a recursion too
   std::vector<double> values;
   for (i64 i = 0; i < side * side; ++i) {
-    const double y = 2.0 * static_cast<double>(i / side - side / 2);
-    const double x = 0.5 * static_cast<double>(i % side - side / 2);
+    const i64 row = i / side - side / 2;
+    const i64 column = i % side - side / 2;
+    const double y = 2.0 * static_cast<double>(row);
+    const double x = 0.5 * static_cast<double>(column);
     values.push_back(3 * y - 4 * x + y * y + 4 * x * y - 2 * x * x);
   }
   const Array image = array_of(values, {side, side});
@@ -281,6 +283,33 @@ TEST_P(Features, TakeNoMoreThanOneCopyOfTheResult) {
   const Array out = context.empty(DType::float32, input.shape());
   laplace(context, input, out, {.sigma = {1.1}});
   EXPECT_LE(context.last_run().peak_device_bytes, out.nbytes());
+}
+
+TEST(FeatureTaps, AreAsAccurateAsTheGaussianWhereverTheyAreFused) {
+  using namespace features_detail;
+  for (const DType real : {DType::float32, DType::float64}) {
+    for (int tenths = 11; tenths <= (real == DType::float32 ? 60 : 47); ++tenths) {
+      const double sigma = tenths / 10.0;
+      const FeaturePlan plan = make_plan(HESSIAN_EIGENVALUES, real, {9, 9}, {.sigma = {sigma}}, real);
+      for (int order = 0; order < ORDERS; ++order) {
+        const Kernel exact = gaussian_kernel(sigma, order);
+        std::vector<double> taps = plan.axes[0].taps.at(order);
+        ASSERT_FALSE(taps.empty()) << real << " at sigma " << sigma;
+        taps.resize(exact.size() / 2 + 1);
+        // The weight in the middle is whatever gives a constant its right result.
+        if (order == 2) taps[0] = -2 * std::reduce(taps.begin() + 1, taps.end());
+        double error = 0;
+        double scale = 0;
+        for (std::size_t k = 0; k < taps.size(); ++k) {
+          const double weight = exact[exact.size() / 2 + k];
+          error += (k == 0 ? 1 : 2) * std::abs(taps[k] - weight);
+          scale += (k == 0 ? 1 : 2) * std::abs(weight);
+        }
+        EXPECT_LE(error, scale * stated_tolerance(real, 1, {.sigma = {sigma}, .order = {order}}))
+            << real << " at sigma " << sigma << ", order " << order;
+      }
+    }
+  }
 }
 
 TEST(FeatureOptions, AreChecked) {
