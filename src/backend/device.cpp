@@ -72,7 +72,7 @@ void* Device::program(const Kernel& kernel) {
   if (program == nullptr) {
     std::string binary;
     program = backend_->compile(source, &binary);
-    cache->store(key, binary);
+    if (!binary.empty()) cache->store(key, binary);
   }
   return program;
 }

@@ -180,8 +180,8 @@ def test_a_table_takes_any_fitting_name(run_voxpace, volume, tmp_path, name):
 
 
 def test_compiled_kernels_are_cached_and_damage_is_mended(run_voxpace, volume, device, tmp_path, monkeypatch):
-    if device == "cpu":
-        pytest.skip("no kernels on the CPU")
+    if not vp.Context(device).device.is_gpu:
+        pytest.skip("the CPU has no kernels, and PoCL keeps its own")
     monkeypatch.setenv("VOXPACE_CACHE_DIR", str(tmp_path / "cache"))
     first = run_voxpace("minmax", volume, "--device", device).stdout
     [entry] = (tmp_path / "cache").iterdir()

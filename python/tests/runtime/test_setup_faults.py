@@ -131,6 +131,21 @@ def test_a_card_that_nvrtc_does_not_know_gets_ptx(pretend, run_voxpace, monkeypa
     assert f"-arch={target}".encode() in entry.read_bytes()
 
 
+def test_a_cached_kernel_is_compiled_again_only_if_damaged(pretend, run_voxpace, monkeypatch, tmp_path):
+    pretend()
+    monkeypatch.setenv("VOXPACE_CACHE_DIR", str(tmp_path / "cache"))
+
+    def entry_after_a_run():
+        run_voxpace("minmax", "a.npy", "--device", "cuda")
+        [entry] = (tmp_path / "cache").iterdir()
+        return entry, entry.stat().st_ino
+
+    entry, written = entry_after_a_run()
+    assert entry_after_a_run() == (entry, written)
+    entry.write_bytes(entry.read_bytes()[:-1])
+    assert entry_after_a_run() != (entry, written)
+
+
 def use_the_second_card():
     host = np.arange(6.0)
     array = vp.to_device(host, "cuda:1")

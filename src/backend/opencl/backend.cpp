@@ -140,7 +140,9 @@ class OpenclBackend final : public BackendWithHandles {
     if (!build(program.get())) {
       fail<DeviceError>("{} cannot compile a kernel:\n{}", info_.id, build_log(program.get()));
     }
-    if (binary != nullptr) *binary = binary_of(program.get());
+    // PoCL keeps a cache of its own. To give a binary, it would compile each kernel again for any group size.
+    if (binary != nullptr && device_text(device_, device_version).find("PoCL") == std::string::npos)
+      *binary = binary_of(program.get());
     return keep(std::move(program));
   }
 
