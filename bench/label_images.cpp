@@ -48,6 +48,21 @@ Array wavy_labels(const Dims& shape, const Dims& cells) {
   return labels;
 }
 
+Array ragged_labels(const Dims& shape, i64 side, i64 fraying) {
+  Array labels(DType::int32, shape);
+  for_ranges(labels.size(), [&](i64 begin, i64 end) {
+    for (i64 index = begin; index < end; ++index) {
+      const auto square = [&](int axis, i64 at) {
+        const u64 stray = random_bits(static_cast<u64>(index), 70 + axis) % static_cast<u64>(2 * fraying + 1);
+        return std::clamp<i64>(at + static_cast<i64>(stray) - fraying, 0, shape[axis] - 1) / side;
+      };
+      labels.data<i32>()[index] = static_cast<i32>(square(0, index / shape[1]) * ceil_div(shape[1], side) +
+                                                   square(1, index % shape[1]));
+    }
+  });
+  return labels;
+}
+
 Array noisy_labels(const Dims& shape, i64 count) {
   constexpr u64 seed = 77;  // apart from those of the values
   Array labels(DType::int32, shape);

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 import voxpace as vp
+from blobs import blobs
 from harness import Case, Peer, Trial
-from label_images import wavy_labels
+from label_images import ragged_labels, wavy_labels
 
 PLANES = 225
 LABELS = 4096
@@ -45,13 +46,14 @@ def stats_trial(values: Any, labels: Any, peers: dict[str, Peer]) -> Trial:
     return Trial(values.nbytes + labels.nbytes, lambda: vp.label_stats(labels, values, stats=COLUMNS), peers)
 
 
-def sums_on_gpu(cells: tuple[int, int], planes_fastest: bool = False) -> Trial:
+def sums_on_gpu(cells: tuple[int, int] | None, planes_fastest: bool = False) -> Trial:
     import cupy
     import cupyx.scipy.sparse
     import torch
 
-    labels = wavy_labels((1080, 1920), cells, cupy)
-    count, pixels = math.prod(cells), labels.size
+    frame = (1080, 1920)
+    labels = ragged_labels(frame, 32, 2, cupy) if cells is None else wavy_labels(frame, cells, cupy)
+    count, pixels = int(labels.max()) + 1, labels.size
     stored = cupy.random.default_rng(0).random(
         (pixels, PLANES) if planes_fastest else (PLANES, pixels), dtype=np.float32
     )
@@ -82,10 +84,75 @@ def sums_on_gpu(cells: tuple[int, int], planes_fastest: bool = False) -> Trial:
     return sums_trial(values, labels, count, peers)
 
 
+def regionprops_peer(
+    measure: Any, labels: Any, values: Any, properties: list[str], checked: tuple[str, str]
+) -> Peer:
+    """cuCIM's or scikit-image's table. ``checked`` is their name and ours for one column."""
+    theirs, ours = checked
+    return Peer(
+        lambda: measure.regionprops_table(labels, values, properties=["label", *properties]),
+        lambda table, found: are_close(table[ours][1:], found[theirs]),
+    )
+
+
+def diplib_peer(labels: Any, values: Any, features: list[str], checked: str) -> Peer:
+    """``checked`` is our name for the first feature."""
+    import diplib
+
+    images = diplib.Image(labels.view(np.uint32), None), diplib.Image(values, None)
+    return Peer(
+        lambda: np.asarray(diplib.MeasurementTool.Measure(*images, features, connectivity=1)),
+        lambda table, found: are_close(table[checked][1:], found[:, 0]),
+    )
+
+
+def objects(shape: tuple[int, ...], columns: str, on_gpu: bool) -> Trial:
+    """The labelled blobs, with uint16 values. Only we measure the background too."""
+    if on_gpu:
+        import cupy as library
+        from cucim.skimage import measure
+        from cupyx.scipy import ndimage
+    else:
+        import numpy as library  # type: ignore[no-redef]
+        from scipy import ndimage  # type: ignore[no-redef]
+        from skimage import measure  # type: ignore[no-redef]
+
+    labels, _ = ndimage.label(blobs(shape, library))
+    values = library.random.default_rng(0).integers(0, 2**16, shape, dtype=np.uint32).astype(np.uint16)
+    name = "cuCIM" if on_gpu else "scikit-image"
+    peers, stats = {}, None
+    if columns == "blobs":
+        properties = [
+            "area",
+            "centroid",
+            "bbox",
+            *(f"intensity_{each}" for each in ("mean", "std", "min", "max")),
+        ]
+        peers[name] = regionprops_peer(measure, labels, values, properties, ("intensity_mean", "mean"))
+        features, checked = (
+            ["Mean", "StandardDeviation", "MinVal", "MaxVal", "Size", "Center", "Minimum", "Maximum"],
+            "mean",
+        )
+    elif columns == "shape":
+        in_a_plane = ["eccentricity", "orientation"] * (len(shape) == 2)
+        stats = ["diameter", "axis_lengths", "touches_border", "surface", *in_a_plane]
+        properties = ["equivalent_diameter_area", "inertia_tensor_eigvals", "bbox", *in_a_plane]
+        properties += ["perimeter_crofton"] * (len(shape) == 2)
+        peers[name] = regionprops_peer(measure, labels, None, properties, (properties[0], "diameter"))
+        features, checked = (
+            ["Size", "Inertia", "Minimum", "Maximum", "Perimeter" if len(shape) == 2 else "SurfaceArea"],
+            "count",
+        )
+    else:
+        stats = ["median"]  # cuCIM has none
+    if not on_gpu:
+        peers["DIPlib"] = diplib_peer(labels, values, features, checked)
+    return Trial(values.nbytes + labels.nbytes, lambda: vp.label_stats(labels, values, stats=stats), peers)
+
+
 def stats_on_gpu(is_noise: bool) -> Trial:
     import cupy
-    import cupyx.scipy.ndimage
-    import torch
+    from cucim.skimage import measure
 
     shape = (512, 512, 512)
     generator = cupy.random.default_rng(0)
@@ -93,34 +160,30 @@ def stats_on_gpu(is_noise: bool) -> Trial:
     labels = (
         generator.integers(0, LABELS, shape, dtype=np.int32) if is_noise else wavy_labels(shape, CELLS, cupy)
     )
-    tensor, flat_labels = torch.from_dlpack(values.ravel()), torch.from_dlpack(labels.ravel())
+    properties = ["area", *(f"intensity_{each}" for each in ("mean", "std", "min", "max"))]
+    peer = regionprops_peer(measure, labels, values, properties, ("intensity_mean", "mean"))
+    return stats_trial(values, labels, {"cuCIM": peer})
 
-    def with_torch() -> dict[str, Any]:
-        index = flat_labels.long()
-        count = torch.bincount(flat_labels, minlength=LABELS)
-        total = tensor.new_zeros(LABELS).index_add_(0, index, tensor)
-        squares = tensor.new_zeros(LABELS).index_add_(0, index, tensor * tensor)
-        return {
-            "count": count,
-            "sum": total,
-            "mean": total / count,
-            "variance": squares / count - (total / count) ** 2,
-            "min": tensor.new_full((LABELS,), math.inf).scatter_reduce_(0, index, tensor, "amin"),
-            "max": tensor.new_full((LABELS,), -math.inf).scatter_reduce_(0, index, tensor, "amax"),
-        }
 
-    # CuPy 14.2 gives 0 as the minimum and maximum of label 0, so its labels start at 1.
-    from_one = labels + 1
+def grid_on_cpu(cells: tuple[int, int], column: str) -> Trial:
+    import scipy.ndimage
 
-    def with_cupy() -> dict[str, Any]:
-        ndimage, ids = cupyx.scipy.ndimage, cupy.arange(1, LABELS + 1)
-        calls = (ndimage.sum_labels, ndimage.mean, ndimage.variance, ndimage.minimum, ndimage.maximum)
-        return {name: call(values, from_one, ids) for name, call in zip(COLUMNS, calls, strict=True)}
+    labels = np.arange(math.prod(cells), dtype=np.int32).reshape(cells)
+    labels = labels.repeat(1024 // cells[0], 0).repeat(1024 // cells[1], 1)
+    values = np.random.default_rng(0).random(labels.shape, dtype=np.float32)
+    ids = np.arange(labels.max() + 1)
+    peer = Peer(lambda: {column: getattr(scipy.ndimage, column)(values, labels, ids)}, tables_agree)
+    return Trial(
+        values.nbytes + labels.nbytes, lambda: vp.label_stats(labels, values, stats=column), {"SciPy": peer}
+    )
 
-    peers = {"PyTorch": Peer(with_torch, tables_agree)}
-    if not is_noise:
-        peers["CuPy"] = Peer(with_cupy, tables_agree)
-    return stats_trial(values, labels, peers)
+
+def scattered_sums() -> Trial:
+    generator = np.random.default_rng(0)
+    labels = generator.integers(0, 65536, (2048, 2048), np.int32)
+    values = generator.random(labels.shape, np.float32)
+    peers = {"NumPy bincount": Peer(lambda: np.bincount(labels.ravel(), values.ravel()), sums_agree)}
+    return Trial(values.nbytes + labels.nbytes, lambda: vp.label_sums(values, labels), peers)
 
 
 def sums_on_cpu() -> Trial:
@@ -172,7 +235,30 @@ def stats_on_cpu() -> Trial:
 
 
 SUMS = "label_sums 225 × 1080 × 1920 f32"
+TITLES = {"blobs": "default columns", "median": "the median", "shape": "all shape columns"}
+
+
+def objects_case(name: str, shape: tuple[int, ...], target_ms: float | None = None) -> Case:
+    """The cases with a target are the GPU's."""
+    kind = name.partition("-")[0]
+    title = f"label_stats {shape[0]}{'²³'[len(shape) - 2]} blobs u16, {TITLES[kind]}"
+    return Case(
+        f"label_stats/{name}",
+        title,
+        partial(objects, shape, kind, target_ms is not None),
+        target_ms=target_ms,
+    )
+
+
 GPU_CASES = [
+    objects_case("blobs-2d", (8192, 8192), 1.0),
+    objects_case("blobs-2048", (2048, 2048), 0.15),
+    objects_case("blobs-3d", (512, 512, 512), 0.7),
+    objects_case("median-2d", (8192, 8192), 3),
+    objects_case("median-2048", (2048, 2048), 0.5),
+    objects_case("shape-2d", (8192, 8192), 2.0),
+    objects_case("shape-3d", (512, 512, 512), 1.4),
+    Case("label_sums/ragged", f"{SUMS}, 2040 ragged labels", partial(sums_on_gpu, None), target_ms=0.65),
     Case("label_sums/12-labels", f"{SUMS}, 12 labels", partial(sums_on_gpu, (3, 4)), 1.5),
     Case("label_sums/2040-labels", f"{SUMS}, 2040 labels", partial(sums_on_gpu, (34, 60)), 1.5),
     Case(
@@ -193,6 +279,26 @@ GPU_CASES = [
 ]
 
 CPU_CASES = [
+    objects_case("blobs-2d", (4096, 4096)),
+    objects_case("blobs-3d", (256, 256, 256)),
+    objects_case("shape-2d", (4096, 4096)),
+    objects_case("shape-3d", (256, 256, 256)),
+    Case(
+        "label_stats/mean-65536",
+        "label_stats 1024² f32, the mean of 65,536 labels",
+        partial(grid_on_cpu, (256, 256), "mean"),
+    ),
+    Case(
+        "label_stats/median-65536",
+        "label_stats 1024² f32, the median of 65,536 labels",
+        partial(grid_on_cpu, (256, 256), "median"),
+    ),
+    Case(
+        "label_stats/median-128",
+        "label_stats 1024² f32, the median of 128 labels",
+        partial(grid_on_cpu, (8, 16), "median"),
+    ),
+    Case("label_sums/scattered", "label_sums 2048² f32, 65,536 labels drawn at random", scattered_sums),
     Case("label_sums/510-labels", "label_sums 225 × 540 × 960 f32, 510 labels", sums_on_cpu, 2),
     Case("label_stats/4096-labels", "label_stats 256 × 512² f32, 4096 labels, six columns", stats_on_cpu, 4),
 ]

@@ -23,3 +23,13 @@ def wavy_labels(shape: tuple[int, ...], cells: tuple[int, ...], library: Any = n
         labels *= count
         labels += library.minimum((grid[axis] + push).astype(np.int32), count - 1)
     return labels
+
+
+def ragged_labels(shape: tuple[int, int], side: int, fraying: int, library: Any = np) -> Any:
+    """Squares of ``side`` pixels, each pixel of which has strayed by up to ``fraying`` along both axes."""
+    strays = library.random.default_rng(0).integers(-fraying, fraying + 1, (2, *shape))
+    y, x = (
+        library.clip(at, 0, extent - 1) // side
+        for at, extent in zip(library.indices(shape) + strays, shape, strict=True)
+    )
+    return (y * -(-shape[1] // side) + x).astype(np.int32)

@@ -22,20 +22,28 @@ enum class Statistic : std::uint8_t {
   volume,
   centroid,
   bbox,
+  touches_border,
+  diameter,
+  axis_lengths,
+  eccentricity,
+  orientation,
+  surface,
   // Of the values
   valid,
   sum,
   mean,
   variance,
+  standard_deviation,
   min,
   max,
   median,
+  quantiles,
   argmin,
   argmax,
   center_of_mass,
 };
 
-/// The column's name, which is the enumerator's.
+/// The column's name, which is the enumerator's, or "std" for the standard deviation.
 std::string_view name_of(Statistic statistic);
 
 /// The inverse of name_of. Throws ValueError, listing the names, for any other.
@@ -50,14 +58,22 @@ struct LabelStatsOptions {
   std::optional<std::vector<std::int64_t>> ids = {};
   /// An id that gets no row unless `ids` lists it.
   std::optional<std::int64_t> background = {};
-  /// A pixel's size along each axis of the labels, or one size for all. It scales centres and volumes.
+  /// A pixel's size along each axis of the labels or each of `axes`, or one size for all. Centres, lengths,
+  /// surfaces and volumes are in its unit.
   std::vector<double> spacing = {};
   /// `omit` leaves NaN out of every statistic of the values, and adds the column `valid`.
   NanPolicy nan = NanPolicy::propagate;
+  /// Fractions from 0 to 1. If there are any, they add the column `quantiles`.
+  std::vector<double> quantiles = {};
+  /// The axes of the labels that form one image. If they are listed, each image gets rows of its own, and the
+  /// table starts with a column "batch": the image's flat C-order index along the other axes.
+  AxisChoice axes = {};
+  /// An axis of the values that holds planes, though it is not in front.
+  std::optional<std::int64_t> channel_axis = {};
 };
 
-/// Statistics of `values[..., *labels.shape]` over each label's pixels. All but the median come from one read
-/// of the values. Throws ValueError if the shapes disagree or an integer sum overflows.
+/// Statistics of `values[..., *labels.shape]` over each label's pixels. All but the median and the quantiles
+/// come from one read of the values. Throws ValueError if the shapes disagree or an integer sum overflows.
 Table label_stats(const Context& context, const LabelsRef& labels, const View& values,
                   const LabelStatsOptions& options = {});
 
@@ -75,10 +91,16 @@ struct LabelTallies {
   static LabelTallies from_bytes(std::span<const std::byte> bytes);
 };
 
-/// Tallies a chunk whose labels start at `origin` in an image of `whole_shape`. The median is refused.
+/// What the labels of a chunk have on every side, beyond the chunk itself. Outside the image it may be
+/// anything.
+enum class Halo : std::uint8_t { none, one_pixel };
+
+/// Tallies a chunk that starts at `origin` in an image of `whole_shape`. The median, quantiles and `axes` are
+/// refused, and the surface needs a halo.
 LabelTallies label_stats_partial(const Context& context, const LabelsRef& labels,
                                  const std::optional<View>& values, const Dims& origin,
-                                 const Dims& whole_shape, const LabelStatsOptions& options = {});
+                                 const Dims& whole_shape, const LabelStatsOptions& options = {},
+                                 Halo halo = Halo::none);
 
 /// Joins, in any order, the tallies of chunks that do not overlap and had the same options.
 LabelTallies label_stats_merge(const LabelTallies& a, const LabelTallies& b);

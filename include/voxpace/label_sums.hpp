@@ -17,12 +17,16 @@ struct LabelSumsOptions {
   /// The rows wanted, in order; by default every id present, ascending. For uint64 labels, cast the ids.
   std::optional<std::vector<std::int64_t>> ids = {};
   NanPolicy nan = NanPolicy::propagate;
+  /// float32 or float64, to have the finished sums rounded to that. An `out` of either type implies it.
+  std::optional<DType> dtype = {};
+  /// An axis of the values that holds planes, though it is not in front.
+  std::optional<std::int64_t> channel_axis = {};
 };
 
 /// Both are where the values were.
 struct LabelSums {
   Array ids;
-  /// sums[row, ...]: float64 for floats, uint64 for uint64, and int64 for other integers.
+  /// sums[row, ...]: by default float64 for floats, uint64 for uint64, and int64 for other integers.
   Array sums;
 };
 

@@ -48,10 +48,12 @@ void bind_sums(nb::module_& module) {
   nb::class_<LabelSumsOptions>(module, "SumsOptions")
       .def(
           "__init__",
-          [](LabelSumsOptions* self, i64 border, const Ids& ids, NanPolicy nan) {
-            new (self) LabelSumsOptions{border, ids, nan};
+          [](LabelSumsOptions* self, i64 border, const Ids& ids, NanPolicy nan,
+             std::optional<std::string_view> dtype, std::optional<i64> channel_axis) {
+            new (self) LabelSumsOptions{
+                border, ids, nan, dtype ? std::optional(dtype_named(*dtype)) : std::nullopt, channel_axis};
           },
-          nb::arg(), nb::arg().none(), nb::arg());
+          nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none());
   portable_class<LabelSubtotals>(module, "Subtotals")
       .def_prop_ro("nbytes", &LabelSubtotals::nbytes)
       .def_static("merge", nb::overload_cast<const std::vector<LabelSubtotals>&>(label_sums_merge),
@@ -74,11 +76,14 @@ void bind_stats(nb::module_& module) {
       .def(
           "__init__",
           [](LabelStatsOptions* self, const std::optional<std::vector<std::string>>& stats, const Ids& ids,
-             std::optional<i64> background, const std::vector<double>& spacing, NanPolicy nan) {
+             std::optional<i64> background, const std::vector<double>& spacing, NanPolicy nan,
+             const std::vector<double>& fractions, const AxisChoice& axes, std::optional<i64> channel_axis) {
             const auto columns = stats ? std::optional(statistics_named(*stats)) : std::nullopt;
-            new (self) LabelStatsOptions{columns, ids, background, spacing, nan};
+            new (self)
+                LabelStatsOptions{columns, ids, background, spacing, nan, fractions, axes, channel_axis};
           },
-          nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
+          nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+          nb::arg().none(), nb::arg().none());
   portable_class<LabelTallies>(module, "Tallies")
       .def_prop_ro("nbytes", &LabelTallies::nbytes)
       .def_static("merge", nb::overload_cast<const std::vector<LabelTallies>&>(label_stats_merge),
@@ -87,10 +92,11 @@ void bind_stats(nb::module_& module) {
   module.def(
       "label_stats_partial",
       [](const Context& context, const LabelsRef& labels, const View* values, const Dims& origin,
-         const Dims& whole_shape, const LabelStatsOptions& options) {
-        return label_stats_partial(context, labels, if_given(values), origin, whole_shape, options);
+         const Dims& whole_shape, const LabelStatsOptions& options, bool has_halo) {
+        return label_stats_partial(context, labels, if_given(values), origin, whole_shape, options,
+                                   has_halo ? Halo::one_pixel : Halo::none);
       },
-      nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), WithoutGil());
+      nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), WithoutGil());
   module.def(
       "label_stats",
       [](const Context& context, const LabelsRef& labels, const View* values,

@@ -83,6 +83,8 @@ def label_sums_partial(
     border: int = 0,
     ids: Iterable[int] | None = None,
     nan: Literal["propagate", "omit"] = "propagate",
+    dtype: Any = None,
+    channel_axis: int | None = None,
     device: DeviceLike = "auto",
 ) -> LabelSubtotals:
     """`label_sums` of a chunk whose labels start at ``origin`` in an image of ``whole_shape``.
@@ -97,7 +99,7 @@ def label_sums_partial(
     context = context_for(device)
     taken = take_labels(labels, context)
     place = _integers(origin, "origin"), _integers(whole_shape, "whole_shape")
-    options = sums_options(id_type(taken), border, ids, nan)
+    options = sums_options(id_type(taken), border, ids, nan, dtype, channel_axis)
     arrays = take(values, "values", context), taken
     return LabelSubtotals(_native.label_sums_partial(context.native, *arrays, *place, options))
 
@@ -113,11 +115,14 @@ def label_stats_partial(
     background: int | None = None,
     spacing: float | Iterable[float] | None = None,
     nan: Literal["propagate", "omit"] = "propagate",
+    channel_axis: int | None = None,
+    halo: bool = False,
     device: DeviceLike = "auto",
 ) -> LabelTallies:
-    """`label_stats` of a chunk whose labels start at ``origin`` in an image of ``whole_shape``.
+    """`label_stats` of a chunk that starts at ``origin`` in an image of ``whole_shape``.
 
-    Coordinates and positions are those of the whole image. The median is refused.
+    Coordinates and positions are those of the whole image. The median is refused. "surface" needs a ``halo``:
+    ``labels`` then has one more pixel than the chunk on every side, which outside the image may be anything.
 
     >>> left = vp.label_stats_partial([5, 9], origin=[0], whole_shape=[3])
     >>> right = vp.label_stats_partial([5], origin=[2], whole_shape=[3])
@@ -127,7 +132,7 @@ def label_stats_partial(
     context = context_for(device)
     taken = take_labels(labels, context)
     shape = _integers(whole_shape, "whole_shape")
-    options = stats_options(id_type(taken), shape, stats, ids, background, spacing, nan)
+    options = stats_options(id_type(taken), shape, stats, ids, background, spacing, nan, channel_axis)
     arrays = taken, None if values is None else take(values, "values", context)
     place = _integers(origin, "origin"), shape
-    return LabelTallies(_native.label_stats_partial(context.native, *arrays, *place, options))
+    return LabelTallies(_native.label_stats_partial(context.native, *arrays, *place, options, bool(halo)))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from voxpace import _core
+from voxpace._arguments import AxesLike
 from voxpace._arrays import AnyArray, Table, give, give_table, take, take_output
 from voxpace._context import Context, DeviceLike, context_for
 from voxpace._core import labels as _native
@@ -72,6 +73,8 @@ def label_sums(
     border: int = 0,
     ids: Iterable[int] | None = None,
     nan: Literal["propagate", "omit"] = "propagate",
+    dtype: Any = None,
+    channel_axis: int | None = None,
     out: AnyArray | None = None,
     device: DeviceLike = "auto",
 ) -> tuple[AnyArray, AnyArray]:
@@ -83,7 +86,9 @@ def label_sums(
         border: Pixels to leave out at both ends of each axis. A label with no others keeps its row, of zeros.
         ids: The rows wanted, in order; by default every id present, ascending.
         nan: With "omit", NaN counts as 0.
-        out: Where to write the sums. It must have their shape and type, and is returned in their place.
+        dtype: float32 or float64, to have the finished sums rounded to that.
+        channel_axis: An axis of ``values`` that holds planes, though it is not in front.
+        out: Where to write the sums. It must have their shape, and their type or a float type.
         device: A name or a `Context`; by default where the data is.
 
     Returns:
@@ -96,7 +101,7 @@ def label_sums(
     """
     context = context_for(device)
     taken = take_labels(labels, context)
-    options = sums_options(id_type(taken), border, ids, nan)
+    options = sums_options(id_type(taken), border, ids, nan, dtype, channel_axis)
     target = None if out is None else take_output(out, "out", context)
     found_ids, sums = _native.label_sums(
         context.native, take(values, "values", context), taken, target, options
@@ -113,20 +118,29 @@ def label_stats(
     background: int | None = None,
     spacing: float | Iterable[float] | None = None,
     nan: Literal["propagate", "omit"] = "propagate",
+    quantiles: float | Iterable[float] | None = None,
+    axes: AxesLike = None,
+    channel_axis: int | None = None,
     device: DeviceLike = "auto",
 ) -> Table:
-    """Statistics of each label, all but the median from one read of the values.
+    """A table of each label's size, shape and values.
 
     Args:
         labels: Integers, booleans, floats that hold whole numbers, or `Labels`.
         values: Any array whose shape ends with that of the labels. Its leading axes follow the row axis.
         stats: The columns after "label" and "count". By default "sum", "mean", "variance" (divisor n), "min"
             and "max" if there are values, then "centroid" and "bbox" (all starts, then all exclusive ends).
-            On request "median", "argmin" and "argmax" (flat indices), "center_of_mass" and "volume".
+            On request, of the values: "std", "median", "argmin" and "argmax" (flat indices) and
+            "center_of_mass". Of the shape: "volume", "diameter", "axis_lengths", "surface" (in 2-D the
+            perimeter), "touches_border", and in 2-D "eccentricity" and "orientation".
         ids: The rows wanted, in order; by default every id present, ascending.
         background: An id that gets no row unless ``ids`` lists it.
-        spacing: A pixel's size along each axis, or one size for all. It scales centres and volumes.
+        spacing: A pixel's size along each axis, or one size for all. Centres and sizes are in its unit.
         nan: "omit" leaves NaN out, and adds the column "valid", the samples used.
+        quantiles: Fractions from 0 to 1. They add the column "quantiles", exact and by NumPy's linear rule.
+        axes: The axes of ``labels`` that form one image. Each image then gets rows of its own, and the column
+            "batch" has its flat C-order index along the other axes.
+        channel_axis: An axis of ``values`` that holds planes, though it is not in front.
         device: A name or a `Context`; by default where the data is.
 
     Returns:
@@ -135,10 +149,15 @@ def label_stats(
     >>> table = vp.label_stats([0, 1, 1, 2], [3.0, 5.0, 7.0, 9.0], stats=["mean", "bbox"], background=0)
     >>> {name: column.tolist() for name, column in table.items()}
     {'label': [1, 2], 'count': [2, 1], 'mean': [6.0, 9.0], 'bbox': [[1, 3], [3, 4]]}
+    >>> film = vp.label_stats([[1, 1, 2], [1, 2, 2]], axes=1, stats="diameter")
+    >>> film["batch"].tolist(), film["label"].tolist(), film["count"].tolist()
+    ([0, 0, 1, 1], [1, 2, 1, 2], [2, 1, 1, 2])
     """
     context = context_for(device)
     taken = take_labels(labels, context)
-    options = stats_options(id_type(taken), taken.shape, stats, ids, background, spacing, nan)
+    options = stats_options(
+        id_type(taken), taken.shape, stats, ids, background, spacing, nan, channel_axis, quantiles, axes
+    )
     taken_values = None if values is None else take(values, "values", context)
     return give_table(_native.label_stats(context.native, taken, taken_values, options))
 

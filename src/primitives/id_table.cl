@@ -58,6 +58,7 @@ FUNCTION u32 insert(GLOBAL Entry* entries, i32 bits, Key key) {
   const Entry entry = entry_of(key);
   if (entry == 0) {
     raise_flag(entries + trailer + ID_TABLE_SPARE);
+    raise_flag(entries + trailer + ID_TABLE_UNSORTED);
     return trailer + ID_TABLE_SPARE;
   }
   NO_UNROLL for (i32 probe = 0; probe < MOST_PROBES; ++probe) {
@@ -65,10 +66,22 @@ FUNCTION u32 insert(GLOBAL Entry* entries, i32 bits, Key key) {
     Entry found = stale_peek_entry(entries + slot);
     if (found == 0) found = peek_entry(entries + slot);
     if (found == 0) found = claim_entry(entries + slot, (Entry)0, entry);
+    if (found == 0) {
+      atomic_add32((GLOBAL u32*)(entries + trailer + ID_TABLE_COUNTS + (slot >> section_bits_of(bits))), 1u);
+      if (slot != key) raise_flag(entries + trailer + ID_TABLE_UNSORTED);
+    }
     if (found == 0 || found == entry) return slot;
   }
   raise_flag(entries + trailer + ID_TABLE_FULL);
   return NO_ROOM;
+}
+
+// The row of a key that is in the slot of its own number, or else -1. It has no loop to hold up other loads.
+FUNCTION i32 row_if_small(IdTable table, Key key) {
+  if (table.bits == 0) return (i32)key;
+  const u32 slot = (u32)key & ((1u << table.bits) - 1);
+  const i32 row = table.rows[slot];
+  return table.entries[slot] == entry_of(key) ? row : -1;
 }
 
 // The row of a key that is present.

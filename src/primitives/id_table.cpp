@@ -2,28 +2,26 @@
 
 #include <algorithm>
 
+#include "core/system/recycled.hpp"
+#include "kernels/id_list.hpp"
+
 namespace voxpace {
 namespace {
 
+#define FUNCTION inline
 #include "primitives/id_table.h"
+#undef FUNCTION
 
-template <class Entry>
-IdTable::Contents contents_of(const View& table) {
-  const auto* const entries = table.data<const Entry>();
-  const auto capacity = static_cast<u32>(table.size() - ID_TABLE_TRAILER);
-  const auto has_spare = static_cast<std::size_t>(entries[capacity + ID_TABLE_SPARE]);
-  const auto count =
-      static_cast<std::size_t>(capacity - std::count(entries, entries + capacity, Entry{0})) + has_spare;
-  // The spare key is -1, so it goes first. Its values stay unless they are overwritten.
-  IdTable::Contents contents{.keys = std::vector<u64>(count, ~Entry{0}),
-                             .slots = std::vector<u32>(count, capacity + ID_TABLE_SPARE),
-                             .is_full = entries[capacity + ID_TABLE_FULL] != 0};
-  for (std::size_t slot = 0, next = has_spare; next < count; ++slot) {
-    contents.keys[next] = entries[slot] - 1;
-    contents.slots[next] = static_cast<u32>(slot);
-    next += entries[slot] != 0 ? 1 : 0;
-  }
-  return contents;
+// Some keys come with their count, so that most calls wait for the device only once.
+constexpr i64 words_in_first_read = 1 << 14;
+
+i64 sections_of(i32 bits) { return i64{1} << (bits - section_bits_of(bits)); }
+
+void list_ids(Job& job, const IdTable& table, const View& numbers, const View& list) {
+  job.launch(
+      with_key_type({kernels::id_list, "list_ids", ID_LIST_GROUP_SIZE}, table.entries.dtype()),
+      {.tiles = sections_of(table.bits), .tile_cost = static_cast<double>(1 << section_bits_of(table.bits))},
+      table.entries, table.bits, numbers, i32{list.size() == 0}, table.rows, list);
 }
 
 }  // namespace
@@ -31,13 +29,32 @@ IdTable::Contents contents_of(const View& table) {
 IdTable IdTable::empty(Job& job, DType key_type, i32 bits) {
   const bool is_wide = size_of(key_type) == 8;
   if (is_wide) job.require_int64_atomics("finding 64-bit labels");
-  const Dims shape{(i64{1} << bits) + ID_TABLE_TRAILER};
+  bits = std::clamp<i32>(bits, ID_TABLE_LEAST_BITS, most_bits);
+  // In whole packs, which are the quickest to fill.
+  const Dims shape{round_up((i64{1} << bits) + ID_TABLE_COUNTS + sections_of(bits), 4)};
   return {.entries = job.allocate_zeros(is_wide ? DType::uint64 : DType::uint32, shape), .bits = bits};
 }
 
-IdTable::Contents IdTable::download(Job& job) const {
-  const Array table = job.to_host(entries);
-  return table.dtype() == DType::uint64 ? contents_of<u64>(table) : contents_of<u32>(table);
+IdTable::Contents IdTable::number_slots(Job& job) {
+  rows = job.allocate(DType::int32, {slots()});
+  const Array list = job.allocate(DType::uint64, {ID_LIST_KEYS + slots()});
+  list_ids(job, *this, View(), list);
+
+  const auto read_words = [&](i64 count) {
+    Array words = recycled_array(DType::uint64, {count});
+    job.copy(list.sliced(0, 0, count), words);
+    return words;
+  };
+  Array read = read_words(std::min(list.size(), words_in_first_read));
+  const i64 end = ID_LIST_KEYS + read.data<i64>()[ID_LIST_COUNT];
+  if (end > read.size()) read = read_words(end);
+  return {.keys = read.sharing(read.sliced(0, ID_LIST_KEYS, end)),
+          .is_full = read.data<u64>()[ID_LIST_FULL] != 0,
+          .is_sorted = read.data<u64>()[ID_LIST_UNSORTED] == 0};
+}
+
+void IdTable::renumber(Job& job, std::span<const i32> numbers) const {
+  list_ids(job, *this, job.upload(numbers), View());
 }
 
 gpu::Kernel with_key_type(gpu::Kernel kernel, DType key_type) {

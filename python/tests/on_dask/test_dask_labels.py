@@ -54,6 +54,24 @@ def test_stats_match_the_whole_for_any_chunking(device, image, background):
 
 
 @given(images(), st.data())
+def test_shapes_and_batches_match_the_whole_for_any_chunking(image, data):
+    labels, values, lazy_labels, lazy_values, options = image
+    some_axes = st.permutations(range(labels.ndim)).flatmap(
+        lambda axes: st.sampled_from([axes[:1], axes[:2]])
+    )
+    axes = data.draw(st.none() | some_axes)
+    rank = labels.ndim if axes is None else len(axes)
+    stats = ["std", "axis_lengths", "touches_border", "argmax", "bbox"]
+    stats += ["diameter", "surface"] * (rank > 0) + ["eccentricity", "orientation"] * (rank == 2)
+    options |= {"stats": stats, "axes": axes, "spacing": [0.5, 2, 3][: labels.ndim]}
+    if values.ndim > labels.ndim and data.draw(st.booleans()):
+        values, lazy_values = np.moveaxis(values, 0, -1), np.moveaxis(lazy_values, 0, -1)
+        options["channel_axis"] = -1
+    table = vd.label_stats(lazy_labels, lazy_values, **options).compute()
+    assert_same_table(table, vp.label_stats(labels, values, **options))
+
+
+@given(images(), st.data())
 def test_sums_match_the_whole_for_any_chunking(device, image, data):
     labels, values, lazy_labels, lazy_values, options = image
     options["border"] = data.draw(st.integers(0, max(min(labels.shape, default=1) - 1, 0) // 2))
@@ -124,6 +142,9 @@ def test_calls_with_different_options_can_be_computed_together():
     ("function", "arguments", "error", "words"),
     [
         ("label_stats", {"stats": ["mean", "median"]}, ValueError, "median"),
+        ("label_stats", {"quantiles": [0.5]}, ValueError, "quantiles"),
+        ("label_stats", {"values": np.ones((4, 5, 3))}, ValueError, "channel_axis=-1"),
+        ("label_stats", {"axes": [2]}, ValueError, "axis"),
         ("label_stats", {"stats": "mean", "values": None}, ValueError, "mean.*needs values"),
         ("label_stats", {"spacing": [1, 2, 3]}, ValueError, r"spacing.*\(4, 5\)"),
         ("label_stats", {"values": np.ones((4, 6))}, ValueError, r"\(4, 6\).*\(4, 5\)"),

@@ -91,10 +91,18 @@ def test_sums_are_written_to_out(device):
     assert sums is out
     assert_array_equal(ids, [1, 3])
     assert_array_equal(courses, [[2, 5], [20, 50]])
-    for wrong, error in [(np.zeros((3, 2)), ValueError), (np.zeros((2, 2), np.float32), TypeError)]:
+    for wrong, error in [(np.zeros((3, 2)), ValueError), (np.zeros((2, 2), np.int64), TypeError)]:
         with pytest.raises(error, match="out"):
             vp.label_sums(values, labels, out=wrong, device=device)
         assert not wrong.any()
+
+
+def test_sums_can_be_float32(device):
+    labels, values = np.array([3, 1, 3], np.int32), np.float32([[1e8, 1], [2, 3], [-1e8, 0.1]])
+    expected = np.float32([[2, 3], [0, 1 + np.float64(np.float32(0.1))]])
+    for options in [{"dtype": np.float32}, {"out": np.empty((2, 2), np.float32)}]:
+        _, sums = vp.label_sums(values, labels, channel_axis=-1, device=device, **options)
+        assert_array_equal(sums, expected, strict=True)
 
 
 def test_prepared_labels_are_a_snapshot(device):

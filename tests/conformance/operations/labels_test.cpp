@@ -40,7 +40,8 @@ Operation sums(const char* name, DType dtype) {
 
 Operation statistics(const char* name, DType dtype) {
   using enum Statistic;
-  const LabelStatsOptions options{.stats = {{centroid, bbox, variance, median, argmin}}};
+  const LabelStatsOptions options{
+      .stats = {{centroid, bbox, axis_lengths, surface, variance, median, argmin}}};
   return {.name = name,
           .shape = {500, 600},
           .inputs = values_and_labels(dtype),

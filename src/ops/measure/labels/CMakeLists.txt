@@ -1,10 +1,16 @@
-set(id_table ${prelude}/stale_peek.cl ${PROJECT_SOURCE_DIR}/src/primitives/id_table.h
-             ${PROJECT_SOURCE_DIR}/src/primitives/id_table.cl)
-set(accumulator gpu/kernels/accumulator.h gpu/kernels/accumulator.cl)
+set(primitives ${PROJECT_SOURCE_DIR}/src/primitives)
+set(id_table ${prelude}/stale_peek.cl ${primitives}/id_table.h ${primitives}/id_table.cl)
+set(records statistics/records.h)
+set(accumulator ${records} gpu/kernels/accumulator.h gpu/kernels/accumulator.cl)
 set(values gpu/kernels/values.cl)
+set(tiles ${values} gpu/kernels/tiles.h gpu/kernels/tiles.cl)
+voxpace_embed_kernels(id_list ${id_table} ${primitives}/id_list.cl)
 voxpace_embed_kernels(labels_find_ids ${id_table} gpu/kernels/find_ids.h gpu/kernels/find_ids.cl)
 voxpace_embed_kernels(labels_sums ${id_table} ${accumulator} ${values} gpu/kernels/sums.h gpu/kernels/sums.cl)
-voxpace_embed_kernels(labels_stats ${prelude}/warp_reduce.cl ${id_table} ${accumulator} ${values}
-                      gpu/kernels/stats.h gpu/kernels/warp_merge.cl gpu/kernels/stats.cl)
-voxpace_embed_kernels(labels_finalize ${accumulator} statistics/records.h gpu/kernels/finalize.cl)
-voxpace_embed_kernels(labels_median ${id_table} ${values} statistics/median.h gpu/kernels/median.cl)
+voxpace_embed_kernels(labels_stats ${prelude}/warp_reduce.cl ${id_table} ${accumulator} ${tiles}
+                      gpu/kernels/tile_stats.cl gpu/kernels/stats.cl)
+voxpace_embed_kernels(labels_finalize ${prelude}/stale_peek.cl ${accumulator} gpu/kernels/finalize.cl)
+voxpace_embed_kernels(labels_quantiles ${id_table} ${records} ${tiles} statistics/quantiles.h
+                      gpu/kernels/quantiles.cl)
+voxpace_embed_kernels(labels_surface ${id_table} statistics/surface.h gpu/kernels/surface.cl)
+voxpace_embed_kernels(labels_table ${records} statistics/columns.h gpu/kernels/table.cl)

@@ -1,10 +1,7 @@
 #include "ops/measure/labels/box.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <iterator>
 
-#include "core/fail.hpp"
 #include "ops/measure/labels/statistics/huge_values.hpp"
 #include "ops/measure/labels/values.hpp"
 
@@ -26,15 +23,20 @@ Section inside_border(const Query& query, const Section& pixels) {
 
 }  // namespace
 
+i64 skipped_row(const Query& query, const View& ids) {
+  return query.background && !query.ids ? row_of_id(ids, *query.background) : Selection::absent;
+}
+
 Box::Box(Job& job, const Query& query, const Chunk& chunk, const exec::ReductionBox& box)
     : job_(job),
       query_(query),
-      prepared_(chunk.labels.prepared()),
+      chunk_(chunk),
       is_whole_(box.is_whole),
       planes_(box.section.first_axes(box.section.shape.size() - query.shape.size())),
-      pixels_{box.section.last_axes(query.shape.size()).origin_from(chunk.origin), box.inputs.back().shape()},
-      // A slab of prepared labels looks for the rows that it has, so that it needs no room for the others.
-      labels_(box.inputs.back(), is_whole_ ? prepared_ : nullptr),
+      in_chunk_(box.section.last_axes(query.shape.size())),
+      pixels_{in_chunk_.origin_from(chunk.origin), in_chunk_.shape},
+      // A part of prepared labels looks for the rows that it has, so that it needs no room for the others.
+      labels_(box.inputs.back(), is_whole_ && chunk.has_all_rows() ? chunk.prepared : nullptr),
       layout_(job, labels_, query.reads_values() ? std::optional(box.inputs.front()) : std::nullopt,
               inside_border(query, pixels_)) {}
 
@@ -45,10 +47,10 @@ double Box::find_ids() {
 }
 
 Array Box::ids() const {
-  if (is_whole_ || prepared_ == nullptr) return labels_.ids();
+  if (chunk_.prepared == nullptr || (is_whole_ && chunk_.has_all_rows())) return labels_.ids();
   Array ids(query_.id_type, {labels_.count()});
   std::ranges::transform(labels_.ids().elements<i64>(), ids.data<i64>(),
-                         [&](i64 row) { return prepared_->ids().data<const i64>()[row]; });
+                         [&](i64 row) { return chunk_.prepared->ids().data<const i64>()[row]; });
   return ids;
 }
 
@@ -58,27 +60,54 @@ PartialResult Box::empty_result() const {
   return result;
 }
 
-PartialResult Box::statistics() {
+PaddedLabels Box::padded_labels() const {
+  Section core{Dims::filled(pixels_.shape.size(), 0), pixels_.shape};
+  if (pixels_.shape == query_.shape) return {labels_.keys(), core};
+  const View labels = in_chunk_.of(chunk_.labels);
+  Dims shape = pixels_.shape;
+  i64 shift = 0;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    core.origin[axis] = std::min<i64>(pixels_.origin[axis], 1);
+    shape[axis] = core.origin[axis] + std::min(shape[axis] + 1, query_.shape[axis] - pixels_.origin[axis]);
+    shift -= core.origin[axis] * labels.strides()[axis];
+  }
+  return {job_.to_device_dense(labels.with_layout(labels.dtype(), shape, labels.strides(), shift)), core};
+}
+
+PartialResult Box::statistics(std::optional<Table>* table) {
   if (layout_.keys.size() == 0) {
     find_ids();
     return empty_result();
   }
-  const ColumnMask mask = query_.mask();
-  const bool finds_medians = is_whole_ && query_.has_medians();
-  Statistics statistics = (job_.on_gpu() ? statistics_on_gpu : statistics_on_cpu)(
-      job_, labels_, layout_, mask, finds_medians ? 1 - share_of_medians : 1);
+  ColumnMask mask = query_.mask();
+  if (!is_whole_) mask.fractions = 0;
+  const double first_share = mask.fractions > 0 ? 1 - share_of_quantiles : 1;
+  const double exits_share = mask.exits ? first_share / static_cast<double>(1 + layout_.planes) : 0;
+  const std::vector<f64> fractions = query_.fractions();
+  const auto search = [&] {
+    return QuantileSearch{fractions, skipped_row(query_, ids()), share_of_quantiles};
+  };
+
+  Statistics statistics;
+  if (job_.on_gpu()) {
+    const DeviceStatistics found = statistics_on_gpu(job_, labels_, layout_, mask, first_share - exits_share);
+    if (mask.exits) exits_on_gpu(job_, labels_, padded_labels(), found.exits, exits_share);
+    if (mask.fractions > 0) quantiles_on_gpu(job_, layout_, search(), found);
+    if (table != nullptr && is_whole_ && layout_.plane_order().collapsed().size() <= 1) {
+      *table = table_on_gpu(job_, query_, ids(), found);
+      if (*table) return {};
+    }
+    statistics = download(job_, layout_, mask, found);
+  } else {
+    statistics = statistics_on_cpu(job_, labels_, layout_, mask, first_share - exits_share);
+    if (mask.exits) exits_on_cpu(job_, labels_, padded_labels(), statistics.exits, exits_share);
+  }
   rescale_huge_cells(job_, labels_, layout_, mask, statistics);
 
   PartialResult result = empty_result();
   result.statistics = std::move(statistics);
-  if (finds_medians) {
-    const auto histograms = [&](const MedianRound& round) {
-      return (job_.on_gpu() ? histograms_on_gpu : histograms_on_cpu)(job_, layout_, round);
-    };
-    result.medians = find_medians(job_, query_.dtype, result.statistics.cells, layout_.values.size(),
-                                  share_of_medians, histograms);
-  }
   sort_planes(result, layout_.plane_order());
+  if (!job_.on_gpu() && mask.fractions > 0) quantiles_on_cpu(job_, layout_, search(), result.statistics);
   if (pixels_.shape != query_.shape) move_to(result, pixels_);
   return result;
 }
@@ -91,7 +120,7 @@ void Box::sum(const Selection& rows, const SumTargets& targets, double share) {
 PartialResult Box::partial_sums() {
   const double share = find_ids();
   PartialResult result = empty_result();
-  extend(result, labels_.count());
+  for_each_kind_of_record(result, extending_to(labels_.count()));
   if (!layout_.has_values()) return result;
 
   const Dims shape{labels_.count(), layout_.planes};
@@ -108,54 +137,19 @@ PartialResult Box::partial_sums() {
 }
 
 bool Box::has_final_sums() const {
-  const bool needs_finishing = query_.ids || may_overflow(query_.dtype, layout_.keys.size());
+  const bool needs_finishing = query_.ids || query_.sum_dtype != sum_type(query_.dtype) ||
+                               may_overflow(query_.dtype, layout_.keys.size());
   return is_whole_ && layout_.has_values() && (job_.on_gpu() || !needs_finishing);
 }
 
 LabelSums Box::final_sums() {
   const double share = find_ids();
   const Selection rows = select_rows(labels_.ids(), query_.ids);
-  const Array sums = job_.allocate(sum_type(query_.dtype), {rows.ids.size(), layout_.planes});
+  const Array sums = job_.allocate(query_.sum_dtype, {rows.ids.size(), layout_.planes});
   if (sums.size() > 0) sum(rows, {sums}, share);
   const Array result = layout_.with_leading_axes(sums);
   return {rows.ids,
           result.is_dense() ? sums.sharing(sums.reshaped(result.shape())) : job_.to_device_dense(result)};
-}
-
-/// The index in `total` of each of the layout's cells.
-std::vector<i64> Box::cells_in(const PartialResult& total) const {
-  const Array present = ids();
-  const Selection rows =
-      select_rows(total.ids, std::vector(present.data<i64>(), present.data<i64>() + present.size()));
-  if (std::ranges::count(rows.sources, Selection::absent) > 0)
-    fail("labels changed while they were being read");
-
-  const std::vector<i64> total_planes = planes_in(planes_, total.query.leading_shape);
-  const Axes order = layout_.plane_order();
-  const i64 all_planes = total.query.planes();
-  std::vector<i64> cells(static_cast<std::size_t>(present.size() * layout_.planes));
-  for (i64 plane = 0; plane < layout_.planes; ++plane) {
-    const i64 own_plane = order.offsets(plane)[0];
-    for (i64 row = 0; row < present.size(); ++row)
-      cells[row * layout_.planes + own_plane] = rows.sources[row] * all_planes + total_planes[plane];
-  }
-  return cells;
-}
-
-void Box::add_to_histograms(const PartialResult& total, const MedianRound& round, const Array& bins) {
-  const double share = find_ids();
-  const std::vector<i64> cells = cells_in(total);
-  std::vector<Bracket> brackets;
-  brackets.reserve(MIDDLES * cells.size());
-  for (const i64 cell : cells)
-    std::copy_n(&round.brackets[MIDDLES * cell], MIDDLES, std::back_inserter(brackets));
-
-  const Array found = histograms_on_gpu(job_, layout_, {brackets, round.bin_bits, share});
-  const i64 width = i64{MIDDLES} << round.bin_bits;
-  for (i64 i = 0; i < std::ssize(cells); ++i) {
-    u64* const totals = bins.data<u64>() + cells[i] * width;
-    std::transform(totals, totals + width, found.data<u64>() + i * width, totals, std::plus());
-  }
 }
 
 }  // namespace voxpace::labels_detail

@@ -1,9 +1,6 @@
 #include "voxpace/label_sums.hpp"
 
-#include <algorithm>
-
 #include "ops/measure/labels/reduce.hpp"
-#include "ops/measure/labels/values.hpp"
 
 namespace voxpace {
 
@@ -11,11 +8,13 @@ using namespace labels_detail;
 
 namespace {
 
-LabelSums run(const Context& context, const Chunk& image, std::span<const View> outs,
-              const LabelSumsOptions& options) {
+LabelSums run(const Context& context, const View& values, const LabelsRef& labels, std::span<const View> outs,
+              LabelSumsOptions options) {
+  if (!options.dtype && !outs.empty() && is_float(outs[0].dtype())) options.dtype = outs[0].dtype();
+  const Chunk image = chunk_of(labels, values, options.channel_axis);
   const Query query = query_of(image, image.labels.shape(), options);
   const auto check_outs = [&](i64 rows) {
-    for (const View& out : outs) check_output("out", out, sum_type(query.dtype), query.shape_of_cells(rows));
+    for (const View& out : outs) check_output("out", out, query.sum_dtype, query.shape_of_cells(rows));
   };
   // The number of rows is known only after the read. All else is refused before it.
   check_outs(!outs.empty() && outs[0].rank() > 0 ? outs[0].shape()[0] : 0);
@@ -42,32 +41,38 @@ LabelSums run(const Context& context, const Chunk& image, std::span<const View> 
 LabelSums labels_detail::sums_of(const PartialResult& result) {
   const Query& query = result.query;
   const Selection rows = select_rows(result.ids, query.ids);
-  const Array sums = Array::zeros(sum_type(query.dtype), query.shape_of_cells(rows.ids.size()));
+  const Array sums = Array::zeros(query.sum_dtype, query.shape_of_cells(rows.ids.size()));
   const i64 planes = element_count(query.leading_shape);
+  const bool is_unsigned = query.dtype == DType::uint64;
   for (i64 row = 0; row < rows.ids.size(); ++row) {
-    if (rows.sources[row] == Selection::absent) continue;
-    const i64 first = rows.sources[row] * planes;
-    if (is_float(query.dtype)) {
-      std::copy_n(result.sums.begin() + first, planes, sums.data<f64>() + row * planes);
-      continue;
+    const i64 source = rows.source_of(row);
+    for (i64 plane = 0; source != Selection::absent && plane < planes; ++plane) {
+      const i64 from = source * planes + plane;
+      const i64 to = row * planes + plane;
+      f64 sum = result.sums[from];
+      const bool is_exact = !is_float(query.dtype) && !has_overflowed(result.wrapped[from], sum, is_unsigned);
+      if (is_exact) sum = unwrapped(result.wrapped[from], is_unsigned);
+      if (query.sum_dtype == DType::float64) {
+        sums.data<f64>()[to] = sum;
+      } else if (query.sum_dtype == DType::float32) {
+        sums.data<f32>()[to] = static_cast<f32>(sum);
+      } else {
+        if (!is_exact) fail_with_overflow(rows, row, sums.dtype());
+        sums.data<u64>()[to] = result.wrapped[from];
+      }
     }
-    for (i64 i = first; i < first + planes; ++i) {
-      if (has_overflowed(result.wrapped[i], result.sums[i], query.dtype))
-        fail_with_overflow(rows, row, sums.dtype());
-    }
-    std::copy_n(result.wrapped.begin() + first, planes, sums.data<u64>() + row * planes);
   }
   return {rows.ids, sums};
 }
 
 LabelSums label_sums(const Context& context, const View& values, const LabelsRef& labels,
                      const LabelSumsOptions& options) {
-  return run(context, {labels, values}, {}, options);
+  return run(context, values, labels, {}, options);
 }
 
 LabelSums label_sums(const Context& context, const View& values, const LabelsRef& labels, const View& out,
                      const LabelSumsOptions& options) {
-  return run(context, {labels, values}, {&out, 1}, options);
+  return run(context, values, labels, {&out, 1}, options);
 }
 
 }  // namespace voxpace

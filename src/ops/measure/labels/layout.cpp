@@ -92,6 +92,7 @@ gpu::Kernel Layout::with_types(const gpu::Kernel& kernel) const {
       .define({"T", dtype})
       .define({"Promoted", promoted_type(dtype)})
       .define({"PROMOTED_BITS", 8 * size_of(promoted_type(dtype))})
+      .define({"IS_NARROW", size_of(dtype) < 4})
       .define({"IS_SCALED", is_scaled})
       .define({"IS_BOOLEAN", dtype == DType::boolean})
       .define({"IS_FLOAT", is_float(dtype)})

@@ -55,10 +55,17 @@ i64 bytes_in(const PartialResult& result) {
 
 LabelTallies label_stats_partial(const Context& context, const LabelsRef& labels,
                                  const std::optional<View>& values, const Dims& origin,
-                                 const Dims& whole_shape, const LabelStatsOptions& options) {
-  const Chunk chunk{labels, values, origin};
+                                 const Dims& whole_shape, const LabelStatsOptions& options, Halo halo) {
+  if (options.axes.listed) fail("axes is for label_stats: give each image's chunks to label_stats_partial");
+  Chunk chunk = chunk_of(labels, values, options.channel_axis, halo);
+  chunk.origin = origin;
   const Query query = query_of(chunk, whole_shape, options);
-  if (query.has_any({Statistic::median})) fail("stats asks for 'median', which cannot be merged from chunks");
+  for (const Statistic column : query.columns) {
+    if (!can_be_merged(column))
+      fail("stats asks for '{}', which cannot be merged from chunks", name_of(column));
+  }
+  if (query.mask().exits && halo == Halo::none && chunk.labels.shape() != whole_shape)
+    fail("stats asks for 'surface', which needs the labels of a chunk with a halo of one pixel");
   return holding<LabelTallies>(reduce(context, query, chunk));
 }
 
@@ -66,7 +73,10 @@ LabelTallies label_stats_merge(const LabelTallies& a, const LabelTallies& b) {
   return merged(std::vector{a, b});
 }
 LabelTallies label_stats_merge(const std::vector<LabelTallies>& parts) { return merged(parts); }
-Table label_stats_finish(const LabelTallies& tallies) { return table_of(state_of(tallies)); }
+Table label_stats_finish(const LabelTallies& tallies) {
+  Job job(Context(), {});
+  return table_of(job, state_of(tallies));
+}
 
 i64 LabelTallies::nbytes() const { return bytes_in(state_of(*this)); }
 std::vector<std::byte> LabelTallies::to_bytes() const { return encode(state_of(*this)); }
@@ -77,7 +87,8 @@ LabelTallies LabelTallies::from_bytes(std::span<const std::byte> bytes) {
 LabelSubtotals label_sums_partial(const Context& context, const View& values, const LabelsRef& labels,
                                   const Dims& origin, const Dims& whole_shape,
                                   const LabelSumsOptions& options) {
-  const Chunk chunk{labels, values, origin};
+  Chunk chunk = chunk_of(labels, values, options.channel_axis);
+  chunk.origin = origin;
   return holding<LabelSubtotals>(reduce(context, query_of(chunk, whole_shape, options), chunk));
 }
 

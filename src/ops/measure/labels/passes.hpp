@@ -4,18 +4,41 @@
 
 #include "ops/measure/labels/ids/ids.hpp"
 #include "ops/measure/labels/layout.hpp"
-#include "ops/measure/labels/statistics/median.hpp"
-#include "ops/measure/labels/statistics/statistics.hpp"
+#include "ops/measure/labels/query.hpp"
+#include "ops/measure/labels/statistics/quantiles.hpp"
+#include "ops/measure/labels/statistics/surface.hpp"
 
 namespace voxpace::labels_detail {
 
 // stats.cpp: the records of label_stats. These also find the ids of `labels`, the layout's, if those are
-// unknown.
+// unknown. The quantiles and the exits have room, but are left to their own passes.
 
 Statistics statistics_on_cpu(Job& job, PreparedLabels& labels, const Layout& layout, const ColumnMask& mask,
                              double share);
-Statistics statistics_on_gpu(Job& job, PreparedLabels& labels, const Layout& layout, const ColumnMask& mask,
-                             double share);
+DeviceStatistics statistics_on_gpu(Job& job, PreparedLabels& labels, const Layout& layout,
+                                   const ColumnMask& mask, double share);
+Statistics download(Job& job, const Layout& layout, const ColumnMask& mask,
+                    const DeviceStatistics& statistics);
+
+// quantiles.cpp: fills `ranked`, from the counts and extremes.
+
+/// The planes of the statistics are in C order.
+void quantiles_on_cpu(Job& job, const Layout& layout, const QuantileSearch& search, Statistics& statistics);
+void quantiles_on_gpu(Job& job, const Layout& layout, const QuantileSearch& search,
+                      const DeviceStatistics& statistics);
+
+// surface.cpp: fills `exits`.
+
+void exits_on_cpu(Job& job, const PreparedLabels& labels, const PaddedLabels& padded, std::span<u64> exits,
+                  double share);
+void exits_on_gpu(Job& job, const PreparedLabels& labels, const PaddedLabels& padded, const View& exits,
+                  double share);
+
+// table.cpp: the table of a whole image whose planes are in C order, with one download. There is none if a
+// sum overflows or a cell is huge, which is for the host to see to.
+
+std::optional<Table> table_on_gpu(Job& job, const Query& query, const Array& ids,
+                                  const DeviceStatistics& statistics);
 
 // sums.cpp: the sums of label_sums.
 
@@ -30,16 +53,10 @@ struct SumTargets {
   }
 };
 
-/// For every row present. It does not look for overflow.
+/// For every row present, as their default type. It does not look for overflow.
 void sum_on_cpu(Job& job, const Layout& layout, NanPolicy nan, const SumTargets& targets, double share);
 /// For the selected rows. Without float_sums, an overflow is an error. So the sums need not visit the host.
 void sum_on_gpu(Job& job, const Layout& layout, const Selection& rows, NanPolicy nan,
                 const SumTargets& targets, double share);
-
-// median.cpp: the histograms of one round of the search for medians, whose brackets are of the layout's
-// cells.
-
-Array histograms_on_cpu(Job& job, const Layout& layout, const MedianRound& round);
-Array histograms_on_gpu(Job& job, const Layout& layout, const MedianRound& round);
 
 }  // namespace voxpace::labels_detail

@@ -12,16 +12,29 @@ namespace voxpace::labels_detail {
 
 /// The arrays of a call: a whole image, or a caller's chunk of one.
 struct Chunk {
-  LabelsRef labels;
-  std::optional<View> values;
+  /// The ids, or the rows of prepared labels. Any halo lies just outside this view.
+  View labels;
+  const Labels* prepared = nullptr;
+  /// With the planes' axes first.
+  std::optional<View> values = {};
   /// Where the labels start in the whole image.
-  Dims origin = Dims::filled(labels.shape().size(), 0);
+  Dims origin = Dims::filled(labels.rank(), 0);
 
   /// The values, if any, and then the labels. The first decides the device, and where results go.
-  std::vector<View> arrays() const {
-    return values ? std::vector{*values, labels.pixels()} : std::vector{labels.pixels()};
-  }
+  std::vector<View> arrays() const { return values ? std::vector{*values, labels} : std::vector{labels}; }
+  /// Whether the labels are prepared, and are all of those, so that every row is present.
+  bool has_all_rows() const { return prepared != nullptr && prepared->rows().size() == labels.size(); }
 };
+
+/// Throws ValueError if the shapes disagree.
+Chunk chunk_of(const LabelsRef& labels, const std::optional<View>& values, std::optional<i64> channel_axis,
+               Halo halo = Halo::none);
+
+constexpr bool needs_values(Statistic statistic) { return statistic >= Statistic::valid; }
+constexpr bool can_be_merged(Statistic statistic) {
+  return statistic != Statistic::median && statistic != Statistic::quantiles;
+}
+bool suits_rank(Statistic statistic, int rank);
 
 /// What a call of label_stats or label_sums asks, and of what image. Only answers to one query can be merged.
 struct Query {
@@ -31,6 +44,7 @@ struct Query {
   std::optional<i64> background = {};
   /// One for each axis, for label_stats.
   std::vector<double> spacing = {};
+  std::vector<double> quantiles = {};
   i64 border = 0;
   NanPolicy nan = NanPolicy::propagate;
 
@@ -40,13 +54,16 @@ struct Query {
   /// Of the values, if a column needs them.
   Dims leading_shape = {};
   DType dtype = DType::uint8;
+  /// Of the result of label_sums.
+  DType sum_dtype = DType::int64;
 
   bool is_of_sums() const { return columns.empty(); }
   std::string_view operation() const { return is_of_sums() ? "label_sums" : "label_stats"; }
   bool has_any(std::initializer_list<Statistic> some) const;
   /// Whether there are values, and something is asked of them.
   bool reads_values() const;
-  bool has_medians() const { return has_any({Statistic::median}) && reads_values(); }
+  /// The quantiles, and then a half for the median.
+  std::vector<double> fractions() const;
   ColumnMask mask() const;
   /// As in a Layout, there is one even without values.
   i64 planes() const;

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "core/fail.hpp"
+
 namespace voxpace::labels_detail {
 namespace {
 
 // Labels up to both of these sizes are a small part of a slab.
 constexpr i64 small_labels_bytes = 64 * MiB;
 constexpr i64 small_labels_per_limit = 32;
-// Each slab downloads its histograms, so they are kept well below its size.
-constexpr i64 limit_bytes_per_bin = 128;
 
 /// A cut between planes keeps the values in one piece, but sends the labels again. So where those are large,
 /// the pixels are cut first.
@@ -26,6 +26,24 @@ exec::Cutting cutting_for(Job& job, const View& values, const View& labels) {
   return {.order = order};
 }
 
+/// Quantiles cannot be merged, and take several reads. The CPU does those where the data is, sooner than the
+/// slabs could all be sent again.
+void find_quantiles_on_host(Job& job, const Chunk& chunk, PartialResult& total) {
+  constexpr double share_of_ids = 0.1;
+  Job host(job.on_host(share_of_quantiles), {});
+  const auto on_host = [&](const View& view) {
+    return host.to_device(view.memory() == Memory::host ? view : job.to_host(view));
+  };
+  const Array keys = on_host(chunk.labels);
+  PreparedLabels labels(keys, chunk.has_all_rows() ? chunk.prepared : nullptr);
+  labels.find_ids(host, share_of_ids);
+  if (labels.count() != total.ids.size()) fail("labels changed while they were being read");
+  const Layout layout(host, labels, on_host(chunk.arrays().front()), {chunk.origin, keys.shape()});
+  const std::vector<f64> fractions = total.query.fractions();
+  quantiles_on_cpu(host, layout, {fractions, skipped_row(total.query, total.ids), 1 - share_of_ids},
+                   total.statistics);
+}
+
 }  // namespace
 
 PartialResult reduce(Job& job, const Query& query, const Chunk& chunk,
@@ -36,21 +54,7 @@ PartialResult reduce(Job& job, const Query& query, const Chunk& chunk,
   const auto inputs = std::span(arrays).last(query.reads_values() ? 2 : 1);
   const exec::Cutting cutting = cutting_for(job, inputs.front(), inputs.back());
 
-  // Medians cannot be merged, so each round of the search for them streams the slabs again.
-  const auto find_medians_in_slabs = [&](const PartialResult& total) {
-    const auto histograms = [&](const MedianRound& round) {
-      Array bins = Array::zeros(DType::uint64, {1, round.bin_count()});
-      const auto add = [&](const exec::ReductionBox& box) {
-        Box(job, query, chunk, box).add_to_histograms(total, round, bins);
-      };
-      exec::for_each_slab_box(job, inputs, cutting, add, round.share);
-      return bins;
-    };
-    const i64 useful_bins =
-        std::min(inputs.front().size(), job.session().available_bytes() / limit_bytes_per_bin);
-    return find_medians(job, query.dtype, total.statistics.cells, useful_bins, share_of_medians, histograms);
-  };
-
+  const bool has_quantiles = query.mask().fractions > 0;
   const exec::Reduction<PartialResult> reduction{
       .partial =
           [&](Job&, const exec::ReductionBox& on_device) {
@@ -65,9 +69,9 @@ PartialResult reduce(Job& job, const Query& query, const Chunk& chunk,
       .after_slabs =
           [&](Job&, PartialResult& total) {
             sort_rows(total, CancelCheck(job.progress()));
-            if (query.has_medians()) total.medians = find_medians_in_slabs(total);
+            if (has_quantiles) find_quantiles_on_host(job, chunk, total);
           },
-      .share_after_slabs = query.has_medians() ? share_of_medians : 0,
+      .share_after_slabs = has_quantiles ? share_of_quantiles : 0,
       .cutting = cutting};
   return exec::reduce(job, reduction, inputs, exec::Outputs(job, inputs));
 }

@@ -7,7 +7,7 @@
 //   box.hpp       finds a box's ids (ids/), chooses the order to read it in (layout.hpp), and runs the passes
 //                 of cpu/ or gpu/ over it (passes.hpp)
 //   partial/      merges the boxes' partial results, as it does those of a caller's chunks
-//   statistics/   makes the table's columns from the total
+//   statistics/   makes the table's columns from the total; a GPU that has the whole image does so itself
 //
 // A result has a row for each label. A plane is one index into the values' leading axes, and a cell is one
 // label in one plane. A key is the bits that a pixel's id is stored as.

@@ -3,7 +3,7 @@
 // How values of any type are added and ordered. values.cl is the kernels' side.
 
 #include <bit>
-#include <cmath>
+#include <type_traits>
 
 #include "core/numbers.hpp"
 
@@ -55,14 +55,6 @@ constexpr bool may_overflow(DType dtype, i64 count) {
          8 * size_of(dtype) + static_cast<i64>(std::bit_width(static_cast<u64>(count))) > 63;
 }
 
-/// Integers are added twice: modulo 2^64, which is exact, and in float64, which tells whether that wrapped.
-inline f64 unwrapped(u64 wrapped, DType dtype) {
-  return dtype == DType::uint64 ? static_cast<f64>(wrapped) : static_cast<f64>(static_cast<i64>(wrapped));
-}
-inline bool has_overflowed(u64 wrapped, f64 float_sum, DType dtype) {
-  return std::abs(float_sum - unwrapped(wrapped, dtype)) > 0x1p62;
-}
-
 /// See statistics/huge_values.hpp.
 inline constexpr f64 huge_scale = 0x1p-600;
 
@@ -79,14 +71,6 @@ OrderedBits<Promoted> ordered_bits(Promoted value) {
   if constexpr (std::is_floating_point_v<Promoted>)
     return (bits & sign_bit<Promoted>) != 0 ? ~bits : bits ^ sign_bit<Promoted>;
   return std::is_signed_v<Promoted> ? bits ^ sign_bit<Promoted> : bits;
-}
-
-template <class Promoted>
-Promoted from_ordered_bits(u64 ordered) {
-  const auto bits = static_cast<OrderedBits<Promoted>>(ordered);
-  if (std::is_floating_point_v<Promoted> && (bits & sign_bit<Promoted>) == 0)
-    return std::bit_cast<Promoted>(~bits);
-  return std::bit_cast<Promoted>(std::is_signed_v<Promoted> ? bits ^ sign_bit<Promoted> : bits);
 }
 
 }  // namespace voxpace::labels_detail

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "ops/measure/labels/reference.hpp"
+#include "ops/measure/labels/statistics/surface.hpp"
 #include "ops/measure/labels/support.hpp"
 #include "support/devices.hpp"
 
@@ -36,9 +38,17 @@ TEST_P(LabelStats, AgreeWithPlainLoops) {
     const Dims shape = random.shape(static_cast<int>(random.between(0, 6)), 12000 / element_count(leading));
     const Array labels = random_labels(random, label_type, shape, 80);
     const Array values = random_values(random, value_type, leading, shape);
-    LabelStatsOptions options{.stats = everything,
-                              .nan = random.pick({NanPolicy::propagate, NanPolicy::omit})};
-    if (!runs_kernels()) std::erase_if(*options.stats, [&](Statistic) { return random.chance(0.4); });
+    LabelStatsOptions options = with_every_column(shape.size());
+    options.nan = random.pick({NanPolicy::propagate, NanPolicy::omit});
+    if (random.chance(0.7)) {
+      // Other variants of the kernels serve tables without these.
+      const bool is_plain = value_type == DType::float32 && random.chance(0.5);
+      std::erase_if(*options.stats, [&](Statistic column) {
+        const bool is_extra = column >= argmin || (column > touches_border && column < valid);
+        return is_extra ? is_plain || (!runs_kernels() && random.chance(0.4)) : random.chance(0.4);
+      });
+      if (std::ranges::count(*options.stats, Statistic::quantiles) == 0) options.quantiles.clear();
+    }
     if (random.chance(0.3)) options.ids = random_ids(random, labels);
     if (random.chance(0.3)) options.background = 0;
     for (int axis = 0; axis < shape.size(); ++axis) options.spacing.push_back(random.real(0.1, 3));
@@ -51,7 +61,7 @@ TEST_P(LabelStats, AgreeWithPlainLoops) {
 
 TEST_P(LabelStats, HaveTheSameBitsForEveryBudgetAndThreadCount) {
   Random random(7);
-  const Dims shape{66, 250, 260};  // large enough for tiles of several bricks
+  const Dims shape{66, 250, 260};  // large enough for tiles of several subtiles
   std::vector<i32> ids(static_cast<std::size_t>(element_count(shape)));
   for (std::size_t i = 0; i < ids.size(); ++i)
     ids[i] = static_cast<i32>(i / 260 / 250 / 7 * 100 + i % 260 / 21);
@@ -68,25 +78,30 @@ TEST_P(LabelStats, MergeFromChunksInEitherOrder) {
   const Context context = make_context();
   for_seeds(runs_kernels() ? 10 : 60, [&](Random& random) {
     const Dims shape = random.shape(static_cast<int>(random.between(1, 3)), 2000);
-    const Array labels = random_labels(random, DType::int32, shape, 30);
     const Array values = random_values(
         random, runs_kernels() || random.chance(0.5) ? DType::float32 : DType::int64, {2, 2}, shape);
-    LabelStatsOptions options{.stats = everything,
-                              .nan = random.pick({NanPolicy::propagate, NanPolicy::omit})};
-    std::erase(*options.stats, median);
+    const LabelStatsOptions options{.stats = mergeable_columns(shape.size()),
+                                    .nan = random.pick({NanPolicy::propagate, NanPolicy::omit})};
+    Dims padded_shape = shape;
+    for (i64& extent : padded_shape) extent += 2;
+    const Array padded = random_labels(random, DType::int32, padded_shape, 30);
+    View labels = padded;
+    for (int i = 0; i < shape.size(); ++i) labels = labels.sliced(i, 1, shape[i] + 1);
     const auto axis = static_cast<int>(random.between(0, shape.size() - 1));
     const auto chunk = [&](i64 start, i64 stop) {
       Dims origin = Dims::filled(shape.size(), 0);
       origin[axis] = start;
-      return label_stats_partial(context, labels.sliced(axis, start, stop),
-                                 scattered(context, values.sliced(axis + 2, start, stop), random), origin,
-                                 shape, options);
+      const LabelTallies part =
+          label_stats_partial(context, scattered(context, padded.sliced(axis, start, stop + 2), random),
+                              scattered(context, values.sliced(axis + 2, start, stop), random), origin, shape,
+                              options, Halo::one_pixel);
+      return LabelTallies::from_bytes(part.to_bytes());
     };
     const i64 cut = random.between(0, shape[axis]);
     const LabelTallies first = chunk(0, cut);
     const LabelTallies second = chunk(cut, shape[axis]);
     for (const LabelTallies& both : {label_stats_merge(first, second), label_stats_merge(second, first)})
-      EXPECT_TRUE(are_stats_of(label_stats_finish(both), labels, values, options));
+      EXPECT_TRUE(are_stats_of(label_stats_finish(both), Context().to_host(labels), values, options));
   });
 }
 
@@ -101,12 +116,14 @@ TEST_P(LabelStats, OfOneToEightInChunksOfThreeAndFive) {
   EXPECT_TRUE(has<f64>(table, "variance", {5.25}));
   EXPECT_TRUE(throws<ValueError>([&] { chunk({1, 2}, 7); }, {"origin", "whole_shape"}));
   EXPECT_TRUE(throws<ValueError>([&] { chunk({1}, 0, {.stats = {{median}}}); }, {"median"}));
+  EXPECT_TRUE(throws<ValueError>([&] { chunk({1}, 0, {.quantiles = {0.5}}); }, {"quantiles"}));
+  EXPECT_TRUE(throws<ValueError>([&] { chunk({1}, 0, {.stats = {{surface}}}); }, {"surface", "halo"}));
   EXPECT_TRUE(throws<ValueError>(
       [&] { label_stats_merge(chunk({1}, 0), chunk({1}, 1, {.nan = NanPolicy::omit})); }, {"valid"}));
 }
 
-TEST_P(LabelStats, OfABigImageSurviveIdsThatOneReadCannotTake) {
-  constexpr i64 pixels = 1 << 22;
+TEST_P(LabelStats, SurviveIdsThatOneReadCannotTake) {
+  constexpr i64 pixels = 1 << 16;
   const auto check = [&](f32 last_of_two_zeros, i64 run) {
     std::vector<f32> ids(pixels);
     for (i64 i = run; i < pixels; ++i)
@@ -115,7 +132,7 @@ TEST_P(LabelStats, OfABigImageSurviveIdsThatOneReadCannotTake) {
     const Table table = label_stats(make_context(), array_of(ids), {.stats = {{count}}});
     EXPECT_TRUE(has(table, "count", std::vector<i64>(static_cast<std::size_t>(pixels / run), run)));
   };
-  check(0.0F, 256);  // too many for the first table
+  check(0.0F, 8);  // too many for the first table
   check(-0.0F, 4096);
 }
 
@@ -123,10 +140,93 @@ TEST_P(LabelStats, TinyMixOfSmallLabelsAndNoise) {
   Random random(1);
   std::vector<i32> ids(900);
   for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = static_cast<i32>(i < 800 ? i / 13 : i % 17);
-  const Array labels = array_of(ids);
-  const Array values = random.array(DType::float32, {900});
-  const LabelStatsOptions options{.stats = everything};
+  const Array labels = array_of(ids, {3, 10, 30});
+  const Array values = random.array(DType::float32, labels.shape());
+  const LabelStatsOptions options = with_every_column(3);
   EXPECT_TRUE(are_stats_of(label_stats(make_context(), labels, values, options), labels, values, options));
+}
+
+TEST_P(LabelStats, TinyImageOfOneLargeLabel) {
+  const Array labels = Array::zeros(DType::int32, {66, 64});
+  labels.elements<i32>()[100] = -1;
+  const Array values = Random(1).array(DType::uint16, labels.shape());
+  const LabelStatsOptions options{.quantiles = {0.25}};
+  EXPECT_TRUE(are_stats_of(label_stats(make_context(), labels, values, options), labels, values, options));
+}
+
+TEST_P(LabelStats, HaveExactQuantilesOfLargeAndSmallLabels) {
+  const Context context = make_context();
+  for_seeds(runs_kernels() ? 4 : 16, [&](Random& random) {
+    std::vector<i64> ids(40'000);
+    for (std::size_t i = 0; i < ids.size(); ++i)
+      ids[i] = i % 200 < 150 ? static_cast<i64>(i % 200 / 100) : random.between(2, 300);
+    const auto [label_type, value_type] = random_types(random, runs_kernels());
+    const Array labels = converted(label_type == DType::boolean ? DType::int32 : label_type, ids, {200, 200});
+    const Array values = random_values(random, value_type, {2}, labels.shape());
+    LabelStatsOptions options{.stats = {{argmin}}, .nan = NanPolicy::omit, .quantiles = {random.real(0, 1)}};
+    if (random.chance(0.5)) options.quantiles.insert(options.quantiles.end(), {0, 0.999});
+    if (random.chance(0.5)) options.background = 1;
+    EXPECT_TRUE(are_stats_of(label_stats(context, labels, values, options), labels, values, options));
+  });
+}
+
+TEST_P(LabelStats, OfShapeAreTheSameFarFromTheOrigin) {
+  const Array labels = array_of<i32>({1, 1, 0, 0, 0, 1, 1, 1, 2, 2, 1, 0}, {3, 4});
+  const LabelStatsOptions options{.stats = {{axis_lengths, eccentricity, orientation}}};
+  const auto placed_at = [&](i64 far) {
+    return label_stats_finish(
+        label_stats_partial(make_context(), labels, {}, {77, far}, {80, i64{1} << 49}, options));
+  };
+  const Table near = placed_at(0);
+  const Table far = placed_at((i64{1} << 48) + 12345);
+  EXPECT_TRUE(are_stats_of(near, labels, labels, options));
+  for (const auto& [name, column] : near.columns()) EXPECT_TRUE(same_bits(far[name], column)) << name;
+}
+
+TEST_P(LabelStats, HaveSecondMomentsPast64Bits) {
+  constexpr i64 length = 1 << 22;
+  const Table table =
+      label_stats(make_context(), Array::zeros(DType::int32, {length}), {.stats = {{axis_lengths}}});
+  EXPECT_DOUBLE_EQ(*table["axis_lengths"].data<f64>(), std::sqrt(f64{length} * length - 1));
+}
+
+TEST(LabelSurface, WeighsDirectionsByTheirShareOfTheSphere) {
+  // The Voronoi areas of the 26 neighbours, from Ohser and Mücklich.
+  const std::vector<f64> weights = labels_detail::exit_weights(std::vector{1.0, 1.0, 1.0});
+  EXPECT_NEAR(weights[0], 8 * 0.04577789120476, 1e-12);
+  EXPECT_NEAR(weights[2], 8 * 0.03698062787608 / std::numbers::sqrt2, 1e-12);
+  EXPECT_NEAR(weights[6], 8 * 0.03519563978232 / std::numbers::sqrt3, 1e-12);
+}
+
+TEST_P(LabelStats, HaveRowsForEachImageOfABatch) {
+  const Context context = make_context();
+  Random random(8);
+  const Array labels = random_labels(random, DType::int32, {2, 9, 3, 11}, 12);
+  const Array values = random.array(DType::float32, {2, 9, 3, 11, 4});
+  LabelStatsOptions each = with_every_column(2);
+  each.spacing = {2, 0.5};
+  LabelStatsOptions all = each;
+  all.spacing = {7, 0.5, 7, 2};
+  all.axes = {-1, 1};
+  all.channel_axis = -1;
+  const Labels prepared(context, labels);
+  for (const LabelsRef& given : {LabelsRef(labels), LabelsRef(prepared)}) {
+    const Table table = label_stats(context, given, values, all);
+    const std::span batch = table["batch"].elements<i64>();
+    ASSERT_TRUE(std::ranges::is_sorted(batch));
+    for (i64 image = 0; image < 6; ++image) {
+      const auto [first, last] = std::ranges::equal_range(batch, image);
+      Table rows;
+      for (const auto& [name, column] : std::span(table.columns()).subspan(1))
+        rows.add(name, column.sharing(column.sliced(0, first - batch.begin(), last - batch.begin())));
+      const auto one_of = [&](const View& view, const Dims& order) {
+        return Context().to_host(view.indexed(2, image % 3).indexed(0, image / 3).transposed(order));
+      };
+      EXPECT_TRUE(are_stats_of(rows, one_of(labels, {1, 0}), one_of(values, {2, 1, 0}), each));
+    }
+  }
+  const Table none = label_stats(context, labels.sliced(0, 0, 0), {.ids = {{1}}, .axes = {1, 3}});
+  EXPECT_EQ(none["bbox"].shape(), (Dims{0, 4}));
 }
 
 TEST_P(LabelStats, HaveTheColumnsAskedFor) {
@@ -275,7 +375,7 @@ TEST_P(LabelStats, TakeAnyNonZeroByteAsTrue) {
   const Context context = make_context();
   const auto [labels, plain_labels] = random_booleans(random, {30, 70});
   const auto [values, plain_values] = random_booleans(random, {2, 30, 70});
-  const LabelStatsOptions options{.stats = everything};
+  const LabelStatsOptions options = with_every_column(2);
   const Labels prepared(context, labels);
   EXPECT_TRUE(same_bits(prepared.ids(), array_of<i64>({0, 1})));
   EXPECT_TRUE(same_bits(prepared.rows(), Labels(Context(), plain_labels).rows()));
@@ -324,6 +424,18 @@ TEST_P(LabelStats, RefuseBadArguments) {
   };
   EXPECT_TRUE(refuses({.stats = {{mean}}}, {"mean", "values"}));
   EXPECT_TRUE(refuses({.spacing = {1, 2, 3}}, {"spacing", "3", "(4, 5)"}));
+  EXPECT_TRUE(refuses({.quantiles = {0.5}}, {"quantiles", "values"}));
+  EXPECT_TRUE(refuses({.stats = {{orientation}}, .axes = {1}}, {"orientation", "rank 1"}));
+  EXPECT_TRUE(refuses({.spacing = {1, 2, 3}, .axes = {1}}, {"spacing", "axes", "(4, 5)"}));
+  EXPECT_TRUE(refuses({.channel_axis = 0}, {"channel_axis", "values"}));
+  const auto refuses_values = [&](const LabelStatsOptions& options,
+                                  std::initializer_list<std::string_view> words) {
+    return throws<ValueError>(
+        [&] { label_stats(make_context(), labels, Array(DType::uint8, {4, 5, 3}), options); }, words);
+  };
+  EXPECT_TRUE(refuses_values({}, {"(4, 5, 3)", "channel_axis=-1"}));
+  EXPECT_TRUE(refuses_values({.channel_axis = 1}, {"(4, 5, 3)", "channel_axis 1"}));
+  EXPECT_TRUE(refuses_values({.quantiles = {50}, .channel_axis = 2}, {"quantiles", "50"}));
   EXPECT_TRUE(refuses({.spacing = {1, -2}}, {"spacing", "-2"}));
   EXPECT_TRUE(throws<ValueError>([&] { label_stats(make_context(), labels, labels.transposed({1, 0})); },
                                  {"(5, 4)", "(4, 5)"}));

@@ -89,6 +89,25 @@ TEST_P(LabelSum, ReusesPreparedLabelsAndWritesIntoAView) {
       throws<ValueError>([&] { label_sums(context, values, prepared, out.sliced(1, 0, 8), {}); }, {"out"}));
 }
 
+TEST_P(LabelSum, AreRoundedOnceToTheTypeAskedFor) {
+  Random random(9);
+  const Context context = make_context();
+  const Array labels = random_labels(random, DType::int32, {40, 50}, 30);
+  const Array values = random.array(DType::float32, {9, 40, 50});
+  const Array exact = label_sums(context, values, labels).sums;
+  const Array rounded = converted(DType::float32, values_of<f64>(exact), exact.shape());
+  EXPECT_TRUE(same_bits(label_sums(context, values, labels, {.dtype = DType::float32}).sums, rounded));
+  const Array out = scattered(context, Array::zeros(DType::float32, exact.shape()), random);
+  label_sums(context, values.transposed({1, 2, 0}), labels, out, {.channel_axis = -1});
+  EXPECT_TRUE(same_bits(out, rounded));
+
+  const Array halves = array_of<u64>({u64{1} << 63, u64{1} << 63});
+  EXPECT_TRUE(same_bits(label_sums(context, halves, array_of<u16>({3, 3}), {.dtype = DType::float32}).sums,
+                        array_of<f32>({0x1p64F})));
+  EXPECT_TRUE(throws<TypeError>([&] { label_sums(context, values, labels, {.dtype = DType::int64}); },
+                                {"dtype", "int64"}));
+}
+
 TEST_P(LabelSum, CoversAllOfFloat64) {
   constexpr f64 most = std::numeric_limits<f64>::max();
   const Array labels = array_of<i64>({0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 6});

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <type_traits>
 #include <utility>
 
@@ -35,12 +34,14 @@ void expect_numbering(const Labels& prepared, const View& labels) {
 }
 
 TEST(LabelSorting, CanBeCancelled) {
-  std::vector<u64> keys(20'000);
-  std::iota(keys.rbegin(), keys.rend(), 0);
   const std::function<bool(double)> refuse = [](double) { return false; };
   const Progress progress(refuse);
-  EXPECT_TRUE(
-      throws<Cancelled>([&] { labels_detail::number_keys(DType::int64, keys, CancelCheck(progress)); }));
+  for (const u64 gap : {1, 1000}) {
+    std::vector<u64> keys(40'000);
+    for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = (keys.size() - i) * gap;
+    EXPECT_TRUE(
+        throws<Cancelled>([&] { labels_detail::number_keys(DType::int64, keys, CancelCheck(progress)); }));
+  }
 }
 
 TEST_P(LabelIds, AreNumberedInOrderForAnyTypeAndLayout) {

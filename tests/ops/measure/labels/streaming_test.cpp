@@ -75,9 +75,9 @@ struct Image {
 TEST_P(LabelStreaming, StatisticsAreRightForAnyMemoryLimit) {
   for_seeds(14, [&](Random& random) {
     const Image image(random, make_context(), {{}, {}, {3}, {2, 2}});
-    LabelStatsOptions options{.stats = everything,
-                              .nan = random.pick({NanPolicy::propagate, NanPolicy::omit})};
-    if (random.chance(0.6)) std::erase(*options.stats, median);
+    LabelStatsOptions options = with_every_column(image.labels.rank());
+    if (random.chance(0.6)) options = {.stats = mergeable_columns(image.labels.rank())};
+    options.nan = random.pick({NanPolicy::propagate, NanPolicy::omit});
     if (random.chance(0.3)) options.ids = random_ids(random, image.labels);
     if (random.chance(0.3)) options.background = 0;
     const Table table = Limited(make_context, image.limit(random))([&](const Context& context) {

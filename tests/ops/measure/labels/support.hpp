@@ -6,6 +6,7 @@
 
 #include "core/shape.hpp"
 #include "support/arrays.hpp"
+#include "voxpace/label_stats.hpp"
 
 namespace voxpace::test {
 
@@ -80,6 +81,24 @@ inline std::vector<i64> random_ids(Random& random, const View& labels) {
   std::vector<i64> ids{77};
   for (int i = 0; i < 5 && !pixels.empty(); ++i) ids.push_back(pixels[random.between(0, labels.size() - 1)]);
   return ids;
+}
+
+/// Every column that an image of this rank has, but the median and the quantiles.
+inline std::vector<Statistic> mergeable_columns(int rank) {
+  using enum Statistic;
+  std::vector columns{volume, centroid, bbox,     touches_border,     axis_lengths,
+                      sum,    mean,     variance, standard_deviation, min,
+                      max,    argmin,   argmax,   center_of_mass};
+  if (rank >= 1) columns.push_back(diameter);
+  if (rank == 2) columns.insert(columns.end(), {eccentricity, orientation});
+  if (rank >= 1 && rank <= 3) columns.push_back(surface);
+  return columns;
+}
+
+inline LabelStatsOptions with_every_column(int rank) {
+  LabelStatsOptions options{.stats = mergeable_columns(rank), .quantiles = {0.3, 1}};
+  options.stats->insert(options.stats->end(), {Statistic::median, Statistic::quantiles});
+  return options;
 }
 
 /// A type for labels and one for values. Each pair is a kernel variant, so only the CPU tries them all.

@@ -1,5 +1,9 @@
 // The CPU's half of PreparedLabels.
 
+#include <algorithm>
+#include <bit>
+#include <functional>
+
 #include "ops/measure/labels/cpu/runs.hpp"
 #include "ops/measure/labels/ids/ids.hpp"
 #include "ops/measure/labels/ids/prepared_labels.hpp"
@@ -26,34 +30,92 @@ void for_each_scanline(Job& job, const View& keys, const Axes& axes, double shar
   });
 }
 
+/// The keys that one thread has met. Small ones are marked with no look at whether they are new, as that
+/// cannot be predicted, and come out sorted.
+class SeenKeys {
+ public:
+  SeenKeys(DType dtype, u64 small_keys)
+      : dtype_(dtype), small_keys_(is_float(dtype) ? 1 : small_keys), large_(0) {}
+
+  void add(std::span<const u64> keys) {
+    const std::size_t known = large_.keys().size();
+    std::span marks = marks_;
+    for (const u64 key : keys) {
+      if (key < marks.size()) {
+        marks[key] = 1;
+      } else if (key < small_keys_) {
+        marks_.resize(std::min(std::bit_ceil(key + 1), small_keys_));
+        marks = marks_;
+        marks[key] = 1;
+      } else {
+        large_.insert(key);
+      }
+    }
+    check_whole_numbers(dtype_, large_.keys().subspan(known));
+    check_label_count(std::ssize(large_.keys()));
+  }
+
+  void merge(const SeenKeys& other, CancelCheck& cancel_check) {
+    marks_.resize(std::max(marks_.size(), other.marks_.size()));
+    std::ranges::transform(other.marks_, marks_, marks_.begin(), std::bit_or());
+    for (const u64 key : other.large_.keys()) {
+      large_.insert(key);
+      cancel_check.step();
+    }
+    check_label_count(std::ssize(large_.keys()));
+  }
+
+  std::vector<u64> list() const {
+    std::vector<u64> keys;
+    keys.reserve(static_cast<std::size_t>(std::ranges::count(marks_, 1)) + large_.keys().size());
+    for (u64 key = 0; key < marks_.size(); ++key) {
+      if (marks_[key] != 0) keys.push_back(key);
+    }
+    keys.insert(keys.end(), large_.keys().begin(), large_.keys().end());
+    check_label_count(std::ssize(keys));
+    return keys;
+  }
+
+ private:
+  DType dtype_;
+  u64 small_keys_;
+  std::vector<u8> marks_;
+  KeyMap large_;
+};
+
 }  // namespace
 
 void PreparedLabels::find_ids_on_cpu(Job& job, double share) {
-  std::vector<KeyMap> seen(static_cast<std::size_t>(job.threads()));
-  for_each_scanline(job, keys_, Axes(keys_.shape(), {keys_.strides()}).in_memory_order(), share,
-                    [&](const Scanline&, const Runs& runs, int worker) {
-                      KeyMap& mine = seen[worker];
-                      const std::size_t known = mine.keys().size();
-                      for (i32 run = 0; run < runs.count; ++run) mine.insert(runs.keys[run]);
-                      check_whole_numbers(keys_.dtype(), mine.keys().subspan(known));
-                      check_label_count(std::ssize(mine.keys()));
-                    });
+  const u64 small_keys = KeyMap::small_keys_for(keys_.size());
+  std::vector seen(static_cast<std::size_t>(job.threads()), SeenKeys(keys_.dtype(), small_keys));
+  for_each_scanline(
+      job, keys_, Axes(keys_.shape(), {keys_.strides()}).in_memory_order(), share,
+      [&](const Scanline&, const Runs& runs, int worker) { seen[worker].add(runs.all_keys()); });
 
   CancelCheck cancel_check(job.progress());
-  KeyMap& all = seen.front();
-  for (const KeyMap& other : std::span(seen).subspan(1)) {
-    for (const u64 key : other.keys()) {
-      all.insert(key);
-      cancel_check.step();
-    }
-    check_label_count(std::ssize(all.keys()));
-  }
-  const Numbering numbering = number_keys(keys_.dtype(), all.keys(), cancel_check);
+  for (const SeenKeys& other : std::span(seen).subspan(1)) seen.front().merge(other, cancel_check);
+  const std::vector<u64> keys = seen.front().list();
+  const Numbering numbering = number_keys(keys_.dtype(), keys, cancel_check);
   ids_ = numbering.ids;
   has_ids_ = true;
-  for (std::size_t i = 0; i < all.keys().size(); ++i) {
-    host_table_.insert(all.keys()[i], numbering.rows[i]);
+  const bool has_gaps =
+      std::ranges::adjacent_find(keys, [](u64 key, u64 next) { return next != key + 1; }) != keys.end();
+  if (!keys.empty() && !has_gaps && count() == std::ssize(keys) && std::ranges::is_sorted(numbering.rows)) {
+    first_key_ = keys.front();
+    return;
+  }
+  host_table_ = KeyMap(small_keys);
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    host_table_.insert(keys[i], numbering.rows[i]);
     cancel_check.step();
+  }
+}
+
+void PreparedLabels::rows_of(std::span<const u64> keys, i32* rows) const {
+  if (first_key_) {
+    std::ranges::transform(keys, rows, [&](u64 key) { return row_above_first(key); });
+  } else {
+    std::ranges::transform(keys, rows, [&](u64 key) { return host_table_.at(key); });
   }
 }
 

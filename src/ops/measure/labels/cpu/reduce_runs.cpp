@@ -60,11 +60,6 @@ void summarise_each_run(const Float64Line& values, const Runs& runs,
     const i32 start = runs.starts[run];
     const i32 end = runs.starts[run + 1];
     const f64 first_value = values[start];
-    if (end - start == 1) {
-      summaries[run] = {first_value, {first_value, 0, first_value * 0}, first_value, first_value};
-      continue;
-    }
-
     const auto shift = hn::Set(d, first_value);
     auto sum = hn::Zero(d);
     auto first = sum;
@@ -200,11 +195,26 @@ void add_planar(const ScanlineValues& samples, const Runs& runs, const i32* loca
   }
 }
 
+/// With a run for each pixel, vectors have nothing to add up.
+template <bool OmitsNan>
+void add_scattered(const ScanlineValues& samples, const i32* local_rows, f64* sums) {
+  Float64Line values;
+  const i64 planes = samples.planes;
+  for (i64 plane = 0; plane < planes; ++plane) {
+    line_to_float64(samples.dtype, samples.first + plane * samples.plane_step * size_of(samples.dtype),
+                    samples.step, samples.length, values.data());
+    for (i32 i = 0; i < samples.length; ++i)
+      sums[local_rows[i] * planes + plane] += OmitsNan && values[i] != values[i] ? 0 : values[i];
+  }
+}
+
 void add_each_run(const ScanlineValues& samples, const Runs& runs, const i32* local_rows, NanPolicy nan,
                   f64* sums) {
   const bool omits_nan = nan == NanPolicy::omit;
   if (samples.planes >= least_interleaved_planes && std::abs(samples.plane_step) < std::abs(samples.step)) {
     (omits_nan ? add_interleaved<true> : add_interleaved<false>)(samples, runs, local_rows, sums);
+  } else if (runs.count == samples.length) {
+    (omits_nan ? add_scattered<true> : add_scattered<false>)(samples, local_rows, sums);
   } else {
     (omits_nan ? add_planar<true> : add_planar<false>)(samples, runs, local_rows, sums);
   }

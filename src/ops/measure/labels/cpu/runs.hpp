@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "core/axes.hpp"
 
@@ -57,14 +58,34 @@ class Scanlines {
   i64 per_block_;
 };
 
-/// Run i has keys[i], and covers the pixels from starts[i] up to starts[i + 1].
+/// Run i has keys[i], and covers the pixels from starts[i] up to starts[i + 1]. Where most would be one pixel
+/// long, all are.
 struct Runs {
   i32 count;
   std::array<i32, longest_scanline + 1> starts;
   std::array<u64, longest_scanline> keys;
+
+  i32 length(i32 run) const { return starts[run + 1] - starts[run]; }
+  std::span<const u64> all_keys() const { return std::span(keys).first(static_cast<std::size_t>(count)); }
 };
 
 /// Splits `length` keys of `key_bytes` each, which lie `step` bytes apart.
 void find_runs(const std::byte* first, i64 key_bytes, i64 step, i32 length, Runs& runs);
+
+/// A scanline of keys, and a neighbouring line. Steps and offsets count bytes.
+struct LinePair {
+  const std::byte* first;
+  i64 key_bytes;
+  i64 step;
+  i64 neighbour_offset;
+  /// See SurfaceGeometry.
+  u64 other_zero;
+  u64 greatest_key;
+};
+
+/// Adds to `exits[run][direction]` the pixels whose neighbour has another label. Only those from `start`,
+/// which is 0 or 1, up to `stop` have a neighbour, and the others all count.
+void count_exits(const LinePair& lines, i32 start, i32 stop, const Runs& runs, u64* const* exits,
+                 i32 direction);
 
 }  // namespace voxpace::labels_detail

@@ -1,3 +1,6 @@
+#include <hwy/cache_control.h>
+
+#include <algorithm>
 #include <cmath>
 
 #include "ops/measure/labels/cpu/blocks.hpp"
@@ -7,44 +10,48 @@
 namespace voxpace::labels_detail {
 namespace {
 
-constexpr i64 block_pixels = 1 << 18;
+// In a scanline of shorter runs, vectors cost more to add up than they save.
+constexpr i32 least_vector_run = 6;
 
 /// One plane of one block, by local row.
 struct BlockStats : Statistics {
   i64 plane = 0;
-  std::vector<i32> rows;
 };
 
 class BlockReducer {
  public:
-  BlockReducer(const Layout& layout, const ColumnMask& mask, const Scanlines& scanlines, i64 plane)
-      : layout_(layout), mask_(mask), scanlines_(scanlines), rank_(layout.keys.rank()), labels_(layout) {
-    mask_.coordinates = mask.coordinates && plane == 0;
-    part_.plane = plane;
+  BlockReducer(const Layout& layout, const ColumnMask& mask, const Scanlines& scanlines, BlockLabels& labels,
+               BlockStats& part)
+      : layout_(layout),
+        mask_(mask),
+        scanlines_(scanlines),
+        rank_(layout.keys.rank()),
+        part_(part),
+        labels_(labels) {
+    mask_.fractions = 0;
+    mask_.exits = false;
+    if (part.plane > 0) mask_.coordinates = mask_.products = false;
   }
 
-  BlockStats of(i64 block) {
+  void reduce(i64 block) {
+    for_each_kind_of_record(mask_, 1, rank_, [](const auto&, i64, auto& records) { records.clear(); }, part_);
     scanlines_.for_each_in(block, [&](const Scanline& scanline) { read(scanline); });
-    for (CellStats& cell : part_.cells) centre(cell);
-    part_.rows = labels_.global_rows();
-    return std::move(part_);
+    if (mask_.squares) std::ranges::for_each(part_.cells, centre);
   }
 
  private:
   void read(const Scanline& scanline) {
-    labels_.read(scanlines_, scanline);
-    part_.resize(labels_.count(), 1, layout_.keys.rank(), mask_);
+    labels_.read(layout_.keys, scanlines_, scanline);
+    for_each_kind_of_record(mask_, 1, rank_, extending_to(labels_.count()), part_);
 
     if (layout_.has_values()) {
       samples_ = values_of(layout_, scanlines_, scanline, part_.plane, 1);
       to_float64(samples_, values_);
       for (i32 i = 0; layout_.is_scaled && i < scanline.length; ++i) values_[i] *= huge_scale;
-      const PrefetchStream stream{samples_.first, samples_.step * size_of(samples_.dtype)};
-      summarise_runs(values_, runs_, {labels_.keys(), stream}, summaries_.data());
       visit_promoted(samples_.dtype, [&]<class Promoted>(Promoted) { add_values<Promoted>(scanline); });
     } else {
       for (i32 run = 0; run < runs_.count; ++run)
-        part_.cells[labels_.local_rows()[run]].count += runs_.starts[run + 1] - runs_.starts[run];
+        part_.cells[labels_.local_rows()[run]].count += runs_.length(run);
     }
     if (rank_ > 0 && (mask_.coordinates || mask_.moments)) add_coordinates(scanline);
   }
@@ -56,32 +63,44 @@ class BlockReducer {
     return static_cast<Promoted>(values_[at]);
   }
 
-  /// For runs that float64 vectors cannot do: those with NaN, infinities or 64-bit integers.
+  /// For short runs, and those that float64 vectors cannot do: with NaN, infinities or 64-bit integers.
   template <class Promoted>
-  CellStats scalar_stats_of(i32 run) const {
-    CellStats stats = empty_cell;
-    stats.count = runs_.starts[run + 1] - runs_.starts[run];
-    for (i32 at = runs_.starts[run]; at < runs_.starts[run + 1]; ++at) {
-      if (std::isnan(values_[at])) continue;
-      if (stats.valid++ == 0) stats.shifted.shift = values_[at];
-      const f64 difference = values_[at] - stats.shifted.shift;
-      stats.sum += values_[at];
-      stats.shifted.first += difference;
-      stats.shifted.second += difference * difference;
-      if constexpr (std::is_integral_v<Promoted>)
-        stats.wrapped += static_cast<u64>(exact_value<Promoted>(at));
-      stats.least = std::min<u64>(stats.least, ordered_bits(exact_value<Promoted>(at)));
-      stats.greatest = std::max<u64>(stats.greatest, ordered_bits(exact_value<Promoted>(at)));
+  HWY_INLINE void add_singly(CellStats& cell, i32 run, const ColumnMask& mask) const {
+    const i32 start = runs_.starts[run];
+    const i32 stop = runs_.starts[run + 1];
+    i64 valid = cell.valid;
+    f64 sum = cell.sum;
+    for (i32 at = start; at < stop; ++at) {
+      const f64 value = values_[at];
+      if (std::is_floating_point_v<Promoted> && std::isnan(value)) continue;
+      if (mask.squares) {
+        if (valid == 0) cell.shifted.shift = value;
+        const f64 difference = value - cell.shifted.shift;
+        cell.shifted.first += difference;
+        cell.shifted.second += difference * difference;
+      }
+      ++valid;
+      sum += value;
+      if constexpr (std::is_integral_v<Promoted>) cell.wrapped += static_cast<u64>(exact_value<Promoted>(at));
+      if (mask.extremes) {
+        cell.least = std::min<u64>(cell.least, ordered_bits(exact_value<Promoted>(at)));
+        cell.greatest = std::max<u64>(cell.greatest, ordered_bits(exact_value<Promoted>(at)));
+      }
     }
-    return stats;
+    cell.count += stop - start;
+    cell.valid = valid;
+    cell.sum = sum;
   }
 
   template <class Promoted>
   CellStats stats_of(i32 run) const {
     const RunSummary& summary = summaries_[run];
-    if (is_wide_integer(dtype_of<Promoted>) || !std::isfinite(summary.shifted.second))
-      return scalar_stats_of<Promoted>(run);
-    const i64 length = runs_.starts[run + 1] - runs_.starts[run];
+    if (is_wide_integer(dtype_of<Promoted>) || !std::isfinite(summary.shifted.second)) {
+      CellStats stats = empty_cell;
+      add_singly<Promoted>(stats, run, mask_);
+      return stats;
+    }
+    const i64 length = runs_.length(run);
     return {.count = length,
             .valid = length,
             .sum = summary.sum,
@@ -109,6 +128,20 @@ class BlockReducer {
 
   template <class Promoted>
   void add_values(const Scanline& scanline) {
+    if (runs_.count * least_vector_run > scanline.length && !mask_.positions) {
+      // The cells of scattered labels may be more than the cache holds.
+      constexpr i32 runs_ahead = 16;
+      CellStats* const cells = part_.cells.data();
+      const i32* const local_rows = labels_.local_rows();
+      const ColumnMask mask = mask_;
+      for (i32 run = 0, count = runs_.count; run < count; ++run) {
+        hwy::Prefetch(&cells[local_rows[std::min(run + runs_ahead, count - 1)]].valid);
+        add_singly<Promoted>(cells[local_rows[run]], run, mask);
+      }
+      return;
+    }
+    const PrefetchStream stream{samples_.first, samples_.step * size_of(samples_.dtype)};
+    summarise_runs(values_, runs_, {labels_.keys(), stream}, summaries_.data());
     for (i32 run = 0; run < runs_.count; ++run) {
       const i32 local_row = labels_.local_rows()[run];
       CellStats& cell = part_.cells[local_row];
@@ -122,49 +155,60 @@ class BlockReducer {
     }
   }
 
-  /// The scanlines' axes are in the layout's order, and `at` is too.
   void add_coordinates(const Scanline& scanline) {
+    // Of a run's first pixel, along the axes of the labels.
     std::array<i64, max_rank> at{};
-    const std::size_t along = rank_ - 1;
     i64 rest = scanline.line;
     for (int axis = scanlines_.lines().size() - 1; axis >= 0; --axis) {
-      at[axis] = rest % scanlines_.lines()[axis].extent;
+      at[layout_.axis_order[axis]] = rest % scanlines_.lines()[axis].extent;
       rest /= scanlines_.lines()[axis].extent;
     }
+    const auto along = static_cast<int>(layout_.axis_order[rank_ - 1]);
     for (i32 run = 0; run < runs_.count; ++run) {
-      const auto entry = [&, first = labels_.local_rows()[run] * static_cast<i64>(rank_)](std::size_t axis) {
-        return first + layout_.axis_order[static_cast<int>(axis)];
-      };
-      const i32 start = runs_.starts[run];
-      const i32 length = runs_.starts[run + 1] - start;
-      at[along] = scanline.start + start;
-      if (mask_.coordinates) {
-        for (std::size_t axis = 0; axis < rank_; ++axis) {
-          const i64 stop = at[axis] + (axis == along ? length : 1);
-          CoordinateStats& on_axis = part_.coordinates[entry(axis)];
-          on_axis = merged(on_axis, {0.5 * length * static_cast<f64>(at[axis] + stop - 1), at[axis], stop});
-        }
-      }
-      if (mask_.moments) {
-        f64 mass = 0;
-        f64 moment = 0;
-        for (i32 i = 0; i < length; ++i) {
-          const f64 value = std::isnan(values_[start + i]) ? 0 : values_[start + i];
-          mass += value;
-          moment += value * i;
-        }
-        for (std::size_t axis = 0; axis < rank_; ++axis)
-          part_.moments[entry(axis)] += mass * static_cast<f64>(at[axis]) + (axis == along ? moment : 0);
+      const i64 local_row = labels_.local_rows()[run];
+      at[along] = scanline.start + runs_.starts[run];
+      if (mask_.coordinates) add_geometry(local_row, at, along, runs_.length(run));
+      if (mask_.moments) add_moments(local_row, at, along, run);
+    }
+  }
+
+  void add_geometry(i64 local_row, const std::array<i64, max_rank>& at, int along, i64 length) {
+    const i64 steps = length * (length - 1) / 2;
+    for (int b = 0; b < rank_; ++b) {
+      const Wide sum = widened(length * at[b] + (b == along ? steps : 0));
+      CoordinateStats& on_axis = part_.coordinates[local_row * rank_ + b];
+      on_axis = merged(on_axis, {sum, at[b], at[b] + (b == along ? length : 1)});
+      for (int a = 0; mask_.products && a <= b; ++a) {
+        // The sum of (at[a] + step) × b, where the step is 0 unless a is along the run.
+        Wide& product = part_.products[local_row * pair_of(0, rank_) + pair_of(a, b)];
+        product = wide_sum(product, wide_product(sum, at[a]));
+        if (a != along) continue;
+        const i64 squared_steps = b == along ? steps * (2 * length - 1) / 3 : 0;
+        product = wide_sum(product, wide_sum(wide_product(widened(steps), at[b]), widened(squared_steps)));
       }
     }
+  }
+
+  void add_moments(i64 local_row, const std::array<i64, max_rank>& at, int along, i32 run) {
+    f64 mass = 0;
+    f64 moment = 0;
+    for (i32 i = 0; i < runs_.length(run); ++i) {
+      const f64 value = values_[runs_.starts[run] + i];
+      if (std::isnan(value)) continue;
+      mass += value;
+      moment += value * i;
+    }
+    for (int axis = 0; axis < rank_; ++axis)
+      part_.moments[local_row * rank_ + axis] +=
+          mass * static_cast<f64>(at[axis]) + (axis == along ? moment : 0);
   }
 
   const Layout& layout_;
   ColumnMask mask_;
   const Scanlines& scanlines_;
-  std::size_t rank_;
-  BlockStats part_;
-  BlockLabels labels_;
+  int rank_;
+  BlockStats& part_;
+  BlockLabels& labels_;
   // The current scanline
   const Runs& runs_ = labels_.runs();
   ScanlineValues samples_{};
@@ -178,26 +222,27 @@ Statistics statistics_on_cpu(Job& job, PreparedLabels& labels, const Layout& lay
                              double share) {
   const double ids_share = share * layout.share_of_ids();
   labels.find_ids(job, ids_share);
-  const i64 rank = layout.keys.rank();
+  const int rank = layout.keys.rank();
   Axes axes = mask.positions ? layout.pixels.collapsed() : layout.pixels_without_positions();
   if (mask.coordinates || mask.moments) axes = layout.pixels;
+  const i64 block_pixels = block_pixels_for(labels.count());
   const Scanlines scanlines(axes, block_pixels);
   Statistics statistics;
-  statistics.resize(labels.count(), layout.planes, rank, mask);
+  for_each_kind_of_record(mask, layout.planes, rank, extending_to(labels.count()), statistics);
 
-  const auto reduce = [&](i64 task) {
-    return BlockReducer(layout, mask, scanlines, task % layout.planes).of(task / layout.planes);
+  const auto reduce = [&](i64 task, BlockLabels& found, BlockStats& part) {
+    part.plane = task % layout.planes;
+    BlockReducer(layout, mask, scanlines, found, part).reduce(task / layout.planes);
   };
-  const auto merge = [&](const BlockStats& part, i64 local_row) {
-    const i64 row = part.rows[local_row];
-    statistics.merge_cell(row * layout.planes + part.plane, part, local_row, rank, /*may_be_huge=*/false);
-    statistics.merge_coordinates(row, part, local_row, rank);
+  const auto merge = [&](const BlockStats& part, i64 local_row, i64 row) {
+    merge_cell(statistics, row * layout.planes + part.plane, part, local_row, rank, mask,
+               /*may_be_huge=*/false);
+    if (mask.coordinates) merge_row(statistics, row, part, local_row, rank);
   };
-  const i64 rows = layout.labels.count();
   const i64 part_bytes =
-      std::min(rows, block_pixels) * (i64{sizeof(CellStats)} + rank * i64{sizeof(CoordinateStats)});
-  reduce_in_order(job, scanlines.blocks() * layout.planes, rows, part_bytes, share - ids_share, reduce,
-                  merge);
+      std::min(labels.count(), block_pixels) * (i64{sizeof(CellStats)} + rank * i64{sizeof(CoordinateStats)});
+  reduce_in_order<BlockStats>(job, labels, scanlines.blocks() * layout.planes, part_bytes, share - ids_share,
+                              reduce, merge);
   return statistics;
 }
 

@@ -7,14 +7,11 @@ namespace {
 
 constexpr i64 most_planes_per_task = 256;
 constexpr i64 values_per_task = 1 << 21;
-// In a block this small, float64 adds 32-bit integers exactly.
-constexpr i64 most_block_pixels = 1 << 18;
 
 /// Some planes of one block: [local row][plane].
 struct BlockSums {
   i64 first_plane = 0;
   i64 planes = 0;
-  std::vector<i32> rows;
   std::vector<f64> sums;
   /// Only for 64-bit integers.
   std::vector<u64> wrapped;
@@ -31,13 +28,14 @@ void add_wrapping(const ScanlineValues& samples, const Runs& runs, const i32* lo
   }
 }
 
-BlockSums sum_block(const Layout& layout, const Scanlines& scanlines, i64 block, i64 first_plane, i64 planes,
-                    NanPolicy nan) {
-  BlockSums part{.first_plane = first_plane, .planes = planes};
-  BlockLabels labels(layout);
+void sum_block(const Layout& layout, const Scanlines& scanlines, i64 block, NanPolicy nan,
+               BlockLabels& labels, BlockSums& part) {
+  const i64 planes = part.planes;
+  part.sums.clear();
+  part.wrapped.clear();
   scanlines.for_each_in(block, [&](const Scanline& scanline) {
-    labels.read(scanlines, scanline);
-    const ScanlineValues samples = values_of(layout, scanlines, scanline, first_plane, planes);
+    labels.read(layout.keys, scanlines, scanline);
+    const ScanlineValues samples = values_of(layout, scanlines, scanline, part.first_plane, planes);
     part.sums.resize(static_cast<std::size_t>(labels.count() * planes));
     add_runs(samples, labels.runs(), labels.local_rows(), nan, part.sums.data());
     if (is_wide_integer(samples.dtype)) {
@@ -45,8 +43,6 @@ BlockSums sum_block(const Layout& layout, const Scanlines& scanlines, i64 block,
       add_wrapping(samples, labels.runs(), labels.local_rows(), part.wrapped.data());
     }
   });
-  part.rows = labels.global_rows();
-  return part;
 }
 
 }  // namespace
@@ -61,15 +57,16 @@ void sum_on_cpu(Job& job, const Layout& layout, NanPolicy nan, const SumTargets&
   const i64 planes = layout.planes;
   const i64 batches = ceil_div(planes, most_planes_per_task);
   const i64 batch_planes = ceil_div(planes, batches);
-  const i64 block_pixels = std::min(values_per_task / batch_planes, most_block_pixels);
+  const i64 block_pixels = std::min(values_per_task / batch_planes, block_pixels_for(present));
   const Scanlines scanlines(layout.pixels_without_positions(), block_pixels);
-  const auto reduce = [&](i64 task) {
-    const i64 first_plane = task % batches * batch_planes;
-    return sum_block(layout, scanlines, task / batches, first_plane,
-                     std::min(batch_planes, planes - first_plane), nan);
+  const auto reduce = [&](i64 task, BlockLabels& labels, BlockSums& part) {
+    part.first_plane = task % batches * batch_planes;
+    part.planes = std::min(batch_planes, planes - part.first_plane);
+    if (present * batch_planes <= block_pixels) labels.take_all_rows();
+    sum_block(layout, scanlines, task / batches, nan, labels, part);
   };
-  const auto merge = [&](const BlockSums& part, i64 local_row) {
-    const i64 to = part.rows[local_row] * planes + part.first_plane;
+  const auto merge = [&](const BlockSums& part, i64 local_row, i64 row) {
+    const i64 to = row * planes + part.first_plane;
     const i64 from = local_row * part.planes;
     for (i64 i = 0; i < part.planes && floats != nullptr; ++i) floats[to + i] += part.sums[from + i];
     for (i64 i = 0; i < part.planes && is_integer; ++i) {
@@ -78,7 +75,8 @@ void sum_on_cpu(Job& job, const Layout& layout, NanPolicy nan, const SumTargets&
     }
   };
   const i64 part_bytes = std::min(present, block_pixels) * batch_planes * i64{sizeof(f64)};
-  reduce_in_order(job, scanlines.blocks() * batches, present, part_bytes, share, reduce, merge);
+  reduce_in_order<BlockSums>(job, layout.labels, scanlines.blocks() * batches, part_bytes, share, reduce,
+                             merge);
 }
 
 }  // namespace voxpace::labels_detail

@@ -43,10 +43,11 @@ i32 digit_bits_for(i64 pixels) {
 
 AccumulatorFormat accumulator_format(const Layout& layout, const ColumnMask& mask, bool counts, Range range) {
   const PreparedLabels& labels = layout.labels;
-  AccumulatorFormat format{.rows = labels.has_ids() ? labels.count() : labels.device_table().entries.size(),
+  AccumulatorFormat format{.rows = labels.has_ids() ? labels.count() : labels.device_table().slots(),
                            .planes = layout.planes,
                            .rank = layout.keys.rank()};
-  const i32 digit_bits = digit_bits_for(layout.keys.size());
+  const i64 pixels = layout.keys.size();
+  const i32 digit_bits = digit_bits_for(pixels);
   i32 used = 0;
   const auto take = [&](bool is_kept, i32 words) {
     return is_kept ? std::exchange(used, used + words) : NO_WORD;
@@ -64,21 +65,24 @@ AccumulatorFormat accumulator_format(const Layout& layout, const ColumnMask& mas
   format.missing = take(counts && is_float(dtype), 1);
   format.extremes = take(mask.extremes, 2);
   format.positions = take(mask.positions, 3);
-  format.wrapped = take(!is_float(dtype), 1);
-  format.sum = take_fixed_point(mask.sum, {low, high + 1});
+  format.wrapped = take(mask.sum && !is_float(dtype), 1);
+  format.sum =
+      take_fixed_point(mask.sum && (is_float(dtype) || may_overflow(dtype, pixels)), {low, high + 1});
   format.squares = take_fixed_point(mask.squares, {2 * low, 2 * (high + 1)});
   format.moments = take_fixed_point(mask.moments, {low, high + coordinate_bits}, format.rank);
   format.cell_words = std::exchange(used, 0);
-  format.bounds = take(mask.coordinates, 2);
-  format.coordinate_sum = take_fixed_point(mask.coordinates, {0, coordinate_bits});
-  format.axis_words = used;
+  format.coordinates = take(mask.coordinates, AXIS_WORDS * format.rank);
+  format.products = take(mask.products, 2 * pair_of(0, format.rank));
+  format.row_words = used;
+  const auto longest = static_cast<f64>(format.rank > 0 ? std::ranges::max(layout.keys.shape()) : 0);
+  format.may_carry = i32{static_cast<f64>(pixels) * longest * (mask.products ? longest : 1) > 0x1p63};
   return format;
 }
 
 i64 words_in(const AccumulatorFormat& format) {
-  const i64 row_words =
-      checked_product(format.cell_words, format.planes) + i64{format.axis_words} * format.rank;
-  return ACCUMULATOR_HEADER_WORDS + checked_product(format.rows, row_words);
+  const i64 row_words = checked_product(format.cell_words, format.planes) + format.row_words;
+  // In whole packs, which are the quickest to fill.
+  return round_up(ACCUMULATOR_HEADER_WORDS + checked_product(format.rows, row_words), 2);
 }
 
 Accumulator::Accumulator(Job& job, const Layout& layout, const AccumulatorFormat& chosen_format)

@@ -26,7 +26,7 @@ struct Accumulator {
   /// The pass of a kernel in finalize.cl, which has a work-item for each cell of its results.
   gpu::Pass finalize_pass(i64 cells) const {
     return {.tiles = ceil_div(cells, FINALIZE_GROUP_SIZE),
-            .tile_cost = static_cast<double>(format.cell_words + format.axis_words * format.rank)};
+            .tile_cost = static_cast<double>(format.cell_words + format.row_words)};
   }
 
   AccumulatorFormat format;
@@ -35,7 +35,6 @@ struct Accumulator {
 };
 
 /// Adds all the pixels to an accumulator that has counts (stats.cpp).
-void accumulate_stats(Job& job, const Layout& layout, const ColumnMask& mask, const Accumulator& accumulator,
-                      double share);
+void accumulate_stats(Job& job, const Layout& layout, const Accumulator& accumulator, double share);
 
 }  // namespace voxpace::labels_detail

@@ -1,6 +1,7 @@
 // The GPU's half of PreparedLabels.
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "core/axes.hpp"
@@ -17,8 +18,10 @@ namespace {
 
 #include "ops/measure/labels/gpu/kernels/find_ids.h"
 
-// The table is read back whole, so it starts small, and the search starts again whenever it fills up.
-constexpr i32 first_table_bits = 13;
+// The first table has room for small objects all over the image. The search starts again if it fills up.
+constexpr i64 pixels_per_first_slot = 512;
+constexpr i32 least_first_bits = 12;
+constexpr i32 most_first_bits = 18;
 constexpr i32 table_growth_bits = 4;
 // Noise sends every pixel to a table that may be larger than the cache.
 constexpr double worst_case_cost = 32;
@@ -44,24 +47,36 @@ Array contiguous_keys(Job& job, const View& keys) {
 }  // namespace
 
 void PreparedLabels::open_table(Job& job) {
-  const i32 bits = std::clamp(device_table_.bits + table_growth_bits, first_table_bits, IdTable::most_bits);
-  device_table_ = IdTable::empty(job, keys_.dtype(), bits);
+  const auto bits_for = [](i64 count) { return static_cast<i32>(std::bit_width(static_cast<u64>(count))); };
+  const i32 ample_bits = std::min(bits_for(2 * keys_.size()), static_cast<i32>(8 * size_of(keys_.dtype())));
+  const i32 first_bits =
+      std::min(std::clamp(bits_for(keys_.size() / pixels_per_first_slot), least_first_bits, most_first_bits),
+               ample_bits);
+  device_table_ = {};
+  device_table_ = IdTable::empty(job, keys_.dtype(), std::max(first_bits, least_table_bits_));
 }
 
 bool PreparedLabels::read_table(Job& job) {
-  const IdTable::Contents found = device_table_.download(job);
-  check_whole_numbers(keys_.dtype(), found.keys);
+  const IdTable::Contents found = device_table_.number_slots(job);
+  const std::span<const u64> keys = found.keys.elements<u64>();
+  const DType dtype = keys_.dtype();
+  check_whole_numbers(dtype, keys);
   const bool is_beyond_all_tables = found.is_full && device_table_.bits == IdTable::most_bits;
-  check_label_count(is_beyond_all_tables ? most_labels + 1 : std::ssize(found.keys));
+  check_label_count(is_beyond_all_tables ? most_labels + 1 : std::ssize(keys));
+  least_table_bits_ = device_table_.bits + table_growth_bits;
   if (found.is_full) return false;
 
-  const Numbering numbering = number_keys(keys_.dtype(), found.keys, CancelCheck(job.progress()));
-  std::vector<i32> rows(static_cast<std::size_t>(device_table_.entries.size()), -1);
-  for (std::size_t i = 0; i < found.slots.size(); ++i) rows[found.slots[i]] = numbering.rows[i];
-  device_table_.rows = job.upload<i32>(rows);
-  ids_ = numbering.ids;
+  // Ordinary labels are their own keys, and the table has sorted them.
+  const u64 last_key = keys.empty() ? 0 : keys.back();
+  if (found.is_sorted && *number_keys(dtype, {&last_key, 1}).ids.data<u64>() == last_key) {
+    ids_ = found.keys.sharing(found.keys.with_layout(id_type_of(dtype), found.keys.shape(), {sizeof(u64)}));
+  } else {
+    const Numbering numbering = number_keys(dtype, keys, CancelCheck(job.progress()));
+    device_table_.renumber(job, numbering.rows);
+    ids_ = numbering.ids;
+  }
   has_ids_ = true;
-  return ids_.size() == std::ssize(found.keys);
+  return ids_.size() == std::ssize(keys);
 }
 
 void PreparedLabels::find_ids_on_gpu(Job& job, double share) {

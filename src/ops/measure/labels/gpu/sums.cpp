@@ -26,8 +26,8 @@ constexpr double worst_case_cost = 16;
 // An accumulator is some ten times the size of its sums, so past this it takes the planes in batches.
 constexpr i64 ample_accumulator_bytes = 256 * MiB;
 
-void accumulate_sums(Job& job, const Layout& layout, const ColumnMask& mask, NanPolicy nan,
-                     const Accumulator& accumulator, double share) {
+void accumulate_sums(Job& job, const Layout& layout, NanPolicy nan, const Accumulator& accumulator,
+                     double share) {
   const i64 warps = group_line_bytes / warp_size / size_of(promoted_type(layout.values.dtype()));
   const i64 plane_blocks = ceil_div(layout.planes, warp_size);
   const i64 plane_warps =
@@ -65,7 +65,7 @@ void accumulate_sums(Job& job, const Layout& layout, const ColumnMask& mask, Nan
           .with_types(accumulator.kernel(kernels::labels_sums, "accumulate_sums",
                                          static_cast<int>(warps * warp_size)))
           .define({"IS_INTERLEAVED", layout.is_interleaved()})
-          .define({"WANTS_SUM", mask.sum})
+          .define({"WANTS_SUM", accumulator.format.sum.word != NO_WORD})
           .define({"OMITS_NAN", is_float(layout.values.dtype()) && nan == NanPolicy::omit});
   const IdTable& table = layout.labels.device_table();
   job.launch(kernel,
@@ -87,10 +87,8 @@ class BatchedSums {
         nan_(nan),
         dtype_(layout.values.dtype()),
         checks_overflow_(may_overflow(dtype_, layout.keys.size())),
-        uses_stats_kernel_(layout.planes < least_strip_planes),
-        mask_{.sum = uses_stats_kernel_ || is_float(dtype_) || checks_overflow_} {
-    const auto is_unmoved = [&](const i32& source) { return source == &source - rows.sources.data(); };
-    if (!std::ranges::all_of(rows.sources, is_unmoved)) sources_ = job.upload<i32>(rows.sources);
+        uses_stats_kernel_(layout.planes < least_strip_planes) {
+    if (!rows.sources.empty()) sources_ = job.upload<i32>(rows.sources);
   }
 
   /// Fills a range of columns, a batch of planes at a time.
@@ -116,15 +114,16 @@ class BatchedSums {
     const auto& [sums, float_sums] = targets;
     const Accumulator accumulator(job_, layout, accumulator_format(layout, mask_, uses_stats_kernel_, range));
     if (uses_stats_kernel_) {
-      accumulate_stats(job_, layout, mask_, accumulator, share);
+      accumulate_stats(job_, layout, accumulator, share);
     } else {
-      accumulate_sums(job_, layout, mask_, nan_, accumulator, share);
+      accumulate_sums(job_, layout, nan_, accumulator, share);
     }
     job_.launch(accumulator.kernel(kernels::labels_finalize, "finalize_sums", FINALIZE_GROUP_SIZE),
                 accumulator.finalize_pass(sums.size()), accumulator.words, accumulator.format, sources_,
                 i32{sources_.size() > 0}, rows_.ids.size(), i32{nan_ == NanPolicy::propagate},
-                i32{dtype_ == DType::uint64}, sums, float_sums, i32{float_sums.size() > 0},
-                sums.strides()[0] / size_of(sums.dtype()));
+                i32{dtype_ == DType::uint64}, sums,
+                static_cast<i32>(is_float(sums.dtype()) ? 8 * size_of(sums.dtype()) : 0), float_sums,
+                i32{float_sums.size() > 0}, sums.strides()[0] / size_of(sums.dtype()));
 
     if (dtype_ != DType::float64 && !checks_overflow_) return true;
     const Array header = job_.to_host(accumulator.words.sliced(0, 0, ACCUMULATOR_HEADER_WORDS));
@@ -139,7 +138,7 @@ class BatchedSums {
   DType dtype_;
   bool checks_overflow_;
   bool uses_stats_kernel_;
-  ColumnMask mask_;
+  ColumnMask mask_{.sum = true};
   Array sources_;
 };
 

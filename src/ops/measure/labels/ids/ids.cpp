@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/system/recycled.hpp"
 #include "ops/measure/labels/values.hpp"
 
 namespace voxpace::labels_detail {
@@ -29,6 +30,33 @@ void check_whole_number(T label) {
   constexpr T limit = 0x1p63;
   if (label != std::trunc(label)) fail("labels must be whole numbers, but one is {}", label);
   if (label < -limit || label >= limit) fail("labels must fit in 64-bit integers, but one is {}", label);
+}
+
+/// Each id with its sign flipped, and its index, ascending.
+std::vector<std::pair<u64, i32>> sorted_ids(std::span<const u64> ids, u64 flip, CancelCheck& cancel_check) {
+  // Ids that fill much of their range are sorted by counting.
+  constexpr u64 most_range_per_id = 4;
+  std::vector<std::pair<u64, i32>> order(ids.size());
+  const auto [least, greatest] = std::ranges::minmax(ids, {}, [flip](u64 id) { return id ^ flip; });
+  if (greatest - least < most_range_per_id * ids.size()) {
+    std::vector<i32> starts(greatest - least + 2);
+    for (const u64 id : ids) {
+      ++starts[id - least + 1];
+      cancel_check.step();
+    }
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    for (i32 i = 0; i < std::ssize(ids); ++i) {
+      order[starts[ids[i] - least]++] = {ids[i] ^ flip, i};
+      cancel_check.step();
+    }
+    return order;
+  }
+  for (i32 i = 0; i < std::ssize(ids); ++i) order[i] = {ids[i] ^ flip, i};
+  std::ranges::sort(order, [&](const auto& a, const auto& b) {
+    cancel_check.step();
+    return a.first < b.first;
+  });
+  return order;
 }
 
 }  // namespace
@@ -63,12 +91,7 @@ Numbering number_keys(DType dtype, std::span<const u64> keys, CancelCheck cancel
     return {ids, std::move(rows)};
   }
 
-  std::vector<std::pair<u64, std::size_t>> order(keys.size());
-  for (std::size_t i = 0; i < keys.size(); ++i) order[i] = {id_of[i] ^ flip, i};
-  std::ranges::sort(order, [&](const auto& a, const auto& b) {
-    cancel_check.step();
-    return a.first < b.first;
-  });
+  const auto order = sorted_ids(id_of, flip, cancel_check);
   i32 count = 0;
   for (const auto& [flipped, index] : order) {
     if (count == 0 || id_of[count - 1] != (flipped ^ flip)) id_of[count++] = flipped ^ flip;
@@ -80,36 +103,36 @@ Numbering number_keys(DType dtype, std::span<const u64> keys, CancelCheck cancel
 
 std::vector<i32> number_by_arrival(KeyMap& arrivals, const View& ids) {
   std::vector<i32> numbers(static_cast<std::size_t>(ids.size()));
-  for (i64 i = 0; i < ids.size(); ++i) numbers[i] = arrivals.insert(ids.data<const u64>()[i]);
+  arrivals.insert_all({ids.data<const u64>(), numbers.size()}, numbers.data());
   check_label_count(std::ssize(arrivals.keys()));
   return numbers;
 }
 
+i64 row_of_id(const View& present, i64 id) {
+  const std::span ids(present.data<const i64>(), static_cast<std::size_t>(present.size()));
+  const auto sortable = [flip = sorting_flip(present.dtype())](i64 any) {
+    return static_cast<u64>(any) ^ flip;
+  };
+  const auto found = std::ranges::lower_bound(ids, sortable(id), {}, sortable);
+  return found != ids.end() && *found == id ? found - ids.begin() : Selection::absent;
+}
+
 Selection select_rows(const Array& present, const std::optional<std::vector<i64>>& wanted,
                       std::optional<i64> background) {
-  const std::span ids(present.data<const i64>(), static_cast<std::size_t>(present.size()));
-  const Array chosen(present.dtype(), {wanted ? std::ssize(*wanted) : present.size()});
-  std::vector<i32> sources(static_cast<std::size_t>(chosen.size()));
-  i64 count = 0;
-  const auto add = [&, targets = chosen.data<i64>()](i64 id, i64 source) {
-    targets[count] = id;
-    sources[count++] = static_cast<i32>(source);
-  };
   if (wanted) {
-    const auto sortable = [flip = sorting_flip(present.dtype())](i64 id) {
-      return static_cast<u64>(id) ^ flip;
-    };
-    for (const i64 id : *wanted) {
-      const auto found = std::ranges::lower_bound(ids, sortable(id), {}, sortable);
-      add(id, found != ids.end() && *found == id ? found - ids.begin() : Selection::absent);
-    }
-  } else {
-    for (i64 row = 0; row < std::ssize(ids); ++row) {
-      if (ids[row] != background) add(ids[row], row);
-    }
+    Selection rows{Array(present.dtype(), {std::ssize(*wanted)})};
+    std::ranges::copy(*wanted, rows.ids.data<i64>());
+    for (const i64 id : *wanted) rows.sources.push_back(static_cast<i32>(row_of_id(present, id)));
+    return rows;
   }
-  sources.resize(static_cast<std::size_t>(count));
-  return {chosen.sharing(chosen.sliced(0, 0, count)), std::move(sources)};
+  const i64 skipped = background ? row_of_id(present, *background) : Selection::absent;
+  const Array ids =
+      recycled_array(present.dtype(), {present.size() - (skipped == Selection::absent ? 0 : 1)});
+  const i64 before = skipped == Selection::absent ? present.size() : skipped;
+  const i64* const first = present.data<const i64>();
+  std::copy_n(first, before, ids.data<i64>());
+  std::copy(first + present.size() - (ids.size() - before), first + present.size(), ids.data<i64>() + before);
+  return {.ids = ids, .skipped = skipped};
 }
 
 void fail_with_overflow(const Selection& rows, i64 row, DType sum_type) {

@@ -43,9 +43,18 @@ struct Selection {
   static constexpr i32 absent = -1;
 
   Array ids;
-  /// The position of each among the ids present.
-  std::vector<i32> sources;
+  /// If the ids were listed, the position of each among the ids present.
+  std::vector<i32> sources = {};
+  /// Otherwise they are those present, less the one at this position if it is not `absent`.
+  i64 skipped = absent;
+
+  i64 source_of(i64 row) const {
+    return sources.empty() ? row + (skipped != absent && row >= skipped ? 1 : 0) : sources[row];
+  }
 };
+
+/// The position of an id among those present, or Selection::absent.
+i64 row_of_id(const View& present, i64 id);
 
 /// The ids in `wanted`, or else all that are present but `background`.
 Selection select_rows(const Array& present, const std::optional<std::vector<i64>>& wanted,

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <span>
+
 #include "ops/measure/labels/ids/key_map.hpp"
 #include "primitives/id_table.hpp"
 #include "runtime/job.hpp"
@@ -31,7 +34,9 @@ class PreparedLabels {
   /// The pixels on the job's device, in any layout.
   const Array& keys() const { return keys_; }
   /// On the CPU, the row of a key that is present.
-  i32 row_of(u64 key) const { return keys_are_rows_ ? static_cast<i32>(key) : host_table_.at(key); }
+  i32 row_of(u64 key) const { return first_key_ ? row_above_first(key) : host_table_.at(key); }
+  /// The same for many.
+  void rows_of(std::span<const u64> keys, i32* rows) const;
   /// The same for kernels.
   const IdTable& device_table() const { return device_table_; }
 
@@ -42,13 +47,18 @@ class PreparedLabels {
   bool has_ids() const { return has_ids_; }
   /// Does nothing if they are known.
   void find_ids(Job& job, double share);
-  /// Makes device_table() an empty one: first for some thousands of labels, and larger with each call.
+  /// Makes device_table() an empty one, of a size that suits the image or larger than any that has filled up.
   void open_table(Job& job);
   /// Takes the ids from the table, unless it filled up. A vacant slot gets the row -1.
   /// Returns whether each row has exactly one slot.
   bool read_table(Job& job);
 
  private:
+  /// It stays among the rows even if the labels are changed during the call.
+  i32 row_above_first(u64 key) const {
+    const auto row = static_cast<u32>(key - first_key_.value_or(0));
+    return row < static_cast<u32>(count()) ? static_cast<i32>(row) : 0;
+  }
   void find_ids_on_cpu(Job& job, double share);
   void find_ids_on_gpu(Job& job, double share);
   void write_rows_on_cpu(Job& job, const View& rows, double share) const;
@@ -58,8 +68,11 @@ class PreparedLabels {
   Array ids_;
   bool keys_are_rows_;
   bool has_ids_ = keys_are_rows_;
+  /// On the CPU, keys with no gaps need no table: each is this much above its row.
+  std::optional<u64> first_key_ = keys_are_rows_ ? std::optional<u64>(0) : std::nullopt;
   labels_detail::KeyMap host_table_;
   IdTable device_table_;
+  i32 least_table_bits_ = 0;
 };
 
 }  // namespace voxpace

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -7,6 +8,9 @@
 
 namespace voxpace::labels_detail {
 
+namespace {
+
+/// For each plane in a section of the leading axes, in C order, its number among all the planes.
 std::vector<i64> planes_in(const Section& section, const Dims& leading_shape) {
   const Dims strides = dense_strides(leading_shape);
   const Axes axes(section.shape, {strides});
@@ -16,25 +20,56 @@ std::vector<i64> planes_in(const Section& section, const Dims& leading_shape) {
   return planes;
 }
 
+}  // namespace
+
+void merge_cell(Statistics& total, i64 to, const Statistics& part, i64 from, int rank, const ColumnMask& mask,
+                bool may_be_huge) {
+  CellStats& cell = total.cells[to];
+  CellStats other = part.cells[from];
+  if (mask.positions) total.positions[to] = merged(cell, total.positions[to], other, part.positions[from]);
+  for (i64 axis = 0; mask.moments && axis < rank; ++axis)
+    total.moments[to * rank + axis] += part.moments[from * rank + axis];
+  if (cell.count == 0) {
+    cell = other;
+    return;
+  }
+  if (may_be_huge) match_scales(cell, other);
+  if (cell.valid < other.valid) std::swap(cell, other);
+  merge_into(cell, other);
+  if ((mask.squares || may_be_huge) && other.valid > 0) centre(cell);
+}
+
+void merge_row(Statistics& total, i64 to, const Statistics& part, i64 from, int rank) {
+  const auto merge = [&](auto& totals, const auto& parts, i64 width, auto join) {
+    for (i64 i = 0; !parts.empty() && i < width; ++i)
+      totals[to * width + i] = join(totals[to * width + i], parts[from * width + i]);
+  };
+  merge(total.coordinates, part.coordinates, rank, [](const auto& a, const auto& b) { return merged(a, b); });
+  merge(total.products, part.products, pair_of(0, rank), wide_sum);
+  merge(total.exits, part.exits, (1 << rank) - 1, std::plus());
+}
+
 void merge_into(PartialResult& total, const PartialResult& part, const Dims& first_plane) {
   const std::vector<i32> rows = number_by_arrival(total.arrivals, part.ids);
-  extend(total, std::ssize(total.arrivals.keys()));
+  for_each_kind_of_record(total, extending_to(std::ssize(total.arrivals.keys())));
 
   const Query& query = total.query;
   const std::vector<i64> own_planes = planes_in({first_plane, part.query.leading_shape}, query.leading_shape);
   const i64 all_planes = query.planes();
-  const i64 rank = query.shape.size();
-  const bool is_huge_possible = may_be_huge(query.dtype, query.mask());
+  const int rank = query.shape.size();
+  const ColumnMask mask = query.mask();
+  const bool is_huge_possible = may_be_huge(query.dtype, mask);
 
   i64 from = 0;
   for (i64 row = 0; row < std::ssize(rows); ++row) {
     // The pixels come again with each section of the planes.
-    if (own_planes.front() == 0) total.statistics.merge_coordinates(rows[row], part.statistics, row, rank);
+    if (own_planes.front() == 0) merge_row(total.statistics, rows[row], part.statistics, row, rank);
     for (const i64 plane : own_planes) {
       const i64 to = rows[row] * all_planes + plane;
       if (!part.sums.empty()) total.sums[to] += part.sums[from];
       if (!part.wrapped.empty()) total.wrapped[to] += part.wrapped[from];
-      if (!query.is_of_sums()) total.statistics.merge_cell(to, part.statistics, from, rank, is_huge_possible);
+      if (!query.is_of_sums())
+        merge_cell(total.statistics, to, part.statistics, from, rank, mask, is_huge_possible);
       ++from;
     }
   }

@@ -22,13 +22,6 @@ void reorder_planes(std::vector<T>& items, i64 rows, const Axes& planes) {
 
 }  // namespace
 
-void extend(PartialResult& result, i64 rows) {
-  const auto lengthen = [&](const auto& blank, i64 width, auto& records) {
-    records.resize(static_cast<std::size_t>(checked_product(rows, width)), blank);
-  };
-  for_each_kind_of_record(result, lengthen);
-}
-
 void sort_planes(PartialResult& result, const Axes& plane_order) {
   const Axes planes = plane_order.collapsed();
   if (planes.size() <= 1 || planes.count() == 0) return;
@@ -36,7 +29,7 @@ void sort_planes(PartialResult& result, const Axes& plane_order) {
   reorder_planes(result.statistics.cells, rows, planes);
   reorder_planes(result.statistics.positions, rows, planes);
   reorder_planes(result.statistics.moments, rows, planes);
-  reorder_planes(result.medians, rows, planes);
+  reorder_planes(result.statistics.ranked, rows, planes);
 }
 
 void move_to(PartialResult& result, const Section& pixels) {
@@ -44,13 +37,23 @@ void move_to(PartialResult& result, const Section& pixels) {
   Statistics& statistics = result.statistics;
   const int rank = shape.size();
   const i64 planes = result.query.planes();
-  for (i64 i = 0; i < std::ssize(statistics.coordinates); ++i) {
-    const i64 step = origin[static_cast<int>(i % rank)];
-    const i64 row = i / rank;
-    const auto count = static_cast<f64>(statistics.cells[row * planes].count);
-    CoordinateStats& on_axis = statistics.coordinates[i];
-    on_axis = {on_axis.coordinate_sum + count * static_cast<f64>(step), on_axis.start + step,
-               on_axis.stop + step};
+  for (i64 row = 0; !statistics.coordinates.empty() && row < result.ids.size(); ++row) {
+    const Wide count = widened(statistics.cells[row * planes].count);
+    CoordinateStats* const coordinates = &statistics.coordinates[row * rank];
+    // Axis by axis, as the product (a + step) × b gains step × the sum of b.
+    for (int axis = 0; axis < rank; ++axis) {
+      const i64 step = origin[axis];
+      const auto add_to_product = [&](int other) {
+        Wide& product =
+            statistics
+                .products[row * pair_of(0, rank) + pair_of(std::min(axis, other), std::max(axis, other))];
+        product = wide_sum(product, wide_product(coordinates[other].sum, step));
+      };
+      for (int other = 0; !statistics.products.empty() && other < rank; ++other) add_to_product(other);
+      const auto [sum, start, stop] = coordinates[axis];
+      coordinates[axis] = {wide_sum(sum, wide_product(count, step)), start + step, stop + step};
+      if (!statistics.products.empty()) add_to_product(axis);
+    }
   }
   for (i64 i = 0; i < std::ssize(statistics.moments); ++i) {
     const CellStats& cell = statistics.cells[i / rank];

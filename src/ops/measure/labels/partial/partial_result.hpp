@@ -18,8 +18,6 @@ struct PartialResult {
 
   // For label_stats
   Statistics statistics = {};
-  /// One for each of the statistics' cells. They cannot be merged.
-  std::vector<f64> medians = {};
 
   // For label_sums: [row][plane]
   std::vector<f64> sums = {};
@@ -30,25 +28,17 @@ struct PartialResult {
   KeyMap arrivals = {};
 };
 
-/// Calls `visit(blank, width, records)` for each vector of records that can be merged. A row has `width` of
-/// them, and a label with no pixels has `blank` ones.
+/// Calls `visit(blank, width, records)` for the statistics or the sums; see statistics.hpp.
 template <class Result, class Visitor>
 void for_each_kind_of_record(Result& result, Visitor visit) {
   const Query& query = result.query;
-  const ColumnMask mask = query.mask();
-  const i64 rank = query.shape.size();
-  const i64 cells = query.is_of_sums() ? 0 : query.planes();
-  const i64 sums = query.is_of_sums() && query.reads_values() ? query.planes() : 0;
-  visit(empty_cell, cells, result.statistics.cells);
-  visit(no_positions, mask.positions ? cells : 0, result.statistics.positions);
-  visit(empty_coordinates, mask.coordinates ? rank : 0, result.statistics.coordinates);
-  visit(f64{0}, mask.moments ? checked_product(cells, rank) : 0, result.statistics.moments);
-  visit(f64{0}, sums, result.sums);
-  visit(u64{0}, is_float(query.dtype) ? 0 : sums, result.wrapped);
+  if (!query.is_of_sums()) {
+    for_each_kind_of_record(query.mask(), query.planes(), query.shape.size(), visit, result.statistics);
+  } else if (query.reads_values()) {
+    visit(f64{0}, query.planes(), result.sums);
+    if (!is_float(query.dtype)) visit(u64{0}, query.planes(), result.wrapped);
+  }
 }
-
-/// Gives `result` blank records for rows that it lacks, up to `rows`.
-void extend(PartialResult& result, i64 rows);
 
 // From a box's terms to the whole image's
 
@@ -67,9 +57,6 @@ void merge_into(PartialResult& total, const PartialResult& part, const Dims& fir
 /// Follows the last merge, and gives the total its `ids`.
 void sort_rows(PartialResult& total, CancelCheck cancel_check = {});
 
-/// For each plane in a section of the leading axes, in C order, its number among all the planes.
-std::vector<i64> planes_in(const Section& section, const Dims& leading_shape);
-
 // Bytes for another process, which are not meant to be kept (serialize.cpp)
 
 Bytes encode(const PartialResult& result);
@@ -79,7 +66,7 @@ PartialResult decode(FileKind kind, std::span<const std::byte> bytes);
 
 // Finishing (statistics/columns.cpp and label_sums.cpp)
 
-Table table_of(const PartialResult& result);
+Table table_of(Job& job, const PartialResult& result);
 LabelSums sums_of(const PartialResult& result);
 
 }  // namespace voxpace::labels_detail

@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "ops/measure/labels/partial/partial_result.hpp"
+#include "ops/measure/labels/values.hpp"
 
 namespace voxpace {
 
@@ -71,6 +72,7 @@ void write_query(FileWriter& file, const Query& query) {
   write_list(file, query.shape);
   write_list(file, query.leading_shape);
   file.number(static_cast<u64>(query.dtype));
+  file.number(static_cast<u64>(query.sum_dtype));
 }
 
 Query read_query(FileReader& file) {
@@ -83,8 +85,14 @@ Query read_query(FileReader& file) {
   query.shape = read_shape(file);
   query.leading_shape = read_shape(file);
   query.dtype = read_choice(file, "the type of values", DType::float64);
-  for (const Statistic column : query.columns)
-    require(column <= Statistic::center_of_mass && column != Statistic::median, "columns");
+  query.sum_dtype = read_choice(file, "the type of sums", DType::float64);
+  require(!query.is_of_sums() || is_float(query.sum_dtype) || query.sum_dtype == sum_type(query.dtype),
+          "sums");
+  for (const Statistic column : query.columns) {
+    require(column <= Statistic::center_of_mass && can_be_merged(column) &&
+                suits_rank(column, query.shape.size()),
+            "columns");
+  }
   require(query.is_of_sums() || std::ssize(query.spacing) == query.shape.size(), "spacing");
   return query;
 }

@@ -1,213 +1,183 @@
-// Turns a partial result into the columns of a table.
+// The host's part in making a table: what columns there are, and where they lie.
+
+#include "ops/measure/labels/statistics/columns.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <functional>
-#include <limits>
+#include <numbers>
 #include <numeric>
+#include <string>
 
+#include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "ops/measure/labels/partial/partial_result.hpp"
 #include "ops/measure/labels/statistics/huge_values.hpp"
+#include "ops/measure/labels/statistics/surface.hpp"
 #include "ops/measure/labels/values.hpp"
 
-namespace voxpace::labels_detail {
+namespace voxpace {
+
+using namespace labels_detail;
+
 namespace {
 
-constexpr f64 not_a_number = std::numeric_limits<f64>::quiet_NaN();
-constexpr i64 nowhere = -1;
+static_assert(MOST_AXES == max_rank && ABSENT == Selection::absent);
 
-/// One label in one plane.
-struct Cell {
-  i64 row;
-  /// Into the statistics, unless the label is absent.
-  i64 index;
-  const CellStats& stats;
-  /// Whether a NaN propagates into its statistics.
-  bool has_nan;
-
-  bool has_statistics() const { return stats.valid > 0 && !has_nan; }
+struct Column {
+  std::string_view name;
+  i64 TableFormat::* first_word;
 };
 
-class Columns {
- public:
-  explicit Columns(const PartialResult& result)
-      : result_(result),
-        selection_(select_rows(result.ids, result.query.ids, result.query.background)),
-        statistics_(result.statistics),
-        dtype_(result.query.dtype),
-        rows_(selection_.ids.size()),
-        planes_(element_count(result.query.leading_shape)),
-        rank_(result.query.shape.size()) {}
+/// In the order of Statistic.
+constexpr std::array<Column, static_cast<std::size_t>(Statistic::center_of_mass) + 1> all_columns{{
+    {"label", nullptr},
+    {"count", &TableFormat::count},
+    {"volume", &TableFormat::volume},
+    {"centroid", &TableFormat::centroid},
+    {"bbox", &TableFormat::bbox},
+    {"touches_border", &TableFormat::touches_border},
+    {"diameter", &TableFormat::diameter},
+    {"axis_lengths", &TableFormat::axis_lengths},
+    {"eccentricity", &TableFormat::eccentricity},
+    {"orientation", &TableFormat::orientation},
+    {"surface", &TableFormat::surface},
+    {"valid", &TableFormat::valid},
+    {"sum", &TableFormat::sum},
+    {"mean", &TableFormat::mean},
+    {"variance", &TableFormat::variance},
+    {"std", &TableFormat::standard_deviation},
+    {"min", &TableFormat::least},
+    {"max", &TableFormat::greatest},
+    {"median", &TableFormat::median},
+    {"quantiles", &TableFormat::quantiles},
+    {"argmin", &TableFormat::argmin},
+    {"argmax", &TableFormat::argmax},
+    {"center_of_mass", &TableFormat::center_of_mass},
+}};
 
-  Array make(Statistic statistic) const {
-    switch (statistic) {
-      case Statistic::label: return selection_.ids;
-      case Statistic::count: return per_label([&](i64 source) { return count_of(source); });
-      case Statistic::volume: return volumes();
-      case Statistic::centroid: return centroids();
-      case Statistic::bbox: return boxes();
-      case Statistic::valid: return per_cell([](const Cell& cell) { return cell.stats.valid; });
-      case Statistic::sum: return sums();
-      case Statistic::mean: return where_defined([&](const Cell& cell) { return mean_of(cell); });
-      case Statistic::variance:
-        return where_defined([&](const Cell& cell) { return variance_of(cell.stats, dtype_); });
-      case Statistic::min: return extremes(&CellStats::least);
-      case Statistic::max: return extremes(&CellStats::greatest);
-      case Statistic::median:
-        return where_defined([&](const Cell& cell) { return result_.medians[cell.index]; });
-      case Statistic::argmin: return positions(&Positions::least);
-      case Statistic::argmax: return positions(&Positions::greatest);
-      default: return centres_of_mass();
-    }
+const Column& column_of(Statistic statistic) { return all_columns.at(static_cast<std::size_t>(statistic)); }
+
+DType type_of(Statistic statistic, DType values) {
+  switch (statistic) {
+    case Statistic::touches_border: return DType::boolean;
+    case Statistic::count:
+    case Statistic::bbox:
+    case Statistic::valid:
+    case Statistic::argmin:
+    case Statistic::argmax: return DType::int64;
+    case Statistic::sum: return sum_type(values);
+    case Statistic::min:
+    case Statistic::max: return is_wide_integer(values) ? values : DType::float64;
+    default: return DType::float64;
   }
+}
 
- private:
-  /// `element(source row, i)` for each i below `width`.
-  template <class Element, class T>
-  Array per_label(i64 width, Element element, T if_absent) const {
-    Array column(dtype_of<T>, {rows_, width});
-    T* next = column.data<T>();
-    for (const i64 source : selection_.sources) {
-      for (i64 i = 0; i < width; ++i) *next++ = source == Selection::absent ? if_absent : element(source, i);
-    }
-    return column;
+Dims shape_of(Statistic statistic, const Query& query, i64 rows) {
+  Dims shape = needs_values(statistic) ? query.shape_of_cells(rows) : Dims{rows};
+  switch (statistic) {
+    case Statistic::centroid:
+    case Statistic::axis_lengths:
+    case Statistic::center_of_mass: shape.push_back(query.shape.size()); break;
+    case Statistic::bbox: shape.push_back(2 * query.shape.size()); break;
+    case Statistic::quantiles: shape.push_back(std::ssize(query.quantiles)); break;
+    default: break;
   }
-
-  template <class Element>
-  Array per_label(Element element) const {
-    using T = std::invoke_result_t<Element, i64>;
-    Array column(dtype_of<T>, {rows_});
-    std::ranges::transform(selection_.sources, column.data<T>(),
-                           [&](i64 source) { return source == Selection::absent ? T{0} : element(source); });
-    return column;
-  }
-
-  template <class Visitor>
-  void for_each_cell(Visitor visit) const {
-    // In locals, which a visitor's stores cannot change.
-    const CellStats* const cells = statistics_.cells.data();
-    const i64 planes = planes_;
-    const bool propagates = result_.query.nan == NanPolicy::propagate;
-    i64 row = 0;
-    for (const i64 source : selection_.sources) {
-      for (i64 index = source * planes; index < (source + 1) * planes; ++index) {
-        const CellStats& stats = source == Selection::absent ? empty_cell : cells[index];
-        visit(Cell{row, index, stats, propagates && stats.valid < stats.count});
-      }
-      ++row;
-    }
-  }
-
-  /// `element(cell)` for each, with the leading axes of the values.
-  template <class Element>
-  Array per_cell(Element element) const {
-    using T = std::invoke_result_t<Element, Cell>;
-    Array column(dtype_of<T>, result_.query.shape_of_cells(rows_));
-    for_each_cell([&, next = column.data<T>()](const Cell& cell) mutable { *next++ = element(cell); });
-    return column;
-  }
-
-  template <class Element>
-  Array where_defined(Element element) const {
-    return per_cell([&](const Cell& cell) { return cell.has_statistics() ? element(cell) : not_a_number; });
-  }
-
-  i64 count_of(i64 source) const { return statistics_.cells[source * std::max<i64>(planes_, 1)].count; }
-
-  Array volumes() const {
-    const f64 pixel =
-        std::accumulate(result_.query.spacing.begin(), result_.query.spacing.end(), 1.0, std::multiplies());
-    return per_label([&](i64 source) { return static_cast<f64>(count_of(source)) * pixel; });
-  }
-
-  Array centroids() const {
-    const auto centroid = [&](i64 source, i64 axis) {
-      return statistics_.coordinates[source * rank_ + axis].coordinate_sum /
-             static_cast<f64>(count_of(source)) * result_.query.spacing[axis];
-    };
-    return per_label(rank_, centroid, not_a_number);
-  }
-
-  Array boxes() const {
-    const auto bound = [&](i64 source, i64 i) {
-      const CoordinateStats* const coordinates = &statistics_.coordinates[source * rank_];
-      return i < rank_ ? coordinates[i].start : coordinates[i - rank_].stop;
-    };
-    return per_label(2 * rank_, bound, i64{0});
-  }
-
-  f64 sum_of(const Cell& cell) const {
-    const CellStats& stats = cell.stats;
-    const bool is_exact = !is_float(dtype_) && !has_overflowed(stats.wrapped, stats.sum, dtype_);
-    return is_exact ? unwrapped(stats.wrapped, dtype_) : stats.sum;
-  }
-
-  f64 mean_of(const Cell& cell) const {
-    return dtype_ == DType::float64 ? mean_of_float64(cell.stats)
-                                    : sum_of(cell) / static_cast<f64>(cell.stats.valid);
-  }
-
-  Array sums() const {
-    if (is_float(dtype_))
-      return per_cell([](const Cell& cell) { return cell.has_nan ? not_a_number : cell.stats.sum; });
-    const Array bits = per_cell([&](const Cell& cell) {
-      if (has_overflowed(cell.stats.wrapped, cell.stats.sum, dtype_))
-        fail_with_overflow(selection_, cell.row, sum_type(dtype_));
-      return cell.stats.wrapped;
-    });
-    return bits.sharing(bits.with_layout(sum_type(dtype_), bits.shape(), bits.strides()));
-  }
-
-  Array extremes(u64 CellStats::* which) const {
-    return visit_promoted(dtype_, [&]<class Promoted>(Promoted) {
-      using T = std::conditional_t<is_wide_integer(dtype_of<Promoted>), Promoted, f64>;
-      return per_cell([&](const Cell& cell) {
-        if (!cell.has_statistics()) return std::is_integral_v<T> ? T{0} : std::numeric_limits<T>::quiet_NaN();
-        return static_cast<T>(from_ordered_bits<Promoted>(cell.stats.*which));
-      });
-    });
-  }
-
-  Array positions(u64 Positions::* which) const {
-    return per_cell([&](const Cell& cell) {
-      if (cell.has_nan) return static_cast<i64>(statistics_.positions[cell.index].nan);
-      return cell.has_statistics() ? static_cast<i64>(statistics_.positions[cell.index].*which) : nowhere;
-    });
-  }
-
-  Array centres_of_mass() const {
-    Dims shape = result_.query.shape_of_cells(rows_);
-    shape.push_back(rank_);
-    Array column(DType::float64, shape);
-    f64* next = column.data<f64>();
-    for_each_cell([&](const Cell& cell) {
-      const bool has_mass = cell.has_statistics() && sum_of(cell) != 0;
-      for (i64 axis = 0; axis < rank_; ++axis) {
-        *next++ = has_mass ? statistics_.moments[cell.index * rank_ + axis] / sum_of(cell) *
-                                 result_.query.spacing[axis]
-                           : not_a_number;
-      }
-    });
-    return column;
-  }
-
-  const PartialResult& result_;
-  Selection selection_;
-  const Statistics& statistics_;
-  DType dtype_;
-  i64 rows_;
-  i64 planes_;
-  i64 rank_;
-};
+  return shape;
+}
 
 }  // namespace
 
-Table table_of(const PartialResult& result) {
-  const Columns columns(result);
+std::string_view name_of(Statistic statistic) { return column_of(statistic).name; }
+
+Statistic statistic_named(std::string_view name) {
+  const auto* const found = std::ranges::find(all_columns, name, &Column::name);
+  if (found != all_columns.end()) return static_cast<Statistic>(found - all_columns.begin());
+  std::string known;
+  for (const Column& each : all_columns) known.append(known.empty() ? "" : ", ").append(each.name);
+  fail("stats has '{}', which is none of {}", name, known);
+}
+
+TableLayout::TableLayout(const Query& query, i64 rows) : query_(query) {
+  const int rank = query.shape.size();
+  const DType promoted = promoted_type(query.dtype);
+  format_ = {
+      .rows = rows,
+      .planes = query.planes(),
+      .pixel_volume = std::accumulate(query.spacing.begin(), query.spacing.end(), 1.0, std::multiplies()),
+      .ball_volume = std::pow(std::numbers::pi / 4, rank / 2.0) / std::tgamma(rank / 2.0 + 1),
+      .huge_scale = huge_scale,
+      .rank = rank,
+      .quantile_count = static_cast<i32>(query.quantiles.size()),
+      .fraction_count = static_cast<i32>(query.mask().fractions),
+      .propagates_nan = i32{query.nan == NanPolicy::propagate},
+      .may_be_huge = i32{may_be_huge(query.dtype, query.mask())},
+      .is_float = i32{is_float(promoted)},
+      .is_signed = i32{is_signed_integer(promoted)},
+      .value_bits = static_cast<i32>(8 * size_of(promoted))};
+  std::ranges::copy(query.shape, format_.shape);
+  std::ranges::copy(query.spacing, format_.spacing);
+  if (query.mask().exits) std::ranges::copy(exit_weights(query.spacing), format_.exit_weights);
+
+  for (const Column& column : std::span(all_columns).subspan(1)) format_.*column.first_word = NO_COLUMN;
+  for (const Statistic statistic : query.columns) {
+    const i64 bytes =
+        element_count(shape_of(statistic, query, rows)) * size_of(type_of(statistic, query.dtype));
+    if (statistic == Statistic::label || bytes == 0) continue;
+    format_.*column_of(statistic).first_word = words_;
+    words_ += ceil_div(bytes, sizeof(u64));
+  }
+}
+
+Table TableLayout::table_in(const Array& words, const Array& ids) const {
   Table table;
-  for (const Statistic statistic : result.query.columns)
-    table.add(std::string(name_of(statistic)), columns.make(statistic));
+  for (const Statistic statistic : query_.columns) {
+    const auto [name, first_word] = column_of(statistic);
+    if (statistic == Statistic::label) {
+      table.add(std::string(name), ids);
+      continue;
+    }
+    u64* const first = words.data<u64>() + std::max<i64>(format_.*first_word, 0);
+    table.add(std::string(name), words.sharing(View(Memory::host, first, type_of(statistic, query_.dtype),
+                                                    shape_of(statistic, query_, format_.rows))));
+  }
   return table;
 }
 
-}  // namespace voxpace::labels_detail
+Table labels_detail::table_of(Job& job, const PartialResult& result) {
+  constexpr i64 cells_per_task = 1 << 13;
+  const Query& query = result.query;
+  const Selection rows = select_rows(result.ids, query.ids, query.background);
+  const TableLayout layout(query, rows.ids.size());
+  const Statistics& found = result.statistics;
+  const Records records{found.cells.data(),  found.positions.data(),   found.moments.data(),
+                        found.ranked.data(), found.coordinates.data(), found.products.data(),
+                        found.exits.data(),  query.quantiles.data()};
+  const Array words(DType::uint64, {layout.words()});
+  const i64 planes = query.reads_values() ? query.planes() : 0;
+  const i64 rows_per_task = ceil_div(cells_per_task, query.planes());
+  std::vector<i64> overflows(static_cast<std::size_t>(ceil_div(rows.ids.size(), rows_per_task)), ABSENT);
+  job.parallel_for(std::ssize(overflows), 0, [&](i64 task, int) {
+    // A copy, which stores to the table cannot change.
+    const TableFormat format = layout.format();
+    u64* const table = words.data<u64>();
+    for (i64 row = task * rows_per_task; row < std::min((task + 1) * rows_per_task, format.rows); ++row) {
+      const i64 source = rows.source_of(row);
+      write_row(&format, &records, table, row, source);
+      for (i64 plane = 0; plane < planes; ++plane) {
+        if (write_cell(&format, &records, table, row * planes + plane,
+                       source == ABSENT ? source : source * planes + plane))
+          continue;
+        overflows[task] = row;
+        return;
+      }
+    }
+  });
+  for (const i64 row : overflows) {
+    if (row != ABSENT) fail_with_overflow(rows, row, sum_type(query.dtype));
+  }
+  return layout.table_in(words, rows.ids);
+}
+
+}  // namespace voxpace

@@ -18,11 +18,7 @@ constexpr bool may_be_huge(DType dtype, const ColumnMask& mask) {
 void rescale_huge_cells(Job& job, PreparedLabels& labels, const Layout& layout, const ColumnMask& mask,
                         Statistics& statistics);
 
-/// The statistics of two parts of a label. All three have their shifts at their means.
-CellStats merged(CellStats a, CellStats b, bool may_be_huge);
-
-/// For float64 values. It is finite if they are, even where their sum is not.
-f64 mean_of_float64(const CellStats& stats);
-f64 variance_of(const CellStats& stats, DType dtype);
+/// Brings two parts of a label to one scale, if only one of them is huge.
+void match_scales(CellStats& a, CellStats& b);
 
 }  // namespace voxpace::labels_detail

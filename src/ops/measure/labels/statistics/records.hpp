@@ -2,7 +2,11 @@
 
 // How the records of two parts of a label are merged, be they runs of pixels, slabs or chunks.
 
+#include <hwy/base.h>
+
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -10,13 +14,29 @@
 
 namespace voxpace::labels_detail {
 
+// The kernels' names for what the shared headers use.
+using std::isfinite;
+inline u64 f64_bits(f64 value) { return std::bit_cast<u64>(value); }
+inline f64 f64_from_bits(u64 bits) { return std::bit_cast<f64>(bits); }
+inline f32 f32_from_bits(u32 bits) { return std::bit_cast<f32>(bits); }
+inline i32 leading_zeros32(u32 bits) { return std::countl_zero(bits); }
+inline u64 high_product64(u64 a, u64 b) {
+  u64 high = 0;
+  hwy::Mul128(a, b, &high);
+  return high;
+}
+
+#define FUNCTION inline
+#define GLOBAL
 #include "ops/measure/labels/statistics/records.h"
+#undef GLOBAL
+#undef FUNCTION
 
 // The records of no pixels, which change nothing when merged with others.
 inline constexpr u64 no_position = ~u64{0};
 inline constexpr CellStats empty_cell{.least = ~u64{0}};
 inline constexpr Positions no_positions{no_position, no_position, no_position};
-inline constexpr CoordinateStats empty_coordinates{0, std::numeric_limits<i64>::max(), 0};
+inline constexpr CoordinateStats empty_coordinates{{}, std::numeric_limits<i64>::max(), 0};
 
 inline ShiftedSums shifted_to(const CellStats& stats, f64 shift) {
   const ShiftedSums& shifted = stats.shifted;
@@ -54,7 +74,7 @@ inline Positions merged(const CellStats& a, const Positions& in_a, const CellSta
 }
 
 inline CoordinateStats merged(const CoordinateStats& a, const CoordinateStats& b) {
-  return {a.coordinate_sum + b.coordinate_sum, std::min(a.start, b.start), std::max(a.stop, b.stop)};
+  return {wide_sum(a.sum, b.sum), std::min(a.start, b.start), std::max(a.stop, b.stop)};
 }
 
 }  // namespace voxpace::labels_detail

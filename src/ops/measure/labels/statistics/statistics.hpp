@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/shape.hpp"
 #include "ops/measure/labels/statistics/records.hpp"
 
 namespace voxpace::labels_detail {
@@ -14,28 +15,70 @@ struct ColumnMask {
   bool extremes = false;
   /// Needs `extremes`.
   bool positions = false;
-  bool coordinates = false;
   /// Needs `sum`.
   bool moments = false;
+  /// How many quantiles, with the median. Needs `extremes`.
+  i64 fractions = 0;
+  bool coordinates = false;
+  /// Needs `coordinates`.
+  bool products = false;
+  bool exits = false;
 };
 
 /// The records that the columns of label_stats are made from. Axes are those of the labels. What the mask
 /// leaves out is empty or meaningless.
-struct Statistics {
+template <template <class> class List>
+struct RecordLists {
   /// [row][plane]
-  std::vector<CellStats> cells;
-  std::vector<Positions> positions;
-  /// [row][axis]
-  std::vector<CoordinateStats> coordinates;
+  List<CellStats> cells;
+  List<Positions> positions;
   /// [row][plane][axis]: the sum of value × coordinate.
-  std::vector<f64> moments;
-
-  /// New rows get the records of no pixels.
-  void resize(i64 rows, i64 planes, i64 rank, const ColumnMask& mask);
-  /// Adds a cell of `part` to one of these. Both have their shifts at their means; see huge_values.hpp.
-  void merge_cell(i64 to, const Statistics& part, i64 from, i64 rank, bool may_be_huge);
-  /// The same for a row's coordinates, which all its planes share.
-  void merge_coordinates(i64 to, const Statistics& part, i64 from, i64 rank);
+  List<f64> moments;
+  /// [row][plane][fraction][side]: the ordered bits of the values beside a quantile. They cannot be merged.
+  List<u64> ranked;
+  /// [row][axis]
+  List<CoordinateStats> coordinates;
+  /// [row][pair of axes]: the sum of the products of two coordinates.
+  List<Wide> products;
+  /// [row][direction]; see surface.hpp.
+  List<u64> exits;
 };
+
+template <class Record>
+using HostList = std::vector<Record>;
+template <class Record>
+using DeviceList = Array;
+
+using Statistics = RecordLists<HostList>;
+/// Dense bytes on a job's GPU.
+using DeviceStatistics = RecordLists<DeviceList>;
+
+/// Calls `visit(blank, width, lists...)` for each kind of record. A row has `width` of them, and a label with
+/// no pixels has `blank` ones.
+template <class Visitor, class... Lists>
+void for_each_kind_of_record(const ColumnMask& mask, i64 planes, int rank, Visitor visit, Lists&... lists) {
+  visit(empty_cell, planes, lists.cells...);
+  visit(no_positions, mask.positions ? planes : 0, lists.positions...);
+  visit(f64{0}, mask.moments ? checked_product(planes, rank) : 0, lists.moments...);
+  visit(u64{0}, checked_product(planes, mask.fractions * SIDES), lists.ranked...);
+  visit(empty_coordinates, mask.coordinates ? rank : 0, lists.coordinates...);
+  visit(Wide{}, mask.products ? pair_of(0, rank) : 0, lists.products...);
+  visit(u64{0}, mask.exits ? (1 << rank) - 1 : 0, lists.exits...);
+}
+
+/// A visitor for the above that gives lists blank records for the rows that they lack.
+inline auto extending_to(i64 rows) {
+  return [rows](const auto& blank, i64 width, auto& records) {
+    if (width > 0) records.resize(static_cast<std::size_t>(checked_product(rows, width)), blank);
+  };
+}
+
+// Merging (partial/merge.cpp)
+
+/// Adds a cell of `part` to one of `total`. Both have their shifts at their means; see huge_values.hpp.
+void merge_cell(Statistics& total, i64 to, const Statistics& part, i64 from, int rank, const ColumnMask& mask,
+                bool may_be_huge);
+/// The same for the records of a row, which all its planes share.
+void merge_row(Statistics& total, i64 to, const Statistics& part, i64 from, int rank);
 
 }  // namespace voxpace::labels_detail

@@ -1,7 +1,7 @@
 // An accumulator gathers results from all work-groups through integer atomics alone, so their order cannot
 // matter.
 //
-// It has a record for each cell (a label in one plane), and one for each label and axis. It starts as zeros,
+// It has a record for each cell (a label in one plane), and one for each row's shape. It starts as zeros,
 // so a minimum is kept as the maximum of complements. A floating-point sum is kept exactly, as a long
 // fixed-point number. Each 64-bit word takes digits of DIGIT_BITS, which leaves room to put off all carries
 // to the end.
@@ -34,11 +34,8 @@ FUNCTION Record cell_of(GLOBAL u64* accumulator, const AccumulatorFormat* format
   return cell;
 }
 
-FUNCTION Record axis_record_of(GLOBAL u64* accumulator, const AccumulatorFormat* format, i64 row, i32 axis) {
-  Record axis_record = cell_of(accumulator, format, format->rows, 0);
-  axis_record.words += (row * format->rank + axis) * format->axis_words;
-  axis_record.step = 1;
-  return axis_record;
+FUNCTION GLOBAL u64* row_record_of(GLOBAL u64* accumulator, const AccumulatorFormat* format, i64 row) {
+  return cell_of(accumulator, format, format->rows, 0).words + row * format->row_words;
 }
 
 FUNCTION FixedPoint moment_field(const AccumulatorFormat* format, i32 axis) {
@@ -48,6 +45,23 @@ FUNCTION FixedPoint moment_field(const AccumulatorFormat* format, i32 axis) {
 }
 
 FUNCTION void raise_flags(GLOBAL u64* word, u32 flags) { atomic_or32((GLOBAL u32*)word, flags); }
+
+FUNCTION void add_wide(GLOBAL u64* words, struct Wide term, bool may_carry) {
+  if (may_carry) {
+    const u64 high = term.high + (atomic_add64(words, term.low) + term.low < term.low ? 1 : 0);
+    if (high != 0) atomic_add64(words + 1, high);
+  } else {
+    atomic_add64(words, term.low);
+  }
+}
+
+// A look first saves a giant label's tiles from queueing for the words.
+FUNCTION void raise_both(GLOBAL u64* word, u64 least, GLOBAL u64* other_word, u64 other_least) {
+  const bool is_low = stale_peek64(word) < least;
+  const bool is_other_low = stale_peek64(other_word) < other_least;
+  if (is_low) atomic_max64(word, least);
+  if (is_other_low) atomic_max64(other_word, other_least);
+}
 
 FUNCTION void add_exactly(Record record, FixedPoint field, f64 value) {
   if (value == 0) return;

@@ -9,7 +9,11 @@ struct FixedPoint {
 
 enum { NO_WORD = -1 };
 
-/// The words of a cell's record, and of the record of a label along one axis. What is not kept is at NO_WORD.
+/// The Wide sum of the coordinates on an axis, the complement of their start, and their stop.
+enum { AXIS_SUM = 0, AXIS_START = 2, AXIS_STOP = 3, AXIS_WORDS = 4 };
+
+/// The words of a cell's record, and of the record that a row has for all its planes. What is not kept is at
+/// NO_WORD.
 struct AccumulatorFormat {
   i64 rows;
   i64 planes;
@@ -26,10 +30,13 @@ struct AccumulatorFormat {
   struct FixedPoint squares;
   /// The first axis's; the others follow.
   struct FixedPoint moments;
-  i32 axis_words;
-  /// The start, then the stop.
-  i32 bounds;
-  struct FixedPoint coordinate_sum;
+  i32 row_words;
+  /// AXIS_WORDS for each axis of the labels.
+  i32 coordinates;
+  /// A Wide for each pair of axes.
+  i32 products;
+  /// Whether those sums can pass 64 bits.
+  i32 may_carry;
 };
 
 /// The first words of an accumulator tell the host what went wrong.

@@ -38,7 +38,7 @@ FUNCTION DoubleDouble total_of(Record record, FixedPoint field) {
   // Carries go to the nearest, so the leading digit outweighs the others whatever the sign.
   i64 carry = 0;
   i32 headroom = 0;
-  _Pragma("unroll 4") for (i32 digit = 0; digit < field.digits; ++digit) {
+  NO_UNROLL for (i32 digit = 0; digit < field.digits; ++digit) {
     const i64 whole = carry + (i64)*word_of(record, field.word + 1 + digit);
     carry = (whole + ((i64)1 << (DIGIT_BITS - 1))) >> DIGIT_BITS;
     sum =
@@ -62,6 +62,14 @@ FUNCTION u64 word_or_zero(Record record, i32 word, i32 further) {
   return word == NO_WORD ? 0 : *word_of(record, word + further);
 }
 
+// Integers that cannot overflow have only their wrapped sum.
+FUNCTION DoubleDouble sum_in(Record cell, const AccumulatorFormat* format) {
+  if (format->sum.word != NO_WORD) return total_of(cell, format->sum);
+  const i64 wrapped = (i64)word_or_zero(cell, format->wrapped, 0);
+  const DoubleDouble high = {(f64)(wrapped >> 32) * 0x1p32, 0};
+  return plus(high, (f64)(u32)wrapped);
+}
+
 FUNCTION f64 remainder_of(DoubleDouble sum, f64 count, f64 mean) {
   return fma(-count, mean, sum.high) + sum.low;
 }
@@ -81,13 +89,14 @@ FUNCTION struct ShiftedSums shifted_to_mean(DoubleDouble sum, DoubleDouble squar
 }
 
 // Without `sources`, each row is its own. `sums` has `row_step` planes, of which the accumulator holds the
-// first. `float_sums` has the same layout; see SumTargets.
+// first. They are floats of `float_bits`, or integers if that is 0. `float_sums` has the same layout; see
+// SumTargets.
 KERNEL void finalize_sums(i64 first_tile, INOUT(accumulator), AccumulatorFormat format, IN(sources),
                           i32 has_sources, i64 rows, i32 propagates_nan, i32 is_unsigned, OUT(sums),
-                          OUT(float_sums), i32 has_float_sums, i64 row_step) {
+                          i32 float_bits, OUT(float_sums), i32 has_float_sums, i64 row_step) {
   OPEN(u64, accumulator);
   OPEN(const i32, sources);
-  OPEN(u64, sums);
+  OPEN(u8, sums);
   OPEN(f64, float_sums);
   const i64 index = (first_tile + group_id()) * GROUP_SIZE + local_id();
   const i64 row = index / format.planes;
@@ -95,38 +104,42 @@ KERNEL void finalize_sums(i64 first_tile, INOUT(accumulator), AccumulatorFormat 
   if (row >= rows) return;
 
   const i64 source = has_sources ? sources[row] : row;
-  u64 result = 0;
+  u64 wrapped = 0;
   f64 sum = 0;
   if (source >= 0) {
     const Record cell = cell_of(accumulator, &format, source, plane);
-    sum = rounded(total_of(cell, format.sum));
-    if (format.wrapped == NO_WORD) {
-      const bool has_nan = propagates_nan && word_or_zero(cell, format.missing, 0) != 0;
-      result = f64_bits(has_nan || sum != sum ? (f64)NAN : sum);
-    } else {
-      result = *word_of(cell, format.wrapped);
-      const f64 unwrapped = is_unsigned ? (f64)result : (f64)(i64)result;
-      if (format.sum.word == NO_WORD) sum = unwrapped;
-      if (!has_float_sums && fabs(sum - unwrapped) > (f64)((u64)1 << 62))
-        atomic_max64(accumulator + ACCUMULATOR_OVERFLOWED, ~(u64)row);
+    wrapped = word_or_zero(cell, format.wrapped, 0);
+    sum = rounded(sum_in(cell, &format));
+    if (sum != sum || (propagates_nan && word_or_zero(cell, format.missing, 0) != 0)) sum = NAN;
+  }
+  if (format.wrapped != NO_WORD) {
+    if (!has_overflowed(wrapped, sum, is_unsigned)) {
+      sum = unwrapped(wrapped, is_unsigned);
+    } else if (float_bits == 0 && !has_float_sums) {
+      atomic_max64(accumulator + ACCUMULATOR_OVERFLOWED, ~(u64)row);
     }
   }
-  sums[row * row_step + plane] = result;
-  if (has_float_sums) float_sums[row * row_step + plane] = sum;
+  const i64 target = row * row_step + plane;
+  if (float_bits == 32) {
+    ((GLOBAL f32*)sums)[target] = (f32)sum;
+  } else {
+    ((GLOBAL u64*)sums)[target] = float_bits == 0 ? wrapped : f64_bits(sum);
+  }
+  if (has_float_sums) float_sums[target] = sum;
 }
 
-// `label_axes` has four bits for each axis of the accumulator, which say what axis of the labels that is.
 // `targets` gives each row of the accumulator its row in the results, if it has one. Without it, they are the
 // same.
 KERNEL void finalize_stats(i64 first_tile, INOUT(accumulator), AccumulatorFormat format, IN(targets),
-                           i32 has_targets, u32 label_axes, OUT(cells), OUT(positions), OUT(coordinates),
-                           OUT(moments)) {
+                           i32 has_targets, OUT(cells), OUT(positions), OUT(moments), OUT(coordinates),
+                           OUT(products)) {
   OPEN(u64, accumulator);
   OPEN(const i32, targets);
   OPEN(struct CellStats, cells);
   OPEN(struct Positions, positions);
-  OPEN(struct CoordinateStats, coordinates);
   OPEN(f64, moments);
+  OPEN(struct CoordinateStats, coordinates);
+  OPEN(u64, products);
   const i64 item = (first_tile + group_id()) * GROUP_SIZE + local_id();
   const i64 row = item / format.planes;
   const i64 plane = item - row * format.planes;
@@ -136,7 +149,7 @@ KERNEL void finalize_stats(i64 first_tile, INOUT(accumulator), AccumulatorFormat
   const i64 index = target * format.planes + plane;
 
   const Record cell = cell_of(accumulator, &format, row, plane);
-  const DoubleDouble sum = total_of(cell, format.sum);
+  const DoubleDouble sum = sum_in(cell, &format);
   struct CellStats stats;
   stats.count = *word_of(cell, format.count);
   stats.valid = stats.count - word_or_zero(cell, format.missing, 0);
@@ -146,22 +159,25 @@ KERNEL void finalize_stats(i64 first_tile, INOUT(accumulator), AccumulatorFormat
   stats.least = ~word_or_zero(cell, format.extremes, 0);
   stats.greatest = word_or_zero(cell, format.extremes, 1);
   cells[index] = stats;
-
   if (format.positions != NO_WORD) {
     positions[index].least = ~*word_of(cell, format.positions);
     positions[index].greatest = ~*word_of(cell, format.positions + 1);
     positions[index].nan = ~*word_of(cell, format.positions + 2);
   }
-  for (i32 axis = 0; axis < format.rank; ++axis) {
-    const i32 label_axis = label_axes >> 4 * axis & 15;
-    if (format.moments.word != NO_WORD)
-      moments[index * format.rank + label_axis] = rounded(total_of(cell, moment_field(&format, axis)));
-    if (format.bounds != NO_WORD && plane == 0) {
-      const Record axis_record = axis_record_of(accumulator, &format, row, axis);
-      GLOBAL struct CoordinateStats* const on_axis = coordinates + target * format.rank + label_axis;
-      on_axis->coordinate_sum = rounded(total_of(axis_record, format.coordinate_sum));
-      on_axis->start = ~*word_of(axis_record, format.bounds);
-      on_axis->stop = *word_of(axis_record, format.bounds + 1);
-    }
+  NO_UNROLL for (i32 axis = 0; format.moments.word != NO_WORD && axis < format.rank; ++axis)
+      moments[index * format.rank + axis] = rounded(total_of(cell, moment_field(&format, axis)));
+
+  if (plane != 0 || format.coordinates == NO_WORD) return;
+  const GLOBAL u64* const record = row_record_of(accumulator, &format, row);
+  NO_UNROLL for (i32 axis = 0; axis < format.rank; ++axis) {
+    const GLOBAL u64* const words = record + format.coordinates + axis * AXIS_WORDS;
+    GLOBAL struct CoordinateStats* const on_axis = coordinates + target * format.rank + axis;
+    on_axis->sum.low = words[AXIS_SUM];
+    on_axis->sum.high = words[AXIS_SUM + 1];
+    on_axis->start = ~words[AXIS_START];
+    on_axis->stop = words[AXIS_STOP];
   }
+  const i32 product_words = format.products == NO_WORD ? 0 : 2 * pair_of(0, format.rank);
+  NO_UNROLL for (i32 i = 0; i < product_words; ++i) products[target * product_words + i] =
+      record[format.products + i];
 }

@@ -1,21 +1,12 @@
-// Every statistic from one read. A group is one warp, which holds a compact subtile of pixels in registers
-// and reduces one label after another. Each lane keeps the statistics of one label from subtile to subtile,
-// so a tile costs only a few atomics for each of its labels. In noise, that gains little, and pixels are
-// accumulated singly.
+// Every statistic from one read. A group is one warp, which holds a subtile in registers and reduces one
+// label after another. Each lane keeps the statistics of one label from subtile to subtile, so a tile costs
+// only a few atomics for each of its labels. In noise, that gains little, and pixels are accumulated singly.
 
-#define ITEMS (1 << ITEM_BITS)
-#define SUBTILE_PIXELS (1 << SUBTILE_BITS)
-#define ALL_ITEMS ((1u << ITEMS) - 1)
+#define SUBTILE_PIXELS (ITEMS * WARP_SIZE)
 #define NO_PIXEL (~0u)
 // Reducing by label stops after a few labels with too few pixels to repay it.
 #define FEW_PIXELS 6
 #define MOST_SMALL_LABELS 4
-
-#if PROMOTED_BITS == 64
-#define warp_min_ordered warp_min_u64
-#else
-#define warp_min_ordered warp_min_u32
-#endif
 
 #if IS_FLOAT
 #define lesser fmin
@@ -26,16 +17,16 @@
 #endif
 
 #define FOR_EACH_ITEM UNROLL for (i32 item = 0; item < ITEMS; ++item)
-#define FOR_EACH_AXIS UNROLL for (i32 axis = 0; axis < SUBTILE_AXES; ++axis)
-#define has_item(items, item) (((items) >> (item) & 1) != 0)
-#define pixel_in(item) ((item) << LANE_BITS | lane_id())
+#define has_item(items, item) (((items) & 1u << (item)) != 0)
+#define pixel_in(item) ((item) * WARP_SIZE + lane_id())
 
 // This lane's part of a subtile. Sets of items are bit masks.
 typedef struct {
-  const StatsGeometry* geometry;
-  // Of the subtile's first pixel. Its coordinates count from the tile's origin.
-  i64 first_position;
-  u32 corner[SUBTILE_AXES];
+  const TileGeometry* geometry;
+  const AccumulatorFormat* format;
+  // Of the first item. Its coordinates count from the tile's origin.
+  u64 position;
+  u32 corner[TILE_AXES];
   Key keys[ITEMS];
   Promoted values[ITEMS];
   // The items that hold no NaN.
@@ -45,65 +36,21 @@ typedef struct {
   LOCAL Promoted* all_values;
 } Subtile;
 
-FUNCTION u32 coordinate_of(const StatsGeometry* geometry, u32 pixel, i32 axis) {
-  return (pixel & ((1u << geometry->first_bit[axis + 1]) - 1)) >> geometry->first_bit[axis];
-}
-
-FUNCTION i64 offset_of(const StatsGeometry* geometry, u32 pixel, i32 operand) {
-  i64 offset = 0;
-  FOR_EACH_AXIS offset += coordinate_of(geometry, pixel, axis) * geometry->pixels.stride[axis][operand];
-  return offset;
-}
-
-FUNCTION Key key_at(const Subtile* subtile, u32 pixel) { return subtile->all_keys[pixel]; }
 FUNCTION Promoted value_at(const Subtile* subtile, u32 pixel) {
   return HAS_VALUES ? subtile->all_values[pixel] : 0;
 }
 
-FUNCTION u64 position_at(const Subtile* subtile, u32 pixel) {
-  return subtile->first_position + offset_of(subtile->geometry, pixel, POSITION);
+FUNCTION u32 coordinate_of(const Subtile* subtile, i32 item, i32 axis) {
+  return subtile->corner[axis] + item * subtile->geometry->item_step[axis];
 }
 
-// How many of a tile's subtiles lie wholly inside the array. `room` is its extent from the tile's origin.
-FUNCTION i32 count_whole_subtiles(const StatsGeometry* geometry, const u32* room) {
-  i32 whole = geometry->subtiles;
-  FOR_EACH_AXIS {
-    const i32 fitting = room[axis] >> (geometry->first_bit[axis + 1] - geometry->first_bit[axis]);
-    if (fitting == 0 || geometry->subtile_step[axis] != 0) whole = min(whole, fitting);
-  }
-  return whole;
-}
-
-FUNCTION u32 items_inside(const Subtile* subtile, const u32* room) {
-  u32 inside = ALL_ITEMS;
-  NO_UNROLL for (i32 item = 0; item < ITEMS; ++item) {
-    FOR_EACH_AXIS {
-      if (subtile->corner[axis] + coordinate_of(subtile->geometry, pixel_in(item), axis) >= room[axis])
-        inside &= ~(1u << item);
-    }
-  }
-  return inside;
-}
-
-// The pointers are those of the lane's first item.
-FUNCTION void load_items(Subtile* subtile, const GLOBAL Key* first_key, const GLOBAL T* first_value,
-                         u32 inside) {
-  const GLOBAL Key* keys[ITEMS] = {first_key};
-  const GLOBAL T* values[ITEMS] = {first_value};
-  UNROLL for (i32 bit = 0; bit < ITEM_BITS; ++bit) {
-    UNROLL for (i32 item = 0; item < ITEMS / 2; ++item) {
-      if (item >= 1 << bit) continue;
-      keys[item + (1 << bit)] = keys[item] + subtile->geometry->item_stride[bit][KEYS];
-      values[item + (1 << bit)] = values[item] + subtile->geometry->item_stride[bit][VALUES];
-    }
-  }
+FUNCTION void load_items(Subtile* subtile, const GLOBAL Key* key, const GLOBAL T* value, i32 count) {
   FOR_EACH_ITEM {
-    subtile->keys[item] = has_item(inside, item) ? *keys[item] : 0;
-    subtile->values[item] = HAS_VALUES && has_item(inside, item) ? number_in(*values[item]) : 0;
+    subtile->keys[item] = item < count ? *key : 0;
+    subtile->values[item] = HAS_VALUES && item < count ? number_in(*value) : 0;
+    key += subtile->geometry->item_stride[KEYS];
+    value += subtile->geometry->item_stride[VALUES];
   }
-}
-
-FUNCTION void publish_items(Subtile* subtile) {
   sync_warp();
   // A sum finds out cheaply that there is no NaN.
   Promoted probe = 0;
@@ -112,7 +59,7 @@ FUNCTION void publish_items(Subtile* subtile) {
     if (HAS_VALUES) subtile->all_values[pixel_in(item)] = subtile->values[item];
     if (IS_FLOAT) probe += subtile->values[item];
   }
-  subtile->valid = ALL_ITEMS;
+  subtile->valid = (1u << ITEMS) - 1;
   NO_UNROLL for (i32 item = 0; is_nan(probe) && item < ITEMS; ++item) {
     if (is_nan(value_at(subtile, pixel_in(item)))) subtile->valid &= ~(1u << item);
   }
@@ -121,250 +68,201 @@ FUNCTION void publish_items(Subtile* subtile) {
 
 // The pixel whose label is reduced next. Those with NaN come last, as they count from SUBTILE_PIXELS.
 FUNCTION u32 next_leader(const Subtile* subtile, u32 left, Scratch scratch) {
-  const u32 ranked = (left & subtile->valid) | left << ITEMS;
+  const u32 ranked = IS_FLOAT ? (left & subtile->valid) | left << ITEMS : left;
   return warp_min_u32(ranked == 0 ? NO_PIXEL : pixel_in(lowest_bit(ranked)), scratch);
 }
 
-FUNCTION f64 shift_for(Promoted value) { return WANTS_SQUARES && isfinite((f64)value) ? (f64)value : 0; }
+// Starts the statistics of some items with the key and the value of a pixel of their label.
+FUNCTION void begin_stats(TileStats* stats, const Subtile* subtile, u32 pixel, u32 items) {
+  clear_stats(stats, subtile->all_keys[pixel]);
+  stats->count = popcount32(items);
+  stats->valid = popcount32(items & subtile->valid);
+#if !IS_NARROW
+  const f64 sample = (f64)value_at(subtile, pixel);
+  if (wants_squares(subtile->format) && isfinite(sample)) stats->shift = sample;
+#endif
+}
 
-// `sample` is one of the values, unless there is none.
-FUNCTION void reduce_values(TileStats* stats, const Subtile* subtile, u32 items, Promoted sample,
-                            Scratch scratch) {
-  Promoted least = sample;
-  Promoted greatest = sample;
-  stats->shift = shift_for(sample);
-  FOR_EACH_ITEM if (has_item(items, item)) {
-    const Promoted value = subtile->values[item];
-    const f64 difference = WANTS_SQUARES ? (f64)value - stats->shift : (f64)value;
-    stats->first += difference;
-    stats->second = fma(difference, difference, stats->second);
-    if (!IS_FLOAT) stats->wrapped += (u64)value;
-    least = lesser(least, value);
-    greatest = greater(greatest, value);
+FUNCTION void add_value(TileStats* stats, Promoted value, bool adds_square) {
+  const Sum difference = adds_square && !IS_NARROW ? (Sum)value - stats->shift : (Sum)value;
+  stats->first += difference;
+  if (adds_square)
+    stats->second +=
+        IS_NARROW ? (Squares)((u32)difference * (u32)difference) : (Squares)difference * difference;
+  if (IS_WIDE_INTEGER) stats->wrapped += (u64)value;
+}
+
+// `sample` is one of the label's values, or 0 if it has none here. It stands in for the other items, as it
+// changes neither the extremes nor the sums about it. That is cheaper than to leave them out.
+FUNCTION void add_values(TileStats* stats, const Subtile* subtile, u32 items, Promoted sample) {
+  if (wants_squares(subtile->format) || wants_extremes(subtile->format)) {
+    Promoted values[ITEMS];
+    FOR_EACH_ITEM values[item] = has_item(items, item) ? subtile->values[item] : sample;
+    if (wants_squares(subtile->format)) {
+      FOR_EACH_ITEM add_value(stats, values[item], true);
+      const i32 others = ITEMS - (i32)stats->valid;
+      if (IS_NARROW) stats->first -= others * sample;
+      if (IS_NARROW) stats->second -= (Squares)(others * sample) * sample;
+      if (IS_WIDE_INTEGER) stats->wrapped -= others * (u64)sample;
+    }
+    Promoted least = sample;
+    Promoted greatest = sample;
+    FOR_EACH_ITEM {
+      least = lesser(least, values[item]);
+      greatest = greater(greatest, values[item]);
+    }
+    stats->least = items == 0 ? stats->least : ordered_bits(least);
+    stats->greatest = items == 0 ? stats->greatest : ordered_bits(greatest);
   }
-#if WANTS_SUM
-  stats->first = warp_sum_f64(stats->first, scratch);
-#endif
-#if WANTS_SQUARES
-  stats->second = warp_sum_f64(stats->second, scratch);
-#endif
-#if WANTS_SUM && !IS_FLOAT && PROMOTED_BITS == 64
-  stats->wrapped = warp_sum_u64(stats->wrapped, scratch);
-#endif
-#if WANTS_EXTREMES
-  stats->least = warp_min_ordered(is_nan(sample) ? stats->least : ordered_bits(least), scratch);
-  stats->greatest = ~warp_min_ordered(~(is_nan(sample) ? stats->greatest : ordered_bits(greatest)), scratch);
-#endif
-}
-
-FUNCTION u64 first_position_in(const Subtile* subtile, u32 items, Scratch scratch) {
-  u64 first = NO_POSITION;
-  for (; items != 0; items &= items - 1)
-    first = min(first, position_at(subtile, pixel_in(lowest_bit(items))));
-  return warp_min_u64(first, scratch);
-}
-
-FUNCTION void reduce_positions(TileStats* stats, const Subtile* subtile, u32 items, Scratch scratch) {
-  u32 least = 0;
-  u32 greatest = 0;
-  FOR_EACH_ITEM {
-    if (ordered_bits(subtile->values[item]) == stats->least) least |= 1u << item;
-    if (ordered_bits(subtile->values[item]) == stats->greatest) greatest |= 1u << item;
+  if (wants_sum(subtile->format) && !wants_squares(subtile->format)) {
+    FOR_EACH_ITEM add_value(stats, has_item(items, item) ? subtile->values[item] : 0, false);
   }
-  stats->least_at = first_position_in(subtile, items & subtile->valid & least, scratch);
-  stats->greatest_at = first_position_in(subtile, items & subtile->valid & greatest, scratch);
-#if IS_FLOAT
-  stats->nan_at = first_position_in(subtile, items & ~subtile->valid, scratch);
-#endif
 }
 
-// Works on the bits of item numbers, from the highest, and so on all items at once.
-FUNCTION void reduce_coordinates(TileStats* stats, const Subtile* subtile, u32 items, i32 axis,
-                                 Scratch scratch) {
-  const u32 items_with_bit[ITEM_BITS] = {0xaaaa, 0xcccc, 0xf0f0, 0xff00};
-  u32 start = subtile->corner[axis] + coordinate_of(subtile->geometry, lane_id(), axis);
-  u32 last = start;
-  u32 sum = start * popcount32(items);
-  u32 nearest = items;
-  u32 furthest = items;
-  UNROLL for (i32 bit = ITEM_BITS - 1; bit >= 0; --bit) {
-    const u32 step = coordinate_of(subtile->geometry, 1u << (LANE_BITS + bit), axis);
-    if (step == 0) continue;
-    const u32 far = items_with_bit[bit];
-    sum += step * popcount32(items & far);
-    if (nearest & ~far)
-      nearest &= ~far;
-    else
-      start += step;
-    if (furthest & far) {
-      furthest &= far;
-      last += step;
+// `steps` is the sum of the items' numbers.
+FUNCTION void add_coordinates(TileStats* stats, const Subtile* subtile, u32 items, u32 steps) {
+  FOR_EACH_AXIS {
+    stats->coordinate_sum[axis] =
+        stats->count * subtile->corner[axis] + steps * subtile->geometry->item_step[axis];
+    stats->start[axis] = items == 0 ? ~0u : coordinate_of(subtile, lowest_bit(items), axis);
+    stats->last[axis] = items == 0 ? 0 : coordinate_of(subtile, 31 - leading_zeros32(items), axis);
+  }
+#if WANTS_EXTRAS
+  if (!wants_products(subtile->format)) return;
+  u32 squared_steps = 0;
+  FOR_EACH_ITEM if (has_item(items, item)) squared_steps += item * item;
+  UNROLL for (i32 b = 0; b < TILE_AXES; ++b) {
+    const u32 weighted = steps * subtile->corner[b] + squared_steps * subtile->geometry->item_step[b];
+    FOR_EACH_AXIS if (axis <= b) {
+      stats->product[pair_of(axis, b)] =
+          subtile->corner[axis] * stats->coordinate_sum[b] + subtile->geometry->item_step[axis] * weighted;
     }
   }
-  stats->coordinate_sum[axis] = warp_sum_u32(sum, scratch);
-  stats->start[axis] = warp_min_u32(items == 0 ? ~0u : start, scratch);
-  stats->last[axis] = ~warp_min_u32(items == 0 ? ~0u : ~last, scratch);
+#endif
 }
 
-FUNCTION void reduce_moment(TileStats* stats, const Subtile* subtile, u32 items, i32 axis, Scratch scratch) {
-  f64 moment = 0;
-  FOR_EACH_ITEM if (has_item(items, item)) {
-    moment += (f64)subtile->values[item] *
-              (subtile->corner[axis] + coordinate_of(subtile->geometry, pixel_in(item), axis));
+// The items' extremes must be known.
+FUNCTION void add_positions_and_moments(TileStats* stats, const Subtile* subtile, u32 items) {
+#if WANTS_EXTRAS
+  if (!wants_positions(subtile->format) && !wants_moments(subtile->format)) return;
+  NO_UNROLL for (; items != 0; items &= items - 1) {
+    const i32 item = lowest_bit(items);
+    const Promoted value = value_at(subtile, pixel_in(item));
+    const u64 position = subtile->position + item * subtile->geometry->item_stride[POSITION];
+    if (is_nan(value)) {
+      stats->nan_at = min(stats->nan_at, position);
+      continue;
+    }
+    if (ordered_bits(value) == stats->least) stats->least_at = min(stats->least_at, position);
+    if (ordered_bits(value) == stats->greatest) stats->greatest_at = min(stats->greatest_at, position);
+    FOR_EACH_AXIS stats->moment[axis] += (f64)value * coordinate_of(subtile, item, axis);
   }
-  stats->moment[axis] = warp_sum_f64(moment, scratch);
+#endif
 }
 
-// Takes the leader's label out of the items that are left. Every lane gets its statistics.
-FUNCTION void reduce_label(TileStats* stats, const Subtile* subtile, u32 leader, u32* left, Scratch scratch) {
-  clear_stats(stats, key_at(subtile, leader % SUBTILE_PIXELS));
+// Takes the label of a pixel out of the items that are left, and gives this lane's statistics of it.
+FUNCTION void take_label(TileStats* stats, const Subtile* subtile, u32 pixel, u32* left) {
+  const Key key = subtile->all_keys[pixel];
   u32 items = 0;
-  FOR_EACH_ITEM if (subtile->keys[item] == stats->key) items |= 1u << item;
+  FOR_EACH_ITEM if (subtile->keys[item] == key) items |= 1u << item;
   items &= *left;
   *left &= ~items;
 
-  const u32 counts = warp_sum_u32(popcount32(items) << 16 | popcount32(items & subtile->valid), scratch);
-  stats->count = counts >> 16;
-  stats->valid = counts & 0xffff;
-  reduce_values(stats, subtile, items & subtile->valid, value_at(subtile, leader % SUBTILE_PIXELS), scratch);
-#if WANTS_POSITIONS
-  reduce_positions(stats, subtile, items, scratch);
-#endif
-#if WANTS_COORDINATES
-  reduce_coordinates(stats, subtile, items, 0, scratch);
-  reduce_coordinates(stats, subtile, items, 1, scratch);
-  reduce_coordinates(stats, subtile, items, 2, scratch);
-#endif
-#if WANTS_MOMENTS
-  reduce_moment(stats, subtile, items & subtile->valid, 0, scratch);
-  reduce_moment(stats, subtile, items & subtile->valid, 1, scratch);
-  reduce_moment(stats, subtile, items & subtile->valid, 2, scratch);
-#endif
+  begin_stats(stats, subtile, pixel, items);
+  const Promoted sample = value_at(subtile, pixel);
+  add_values(stats, subtile, IS_FLOAT ? items & subtile->valid : items, is_nan(sample) ? 0 : sample);
+  if (wants_coordinates(subtile->format)) {
+    const u32 steps = popcount32(items & 0xaaaa) + 2 * popcount32(items & 0xcccc) +
+                      4 * popcount32(items & 0xf0f0) + 8 * popcount32(items & 0xff00);
+    add_coordinates(stats, subtile, items, steps);
+  }
+  add_positions_and_moments(stats, subtile, items);
 }
 
-FUNCTION void pixel_stats(TileStats* stats, const Subtile* subtile, u32 pixel) {
-  clear_stats(stats, key_at(subtile, pixel));
-  const Promoted value = value_at(subtile, pixel);
-  stats->count = 1;
-  stats->least_at = stats->greatest_at = stats->nan_at = position_at(subtile, pixel);
-  if (!is_nan(value)) {
-    stats->valid = 1;
-    stats->shift = shift_for(value);
-    stats->first = (f64)value - stats->shift;
-    stats->second = stats->first * stats->first;
-    if (!IS_FLOAT) stats->wrapped = (u64)value;
+FUNCTION void take_pixel(TileStats* stats, const Subtile* subtile, i32 item) {
+  begin_stats(stats, subtile, pixel_in(item), 1u << item);
+  if (stats->valid > 0) {
+    const Promoted value = value_at(subtile, pixel_in(item));
+    add_value(stats, value, true);
     stats->least = stats->greatest = ordered_bits(value);
   }
-  FOR_EACH_AXIS {
-    const u32 coordinate = subtile->corner[axis] + coordinate_of(subtile->geometry, pixel, axis);
-    stats->coordinate_sum[axis] = stats->start[axis] = stats->last[axis] = coordinate;
-    if (!is_nan(value)) stats->moment[axis] = (f64)value * coordinate;
-  }
+  if (wants_coordinates(subtile->format)) add_coordinates(stats, subtile, 1u << item, item);
+  add_positions_and_moments(stats, subtile, 1u << item);
 }
 
-KERNEL void accumulate_stats(Shuffle tiles, IN(keys), IN(values), StatsGeometry geometry, ID_TABLE,
+KERNEL void accumulate_stats(Shuffle tiles, IN(keys), IN(values), TileGeometry geometry, ID_TABLE,
                              i32 inserts_keys, INOUT(accumulator), AccumulatorFormat format) {
   WARP_REDUCE_SCRATCH;
+  LANE_STATS_SCRATCH;
   SHARED i64 origin[MOST_AXES];
   SHARED Key all_keys[SUBTILE_PIXELS];
-  SHARED Promoted all_values[SUBTILE_PIXELS];
+  SHARED Promoted all_values[HAS_VALUES ? SUBTILE_PIXELS : 1];
   OPEN(const Key, keys);
   OPEN(const T, values);
   OPEN_ID_TABLE;
   OPEN(u64, accumulator);
 
-  // Find the tile.
-  const i64 tile = own_tile(tiles);
-  i64 rest = tile / format.planes;
-  const i64 plane = tile - rest * format.planes;
-  const Destination destination = {accumulator,
-                                   &format,
-                                   id_table,
-                                   inserts_keys != 0,
-                                   plane,
-                                   origin,
-                                   values + plane * geometry.plane_stride,
-                                   &geometry.by_position};
-  Subtile subtile = {&geometry};
+  Tile tile;
+  find_tile(&tile, origin, &geometry, own_tile(tiles));
+  const Destination destination = {
+      accumulator,       &format,    &geometry, id_table,
+      inserts_keys != 0, tile.plane, origin,    values + tile.plane * geometry.plane_stride};
+  Subtile subtile = {&geometry, &format};
   subtile.all_keys = all_keys;
   subtile.all_values = all_values;
-  const GLOBAL Key* my_key = keys + offset_of(&geometry, lane_id(), KEYS);
-  const GLOBAL T* my_value = destination.plane_values + offset_of(&geometry, lane_id(), VALUES);
-  u32 room[SUBTILE_AXES];
-  UNROLL for (i32 axis = 0; axis < MOST_AXES; ++axis) {
-    if (axis >= geometry.pixels.rank) continue;
-    const i32 bits = axis < SUBTILE_AXES ? geometry.tile_bits[axis] : 0;
-    const i64 tiles = ((geometry.pixels.extent[axis] - 1) >> bits) + 1;
-    const i64 start = rest % tiles << bits;
-    rest /= tiles;
-    my_key += start * geometry.pixels.stride[axis][KEYS];
-    my_value += start * geometry.pixels.stride[axis][VALUES];
-    subtile.first_position += start * geometry.pixels.stride[axis][POSITION];
-    if (axis < SUBTILE_AXES) room[axis] = (u32)min(geometry.pixels.extent[axis] - start, (i64)1 << bits);
-    if (local_id() == 0) origin[axis] = start;
-  }
-  const i32 whole_subtiles = count_whole_subtiles(&geometry, room);
   // Once the table is full, all will have to be done again.
-  const i32 subtiles =
-      warp_min_u32(inserts_keys && has_filled_up(id_entries, id_bits) ? 0 : geometry.subtiles, scratch);
+  if (warp_min_u32(inserts_keys && has_filled_up(id_entries, id_bits) ? 0 : 1, scratch) == 0)
+    tile.items = tile.my_items = 0;
 
+  // Both loops run at least once. If a barrier could be skipped, PoCL would compile all after it twice.
   TileStats mine;
   clear_stats(&mine, 0);
   u32 lanes_in_use = 0;
-  u32 unfinished = ALL_ITEMS;
-  NO_UNROLL for (i32 index = 0; index < subtiles;) {
-    u32 left = ALL_ITEMS;
-    if (index < whole_subtiles) {
-      load_items(&subtile, my_key, my_value, ALL_ITEMS);
-    } else {
-      left = items_inside(&subtile, room);
-      load_items(&subtile, my_key, my_value, left);
-    }
-    publish_items(&subtile);
-    left &= unfinished;
+  i32 first = 0;
+  NO_UNROLL do {
+    const i32 count = clamp(tile.my_items - first, 0, (i32)ITEMS);
+    load_items(&subtile, keys + tile.first[KEYS] + first * geometry.item_stride[KEYS],
+               values + tile.first[VALUES] + first * geometry.item_stride[VALUES], count);
+    subtile.position = tile.first[POSITION] + first * geometry.item_stride[POSITION];
+    FOR_EACH_AXIS subtile.corner[axis] = lane_coordinate(&geometry, axis) + first * geometry.item_step[axis];
 
     // Reduce labels, and give each to the lane that has it or to the next free one.
-    i32 small_labels = 0;
+    u32 left = (1u << count) - 1;
+    u32 labels = 0;
+    u32 small_labels = 0;
     u32 leader = next_leader(&subtile, left, scratch);
-    while (leader != NO_PIXEL && small_labels < MOST_SMALL_LABELS && lanes_in_use < WARP_SIZE) {
+    NO_UNROLL do {
       TileStats stats;
-      reduce_label(&stats, &subtile, leader, &left, scratch);
-      small_labels += stats.count < FEW_PIXELS;
+      take_label(&stats, &subtile, leader % SUBTILE_PIXELS, &left);
+      leader = next_leader(&subtile, left, scratch);
       const u32 owner =
           warp_min_u32(mine.count > 0 && mine.key == stats.key ? lane_id() : lanes_in_use, scratch);
       lanes_in_use = max(lanes_in_use, owner + 1);
+      merge_lanes(&stats, &format, lane_stats, scratch);
+      ++labels;
+      small_labels += stats.count < FEW_PIXELS;
       if (lane_id() == owner) {
         mine.key = stats.key;
         merge_stats(&mine, &stats);
       }
-      leader = next_leader(&subtile, left, scratch);
     }
+    while (leader != NO_PIXEL && small_labels < MOST_SMALL_LABELS && lanes_in_use < WARP_SIZE);
+    first += ITEMS;
 
-    // Accumulate the pixels that are left, and the lanes' statistics if none is free or the tile ends. A
-    // subtile that ran out of lanes is taken up again.
-    const bool is_finished = leader == NO_PIXEL || small_labels == MOST_SMALL_LABELS;
-    if (lanes_in_use == WARP_SIZE || index + 1 == subtiles) lanes_in_use = 0;
+    // Accumulate the pixels that are left, and the lanes' statistics if the next subtile may need their room.
+    if (lanes_in_use + labels > WARP_SIZE || first >= tile.items) lanes_in_use = 0;
     const u32 kept_stats = lanes_in_use == 0 && mine.count > 0 ? 1u << ITEMS : 0;
-    NO_UNROLL for (u32 pending = (is_finished ? left : 0) | kept_stats; pending != 0;
-                   pending &= pending - 1) {
+    NO_UNROLL for (u32 pending = left | kept_stats; pending != 0; pending &= pending - 1) {
       TileStats stats;
       if (pending == kept_stats) {
         clear_stats(&stats, mine.key);
         merge_stats(&stats, &mine);
+        clear_stats(&mine, 0);
       } else {
-        pixel_stats(&stats, &subtile, pixel_in(lowest_bit(pending)));
+        take_pixel(&stats, &subtile, lowest_bit(pending));
       }
       accumulate(&destination, &stats);
     }
-    if (kept_stats != 0) clear_stats(&mine, 0);
-
-    unfinished = is_finished ? ALL_ITEMS : left;
-    if (is_finished) {
-      ++index;
-      FOR_EACH_AXIS subtile.corner[axis] += geometry.subtile_step[axis];
-      subtile.first_position += geometry.subtile_stride[POSITION];
-      my_key += geometry.subtile_stride[KEYS];
-      my_value += geometry.subtile_stride[VALUES];
-    }
   }
+  while (first < tile.items);
 }

@@ -17,6 +17,7 @@ typedef u32 OrderedBits;
 #define number_in(stored) (stored)
 #endif
 
+#define IS_WIDE_INTEGER (!IS_FLOAT && PROMOTED_BITS == 64)
 #define ORDER_SIGN ((OrderedBits)1 << (PROMOTED_BITS - 1))
 #define is_nan(value) (IS_FLOAT && (value) != (value))
 

@@ -1,0 +1,36 @@
+#include "core/system/recycled.hpp"
+#include "kernels/labels_table.hpp"
+#include "ops/measure/labels/passes.hpp"
+#include "ops/measure/labels/statistics/columns.hpp"
+
+namespace voxpace::labels_detail {
+
+std::optional<Table> table_on_gpu(Job& job, const Query& query, const Array& ids,
+                                  const DeviceStatistics& statistics) {
+  constexpr int group_size = 128;
+  constexpr double cost_of_an_ellipsoid = 8;
+  const Selection rows = select_rows(ids, query.ids, query.background);
+  const TableLayout layout(query, rows.ids.size());
+  // Too many rows for the device may be listed, or made of too many quantiles.
+  if (layout.words() > job.session().available_bytes() / 2 / i64{sizeof(u64)}) return {};
+  const Array words = job.allocate(DType::uint64, {layout.words()});
+  job.fill_bytes(words.sliced(0, 0, TableLayout::spare_words), 0);
+
+  const ColumnMask mask = query.mask();
+  const bool wants_shape = mask.products || mask.exits || query.has_any({Statistic::diameter});
+  job.launch({kernels::labels_table, "write_table", group_size, {{"WANTS_SHAPE", wants_shape}}},
+             {.tiles = ceil_div(rows.ids.size() * query.planes(), group_size),
+              .tile_cost = static_cast<double>(std::ssize(query.columns) + mask.fractions) +
+                           (mask.products ? cost_of_an_ellipsoid * pair_of(0, query.shape.size()) : 0)},
+             statistics.cells, statistics.positions, statistics.moments, statistics.ranked,
+             statistics.coordinates, statistics.products, statistics.exits,
+             query.quantiles.empty() ? Array() : job.upload<f64>(query.quantiles),
+             rows.sources.empty() ? Array() : job.upload<i32>(rows.sources), i32{!rows.sources.empty()},
+             rows.skipped, i32{query.reads_values()}, layout.format(), words);
+  const Array on_host = recycled_array(DType::uint64, words.shape());
+  job.copy(words, on_host);
+  if (*on_host.data<u64>() != 0) return {};
+  return layout.table_in(on_host, rows.ids);
+}
+
+}  // namespace voxpace::labels_detail
