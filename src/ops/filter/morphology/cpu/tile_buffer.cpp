@@ -21,7 +21,7 @@ TileBuffer::TileBuffer(const Pass& pass)
       keys_(Array::zeros(DType::uint8, {pass.packs * pack_bytes + 3 * vector_bytes})) {
   outside_ = key_of(pass.keys.outside, &pass.keys);
   if (pass.sample_bits == 32)
-    outside_ = key_of(static_cast<u32>(pass.keys.outside), &pass.keys) * 0x100000001;
+    outside_ = key_of(static_cast<u32>(pass.keys.outside), &pass.keys) * u64{0x100000001};
 }
 
 /// For bits, it may go on to the end of a word.
@@ -123,7 +123,7 @@ void TileBuffer::grow_by_blocks(i64 rows, i32 stride) {
   const i64 row_bytes = bytes_of(stride);
   const i64 all_bytes = bytes_of(length_);
   length_ -= (rows - 1) * stride;
-  running_.resize(row_bytes);
+  running_.resize(row_bytes + vector_bytes);
   u8* const running = running_.data();
   // Takes the greater of two rows, as far as the second is loaded.
   const auto take_greater = [&](u8* out, const u8* first, const u8* second, i64 row) {
