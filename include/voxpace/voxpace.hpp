@@ -26,6 +26,7 @@
 #include "voxpace/pacer.hpp"
 #include "voxpace/patch.hpp"
 #include "voxpace/peaks.hpp"
+#include "voxpace/segment.hpp"
 #include "voxpace/table.hpp"
 #include "voxpace/version.hpp"
 #include "voxpace/watershed.hpp"

@@ -26,6 +26,7 @@ from voxpace._minmax import *
 from voxpace._morphology import *
 from voxpace._pacer import *
 from voxpace._peaks import *
+from voxpace._segment import *
 from voxpace._watershed import *
 
 __version__ = _core.version

@@ -28,6 +28,7 @@ typedef double f64;
 #define local_id() ((i32)threadIdx.x)
 #define group_id() ((i64)blockIdx.x)
 #define sync_group() __syncthreads()
+#define sync_group_and_global() __syncthreads()
 
 #define f32_bits __float_as_uint
 #define f32_from_bits __uint_as_float

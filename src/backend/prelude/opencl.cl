@@ -40,6 +40,7 @@ typedef float f32;
 #define local_id() ((i32)get_local_id(0))
 #define group_id() ((i64)get_group_id(0))
 #define sync_group() barrier(CLK_LOCAL_MEM_FENCE)
+#define sync_group_and_global() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 #define f32_bits(value) as_uint(value)
 #define f32_from_bits(bits) as_float((u32)(bits))

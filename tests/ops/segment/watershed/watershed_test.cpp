@@ -108,7 +108,7 @@ void expect_as_reference(const Context& context, Random& random, DType dtype, DT
 
 TEST_P(Watershed, TinyImagesOfSeveralTilesEqualTheReference) {
   Random random(3);
-  expect_as_reference(make_context(), random, DType::float32, DType::int32, {40, 70}, {});
+  expect_as_reference(make_context(), random, DType::float32, DType::int32, {70, 18}, {});
 }
 
 TEST_P(Watershed, PicturesAndVolumesEqualTheReference) {

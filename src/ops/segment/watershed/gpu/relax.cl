@@ -47,7 +47,7 @@ KERNEL void relax(i64 first_tile, IN(image), INOUT(levels), INOUT(steps), IN(nei
     if (!is_final(costs[k]) && costs[k].steps != BLOCKED)
       open_cells[atomic_add32(&open_count, 1u)] = own_cell(k);
   }
-  sync_group();
+  sync_group_and_global();  // other work-items will store these cells
 
   // Take up the open cells, with the ways that come from other tiles.
   const u32 open = open_count;

@@ -1,0 +1,1 @@
+voxpace_embed_kernels(segment_pointwise pointwise.h pointwise.cl)

@@ -1,0 +1,45 @@
+// The steps of `segment` that treat each sample alone. A tile is a run of consecutive samples.
+
+// A work-item past the end reads the last sample, so that no load waits on a branch.
+#define FOR_OWN_SAMPLES(k) UNROLL for (i32 k = 0; k < SAMPLES_PER_ITEM; ++k)
+#define own_index(k) (((first_tile + group_id()) * SAMPLES_PER_ITEM + (k)) * GROUP_SIZE + local_id())
+#define own_sample(array, k) (array)[min(own_index(k), count - 1)]
+
+KERNEL void to_brightness(i64 first_tile, IN(image), OUT(out), i64 count, REAL origin, REAL scale) {
+  OPEN(const T, image);
+  OPEN(f32, out);
+  REAL values[SAMPLES_PER_ITEM];
+  FOR_OWN_SAMPLES(k) values[k] = IS_BOOL ? (REAL)(own_sample(image, k) != 0) : (REAL)own_sample(image, k);
+  FOR_OWN_SAMPLES(k) {
+    const f32 brightness = clamp((f32)(values[k] * scale - origin * scale), -MOST_BRIGHTNESS, MOST_BRIGHTNESS);
+    if (own_index(k) < count) out[own_index(k)] = isfinite(values[k]) ? brightness : 0.0f;
+  }
+}
+
+KERNEL void subtract(i64 first_tile, INOUT(values), IN(others), i64 count) {
+  OPEN(f32, values);
+  OPEN(const f32, others);
+  f32 differences[SAMPLES_PER_ITEM];
+  FOR_OWN_SAMPLES(k) differences[k] = own_index(k) < count ? values[own_index(k)] - others[own_index(k)] : 0.0f;
+  FOR_OWN_SAMPLES(k) if (own_index(k) < count) values[own_index(k)] = differences[k];
+}
+
+// Samples outside the mask are never read, which saves most of the traffic.
+KERNEL void cut_mask(i64 first_tile, IN(values), IN(others), IN(within), OUT(out), i64 count, Cut cut,
+                     i32 has_others, i32 has_within) {
+  OPEN(const f32, values);
+  OPEN(const f32, others);
+  OPEN(const u8, within);
+  OPEN(u8, out);
+  bool is_kept[SAMPLES_PER_ITEM];
+  FOR_OWN_SAMPLES(k) is_kept[k] = has_within == 0 || own_sample(within, k) != 0;
+  f32 own_values[SAMPLES_PER_ITEM];
+  f32 own_others[SAMPLES_PER_ITEM];
+  FOR_OWN_SAMPLES(k) {
+    own_values[k] = is_kept[k] ? own_sample(values, k) : 0.0f;
+    own_others[k] = is_kept[k] && has_others != 0 ? own_sample(others, k) : 0.0f;
+  }
+  FOR_OWN_SAMPLES(k) {
+    if (own_index(k) < count) out[own_index(k)] = is_kept[k] && passes(own_values[k], own_others[k], cut);
+  }
+}

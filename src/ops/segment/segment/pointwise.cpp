@@ -1,0 +1,91 @@
+#include "ops/segment/segment/pointwise.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <type_traits>
+
+#include "core/shape.hpp"
+#include "kernels/segment_pointwise.hpp"
+
+namespace voxpace::segment_detail {
+namespace {
+
+constexpr int group_size = 256;
+constexpr i64 samples_per_item = 8;
+constexpr i64 block_samples = i64{1} << 16;
+
+/// Holds the differences of such values.
+template <class T>
+using Real = std::conditional_t<sizeof(T) <= 2 || std::is_same_v<T, f32>, f32, f64>;
+
+}  // namespace
+
+Pointwise::Pointwise(Job& job, const View& image)
+    : job_(job), dtype_(image.dtype()), shape_(image.shape()), order_(result_order(image)), count_(image.size()) {}
+
+template <class... Args>
+void Pointwise::launch(const char* name, double share, const Args&... args) const {
+  const DType real = visit_dtype(dtype_, []<class T>(T) { return dtype_of<Real<T>>; });
+  if (real == DType::float64) job_.require_float64("segmenting values of this type");
+  const gpu::Kernel kernel(
+      kernels::segment_pointwise, name, group_size,
+      {{"T", dtype_}, {"REAL", real}, {"IS_BOOL", dtype_ == DType::boolean}, {"SAMPLES_PER_ITEM", samples_per_item}});
+  job_.launch(kernel, {.tiles = ceil_div(count_, group_size * samples_per_item), .cost_spread = 4, .share = share}, args...);
+}
+
+void Pointwise::for_each_block(double share, FunctionRef<void(i64, i64)> body) const {
+  job_.parallel_for(ceil_div(count_, block_samples), share, [&](i64 block, int) {
+    body(block * block_samples, std::min(count_, (block + 1) * block_samples));
+  });
+}
+
+Array Pointwise::to_brightness(const View& image, const Scale& scale, double share) const {
+  const Array out = job_.allocate(DType::float32, shape_, order_);
+  visit_dtype(dtype_, [&]<class T>(T) {
+    const auto origin = static_cast<Real<T>>(scale.origin);
+    const auto gain = static_cast<Real<T>>(scale.gain);
+    if (job_.on_gpu()) return launch("to_brightness", share, image, out, count_, origin, gain);
+    const auto brightness = [=, is_bool = dtype_ == DType::boolean](T sample) {
+      const auto value = static_cast<Real<T>>(is_bool && sample != 0 ? 1 : sample);
+      const auto scaled = static_cast<f32>(value * gain - origin * gain);
+      return std::isfinite(value) ? std::clamp(scaled, -MOST_BRIGHTNESS, MOST_BRIGHTNESS) : 0;
+    };
+    const T* const samples = image.data<const T>();
+    for_each_block(share, [&](i64 first, i64 end) {
+      std::transform(samples + first, samples + end, out.data<f32>() + first, brightness);
+    });
+  });
+  return out;
+}
+
+void Pointwise::subtract(const View& values, const View& others, double share) const {
+  if (job_.on_gpu()) return launch("subtract", share, values, others, count_);
+  f32* const own = values.data<f32>();
+  for_each_block(share, [&](i64 first, i64 end) {
+    std::transform(own + first, own + end, others.data<const f32>() + first, own + first, std::minus());
+  });
+}
+
+Array Pointwise::cut_mask(const View& values, const Cut& cut, const View& others, const View& within,
+                          double share) const {
+  const Array out = job_.allocate(DType::boolean, shape_, order_);
+  const bool has_others = others.size() > 0;
+  const bool has_within = within.size() > 0;
+  if (job_.on_gpu()) {
+    launch("cut_mask", share, values, others, within, out, count_, cut, i32{has_others}, i32{has_within});
+    return out;
+  }
+  const std::vector<f32> zeros(has_others ? 0 : block_samples);
+  for_each_block(share, [&](i64 first, i64 end) {
+    const f32* const own = values.data<const f32>();
+    u8* const kept = out.data<u8>() + first;
+    std::transform(own + first, own + end, has_others ? others.data<const f32>() + first : zeros.data(), kept,
+                   [cut](f32 value, f32 other) { return passes(value, other, cut); });
+    if (has_within)
+      std::transform(kept, kept + (end - first), within.data<const u8>() + first, kept, std::bit_and<u8>());
+  });
+  return out;
+}
+
+}  // namespace voxpace::segment_detail

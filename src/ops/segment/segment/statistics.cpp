@@ -1,0 +1,112 @@
+#include "ops/segment/segment/statistics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "voxpace/histogram.hpp"
+
+namespace voxpace::segment_detail {
+namespace {
+
+constexpr i64 most_lattice_samples = 8192;
+constexpr i64 bins = 2048;
+
+template <class T>
+std::vector<double> as_doubles(const View& dense) {
+  return {dense.data<const T>(), dense.data<const T>() + dense.size()};
+}
+
+}  // namespace
+
+std::vector<double> sample_lattice(Job& job, const View& image) {
+  // Odd steps do not lock on to a camera's mosaic.
+  View lattice = image;
+  for (i64 step = 3; lattice.size() > most_lattice_samples; step += 2) {
+    lattice = image;
+    for (int axis = 0; axis < image.rank(); ++axis) {
+      const i64 extent = image.shape()[axis];
+      lattice = lattice.sliced(axis, (extent - 1) % step / 2, extent, step);
+    }
+  }
+  const Array samples = job.to_host(lattice);
+  std::vector<double> values = visit_dtype(samples.dtype(), [&]<class T>(T) { return as_doubles<T>(samples); });
+  if (samples.dtype() == DType::boolean) std::ranges::replace_if(values, [](double each) { return each > 1; }, 1);
+  return values;
+}
+
+double quantile_of(std::vector<double> values, double q) {
+  std::erase_if(values, [](double each) { return !std::isfinite(each); });
+  if (values.empty()) return 0;
+  const auto chosen = values.begin() + std::lround(q * static_cast<double>(values.size() - 1));
+  std::ranges::nth_element(values, chosen);
+  return *chosen;
+}
+
+double noise_of(const std::vector<double>& samples, const std::vector<double>& medians) {
+  // A mean, because the median is 0 where counts are low. Hot pixels and corners are clipped.
+  constexpr double clipped_quantile = 0.99;
+  constexpr double deviation_per_residual = 1.35;
+  std::vector<double> residuals;
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    if (std::isfinite(samples[i] - medians[i])) residuals.push_back(std::abs(samples[i] - medians[i]));
+  }
+  const double most = quantile_of(residuals, clipped_quantile);
+  double mean = 0;
+  for (const double each : residuals) mean += std::min(each, most) / static_cast<double>(residuals.size());
+
+  // Where noise is less than one grey level, the median leaves patches that are a whole level high.
+  constexpr double share_for_whole_level = 0.12;
+  const auto all = static_cast<double>(residuals.size());
+  if (std::erase(residuals, 0.0); residuals.empty()) return 0;
+  const double share_moved = static_cast<double>(residuals.size()) / all;
+  const double level = std::min(std::ranges::min(residuals), most);
+  return std::max(deviation_per_residual * mean, level * std::min(1.0, share_moved / share_for_whole_level));
+}
+
+Distribution::Distribution(Job& job, const View& values, double share) {
+  const Histogram found = histogram(job.part(share), values, {.bins = bins});
+  counts_ = as_doubles<i64>(job.to_host(found.counts));
+  const std::vector<double> edges = as_doubles<f32>(job.to_host(found.edges));
+  for (i64 i = 0; i < bins; ++i) levels_.push_back(std::midpoint(edges[i], edges[i + 1]));
+  // The range of a constant is widened around it.
+  while (counts_.back() == 0) {
+    counts_.pop_back();
+    levels_.pop_back();
+  }
+}
+
+double Distribution::quantile(double q, double limit) const {
+  const auto below = std::max<i64>(std::ranges::upper_bound(levels_, limit) - levels_.begin(), 1);
+  double left = q * std::accumulate(counts_.begin(), counts_.begin() + below, 0.0);
+  for (i64 i = 0; i + 1 < below; ++i) {
+    left -= counts_[i];
+    if (left < 0) return levels_[i];
+  }
+  return levels_[below - 1];
+}
+
+double Distribution::otsu(double ground, double power) const {
+  std::vector<double> heights;
+  heights.reserve(levels_.size());
+  for (const double level : levels_) heights.push_back(std::pow(std::max(level - ground, 0.0), power));
+  const double all = std::accumulate(counts_.begin(), counts_.end(), 0.0);
+  const double all_sum = std::inner_product(counts_.begin(), counts_.end(), heights.begin(), 0.0);
+  double lower = 0;
+  double lower_sum = 0;
+  double best = 0;
+  double threshold = 0;
+  for (std::size_t i = 0; i + 1 < counts_.size(); ++i) {
+    lower += counts_[i];
+    lower_sum += counts_[i] * heights[i];
+    const double gap = (all_sum - lower_sum) / (all - lower) - lower_sum / lower;
+    const double between = lower * (all - lower) * gap * gap;
+    if (between > best) {
+      best = between;
+      threshold = std::max(levels_[i] - ground, 0.0);
+    }
+  }
+  return threshold;
+}
+
+}  // namespace voxpace::segment_detail

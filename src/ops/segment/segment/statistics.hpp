@@ -1,0 +1,38 @@
+#pragma once
+
+// What `segment` measures on the host, from a few samples or a histogram.
+
+#include <vector>
+
+#include "runtime/job.hpp"
+
+namespace voxpace::segment_detail {
+
+/// A few thousand samples, on a lattice that depends on the shape alone.
+std::vector<double> sample_lattice(Job& job, const View& image);
+
+/// The order statistic nearest to a quantile of the finite values, or 0 if there is none.
+double quantile_of(std::vector<double> values, double q);
+
+/// The standard deviation of white noise, from the same samples of an image and of its 3 × 3 median.
+double noise_of(const std::vector<double>& samples, const std::vector<double>& medians);
+
+/// A histogram of a float32 array.
+class Distribution {
+ public:
+  Distribution(Job& job, const View& values, double share);
+
+  double greatest() const { return levels_.back(); }
+  /// A quantile of the values up to `limit`.
+  double quantile(double q, double limit) const;
+  /// Otsu's threshold of the values' heights above `ground`, taken to this power. A power below 1 gives a few
+  /// bright objects less weight against many dim ones.
+  double otsu(double ground, double power) const;
+
+ private:
+  /// The middle of each bin.
+  std::vector<double> levels_;
+  std::vector<double> counts_;
+};
+
+}  // namespace voxpace::segment_detail
