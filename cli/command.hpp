@@ -24,6 +24,17 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+/// The inputs of a command that takes many.
+struct Batch {
+  std::vector<Path> inputs;
+  /// One for each input, or none.
+  std::vector<Path> results;
+  /// From --image.
+  std::vector<i64> image_indices;
+
+  io::Image read(i64 index) const;
+};
+
 class Arguments {
  public:
   /// A bool is a flag. A vector takes values separated by commas. A path is a file that the command reads,
@@ -48,7 +59,10 @@ class Arguments {
   using NameCheck = void (*)(const Path&);
 
   /// The image that is made of the first input: OUT, or -o in its place. Declare it after the inputs.
+  /// If there is no other positional input, --out-dir runs a copy of the command for each of many.
   virtual void result(Path* target, const std::string& help) = 0;
+  /// Adds IN..., and -o or --out-dir for their results, to a command that goes through them itself.
+  virtual void batch(Batch* target, const std::string& input_help, const std::string& result_help) = 0;
   /// An option that names an output.
   virtual void output(const std::string& flag, Path* target, NameCheck check, const std::string& help) = 0;
   /// Adds --plot.
@@ -69,6 +83,7 @@ struct CommandEntry {
   /// Shown under the help: one or more command lines.
   std::string example;
   std::function<std::unique_ptr<Command>()> make;
+  std::function<std::unique_ptr<Command>(const Command&)> copy;
 };
 
 std::vector<CommandEntry>& commands();
@@ -77,7 +92,9 @@ std::vector<CommandEntry>& commands();
 template <class Kind>
 struct Registration {
   Registration(const char* name, const char* summary, const char* example) {
-    commands().push_back({name, summary, example, [] { return std::make_unique<Kind>(); }});
+    commands().push_back(
+        {name, summary, example, [] { return std::make_unique<Kind>(); },
+         [](const Command& other) { return std::make_unique<Kind>(static_cast<const Kind&>(other)); }});
   }
 };
 

@@ -4,7 +4,7 @@
 #include <list>
 #include <map>
 
-#include "cli/command.hpp"
+#include "cli/batch.hpp"
 #include "cli/output.hpp"
 #include "cli/overwriting.hpp"
 #include "cli/plots/picture.hpp"
@@ -52,10 +52,10 @@ std::string make_plain_decimal(std::string& text) {
 class Subcommand final : public Arguments {
  public:
   Subcommand(CLI::App& app, const CommandEntry& entry)
-      : parser_(app.add_subcommand(entry.name, entry.summary)), command_(entry.make()) {
+      : entry_(entry), parser_(app.add_subcommand(entry.name, entry.summary)), command_(entry.make()) {
     parser_->footer("Example:\n  " + entry.example);
     command_->declare(*this);
-    if (images_.has_inputs()) {
+    if (images_.has_inputs() || own_batch_ != nullptr) {
       optional("--image", &images_.indices,
                "Which of a file's several images or layers to read, from 0: one value, or one per input");
     }
@@ -100,6 +100,19 @@ class Subcommand final : public Arguments {
     add_output("-o,--output", target, io::check_image_name, "In place of OUT, and replaces an existing file",
                MayReplace::first_input)
         ->excludes(positional);
+    const auto is_positional = [](const DeclaredFile& input) { return input.option->get_positional(); };
+    if (std::ranges::count_if(inputs_, is_positional) != 1) return;
+    parser_->add_option("MORE", more_files_, "With --out-dir, all of IN, OUT and these are inputs")
+        ->type_name("FILE");
+    add_out_dir();
+  }
+
+  void batch(Batch* target, const std::string& input_help, const std::string& result_help) override {
+    own_batch_ = target;
+    parser_->add_option("IN", more_files_, input_help)->type_name("FILE")->required();
+    add_output("-o,--output", &only_result_, io::check_image_name, result_help, MayReplace::other_files,
+               MayReplace::other_files);
+    add_out_dir();
   }
 
   void output(const std::string& flag, Path* target, NameCheck check, const std::string& help) override {
@@ -114,10 +127,14 @@ class Subcommand final : public Arguments {
 
   void run() {
     if (nan_target_ != nullptr) *nan_target_ = nan_ == "omit" ? NanPolicy::omit : NanPolicy::propagate;
-    check_outputs();
+    const std::optional<Batch> batch = listed_batch();
+    check_outputs(batch);
     ProgressBar bar;
     io::progress_observer = [&](std::string_view action, double done) { bar.show(action, done); };
-    result_ != nullptr ? io::spill_beside(*result_) : io::spill_to_temporary_folder();
+    const Path first_result = batch && !batch->results.empty() ? batch->results.front()
+                              : result_ != nullptr             ? *result_
+                                                               : "";
+    first_result.empty() ? io::spill_to_temporary_folder() : io::spill_beside(first_result);
     ContextOptions options{.device = device_, .memory_limit = memory_limit_};
     options.progress = [&](double done) {
       bar.show("working", done);
@@ -131,14 +148,21 @@ class Subcommand final : public Arguments {
       io::write_settings.compression = compress_ == "none" ? io::Compression::none : io::Compression::deflate;
 
     const auto start = std::chrono::steady_clock::now();
-    command_->run(context);
+    if (own_batch_ != nullptr) *own_batch_ = batch.value_or(Batch());
+    batch&& own_batch_ == nullptr ? run_for_each_file(context, entry_, *command_, *batch)
+                                  : command_->run(context);
     flush_output();
     if (!verbose_) return;
     const RunRecord record = context.last_run();
+    const double milliseconds = Milliseconds(std::chrono::steady_clock::now() - start).count();
+    if (batch && batch->inputs.size() > 1) {
+      tell(fmt::format("device {} ({}), {} files, time {:.1f} ms", context.device().id, context.device().name,
+                       batch->inputs.size(), milliseconds));
+      return;
+    }
     tell(fmt::format("device {} ({}), {} launches, longest launch {:.3f} ms, time {:.1f} ms",
                      context.device().id, context.device().name, record.launches,
-                     record.longest_launch.count(),
-                     Milliseconds(std::chrono::steady_clock::now() - start).count()));
+                     record.longest_launch.count(), milliseconds));
   }
 
  private:
@@ -153,15 +177,53 @@ class Subcommand final : public Arguments {
     MayReplace with_overwrite;
   };
 
-  void check_outputs() const {
-    if (result_ != nullptr && result_->empty())
+  void add_out_dir() {
+    CLI::Option* folder =
+        add("--out-dir", out_dir_, "A folder for the results of many inputs, which keep their names");
+    folder->type_name("FOLDER")->excludes("--output");
+    add("--format", format_, "The ending of those results, such as tif or nii.gz; by default each input's")
+        ->needs(folder);
+  }
+
+  /// Null for a command that is run once, on its own files.
+  std::optional<Batch> listed_batch() const {
+    Batch batch{.image_indices = images_.indices};
+    if (own_batch_ == nullptr) {
+      if (out_dir_.empty() && more_files_.empty()) return {};
+      for (const auto& [option, path] : inputs_) {
+        if (option->get_positional()) batch.inputs.push_back(*path);
+      }
+      if (!result_->empty()) batch.inputs.push_back(*result_);
+      if (const CLI::Option* plot = parser_->get_option_no_throw("--plot"); plot != nullptr && !plot->empty())
+        fail<UsageError>("--plot draws one input, so it cannot go with --out-dir");
+    }
+    batch.inputs.insert(batch.inputs.end(), more_files_.begin(), more_files_.end());
+    if (out_dir_.empty() && batch.inputs.size() > 1 && (own_batch_ == nullptr || !only_result_.empty()))
+      fail<UsageError>("{} files are given, and the results of several inputs need --out-dir",
+                       batch.inputs.size());
+    if (!only_result_.empty()) batch.results = {only_result_};
+    if (out_dir_.empty()) return batch;
+    for (const Path& input : batch.inputs) batch.results.push_back(result_in(out_dir_, input, format_));
+    return batch;
+  }
+
+  void check_outputs(const std::optional<Batch>& batch) const {
+    if (result_ != nullptr && result_->empty() && !batch)
       fail<UsageError>("OUT or -o is required; see voxpace {} --help", parser_->get_name());
     std::vector<InputFile> inputs;
     inputs.reserve(inputs_.size());
     for (const auto& [option, path] : inputs_) inputs.push_back({option->get_name(), *path});
     std::vector<OutputFile> outputs;
+    if (!out_dir_.empty()) make_out_dir();
+    for (std::size_t i = 0; batch && i < batch->inputs.size(); ++i) {
+      inputs.push_back({"IN", batch->inputs[i]});
+      // An input that is missing fails alone, later.
+      if (out_dir_.empty() || !std::filesystem::is_regular_file(batch->inputs[i])) continue;
+      outputs.push_back({"the result of " + batch->inputs[i].string(), batch->results[i], MayReplace::nothing,
+                         MayReplace::other_files});
+    }
     for (const DeclaredOutput& each : outputs_) {
-      if (each.option->empty() || each.path->empty()) continue;
+      if (each.option->empty() || each.path->empty() || (batch && each.path == result_)) continue;
       each.check_name(*each.path);
       MayReplace by_default = may_have_taken_an_input(each.option) ? MayReplace::nothing : each.by_default;
       // Work in place on one of a file's images would lose the others.
@@ -171,13 +233,21 @@ class Subcommand final : public Arguments {
     check_overwriting(inputs, outputs, overwrite_);
   }
 
+  void make_out_dir() const {
+    std::error_code error;
+    std::filesystem::create_directories(out_dir_, error);
+    if (error) fail<FileError>("{}: cannot make the folder: {}", out_dir_.string(), error.message());
+    if (!format_.empty()) io::check_image_name(result_in(out_dir_, "result.tif", format_));
+  }
+
   /// As in `stats --plot labels.png values.png`, by a user who takes --plot for a switch.
   bool may_have_taken_an_input(const CLI::Option* option) const {
     const std::vector<CLI::Option*>& order = parser_->parse_order();
     const auto is_left_out = [](const DeclaredFile& input) {
       return input.option->get_positional() && input.option->empty();
     };
-    return option->check_name("--plot") && std::ranges::any_of(inputs_, is_left_out) &&
+    const bool could_take_more = own_batch_ != nullptr || std::ranges::any_of(inputs_, is_left_out);
+    return option->check_name("--plot") && could_take_more &&
            std::any_of(std::ranges::find(order, option), order.end(),
                        [](const CLI::Option* later) { return later->get_positional(); });
   }
@@ -225,12 +295,18 @@ class Subcommand final : public Arguments {
     return parser_->add_option(name, value, help);
   }
 
+  const CommandEntry& entry_;
   CLI::App* parser_;
   std::unique_ptr<Command> command_;
   ImageChoice images_;
   std::vector<DeclaredFile> inputs_;
   std::vector<DeclaredOutput> outputs_;
   const Path* result_ = nullptr;
+  Batch* own_batch_ = nullptr;
+  std::vector<std::string> more_files_;
+  Path only_result_;
+  Path out_dir_;
+  std::string format_;
   bool overwrite_ = false;
   std::string compress_ = "auto";
   std::string device_ = "auto";

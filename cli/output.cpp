@@ -19,38 +19,74 @@ namespace {
   fail<FileError>("{}: cannot write: {}", name, std::generic_category().message(errno));
 }
 
-void print_csv(const Table& table, std::FILE* file, std::string_view name) {
+std::string csv_cell(std::string_view text) {
+  if (text.find_first_of(",;\"\t\r\n") == std::string_view::npos) return std::string(text);
+  std::string quoted = "\"";
+  for (const char each : text) quoted.append(each == '"' ? 2 : 1, each);
+  return quoted + '"';
+}
+
+/// Those of the texts, and then those of the numbers, in the order in which they first appear.
+std::vector<std::string> column_names(const std::vector<Rows>& parts) {
+  std::vector<std::string> names;
+  const auto add = [&](const std::string& name) {
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  };
+  for (const Rows& part : parts) {
+    for (const auto& [name, text] : part.texts) add(name);
+  }
+  for (const Rows& part : parts) {
+    for (const Table::Column& column : part.numbers.columns()) add(column.name);
+  }
+  return names;
+}
+
+void print_csv(const std::vector<Rows>& parts, std::FILE* file, std::string_view file_name) {
+  const std::vector<std::string> names = column_names(parts);
   std::string line;
   const auto print_line = [&](const auto& text_of) {
     line.clear();
-    for (const Table::Column& column : table.columns()) line.append(text_of(column)).push_back(',');
+    for (std::size_t column = 0; column < names.size(); ++column) line.append(text_of(column)).push_back(',');
     if (!line.empty()) line.back() = '\n';
-    if (std::fputs(line.c_str(), file) < 0) fail_to_write(name);
+    if (std::fputs(line.c_str(), file) < 0) fail_to_write(file_name);
   };
-  print_line([](const Table::Column& column) { return column.name; });
-  for (i64 row = 0; row < table.rows(); ++row) {
-    print_line([&](const Table::Column& column) { return element_text(column.values, row); });
+  print_line([&](std::size_t column) { return csv_cell(names[column]); });
+  for (const auto& [texts, numbers] : parts) {
+    std::vector<std::string> fixed;
+    std::vector<const Array*> varying;
+    for (const std::string& name : names) {
+      const auto text = std::ranges::find(texts, name, &std::pair<std::string, std::string>::first);
+      fixed.push_back(text == texts.end() ? "" : csv_cell(text->second));
+      varying.push_back(numbers.contains(name) ? &numbers[name] : nullptr);
+    }
+    for (i64 row = 0; row < numbers.rows(); ++row) {
+      print_line([&](std::size_t column) {
+        return varying[column] == nullptr ? fixed[column] : element_text(*varying[column], row);
+      });
+    }
   }
-  if (std::fflush(file) != 0) fail_to_write(name);
+  if (std::fflush(file) != 0) fail_to_write(file_name);
 }
 
 }  // namespace
 
-void tell(std::string_view message) {
+std::string printable(std::string_view text) {
   std::string shown;
   const auto is_plain = [](char each) { return each >= ' ' && each <= '~'; };
-  while (!message.empty()) {
-    const auto plain = std::ranges::find_if_not(message, is_plain) - message.begin();
-    shown += message.substr(0, plain);
-    message.remove_prefix(plain);
+  while (!text.empty()) {
+    const auto plain = std::ranges::find_if_not(text, is_plain) - text.begin();
+    shown += text.substr(0, plain);
+    text.remove_prefix(plain);
     // fmt knows which characters can be printed, and which bytes are not UTF-8.
-    const auto odd = std::ranges::find_if(message, is_plain) - message.begin();
-    const std::string quoted = fmt::format("{:?}", message.substr(0, odd));
+    const auto odd = std::ranges::find_if(text, is_plain) - text.begin();
+    const std::string quoted = fmt::format("{:?}", text.substr(0, odd));
     shown.append(quoted, 1, quoted.size() - 2);
-    message.remove_prefix(odd);
+    text.remove_prefix(odd);
   }
-  fmt::print(stderr, "{}\n", shown);
+  return shown;
 }
+
+void tell(std::string_view message) { fmt::print(stderr, "{}\n", printable(message)); }
 
 void flush_output() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_to_write("standard output");
@@ -87,9 +123,17 @@ void check_table_or_image_name(const Path& path) {
   is_table_name(path) ? check_table_name(path) : io::check_image_name(path);
 }
 
-void write_table(const Table& table, const Path& path) {
+std::string file_name_text(const Path& path) {
+  const std::string name = path.string();
+  return name.find_first_of("=+-@ \t\r\n'\"") == 0 ? "./" + name : name;
+}
+
+void write_table(const Table& table, const Path& path) { write_table(std::vector{Rows{{}, table}}, path); }
+
+void write_table(const std::vector<Rows>& parts, const Path& path) {
   check_table_name(path);
-  const Table flat = flatten(table);
+  std::vector<Rows> flat = parts;
+  for (Rows& part : flat) part.numbers = flatten(part.numbers);
   if (is_standard_output(path)) {
     print_csv(flat, stdout, "standard output");
     return;

@@ -2,14 +2,18 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "cli/command.hpp"
 #include "voxpace/table.hpp"
 
 namespace voxpace::cli {
 
-/// One line on standard error. Control characters and stray bytes, which a file may have supplied, are shown
-/// as escapes.
+/// Text with escapes for control characters and stray bytes, which a file may have supplied.
+std::string printable(std::string_view text);
+
+/// One such line on standard error.
 void tell(std::string_view message);
 
 /// Throws FileError if standard output could not be written.
@@ -30,6 +34,18 @@ void check_table_or_image_name(const Path& path);
 /// Writes flatten(table) as CSV whose numbers read back exactly: to a .csv file, or with no path or "-" to
 /// standard output.
 void write_table(const Table& table, const Path& path = {});
+
+/// Rows of numbers, after some named cells that are the same in each.
+struct Rows {
+  std::vector<std::pair<std::string, std::string>> texts;
+  Table numbers;
+};
+
+/// The same for several tables, one after another. Cells are empty where one lacks another's column.
+void write_table(const std::vector<Rows>& parts, const Path& path);
+
+/// A file's name that no spreadsheet takes for a formula, and that still names the file.
+std::string file_name_text(const Path& path);
 
 /// An element of a dense host array, in the shortest form that reads back exactly.
 std::string element_text(const View& array, i64 index);

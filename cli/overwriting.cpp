@@ -1,6 +1,8 @@
 #include "cli/overwriting.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "cli/output.hpp"
 #include "core/fail.hpp"
@@ -26,10 +28,38 @@ bool is_among(const Path& existing, const std::vector<Path>& files) {
                              [&](const Path& each) { return fs::equivalent(existing, each, missing); });
 }
 
+Path place_of(const Path& file) { return fs::weakly_canonical(fs::absolute(follow_links(file))); }
+
+/// Finds the few among thousands of arguments that may share a file with another.
+class FileIndex {
+ public:
+  void add(const std::vector<Path>& files, std::size_t argument) {
+    for (const Path& file : files) arguments_[key_of(file)].push_back(argument);
+  }
+
+  std::set<std::size_t> candidates(const std::vector<Path>& files) {
+    std::set<std::size_t> found;
+    for (const Path& file : files) {
+      const std::vector<std::size_t>& alike = arguments_[key_of(file)];
+      found.insert(alike.begin(), alike.end());
+    }
+    return found;
+  }
+
+ private:
+  /// The same for all the names of one file.
+  static std::string key_of(const Path& file) {
+    std::error_code error;
+    const fs::file_status status = fs::status(file, error);
+    if (status.type() == fs::file_type::not_found) return place_of(file).string();
+    return fmt::format("{} {}", fs::file_size(file, error),
+                       fs::last_write_time(file, error).time_since_epoch().count());
+  }
+
+  std::map<std::string, std::vector<std::size_t>> arguments_;
+};
+
 void check_apart(const OutputFile& a, const OutputFile& b) {
-  const auto place_of = [](const Path& file) {
-    return fs::weakly_canonical(fs::absolute(follow_links(file)));
-  };
   const std::vector<Path> others = io::files_written_for(b.path);
   for (const Path& file : io::files_written_for(a.path)) {
     if (is_among(file, others) || std::ranges::count(others, place_of(file), place_of) > 0)
@@ -67,18 +97,23 @@ void check_existing_files(const OutputFile& output, MayReplace allowed) {
 
 void check_overwriting(const std::vector<InputFile>& inputs, const std::vector<OutputFile>& outputs,
                        bool has_overwrite_flag) {
-  std::vector<const OutputFile*> earlier;
-  for (const OutputFile& output : outputs) {
+  FileIndex read;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i].path.empty()) read.add(io::files_read_for(inputs[i].path), i);
+  }
+  FileIndex earlier;
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    const OutputFile& output = outputs[index];
     if (!is_stored(output.path)) continue;
-    for (const Path& file : io::files_written_for(output.path)) check_output_place(file);
-    for (const OutputFile* other : earlier) check_apart(*other, output);
-    earlier.push_back(&output);
+    const std::vector<Path> written = io::files_written_for(output.path);
+    for (const Path& file : written) check_output_place(file);
+    for (const std::size_t other : earlier.candidates(written)) check_apart(outputs[other], output);
+    earlier.add(written, index);
 
     const MayReplace allowed = has_overwrite_flag ? output.with_overwrite : output.by_default;
-    for (const InputFile& input : inputs) {
-      const MayReplace needed = &input == &inputs.front() ? MayReplace::first_input : MayReplace::any_input;
-      if (!input.path.empty()) check_input_is_kept(input, needed, output, allowed);
-    }
+    for (const std::size_t i : read.candidates(written))
+      check_input_is_kept(inputs[i], i == 0 ? MayReplace::first_input : MayReplace::any_input, output,
+                          allowed);
     if (!has_overwrite_flag) check_existing_files(output, allowed);
   }
 }

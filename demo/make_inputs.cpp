@@ -105,6 +105,53 @@ void make_pulses(const Path& folder) {
   io::write_image(folder / "spectrogram.npy", {.data = power});
 }
 
+/// A well of a plate: nuclei in the first channel, some of which touch, and a marker in some of them in the
+/// second. The light is uneven, and the counts are noisy.
+io::Image well_of(int nuclei, unsigned seed) {
+  constexpr i64 side = 512;
+  constexpr double radius = 11;
+  constexpr double millimetres_per_pixel = 0.00065;
+  std::mt19937 random(seed);
+  std::uniform_real_distribution<double> uniform;
+  std::vector<std::array<double, 2>> centres;
+  std::vector<double> light(2 * side * side);
+  while (std::ssize(centres) < nuclei) {
+    const std::array centre{radius + (side - 2 * radius) * uniform(random),
+                            radius + (side - 2 * radius) * uniform(random)};
+    const auto is_too_near = [&](const auto& other) {
+      return std::hypot(other[0] - centre[0], other[1] - centre[1]) < 1.9 * radius;
+    };
+    if (std::ranges::any_of(centres, is_too_near)) continue;
+    centres.push_back(centre);
+    const double stretch = 0.85 + 0.3 * uniform(random);
+    const std::array heights{300 + 500 * uniform(random), uniform(random) < 0.3 ? 900.0 : 40.0};
+    for (i64 i = 0; i < std::ssize(light); ++i) {
+      const double y = (static_cast<double>(i / side % side) - centre[0]) * stretch;
+      const double x = (static_cast<double>(i % side) - centre[1]) / stretch;
+      if (std::abs(y) > 2 * radius || std::abs(x) > 2 * radius) continue;
+      light[i] = std::max(light[i],
+                          heights.at(i / (side * side)) / (1 + std::exp(1.5 * (std::hypot(y, x) - radius))));
+    }
+  }
+  const Array counts(DType::uint16, {2, side, side});
+  for (i64 i = 0; i < counts.size(); ++i)
+    counts.data<u16>()[i] =
+        std::poisson_distribution<u16>(100 + 0.3 * static_cast<double>(i % side) + light[i])(random);
+  return {.data = counts,
+          .axes = "CYX",
+          .spacing = {io::no_step, millimetres_per_pixel, millimetres_per_pixel},
+          .channels = {{"DAPI"}, {"GFP"}}};
+}
+
+/// Each well's name ends with its number of nuclei.
+void make_plate(const Path& folder) {
+  std::filesystem::create_directories(folder);
+  for (unsigned well = 1; const int nuclei : {0, 10, 40, 80, 120, 160}) {
+    io::write_image(folder / fmt::format("A{}-{}.tif", well, nuclei), well_of(nuclei, well));
+    ++well;
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -113,6 +160,7 @@ int main(int argc, char** argv) {
     make_edit(argv[1], argv[2]);
     make_motion(argv[2]);
     make_pulses(argv[2]);
+    make_plate(Path(argv[2]) / "plate");
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "cli/command.hpp"
+#include "cli/batch.hpp"
 #include "cli/inputs/image_axes.hpp"
 #include "core/fail.hpp"
 #include "voxpace/components.hpp"
@@ -38,7 +38,7 @@ class Label final : public Command {
     const Components found =
         min_size_ > 1 ? large_components(context, image.data, options) : label(context, image.data, options);
     io::write_image(output_, image.with_other_quantity(found.labels));
-    fmt::print("{}\n", found.count);
+    print_result(std::to_string(found.count));
   }
 
  private:

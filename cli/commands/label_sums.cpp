@@ -43,7 +43,7 @@ class Sums final : public Command {
 
  private:
   LabelSums sums_of(const Context& context, const Frame& frame) const {
-    return label_sums(context, frame.values.value_or(View()), frame.labels.data, options_);
+    return label_sums(context, frame.values ? frame.values->data : Array(), frame.labels.data, options_);
   }
 
   /// sums[row, ...]. For a film it is sums[row, frame, ...], with a row for each id of any frame.

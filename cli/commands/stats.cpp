@@ -2,12 +2,12 @@
 #include <charconv>
 #include <cmath>
 
+#include "cli/inputs/channels.hpp"
 #include "cli/inputs/grid.hpp"
 #include "cli/inputs/label_ids.hpp"
 #include "cli/inputs/regions.hpp"
 #include "cli/output.hpp"
-#include "cli/plots/picture.hpp"
-#include "cli/plots/region_plot.hpp"
+#include "cli/plots/overlay.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "voxpace/label_stats.hpp"
@@ -75,7 +75,10 @@ class Stats final : public Command {
     arguments.optional("--same-grid", &same_grid_, same_grid_help);
     arguments.nan_policy(&options_.nan);
     arguments.output("-o,--output", &output_, check_table_name, "A .csv table");
-    arguments.plot(&plot_, "A .png of the middle slice beside its regions' means, or counts");
+    arguments.plot(&plot_, "A .png of the regions' outlines over the values");
+    arguments.optional("--channel", &channel_,
+                       "The channel that --plot shows, by index or name; by default all");
+    arguments.optional("--slice", &slice_, slice_help);
   }
 
   void run(const Context& context) override {
@@ -85,20 +88,45 @@ class Stats final : public Command {
     if (background_) options_.background = parse_id("--background", *background_, regions.labels.dtype());
     options_.spacing = spacing_for(regions.frames.front().labels);
     const Table table = tabulate(regions, [&](const Frame& frame) {
-      Table of_frame = frame.values ? label_stats(context, frame.labels.data, *frame.values, options_)
+      Table of_frame = frame.values ? label_stats(context, frame.labels.data, frame.values->data, options_)
                                     : label_stats(context, frame.labels.data, options_);
       restore_coordinates(of_frame, regions, options_.spacing);
       if (is_spacing_from_header()) correct_for_shear(of_frame, frame.labels);
       return of_frame;
     });
-    if (!plot_.empty()) {
-      const Frame& middle = regions.frames[regions.frames.size() / 2];
-      write_picture(plot_, plot_regions(context, middle.labels, middle.values, options_));
-    }
+    if (!plot_.empty()) plot(regions.frames[regions.frames.size() / 2]);
     write_table(table, output_);
   }
 
  private:
+  void plot(const Frame& frame) const {
+    Overlay overlay{.labels = frame.labels, .background = options_.background.value_or(0), .slice = slice_};
+    if (frame.values) overlay.channels = channels_of(*frame.values, frame.labels.data.rank());
+    write_picture(plot_, draw_overlay(overlay));
+  }
+
+  /// At the middle of any other leading axis, such as time. Where none is called channels, --channel picks
+  /// along the last.
+  std::vector<View> channels_of(io::Image values, int rank) const {
+    if (values.data.size() == 0)
+      fail("values of shape {} have nothing to plot", to_string(values.data.shape()));
+    const int leading = values.data.rank() - rank;
+    if (channel_ && leading > 0 && values.axes.find('C') == std::string::npos) values.axes[leading - 1] = 'C';
+    for (int axis = leading - 1; axis >= 0; --axis) {
+      if (values.axes.find('C') != static_cast<std::size_t>(axis))
+        values = values.indexed(axis, values.data.shape()[axis] / 2);
+    }
+    const bool has_channels = values.data.rank() > rank;
+    const std::vector<std::string> names =
+        has_channels ? channel_names(values) : std::vector<std::string>{"0"};
+    std::vector<View> channels;
+    for (i64 i = 0; i < std::ssize(names); ++i) {
+      if (!channel_ || i == channel_index(*channel_, names))
+        channels.push_back(has_channels ? values.data.indexed(0, i) : values.data);
+    }
+    return channels;
+  }
+
   bool is_spacing_from_header() const { return spacing_ == std::vector<std::string>{"header"}; }
 
   std::vector<double> spacing_for(const io::Image& labels) const {
@@ -126,6 +154,8 @@ class Stats final : public Command {
   std::vector<std::string> spacing_;
   std::vector<std::string> ids_;
   std::optional<std::string> background_;
+  std::optional<std::string> channel_;
+  std::vector<i64> slice_;
   bool same_grid_ = false;
   LabelStatsOptions options_;
 };

@@ -145,7 +145,7 @@ Regions read_regions(const ImageInput& labels_input, const ImageInput& values_in
     const io::Image of_frame = time_axis ? overlap.second.indexed(*time_axis, time++) : overlap.second;
     if (!ends_with(of_frame.data.shape(), frame.labels.data.shape())) refuse_grids(labels, values);
     if (!same_grid) refuse_to_pool(labels, values, of_frame, frame_rank);
-    frame.values = of_frame.data;
+    frame.values = of_frame;
   }
   report_voxels_without_values(labels, values, regions.labels);
   return regions;

@@ -15,7 +15,7 @@ namespace voxpace::cli {
 struct Frame {
   io::Image labels;
   /// `values[..., *labels.shape]`, with any channels and times in front.
-  std::optional<View> values;
+  std::optional<io::Image> values;
 };
 
 /// A film of labels has a frame for each of its times. Any other labels are a single frame.

@@ -12,14 +12,14 @@ namespace {
 
 constexpr i64 rgb = 3;
 
+}  // namespace
+
 std::vector<double> values_of(const View& view) {
   const Array dense = Context().to_host(view);
   return visit_dtype(dense.dtype(), [&]<class T>(T) {
     return std::vector<double>(dense.data<const T>(), dense.data<const T>() + dense.size());
   });
 }
-
-}  // namespace
 
 void check_plot_name(const Path& path) {
   if (!io::is_picture_name(path)) {
@@ -38,6 +38,16 @@ Array blank_picture(i64 rows, i64 columns, Colour colour) {
 void set_pixel(const View& picture, i64 y, i64 x, Colour colour) {
   if (y < 0 || y >= picture.shape()[0] || x < 0 || x >= picture.shape()[1]) return;
   std::copy_n(colour.begin(), rgb, picture.data<u8>() + (y * picture.shape()[1] + x) * rgb);
+}
+
+void fill(const View& picture, i64 top, i64 left, i64 rows, i64 columns, Colour colour) {
+  for (i64 y = top; y < top + rows; ++y) {
+    for (i64 x = left; x < left + columns; ++x) set_pixel(picture, y, x, colour);
+  }
+}
+
+void paste(const View& picture, i64 top, i64 left, const View& part) {
+  Context().copy(part, picture.sliced(0, top, top + part.shape()[0]).sliced(1, left, left + part.shape()[1]));
 }
 
 View middle_slice(const io::Image& image) {
@@ -69,7 +79,7 @@ Array picture_of(const View& plane, Range range) {
   return picture;
 }
 
-Array side_by_side(const std::vector<Array>& pictures) {
+Array side_by_side(const std::vector<Array>& pictures, Colour paper) {
   constexpr i64 gap = 4;
   i64 rows = 0;
   i64 columns = -gap;
@@ -77,11 +87,10 @@ Array side_by_side(const std::vector<Array>& pictures) {
     rows = std::max(rows, picture.shape()[0]);
     columns += picture.shape()[1] + gap;
   }
-  Array joined = blank_picture(rows, columns, {255, 255, 255});
+  Array joined = blank_picture(rows, columns, paper);
   i64 left = 0;
   for (const Array& picture : pictures) {
-    Context().copy(picture,
-                   joined.sliced(0, 0, picture.shape()[0]).sliced(1, left, left + picture.shape()[1]));
+    paste(joined, 0, left, picture);
     left += picture.shape()[1] + gap;
   }
   return joined;

@@ -25,6 +25,13 @@ Array blank_picture(i64 rows, i64 columns, Colour colour);
 /// Does nothing outside the picture.
 void set_pixel(const View& picture, i64 y, i64 x, Colour colour);
 
+void fill(const View& picture, i64 top, i64 left, i64 rows, i64 columns, Colour colour);
+/// `part` must fit.
+void paste(const View& picture, i64 top, i64 left, const View& part);
+
+/// The elements of a host array, in C order.
+std::vector<double> values_of(const View& view);
+
 /// The plane through the middle of all axes but the last two, with any colour channels. It points into
 /// `image`. A scan with an orientation is turned so that its y axis points up.
 View middle_slice(const io::Image& image);
@@ -36,7 +43,7 @@ Range finite_range(const View& values);
 /// `high`.
 Array picture_of(const View& plane, Range range);
 
-Array side_by_side(const std::vector<Array>& pictures);
+Array side_by_side(const std::vector<Array>& pictures, Colour paper = {255, 255, 255});
 
 void write_picture(const Path& path, const Array& picture);
 

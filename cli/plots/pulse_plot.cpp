@@ -6,7 +6,7 @@
 #include <cmath>
 #include <string_view>
 
-#include "cli/plots/picture.hpp"
+#include "cli/plots/text.hpp"
 
 namespace voxpace::cli {
 namespace {
@@ -19,34 +19,11 @@ constexpr Colour curve_colour{205, 60, 30};
 constexpr i64 chart_width = 1024;
 constexpr i64 chart_height = 150;
 constexpr i64 margin = 16;
-constexpr i64 dot = 2;  // pixels in a dot of a letter
-constexpr i64 text_height = 5 * dot;
-constexpr i64 letter_pitch = 4 * dot;
 constexpr i64 line_pitch = text_height + 6;
 constexpr i64 panel_height = margin + line_pitch + chart_height + line_pitch;
 
-/// Letters of 3 × 5 dots, with an octal digit for each row.
-constexpr std::string_view letters = "0123456789.-+ABCEFHIKMNOPQRSTUZ";
-constexpr std::array<u16, letters.size()> glyphs{
-    075557, 026227, 071747, 071717, 055711, 074717, 074757, 071122, 075757, 075717, 000002,
-    000700, 002720, 025755, 065656, 034443, 074647, 074644, 055755, 072227, 055655, 057755,
-    065555, 025552, 065644, 025563, 065655, 034216, 072222, 055557, 071247};
-
-void fill(const View& picture, i64 top, i64 left, i64 rows, i64 columns, Colour colour) {
-  for (i64 y = top; y < top + rows; ++y) {
-    for (i64 x = left; x < left + columns; ++x) set_pixel(picture, y, x, colour);
-  }
-}
-
 void write(const View& picture, i64 top, i64 left, std::string_view text) {
-  for (const char letter : text) {
-    const std::size_t index = letters.find(letter);
-    const u32 glyph = index == std::string_view::npos ? 0 : glyphs.at(index);
-    for (i64 i = 0; i < 15; ++i) {
-      if ((glyph >> (14 - i) & 1) != 0) fill(picture, top + i / 3 * dot, left + i % 3 * dot, dot, dot, ink);
-    }
-    left += letter_pitch;
-  }
+  draw_text(picture, top, left, text, ink);
 }
 
 void draw_panel(const View& picture, i64 top, const PulsePanel& panel, double sigma) {

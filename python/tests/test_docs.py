@@ -9,6 +9,7 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import voxpace as vp
@@ -75,6 +76,14 @@ def run_example(run_voxpace, tmp_path):
     for name, pixels in {"frame10": frame, "frame11": np.roll(frame, 1, 1), "segments": frame // 64}.items():
         Image.fromarray(pixels).save(tmp_path / f"{name}.png")
     (tmp_path / "drift.fil").write_bytes(filterbank(random.exponential(size=(64, 1, 20)), 32))
+    (tmp_path / "plate").mkdir()
+    spots = np.hypot(*(np.mgrid[:48, :64] % 16 - 8)) < 5
+    for well in "A1", "A2":
+        channels = random.poisson(100 + 200 * spots, (2, *spots.shape)).astype(np.uint16)
+        metadata = {"axes": "CYX", "unit": "um"}
+        tifffile.imwrite(
+            tmp_path / f"plate/{well}.tif", channels, imagej=True, resolution=(1, 1), metadata=metadata
+        )
     run_voxpace("diff", "scan.nii.gz", "edited.nii.gz", "-o", "edit.vxp")
 
     def run(line):

@@ -8,6 +8,7 @@
 #include <unistd.h>
 #endif
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
@@ -28,23 +29,28 @@ namespace {
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
-/// The temporary file that was begun last, until its write ends.
-std::atomic<const fs::path*> unfinished = nullptr;
+/// The temporary files of the writes under way, where a signal handler can find them.
+std::array<std::atomic<const fs::path*>, 256> unfinished{};
+
+void replace_unfinished(const fs::path* from, const fs::path* to) {
+  for (auto& entry : unfinished) {
+    if (const fs::path* expected = from; entry.compare_exchange_strong(expected, to)) return;
+  }
+}
 
 /// A name beside `target`. Whatever still has that name at the end is removed.
 class Temporary {
  public:
   explicit Temporary(const fs::path& target)
       : path_(target.parent_path() / fmt::format(".voxpace-{:08x}", std::random_device{}())) {
-    unfinished = &path_;
+    replace_unfinished(nullptr, &path_);
   }
   Temporary(const Temporary&) = delete;
   Temporary& operator=(const Temporary&) = delete;
   ~Temporary() {
     std::error_code ignored;
     fs::remove(path_, ignored);
-    const fs::path* ours = &path_;
-    unfinished.compare_exchange_strong(ours, nullptr);
+    replace_unfinished(&path_, nullptr);
   }
 
   const fs::path& path() const { return path_; }
@@ -125,7 +131,9 @@ void check_output_place(const fs::path& path) {
 
 void remove_unfinished_file() noexcept {
   std::error_code ignored;
-  if (const fs::path* path = unfinished.exchange(nullptr)) fs::remove(*path, ignored);
+  for (auto& entry : unfinished) {
+    if (const fs::path* path = entry.exchange(nullptr)) fs::remove(*path, ignored);
+  }
 }
 
 void write_atomically(const fs::path& path, FunctionRef<void(const fs::path&)> write, Sync sync) {

@@ -8,6 +8,7 @@ import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from scipy import ndimage
 
 import voxpace as vp
 
@@ -106,37 +107,50 @@ def test_label_sums_writes_an_array(run_voxpace, tmp_path, atlas):
     assert_array_equal(np.load(tmp_path / "sums.npy"), expected, strict=True)
 
 
-def halves_of(path):
-    grey = np.asarray(Image.open(path))[..., 0]
-    width = (grey.shape[1] - 4) // 2
-    return grey[:, :width], grey[:, -width:]
+def plotted(run_voxpace, tmp_path, *arguments):
+    done = run_voxpace("stats", *arguments, "--plot", "plot.png")
+    assert done.stdout.startswith("label,count")
+    picture = np.asarray(Image.open(tmp_path / "plot.png")).astype(int)
+    return picture, np.ptp(picture, axis=2) > 50
 
 
-def test_the_plot_paints_each_region_by_its_mean(run_voxpace, tmp_path, atlas):
-    nibabel.Nifti1Image(SCAN, AFFINE).as_reoriented([[1, -1], [0, 1], [2, 1]]).to_filename(
-        tmp_path / "scan.nii"
-    )
-    done = run_voxpace(
-        "stats", atlas, "scan.nii", "--background", 0, "--stats", "max", "--plot", "regions.png"
-    )
-    assert columns_of(done.stdout)["label"].tolist() == [1, 2, 3, 4]
-    frame = SCAN[..., 1]
-    means = np.array([frame.mean(where=np.equal(LABELS, i)) for i in range(5)])
-    labels, values = LABELS[:, ::-1, 3].T, frame[:, ::-1, 3].T
-    left, right = halves_of(tmp_path / "regions.png")
-    scale = (values.min(), values.max()), (0, 255)
-    assert_allclose(left, np.interp(values, *scale), atol=0.501)
-    assert_allclose(right, np.interp(means[labels], *scale) * (labels != 0), atol=0.501)
+def test_the_plot_outlines_regions_over_a_tiny_image_with_a_hot_pixel(run_voxpace, tmp_path):
+    labels = np.zeros((8, 16), "uint8")
+    labels[2:6, 2:6], labels[2:6, 9:13] = 1, 2
+    values = np.where(labels > 0, 200, 100).astype("uint16")
+    values[7, 15] = 65535
+    np.save(tmp_path / "labels.npy", labels)
+    np.save(tmp_path / "values.npy", values)
+    picture, is_coloured = plotted(run_voxpace, tmp_path, "labels.npy", "values.npy")
+    enlarged = np.kron(labels, np.ones((32, 32), "uint8")) > 0
+    assert_array_equal(is_coloured, enlarged & ~ndimage.binary_erosion(enlarged))
+    assert picture[64, 64].tolist() != picture[64, 9 * 32].tolist()
+    assert (picture[128, 128].tolist(), picture[0, 0].tolist()) == ([255] * 3, [0] * 3)
 
 
-def test_without_values_the_plot_paints_counts(run_voxpace, tmp_path):
-    np.save(tmp_path / "labels.npy", [0.0, 5, 5, 5, 1, 0, 0, 0])
-    run_voxpace("stats", "labels.npy", "--ids", "5,1", "-o", "table.csv", "--plot", "regions.png")
-    assert_array_equal(
-        halves_of(tmp_path / "regions.png"),
-        [[[0, 255, 255, 255, 51, 0, 0, 0]], [[0, 255, 255, 255, 85, 0, 0, 0]]],
-    )
-    assert columns_of((tmp_path / "table.csv").read_text())["count"].tolist() == [3, 1]
+def test_the_plot_cuts_a_volume_three_ways_where_it_is_asked_to(run_voxpace, tmp_path):
+    labels = np.zeros((8, 16, 32), "uint8")
+    labels[1, 2, 3] = 1
+    np.save(tmp_path / "labels.npy", labels)
+    picture, is_coloured = plotted(run_voxpace, tmp_path, "labels.npy")
+    assert picture.shape == (256, 512 + 4 + 512 + 4 + 256, 3)
+    assert not is_coloured.any()
+    for cut, count in ("1", 1), ("1,2,3", 3):
+        assert ndimage.label(plotted(run_voxpace, tmp_path, "labels.npy", "--slice", cut)[1])[1] == count
+    assert "--slice 8" in run_voxpace("stats", "labels.npy", "--plot", "a.png", "--slice", 8, status=1).stderr
+
+
+def test_the_plot_shows_all_channels_or_the_chosen_one(run_voxpace, tmp_path):
+    values = np.zeros((2, 8, 8), "uint16")
+    values[0, :, :4] = values[1, :, 4:] = 9
+    names = {"axes": "CYX", "Channel": {"Name": ["DAPI", "GFP"]}}
+    tifffile.imwrite(tmp_path / "values.ome.tif", values, metadata=names)
+    np.save(tmp_path / "labels.npy", np.zeros((8, 8), "uint8"))
+    files = "labels.npy", "values.ome.tif"
+    assert plotted(run_voxpace, tmp_path, *files)[0][0, [0, -1]].tolist() == [[255, 0, 0], [0, 255, 0]]
+    for channel in 1, "GFP":
+        picture, _ = plotted(run_voxpace, tmp_path, *files, "--channel", channel)
+        assert picture[0, [0, -1]].tolist() == [[0] * 3, [255] * 3]
 
 
 @pytest.mark.parametrize(("frames", "name", "words"), [(1, "a.jpg", ".png"), (0, "a.png", "nothing to plot")])

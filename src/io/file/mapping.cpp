@@ -18,7 +18,7 @@ namespace {
 struct Mapping;
 
 /// Those that are open, where a signal handler can find them. No command has nearly this many.
-std::array<std::atomic<const Mapping*>, 16> mappings{};
+std::array<std::atomic<const Mapping*>, 256> mappings{};
 
 struct Mapping {
   Mapping(const std::filesystem::path& path, std::size_t length) : name(path.string()), size(length) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <mutex>
 
 #include "core/fail.hpp"
 
@@ -22,6 +23,9 @@ constexpr Type types[]{{nrrdTypeUChar, DType::uint8},   {nrrdTypeChar, DType::in
                        {nrrdTypeUInt, DType::uint32},   {nrrdTypeInt, DType::int32},
                        {nrrdTypeULLong, DType::uint64}, {nrrdTypeLLong, DType::int64},
                        {nrrdTypeFloat, DType::float32}, {nrrdTypeDouble, DType::float64}};
+
+/// Teem keeps its settings and its errors in globals.
+std::mutex teem_mutex;
 
 }  // namespace
 
@@ -95,6 +99,7 @@ std::shared_ptr<const NrrdHeader> parse_nrrd_header(std::string_view file) {
   }
   if (!has_ended && header->data_file.empty()) fail<FileError>("truncated: the file ends inside its header");
 
+  const std::scoped_lock lock(teem_mutex);
   nrrdStateVerboseIO = 0;
   header->storage->skipData = AIR_TRUE;
   check_teem(nrrdStringRead(header->fields.get(), text.c_str(), header->storage.get()),
@@ -103,6 +108,7 @@ std::shared_ptr<const NrrdHeader> parse_nrrd_header(std::string_view file) {
 }
 
 std::string NrrdHeader::text() const {
+  const std::scoped_lock lock(teem_mutex);
   nrrdStateVerboseIO = 0;
   storage->format = nrrdFormatNRRD;
   storage->skipData = AIR_TRUE;

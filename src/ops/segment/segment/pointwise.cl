@@ -11,7 +11,8 @@ KERNEL void to_brightness(i64 first_tile, IN(image), OUT(out), i64 count, REAL o
   REAL values[SAMPLES_PER_ITEM];
   FOR_OWN_SAMPLES(k) values[k] = IS_BOOL ? (REAL)(own_sample(image, k) != 0) : (REAL)own_sample(image, k);
   FOR_OWN_SAMPLES(k) {
-    const f32 brightness = clamp((f32)(values[k] * scale - origin * scale), -MOST_BRIGHTNESS, MOST_BRIGHTNESS);
+    const f32 brightness =
+        clamp((f32)(values[k] * scale - origin * scale), -MOST_BRIGHTNESS, MOST_BRIGHTNESS);
     if (own_index(k) < count) out[own_index(k)] = isfinite(values[k]) ? brightness : 0.0f;
   }
 }
@@ -20,7 +21,8 @@ KERNEL void subtract(i64 first_tile, INOUT(values), IN(others), i64 count) {
   OPEN(f32, values);
   OPEN(const f32, others);
   f32 differences[SAMPLES_PER_ITEM];
-  FOR_OWN_SAMPLES(k) differences[k] = own_index(k) < count ? values[own_index(k)] - others[own_index(k)] : 0.0f;
+  FOR_OWN_SAMPLES(k)
+  differences[k] = own_index(k) < count ? values[own_index(k)] - others[own_index(k)] : 0.0f;
   FOR_OWN_SAMPLES(k) if (own_index(k) < count) values[own_index(k)] = differences[k];
 }
 

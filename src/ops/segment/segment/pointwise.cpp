@@ -22,16 +22,24 @@ using Real = std::conditional_t<sizeof(T) <= 2 || std::is_same_v<T, f32>, f32, f
 }  // namespace
 
 Pointwise::Pointwise(Job& job, const View& image)
-    : job_(job), dtype_(image.dtype()), shape_(image.shape()), order_(result_order(image)), count_(image.size()) {}
+    : job_(job),
+      dtype_(image.dtype()),
+      shape_(image.shape()),
+      order_(result_order(image)),
+      count_(image.size()) {}
 
 template <class... Args>
 void Pointwise::launch(const char* name, double share, const Args&... args) const {
   const DType real = visit_dtype(dtype_, []<class T>(T) { return dtype_of<Real<T>>; });
   if (real == DType::float64) job_.require_float64("segmenting values of this type");
-  const gpu::Kernel kernel(
-      kernels::segment_pointwise, name, group_size,
-      {{"T", dtype_}, {"REAL", real}, {"IS_BOOL", dtype_ == DType::boolean}, {"SAMPLES_PER_ITEM", samples_per_item}});
-  job_.launch(kernel, {.tiles = ceil_div(count_, group_size * samples_per_item), .cost_spread = 4, .share = share}, args...);
+  const gpu::Kernel kernel(kernels::segment_pointwise, name, group_size,
+                           {{"T", dtype_},
+                            {"REAL", real},
+                            {"IS_BOOL", dtype_ == DType::boolean},
+                            {"SAMPLES_PER_ITEM", samples_per_item}});
+  job_.launch(kernel,
+              {.tiles = ceil_div(count_, group_size * samples_per_item), .cost_spread = 4, .share = share},
+              args...);
 }
 
 void Pointwise::for_each_block(double share, FunctionRef<void(i64, i64)> body) const {

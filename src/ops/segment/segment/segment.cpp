@@ -11,6 +11,7 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "exec/slabs.hpp"
 #include "ops/segment/peaks/mark.hpp"
 #include "ops/segment/segment/pointwise.hpp"
 #include "ops/segment/segment/statistics.hpp"
@@ -50,6 +51,7 @@ constexpr double least_diameter_for_median = 4;
 // Lengths, in radii.
 
 constexpr double background_reach = 3;
+constexpr double margin_width = 2;
 constexpr double most_sigma = 1.0 / 3;
 /// An object's height is its brightest spot nearby, once its texture is smoothed away.
 constexpr double height_sigma = 0.3;
@@ -73,7 +75,7 @@ constexpr double noise_left_by_median = 0.45;
 /// The image is smoothed until its noise is this many times below the first threshold.
 constexpr double wanted_signal_to_noise = 8;
 /// The threshold keeps this many deviations above the background.
-constexpr double background_margin = 4;
+constexpr double least_threshold = 4;
 /// Each object is cut at this share of its own height, so bright ones do not swell and dim ones survive.
 constexpr double height_share = 1.0 / 3;
 /// A hole darker than this share of the threshold is a gap between objects, and stays open.
@@ -85,7 +87,8 @@ constexpr double step = 1.0 / 50;
 void check_options(const View& image, const SegmentOptions& options) {
   const Dims& shape = image.shape();
   if (shape.size() != 2 && shape.size() != 3)
-    fail("image must be a picture or a volume, but has shape {}: take one channel or frame", to_string(shape));
+    fail("image must be a picture or a volume, but has shape {}: take one channel or frame",
+         to_string(shape));
   if (shape.size() == 3 && (shape[2] == 3 || shape[2] == 4) && options.spacing.empty()) {
     fail("image has shape {}, as a colour picture has: take one channel, or give spacing if it is a volume",
          to_string(shape));
@@ -99,7 +102,8 @@ void check_options(const View& image, const SegmentOptions& options) {
   if (options.diameter) check_length("diameter", *options.diameter);
   if (options.threshold && !std::isfinite(*options.threshold))
     fail("threshold must be finite, but is {}", *options.threshold);
-  if (options.min_size && *options.min_size < 0) fail("min_size must be at least 0, but is {}", *options.min_size);
+  if (options.min_size && *options.min_size < 0)
+    fail("min_size must be at least 0, but is {}", *options.min_size);
 }
 
 /// Lengths here are in samples of the finest axis.
@@ -177,7 +181,8 @@ class Segmenter {
     const Array medians = median_filter(part(2), image, {.size = {3}, .axes = plane});
     const std::vector<double> samples = sample_lattice(job_, medians);
     const double range = quantile_of(samples, 0.99) - quantile_of(samples, 0.01);
-    const double unit = range > std::numeric_limits<f32>::min() || image.dtype() == DType::float64 ? range : 0;
+    const double unit =
+        range > std::numeric_limits<f32>::min() || image.dtype() == DType::float64 ? range : 0;
     scale_ = {quantile_of(samples, 0.5), (options_.dark ? -1 : 1) / (std::isnormal(unit) ? unit : 1)};
     range_ = range * std::abs(scale_.gain);
     noise_ = noise_of(sample_lattice(job_, image), samples) * std::abs(scale_.gain);
@@ -206,7 +211,8 @@ class Segmenter {
     const double highest = levels.greatest();
     const double lowest = levels.quantile(0, infinity);
     const double leak = std::clamp(wide / longest_, least_leak, most_leak);
-    if (highest <= certain * deviation || (highest - lowest) / 2 <= likely * deviation + leak * range_) return {};
+    if (highest <= certain * deviation || (highest - lowest) / 2 <= likely * deviation + leak * range_)
+      return {};
 
     const double threshold = std::max(levels.otsu(0, 1), std::min(likely * deviation, highest / 3));
     if (options_.diameter) return threshold;
@@ -238,16 +244,37 @@ class Segmenter {
     return smoothed(std::exchange(brightness, {}), sigma_);
   }
 
-  /// Takes away whatever is much wider than an object, and finds the threshold in what is left.
+  /// A top-hat takes away whatever is much wider than an object. Its box may reach past the border, into a
+  /// bright margin, or else light that rises towards a border would be left there as a ridge.
+  Array without_background(const View& brightness) const {
+    constexpr u8 byte_of_huge_float = 0x7e;
+    Dims shape = image_.shape();
+    exec::Section inside{Dims::filled(shape.size(), 0), shape};
+    for (const i64 each : axes_) {
+      const auto axis = static_cast<int>(each);
+      inside.origin[axis] = std::min(static_cast<i64>(margin_width * radius_ / spacing_[axis]), shape[axis] / 8);
+      // Whole packs keep the rows aligned.
+      if (axis == result_order(image_).back()) inside.origin[axis] -= inside.origin[axis] % (pack_bytes / size_of(DType::float32));
+      shape[axis] += 2 * inside.origin[axis];
+    }
+    Array padded = job_.allocate(DType::float32, shape, result_order(image_));
+    job_.fill_bytes(padded, byte_of_huge_float);
+    job_.copy(brightness, inside.of(padded), step);
+    padded = top_hat(part(3), padded, box(background_reach * radius_));
+    return job_.to_device_dense(inside.of(padded), result_order(image_));
+  }
+
+  /// Also finds the threshold in what is left.
   Array level_background(const View& brightness) {
-    const Array level = top_hat(part(3), brightness, box(background_reach * radius_));
+    const Array level = without_background(brightness);
     const Distribution levels(job_, level, step);
     // Where objects are rare, Otsu's method splits the noise.
-    const double above_noise = levels.quantile(one_sigma_below, infinity) + certain * noise_ * noise_gain(sigma_);
+    const double above_noise =
+        levels.quantile(one_sigma_below, infinity) + certain * noise_ * noise_gain(sigma_);
     const double bright = std::max(levels.otsu(0, 1), above_noise);
     ground_ = levels.quantile(0.5, bright);
     const double spread = ground_ - levels.quantile(one_sigma_below, bright);
-    threshold_ = std::max(levels.otsu(ground_, 0.5), std::min(background_margin * spread, bright - ground_));
+    threshold_ = std::max(levels.otsu(ground_, 0.5), std::min(least_threshold * spread, bright - ground_));
 
     std::vector<double> taken = sample_lattice(job_, brightness);
     std::ranges::transform(taken, sample_lattice(job_, level), taken.begin(), std::minus());
@@ -258,12 +285,15 @@ class Segmenter {
 
   /// The cut at a share of the threshold, and at a share of another array's height.
   Cut cut_at(double threshold_share, double other_share = 0) const {
-    const double floor = std::clamp<double>(ground_ + threshold_share * threshold_, -MOST_BRIGHTNESS, MOST_BRIGHTNESS);
-    return {static_cast<f32>(floor), static_cast<f32>(other_share), static_cast<f32>(ground_ * (1 - other_share)), -INFINITY};
+    const double floor =
+        std::clamp<double>(ground_ + threshold_share * threshold_, -MOST_BRIGHTNESS, MOST_BRIGHTNESS);
+    return {static_cast<f32>(floor), static_cast<f32>(other_share),
+            static_cast<f32>(ground_ * (1 - other_share)), -INFINITY};
   }
 
   Array without_holes(const View& mask, const View& brightness) const {
-    return pointwise_.cut_mask(brightness, cut_at(darkest_hole), {}, fill_holes(part(1), mask, {.axes = axes_}), step / 2);
+    return pointwise_.cut_mask(brightness, cut_at(darkest_hole), {},
+                               fill_holes(part(1), mask, {.axes = axes_}), step / 2);
   }
 
   Array find_objects(const View& brightness) const {
@@ -282,10 +312,13 @@ class Segmenter {
         pointwise_.cut_mask(brightness, cut_at(0, 1), smoothed(brightness, seam_sigma * radius_), mask, step),
         brightness);
     brightness = {};
-    const Array depth = smoothed(distance(part(2), cores, {.spacing = spacing_, .axes = axes_}), depth_sigma * radius_);
-    PeakOptions centres{.min_distance = {}, .threshold = 0, .mask = cores, .axes = axes_, .spacing = spacing_};
+    const Array depth =
+        smoothed(distance(part(2), cores, {.spacing = spacing_, .axes = axes_}), depth_sigma * radius_);
+    PeakOptions centres{
+        .min_distance = {}, .threshold = 0, .mask = cores, .axes = axes_, .spacing = spacing_};
     for (const i64 axis : axes_)
-      centres.min_distance.push_back(std::max({std::round(peak_distance * radius_), least_peak_distance, spacing_[axis]}));
+      centres.min_distance.push_back(
+          std::max({std::round(peak_distance * radius_), least_peak_distance, spacing_[axis]}));
     const Array markers = label(part(1), peaks_detail::peak_mask(job_, depth, centres, step)).labels;
     return watershed(part(6), depth, markers, {.mask = mask, .descending = true});
   }

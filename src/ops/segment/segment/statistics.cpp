@@ -30,8 +30,10 @@ std::vector<double> sample_lattice(Job& job, const View& image) {
     }
   }
   const Array samples = job.to_host(lattice);
-  std::vector<double> values = visit_dtype(samples.dtype(), [&]<class T>(T) { return as_doubles<T>(samples); });
-  if (samples.dtype() == DType::boolean) std::ranges::replace_if(values, [](double each) { return each > 1; }, 1);
+  std::vector<double> values =
+      visit_dtype(samples.dtype(), [&]<class T>(T) { return as_doubles<T>(samples); });
+  if (samples.dtype() == DType::boolean)
+    std::ranges::replace_if(values, [](double each) { return each > 1; }, 1);
   return values;
 }
 

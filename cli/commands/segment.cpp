@@ -1,0 +1,296 @@
+#include "voxpace/segment.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "cli/batch.hpp"
+#include "cli/inputs/channels.hpp"
+#include "cli/inputs/filter_axes.hpp"
+#include "cli/output.hpp"
+#include "cli/plots/overlay.hpp"
+#include "core/fail.hpp"
+#include "core/shape.hpp"
+#include "voxpace/changes.hpp"
+#include "voxpace/label_stats.hpp"
+
+namespace voxpace::cli {
+namespace {
+
+constexpr i64 most_unnamed_channels = 4;
+/// The side of a contact sheet, shared among its pictures, and the limits for each.
+constexpr double sheet_side = 3000;
+constexpr i64 least_thumbnail = 96;
+constexpr i64 most_thumbnail = 512;
+
+std::optional<int> axis_of(const io::Image& image, char letter) {
+  const std::size_t axis = image.axes.find(letter);
+  return axis == std::string::npos ? std::nullopt : std::optional(static_cast<int>(axis));
+}
+
+/// One index of the axis with this letter, if there is one.
+io::Image at(const io::Image& image, char letter, i64 index) {
+  const std::optional<int> axis = axis_of(image, letter);
+  return axis ? image.indexed(*axis, index) : image;
+}
+
+/// The file's steps in millimetres, if it has one for each axis that needs it.
+std::vector<double> known_steps(const io::Image& still) {
+  std::vector<double> steps;
+  for (int axis = 0; axis < still.data.rank(); ++axis) {
+    if (!io::is_step(still.step(axis)) && still.data.shape()[axis] > 1) return {};
+    steps.push_back(io::is_step(still.step(axis)) ? still.step(axis) : 1);
+  }
+  return steps;
+}
+
+Array as_uint16(const View& labels) {
+  const std::span ids = labels.elements<const i32>();
+  if (std::ranges::max(ids) > std::numeric_limits<u16>::max())
+    fail("a PNG cannot hold {} objects: write a .tif, with -o or --format", std::ranges::max(ids));
+  Array narrow(DType::uint16, labels.shape());
+  std::ranges::copy(ids, narrow.data<u16>());
+  return narrow;
+}
+
+class Segment final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.batch(&batch_, "Pictures, volumes or films", "The labels of one input, on its grid");
+    arguments.output("--table", &table_, check_table_name,
+                     "A .csv with a row for each object. With no other output, it is printed");
+    arguments.plot(&plot_, "A .png of the outlines over the image; a contact sheet for many");
+    arguments.optional("--channel", &channel_,
+                       "The channel that shows the objects, by index from 0 or by name");
+    arguments.optional("--diameter", &diameter_,
+                       "A typical object's width, in samples (20) or a length (12um)");
+    arguments.optional("--threshold", &options_.threshold, "The least brightness within an object");
+    arguments.optional("--dark", &options_.dark, "The objects are darker than their background");
+    arguments.optional("--no-split", &keeps_clumps_, "Leave objects that touch as one");
+    arguments.optional("--min-size", &options_.min_size, "Leave out objects with fewer samples than this");
+    arguments.optional("--axes", &axes_,
+                       "The axes in space, slowest first from 0, where the file does not name them");
+    arguments.optional("--spacing", &spacing_,
+                       "The distance between samples in --unit, in place of the file's");
+    arguments.choice("--unit", &unit_, {"nm", "um", "mm", "cm"}, "The unit of the table's areas and volumes");
+    arguments.optional("--stats", &stats_,
+                       "The table's columns, as for stats. Those of values come for each channel");
+    arguments.optional("--slice", &slice_, slice_help);
+  }
+
+  void run(const Context& context) override {
+    options_.split = !keeps_clumps_;
+    statistics_ = statistics_named(stats_);
+    if (diameter_) width_ = Lengths("--diameter", {*diameter_}, 0).values.front();
+    prints_table_ = table_.empty() ? plot_.empty() && batch_.results.empty() : is_standard_output(table_);
+
+    std::vector<Findings> all(batch_.inputs.size());
+    const i64 failed = for_each_file(
+        context, batch_.inputs, [&](const Context& own, i64 index) { all[index] = process(own, index); });
+    std::vector<Rows> rows;
+    std::vector<Thumbnail> thumbnails;
+    for (Findings& each : all) {
+      std::ranges::move(each.rows, std::back_inserter(rows));
+      if (each.thumbnail) thumbnails.push_back(*each.thumbnail);
+    }
+    if (!thumbnails.empty())
+      write_picture(plot_, all.size() == 1 ? thumbnails.front().picture : contact_sheet(thumbnails));
+    if (!rows.empty()) write_table(rows, table_);
+    report_failures(failed, std::ssize(all));
+  }
+
+ private:
+  struct Findings {
+    /// Of each frame.
+    std::vector<Rows> rows;
+    std::optional<Thumbnail> thumbnail;
+  };
+
+  Findings process(const Context& context, i64 index) const {
+    const Path& path = batch_.inputs[index];
+    const io::Image image = with_named_axes(io::in_colour(batch_.read(index)), path);
+    const io::Image film = at(image, 'C', chosen_channel(image, path));
+    const i64 frames = film.extent_along('T');
+    if (film.data.size() == 0)
+      fail("{} has shape {}, and so no samples", path.string(), to_string(image.data.shape()));
+    const Path output = batch_.results.empty() ? Path() : batch_.results[index];
+    const bool is_png = io::is_picture_name(output);
+    if (!output.empty())
+      io::check_writable(output, is_png ? DType::uint16 : DType::int32, film.data.shape(), film.axes);
+
+    io::Image labels = film.with_other_quantity(Array(DType::int32, film.data.shape()));
+    Findings findings;
+    i64 count = 0;
+    for (i64 frame = 0; frame < frames; ++frame) {
+      const io::Image still = at(film, 'T', frame);
+      // Its labels stay on the device for the table.
+      const View samples = context.device().id == "cpu" ? still.data : context.to_device(still.data);
+      const Segmentation found = segment(context, samples, options_for(still, path));
+      context.copy(found.labels, at(labels, 'T', frame).data);
+      count += found.count;
+      if (table_.empty() && !prints_table_) continue;
+      Rows& rows = findings.rows.emplace_back(
+          Rows{{{"file", file_name_text(path)}}, measure(context, found.labels, at(image, 'T', frame))});
+      if (axis_of(film, 'T')) rows.texts.emplace_back("frame", std::to_string(frame));
+    }
+    if (!plot_.empty()) {
+      const Overlay overlay{.labels = at(labels, 'T', frames / 2),
+                            .channels = {at(film, 'T', frames / 2).data},
+                            .slice = slice_};
+      findings.thumbnail = {draw(overlay), fmt::format("{}: {}", path.filename().string(), count)};
+    }
+    if (is_png) labels.data = as_uint16(labels.data);
+    if (!output.empty()) io::write_image(output, labels);
+    if (!prints_table_) print_result(fmt::format("{} object{}", count, count == 1 ? "" : "s"));
+    return findings;
+  }
+
+  /// Makes time or channels of the axes that are not in space. An unnamed one holds channels if it is short
+  /// and --channel is given.
+  io::Image with_named_axes(io::Image image, const Path& path) const {
+    const Dims& shape = image.data.shape();
+    const Dims in_space = checked_axes(Dims(axes_.begin(), axes_.end()), shape.size());
+    std::string letters = image.axes;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      const bool is_listed = std::ranges::count(in_space, axis) > 0;
+      const bool is_unnamed = letters[axis] == 'Q';
+      const bool may_be_channels = is_unnamed && !is_listed && shape.size() > 2 && shape[axis] > 1 &&
+                                   shape[axis] <= most_unnamed_channels &&
+                                   letters.find('C') == std::string::npos;
+      if (may_be_channels && channel_) {
+        letters[axis] = 'C';
+      } else if (may_be_channels && axes_.empty()) {
+        fail(
+            "{} has shape {} and does not say whether axis {} is space or channels: choose a channel with "
+            "--channel, or list the axes in space with --axes",
+            path.string(), to_string(shape), axis);
+      } else if (is_listed && !is_unnamed && !io::is_in_space(letters[axis])) {
+        letters[axis] = 'Q';
+      } else if (!axes_.empty() && !is_listed && letters[axis] != 'C') {
+        letters[axis] = 'T';
+      }
+    }
+    const auto in_image =
+        std::ranges::count_if(letters, [](char each) { return each != 'C' && each != 'T'; });
+    if (in_image < 2 || in_image > 3 || std::ranges::count(letters, 'T') > 1 ||
+        std::ranges::count(letters, 'C') > 1) {
+      fail(
+          "{} has axes {} and shape {}, but needs 2 or 3 in space, with at most one of time and one of "
+          "channels: "
+          "list those in space with --axes",
+          path.string(), letters, to_string(shape));
+    }
+    for (int axis = 0; axis < std::ssize(image.spacing); ++axis) {
+      if (letters[axis] != image.axes[axis]) image.spacing[axis] = io::no_step;
+    }
+    if (letters != image.axes) image.source.has_same_axes = false;
+    image.axes = letters;
+    return image;
+  }
+
+  /// A grey picture that was saved in colour needs no choice.
+  i64 chosen_channel(const io::Image& image, const Path& path) const {
+    const std::vector<std::string> names = channel_names(image);
+    if (channel_) return channel_index(*channel_, names);
+    for (i64 other = 1; other < std::ssize(names); ++other) {
+      if (changes(Context(), at(image, 'C', 0).data, at(image, 'C', other).data).indices.size() == 0)
+        continue;
+      fail("{} has the channels {}: choose the one that shows the objects with --channel", path.string(),
+           fmt::join(names, ", "));
+    }
+    return 0;
+  }
+
+  /// In --unit; empty if it is not known.
+  std::vector<double> steps_of(const io::Image& still) const {
+    if (!spacing_.empty()) return spread("--spacing", spacing_, checked_axes({}, still.data.rank()), still);
+    std::vector<double> steps = known_steps(still);
+    for (double& each : steps) each /= io::millimetres_in(unit_);
+    return steps;
+  }
+
+  SegmentOptions options_for(const io::Image& still, const Path& path) const {
+    SegmentOptions options = options_;
+    options.spacing = steps_of(still);
+    if (width_ && !width_->unit.empty() && options.spacing.empty())
+      fail("--diameter is in {}, but {} gives no spacing: add --spacing, or give it in samples", width_->unit,
+           path.string());
+    if (options.spacing.empty()) options.spacing = {1};
+    if (width_) {
+      options.diameter = width_->value * (width_->unit.empty()
+                                              ? options.spacing.back()
+                                              : io::millimetres_in(width_->unit) / io::millimetres_in(unit_));
+    }
+    return options;
+  }
+
+  Table measure(const Context& context, const View& labels, const io::Image& frame) const {
+    const std::vector<std::string> names = channel_names(frame);
+    Table table;
+    for (i64 channel = 0; channel < std::ssize(names); ++channel) {
+      const io::Image still = at(frame, 'C', channel);
+      const Table own = label_stats(context, labels, still.data, {.stats = statistics_, .background = 0});
+      for (const auto& [name, column] : own.columns()) {
+        if (statistic_named(name) >= Statistic::valid) {
+          table.add(names.size() == 1 && !frame.has_channel_names() ? name : name + "_" + names[channel],
+                    column);
+        } else if (channel == 0) {
+          table.add(name, column);
+          if (name == "count") add_size(table, still);
+        }
+      }
+    }
+    return table;
+  }
+
+  /// The counts in --unit, such as area_um2, where the spacing is known.
+  void add_size(Table& table, const io::Image& still) const {
+    const std::vector<double> steps = steps_of(still);
+    if (steps.empty()) return;
+    double each = 1;
+    int rank = 0;
+    for (int axis = 0; axis < still.data.rank(); ++axis) {
+      if (still.data.shape()[axis] == 1 && still.data.rank() == 3) continue;
+      each *= steps[axis];
+      ++rank;
+    }
+    const Array sizes(DType::float64, {table.rows()});
+    std::ranges::transform(table["count"].elements<const i64>(), sizes.data<f64>(),
+                           [=](i64 count) { return each * static_cast<double>(count); });
+    table.add(fmt::format("{}_{}{}", rank == 3 ? "volume" : "area", unit_, rank), sizes);
+  }
+
+  Array draw(const Overlay& overlay) const {
+    if (batch_.inputs.size() == 1) return draw_overlay(overlay);
+    const i64 side =
+        std::clamp<i64>(std::llround(sheet_side / std::sqrt(1.5 * static_cast<double>(batch_.inputs.size()))),
+                        least_thumbnail, most_thumbnail);
+    return draw_overlay(overlay, side, side);
+  }
+
+  Batch batch_;
+  Path table_;
+  Path plot_;
+  std::optional<std::string> channel_;
+  std::optional<std::string> diameter_;
+  bool keeps_clumps_ = false;
+  std::vector<i64> axes_;
+  std::vector<double> spacing_;
+  std::string unit_ = "um";
+  std::vector<std::string> stats_{"centroid", "bbox", "mean", "sum", "variance", "min", "max"};
+  std::vector<i64> slice_;
+
+  SegmentOptions options_;
+  std::vector<Statistic> statistics_;
+  std::optional<Length> width_;
+  bool prints_table_ = false;
+};
+
+const Registration<Segment> registration(
+    "segment", "Find bright, round objects such as nuclei, and measure them",
+    "voxpace segment plate/*.tif --channel 0 --out-dir labels --table cells.csv --plot overlay.png");
+
+}  // namespace
+}  // namespace voxpace::cli

@@ -1,0 +1,174 @@
+import numpy as np
+import pytest
+import tifffile
+from numpy.testing import assert_array_equal
+from PIL import Image
+from scipy import ndimage
+from skimage import segmentation
+
+import voxpace as vp
+
+Y, X = np.mgrid[:200, :240]
+
+
+def f1(found, truth):
+    """The share of objects matched, at an intersection over union above a half."""
+    both = np.zeros((found.max() + 1, int(truth.max()) + 1))
+    np.add.at(both, (found, truth), 1)
+    in_found, in_truth = both.sum(1), both.sum(0)
+    matches = (both / np.maximum(in_found[:, None] + in_truth - both, 1))[1:, 1:] > 0.5
+    return 2 * matches.sum() / (np.count_nonzero(in_found[1:]) + np.count_nonzero(in_truth[1:]))
+
+
+def pairs(radius=9):
+    """Twelve pairs of discs that touch."""
+    near = np.hypot(Y % 50 - 25, abs(X % 80 - 40) - 0.9 * radius) < radius
+    return near * (1 + Y // 50 * 6 + X // 40)
+
+
+def exposed(light, seed=0):
+    return np.random.default_rng(seed).poisson(light).astype("uint16")
+
+
+def test_the_watershed_agrees_with_scikit_image_where_no_levels_tie(device, library):
+    random = np.random.default_rng(0)
+    land = ndimage.gaussian_filter(random.random((70, 90), "float32"), 2)
+    markers = ndimage.label(
+        land == ndimage.minimum_filter(land, footprint=[[0, 1, 0], [1, 1, 1], [0, 1, 0]])
+    )[0]
+    found = vp.watershed(library.wrap(land), library.wrap(markers), device=device)
+    assert_array_equal(library.unwrap(found), segmentation.watershed(land, markers), strict=True)
+
+
+def test_touching_discs_are_parted(device):
+    found = vp.segment(vp.to_device(exposed(100 + 200 * (pairs() > 0)), device))
+    assert found.labels.device == device
+    assert (found.count, f1(np.asarray(found.labels), pairs())) == (24, 1)
+    assert 100 < found.threshold < 300
+    assert found.diameter == pytest.approx(18, rel=0.15)
+
+
+def test_nuclei_reach_their_score(data_file):
+    truths = sorted(data_file("nuclei").glob("*-truth.png"))
+    images = [np.asarray(Image.open(str(path).replace("-truth", ""))) for path in truths]
+    scores = [
+        f1(vp.segment(a).labels, np.asarray(Image.open(path))) for a, path in zip(images, truths, strict=True)
+    ]
+    assert len(scores) == 61
+    assert np.mean(scores) >= 0.87
+
+
+def test_a_crowded_volume_is_segmented(data_file):
+    image, truth = (
+        tifffile.imread(data_file(f"images/tiff/nuclei_{name}3d.tif")) for name in ("img", "mask")
+    )
+    assert f1(vp.segment(image, spacing=(2, 1, 1)).labels, truth) > 0.75
+
+
+def spoiled(kind):
+    image = exposed(100 + 200 * (pairs() > 0)).astype("float32")
+    if kind == "uneven light":
+        return exposed(100 + 200 * (pairs() > 0) + 3 * X)
+    if kind == "heavy noise":
+        return exposed(400 + 50 * (pairs() > 0))
+    if kind == "bright and dim":
+        return exposed(100 + np.where(pairs() > 12, 800, 200) * (pairs() > 0))
+    if kind == "gaps":
+        image[:8], image[::17, ::13] = np.nan, np.inf
+    if kind == "hot pixels":
+        image[::17, ::13] = 65535
+    changed = {
+        "tiny values": image * 1e-30,
+        "huge values": image.astype("float64") * 1e300,
+        "a large offset": image.astype("int64") - 2**45,
+        "a mask": pairs() > 0,
+        "Fortran order": np.asfortranarray(image),
+        "one plane of a volume": image[None],
+    }
+    return changed.get(kind, image)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "uneven light",
+        "heavy noise",
+        "bright and dim",
+        "gaps",
+        "hot pixels",
+        "tiny values",
+        "huge values",
+        "a large offset",
+        "a mask",
+        "Fortran order",
+        "one plane of a volume",
+    ],
+)
+def test_the_same_objects_are_found_despite(kind):
+    assert f1(vp.segment(spoiled(kind)).labels.squeeze(), pairs()) == 1
+
+
+@pytest.mark.parametrize("radius", [2, 5, 20, 70])
+def test_a_lone_object_of_any_size_is_found(radius):
+    disc = np.hypot(Y - 100, X - 110) < radius
+    assert f1(vp.segment(exposed(100 + 100 * disc)).labels, disc.astype(int)) == 1
+
+
+EMPTY_WELLS = {
+    "noise": lambda: exposed(np.full((512, 512), 100)),
+    "few photons": lambda: exposed(np.full((512, 512), 0.3)),
+    "blurred noise": lambda: ndimage.gaussian_filter(exposed(np.full((300, 300), 100)) * 1.0, 1),
+    "a vignette": lambda: exposed(3000 * np.exp(-(np.hypot(Y - 100, X - 120) ** 2) / 50000)),
+    "a ramp": lambda: exposed(100 + 4 * X),
+    "hot pixels": lambda: exposed(100 + 9000 * ((Y % 31 == 0) & (X % 37 == 0))),
+    "a volume": lambda: exposed(np.full((20, 50, 60), 20)),
+    "a constant": lambda: np.full((50, 60), 7),
+    "NaN": lambda: np.full((9, 9), np.nan),
+    "one sample": lambda: np.ones((1, 1)),
+    "no sample": lambda: np.ones((0, 5)),
+}
+
+
+@pytest.mark.parametrize("kind", EMPTY_WELLS)
+def test_an_empty_well_has_no_objects(kind):
+    image = EMPTY_WELLS[kind]()
+    found = vp.segment(image)
+    assert found.count == 0
+    assert_array_equal(found.labels, np.zeros(image.shape, "int32"), strict=True)
+
+
+def test_options_are_obeyed():
+    image = exposed(1000 + np.where(pairs() > 12, 800, 300) * (pairs() > 0))
+    found = vp.segment(image)
+    assert_array_equal(vp.segment(image, threshold=found.threshold).labels, found.labels)
+    assert vp.segment(image, threshold=1500).count == 12
+    assert vp.segment(image, threshold=3000).count == 0
+    assert vp.segment(image, split=False).count == 12
+    assert vp.segment(image, min_size=1000).count == 0
+    assert vp.segment(image, diameter=9, spacing=0.5).count == 24
+    assert vp.segment(image, spacing=0.5).diameter == pytest.approx(found.diameter / 2)
+    dark = vp.segment(5000 - image, dark=True)
+    assert (f1(dark.labels, pairs()), dark.threshold) == (1, pytest.approx(5000 - found.threshold, abs=5))
+
+
+def test_balls_are_parted_in_a_volume_of_thick_slices():
+    z, y, x = np.mgrid[:14, :50, :80]
+    balls = (np.hypot(np.hypot(y - 25, abs(x - 39.5) - 11), 3 * (z - 7)) < 12) * (1 + (x >= 40))
+    found = vp.segment(exposed(100 + 200 * (balls > 0)), spacing=(3, 1, 1))
+    assert (f1(found.labels, balls), found.diameter) == (1, pytest.approx(24, rel=0.2))
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "words"),
+    [
+        ((9,), {}, r"\(9,?\)"),
+        ((9, 9, 3), {}, "one channel"),
+        ((9, 9), {"diameter": 0}, "diameter"),
+        ((9, 9), {"threshold": np.nan}, "threshold"),
+        ((9, 9), {"min_size": -1}, "min_size"),
+        ((9, 9), {"spacing": (1, 2, 3)}, "spacing"),
+    ],
+)
+def test_bad_arguments_are_named(shape, options, words):
+    with pytest.raises(ValueError, match=words):
+        vp.segment(np.zeros(shape), **options)
