@@ -24,14 +24,17 @@ std::vector<u16> tile_of_nuclei() {
   std::vector<std::array<i64, 2>> centres;
   while (std::ssize(centres) < nuclei_per_tile) {
     const std::array centre{place(random), place(random)};
-    const auto is_too_near = [&](const auto& other) { return std::hypot(other[0] - centre[0], other[1] - centre[1]) < 2 * radius; };
+    const auto is_too_near = [&](const auto& other) {
+      return std::hypot(other[0] - centre[0], other[1] - centre[1]) < 2 * radius;
+    };
     if (std::ranges::any_of(centres, is_too_near)) continue;
     centres.push_back(centre);
     const double stretch = 0.85 + 0.3 * uniform(random);
     const double height = 300 + 500 * uniform(random);
     for (i64 y = -2 * radius; y <= 2 * radius; ++y) {
       for (i64 x = -2 * radius; x <= 2 * radius; ++x) {
-        const double from_edge = std::hypot(static_cast<double>(y) * stretch, static_cast<double>(x) / stretch) - radius;
+        const double from_edge =
+            std::hypot(static_cast<double>(y) * stretch, static_cast<double>(x) / stretch) - radius;
         double& here = light[(centre[0] + y) * tile_side + centre[1] + x];
         here = std::max(here, height / (1 + std::exp(1.5 * from_edge)));
       }

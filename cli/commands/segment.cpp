@@ -136,9 +136,10 @@ class Segment final : public Command {
       if (axis_of(film, 'T')) rows.texts.emplace_back("frame", std::to_string(frame));
     }
     if (!plot_.empty()) {
-      const Overlay overlay{.labels = at(labels, 'T', frames / 2),
-                            .channels = {at(film, 'T', frames / 2).data},
-                            .slice = slice_};
+      Overlay overlay{.labels = at(labels, 'T', frames / 2),
+                      .channels = {at(film, 'T', frames / 2).data},
+                      .slice = slice_};
+      overlay.labels.spacing = steps_of(overlay.labels);
       findings.thumbnail = {draw(overlay), fmt::format("{}: {}", path.filename().string(), count)};
     }
     if (is_png) labels.data = as_uint16(labels.data);

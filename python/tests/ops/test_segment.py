@@ -36,8 +36,8 @@ def test_the_watershed_agrees_with_scikit_image_where_no_levels_tie(device, libr
     markers = ndimage.label(
         land == ndimage.minimum_filter(land, footprint=[[0, 1, 0], [1, 1, 1], [0, 1, 0]])
     )[0]
-    found = vp.watershed(library.wrap(land), library.wrap(markers), device=device)
-    assert_array_equal(library.unwrap(found), segmentation.watershed(land, markers), strict=True)
+    found = vp.watershed(library.from_numpy(land), library.from_numpy(markers), device=device)
+    assert_array_equal(library.to_numpy(found), segmentation.watershed(land, markers), strict=True)
 
 
 def test_touching_discs_are_parted(device):

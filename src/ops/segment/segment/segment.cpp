@@ -249,12 +249,14 @@ class Segmenter {
   Array without_background(const View& brightness) const {
     constexpr u8 byte_of_huge_float = 0x7e;
     Dims shape = image_.shape();
-    exec::Section inside{Dims::filled(shape.size(), 0), shape};
+    Section inside{Dims::filled(shape.size(), 0), shape};
     for (const i64 each : axes_) {
       const auto axis = static_cast<int>(each);
-      inside.origin[axis] = std::min(static_cast<i64>(margin_width * radius_ / spacing_[axis]), shape[axis] / 8);
+      inside.origin[axis] =
+          std::min(static_cast<i64>(margin_width * radius_ / spacing_[axis]), shape[axis] / 8);
       // Whole packs keep the rows aligned.
-      if (axis == result_order(image_).back()) inside.origin[axis] -= inside.origin[axis] % (pack_bytes / size_of(DType::float32));
+      if (axis == result_order(image_).back())
+        inside.origin[axis] -= inside.origin[axis] % (pack_bytes / size_of(DType::float32));
       shape[axis] += 2 * inside.origin[axis];
     }
     Array padded = job_.allocate(DType::float32, shape, result_order(image_));

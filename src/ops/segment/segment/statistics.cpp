@@ -57,10 +57,13 @@ double noise_of(const std::vector<double>& samples, const std::vector<double>& m
   double mean = 0;
   for (const double each : residuals) mean += std::min(each, most) / static_cast<double>(residuals.size());
 
-  // Where noise is less than one grey level, the median leaves patches that are a whole level high.
+  // Where noise is less than one grey level, the median leaves patches that are a whole level high. It moves
+  // the corners of clean shapes too, but those are few beside the samples that it leaves standing out.
   constexpr double share_for_whole_level = 0.12;
   const auto all = static_cast<double>(residuals.size());
-  if (std::erase(residuals, 0.0); residuals.empty()) return 0;
+  std::erase(residuals, 0.0);
+  const auto standing_out = std::ssize(medians) - std::ranges::count(medians, quantile_of(medians, 0.5));
+  if (residuals.empty() || 3 * std::ssize(residuals) < 2 * standing_out) return deviation_per_residual * mean;
   const double share_moved = static_cast<double>(residuals.size()) / all;
   const double level = std::min(std::ranges::min(residuals), most);
   return std::max(deviation_per_residual * mean, level * std::min(1.0, share_moved / share_for_whole_level));

@@ -54,28 +54,43 @@ KERNEL void find_parents(i64 first_tile, IN(markers), IN(levels), IN(steps), IN(
   OPEN(const Neighbour, neighbours);
   OPEN(u32, parents);
   const Tile tile = tile_at(&grid, (u32)(first_tile + group_id()));
-  NO_UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
+  SHARED u16 reached_cells[TILE_CELLS];
+  SHARED u32 reached_count;
+  if (local_id() == 0) reached_count = 0;
+  sync_group();
+
+  // List the cells that were reached, so that no work-item idles on the others.
+  u32 counts[CELLS_PER_ITEM];
+  UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
     const Place place = place_of(&grid, &tile, own_cell(k));
-    if (!place.is_in_array) continue;
+    counts[k] = place.is_in_array ? steps[place.index] : BLOCKED;
+  }
+  UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
+    const Place place = place_of(&grid, &tile, own_cell(k));
+    if (counts[k] < UNREACHED) reached_cells[atomic_add32(&reached_count, 1u)] = own_cell(k);
+    if (counts[k] >= UNREACHED && place.is_in_array) parents[place.index] = NO_PARENT;
+  }
+  sync_group();
+
+  for (u32 i = local_id(); i < reached_count; i += GROUP_SIZE) {
+    const Place place = place_of(&grid, &tile, reached_cells[i]);
+    const bool is_marker = markers[place.index] != 0;
+    Cost least = no_way();
     u32 parent = NO_PARENT;
-    if (steps[place.index] < UNREACHED) {
-      Cost least = no_way();
-      for (i32 n = 0; n < NEIGHBOURS; ++n) {
-        const bool is_inside = (neighbours[n].sides & place.array_sides) == 0;
-        const u32 other = place.index + (is_inside ? neighbours[n].step : 0);
-        const Cost way = cost_of(levels[other], steps[other]);
-        if (!is_inside || way.steps >= UNREACHED || !is_cheaper(way, least)) continue;
-        least = way;
-        parent = other;
-      }
-      if (markers[place.index] != 0) parent = place.index;
+    FOR_NEIGHBOURS(n) {
+      const bool is_inside = (neighbours[n].sides & place.array_sides) == 0;
+      const u32 other = place.index + (is_inside ? neighbours[n].step : 0);
+      const Cost way = cost_of(levels[other], steps[other]);
+      if (!is_inside || way.steps >= UNREACHED || !is_cheaper(way, least)) continue;
+      least = way;
+      parent = other;
     }
-    parents[place.index] = parent;
+    parents[place.index] = is_marker ? place.index : parent;
   }
 }
 
-// Follows parents towards a marker, and keeps how far it got. Others do the same meanwhile: any parent that
-// they write is an ancestor too. A sample that does not get there asks for another pass.
+// Follows parents to a marker. A sample that does not get there keeps how far it got, and asks for another
+// pass. Others do the same meanwhile: any parent that they write is an ancestor too.
 KERNEL void paint(i64 first_tile, IN(markers), INOUT(parents), OUT(out), INOUT(unfinished), Grid grid) {
   OPEN(const LABEL, markers);
   OPEN(u32, parents);
@@ -104,7 +119,7 @@ KERNEL void paint(i64 first_tile, IN(markers), INOUT(parents), OUT(out), INOUT(u
     const Place place = place_of(&grid, &tile, own_cell(k));
     if (!place.is_in_array) continue;
     out[place.index] = ancestors[k] == NO_PARENT ? 0 : markers[ancestors[k]];
-    if (ancestors[k] != NO_PARENT) atomic_exchange32(parents + place.index, ancestors[k]);
+    if ((climbing >> k & 1) != 0) atomic_exchange32(parents + place.index, ancestors[k]);
   }
   if (climbing != 0 && atomic_peek32(unfinished) == 0) atomic_or32(unfinished, 1u);
 }

@@ -1,12 +1,6 @@
 // Lowers the costs of one tile, in local memory. Tiles of other colours are not running, so the costs around
 // it stand still.
 
-// For the few neighbours of a picture, the compiler then keeps their table in registers.
-#if NEIGHBOURS <= 8
-#define FOR_NEIGHBOURS(n) UNROLL for (i32 n = 0; n < NEIGHBOURS; ++n)
-#else
-#define FOR_NEIGHBOURS(n) for (i32 n = 0; n < NEIGHBOURS; ++n)
-#endif
 // The work-item's share of the open cells.
 #define FOR_OPEN_CELLS(k) UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) if (own_cell(k) < open)
 

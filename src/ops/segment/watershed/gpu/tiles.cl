@@ -50,6 +50,13 @@ FUNCTION Place place_of(const Grid* grid, const Tile* tile, u32 cell) {
 // Neighbouring work-items take neighbouring cells.
 #define own_cell(k) ((u32)((k) * GROUP_SIZE + local_id()))
 
+// For the few neighbours of a picture, the compiler then keeps their table in registers.
+#if NEIGHBOURS <= 8
+#define FOR_NEIGHBOURS(n) UNROLL for (i32 n = 0; n < NEIGHBOURS; ++n)
+#else
+#define FOR_NEIGHBOURS(n) for (i32 n = 0; n < NEIGHBOURS; ++n)
+#endif
+
 // Each colour has a ring of tiles, and a count of all that it was ever given.
 typedef struct {
   GLOBAL u32* rings;
