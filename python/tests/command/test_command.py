@@ -356,7 +356,7 @@ def test_a_png_keeps_its_transparent_colour(run_voxpace, tmp_path, mode, key):
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("s", ["smooth", "stats"]),
+        ("s", ["segment", "smooth", "stats"]),
         ("smooth a.npy --s", ["--sigma", "--spacing"]),
         ("smooth --method d", ["direct"]),
         ("info --device c", ["cpu", "cuda"]),
