@@ -21,11 +21,6 @@ GAUSSIAN = np.exp(-X * X / 2) / math.sqrt(2 * math.pi)
 CURVES = (GAUSSIAN, -X * GAUSSIAN, (X * X - 1) * GAUSSIAN)
 # For each order, {n: the integral of x^n times the curve over x >= 0}.
 MOMENTS = ({0: 0.5}, {1: -0.5}, {0: 0.0, 2: 1.0})
-# For each order, where ripple is taken to start, and how fast its bound falls. A faster one would have to
-# start higher, and cut more of the true tail.
-RIPPLE_STARTS = (5.95, 6.5, 6.5)
-RIPPLE_RATES = (0.9, 0.5, 0.5)
-RIPPLE_MARGIN = 1.1
 
 
 def as_real(terms: Complexes) -> Reals:
@@ -65,14 +60,6 @@ def fit(poles: int, order: int) -> tuple[Complexes, Complexes, float]:
     return rates, weights, float(np.abs(error).sum() / np.abs(CURVES[order]).sum())
 
 
-def ripple(rates: Complexes, weights: Complexes, order: int) -> str:
-    """The Ripple of a fit, as C++."""
-    x = X[RIPPLE_STARTS[order] <= X]
-    tail = RIPPLE_MARGIN * np.abs((np.exp(-np.outer(x, rates)) @ weights).real)
-    rate = RIPPLE_RATES[order]
-    return f"{{{{{rate}, {np.max(tail * np.exp(rate * x)):.2e}}}, {2 * np.trapezoid(tail, x):.2e}}}"
-
-
 def literal(number: complex) -> str:
     return f"{{{number.real:.17g}, {number.imag:.17g}}}"
 
@@ -83,15 +70,12 @@ def main() -> None:
     for name, poles in (("float32", 3), ("float64", 5)):
         print(f"\n/// The unit Gaussian and its two derivatives, to the accuracy wanted of {name}.")
         print(f"inline constexpr Term {name}_fits[3][{poles}] = {{")
-        ripples = []
         for order in range(3):
             rates, weights, error = fit(poles, order)
-            ripples.append(ripple(rates, weights, order))
             terms = [f"{{{literal(r)}, {literal(w)}}}" for r, w in zip(rates, weights, strict=True)]
             print(f"    // Order {order}, with a relative L1 error of {error:.1e}.")
             print("    {" + ",\n     ".join(terms) + "},")
         print("};")
-        print(f"inline constexpr Ripple {name}_ripples[3] = {{\n    {', '.join(ripples)}}};")
     print("\n}  // namespace voxpace::gaussian_detail")
 
 

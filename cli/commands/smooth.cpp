@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 
 #include "cli/command.hpp"
+#include "cli/inputs/filter_axes.hpp"
+#include "cli/inputs/grid.hpp"
 #include "cli/plots/picture.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
@@ -10,25 +10,6 @@
 
 namespace voxpace::cli {
 namespace {
-
-struct Sigma {
-  double value = 0;
-  bool is_millimetres = false;
-};
-
-Sigma parse_sigma(const std::string& text) {
-  Sigma sigma;
-  const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, sigma.value);
-  const std::string_view unit(rest, end);
-  if (error != std::errc() || (!unit.empty() && unit != "mm")) {
-    fail<UsageError>("--sigma takes numbers of samples or of millimetres, such as 2 or 3mm, not '{}'", text);
-  }
-  sigma.is_millimetres = !unit.empty();
-  return sigma;
-}
-
-bool is_spatial(char letter) { return letter != 'C' && letter != 'T'; }
 
 Array converted(const View& values, DType dtype) {
   return gaussian(Context(), values, {.sigma = {0}, .dtype = dtype});
@@ -79,14 +60,14 @@ class Smooth final : public Command {
   void declare(Arguments& arguments) override {
     arguments.required("IN", &input_, "An image or array");
     arguments.result(&output_, "The result, on the same grid");
-    arguments.required("--sigma", &sigmas_,
-                       "In samples (2) or millimetres (3mm): one value, or one per axis (0,2,2)");
+    arguments.optional("--sigma", &sigmas_,
+                       "In samples (2) or a length (3mm): one value, or one per axis (0,2,2)");
+    arguments.optional("--fwhm", &fwhms_, "The full width at half the maximum, in place of --sigma");
+    arguments.optional("--mask", &mask_,
+                       "Only the samples where this image is not 0 count, and the rest become 0");
+    arguments.optional("--same-grid", &same_grid_, same_grid_help);
     arguments.optional("--order", &orders_, "0 smooths, 1 and 2 differentiate: one value, or one per axis");
-    arguments.optional("--mode", &modes_, "The border: reflect (default), mirror, nearest, wrap or constant");
-    arguments.optional("--cval", &options_.cval, "The value beyond a constant border");
-    arguments.optional("--axes", &axes_,
-                       "The axes to filter, slowest first from 0; by default all but channels and time");
-    arguments.optional("--spacing", &spacing_, "The distance between samples, in the unit of sigma");
+    axes_.declare(arguments);
     arguments.choice("--method", &method_, {"auto", "direct", "young-van-vliet"}, "How to filter");
     arguments.optional("--truncate", &options_.truncate,
                        "The radius of the direct method's kernel, in sigmas");
@@ -98,9 +79,9 @@ class Smooth final : public Command {
   }
 
   void run(const Context& context) override {
-    std::vector<Sigma> sigmas;
-    sigmas.reserve(sigmas_.size());
-    for (const std::string& text : sigmas_) sigmas.push_back(parse_sigma(text));
+    if (sigmas_.empty() == fwhms_.empty()) fail<UsageError>("smooth needs one of --sigma and --fwhm");
+    const Lengths widths = fwhms_.empty() ? Lengths("--sigma", sigmas_, 0) : Lengths("--fwhm", fwhms_, 0);
+    options_.cval = axes_.cval;
     options_.method = gaussian_method_named(method_);
     io::Image image = input_.read();
     if (io::is_picture_name(output_)) {
@@ -109,8 +90,8 @@ class Smooth final : public Command {
       image = io::in_eight_bits(image);
     }
     image = io::in_colour(image);
-    if (sigmas.size() == 1 && sigmas.front().value > 0 && axes_.empty()) require_known_axes(image);
-    choose_filters(image, sigmas);
+    choose_filters(image, widths);
+    if (!mask_.path.empty()) options_.mask = mask_for(image);
     const DType dtype = chosen_dtype(image);
     options_.dtype = dtype;
     io::check_writable(output_, dtype, image.data.shape(), image.axes);
@@ -126,82 +107,37 @@ class Smooth final : public Command {
  private:
   bool only_smooths() const { return std::ranges::count(orders_, 0) == std::ssize(orders_); }
 
-  /// Those that were named; else all, if sigma has a value for each; else those in space.
-  Dims chosen_axes(const io::Image& image) const {
-    const int rank = image.data.rank();
-    if (!axes_.empty()) return checked_axes(Dims(axes_.begin(), axes_.end()), rank);
-    Dims axes;
-    for (int axis = 0; axis < rank; ++axis) {
-      if (std::ssize(sigmas_) == rank || is_spatial(image.axes[axis])) axes.push_back(axis);
-    }
-    return axes;
-  }
-
-  /// Refuses one sigma for all axes where one of them may hold channels, which it would blur together.
-  void require_known_axes(const io::Image& image) const {
-    constexpr i64 most_channels = 4;
-    const Dims& shape = image.data.shape();
-    std::string doubtful;
-    std::string sigmas;
-    for (int axis = 0; axis < shape.size(); ++axis) {
-      const bool is_short = image.axes[axis] == 'Q' && shape[axis] <= most_channels;
-      // Only a constant border or a derivative changes anything along an axis of one sample.
-      const bool is_changed =
-          shape[axis] > 1 || std::ranges::count(modes_, "constant") > 0 || !only_smooths();
-      if (is_short && is_changed && doubtful.empty()) doubtful = std::to_string(axis);
-      sigmas += (axis > 0 ? "," : "") + (is_short || !is_spatial(image.axes[axis]) ? "0" : sigmas_.front());
-    }
-    if (shape.size() == 1 || doubtful.empty()) return;
-    fail(
-        "{} has shape {} and does not say whether axis {} is space or channels: give a value for each axis, "
-        "such as --sigma {} to keep channels apart, or list the axes to smooth with --axes",
-        input_.path.string(), to_string(shape), doubtful, sigmas);
-  }
-
-  /// One value for each chosen axis, from one for all, one for each, or one for each axis of the image.
-  template <class T>
-  static std::vector<T> spread(const char* flag, const std::vector<T>& values, const Dims& axes,
-                               const io::Image& image) {
-    if (std::ssize(values) == axes.size()) return values;
-    if (values.size() != 1 && std::ssize(values) != image.data.rank()) {
-      fail("{} has {} values, but the axes are {}, of which {} are filtered", flag, values.size(), image.axes,
-           axes.size());
-    }
-    std::vector<T> each;
-    for (const i64 axis : axes) each.push_back(values[values.size() == 1 ? 0 : axis]);
-    return each;
-  }
-
-  void choose_filters(const io::Image& image, const std::vector<Sigma>& given_sigmas) {
-    const Dims axes = chosen_axes(image);
-    const std::vector<Sigma> sigmas = spread("--sigma", given_sigmas, axes, image);
-    const std::vector<i64> orders = spread("--order", orders_, axes, image);
+  void choose_filters(const io::Image& image, const Lengths& widths) {
+    const FilteredAxes chosen = axes_.choose(image, input_.path, widths, !only_smooths());
+    const std::vector<i64> orders = spread("--order", orders_, chosen.axes, image);
     if (std::ranges::count(orders_, 0) + std::ranges::count_if(orders, [](i64 order) { return order != 0; }) <
         std::ssize(orders_)) {
-      fail(
-          "--order asks for a derivative along an axis that is not filtered: give --sigma a value for each "
-          "of {}",
-          image.axes);
+      fail("--order asks for a derivative along an axis that is not filtered: give {} a value for each of {}",
+           widths.flag, image.axes);
     }
-    options_.axes = axes;
-    options_.spacing = spread("--spacing", spacing_.empty() ? std::vector{1.0} : spacing_, axes, image);
+    options_.axes = chosen.axes;
+    options_.spacing = chosen.spacing;
+    options_.mode = chosen.mode;
     options_.order.clear();
-    options_.mode.clear();
-    for (const std::string& name : spread("--mode", modes_, axes, image))
-      options_.mode.push_back(border_mode_named(name));
-    for (int i = 0; i < axes.size(); ++i) {
-      if (orders[i] < 0 || orders[i] > 2) fail("--order must be 0, 1 or 2, not {}", orders[i]);
-      options_.order.push_back(static_cast<int>(orders[i]));
-      options_.sigma.push_back(sigmas[i].value);
-      if (!sigmas[i].is_millimetres || sigmas[i].value == 0 || !spacing_.empty()) continue;
-      if (!io::is_step(image.step(static_cast<int>(axes[i]))) || !is_spatial(image.axes[axes[i]])) {
-        fail(
-            "--sigma is in mm, but {} gives axis {} no spacing in mm: add --spacing, or give sigma in "
-            "samples",
-            input_.path.string(), axes[i]);
-      }
-      options_.spacing[i] = image.spacing[axes[i]];
+    for (const i64 order : orders) {
+      if (order < 0 || order > 2) fail("--order must be 0, 1 or 2, not {}", order);
+      options_.order.push_back(static_cast<int>(order));
     }
+    for (const Length& width : chosen.lengths)
+      (fwhms_.empty() ? options_.sigma : options_.fwhm).push_back(width.value);
+  }
+
+  /// The mask on the image's grid. One of space alone serves every frame and channel.
+  View mask_for(const io::Image& image) const {
+    const io::Image mask = on_grid_of({input_.path, image}, {mask_.path, mask_.read()}, same_grid_);
+    if (mask.data.rank() >= image.data.rank()) return mask.data;
+    Dims order;
+    int used = 0;
+    for (const char letter : image.axes) {
+      const bool is_lacking = (letter == 'C' || letter == 'T') && mask.axes.find(letter) == std::string::npos;
+      order.push_back(is_lacking ? io::new_axis : used++);
+    }
+    return used == mask.data.rank() ? mask.with_axes(order).data : mask.data;
   }
 
   DType chosen_dtype(const io::Image& image) const {
@@ -223,10 +159,11 @@ class Smooth final : public Command {
   Path output_;
   Path plot_;
   std::vector<std::string> sigmas_;
+  std::vector<std::string> fwhms_;
+  ImageInput mask_;
+  bool same_grid_ = false;
   std::vector<i64> orders_{0};
-  std::vector<std::string> modes_{"reflect"};
-  std::vector<i64> axes_;
-  std::vector<double> spacing_;
+  FilterAxesOptions axes_;
   std::string method_ = "auto";
   std::string dtype_;
   GaussianOptions options_;

@@ -12,7 +12,7 @@
 namespace voxpace {
 
 enum class GaussianMethod : std::uint8_t {
-  /// A direct kernel for small sigma and a recursion otherwise, both as accurate.
+  /// A direct kernel for a small sigma, and otherwise a method whose cost does not grow with it.
   automatic,
   /// Convolution with SciPy's kernel, cut at `truncate`. Its cost grows with sigma.
   direct,
@@ -26,7 +26,7 @@ GaussianMethod gaussian_method_named(std::string_view name);
 /// Each list holds one value for all of `axes`, or one for each in the same order.
 struct GaussianOptions {
   /// The standard deviation, in the unit of `spacing`. 0 leaves an axis alone.
-  std::vector<double> sigma;
+  std::vector<double> sigma = {};
   /// 0 smooths; 1 and 2 take that derivative of the smoothed array.
   std::vector<int> order = {0};
   std::vector<BorderMode> mode = {BorderMode::reflect};
@@ -42,10 +42,15 @@ struct GaussianOptions {
   NanPolicy nan = NanPolicy::propagate;
   /// The result's type. By default float64 for float64 and for integers of 32 bits or more, else float32.
   std::optional<DType> dtype = {};
+  /// The full width at half the maximum, in place of `sigma`.
+  std::vector<double> fwhm = {};
+  /// Only the samples where this is not zero count, and the results elsewhere are 0. It is broadcast to the
+  /// input's shape as in NumPy. Beyond a `constant` border, nothing counts.
+  std::optional<View> mask = {};
 };
 
 /// The input convolved with a Gaussian or its derivatives. The result is where the input is.
-/// Smoothing stays within the input's range, and is exact where all samples within 6 sigma are equal.
+/// Smoothing stays within the input's range, and is exact where all samples within about 6 sigma are equal.
 /// Throws ValueError for a result that its type cannot hold, and TypeError for a derivative into an unsigned
 /// type.
 Array gaussian(const Context& context, const View& input, const GaussianOptions& options);

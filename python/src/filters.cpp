@@ -29,7 +29,8 @@ const Submodule submodule("filters", [](nb::module_& module) {
   nb::class_<exec::Reach>(module, "Reach")
       .def(nb::init<>())
       .def_ro("halo", &exec::Reach::halo)
-      .def_ro("wraps", &exec::Reach::wraps);
+      .def_ro("wraps", &exec::Reach::wraps)
+      .def_ro("alignment", &exec::Reach::alignment);
   nb::class_<exec::Filter>(module, "Filter")
       .def_ro("result", &exec::Filter::result)
       .def_ro("reach", &exec::Filter::reach)

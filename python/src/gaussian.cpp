@@ -6,10 +6,11 @@
 namespace voxpace::python {
 namespace {
 
-void make_options(GaussianOptions* self, std::vector<double> sigma, const std::vector<i64>& order,
-                  const std::vector<std::string>& mode, double cval, const AxisChoice& axes,
-                  std::vector<double> spacing, std::string_view method, std::optional<double> truncate,
-                  NanPolicy nan, const std::optional<std::string>& dtype) {
+void make_options(GaussianOptions* self, std::vector<double> sigma, std::vector<double> fwhm,
+                  const std::vector<i64>& order, const std::vector<std::string>& mode, double cval,
+                  const AxisChoice& axes, std::vector<double> spacing, std::string_view method,
+                  std::optional<double> truncate, NanPolicy nan, const std::optional<std::string>& dtype,
+                  std::optional<View> mask) {
   GaussianOptions options{
       std::move(sigma), {}, {}, cval, axes, std::move(spacing), gaussian_method_named(method), truncate, nan};
   for (const i64 each : order) {
@@ -18,13 +19,15 @@ void make_options(GaussianOptions* self, std::vector<double> sigma, const std::v
   }
   for (const std::string& name : mode) options.mode.push_back(border_mode_named(name));
   if (dtype) options.dtype = dtype_named(*dtype);
+  options.fwhm = std::move(fwhm);
+  options.mask = std::move(mask);
   new (self) GaussianOptions(std::move(options));
 }
 
 const Submodule submodule("gaussian", [](nb::module_& module) {
   nb::class_<GaussianOptions>(module, "Options")
-      .def("__init__", make_options, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
-           nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none());
+      .def("__init__", make_options, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none());
   module.def("gaussian", nb::overload_cast<const Context&, const View&, const GaussianOptions&>(gaussian),
              WithoutGil());
   module.def("gaussian_into",

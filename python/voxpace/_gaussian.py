@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from voxpace import _core
 from voxpace._arguments import AxesLike, axis_list, integer, one_or_each, real, text
 from voxpace._arrays import AnyArray, give, take, take_output
 from voxpace._border import Mode, mode_list
@@ -28,7 +29,7 @@ def _dtype_name(dtype: Any) -> str:
 
 
 def _options(
-    sigma: Any,
+    sigma: Any = None,
     order: Any = 0,
     mode: Any = "reflect",
     cval: Any = 0.0,
@@ -38,9 +39,14 @@ def _options(
     truncate: Any = None,
     nan: Any = "propagate",
     dtype: Any = None,
+    fwhm: Any = None,
+    mask: _core.Array | None = None,
 ) -> _native.Options:
+    if sigma is None and fwhm is None:
+        raise TypeError("give sigma or fwhm")
     return _native.Options(
-        one_or_each(sigma, "sigma", real),
+        [] if sigma is None else one_or_each(sigma, "sigma", real),
+        [] if fwhm is None else one_or_each(fwhm, "fwhm", real),
         one_or_each(order, "order", integer),
         mode_list(mode),
         real(cval, "cval"),
@@ -50,13 +56,16 @@ def _options(
         None if truncate is None else real(truncate, "truncate"),
         text(nan, "nan"),
         None if dtype is None else _dtype_name(dtype),
+        mask,
     )
 
 
 def gaussian(
     a: AnyArray,
-    sigma: float | Iterable[float],
+    sigma: float | Iterable[float] | None = None,
     *,
+    fwhm: float | Iterable[float] | None = None,
+    mask: AnyArray | None = None,
     order: int | Iterable[int] = 0,
     mode: Mode | Iterable[Mode] = "reflect",
     cval: float = 0.0,
@@ -71,11 +80,14 @@ def gaussian(
 ) -> AnyArray:
     """Convolves an array with a Gaussian or its derivatives.
 
-    ``sigma``, ``order``, ``mode`` and ``spacing`` take one value for all filtered axes, or one each.
+    ``sigma``, ``fwhm``, ``order``, ``mode`` and ``spacing`` take one value for all filtered axes, or one each.
 
     Args:
         a: Any array.
         sigma: The standard deviation, in the unit of ``spacing``. 0 leaves an axis alone.
+        fwhm: The full width at half the maximum, in place of ``sigma``.
+        mask: Only the samples where this is not zero count, and the results elsewhere are 0. It is broadcast
+            to the shape of ``a``.
         order: 0 smooths; 1 and 2 take that derivative.
         mode: What lies beyond the borders, as in SciPy.
         cval: The value beyond a "constant" border.
@@ -101,9 +113,12 @@ def gaussian(
     -10.0
     >>> vp.gaussian([2.0, np.nan, 2.0], 1, nan="omit")
     array([2., 2., 2.])
+    >>> vp.gaussian([2.0, 2.0, 9.0], fwhm=3, mask=[True, True, False])
+    array([2., 2., 0.])
     """
     context = context_for(device)
-    options = _options(sigma, order, mode, cval, axes, spacing, method, truncate, nan, dtype)
+    inside = None if mask is None else take(mask, "mask", context)
+    options = _options(sigma, order, mode, cval, axes, spacing, method, truncate, nan, dtype, fwhm, inside)
     data = take(a, "a", context)
     if out is None:
         return give(_native.gaussian(context.native, data, options), a)
@@ -112,7 +127,7 @@ def gaussian(
 
 
 def gaussian_halo(
-    shape: Iterable[int], input_dtype: Any, sigma: float | Iterable[float], **options: Any
+    shape: Iterable[int], input_dtype: Any, sigma: float | Iterable[float] | None = None, **options: Any
 ) -> tuple[int, ...]:
     """For each axis, how many neighbours a chunk needs on either side to keep `gaussian`'s accuracy.
 
@@ -120,10 +135,10 @@ def gaussian_halo(
         shape: That of the whole array. No halo is longer than its axis.
         input_dtype: The array's element type.
         sigma: As for `gaussian`.
-        options: The keywords of `gaussian`, apart from ``out`` and ``device``.
+        options: The keywords of `gaussian`, apart from ``mask``, ``out`` and ``device``.
 
     >>> vp.gaussian_halo((4000, 4000, 3), np.uint8, (8, 1, 0))
-    (41, 4, 0)
+    (47, 4, 0)
     """
     extents = [integer(extent, "shape") for extent in shape]
     return _native.halo(_dtype_name(input_dtype), extents, _options(sigma, **options))

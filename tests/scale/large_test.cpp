@@ -160,7 +160,7 @@ TEST_P(Scale, LargeDenseGaussianOfAVolume) {
       view = view.sliced(axis, view.shape()[axis] - side, view.shape()[axis]);
     return view;
   };
-  // A direct filter, a recursion with halos and one with carries.
+  // Two direct filters, and one on coarser grids.
   for (const double sigma : {1, 4, 40}) {
     gaussian(context, volume, result, {.sigma = {sigma}});
     const Array near_corner =

@@ -139,12 +139,42 @@ def test_the_edge_of_a_halo_makes_no_peak(sigma, mode):
     assert rises[is_before_spot].min() == rises[~is_before_spot].max() == 0
 
 
+@pytest.mark.parametrize("mode", ["reflect", "wrap"])
+@pytest.mark.parametrize("sigma", [4, 6, 11, 25])
+def test_wide_spots_keep_their_one_peak_where_chunks_meet(sigma, mode):
+    y, x = np.ogrid[:900, :900]
+    places = [(150, 301), (290, 700), (603, 130), (640, 590)]
+    a = sum(np.round(1000 * np.exp(-((y - v) ** 2 + (x - u) ** 2) / 288)) for v, u in places).astype(
+        np.float32
+    )
+    result = vd.gaussian(da.from_array(a, 299), sigma, mode=mode).compute()
+    is_peak = (result == ndimage.maximum_filter(result, 3, mode=mode)) & (result > 0)
+    assert_array_equal(np.argwhere(is_peak), places)
+    assert_allclose(result, vp.gaussian(a, sigma, mode=mode), rtol=1e-6)
+
+
+@pytest.mark.parametrize("nan", ["propagate", "omit"])
+@pytest.mark.parametrize(
+    ("sigma", "mode", "dtype"), [(1, "constant", "f4"), (7, "reflect", "f4"), (7, "wrap", "u1")]
+)
+def test_a_mask_gives_what_it_does_in_the_whole(sigma, mode, dtype, nan):
+    a = (100 * np.abs(noise(2, 120, 130))).astype(dtype)
+    mask = noise(120, 130) > 0
+    if dtype == "f4":
+        a[0, 5, :4] = np.nan
+        a[1, 100, :4] = -np.inf
+    options = {"fwhm": 2.4 * sigma, "axes": (1, 2), "mode": mode, "cval": 3, "nan": nan, "dtype": dtype}
+    lazy = vd.gaussian(da.from_array(a, 40), mask=da.from_array(mask, 50), **options)
+    expected = vp.gaussian(a, mask=mask, **options)
+    assert_allclose(lazy.compute(), expected, rtol=0, atol=1 if dtype == "u1" else 3e-3, strict=True)
+
+
 @pytest.mark.parametrize("nan", ["propagate", "omit"])
 @pytest.mark.parametrize("spot", [-50, 50])
 def test_flat_ground_stays_exact_beside_gaps(nan, spot):
     a = np.full((200, 200), 0.7, np.float32)
     a[50:60, 70:75] = np.nan
-    a[130, 70] = spot
+    a[130, 70], a[190, 150] = spot, -spot
     lazy = vd.gaussian(da.from_array(a, 40), 5, nan=nan)
     assert len(steps_of(lazy)) == 2
     expected = np.where(np.isnan(vp.gaussian(a, 5, nan=nan)), np.nan, a[0, 0])
@@ -274,6 +304,8 @@ def test_equal_calls_share_their_tasks_and_others_do_not():
         ({"sigma": "wide"}, TypeError, "sigma"),
         ({"mode": "edge"}, ValueError, "edge"),
         ({"axes": 2}, ValueError, "axis 2"),
+        ({"mask": np.ones(3)}, ValueError, "mask has shape"),
+        ({"mask": np.ones((4, 1)), "order": 1}, ValueError, "mask only smooths"),
         ({"order": 1, "nan": "omit"}, ValueError, "omit"),
         ({"sigma": 1e5, "method": "direct"}, ValueError, "too wide"),
         ({"dtype": bool}, TypeError, "bool"),

@@ -79,13 +79,26 @@ def test_a_gap_leaves_flat_ground_flat(device, ground, sigma, nan):
     assert np.nanmin(result[80:]) == np.nanmax(result[80:]) == ground
 
 
-def test_tails_fall_steadily_where_the_cpu_cuts_a_line():
+def test_tails_fall_steadily():
     sigma = 73
     for start in range(3000, 3600, 7):
         a = np.zeros(8000, np.float32)
         a[start : start + 3 * sigma] = 183
         rises = np.diff(vp.gaussian(a, sigma, device="cpu"))
         assert rises[:start].min() == rises[start + 3 * sigma :].max() == 0
+
+
+@pytest.mark.parametrize("mode", ["reflect", "constant"])
+@pytest.mark.parametrize("order", "CF")
+def test_a_mask_of_space_serves_every_frame(device, mode, order):
+    a = np.asarray(noise(3, 50, 60), order=order)
+    mask = np.hypot(*np.ogrid[-10:40, -30:30]) < 25
+    a[:, ~mask] = np.nan
+    sigma = (0, 3, 3)
+    expected = exact(np.where(mask, a, 0), sigma, mode=mode) / exact(mask, 3, mode=mode).clip(1e-30)
+    result = vp.gaussian(a, fwhm=3 * np.sqrt(8 * np.log(2)), axes=(1, 2), mask=mask, mode=mode, device=device)
+    assert_allclose(result, np.where(mask, expected, 0), rtol=0, atol=3e-5)
+    assert result.flags[order]
 
 
 def test_results_come_back_as_the_input_came(library):
@@ -108,6 +121,10 @@ def test_out_may_be_the_input_and_is_returned(library):
         ({"sigma": -1}, ValueError, "sigma.*-1"),
         ({"sigma": (1, 2, 3)}, ValueError, "sigma has 3 values"),
         ({"sigma": "2"}, TypeError, "sigma"),
+        ({"sigma": None}, TypeError, "sigma or fwhm"),
+        ({"fwhm": 2}, ValueError, "sigma or fwhm, not both"),
+        ({"mask": np.ones((5, 4))}, ValueError, r"mask has shape \(5, 4\)"),
+        ({"mask": np.ones(5), "order": 1}, ValueError, "mask only smooths"),
         ({"order": 1.5}, TypeError, "order"),
         ({"order": 2**40}, ValueError, "order"),
         ({"mode": "edge"}, ValueError, "mode.*edge"),
@@ -135,6 +152,28 @@ def test_smooth_takes_millimetres_and_keeps_time_and_geometry(run_voxpace, tmp_p
     assert_allclose(result.get_fdata(), exact(series, (3, 1.5, 2, 0)), rtol=0, atol=5e-5)
     assert_array_equal(result.affine, affine)
     assert Image.open(tmp_path / "slices.png").size == (2 * 20 + 4, 18)
+
+
+def test_smooth_takes_a_fwhm_and_a_mask_in_another_orientation(run_voxpace, tmp_path):
+    series = noise(20, 18, 16, 3)
+    mask = noise(20, 18, 16) > -0.5
+    affine = np.diag([1.0, 2.0, 1.5, 1.0])
+    nibabel.save(nibabel.Nifti1Image(series, affine), tmp_path / "in.nii")
+    nibabel.save(nibabel.Nifti1Image(mask.astype(np.uint8), affine).slicer[::-1], tmp_path / "mask.nii")
+    run_voxpace("smooth", "in.nii", "out.nii", "--fwhm", "0.6cm", "--mask", "mask.nii")
+    sigma = 6 / np.sqrt(8 * np.log(2)) / np.array([1, 2, 1.5, np.inf])
+    inside = mask[..., None]
+    expected = exact(series * inside, sigma) / exact(inside, sigma) * inside
+    assert_allclose(nibabel.load(tmp_path / "out.nii").get_fdata(), expected, rtol=0, atol=5e-5)
+
+
+def test_smooth_takes_a_grey_mask_for_a_colour_picture(run_voxpace, tmp_path):
+    picture = np.full((20, 30, 3), (200, 0, 50), np.uint8)
+    picture[:, 15:] = 255
+    Image.fromarray(picture).save(tmp_path / "in.png")
+    Image.fromarray(picture[..., 1] == 0).save(tmp_path / "mask.png")
+    run_voxpace("smooth", "in.png", "out.png", "--sigma", 3, "--mask", "mask.png")
+    assert_array_equal(Image.open(tmp_path / "out.png"), np.where(picture == 255, 0, picture))
 
 
 def test_smooth_takes_a_value_per_axis(run_voxpace, tmp_path):
@@ -165,7 +204,9 @@ def test_smooth_does_not_bleed_transparent_colours(run_voxpace, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "status", "words"),
     [
-        (["--sigma", "3cm"], 2, "3cm"),
+        (["--sigma", "3px"], 2, "3px"),
+        ([], 2, "--fwhm"),
+        (["--sigma", "1", "--fwhm", "2"], 2, "--fwhm"),
         (["--sigma", "3mm"], 1, "spacing"),
         (["--sigma=-1"], 1, "-1"),
         (["--sigma", "1,2,3,4"], 1, "4 values"),

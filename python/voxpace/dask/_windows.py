@@ -18,8 +18,8 @@ from voxpace._arrays import AnyArray
 from voxpace.dask._grids import Edges, Grid
 
 Bounds = tuple[int, int]
-# A halo, and whether it wraps round.
-Reach = tuple[int, bool]
+# A halo, whether it wraps round, and perhaps a number that windows start at multiples of.
+Reach = tuple[int, bool] | tuple[int, bool, int]
 VALUES = "values"
 
 
@@ -60,13 +60,14 @@ class _Span(NamedTuple):
     meets_border: bool
 
 
-def _spans(source: Edges, target: Edges, halo: int, wraps: bool) -> list[_Span]:
+def _spans(source: Edges, target: Edges, halo: int, wraps: bool, alignment: int = 1) -> list[_Span]:
     length = target[-1]
     split_blocks = {bisect.bisect(source, edge) - 1 for edge in set(target) - set(source)}
     goes_round = wraps and len(target) > 2
     spans = []
     for start, stop in itertools.pairwise(target):
         first = start - halo if goes_round else max(start - halo, 0)
+        first -= first % alignment
         last = stop + halo if goes_round else min(stop + halo, length)
         segments = []
         offset = 0

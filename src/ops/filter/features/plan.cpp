@@ -14,7 +14,7 @@ using gaussian_detail::LineFilter;
 
 /// The Gaussian's own filter for a line without end, or a direct one where that is short enough to fuse.
 LineFilter line_filter(const FilteredAxis& along, int order, DType real) {
-  // Kernels cut at these many sigmas are as accurate as the Gaussian's recursions.
+  // Kernels cut at these many sigmas are as accurate as the Gaussian's own.
   const auto cuts = real == DType::float32 ? std::array{4.6, 5.0, 5.3} : std::array{6.0, 6.4, 6.7};
   const double truncate = cuts.at(order);
   gaussian_detail::FilterRequest request{
@@ -27,7 +27,7 @@ LineFilter line_filter(const FilteredAxis& along, int order, DType real) {
       .truncate = truncate,
       .real = real};
   LineFilter filter = design_filter(request);
-  if (!filter.is_recursive() || truncate * request.sigma > double{LARGEST_FUSED_RADIUS}) return filter;
+  if (filter.is_direct() || truncate * request.sigma > double{LARGEST_FUSED_RADIUS}) return filter;
 
   // Mend the little that the cut takes from a ramp's slope or a parabola's curvature.
   request.method = GaussianMethod::direct;
@@ -46,7 +46,7 @@ FilteredAxis design_axis(double sigma, double spacing, Feature feature, DType re
     const LineFilter filter = line_filter(along, order, real);
     along.radius = std::max(along.radius, filter.halo());
     if (order == 0) along.smoothing_radius = along.radius;
-    if (!filter.is_recursive())
+    if (filter.is_direct())
       along.taps[order].assign(filter.taps.begin() + filter.radius(), filter.taps.end());
   }
   for (std::vector<double>& taps : along.taps)

@@ -1,52 +1,71 @@
 #include "ops/filter/gaussian/apply.hpp"
-#include "ops/filter/gaussian/nonfinite/checks.hpp"
-#include "ops/filter/gaussian/nonfinite/nonfinite.hpp"
+
+#include "core/fail.hpp"
+#include "ops/filter/gaussian/checks.hpp"
+#include "ops/filter/gaussian/gaps/gaps.hpp"
+#include "ops/filter/gaussian/gpu/streaming.hpp"
 #include "ops/filter/gaussian/passes.hpp"
 
 namespace voxpace::gaussian_detail {
+namespace {
 
-void filter_arranged(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
-  if (plan.filters.empty() && input.dtype() == out.dtype()) {
-    job.copy(input, out, 1);
-    return;
-  }
-  const auto runner = job.on_gpu() ? gpu_runner(job, plan.real) : cpu_runner(job, plan.real);
-  const bool checks_samples = is_float(input.dtype()) && !plan.filters.empty();
-  if (is_ordinary_sample(plan.outside) && run_passes(job, *runner, plan, input, out, checks_samples, 1))
-    return;
-  filter_with_nonfinite(
-      job, *runner, plan, input, out,
-      [&](const GaussianPlan& for_layer, const View& part, const View& result, double share) {
-        run_passes(job, *runner, for_layer, part, result, false, share);
-      });
+/// A body for the executor, from a function of an arranged plan.
+exec::Filter::Body in_memory_order(const GaussianPlan& plan,
+                                   void (*apply)(Job&, const GaussianPlan&, std::span<const View>,
+                                                 const View&)) {
+  return [&plan, apply](Job& job, const exec::FilterBox& box) {
+    if (plan.real == DType::float64) {
+      job.require_float64(
+          fmt::format("gaussian from {} to {}", name_of(box.inputs[0].dtype()), name_of(plan.result)));
+    }
+    std::vector<View> inputs;
+    for (const View& input : box.inputs) inputs.push_back(input.transposed(box.order));
+    apply(job, arranged(plan, box.out.shape(), box.order), inputs, box.out.transposed(box.order));
+  };
 }
 
-void filter_into(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
-  if (!plan.may_not_fit) {
-    filter_arranged(job, plan, input, out);
-    return;
+}  // namespace
+
+Array apply_plan(const Context& context, const GaussianPlan& plan, std::span<const View> inputs,
+                 const View* out) {
+  const exec::Filter filter{.result = plan.result,
+                            .reach = reach_of(plan, inputs[0].rank()),
+                            .cpu = in_memory_order(plan, filter_into),
+                            .gpu = in_memory_order(plan, filter_into),
+                            .takes_any_layout = true,
+                            .stream = in_memory_order(plan, filter_streamed)};
+  return exec::run_filter(context, filter, inputs, out);
+}
+
+void filter_arranged(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out) {
+  const View& input = inputs[0];
+  if (inputs.size() == 1 && plan.filters.empty() && input.dtype() == out.dtype())
+    return job.copy(input, out, 1);
+  if (inputs.size() == 1 && is_ordinary_sample(plan.outside) && !plan.may_overflow) {
+    const bool checks_samples = is_float(input.dtype()) && !plan.filters.empty();
+    const Zones zones = run_passes(job, plan, input, out, checks_samples, 1);
+    if (zones == 0 || patch_gaps(job, plan, input, out, zones)) return;
   }
-  const GaussianPlan conversion{plan.real, plan.result};
-  if (plan.filters.empty() && input.dtype() == plan.real) {
-    require_fit(job, input, plan.result);
-    filter_arranged(job, conversion, input, out);
-    return;
-  }
-  constexpr double share_of_filters = 0.9;
-  const Array results = job.allocate(plan.real, out.shape());
-  {
+  filter_with_gaps(job, plan, inputs, out);
+}
+
+void filter_into(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out) {
+  if (!plan.may_not_fit) return filter_arranged(job, plan, inputs, out);
+  const bool only_converts = inputs.size() == 1 && plan.filters.empty() && inputs[0].dtype() == plan.real;
+  const View results = only_converts ? inputs[0] : job.allocate(plan.real, out.shape());
+  const double share_of_filters = only_converts ? 0 : 0.9;
+  if (!only_converts) {
     const Progress::Stage filters(job.progress(), share_of_filters);
-    filter_arranged(job, plan, input, results);
+    filter_arranged(job, plan, inputs, results);
   }
-  const Progress::Stage rest(job.progress(), 1 - share_of_filters);
   require_fit(job, results, plan.result);
-  filter_arranged(job, conversion, results, out);
+  run_passes(job, {plan.real, plan.result}, results, out, false, 1 - share_of_filters);
 }
 
 std::vector<exec::Reach> reach_of(const GaussianPlan& plan, int rank) {
   std::vector<exec::Reach> reach(rank);
-  for (const AxisFilter& each : plan.filters)
-    reach[each.axis] = {each.filter.halo(), each.filter.mode == BorderMode::wrap};
+  for (const auto& [axis, filter, layout] : plan.filters)
+    reach[axis] = {filter.halo(), filter.mode == BorderMode::wrap, filter.alignment()};
   return reach;
 }
 

@@ -1,42 +1,35 @@
 // A call goes: plan.cpp checks the options and designs a filter for each axis; the executor finds the device
-// and the arrays; apply.cpp looks after non-finite samples and the result's type; passes.cpp orders the
-// passes; and cpu/ or gpu/ runs each. An array that does not fit its device goes through gpu/streaming.cpp.
+// and the arrays; apply.cpp looks after gaps and the result's type; passes.cpp orders the passes; and cpu/ or
+// gpu/ runs each. An array that does not fit its device goes through gpu/streaming.cpp.
 
 #include "voxpace/gaussian.hpp"
 
 #include "core/fail.hpp"
 #include "ops/filter/gaussian/apply.hpp"
-#include "ops/filter/gaussian/gpu/streaming.hpp"
-#include "ops/filter/gaussian/passes.hpp"
 
 namespace voxpace {
 namespace {
 
 using namespace gaussian_detail;
 
-/// A body for the executor, from a function of arrays whose axes run from the slowest to the fastest.
-exec::Filter::Body in_memory_order(const GaussianPlan& plan,
-                                   void (*apply)(Job&, const GaussianPlan&, const View&, const View&)) {
-  return [&plan, apply](Job& job, const exec::FilterBox& box) {
-    const View& input = box.inputs.front();
-    if (plan.real == DType::float64) {
-      job.require_float64(
-          fmt::format("gaussian from {} to {}", name_of(input.dtype()), name_of(plan.result)));
-    }
-    apply(job, arranged(plan, input.shape(), box.order), input.transposed(box.order),
-          box.out.transposed(box.order));
-  };
+View broadcast_mask(const View& mask, const Dims& shape) {
+  const int missing = shape.size() - mask.rank();
+  Dims strides = Dims::filled(shape.size(), 0);
+  for (int axis = 0; axis < mask.rank(); ++axis) {
+    const i64 extent = mask.shape()[axis];
+    if (missing < 0 || (extent != 1 && extent != shape[missing + axis]))
+      fail("mask has shape {}, which does not broadcast to the input's shape {}", to_string(mask.shape()),
+           to_string(shape));
+    if (extent != 1) strides[missing + axis] = mask.strides()[axis];
+  }
+  return mask.with_layout(mask.dtype(), shape, strides);
 }
 
 Array run(const Context& context, const View& input, const View* out, const GaussianOptions& options) {
   const GaussianPlan plan = make_plan(input.dtype(), input.shape(), options);
-  const exec::Filter filter{.result = plan.result,
-                            .reach = reach_of(plan, input.rank()),
-                            .cpu = in_memory_order(plan, filter_into),
-                            .gpu = in_memory_order(plan, filter_into),
-                            .takes_any_layout = true,
-                            .stream = in_memory_order(plan, filter_streamed)};
-  return exec::run_filter(context, filter, {&input, 1}, out);
+  std::vector inputs{input};
+  if (options.mask) inputs.push_back(broadcast_mask(*options.mask, input.shape()));
+  return apply_plan(context, plan, inputs, out);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 // What the CPU path and the GPU driver each provide: passes over arrays that the job holds.
 
+#include <bit>
 #include <memory>
 
 #include "core/axes.hpp"
@@ -10,8 +11,16 @@
 
 namespace voxpace::gaussian_detail {
 
-/// The operands of a pass's axes. Strides are in elements, and `counter` is for a runner's own use.
+/// The operands of a pass's axes. Strides are in elements. In direct and band passes, `counter` is the flat
+/// index of a sample. In a recursion, it is for the runner's own use.
 enum Operand : u8 { source, target, counter };
+
+/// An array is up to 32 zones of flat indices, and this has a bit for each.
+using Zones = u32;
+inline constexpr Zones all_zones = ~Zones{0};
+
+/// The shift that takes a flat index to its zone.
+inline i32 zone_shift(const View& array) { return std::bit_width(static_cast<u64>(array.size() - 1) / 32); }
 
 /// What all passes have. The arrays are of any types, and share no memory unless the runner allows it.
 struct PassArrays {
@@ -34,15 +43,46 @@ struct IirPass : PassArrays {
   int faster_axes;
 };
 
-/// Direct (FIR) filters down and across planes. Either may be the filter that changes nothing.
-struct FirPass : PassArrays {
-  const LineFilter& down_filter;
-  const LineFilter& across_filter;
+/// An array as planes. The extents are those of the results.
+struct Planes {
   Axis down;
   /// A row, in which `channels` lines are interleaved.
   Axis across;
   i64 channels;
   Axes others;
+};
+
+/// Direct (FIR) filters down and across planes. Either may be the filter that changes nothing.
+struct FirPass : PassArrays, Planes {
+  const LineFilter& down_filter;
+  const LineFilter& across_filter;
+};
+
+/// What a ResamplePass does along one axis, as in a BandPass.
+struct Resampling {
+  /// Null to leave the axis alone.
+  const Decimation* decimation;
+  Border border;
+  i64 first;
+};
+
+/// For a GPU: the two BandPasses that take planes to a coarser grid, or back, as one.
+struct ResamplePass : PassArrays {
+  Planes planes;
+  bool expands;
+  Resampling down, across;
+};
+
+/// A Band along one axis, on which the two arrays may differ in length.
+struct BandPass : PassArrays {
+  const Band& band;
+  Border border;
+  /// The position at which the first block's window starts.
+  i64 first;
+  /// Its extent is that of the results.
+  Axis line;
+  /// The other axes that are slower in `to`, and those that are faster.
+  Axes slower, faster;
 };
 
 /// Removes and returns the fastest axis that is long enough to fill vectors, or else the longest.
@@ -53,14 +93,16 @@ class PassRunner {
   virtual ~PassRunner() = default;
   virtual void run(const IirPass& pass) = 0;
   virtual void run(const FirPass& pass) = 0;
+  virtual void run(const BandPass& pass) = 0;
   /// Whether the two arrays of an IirPass may be the same.
   virtual bool recurses_in_place() const = 0;
-  /// Whether a pass that checks its samples has met a non-finite one, or one nearly as large as no-data
-  /// values. If so, its output is of no use.
-  virtual bool met_nonfinite() = 0;
+  /// Where a pass that checks its samples may have met a non-finite one, or one large enough to overflow
+  /// later. With all zones, the pass may have given up.
+  virtual Zones flagged_zones() = 0;
 };
 
 std::unique_ptr<PassRunner> cpu_runner(Job& job, DType real);
-std::unique_ptr<PassRunner> gpu_runner(Job& job, DType real);
+/// For the passes that apply a plan from one type to another.
+std::unique_ptr<PassRunner> gpu_runner(Job& job, const GaussianPlan& plan, DType from, DType to);
 
 }  // namespace voxpace::gaussian_detail

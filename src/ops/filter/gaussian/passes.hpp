@@ -9,11 +9,14 @@ namespace voxpace::gaussian_detail {
 GaussianPlan arranged(GaussianPlan plan, const Dims& shape, const Dims& order);
 
 IirPass iir_pass(const AxisFilter& along, const PassArrays& arrays);
+BandPass band_pass(const Band& band, int axis, BorderMode mode, i64 first, const PassArrays& arrays);
 
 /// Applies an arranged plan to arrays that the job holds. The strides of `out` fall from axis to axis, and it
 /// may overlap `input`. With no filters, this converts.
-/// If it `checks_samples` and meets a non-finite one, it returns false and leaves the input as it was.
-bool run_passes(Job& job, PassRunner& runner, const GaussianPlan& plan, const View& input, const View& out,
-                bool checks_samples, double share);
+///
+/// If it `checks_samples`, it returns the zones of the input that may hold non-finite ones, around which the
+/// results are of no use. It then leaves the input as it was.
+Zones run_passes(Job& job, const GaussianPlan& plan, const View& input, const View& out, bool checks_samples,
+                 double share);
 
 }  // namespace voxpace::gaussian_detail

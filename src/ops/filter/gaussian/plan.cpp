@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
@@ -39,13 +40,25 @@ std::vector<double> checked_spacing(const std::vector<double>& spacing, const Di
   return chosen;
 }
 
-void check_values(const GaussianOptions& options) {
-  for (const double sigma : options.sigma) {
-    if (!std::isfinite(sigma) || sigma < 0) fail("sigma must be finite and not negative, not {}", sigma);
+/// The sigmas that `sigma` or `fwhm` gives.
+std::vector<double> checked_sigmas(const GaussianOptions& options, const Dims& axes) {
+  if (!options.sigma.empty() && !options.fwhm.empty()) fail("give sigma or fwhm, not both");
+  const bool is_fwhm = !options.fwhm.empty();
+  const std::string_view name = is_fwhm ? "fwhm" : "sigma";
+  std::vector<double> widths = is_fwhm ? options.fwhm : options.sigma;
+  check_count(name, widths, axes);
+  for (double& width : widths) {
+    if (!std::isfinite(width) || width < 0) fail("{} must be finite and not negative, not {}", name, width);
+    if (is_fwhm) width /= std::sqrt(8 * std::numbers::ln2);
   }
+  return widths;
+}
+
+void check_values(const GaussianOptions& options) {
   for (const int order : options.order) {
     if (order < 0 || order > 2) fail("order must be 0, 1 or 2, not {}", order);
     if (order > 0 && options.nan == NanPolicy::omit) fail("nan 'omit' only smooths, but order is {}", order);
+    if (order > 0 && options.mask) fail("a mask only smooths, but order is {}", order);
   }
   if (options.dtype == DType::boolean) fail<TypeError>("dtype or out is bool: the result must be numbers");
   const bool is_unsigned = options.dtype && !is_float(*options.dtype) && !is_signed_integer(*options.dtype);
@@ -71,6 +84,13 @@ std::pair<double, double> range_of(DType dtype) {
     return std::pair{static_cast<double>(std::numeric_limits<T>::lowest()),
                      static_cast<double>(std::numeric_limits<T>::max())};
   });
+}
+
+/// No value of any pass is larger than this times the largest sample.
+double largest_gain(const GaussianPlan& plan) {
+  double gain = 1;
+  for (const AxisFilter& each : plan.filters) gain *= std::max(each.filter.largest_gain(), 1.0);
+  return gain;
 }
 
 bool may_not_fit(const GaussianPlan& plan, DType input) {
@@ -112,10 +132,28 @@ double GaussianPlan::outside_after(std::size_t count) const {
   return value;
 }
 
+const AxisFilter* GaussianPlan::first_decimated() const {
+  const auto found = std::ranges::max_element(
+      filters, {}, [](const AxisFilter& each) { return each.filter.coarse_grids(); });
+  return found != filters.end() && found->filter.decimation ? &*found : nullptr;
+}
+
+GaussianPlan GaussianPlan::coarser() const {
+  GaussianPlan rest = *this;
+  rest.filters[first_decimated() - filters.data()].filter = first_decimated()->filter.coarse();
+  return rest;
+}
+
+GaussianPlan GaussianPlan::for_part(const Dims& shape) const {
+  GaussianPlan part = *this;
+  for (AxisFilter& each : part.filters) each.filter.length = shape[each.axis];
+  return part;
+}
+
 GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options) {
   element_count(shape);
   const Dims axes = checked_axes(options.axes, shape.size());
-  check_count("sigma", options.sigma, axes);
+  const std::vector<double> sigmas = checked_sigmas(options, axes);
   check_count("order", options.order, axes);
   check_count("mode", options.mode, axes);
   const std::vector<double> spacing = checked_spacing(options.spacing, axes, shape.size());
@@ -126,7 +164,7 @@ GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& op
   GaussianPlan plan{.real = real, .result = options.dtype.value_or(real), .nan = options.nan};
   for (int i = 0; i < axes.size(); ++i) {
     const auto axis = static_cast<int>(axes[i]);
-    const double sigma = value_for(options.sigma, i) / value_for(spacing, i);
+    const double sigma = value_for(sigmas, i) / value_for(spacing, i);
     const FilterRequest request{.length = shape[axis],
                                 .sigma = std::min(sigma, std::numeric_limits<double>::max()),
                                 .spacing = value_for(spacing, i),
@@ -139,13 +177,15 @@ GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& op
       fail("order {} on axis {} needs a sigma above 0", request.order, axis);
     if (!changes_nothing(request)) plan.filters.push_back({axis, design_filter(request)});
   }
-  if (plan.has_constant_border()) {
+  if (plan.has_constant_border() && !options.mask) {
     plan.outside = is_wide ? options.cval : static_cast<float>(options.cval);
     if (std::isfinite(options.cval) && !std::isfinite(plan.outside)) {
       fail("cval {} does not fit in float32: ask for dtype float64", options.cval);
     }
   }
   plan.may_not_fit = may_not_fit(plan, dtype);
+  plan.may_overflow =
+      !plan.only_smooths() && !(no_data_magnitude * largest_gain(plan) < range_of(real).second / 4);
   return plan;
 }
 

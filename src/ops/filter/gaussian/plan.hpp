@@ -31,12 +31,23 @@ struct GaussianPlan {
   NanPolicy nan = NanPolicy::propagate;
   /// Whether the types leave open that `result` cannot hold some value.
   bool may_not_fit = false;
+  /// Whether ordinary samples can give a derivative that overflows `real`.
+  bool may_overflow = false;
 
   bool has_constant_border() const;
   bool only_smooths() const;
   /// The value beyond constant borders once the first `count` filters have been applied.
   double outside_after(std::size_t count) const;
+  /// The first of the filters with the most coarse grids, or null if none has any.
+  const AxisFilter* first_decimated() const;
+  /// What is left to do once that has taken the array to its coarse grid.
+  GaussianPlan coarser() const;
+  /// The same filters for a part of the array, which has their halos.
+  GaussianPlan for_part(const Dims& shape) const;
 };
+
+/// A sample of this magnitude or more stands for "no data".
+inline constexpr double no_data_magnitude = 1e20;
 
 /// Whether a type holds a value, once that is rounded.
 bool holds_value(DType dtype, double value);

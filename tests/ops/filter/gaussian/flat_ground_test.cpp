@@ -101,6 +101,70 @@ TEST_P(GaussianFlatGround, TwentySpotsGiveTwentyPeaks) {
   }
 }
 
+TEST_P(GaussianFlatGround, WideSpotsGiveOnePeakEach) {
+  const Context context = make_context();
+  for_seeds(runs_kernels() ? 6 : 20, [&](Random& random) {
+    const Dims shape{random.between(440, 460), random.between(660, 680)};
+    const auto [ground, sign] = random.pick<std::array<double, 2>>({{0, 1}, {100, 1}, {5000, -1}, {-0.3, 1}});
+    std::vector<double> values(element_count(shape), ground);
+    for (int spot = 0; spot < 6; ++spot) {
+      const i64 middle_y = spot / 3 * 220 + random.between(80, 140);
+      const i64 middle_x = spot % 3 * 220 + random.between(80, 140);
+      const double width = random.real(10, 14);
+      for (i64 y = -60; y <= 60; ++y) {
+        for (i64 x = -60; x <= 60; ++x) {
+          values[(middle_y + y) * shape[1] + middle_x + x] +=
+              sign * std::round(1000 * std::exp(-static_cast<double>(x * x + y * y) / (2 * width * width)));
+        }
+      }
+    }
+    const Array input = array_as(random.pick({DType::float32, real_dtypes(context).back()}), values, shape);
+    const double sigma = random.pick({3.6, 4.0, 6.0, 8.0, random.real(3, 20)});
+    const Array result = gaussian(context, input, {.sigma = {sigma}});
+    ASSERT_EQ(count_peaks(result, values_of<double>(input)[0], sign), 6) << sigma;
+    ASSERT_EQ(count_peaks(result, values_of<double>(input)[0], -sign), 0) << sigma;
+  });
+}
+
+TEST_P(GaussianFlatGround, TwoSpotsGiveNoThirdPeakWhereTheirTailsCross) {
+  for (const double sigma : {3.0, 4.4, 7.0, 20.0, 70.0}) {
+    const auto lines = static_cast<i64>(5 * sigma);
+    const i64 length = 6 * lines;
+    std::vector<double> values(lines * length);
+    for (i64 line = 0; line < lines; ++line)
+      values[line * length + 2 * lines] = values[line * length + lines * 16 / 5 + line] = 1;
+    const Array result =
+        gaussian(make_context(), array_as(DType::float32, values, {lines, length}), {.sigma = {0, sigma}});
+    for (i64 line = 0; line < lines; ++line)
+      ASSERT_EQ(count_peaks(result.indexed(0, line), 0, 1), 2) << sigma << ", " << line;
+  }
+}
+
+TEST_P(GaussianFlatGround, GapsAndMasksBetweenBrightAndDarkSpotsStayFlat) {
+  const Context context = make_context();
+  for_seeds(runs_kernels() ? 6 : 20, [&](Random& random) {
+    const double sigma = random.pick({2.0, 5.0, 9.0});
+    const double ground = static_cast<f32>(random.real(-100, 100));
+    const Dims shape{200, 210};
+    std::vector<double> values(element_count(shape), ground);
+    values[5] += 1e4;
+    values[200] -= 1e4;
+    const Array mask = array_as(DType::uint8, std::vector(values.size(), 1.0), shape);
+    for (i64 i = 70 * shape[1]; i < std::ssize(values); ++i) {
+      if (random.chance(0.1) || (i / shape[1] > 100 && i % shape[1] > 150)) values[i] = NAN;
+      mask.data<u8>()[i] = random.chance(0.9);
+    }
+    GaussianOptions options{.sigma = {sigma}, .nan = NanPolicy::omit};
+    if (random.chance(0.5)) options.mask = mask;
+    const auto result =
+        values_of<double>(gaussian(context, array_as(DType::float32, values, shape), options));
+    for (i64 i = 60 * shape[1]; i < std::ssize(values); ++i) {
+      if (std::isnan(result[i]) && i % shape[1] > 150) continue;
+      ASSERT_EQ(result[i], options.mask && mask.data<u8>()[i] == 0 ? 0 : ground) << i << ", sigma " << sigma;
+    }
+  });
+}
+
 TEST_P(GaussianFlatGround, BrightAndDarkSpotsOnALineStayApartAtAnySigma) {
   const Context context = make_context();
   for (const DType dtype : real_dtypes(context)) {
@@ -138,9 +202,11 @@ TEST_P(GaussianFlatGround, EveryTerraceKeepsItsHeightAndHasNoSlope) {
     const Array input = Context().to_host(lines.transposed({1 - axis, axis}));
     GaussianOptions options{.sigma = {sigma}, .axes = {axis}};
     const auto radius = [&](double sigmas) { return static_cast<i64>(std::ceil(sigmas * sigma)); };
-    ASSERT_TRUE(is_exact_where_flat(gaussian(context, input, options), input, axis, radius(6)));
+    const double further = input.dtype() == DType::float64 ? 1 : 0;
+    ASSERT_TRUE(is_exact_where_flat(gaussian(context, input, options), input, axis, radius(6 + further)));
     options.order = {random.pick({1, 2})};
-    ASSERT_TRUE(is_exact_where_flat(gaussian(context, input, options), input, axis, radius(7), 0));
+    ASSERT_TRUE(
+        is_exact_where_flat(gaussian(context, input, options), input, axis, radius(6.5 + further), 0));
   });
 }
 

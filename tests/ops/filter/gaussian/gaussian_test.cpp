@@ -40,10 +40,16 @@ TEST_P(Gaussian, TinyCasesLaunchEveryKernel) {
     EXPECT_TRUE(is_accurate(gaussian(context, input, options), input, options));
   };
   check({9, 20}, {.sigma = {1}});
-  check({2, 544}, {.sigma = {0, 4}});
+  check({66, 70}, {.sigma = {8}, .mode = {BorderMode::nearest}});
+  check({2, 300}, {.sigma = {0, 9}});
+  check({200, 9}, {.sigma = {9, 0}, .mode = {BorderMode::constant}, .cval = 1});
+  check({2, 544}, {.sigma = {0, 4}, .method = GaussianMethod::young_van_vliet});
   check({70}, {.sigma = {20}, .mode = {BorderMode::mirror}});
-  check({40, 9}, {.sigma = {4, 0}, .mode = {BorderMode::constant}, .cval = 1});
-  check({20}, {.sigma = {5}, .method = GaussianMethod::direct, .truncate = 4});
+  check({40, 9}, {.sigma = {4, 0},
+                  .mode = {BorderMode::constant},
+                  .cval = 1,
+                  .method = GaussianMethod::young_van_vliet});
+  check({100}, {.sigma = {25}, .method = GaussianMethod::direct, .truncate = 4});
 }
 
 TEST_P(Gaussian, MatchesConvolutionForAnyShapeSigmaOrderAndBorder) {
@@ -90,22 +96,30 @@ TEST_P(Gaussian, BordersAreExactAtEveryLength) {
 TEST_P(Gaussian, WorstCaseErrorIsWithinTheStatedAccuracy) {
   const Context context = make_context();
   for (const DType dtype : real_dtypes(context)) {
-    for (int step = 0; step < 77; step += runs_kernels() ? 20 : 1) {
+    for (int step = 0; step < 92; step += runs_kernels() ? 20 : 1) {
       const double sigma = 1.1 * std::pow(1.07, step);
       for (const int order : {0, 1, 2}) {
         const Kernel kernel = gaussian_kernel(sigma, order);
-        const GaussianOptions options{.sigma = {sigma}, .order = {order}, .mode = {BorderMode::constant}};
+        const GaussianOptions options{
+            .sigma = {sigma}, .order = {order}, .mode = {BorderMode::constant}, .axes = {1}};
+        // Each line has its impulse at another phase of the coarse grids.
+        constexpr i64 lines = 8;
         const i64 length = std::ssize(kernel);
-        const auto response =
-            values_of<double>(gaussian(context, impulse(dtype, {length}, length / 2), options));
-        double error = 0;
-        double sum = 0;
-        for (i64 i = 0; i < length; ++i) {
-          error += std::abs(response[i] - kernel[length - 1 - i]);
-          sum += std::abs(kernel[i]);
+        const Array impulses = Array::zeros(DType::uint8, {lines, length + lines});
+        for (i64 line = 0; line < lines; ++line)
+          impulses.data<u8>()[line * (length + lines + 1) + length / 2] = 1;
+        const auto responses = values_of<double>(
+            gaussian(context, array_as(dtype, values_of<double>(impulses), impulses.shape()), options));
+        for (i64 line = 0; line < lines; ++line) {
+          double error = 0;
+          double sum = 0;
+          for (i64 i = 0; i < length; ++i) {
+            error += std::abs(responses[line * (length + lines + 1) + i] - kernel[length - 1 - i]);
+            sum += std::abs(kernel[i]);
+          }
+          ASSERT_LE(error / sum, stated_tolerance(dtype, 1, options))
+              << dtype << ", sigma " << sigma << ", order " << order;
         }
-        ASSERT_LE(error / sum, stated_tolerance(dtype, 1, options))
-            << dtype << ", sigma " << sigma << ", order " << order;
       }
     }
   }
@@ -122,6 +136,10 @@ TEST_P(Gaussian, ImagesAndVolumesOfSeveralTiles) {
   check(DType::float32, {270, 1100}, {2, 2});
   check(DType::float32, {70, 300, 3}, {2, 2, 0});
   check(DType::float32, {1101, 70}, {8, 8});
+  check(DType::float32, {2, 400, 530}, {0, 5.5, 30});
+  check(DType::float32, {330, 420, 3}, {9, 12, 0});
+  check(DType::float32, {40, 900}, {1, 60});
+  check(DType::float64, {300, 600}, {8, 36});
   check(DType::float32, {1101, 70}, {50, 0});
   check(DType::float32, {2, 512, 20}, {0, 8, 0});
   check(DType::float32, {2, 8192}, {0, 128});
@@ -287,6 +305,28 @@ TEST_P(Gaussian, Float32HoldsInfinitiesButTheyHideNoOverflow) {
                                  {"-1e+39"}));
 }
 
+TEST_P(Gaussian, ADerivativeThatOverflowsIsRefused) {
+  const Context context = make_context();
+  const auto step_of = [](double height) {
+    std::vector<double> values(400, -height);
+    std::fill_n(values.begin(), 200, height);
+    return array_as(DType::float32, values, {400});
+  };
+  for (const double sigma : {1.0, 9.0}) {
+    const auto slope = [&](const View& input, double spacing) {
+      gaussian(context, input, input, {.sigma = {sigma * spacing}, .order = {1}, .spacing = {spacing}});
+      return input;
+    };
+    for (const auto& [height, spacing] : {std::pair{3e38, 0.01}, {1e15, 1e-30}}) {
+      const Array input = step_of(height);
+      EXPECT_TRUE(throws<ValueError>([&] { slope(input, spacing); }, {"derivative", "float32", "float64"}));
+      EXPECT_TRUE(same_bits(input, step_of(height)));
+    }
+    // The step itself overflows, but its slope does not.
+    EXPECT_TRUE(is_accurate(slope(step_of(3e38), 1), step_of(3e38), {.sigma = {sigma}, .order = {1}}));
+  }
+}
+
 TEST_P(Gaussian, ANegativeSampleOrBorderIsNotClampedAway) {
   const Context context = make_context();
   for (const i64 length : {30, 1000, 1024, 20001}) {
@@ -344,6 +384,8 @@ TEST_P(Gaussian, ListsFollowTheOrderOfAxes) {
   EXPECT_TRUE(same_bits(
       gaussian(context, input, {.sigma = {6, 8}, .order = {1, 0}, .axes = {2, 0}, .spacing = {2, 7, 1}}),
       expected));
+  EXPECT_TRUE(near(gaussian(context, input, {.order = {1, 0}, .axes = {2, 0}, .fwhm = {14.12892, 9.41928}}),
+                   values_of<double>(expected), 1e-6));
   EXPECT_TRUE(same_bits(gaussian(context, input, {.sigma = {0}}), input));
   EXPECT_EQ(gaussian(context, Array(DType::uint8, {0, 4}), {.sigma = {1}}).shape(), (Dims{0, 4}));
 }
@@ -409,6 +451,10 @@ TEST(GaussianOptions, BadOnesAreNamedBeforeTheOutputIsTouched) {
   EXPECT_TRUE(refuses({.sigma = {1, NAN}}, {"sigma", "nan"}));
   EXPECT_TRUE(refuses({.sigma = {INFINITY}}, {"sigma", "inf"}));
   EXPECT_TRUE(refuses({.sigma = {1, 2, 3}}, {"sigma", "3 values", "2 axes"}));
+  EXPECT_TRUE(refuses({.sigma = {1}, .fwhm = {1}}, {"sigma", "fwhm", "both"}));
+  EXPECT_TRUE(refuses({.fwhm = {-2}}, {"fwhm", "-2"}));
+  EXPECT_TRUE(refuses({.sigma = {1}, .order = {1}, .mask = input}, {"mask", "order"}));
+  EXPECT_TRUE(refuses({.sigma = {1}, .mask = Array(DType::boolean, {4})}, {"mask", "(4)", "(4, 5)"}));
   EXPECT_TRUE(refuses({.sigma = {1}, .order = {3}}, {"order", "3"}));
   EXPECT_TRUE(refuses({.sigma = {1, 0}, .order = {1}}, {"order 1", "axis 1", "sigma"}));
   EXPECT_TRUE(refuses({.sigma = {1}, .order = {1}, .nan = NanPolicy::omit}, {"omit", "order"}));

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/shape.hpp"
 #include "ops/filter/gaussian/reference.hpp"
 #include "support/devices.hpp"
 
@@ -48,6 +49,8 @@ TEST_P(GaussianNonFinite, TinyImageWithOneNan) {
   const Array input = array_as(DType::float32, values, {16, 20});
   const auto result = values_of<double>(gaussian(context, input, {.sigma = {1}}));
   EXPECT_EQ(std::ranges::count_if(result, [](double value) { return std::isnan(value); }), 81);
+  EXPECT_TRUE(near(gaussian(context, input, {.sigma = {1}, .nan = NanPolicy::omit}),
+                   std::vector(values.size(), 1.0), 0));
 }
 
 TEST_P(GaussianNonFinite, SpoilFourSigmasAndAreLeftOutBeyond) {
@@ -108,6 +111,68 @@ TEST_P(GaussianNonFinite, OmitIsNormalisedConvolution) {
       ASSERT_NEAR(result[i], sum[i] / weight[i], 2 * stated_tolerance(DType::float32, 2, options) / weight[i])
           << i;
       ASSERT_TRUE(result[i] >= 1 && result[i] <= 2) << result[i];
+    }
+  });
+}
+
+// Only the surroundings of a few gaps are filtered again, and a mask of ones makes that the whole.
+TEST_P(GaussianNonFinite, AFewInALargeArrayGiveWhatTheWholePathGives) {
+  const Context context = make_context();
+  for_seeds(runs_kernels() ? 16 : 60, [&](Random& random) {
+    const Dims shape = random.pick<Dims>({{40000}, {900, 170}, {3, 700, 40}, {150, 30, 3}});
+    auto values = with_replacements(random, element_count(shape), static_cast<int>(random.between(1, 3)),
+                                    {NAN, INFINITY});
+    if (random.chance(0.3)) values[random.pick<i64>({0, std::ssize(values) - 1})] = NAN;
+    const Array input = array_as(DType::float32, values, shape);
+    GaussianOptions options{.sigma = {},
+                            .mode = {all_modes[random.between(0, 3)]},
+                            .nan = random.pick({NanPolicy::propagate, NanPolicy::omit})};
+    for (const i64 extent : shape)
+      options.sigma.push_back(extent == 3 ? 0 : random.pick({0.3, 2.0, 6.0, 9.0}));
+    const Array result = gaussian(context, input, options);
+    options.mask = array_of<u8>({1});
+    ASSERT_TRUE(near(result, values_of<double>(gaussian(context, input, options)), 5e-7));
+  });
+}
+
+TEST_P(GaussianNonFinite, AMaskKeepsTheSamplesOutsideItApart) {
+  const Context context = make_context();
+  for_seeds(12, [&](Random& random) {
+    const Dims shape{random.between(1, 3), random.between(30, 60), random.between(100, 240)};
+    const Dims plane{shape[1], shape[2]};
+    const auto values = with_replacements(random, element_count(shape), 4, {NAN, -INFINITY});
+    const auto inside = changed(std::vector<double>(element_count(plane)),
+                                [&](double) { return random.chance(0.4) ? 3.0 : 0.0; });
+    std::vector<double> counted = values;
+    std::vector<double> weights = values;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      counted[i] = inside[i % inside.size()] != 0 ? values[i] : 0;
+      weights[i] = inside[i % inside.size()] != 0 ? is_finite(values[i]) : 0;
+    }
+    GaussianOptions options{.sigma = {0, 2, random.pick({2.0, 9.0})},
+                            .mode = {all_modes[random.between(0, 4)]},
+                            .nan = random.pick({NanPolicy::propagate, NanPolicy::omit})};
+    const auto sum = smoothed(changed(counted, finite_or_zero), shape, options, 0).values;
+    const auto weight = smoothed(weights, shape, options, 0).values;
+    const auto truncated = smoothed(counted, shape, options, 0, 4).values;
+
+    options.cval = 7;
+    options.mask =
+        scattered(context, array_as(random.pick({DType::uint8, DType::float32}), inside, plane), random);
+    const Array data = context.to_device(array_as(DType::float32, values, shape));
+    const Array out = random.chance(0.5) ? data : context.empty(DType::float32, shape);
+    gaussian(context, data, out, options);
+    const auto result = values_of<double>(out);
+    for (std::size_t i = 0; i < result.size(); ++i) {
+      if (inside[i % inside.size()] == 0) {
+        ASSERT_EQ(result[i], 0) << i;
+      } else if (options.nan == NanPolicy::propagate && !std::isfinite(truncated[i])) {
+        ASSERT_TRUE(std::isnan(truncated[i]) ? std::isnan(result[i]) : result[i] == truncated[i]) << i;
+      } else {
+        ASSERT_NEAR(result[i], sum[i] / weight[i],
+                    2 * stated_tolerance(DType::float32, 3, options) / weight[i])
+            << i;
+      }
     }
   });
 }

@@ -44,14 +44,19 @@ TEST_P(GaussianStreaming, HasTheBitsOfAResidentRunWithinAnyLimitForAnyLayoutAndI
 
 TEST_P(GaussianStreaming, CutsLongLinesWithoutChangingABit) {
   Random random(1);
-  // A direct filter, a recursion with halos and one with carries, along rows and down columns.
-  for (const auto& [shape, limit] : {std::pair{Dims{60007}, 256 * KiB}, {{5003, 9}, 48 * KiB}}) {
+  // A direct filter, coarser grids, a recursion with halos and one with carries, along rows and down columns.
+  for (const auto& [shape, limit] : {std::pair{Dims{60007}, 440 * KiB}, {{5003, 9}, 48 * KiB}}) {
     const Array input = random.array(DType::float32, shape);
-    for (const double sigma : {1, 5, 5000}) {
+    for (const double sigma : {1, 5, 6, 200, 20000}) {
       for (const BorderMode mode : all_modes) {
         SCOPED_TRACE(testing::Message()
                      << shape << ", sigma " << sigma << ", mode " << static_cast<int>(mode));
-        const GaussianOptions options{.sigma = {sigma}, .mode = {mode}, .cval = 1, .axes = {0}};
+        const GaussianOptions options{
+            .sigma = {sigma},
+            .mode = {mode},
+            .cval = 1,
+            .axes = {0},
+            .method = sigma == 5 ? GaussianMethod::young_van_vliet : GaussianMethod::automatic};
         EXPECT_TRUE(has_resident_bits(make_context(), limit, input, options, random));
       }
     }
@@ -87,7 +92,8 @@ TEST_P(GaussianStreaming, PassesThroughOnceWhereHalosAreShort) {
 TEST_P(GaussianStreaming, StaysAccurateWhereNotEvenItsPiecesFit) {
   const Array values = Random(1).array(DType::float32, {20001});
   for (const BorderMode mode : all_modes) {
-    const GaussianOptions options{.sigma = {5}, .mode = {mode}, .cval = 1};
+    const GaussianOptions options{
+        .sigma = {5}, .mode = {mode}, .cval = 1, .method = GaussianMethod::young_van_vliet};
     const Array both = Context().to_host(values);
     gaussian(make_context({.memory_limit = 32 * KiB}), both.sliced(0, 0, 20000), both.sliced(0, 1, 20001),
              options);
@@ -128,6 +134,18 @@ TEST_P(GaussianStreaming, TakesNonFiniteWhoseHalosWouldNotFit) {
     input.data<f32>()[39999] = std::numeric_limits<f32>::infinity();
     const GaussianOptions options{.sigma = {shape.size() == 1 ? 3000.0 : 30.0}};
     EXPECT_TRUE(has_resident_bits(make_context(), 64 * KiB, input, options, random));
+  }
+}
+
+TEST_P(GaussianStreaming, TakesAMask) {
+  Random random(1);
+  const Array input = random.array(DType::float32, {300, 200});
+  for (const double sigma : {1, 9}) {
+    const GaussianOptions options{.sigma = {sigma}, .mask = random.array(DType::boolean, input.shape())};
+    const Context context = make_context({.memory_limit = 400 * KiB});
+    EXPECT_TRUE(near(gaussian(context, input, options),
+                     values_of<double>(gaussian(Context(), input, options)), 1e-6));
+    EXPECT_GT(context.last_run().launches, 0);
   }
 }
 

@@ -17,7 +17,6 @@ Value mul_add(Real factor, Value value, Value sum) { return factor * value + sum
 Value mul_sub(Real factor, Value value, Value sum) { return sum - factor * value; }
 Value lower(Value a, Value b) { return std::min(a, b); }
 Value higher(Value a, Value b) { return std::max(a, b); }
-Value magnitude(Value value) { return std::abs(value); }
 
 #define FUNCTION [[maybe_unused]] inline
 #define TABLE
@@ -31,21 +30,19 @@ class StoredState {
 
  public:
   StoredState(Carry<Stored>& carry, bool is_backward)
-      : fields_(carry.data() + (is_backward ? 2 * poles + 2 : 0)) {}
+      : fields_(carry.data() + (is_backward ? 2 * poles + 1 : 0)) {}
 
   State load() const {
-    State state = flat_state(fields_[2 * poles + 1]);
+    State state = flat_state(fields_[2 * poles]);
     std::copy_n(fields_, poles, state.re);
     std::copy_n(fields_ + poles, poles, state.im);
-    state.ripple = fields_[2 * poles];
     return state;
   }
 
   void store(const State& state) const {
     std::copy_n(state.re, poles, fields_);
     std::copy_n(state.im, poles, fields_ + poles);
-    fields_[2 * poles] = state.ripple;
-    fields_[2 * poles + 1] = state.level;
+    fields_[2 * poles] = state.level;
   }
 
  private:

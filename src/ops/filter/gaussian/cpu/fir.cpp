@@ -3,6 +3,7 @@
 #include <hwy/cache_control.h>
 
 #include <algorithm>
+#include <limits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/filter/gaussian/cpu/fir.cpp"
@@ -32,9 +33,17 @@ class FirTile {
         ring_(memory),
         results_(ring_ + pass.ring_rows() * pass.pitch()),
         steps_(results_ + rows_at_once * pass.pitch()),
-        padded_(steps_ + pass.pitch() + 2 * pass.halo()) {}
+        padded_(steps_ + pass.pitch() + 2 * pass.halo()) {
+    const Border across = plane_.across_filter.border();
+    const auto extend = [&](i64 x) {
+      const i64 pixel = (x + pass.halo()) / plane_.channels - plane_.across_filter.radius();
+      beyond_ends_.emplace_back(x, x + (extended(&across, pixel) - pixel) * plane_.channels);
+    };
+    for (i64 x = left - pass.halo(); x < 0; ++x) extend(x);
+    for (i64 x = plane_.across.extent; x < left + width_ + pass.halo(); ++x) extend(x);
+  }
 
-  bool filter(i64 top) {
+  RowRange filter(i64 top) {
     const i64 rows = std::min(pass_.height, plane_.down.extent - top);
     const i64 radius = plane_.down_filter.radius();
     const bool filters_down = !plane_.down_filter.changes_nothing();
@@ -57,7 +66,7 @@ class FirTile {
         pass_.to.write(offset_of(target, top + row + i, left_), stride(target), width_, results + i * pitch);
       }
     }
-    return is_flagged_;
+    return flagged_;
   }
 
  private:
@@ -80,15 +89,16 @@ class FirTile {
     const i64 inside = std::max<i64>(first, 0);
     pass_.from.read(offset_of(source, y, inside), stride(source), std::min(end, length) - inside,
                     padded_ + (inside - first));
-    const Border across = plane_.across_filter.border();
-    const auto extend = [&](i64 x) {
-      const i64 pixel = (x + pass_.halo()) / plane_.channels - plane_.across_filter.radius();
-      const i64 repeated = x + (extended(&across, pixel) - pixel) * plane_.channels;
-      pass_.from.read(offset_of(source, y, repeated), 0, 1, padded_ + (x - first));
-      if (across.is_constant != 0) padded_[x - first] = static_cast<Real>(plane_.outside);
-    };
-    for (i64 x = first; x < 0; ++x) extend(x);
-    for (i64 x = length; x < end; ++x) extend(x);
+    const bool is_constant = plane_.across_filter.mode == BorderMode::constant;
+    for (const auto& [x, repeated] : beyond_ends_) {
+      if (is_constant) {
+        padded_[x - first] = static_cast<Real>(plane_.outside);
+      } else if (repeated >= first && repeated < end) {
+        padded_[x - first] = padded_[repeated - first];
+      } else {
+        pass_.from.read(offset_of(source, y, repeated), 0, 1, padded_ + (x - first));
+      }
+    }
     std::fill_n(padded_ + (end - first), round_up(width_, tile_unit<Real>) - width_, 0);
     return padded_;
   }
@@ -135,7 +145,9 @@ class FirTile {
         energy = energy + own_energy;
       }
     }
-    is_flagged_ |= suggests_nonfinite(hn::GetLane(hn::SumOfLanes(D(), energy)));
+    if (plane_.checks_samples && suggests_nonfinite(hn::GetLane(hn::SumOfLanes(D(), energy))))
+      flagged_ = {std::min(flagged_.first, extended(&down, position)),
+                  std::max(flagged_.second, extended(&down, position))};
   }
 
   HWY_INLINE void find_steps(const Real* HWY_RESTRICT row, i64 count) {
@@ -204,14 +216,16 @@ class FirTile {
   Real* results_;
   Real* steps_;
   Real* padded_;
-  bool is_flagged_ = false;
+  /// The places of a row's halo that lie beyond its ends, each with the one that it repeats.
+  std::vector<std::pair<i64, i64>> beyond_ends_;
+  RowRange flagged_{std::numeric_limits<i64>::max(), -1};
 };
 
-bool filter_f32_tile(const FirTiles<f32>& pass, const Offsets& plane, i64 top, i64 left, f32* memory) {
+RowRange filter_f32_tile(const FirTiles<f32>& pass, const Offsets& plane, i64 top, i64 left, f32* memory) {
   return FirTile<f32>(pass, plane, left, memory).filter(top);
 }
 
-bool filter_f64_tile(const FirTiles<f64>& pass, const Offsets& plane, i64 top, i64 left, f64* memory) {
+RowRange filter_f64_tile(const FirTiles<f64>& pass, const Offsets& plane, i64 top, i64 left, f64* memory) {
   return FirTile<f64>(pass, plane, left, memory).filter(top);
 }
 
@@ -224,11 +238,11 @@ namespace voxpace::gaussian_detail {
 HWY_EXPORT(filter_f32_tile);
 HWY_EXPORT(filter_f64_tile);
 
-bool filter_tile(const FirTiles<f32>& pass, const Offsets& plane, i64 top, i64 left, f32* memory) {
+RowRange filter_tile(const FirTiles<f32>& pass, const Offsets& plane, i64 top, i64 left, f32* memory) {
   return HWY_DYNAMIC_DISPATCH(filter_f32_tile)(pass, plane, top, left, memory);
 }
 
-bool filter_tile(const FirTiles<f64>& pass, const Offsets& plane, i64 top, i64 left, f64* memory) {
+RowRange filter_tile(const FirTiles<f64>& pass, const Offsets& plane, i64 top, i64 left, f64* memory) {
   return HWY_DYNAMIC_DISPATCH(filter_f64_tile)(pass, plane, top, left, memory);
 }
 

@@ -35,8 +35,11 @@ struct FirTiles {
   i64 memory() const { return (ring_rows() + rows_at_once + 2) * pitch() + 4 * halo(); }
 };
 
-/// Filters the tile at `top` and `left` of a plane. Returns whether it may hold non-finite samples.
-bool filter_tile(const FirTiles<f32>& pass, const Offsets& plane, i64 top, i64 left, f32* memory);
-bool filter_tile(const FirTiles<f64>& pass, const Offsets& plane, i64 top, i64 left, f64* memory);
+/// The first and the last of some rows. It is empty if the first is greater.
+using RowRange = std::pair<i64, i64>;
+
+/// Filters the tile at `top` and `left` of a plane. Returns the rows that may hold non-finite samples.
+RowRange filter_tile(const FirTiles<f32>& pass, const Offsets& plane, i64 top, i64 left, f32* memory);
+RowRange filter_tile(const FirTiles<f64>& pass, const Offsets& plane, i64 top, i64 left, f64* memory);
 
 }  // namespace voxpace::gaussian_detail

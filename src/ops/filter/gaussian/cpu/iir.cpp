@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/filter/gaussian/cpu/iir.cpp"
 #include <hwy/foreach_target.h>  // before highway.h
 #include <hwy/highway.h>
+
+#include "ops/filter/gaussian/cpu/transpose-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace voxpace::gaussian_detail::HWY_NAMESPACE {
@@ -43,14 +44,6 @@ class Strip {
   }
   static HWY_INLINE Value lower(Value a, Value b) { return hn::Min(a, b); }
   static HWY_INLINE Value higher(Value a, Value b) { return hn::Max(a, b); }
-  static HWY_INLINE Value magnitude(Value value) { return hn::Abs(value); }
-  static HWY_INLINE Value ratio(Value a, Value b) {
-    return a / (b + splat(std::numeric_limits<Real>::min()));
-  }
-  static HWY_INLINE Value if_at_most(Value a, Value b, Value then, Value otherwise) {
-    return hn::IfThenElse(hn::Le(a, b), then, otherwise);
-  }
-  static HWY_INLINE bool any_at_most(Value a, Value b) { return !hn::AllFalse(D(), hn::Le(a, b)); }
 
 #define FUNCTION static HWY_INLINE
 #define TABLE
@@ -67,15 +60,7 @@ class Strip {
     Value parts[BLOCK];
     /// The state that enters it from the blocks before.
     State entering;
-    /// Its own backward sum. That is at the same level, so the field keeps the block's variation instead.
-    State packed;
-
-    HWY_INLINE Value variation() const { return packed.level; }
-    HWY_INLINE State backward_sum() const {
-      State sum = packed;
-      sum.level = entering.level;
-      return sum;
-    }
+    State backward_sum;
   };
 
   /// What is known of a vector of whole lines. It has the fields of a Carry.
@@ -101,7 +86,7 @@ class Strip {
         lines_(lines),
         vectors_(ceil_div(lines, lanes)),
         blocks_(pass.line.extent / BLOCK),
-        near_blocks_(std::min(blocks_, (pass.phase == Phase::to_carries ? 2 : 1) * pass.reach / BLOCK + 2)),
+        near_blocks_(std::min(blocks_, pass.reach / BLOCK + 2)),
         tail_(static_cast<i32>(pass.line.extent % BLOCK)),
         summed_(reinterpret_cast<Summed*>(memory)) {}
 
@@ -133,25 +118,6 @@ class Strip {
 
   i64 offset_of(Operand operand, i64 line, i64 position) const {
     return start_[operand] + line * pass_.spacing[operand] + position * pass_.line.stride[operand];
-  }
-
-  static HWY_INLINE void transpose(const Real* from, i64 from_stride, Real* to, i64 to_stride) {
-    Value rows[lanes];
-#pragma GCC unroll 16
-    for (i64 i = 0; i < lanes; ++i) rows[i] = hn::LoadU(D(), from + i * from_stride);
-#if HWY_TARGET != HWY_SCALAR
-#pragma GCC unroll 4
-    for (i64 round = 1; round < lanes; round *= 2) {
-      Value dealt[lanes];
-      for (i64 i = 0; i < lanes / 2; ++i) {
-        dealt[i] = hn::ConcatEven(D(), rows[2 * i + 1], rows[2 * i]);
-        dealt[lanes / 2 + i] = hn::ConcatOdd(D(), rows[2 * i + 1], rows[2 * i]);
-      }
-      for (i64 i = 0; i < lanes; ++i) rows[i] = dealt[i];
-    }
-#endif
-#pragma GCC unroll 16
-    for (i64 i = 0; i < lanes; ++i) hn::StoreU(rows[i], D(), to + i * to_stride);
   }
 
   HWY_INLINE void copy_row(const Real* from, Real* to) const {
@@ -245,31 +211,29 @@ class Strip {
                                            Value& energy) {
     Value samples[BLOCK];
     load_column(vector, samples);
-    const BlockRanges own = ranges_of_blocks(samples);
+    const SampleRange own = range_of_blocks(samples);
     States sums;
-    sum_blocks(&pass_.blocks, samples, own.range, true, summed.parts, &sums);
+    sum_blocks(&pass_.blocks, samples, summed.parts, &sums);
     Lines& lines = lines_of_[vector];
     if (block == 0) lines.forward = flat_state(sums.forward.level);
     const State entering = at_level(&pass_.all_ones, lines.forward, sums.forward.level);
     lines.forward = advance(&pass_.blocks.run.power, entering, sums.forward);
     summed.entering = entering;
-    summed.packed = sums.backward;
-    summed.packed.level = own.variation;
+    summed.backward_sum = sums.backward;
     Ends& ends = lines.ends;
     if (block >= blocks_ - near_blocks_)
       ends.states.forward = append_run(&pass_.blocks.run, ends.states.forward, sums.forward);
-    ends.range = merge_ranges(ends.range, own.range);
-    energy = energy + energy_of(own.range, sums.forward.re[0]);
+    ends.range = merge_ranges(ends.range, own);
+    energy = energy + energy_of(own, sums.forward.re[0]);
   }
 
   HWY_NOINLINE HWY_FLATTEN void finish_column(i64 vector, const Summed& HWY_RESTRICT summed) {
     Ends& ends = lines_of_[vector].ends;
     const States entering{summed.entering,
                           at_level(&pass_.all_ones, ends.states.backward, summed.entering.level)};
-    ends.states.backward = advance(&pass_.blocks.run.power, entering.backward, summed.backward_sum());
+    ends.states.backward = advance(&pass_.blocks.run.power, entering.backward, summed.backward_sum);
     Value results[BLOCK];
-    finish_blocks(&pass_.blocks, pass_.blocks.results.parity, summed.parts, &entering, summed.variation(),
-                  ends.range, results);
+    finish_blocks(&pass_.blocks, pass_.blocks.results.parity, summed.parts, &entering, ends.range, results);
     store_column(results, vector);
   }
 
@@ -327,7 +291,7 @@ class Strip {
           sums.backward = append_run(&pass_.tail.run, sums.backward, tail.backward);
       }
       for (i64 block = near_blocks_ - 1; block >= 0; --block) {
-        sums.backward = append_run(&pass_.blocks.run, sums.backward, summed_at(block, v).backward_sum());
+        sums.backward = append_run(&pass_.blocks.run, sums.backward, summed_at(block, v).backward_sum);
       }
       lines_of_[v].ends.states = sums;
     }
@@ -376,9 +340,8 @@ class Strip {
                             at_level(&pass_.all_ones, lines.ends.states.backward, level)};
       lines.ends.states.backward =
           advance(&pass_.tail.run.power, entering.backward, lines.tail_sums.backward);
-      Value ripples[BLOCK];
       Value results[BLOCK] = {};
-      finish_tail(&pass_.tail, lines.tail, tail_, entering, lines.ends.range, ripples, results);
+      finish_tail(&pass_.tail, lines.tail, tail_, entering, lines.ends.range, results);
       store_column(results, v);
     }
     scatter(blocks_ * BLOCK, tail_);
@@ -404,8 +367,7 @@ class Strip {
   i64 lines_;
   i64 vectors_;
   i64 blocks_;
-  /// The blocks within reach of an end. A carry sums twice as many: without their ripple, a spot's tail would
-  /// have a step where two pieces meet.
+  /// The blocks within reach of an end.
   i64 near_blocks_;
   i32 tail_;
   Summed* summed_;

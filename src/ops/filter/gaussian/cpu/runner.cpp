@@ -2,6 +2,7 @@
 #include <atomic>
 
 #include "core/system/denormals.hpp"
+#include "ops/filter/gaussian/cpu/band.hpp"
 #include "ops/filter/gaussian/cpu/carry_propagation.hpp"
 #include "ops/filter/gaussian/cpu/fir.hpp"
 
@@ -19,7 +20,7 @@ class CpuRunner final : public PassRunner {
   explicit CpuRunner(Job& job) : job_(job) {}
 
   bool recurses_in_place() const override { return true; }
-  bool met_nonfinite() override { return is_flagged_; }
+  Zones flagged_zones() override { return zones_; }
 
   void run(const FirPass& pass) override {
     constexpr i64 row_bytes = 4 * KiB;
@@ -41,9 +42,47 @@ class CpuRunner final : public PassRunner {
     const i64 products = products_per_row * std::min(tiles.height, pass.down.extent);
     run_items(pass, pass.others.count() * down * across, products_per_task / 8 / products, tiles.memory(),
               pass.share, [&](i64 tile, Real* memory) {
-                return filter_tile(tiles, pass.others.offsets(tile / across / down),
-                                   tile / across % down * tiles.height, tile % across * tiles.width, memory);
+                const Offsets plane = pass.others.offsets(tile / across / down);
+                const i64 top = tile / across % down * tiles.height;
+                const i64 left = tile % across * tiles.width;
+                const auto [first, last] = filter_tile(tiles, plane, top, left, memory);
+                if (first > last) return Zones{0};
+                const auto index_at = [&](i64 y, i64 x) {
+                  return plane[counter] + y * pass.down.stride[counter] +
+                         std::min(x, pass.across.extent - 1) * pass.across.stride[counter];
+                };
+                return zones_between(pass, index_at(first, left), index_at(last, left + tiles.width));
               });
+  }
+
+  void run(const BandPass& pass) override {
+    constexpr i64 widest_strip = 2 * KiB / sizeof(Real);
+    constexpr i64 buffer_size = 192 * KiB / sizeof(Real);
+    constexpr i64 longest_window = 1024;
+    const Band& band = pass.band;
+    Axes lines = pass.slower;
+    for (const Axis& axis : pass.faster) lines.push_back(axis);
+    const bool is_side_by_side = pass.faster.count() >= strip_unit<Real> / 2;
+    const i64 width = is_side_by_side ? widest_strip : strip_unit<Real>;
+    const i64 window = std::min(buffer_size / width, longest_window);
+    const i64 periods = std::max<i64>((window - band.steps) / (BAND_ROWS * std::max(band.up, band.down)), 2);
+    const i64 blocks = ceil_div(pass.line.extent, BAND_ROWS);
+    const i64 piece = std::min(periods * band.up, blocks);
+
+    // Too few lines to fill a vector give their place to the pieces that need no border.
+    const i64 advance = band.start_of(piece);
+    const i64 first_inner = ceil_div(std::max<i64>(-pass.first, 0), advance);
+    const i64 end_inner = std::min((pass.border.length - pass.first - band.window_of(piece)) / advance,
+                                   pass.line.extent / (piece * BAND_ROWS));
+    if (lines.count() >= strip_unit<Real> / 2 || end_inner - first_inner < 2)
+      return run_pieces(pass, lines, width, piece, 0, ceil_div(blocks, piece), pass.share);
+    run_pieces(pass, lines, width, piece, 0, first_inner, 0);
+    run_pieces(pass, lines, width, piece, end_inner, ceil_div(blocks, piece), 0);
+    const Offsets& stride = pass.line.stride;
+    lines.push_back(
+        {end_inner - first_inner,
+         {advance * stride[source], piece * BAND_ROWS * stride[target], advance * stride[counter]}});
+    run_pieces(pass, lines, width, piece, first_inner, first_inner + 1, pass.share);
   }
 
   void run(const IirPass& pass) override {
@@ -80,7 +119,7 @@ class CpuRunner final : public PassRunner {
       strips.from.read(at[source], (length - 1) * pass.line.stride[source], 2, ends.data());
       propagation.complete<Real>({strips.carries + at[counter], static_cast<std::size_t>(pieces)}, ends[0],
                                  ends[1]);
-      return false;
+      return Zones{0};
     });
     strips.phase = Phase::from_carries;
     run_pieces(pass, strips, lines, piece);
@@ -101,19 +140,66 @@ class CpuRunner final : public PassRunner {
     return length > longest_line || is_few || is_wide ? piece : length;
   }
 
-  /// Calls `body(item, memory)` for each item. It returns whether it may have met non-finite samples.
+  static Zones zones_between(const PassArrays& pass, i64 first, i64 last) {
+    const i32 shift = zone_shift(pass.from);
+    return (Zones{2} << (last >> shift)) - (Zones{1} << (first >> shift));
+  }
+
+  /// Calls `body(item, memory)` for each item. It returns where it may have met non-finite samples. If many
+  /// do, the pass gives up.
   void run_items(const PassArrays& pass, i64 items, i64 items_per_task, i64 memory_size, double share,
-                 FunctionRef<bool(i64, Real*)> body) {
+                 FunctionRef<Zones(i64, Real*)> body) {
     items_per_task = std::max<i64>(items_per_task, 1);
+    const i64 most_flagged = 8 + items / 32;
+    std::atomic<i64> flagged = 0;
     memories_.resize(static_cast<std::size_t>(job_.threads()));
     job_.parallel_for(ceil_div(items, items_per_task), share, [&](i64 task, int worker) {
       Array& memory = memories_[worker];
-      if (memory.size() < memory_size) memory = Array(dtype_of<Real>, {memory_size});
+      if (memory.size() < memory_size) memory = Array::zeros(dtype_of<Real>, {memory_size});
       const FlushDenormals flush;
       for (i64 item = task * items_per_task; item < std::min((task + 1) * items_per_task, items); ++item) {
-        if (pass.checks_samples && is_flagged_) return;
-        if (body(item, memory.data<Real>()) && pass.checks_samples) is_flagged_ = true;
+        if (pass.checks_samples && zones_ == all_zones) return;
+        const Zones zones = body(item, memory.data<Real>());
+        if (pass.checks_samples && zones != 0) zones_ |= ++flagged > most_flagged ? all_zones : zones;
       }
+    });
+  }
+
+  /// Filters the pieces from `first` up to `end`, each of so many blocks, in strips along one axis of
+  /// `lines`.
+  void run_pieces(const BandPass& pass, Axes lines, i64 width, i64 blocks, i64 first, i64 end, double share) {
+    const Axis across = take_row(lines);
+    const i64 strips_across = ceil_div(across.extent, width);
+    width = round_up(ceil_div(across.extent, strips_across), strip_unit<Real>);
+    // An odd number of cache lines, so that rows do not fight over the same sets.
+    const BandStrips<Real> strips{pass,
+                                  Samples<Real>(pass.from),
+                                  Samples<Real>(pass.to),
+                                  {pass.band.table.begin(), pass.band.table.end()},
+                                  across.stride,
+                                  width + (width > strip_unit<Real> ? strip_unit<Real> / 2 : 0)};
+    // An item is the strips that one BandPiece is made for.
+    const i64 strip_count = lines.count() * strips_across;
+    const i64 samples = width * std::max(pass.band.window_of(blocks), blocks * BAND_ROWS);
+    const i64 together = ceil_div(samples_per_task / 4, samples);
+    const i64 groups = ceil_div(strip_count, together);
+    run_items(pass, (end - first) * groups, 2, strips.memory(blocks), share, [&](i64 item, Real* memory) {
+      const BandPiece piece(pass, (first + item / groups) * blocks, blocks);
+      Zones zones = 0;
+      for (i64 strip = item % groups * together;
+           strip < std::min((item % groups + 1) * together, strip_count); ++strip) {
+        const i64 line = strip % strips_across * width;
+        const i64 count = std::min(width, across.extent - line);
+        Offsets at = lines.offsets(strip / strips_across);
+        for (std::size_t i = 0; i < at.size(); ++i) at[i] += line * across.stride[i];
+        if (count <= 0 || !filter_piece(strips, piece, at, count, memory)) continue;
+        const i64 last = std::min(piece.first + piece.count, pass.border.length - 1);
+        zones |= zones_between(
+            pass, at[counter] + std::min(piece.first, last) * pass.line.stride[counter],
+            std::min(at[counter] + (count - 1) * across.stride[counter] + last * pass.line.stride[counter],
+                     pass.from.size() - 1));
+      }
+      return zones;
     });
   }
 
@@ -152,13 +238,14 @@ class CpuRunner final : public PassRunner {
                 const i64 first = strip / together % strips_across * width;
                 Offsets at = lines.offsets(strip / together / strips_across * together + strip % together);
                 for (std::size_t i = 0; i < at.size(); ++i) at[i] += start[i] + first * across.stride[i];
-                return filter_strip(strips, at, std::min(width, across.extent - first), memory);
+                return filter_strip(strips, at, std::min(width, across.extent - first), memory) ? all_zones
+                                                                                                : 0;
               });
   }
 
   Job& job_;
   std::vector<Array> memories_;
-  std::atomic<bool> is_flagged_ = false;
+  std::atomic<Zones> zones_ = 0;
 };
 
 }  // namespace

@@ -4,8 +4,68 @@
 #include <cmath>
 #include <limits>
 
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/filter/gaussian/cpu/samples.cpp"
+#include <hwy/foreach_target.h>  // before highway.h
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace voxpace::gaussian_detail::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<f32>;
+constexpr i64 lanes = sizeof(hn::Vec<Floats>) / sizeof(f32);
+
+// Pictures and scans come in these types. Each converts whole vectors, and returns how many samples that is.
+
+template <class T>
+i64 widen(const std::byte* first, i64 count, f32* values) {
+  const T* elements = reinterpret_cast<const T*>(first);
+  i64 i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto wide =
+        hn::PromoteTo(hn::Rebind<i32, Floats>(), hn::LoadU(hn::Rebind<T, Floats>(), elements + i));
+    hn::StoreU(hn::ConvertTo(Floats(), wide), Floats(), values + i);
+  }
+  return i;
+}
+
+template <class T>
+i64 narrow(std::byte* first, i64 count, const f32* values) {
+  T* elements = reinterpret_cast<T*>(first);
+  const hn::Rebind<T, Floats> narrow_tag;
+  i64 i = 0;
+  for (; i + lanes <= count; i += lanes)
+    hn::StoreU(hn::DemoteTo(narrow_tag, hn::NearestInt(hn::LoadU(Floats(), values + i))), narrow_tag,
+               elements + i);
+  return i;
+}
+
+i64 widen_vectors(DType dtype, const std::byte* first, i64 count, f32* values) {
+  return (dtype == DType::uint8    ? widen<u8>
+          : dtype == DType::uint16 ? widen<u16>
+                                   : widen<i16>)(first, count, values);
+}
+
+i64 narrow_vectors(DType dtype, std::byte* first, i64 count, const f32* values) {
+  return (dtype == DType::uint8    ? narrow<u8>
+          : dtype == DType::uint16 ? narrow<u16>
+                                   : narrow<i16>)(first, count, values);
+}
+
+}  // namespace voxpace::gaussian_detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace voxpace::gaussian_detail {
+
+HWY_EXPORT(widen_vectors);
+HWY_EXPORT(narrow_vectors);
+
 namespace {
+
+template <class T, class Real>
+constexpr bool has_vectors = std::is_same_v<Real, f32> && sizeof(T) <= 2 && !std::is_same_v<T, i8>;
 
 template <class T, class Real>
 T converted(Real value) {
@@ -30,7 +90,10 @@ template <class T, class Real>
 void read_as(const std::byte* first, i64 stride, i64 count, Real* values) {
   const T* elements = reinterpret_cast<const T*>(first);
   if (stride == 1) {
-    std::copy_n(elements, count, values);
+    i64 done = 0;
+    if constexpr (has_vectors<T, Real>)
+      done = HWY_DYNAMIC_DISPATCH(widen_vectors)(dtype_of<T>, first, count, values);
+    std::copy(elements + done, elements + count, values + done);
   } else {
     for (i64 i = 0; i < count; ++i) values[i] = static_cast<Real>(elements[i * stride]);
   }
@@ -45,7 +108,10 @@ template <class T, class Real>
 void write_as(std::byte* first, i64 stride, i64 count, const Real* values) {
   T* elements = reinterpret_cast<T*>(first);
   if (stride == 1) {
-    for (i64 i = 0; i < count; ++i) elements[i] = converted<T>(values[i]);
+    i64 done = 0;
+    if constexpr (has_vectors<T, Real>)
+      done = HWY_DYNAMIC_DISPATCH(narrow_vectors)(dtype_of<T>, first, count, values);
+    for (i64 i = done; i < count; ++i) elements[i] = converted<T>(values[i]);
   } else {
     for (i64 i = 0; i < count; ++i) elements[i * stride] = converted<T>(values[i]);
   }
@@ -68,3 +134,4 @@ template class Samples<f32>;
 template class Samples<f64>;
 
 }  // namespace voxpace::gaussian_detail
+#endif

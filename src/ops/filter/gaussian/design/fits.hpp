@@ -21,8 +21,6 @@ inline constexpr Term float32_fits[3][3] = {
      {{1.7970651389528365, 1.6981712373258158}, {-0.37930728451158702, -2.6854373851117717}},
      {{1.7667639237653627, 2.9616443890811519}, {0.15551869128895102, 0.27690072458770032}}},
 };
-inline constexpr Ripple float32_ripples[3] = {
-    {{0.9, 3.25e-04}, 1.87e-06}, {{0.5, 8.98e-05}, 6.65e-06}, {{0.5, 3.76e-04}, 2.47e-05}};
 
 /// The unit Gaussian and its two derivatives, to the accuracy wanted of float64.
 inline constexpr Term float64_fits[3][5] = {
@@ -45,7 +43,5 @@ inline constexpr Term float64_fits[3][5] = {
      {{2.4581821537484214, 3.1613637449126148}, {-0.70467327695628779, -0.14607896305946966}},
      {{2.401579023943671, 4.2823601044030797}, {0.018202179467683877, -0.001829776288704732}}},
 };
-inline constexpr Ripple float64_ripples[3] = {
-    {{0.9, 1.92e-06}, 3.30e-09}, {{0.5, 4.74e-08}, 2.83e-09}, {{0.5, 3.34e-07}, 1.86e-08}};
 
 }  // namespace voxpace::gaussian_detail

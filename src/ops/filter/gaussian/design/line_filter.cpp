@@ -5,10 +5,12 @@
 #include <cmath>
 #include <numeric>
 #include <span>
+#include <utility>
 
 #include "core/fail.hpp"
+#include "core/shape.hpp"
+#include "ops/filter/gaussian/design/bell.hpp"
 #include "ops/filter/gaussian/design/fits.hpp"
-#include "ops/filter/gaussian/iir/tables.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
@@ -18,18 +20,25 @@ constexpr double no_data_limit_in_sigmas = 15;
 // A Gaussian this many times wider than its line is as flat across it as any wider one.
 constexpr double flat_sigma_in_lengths = 1e12;
 
-/// How much of a kernel's tail a precision can do without.
+// These bound the time to make a direct kernel, and that of one work-item to apply it.
+constexpr i64 largest_radius = 1 << 22;
+constexpr i64 largest_folded_radius = 1 << 16;
+
+/// What a precision allows, for each order.
 struct Precision {
-  /// For each order, the radius in sigmas that is enough.
-  std::array<double, 3> radius;
-  /// For each order, the share of the moment that defines it that a small kernel may lose.
+  /// The share of its defining moment that a kernel may lose with its tail.
   std::array<double, 3> lost_moment;
+  /// The error that each coarser grid may add.
+  std::array<double, 3> aliasing;
+  /// The most sigmas that a filter may reach.
+  std::array<double, 3> reach;
   double rounding;
-  /// The largest error of smoothing, as a share of the range of the samples.
-  double error;
+  i64 spline_cells;
 };
-constexpr Precision float32_precision{{5, 5.5, 6}, {4e-6, 4e-5, 4e-5}, 2e-8, 1e-5};
-constexpr Precision float64_precision{{6.5, 7, 7.5}, {4e-9, 2e-8, 2e-8}, 1e-16, 1e-8};
+constexpr Precision float32_precision{
+    {4e-6, 4e-5, 4e-5}, {5e-6, 6e-5, 6e-5}, {6, 6.5, 6.5}, 2e-8, FLOAT32_SPLINE_CELLS};
+constexpr Precision float64_precision{
+    {4e-9, 2e-8, 2e-8}, {4e-9, 4e-8, 4e-8}, {7, 7.5, 7.5}, 1e-16, FLOAT64_SPLINE_CELLS};
 
 const Precision& precision_of(DType real) {
   return real == DType::float32 ? float32_precision : float64_precision;
@@ -51,37 +60,11 @@ std::vector<double> tabulate(i64 radius, const Weight& weight) {
   return taps;
 }
 
-double moment(const std::vector<double>& taps, int power) {
-  double sum = 0;
-  i64 offset = -(std::ssize(taps) / 2);
-  for (const double tap : taps) sum += tap * std::pow(static_cast<double>(offset++), power);
-  return sum;
-}
-
-/// The sampled Gaussian times a polynomial, with the moments of a true derivative at any sigma.
-std::vector<double> exact_moment_taps(double sigma, int order, const Precision& precision) {
-  // Any narrower, and a derivative would be the same central difference, but for underflow.
-  constexpr double narrowest = 0.1;
-  sigma = std::max(sigma, narrowest);
-  const auto mass = [&](i64 offset) { return std::pow(square(offset), order) * bell(offset, sigma); };
-  i64 radius = whole(precision.radius[order] * sigma) + 2;
-  double affordable = precision.lost_moment[order] * moment(tabulate(radius, mass), 0);
-  while ((affordable -= 2 * mass(radius)) > 0) --radius;
-
-  const std::vector<double> plain = tabulate(radius, [&](i64 offset) { return bell(offset, sigma); });
-  const double variance = moment(plain, 2) / moment(plain, 0);
-  std::vector<double> taps = tabulate(radius, [&](i64 offset) {
-    const auto x = static_cast<double>(offset);
-    return std::array{1.0, x, x * x - variance}[order] * bell(offset, sigma);
-  });
-  const double scale = std::max(order, 1) / moment(taps, order);
-  for (double& tap : taps) tap *= scale;
-  return taps;
-}
+double sum_of(const std::vector<double>& taps) { return std::reduce(taps.begin(), taps.end()); }
 
 /// The sampled derivative of the Gaussian, over the sum of the sampled Gaussian, as in SciPy.
 std::vector<double> sampled_taps(double sigma, int order, i64 radius) {
-  const double sum = moment(tabulate(radius, [&](i64 offset) { return bell(offset, sigma); }), 0);
+  const double sum = sum_of(tabulate(radius, [&](i64 offset) { return bell(offset, sigma); }));
   return tabulate(radius, [&](i64 offset) {
     const double slope = static_cast<double>(offset) / sigma / sigma;
     return std::array{1.0, slope, square(slope) - 1 / square(sigma)}[order] * bell(offset, sigma) / sum;
@@ -104,18 +87,74 @@ std::vector<double> folded(const std::vector<double>& taps, i64 length, BorderMo
   return fewer;
 }
 
-void design_direct(const FilterRequest& request, LineFilter& filter) {
-  // These bound the time to make the kernel, and that of one work-item to apply it.
-  constexpr i64 largest_radius = 1 << 22;
-  constexpr i64 largest_folded_radius = 1 << 16;
+void set_taps(std::vector<double> taps, double scale, LineFilter& filter) {
+  for (double& tap : taps) tap *= scale;
+  filter.reach = std::ssize(taps) / 2;
+  filter.taps = folded(taps, filter.length, filter.mode);
+  if (filter.radius() <= largest_band_radius)
+    filter.band = std::make_shared<Band>(make_band(filter.taps, 1, 1, filter.gain));
+}
+
+void design_direct(const FilterRequest& request, double scale, LineFilter& filter) {
   const i64 radius = whole(request.truncate * request.sigma + 0.5);
   if (radius > largest_radius || std::min(radius, request.length) > largest_folded_radius) {
     fail("sigma of {} samples with truncate {} is too wide for method 'direct': use 'auto'", request.sigma,
          request.truncate);
   }
-  filter.taps = sampled_taps(request.sigma, request.order, radius);
-  if (request.order == 2) filter.gain = moment(filter.taps, 0);
-  filter.reach = filter.nan_radius = filter.support = radius;
+  const std::vector<double> taps = sampled_taps(request.sigma, request.order, radius);
+  if (request.order == 2) filter.gain = sum_of(taps) * scale;
+  set_taps(taps, scale, filter);
+  filter.nan_radius = radius;
+}
+
+// Coarser grids
+
+/// Designs a bell that reaches at most `reach` samples: on the coarsest grid that allows it, unless its sigma
+/// is below `widest_direct` or too little would be saved.
+void design_bell(const Bell& bell, const Precision& precision, double scale, double reach,
+                 double widest_direct, LineFilter& filter) {
+  // Up to here, a coarse filter is small.
+  constexpr double widest_coarse = 4.7;
+  constexpr double longest_coarse_share = 0.75;
+  // A narrower bell is not sampled finely enough.
+  constexpr double narrowest_coarse = 1.5;
+  const bool fits_band = std::min(reach, static_cast<double>(filter.length)) <= largest_band_radius;
+  for (i64 factor = LARGEST_FACTOR; factor > 1 && bell.sigma() > widest_direct; --factor) {
+    const Spline spline = spline_for(bell, factor, precision.aliasing[bell.order]);
+    const Bell rest = between_splines(bell, spline);
+    if (spline.boxes == 0 || spline.span() > precision.spline_cells * factor ||
+        rest.sigma() < narrowest_coarse)
+      continue;
+    const auto step = static_cast<double>(factor);
+    const double coarse_reach = (reach - static_cast<double>(spline.span())) / step;
+    LineFilter coarse{.length = most_elements, .order = filter.order, .gain = filter.gain};
+    design_bell(rest, precision, scale * std::pow(step, -bell.order), coarse_reach, widest_coarse, coarse);
+    if (static_cast<double>(coarse.reach) > coarse_reach) continue;
+
+    LineFilter decimated = filter;
+    std::vector<double> weights = spline.weights();
+    Band reduce = make_band(weights, 1, factor, 1);
+    for (double& weight : weights) weight *= step;
+    decimated.taps.clear();
+    decimated.reach = coarse.reach * factor + spline.span();
+    decimated.decimation = std::make_shared<Decimation>(
+        Decimation{spline.span(), std::move(reduce), make_band(weights, factor, 1, 1), std::move(coarse)});
+    const auto coarse_length = static_cast<double>(decimated.coarse().length);
+    if (fits_band && coarse_length > longest_coarse_share * static_cast<double>(filter.length)) break;
+    filter = std::move(decimated);
+    return;
+  }
+  set_taps(taps_of(bell, precision.lost_moment[bell.order]), scale, filter);
+}
+
+/// Whether a Gaussian spans its whole line, so that a coarse line would be mostly border. The ripple in the
+/// tails of a recursion then lies beyond the line's ends.
+bool needs_recursion(const FilterRequest& request) {
+  constexpr double most_sigmas_in_line = 4;
+  constexpr i64 longest_folded_line = 48;
+  constexpr double widest_folded = 200;
+  return static_cast<double>(request.length) <= most_sigmas_in_line * request.sigma &&
+         (request.length > longest_folded_line || request.sigma > widest_folded);
 }
 
 // Recursions
@@ -149,10 +188,6 @@ void design_fitted(double sigma, DType real, LineFilter& filter) {
   const double scale = std::array{1, -1, 2}[order] / defining_moment;
   for (Term& term : filter.terms) term.weight *= scale;
   filter.centre = centre * scale;
-  filter.ripple = (real == DType::float32 ? float32_ripples : float64_ripples)[order];
-  filter.ripple.bound.rate /= sigma;
-  filter.ripple.bound.weight *= scale;
-  filter.ripple.total *= scale * sigma;
 }
 
 /// The three poles of Young and van Vliet, each as u = 1 - 1 / pole: the real one, then a conjugate pair.
@@ -201,8 +236,6 @@ void design_young_van_vliet(double sigma, LineFilter& filter) {
 void scale_recursion(double factor, LineFilter& filter) {
   for (Term& term : filter.terms) term.weight *= factor;
   filter.centre *= factor;
-  filter.ripple.bound.weight *= factor;
-  filter.ripple.total *= factor;
 }
 
 /// The distance at which every term has fallen to `share` of its start.
@@ -212,24 +245,17 @@ i64 decay_length(const std::vector<Term>& terms, double share) {
   return whole(-std::log(share) / slowest) + 1;
 }
 
-void design_recursive(const FilterRequest& request, LineFilter& filter) {
-  const Precision& precision = precision_of(request.real);
+void design_recursive(const FilterRequest& request, double scale, LineFilter& filter) {
   filter.taps.clear();
   if (request.method == GaussianMethod::young_van_vliet) {
     design_young_van_vliet(request.sigma, filter);
-    filter.reach = decay_length(filter.terms, precision.rounding);
-    filter.support = whole(no_data_limit_in_sigmas * request.sigma);
-    return;
+  } else {
+    const double sigma = std::min(request.sigma, flat_sigma_in_lengths * static_cast<double>(request.length));
+    design_fitted(sigma, request.real, filter);
+    scale_recursion(std::pow(sigma / request.sigma, request.order), filter);
   }
-  const double sigma = std::min(request.sigma, flat_sigma_in_lengths * static_cast<double>(request.length));
-  design_fitted(sigma, request.real, filter);
-  scale_recursion(std::pow(sigma / request.sigma, request.order), filter);
-  // Each sample of a block has at least this weight in all its results. A derivative has no range to keep.
-  const double least_weight = filter.centre * bell(block_length - 1, sigma);
-  filter.flatness = request.order == 0 ? std::min(precision.error / least_weight, 1.0) : 0;
-  filter.support = whole(precision.radius[request.order] * sigma) + 1;
-  // A derivative keeps its moments only with all of the fit's tail.
-  filter.reach = request.order == 0 ? filter.support : decay_length(filter.terms, precision.rounding);
+  scale_recursion(scale, filter);
+  filter.reach = decay_length(filter.terms, precision_of(request.real).rounding);
 }
 
 }  // namespace
@@ -240,16 +266,37 @@ Complex one_minus_decay(Complex exponent) {
           size * std::sin(exponent.imag())};
 }
 
-std::vector<double> LineFilter::step_weights() const {
-  // A step counts for all the samples beyond it. Sums start from the small weights at the ends.
-  std::vector<double> weights(taps.size() - 1);
-  std::partial_sum(taps.rbegin(), taps.rbegin() + radius(), weights.rbegin());
-  std::transform_inclusive_scan(taps.begin(), taps.begin() + radius(), weights.begin(), std::plus(),
-                                std::negate());
-  return weights;
+i64 LineFilter::alignment() const {
+  return decimation ? decimation->factor() * decimation->coarse.alignment() : 1;
+}
+
+int LineFilter::coarse_grids() const { return decimation ? 1 + decimation->coarse.coarse_grids() : 0; }
+
+i64 LineFilter::flood() const {
+  if (is_recursive()) return length;
+  if (is_direct()) return std::max(radius() + BAND_ROWS + BAND_BATCH, largest_small_radius);
+  return (decimation->coarse.flood() + BAND_ROWS + BAND_BATCH) * decimation->factor() + decimation->span +
+         BAND_ROWS + BAND_BATCH;
+}
+
+i64 LineFilter::margin() const {
+  // Beyond a flat border, the coarse line is flat too. Kernels read a little further, with weights of 0.
+  constexpr i64 least = FLOAT64_SPLINE_CELLS / 2 + 1;
+  const LineFilter& filter = decimation->coarse;
+  return round_up(border().slope == 0 ? least : std::max(filter.reach, least), filter.alignment());
+}
+
+i64 LineFilter::first_reduced() const { return -decimation->span - margin() * decimation->factor(); }
+
+LineFilter LineFilter::coarse() const {
+  LineFilter filter = decimation->coarse;
+  filter.length = (length - 1 + decimation->span) / decimation->factor() + 1 + 2 * margin();
+  filter.mode = mode == BorderMode::constant ? mode : BorderMode::nearest;
+  return filter;
 }
 
 double LineFilter::largest_gain() const {
+  if (decimation) return decimation->coarse.largest_gain();
   double sum = std::abs(centre);
   for (const double tap : taps) sum += std::abs(tap);
   for (const auto& [rate, weight] : terms) sum += 2 * std::abs(weight) / std::expm1(rate.real());
@@ -262,24 +309,35 @@ LineFilter design_filter(const FilterRequest& request) {
                     .mode = request.mode,
                     .gain = request.order == 0 ? 1.0 : 0.0,
                     .nan_radius = whole(nan_radius_in_sigmas * request.sigma + 0.5)};
-  const Precision& precision = precision_of(request.real);
-  if (request.method == GaussianMethod::direct) {
-    design_direct(request, filter);
-  } else if (request.method == GaussianMethod::automatic &&
-             precision.radius[request.order] * request.sigma < largest_small_radius + 1) {
-    filter.taps = exact_moment_taps(request.sigma, request.order, precision);
-    filter.reach = filter.support = filter.radius();
-  } else {
-    design_recursive(request, filter);
-  }
-
   const double per_distance = std::pow(request.spacing, -request.order);
-  for (double& tap : filter.taps) tap *= per_distance;
-  scale_recursion(per_distance, filter);
-  filter.gain *= per_distance;
-  if (!filter.is_recursive()) filter.taps = folded(filter.taps, request.length, request.mode);
+  if (request.method == GaussianMethod::direct) {
+    design_direct(request, per_distance, filter);
+  } else if (request.method == GaussianMethod::young_van_vliet || needs_recursion(request)) {
+    design_recursive(request, per_distance, filter);
+  } else {
+    constexpr double widest_direct = 4;
+    const Precision& precision = precision_of(request.real);
+    design_bell({{square(request.sigma)}, request.order}, precision, per_distance,
+                precision.reach[request.order] * request.sigma, widest_direct, filter);
+  }
   filter.nan_radius = std::min(filter.nan_radius, request.length);
-  filter.support = std::clamp(filter.support, filter.nan_radius, request.length);
+  filter.support =
+      std::clamp(filter.is_recursive() ? whole(no_data_limit_in_sigmas * request.sigma) : filter.reach,
+                 filter.nan_radius, request.length);
+  return filter;
+}
+
+LineFilter cut_at_support(LineFilter filter) {
+  if (!filter.is_recursive() || filter.support >= std::min(filter.length, largest_folded_radius))
+    return filter;
+  const std::vector<Term> terms = std::exchange(filter.terms, {});
+  const auto weight = [&](i64 offset) {
+    const double magnitude = value_at(terms, std::abs(static_cast<double>(offset)));
+    return offset > 0 ? filter.parity() * magnitude : magnitude;
+  };
+  std::vector<double> taps = tabulate(filter.support, weight);
+  taps[filter.support] = std::exchange(filter.centre, 0);
+  set_taps(taps, 1, filter);
   return filter;
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 /// Each radius is a kernel of its own, so there are few, and other filters are padded with zeros.
 i64 compiled_radius(const LineFilter& filter) {
-  constexpr std::array<i64, 6> radii{0, 4, 6, 9, 12, LARGEST_FIR_2D_RADIUS};
+  constexpr std::array<i64, 7> radii{0, 4, 6, 9, 12, 16, LARGEST_FIR_2D_RADIUS};
   static_assert(LARGEST_FIR_2D_RADIUS == largest_small_radius);
   return *std::ranges::lower_bound(radii, filter.radius());
 }
@@ -24,7 +24,10 @@ void run_fir_2d(GpuRunner& runner, const FirPass& pass) {
   constexpr i64 most_tiles_in_cache = 128;
   const i64 down_radius = compiled_radius(pass.down_filter);
   const i64 across_radius = compiled_radius(pass.across_filter);
-  const i64 tile_width = (FIR_2D_GROUP_SIZE - 2 * across_radius * pass.channels) / width_unit * width_unit;
+  i64 group_size = FIR_2D_GROUP_SIZE;
+  const i64 padded_row = round_up(pass.across.extent, width_unit) + 2 * across_radius * pass.channels;
+  if (padded_row <= group_size / 2) group_size /= 2;
+  const i64 tile_width = (group_size - 2 * across_radius * pass.channels) / width_unit * width_unit;
   const bool is_stacked = pass.down_filter.changes_nothing() && pass.down.extent < tile_rows / 2 &&
                           pass.across.extent > pass.down.extent * tile_width;
 
@@ -43,25 +46,27 @@ void run_fir_2d(GpuRunner& runner, const FirPass& pass) {
   const i64 tiles_across = ceil_div(pass.across.extent, tile_width * (is_stacked ? tile_rows : 1));
   const i64 tiles_down = ceil_div(pass.down.extent, is_stacked ? 1 : tile_rows);
   const bool goes_down_first = down_radius > 0 && tiles_across > most_tiles_in_cache;
-  const Fir2dGeometry geometry{.planes = pass.others.table(),
-                               .down = pass.down_filter.border(),
-                               .across = pass.across_filter.border(),
-                               .down_stride = {pass.down.stride[source], pass.down.stride[target]},
-                               .across_stride = {pass.across.stride[source], pass.across.stride[target]},
-                               .fast_tiles = divisor_of(goes_down_first ? tiles_down : tiles_across),
-                               .slow_tiles = divisor_of(goes_down_first ? tiles_across : tiles_down),
-                               .goes_down_first = goes_down_first,
-                               .stores_packs = runner.has_packs(pass.to, target, pass.across, rows),
-                               .checks_samples = pass.checks_samples};
-  gpu::Kernel kernel = runner.kernel(kernels::gaussian_fir_2d, "gaussian_fir_2d", FIR_2D_GROUP_SIZE, pass,
-                                     {pass.down, pass.across});
+  const Fir2dGeometry geometry{
+      .planes = pass.others.table(),
+      .down = pass.down_filter.border(),
+      .across = pass.across_filter.border(),
+      .down_stride = {pass.down.stride[source], pass.down.stride[target], pass.down.stride[counter]},
+      .across_stride = {pass.across.stride[source], pass.across.stride[target], pass.across.stride[counter]},
+      .fast_tiles = divisor_of(goes_down_first ? tiles_down : tiles_across),
+      .slow_tiles = divisor_of(goes_down_first ? tiles_across : tiles_down),
+      .goes_down_first = goes_down_first,
+      .stores_packs = runner.has_packs(pass.to, target, pass.across, rows),
+      .checks_samples = pass.checks_samples,
+      .zone_shift = zone_shift(pass.from)};
+  gpu::Kernel kernel =
+      runner.kernel(kernels::gaussian_fir_2d, "gaussian_fir_2d", group_size, pass, {pass.down, pass.across});
   kernel.define({"DOWN_RADIUS", down_radius})
       .define({"ACROSS_RADIUS", across_radius})
       .define({"CHANNELS", pass.channels})
       .define({"TILE_ROWS", tile_rows})
       .define({"TILE_WIDTH", tile_width})
       .define({"STACKED", is_stacked})
-      .define({"MIN_RESIDENT_GROUPS", 3});
+      .define({"MIN_RESIDENT_GROUPS", (down_radius > 16 ? 2 : 3) * FIR_2D_GROUP_SIZE / group_size});
   const i64 tiles = pass.others.count() * tiles_down * tiles_across;
   runner.launch(
       kernel,
@@ -81,10 +86,12 @@ void run_fir_line(GpuRunner& runner, const FirPass& pass) {
   Axis across{pass.across.extent / pass.channels,
               {stride[source] * pass.channels, stride[target] * pass.channels}};
   Axis& line = is_down ? down : across;
-  line.stride[counter] = 1;
+  Axis channels{pass.channels, stride};
   Axes elements = pass.others;
-  for (const Axis& axis : {down, across, Axis{pass.channels, stride}}) {
-    if (axis.extent > 1) elements.push_back(axis);
+  for (Axis& axis : elements) axis.stride[counter] = 0;
+  for (Axis* axis : {&down, &across, &channels}) {
+    axis->stride[counter] = axis == &line ? 1 : 0;
+    if (axis->extent > 1) elements.push_back(*axis);
   }
 
   const FirLineGeometry geometry{.elements = elements.table(),

@@ -21,10 +21,19 @@ Divisor divisor_of(i64 value) {
   return {value, static_cast<u32>((((u64{1} << shift) - narrow) << 32) / narrow + 1), shift};
 }
 
-GpuRunner::GpuRunner(Job& job, DType real)
+GpuRunner::GpuRunner(Job& job, const GaussianPlan& plan, DType from, DType to)
     : job_(job),
-      real_(real),
-      tables_fit_(job.session().device().backend().parameter_bytes() >= most_parameter_bytes) {}
+      real_(plan.real),
+      from_(from),
+      to_(to),
+      tables_fit_(job.session().device().backend().parameter_bytes() >= most_parameter_bytes) {
+  for (const AxisFilter& each : plan.filters) {
+    const LineFilter* filter = &each.filter;
+    for (; filter->decimation; filter = &filter->decimation->coarse)
+      bands_.insert(bands_.end(), {&filter->decimation->reduce, &filter->decimation->expand});
+    if (filter->band) bands_.push_back(filter->band.get());
+  }
+}
 
 gpu::Kernel GpuRunner::kernel(const gpu::KernelSource& code, const char* name, i64 group_size,
                               const PassArrays& pass, std::initializer_list<Axis> axes) const {
@@ -36,8 +45,11 @@ gpu::Kernel GpuRunner::kernel(const gpu::KernelSource& code, const char* name, i
     const i64 stride = std::max({std::abs(axis.stride[source]), std::abs(axis.stride[target]), i64{1}});
     is_narrow = is_narrow && axis.extent + overhang < narrow_limit / stride;
   }
-  const DType from = pass.from.dtype();
-  const DType to = pass.to.dtype();
+  return kernel(code, name, group_size, pass.from.dtype(), pass.to.dtype(), is_narrow);
+}
+
+gpu::Kernel GpuRunner::kernel(const gpu::KernelSource& code, const char* name, i64 group_size, DType from,
+                              DType to, bool is_narrow) const {
   const bool is_signed = is_signed_integer(to);
   return {code,
           name,
@@ -48,10 +60,22 @@ gpu::Kernel GpuRunner::kernel(const gpu::KernelSource& code, const char* name, i
            {"Source", from},
            {"SOURCE_IS_BOOL", from == DType::boolean},
            {"Target", to},
-
            {"TARGET_DIGITS", is_float(to) ? 0 : 8 * size_of(to) - (is_signed ? 1 : 0)},
            {"TARGET_IS_SIGNED", is_signed},
            {"TABLES_FIT", tables_fit_}}};
+}
+
+gpu::Kernel GpuRunner::kernel_for_call(const gpu::KernelSource& code, const char* name, i64 group_size,
+                                       const PassArrays& pass) const {
+  // That leaves room for the overhangs of tiles and for borders.
+  constexpr i64 narrow_limit = i64{1} << 29;
+  const auto is_narrow = [](const View& view) {
+    return std::max(view.size(), byte_span(view).size() / size_of(view.dtype())) < narrow_limit;
+  };
+  gpu::Kernel variant =
+      kernel(code, name, group_size, from_, to_, is_narrow(pass.from) && is_narrow(pass.to));
+  variant.define({"READS_SOURCE", from_ != real_}).define({"WRITES_TARGET", to_ != real_});
+  return variant;
 }
 
 View GpuRunner::flag_for(const PassArrays& pass, bool needs_clearing) {
@@ -68,7 +92,7 @@ View GpuRunner::carries(i64 count, const PassArrays& pass) {
   return carries_;
 }
 
-bool GpuRunner::met_nonfinite() { return *job_.to_host(flag_).data<u32>() != 0; }
+Zones GpuRunner::flagged_zones() { return *job_.to_host(flag_).data<Zones>(); }
 
 bool GpuRunner::has_packs(const View& view, Operand operand, const Axis& line, const Axes& others) const {
   const auto steps_by_packs = [&](const Axis& axis) {
@@ -87,8 +111,8 @@ double GpuRunner::tile_cost(i64 samples, i64 tiles, i64 capacity, const Axis& fa
   return std::max(empty_tile, filled * static_cast<double>(std::clamp<i64>(stride, 1, costliest_stride)));
 }
 
-std::unique_ptr<PassRunner> gpu_runner(Job& job, DType real) {
-  return std::make_unique<GpuRunner>(job, real);
+std::unique_ptr<PassRunner> gpu_runner(Job& job, const GaussianPlan& plan, DType from, DType to) {
+  return std::make_unique<GpuRunner>(job, plan, from, to);
 }
 
 }  // namespace voxpace::gaussian_detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the GPU drivers of the direct and the recursive passes share.
+// What the GPU drivers of all passes share.
 
 #include "ops/filter/gaussian/iir/tables.hpp"
 #include "ops/filter/gaussian/pass_runner.hpp"
@@ -39,20 +39,25 @@ enum class CarryStep : u8 {
 
 class GpuRunner final : public PassRunner {
  public:
-  GpuRunner(Job& job, DType real);
+  GpuRunner(Job& job, const GaussianPlan& plan, DType from, DType to);
 
   void run(const IirPass& pass) override;
   void run(const FirPass& pass) override;
+  void run(const BandPass& pass) override;
+  void run(const ResamplePass& pass);
   /// `carries` is dense. Each of its fields has the shape of the arrays, but with pieces along the lines.
   void run(CarryStep step, const IirPass& pass, const View& carries);
   bool recurses_in_place() const override { return false; }
-  bool met_nonfinite() override;
+  Zones flagged_zones() override;
 
   Job& job() { return job_; }
   /// A kernel that reads and writes a pass's arrays. Its Index serves along `axes`, in 32 bits if it can.
   gpu::Kernel kernel(const gpu::KernelSource& code, const char* name, i64 group_size, const PassArrays& pass,
                      std::initializer_list<Axis> axes) const;
-  /// The word that a kernel sets on meeting a non-finite sample, if the pass checks for them. A launch is
+  /// A kernel that serves all the passes of a call, as it also reads and writes Real.
+  gpu::Kernel kernel_for_call(const gpu::KernelSource& code, const char* name, i64 group_size,
+                              const PassArrays& pass) const;
+  /// The Zones in which kernels meet non-finite samples, if the pass checks for them. A launch is
   /// saved where a kernel clears it.
   View flag_for(const PassArrays& pass, bool needs_clearing = true);
   /// Memory for so many Reals of carries. One block serves pass after pass, so that small ones do not pile
@@ -76,8 +81,17 @@ class GpuRunner final : public PassRunner {
   }
 
  private:
+  gpu::Kernel kernel(const gpu::KernelSource& code, const char* name, i64 group_size, DType from, DType to,
+                     bool is_narrow) const;
+  /// The table of one of the plan's Bands, on the device.
+  View table_of(const Band& band);
+
   Job& job_;
   DType real_;
+  /// The types at the two ends of the passes.
+  DType from_, to_;
+  std::vector<const Band*> bands_;
+  Array tables_;
   bool tables_fit_;
   Array flag_;
   Array carries_;

@@ -5,11 +5,11 @@
 #include "exec/separable.hpp"
 #include "exec/slabs.hpp"
 #include "ops/filter/gaussian/apply.hpp"
+#include "ops/filter/gaussian/checks.hpp"
+#include "ops/filter/gaussian/gaps/gaps.hpp"
 #include "ops/filter/gaussian/gpu/iir_tiling.hpp"
 #include "ops/filter/gaussian/gpu/runner.hpp"
 #include "ops/filter/gaussian/gpu/streaming.hpp"
-#include "ops/filter/gaussian/nonfinite/checks.hpp"
-#include "ops/filter/gaussian/nonfinite/nonfinite.hpp"
 #include "ops/filter/gaussian/passes.hpp"
 
 namespace voxpace::gaussian_detail {
@@ -33,8 +33,8 @@ enum class Cuts : u8 {
   anywhere
 };
 
-exec::FilterBox box_of(const View& from, const View& to) {
-  return {{&from, 1}, to, checked_axes({}, to.rank())};
+exec::FilterBox box_of(std::span<const View> inputs, const View& to) {
+  return {inputs, to, checked_axes({}, to.rank())};
 }
 
 Dims axes_of(const GaussianPlan& plan) {
@@ -70,27 +70,23 @@ exec::Filter slab_filter(const GaussianPlan& plan, int rank, DType result, Cuts 
     if (pieces.entry == FROM_HALO) reach.alignment = pieces.kept;
   }
   filter.gpu = [=](Job& job, const exec::FilterBox& box) {
-    GaussianPlan for_slab = plan;
+    GaussianPlan for_slab = plan.for_part(box.out.shape());
     for (AxisFilter& each : for_slab.filters) {
-      each.filter.length = box.out.shape()[each.axis];
       if (cuts == Cuts::anywhere) each.layout.length = each.filter.length;
     }
-    if (nonfinite == NonFinite::handle) {
-      filter_arranged(job, for_slab, box.inputs[0], box.out);
-      return;
-    }
-    if (!run_passes(job, *gpu_runner(job, plan.real), for_slab, box.inputs[0], box.out,
-                    nonfinite == NonFinite::stop, 1)) {
+    if (nonfinite == NonFinite::handle) return filter_arranged(job, for_slab, box.inputs, box.out);
+    if (run_passes(job, for_slab, box.inputs[0], box.out, nonfinite == NonFinite::stop, 1) != 0)
       throw MetNonFinite();
-    }
   };
   return filter;
 }
 
-/// If it finds no room, `from` is as it was, so that another way can be tried.
-void stream_with_halos(Job& job, const exec::Filter& filter, const View& from, const View& to) {
-  const View results = may_overlap(from, to) ? host_array(to.dtype(), to.shape(), result_order(to)) : to;
-  exec::stream_filter(job, filter, box_of(from, results), 1 - job.progress().done());
+/// If it finds no room, the inputs are as they were, so that another way can be tried.
+void stream_with_halos(Job& job, const exec::Filter& filter, std::span<const View> inputs, const View& to) {
+  const bool overlaps =
+      std::ranges::any_of(inputs, [&](const View& input) { return may_overlap(input, to); });
+  const View results = overlaps ? host_array(to.dtype(), to.shape(), result_order(to)) : to;
+  exec::stream_filter(job, filter, box_of(inputs, results), 1 - job.progress().done());
   job.copy(results, to);
 }
 
@@ -106,14 +102,13 @@ void stream_long_lines(Job& job, const GaussianPlan& plan, const View& from, con
     return;
 
   const auto with_halos = [&](Cuts cuts) {
-    stream_with_halos(job, slab_filter(plan, to.rank(), to.dtype(), cuts, nonfinite), from, to);
+    stream_with_halos(job, slab_filter(plan, to.rank(), to.dtype(), cuts, nonfinite), {&from, 1}, to);
   };
   if (!fits_device([&] { with_halos(Cuts::exact); })) with_halos(Cuts::anywhere);
 }
 
-/// If it `checks_samples`, it throws MetNonFinite on meeting any.
-void stream_ordinary(Job& job, const GaussianPlan& plan, const View& input, const View& out,
-                     bool checks_samples, double share) {
+void stream_on_one_grid(Job& job, const GaussianPlan& plan, const View& input, const View& out,
+                        bool checks_samples, double share) {
   const auto filter_for = [&](int first, int end, DType result) {
     GaussianPlan some = plan;
     some.filters = {plan.filters.begin() + first, plan.filters.begin() + end};
@@ -125,14 +120,44 @@ void stream_ordinary(Job& job, const GaussianPlan& plan, const View& input, cons
     };
     return filter;
   };
-  exec::stream_separable(job, {axes_of(plan), plan.real, filter_for}, box_of(input, out), share);
+  exec::stream_separable(job, {axes_of(plan), plan.real, filter_for}, box_of({&input, 1}, out), share);
+}
+
+/// If it `checks_samples`, it throws MetNonFinite on meeting any.
+void stream_ordinary(Job& job, const GaussianPlan& plan, const View& input, const View& out,
+                     bool checks_samples, double share) {
+  const AxisFilter* along = plan.first_decimated();
+  if (along == nullptr) return stream_on_one_grid(job, plan, input, out, checks_samples, share);
+  const Progress::Stage all_passes(job.progress(), share);
+  const exec::Filter whole = slab_filter(plan, out.rank(), out.dtype(), Cuts::exact,
+                                         checks_samples ? NonFinite::stop : NonFinite::absent);
+  if (exec::whole_lines_fit(job, out.shape(), axes_of(plan), plan.real))
+    return exec::stream_whole_lines(job, whole, axes_of(plan), box_of({&input, 1}, out));
+  if (!may_overlap(input, out) && exec::has_cheap_halos(job, whole, input, plan.real) &&
+      fits_device([&] { exec::stream_filter(job, whole, box_of({&input, 1}, out)); }))
+    return;
+
+  // The coarse array waits on the host.
+  const double share_each = (1 - job.progress().done()) / 3;
+  const LineFilter& filter = along->filter;
+  const GaussianPlan one_axis{plan.real, plan.real, {*along}};
+  Dims shape = out.shape();
+  shape[along->axis] = filter.coarse().length;
+  const Array coarse(plan.real, shape);
+  const Array filtered(plan.real, shape);
+  stream_band(job, one_axis, filter.decimation->reduce, along->axis, filter.mode, filter.first_reduced(),
+              {input, coarse, plan.outside, checks_samples, share_each});
+  stream_ordinary(job, plan.coarser(), coarse, filtered, false, share_each);
+  stream_band(job, one_axis, filter.decimation->expand, along->axis, BorderMode::nearest, filter.margin(),
+              {filtered, out, 0, false, share_each});
 }
 
 /// False, with the input as it was, if there are non-finite samples.
 bool stream_if_ordinary(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
   // The first pass finds them as it goes, but that is too late if it overwrites the input.
   const bool looks_first = may_overlap(input, out);
-  if (!is_ordinary_sample(plan.outside) || (looks_first && !has_only_ordinary_samples(job, input)))
+  if (!is_ordinary_sample(plan.outside) || plan.may_overflow ||
+      (looks_first && !has_only_ordinary_samples(job, input)))
     return false;
   try {
     stream_ordinary(job, plan, input, out, !looks_first, 1);
@@ -142,54 +167,57 @@ bool stream_if_ordinary(Job& job, const GaussianPlan& plan, const View& input, c
   return true;
 }
 
-/// What they do to the result cannot be taken one axis at a time.
-void stream_with_nonfinite(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
-  constexpr i64 host_copies = 8;
+/// What gaps do to the result cannot be taken one axis at a time.
+void stream_with_gaps(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out) {
+  constexpr i64 host_copies = 5;
   const exec::Filter filter = slab_filter(plan, out.rank(), out.dtype(), Cuts::anywhere, NonFinite::handle);
-  const auto with_halos = [&] { stream_with_halos(job, filter, input, out); };
+  const auto with_halos = [&] { stream_with_halos(job, filter, inputs, out); };
   if (out.size() > host_memory_bytes() / 2 / host_copies / size_of(plan.real)) {
     with_halos();
     return;
   }
-  if (is_float(plan.result) && exec::has_cheap_halos(job, filter, input, plan.real) &&
+  if (is_float(plan.result) && exec::has_cheap_halos(job, filter, inputs[0], plan.real) &&
       fits_device(with_halos))
     return;
 
-  // Do as for a whole array, but keep each kind of sample on the host and stream it from there.
+  // Do as for a whole array, but keep the layers on the host and stream them from there.
   Job host(job.on_host(1 - job.progress().done()), {});
   const Array result(out.dtype(), out.shape());
-  filter_with_nonfinite(
-      host, *cpu_runner(host, plan.real), plan, host.to_device(input), result,
-      [&](const GaussianPlan& for_layer, const View& layer, const View& filtered, double share) {
-        stream_ordinary(job, for_layer, layer, filtered, false, share);
-      });
+  std::vector<View> on_host;
+  for (const View& input : inputs) on_host.push_back(host.to_device(input));
+  filter_with_gaps(host, plan, on_host, result,
+                   [&](const GaussianPlan& for_layer, const View& layer, const View& filtered, double share) {
+                     stream_ordinary(job, for_layer, layer, filtered, false, share);
+                   });
   job.copy(result, out);
 }
 
-void stream_any_samples(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
-  const bool may_be_nonfinite =
-      !is_ordinary_sample(plan.outside) || (is_float(input.dtype()) && !plan.filters.empty());
+void stream_any_samples(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out) {
+  const View& input = inputs[0];
+  const bool has_mask = inputs.size() > 1;
+  const bool may_be_nonfinite = has_mask || plan.may_overflow || !is_ordinary_sample(plan.outside) ||
+                                (is_float(input.dtype()) && !plan.filters.empty());
   // Slabs that deal with their own non-finite samples round in their own ways, which integers would show.
   if (exec::whole_lines_fit(job, out.shape(), axes_of(plan), plan.real) &&
       (is_float(plan.result) || !may_be_nonfinite)) {
     exec::stream_whole_lines(job, slab_filter(plan, out.rank(), out.dtype(), Cuts::exact, NonFinite::handle),
-                             axes_of(plan), box_of(input, out));
+                             axes_of(plan), box_of(inputs, out));
   } else if (!may_be_nonfinite) {
     stream_ordinary(job, plan, input, out, false, 1);
-  } else if (!stream_if_ordinary(job, plan, input, out)) {
-    stream_with_nonfinite(job, plan, input, out);
+  } else if (has_mask || !stream_if_ordinary(job, plan, input, out)) {
+    stream_with_gaps(job, plan, inputs, out);
   }
 }
 
 }  // namespace
 
-void filter_streamed(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
+void filter_streamed(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out) {
   if (!plan.may_not_fit) {
-    stream_any_samples(job, plan, input, out);
+    stream_any_samples(job, plan, inputs, out);
     return;
   }
   const Array results(plan.real, out.shape());
-  stream_any_samples(job, plan, input, results);
+  stream_any_samples(job, plan, inputs, results);
   gaussian(job.on_host(), results, out, {.sigma = {0}});
 }
 

@@ -72,9 +72,9 @@ class CarryStream {
     AxisFilter along = along_;
     if (step != CarryStep::propagate) along.filter.length = from.shape()[along.axis];
     const bool checks_samples = checks_samples_ && step != CarryStep::sum;
-    GpuRunner runner(job_, plan_.real);
+    GpuRunner runner(job_, plan_, from.dtype(), to.dtype());
     runner.run(step, iir_pass(along, {from, to, plan_.outside, checks_samples, 1}), carries);
-    if (checks_samples && runner.met_nonfinite()) throw MetNonFinite();
+    if (checks_samples && runner.flagged_zones() != 0) throw MetNonFinite();
 
     if (step != CarryStep::finish) {
       job_.copy(carries, on_host);

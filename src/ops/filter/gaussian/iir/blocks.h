@@ -1,65 +1,23 @@
 // Shared by host code and kernels: how samples become the states of states.h, and those become results. A
 // line goes in whole blocks, and then a tail.
 
-/// A result from its deviation, within `range` and without ripple. What may be ripple becomes 0, and what is
-/// well above it stays. Between the two, a Gaussian's tail stays convex, so it makes no peak on a slope.
-FUNCTION Value guarded_result(const TABLE ResultTables* tables, Value deviation, Value ripple, Value level,
-                              SampleRange range) {
-  const Value share = lower(ratio(ripple, magnitude(deviation)), splat(1));
-  const Value result = mul_add(tables->gain, level, deviation - deviation * share * share);
+/// A result from its deviation, within `range`.
+FUNCTION Value result_of(const TABLE ResultTables* tables, Value deviation, Value level, SampleRange range) {
+  const Value result = mul_add(tables->gain, level, deviation);
   return lower(higher(result, range.low - splat(tables->overshoot)), range.high + splat(tables->overshoot));
 }
 
 // Whole blocks: about 25 operations a sample for three poles, where the plain recursions take 36. These take
 // BLOCKS of them at once, at one level, so that each constant is fetched less often.
 
-typedef struct {
-  SampleRange range;
-  /// The least by which the samples of any one block vary.
-  Value variation;
-} BlockRanges;
-
-FUNCTION BlockRanges ranges_of_blocks(const Value* samples) {
-  BlockRanges all;
-  UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
-    SampleRange range = range_of(samples[b * BLOCK]);
-    UNROLL for (i32 i = 1; i < BLOCK; ++i) range = merge_ranges(range, range_of(samples[b * BLOCK + i]));
-    all.variation = b == 0 ? range.high - range.low : lower(all.variation, range.high - range.low);
-    all.range = b == 0 ? range : merge_ranges(all.range, range);
-  }
-  return all;
-}
-
-/// Sets the ripple of each block's even and odd sums. Spots on a flat ground need it sample by sample. For
-/// other data it will do to take every sample as far from the level as any can be.
-FUNCTION void bound_ripple(const TABLE BlockTables* tables, const Value* parts, SampleRange range,
-                           State* even, State* odd) {
-  const Value level = even[0].level;
-  const Value to_ground = lower(level - range.low, range.high - level);
-  const Value rough = splat(tables->run.ones.ripple) * (range.high - range.low);
-  UNROLL for (i32 b = 0; b < BLOCKS; ++b) even[b].ripple = rough;
-  if (!any_at_most(if_at_most(rough, splat(0), splat(1), to_ground), splat(0))) return;
-  UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
-    Value even_sum = splat(0);
-    Value odd_sum = splat(0);
-    UNROLL for (i32 i = 0; i < HALF_BLOCK; ++i) {
-      const Value even_part = parts[b * BLOCK + i];
-      const Value odd_part = parts[b * BLOCK + HALF_BLOCK + i];
-      const Value early = splat(0.5f) * magnitude(even_part + odd_part);
-      const Value late = splat(0.5f) * magnitude(even_part - odd_part);
-      even_sum = mul_add(tables->even[i].ripple, early + late, even_sum);
-      odd_sum = mul_add(tables->odd[i].ripple, early - late, odd_sum);
-    }
-    even[b].ripple = if_at_most(to_ground, splat(0), even_sum, rough);
-    odd[b].ripple = if_at_most(to_ground, splat(0), odd_sum, splat(0));
-  }
+FUNCTION SampleRange range_of_blocks(const Value* samples) {
+  SampleRange range = range_of(samples[0]);
+  UNROLL for (i32 i = 1; i < BLOCKS * BLOCK; ++i) range = merge_ranges(range, range_of(samples[i]));
+  return range;
 }
 
 /// The states that each block's own samples give. The halves of its `parts` receive their even and odd parts.
-/// Unless the caller keeps those, the ripple comes first, so that their registers are free sooner.
-FUNCTION void sum_blocks(const TABLE BlockTables* tables, const Value* samples, SampleRange range,
-                         bool keeps_parts, Value* parts, States* sums) {
-  // This is the ground wherever any of the samples has only ground within a block's length.
+FUNCTION void sum_blocks(const TABLE BlockTables* tables, const Value* samples, Value* parts, States* sums) {
   const Value level = median(samples[0], samples[BLOCKS * HALF_BLOCK], samples[BLOCKS * BLOCK - 1]);
   State even[BLOCKS];
   State odd[BLOCKS];
@@ -72,14 +30,12 @@ FUNCTION void sum_blocks(const TABLE BlockTables* tables, const Value* samples, 
       parts[b * BLOCK + HALF_BLOCK + i] = odd_part;
     }
   }
-  if (!keeps_parts) bound_ripple(tables, parts, range, even, odd);
   UNROLL for (i32 i = 0; i < HALF_BLOCK; ++i) {
     UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
       even[b] = add_to_poles(&tables->even[i], parts[b * BLOCK + i], even[b]);
       odd[b] = add_to_poles(&tables->odd[i], parts[b * BLOCK + HALF_BLOCK + i], odd[b]);
     }
   }
-  if (keeps_parts) bound_ripple(tables, parts, range, even, odd);
   UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
     sums[b].forward = combine(even[b], -1, &odd[b]);
     sums[b].backward = combine(even[b], 1, &odd[b]);
@@ -127,7 +83,7 @@ FUNCTION void finish_half(const TABLE BlockTables* tables, Real parity, bool is_
 /// The blocks' results, from states at their level. `range` is that of all the samples that count for them.
 /// `parity` is that of the tables, which a kernel knows when it is compiled.
 FUNCTION void finish_blocks(const TABLE BlockTables* tables, Real parity, const Value* parts,
-                            const States* entering, Value variation, SampleRange range, Value* results) {
+                            const States* entering, SampleRange range, Value* results) {
   Value even[BLOCKS * HALF_BLOCK];
   Value odd[BLOCKS * HALF_BLOCK];
   start_half(tables, parity, false, parts, even);
@@ -140,28 +96,8 @@ FUNCTION void finish_blocks(const TABLE BlockTables* tables, Real parity, const 
       results[b * BLOCK + BLOCK - 1 - i] = even[b * HALF_BLOCK + i] - odd[b * HALF_BLOCK + i];
     }
   }
-
-  // Unless a block is nearly flat, its own samples outweigh the ripple and hold its results inside the range.
-  const TABLE ResultTables* limits = &tables->results;
-  const Value level = entering[0].forward.level;
-  const Value nearly_flat = splat(limits->flatness) * (range.high - range.low);
-  if (!any_at_most(variation, nearly_flat)) {
-    UNROLL for (i32 i = 0; i < BLOCKS * BLOCK; ++i) results[i] = mul_add(limits->gain, level, results[i]);
-    return;
-  }
-  const Value most =
-      if_at_most(variation, nearly_flat, splat(limits->largest_ripple) * (range.high - range.low), splat(0));
-  UNROLL for (i32 b = 0; b < BLOCKS; ++b) {
-    const Value sum = entering[b].forward.ripple + entering[b].backward.ripple;
-    const Value difference = entering[b].forward.ripple - entering[b].backward.ripple;
-    UNROLL for (i32 i = 0; i < BLOCK; ++i) {
-      const i32 pair = i < HALF_BLOCK ? i : BLOCK - 1 - i;
-      const Value ripple =
-          mul_add(tables->odd[pair].ripple, i < HALF_BLOCK ? difference : splat(0) - difference,
-                  splat(tables->even[pair].ripple) * sum);
-      results[b * BLOCK + i] =
-          guarded_result(limits, results[b * BLOCK + i], lower(ripple, most), level, range);
-    }
+  UNROLL for (i32 i = 0; i < BLOCKS * BLOCK; ++i) {
+    results[i] = result_of(&tables->results, results[i], entering[0].forward.level, range);
   }
 }
 
@@ -182,21 +118,18 @@ FUNCTION States sum_tail(const TABLE TailTables* tables, const Value* samples, i
   return sums;
 }
 
-/// A tail's results, from states at its level. `ripples` is room for as many Values.
+/// A tail's results, from states at its level.
 FUNCTION void finish_tail(const TABLE TailTables* tables, const Value* samples, i32 count, States states,
-                          SampleRange range, Value* ripples, Value* results) {
+                          SampleRange range, Value* results) {
   for (i32 i = count - 1; i >= 0; --i) {
     results[i] = splat(tables->results.parity) * add_state(&tables->weight, &states.backward, splat(0));
-    ripples[i] = states.backward.ripple;
     states.backward = pass_sample(tables, states.backward, samples[i]);
   }
   const Value level = states.forward.level;
-  const Value most = splat(tables->results.largest_ripple) * (range.high - range.low);
   for (i32 i = 0; i < count; ++i) {
     const Value deviation =
         add_state(&tables->weight, &states.forward, mul_add(tables->centre, samples[i] - level, results[i]));
-    const Value ripple = splat(tables->weight.ripple) * (ripples[i] + states.forward.ripple);
-    results[i] = guarded_result(&tables->results, deviation, lower(ripple, most), level, range);
+    results[i] = result_of(&tables->results, deviation, level, range);
     states.forward = pass_sample(tables, states.forward, samples[i]);
   }
 }

@@ -1,15 +1,13 @@
 // Shared by host code and kernels: the states of the recursion, on the constants of tables.h.
 //
 // A Value is a sample of one line in a kernel, and of a vector of lines on the CPU. Beside its operators it
-// has these, where r is a Real: splat(r), mul_add(r, v, sum), mul_sub(r, v, sum), lower(a, b), higher(a, b),
-// magnitude(v), ratio(a, b), if_at_most(a, b, then, otherwise), and any_at_most(a, b) for any of the lines.
-// The ratio is of magnitudes, and 0 for 0 over 0. TABLE is the address space of the tables.
+// has these, where r is a Real: splat(r), mul_add(r, v, sum), mul_sub(r, v, sum), lower(a, b) and higher(a,
+// b). TABLE is the address space of the tables.
 
 /// All that a result needs to know of the samples on one side of it. It sums their deviations from `level`,
 /// which is a sample nearby. A flat ground at any height then gives 0, with no rounding.
 typedef struct State {
   Value re[POLES], im[POLES];
-  Value ripple;
   Value level;
 #ifdef HWY_NAMESPACE
   // A compiler's own copy goes through memory in narrow moves, which stall the vector loads that follow.
@@ -20,7 +18,6 @@ typedef struct State {
       re[k] = other.re[k];
       im[k] = other.im[k];
     }
-    ripple = other.ripple;
     level = other.level;
     return *this;
   }
@@ -53,7 +50,6 @@ FUNCTION Value median(Value a, Value b, Value c) { return higher(lower(a, b), lo
 FUNCTION State flat_state(Value level) {
   State state;
   UNROLL for (i32 k = 0; k < POLES; ++k) state.re[k] = state.im[k] = splat(0);
-  state.ripple = splat(0);
   state.level = level;
   return state;
 }
@@ -64,11 +60,10 @@ FUNCTION State advance(const TABLE Factors* power, State state, State sum) {
     sum.re[k] = mul_add(power->re[k], state.re[k], mul_sub(power->im[k], state.im[k], sum.re[k]));
     sum.im[k] = mul_add(power->re[k], state.im[k], mul_add(power->im[k], state.re[k], sum.im[k]));
   }
-  sum.ripple = mul_add(power->ripple, state.ripple, sum.ripple);
   return sum;
 }
 
-/// weight × value + sum, for the complex poles alone.
+/// weight × value + sum.
 FUNCTION State add_to_poles(const TABLE Factors* weight, Value value, State sum) {
   UNROLL for (i32 k = 0; k < POLES; ++k) {
     sum.re[k] = mul_add(weight->re[k], value, sum.re[k]);
@@ -78,7 +73,6 @@ FUNCTION State add_to_poles(const TABLE Factors* weight, Value value, State sum)
 }
 
 FUNCTION State add_sample(const TABLE Factors* weight, Value sample, State sum) {
-  sum.ripple = mul_add(weight->ripple, magnitude(sample - sum.level), sum.ripple);
   return add_to_poles(weight, sample - sum.level, sum);
 }
 
@@ -108,7 +102,6 @@ FUNCTION State combine(State a, Real sign, const State* b) {
     a.re[k] = mul_add(sign, b->re[k], a.re[k]);
     a.im[k] = mul_add(sign, b->im[k], a.im[k]);
   }
-  a.ripple = mul_add(sign, b->ripple, a.ripple);
   return a;
 }
 

@@ -26,7 +26,6 @@ void for_each_pole(const LineFilter& filter, const Visit& visit) {
       factors.im[k] = value.imag();
     });
   }
-  visit(filter.ripple.bound, [](auto& factors, Complex value) { factors.ripple = value.real(); });
 }
 
 /// One pole's part of BorderTables. Each is the sum of a geometric series over the repeats of the line.
@@ -52,9 +51,7 @@ template <class Real>
 Tables<Real>::ResultTables for_results(const LineFilter& filter) {
   return {.parity = static_cast<Real>(filter.parity()),
           .gain = static_cast<Real>(filter.gain),
-          .overshoot = filter.order == 0 ? 0 : std::numeric_limits<Real>::infinity(),
-          .largest_ripple = static_cast<Real>(filter.ripple.total),
-          .flatness = static_cast<Real>(filter.flatness)};
+          .overshoot = filter.order == 0 ? 0 : std::numeric_limits<Real>::infinity()};
 }
 
 }  // namespace
@@ -94,7 +91,6 @@ auto Tables<Real>::for_blocks(const LineFilter& filter) -> BlockTables {
       set(tables.even[i], (weights[i] + weights[BLOCK - 1 - i]) / 2.0);
       set(tables.odd[i], (weights[i] - weights[BLOCK - 1 - i]) / 2.0);
     }
-    if (&term == &filter.ripple.bound) return;
     for (int i = 0; i < BLOCK; ++i) response[i + 1] += (weights[0] * weights[i]).real();
   });
   const auto weight_at = [&](int back) {
@@ -134,10 +130,6 @@ auto Tables<Real>::for_borders(const LineFilter& filter, double outside, bool pa
         endless_ones(term) * (padded ? border.far_state - border.near_state * decay(term, filter.length)
                                      : border.far_state * one_minus_power(term, filter.length)));
   });
-  // A bound may count a mirror's end samples twice, but must not go below 0 by rounding.
-  for (Factors* factors : {&tables.near_sample, &tables.far_sample, &tables.far_level}) {
-    factors->ripple = std::max<Real>(factors->ripple, 0);
-  }
   return tables;
 }
 

@@ -3,16 +3,12 @@
 // The filter gives the sample k places away the weight Re Σ w² p^(k - 1), summed over the poles p. So the
 // state Σ w p^j x[j], over the samples x[0], x[1], ... on one side of a place, adds Re Σ w p^i state to the
 // result i places further on. With w on both sides, one table serves to make states and to use them.
-//
-// Beyond 6 sigma those weights are no Gaussian, only ripple. One more pole, which is real and is applied to
-// magnitudes, bounds what the ripple adds to a result.
 
 enum { BLOCK = 16, HALF_BLOCK = BLOCK / 2 };
 
 /// A number for each pole.
 typedef struct {
   Real re[POLES], im[POLES];
-  Real ripple;
 } Factors;
 
 /// For a run of samples.
@@ -31,10 +27,6 @@ typedef struct {
   Real gain;
   /// How far a result may pass the range of the samples: 0 for smoothing, else infinity.
   Real overshoot;
-  /// The most ripple that there can be, as a share of that range.
-  Real largest_ripple;
-  /// A block is nearly flat if its samples vary by at most this share of that range.
-  Real flatness;
 } ResultTables;
 
 /// For blocks of samples. The parts of a block that are even and odd about its middle do not mix, which

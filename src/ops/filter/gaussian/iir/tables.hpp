@@ -12,7 +12,7 @@ struct Tables {
 #include "ops/filter/gaussian/iir/tables.h"
 
   /// The Reals in the carry of a piece of a line: a State for each direction, and a Range.
-  static constexpr int carry_fields = 2 * (2 * POLES + 2) + 2;
+  static constexpr int carry_fields = 2 * (2 * POLES + 1) + 2;
 
   static BlockTables for_blocks(const LineFilter& filter);
   static TailTables for_tail(const LineFilter& filter, i64 samples);

@@ -2,7 +2,7 @@
 // coalesce.
 
 enum { FORWARD, BACKWARD };
-enum { RIPPLE_FIELD = 2 * POLES, LEVEL_FIELD, STATE_FIELDS };
+enum { LEVEL_FIELD = 2 * POLES, STATE_FIELDS };
 enum { MINUS_LOW_FIELD = 2 * STATE_FIELDS, HIGH_FIELD, CARRY_FIELDS };
 
 FUNCTION State load_carry(const GLOBAL Real* carries, i64 count, i64 index, i32 direction) {
@@ -12,7 +12,6 @@ FUNCTION State load_carry(const GLOBAL Real* carries, i64 count, i64 index, i32 
     state.re[k] = field[2 * k * count];
     state.im[k] = field[(2 * k + 1) * count];
   }
-  state.ripple = field[RIPPLE_FIELD * count];
   state.level = field[LEVEL_FIELD * count];
   return state;
 }
@@ -23,7 +22,6 @@ FUNCTION void store_carry(GLOBAL Real* carries, i64 count, i64 index, i32 direct
     field[2 * k * count] = state.re[k];
     field[(2 * k + 1) * count] = state.im[k];
   }
-  field[RIPPLE_FIELD * count] = state.ripple;
   field[LEVEL_FIELD * count] = state.level;
 }
 

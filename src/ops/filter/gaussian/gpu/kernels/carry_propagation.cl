@@ -89,7 +89,7 @@ FUNCTION void filter_line(const CarryRun* run, const TABLE PropagationTables* ta
     energy += samples[i] * samples[i];
     range = merge_ranges(range, range_of(samples[i]));
   }
-  if (geometry->checks_samples) report_nonfinite(energy, flag);
+  if (geometry->checks_samples && is_flagged(energy)) flag_zones(ALL_ZONES, flag);
   const States tail =
       sum_tail(&tables->tail, samples, count, run->length > 0 ? exit_level(run, FORWARD) : first);
   const Real level = tail.forward.level;
@@ -108,9 +108,8 @@ FUNCTION void filter_line(const CarryRun* run, const TABLE PropagationTables* ta
   set_ranges(run, range);
 
   const States entering = {at_level(&tables->all_ones, states.forward, level), from_end};
-  Real ripples[CHUNK];
   Real results[CHUNK];
-  finish_tail(&tables->tail, samples, count, entering, range, ripples, results);
+  finish_tail(&tables->tail, samples, count, entering, range, results);
   for (i32 i = 0; i < count; ++i) target[(tail_start + i) * geometry->stride[1]] = to_target(results[i]);
 }
 

@@ -18,7 +18,7 @@ typedef struct {
   RunTables runs[2];
 } PropagationTables;
 
-/// A direct filter, as LineFilter::step_weights gives it.
+/// A direct filter, as LineFilter::step_weights gives it, padded to the kernel's radius.
 typedef struct {
   Real gain;
   Real steps[2 * LARGEST_FIR_2D_RADIUS];
@@ -29,3 +29,21 @@ typedef struct {
   /// The value beyond constant borders, before and after the filter down.
   Real outside_down, outside_across;
 } Fir2dTables;
+
+enum {
+  SPLINE_CELLS = sizeof(Real) == 4 ? FLOAT32_SPLINE_CELLS : FLOAT64_SPLINE_CELLS,
+  REDUCED_ROWS = sizeof(Real) == 4 ? 27 : 12
+};
+
+/// The weights of steps. Those down are by the step's place in its cell, and then by the cell.
+typedef struct {
+  Real down[LARGEST_FACTOR][SPLINE_CELLS];
+  Real across[(i32)LARGEST_FACTOR * SPLINE_CELLS];
+  Real outside;
+} ReduceTables;
+
+/// The weights of steps, by a result's place in its cell. From the `turn` on, it is nearer the next sample.
+typedef struct {
+  Real down[LARGEST_FACTOR][SPLINE_CELLS], across[LARGEST_FACTOR][SPLINE_CELLS];
+  i32 down_turn, across_turn;
+} ExpandTables;

@@ -1,6 +1,6 @@
 // Direct filters down and across a tile of a plane, with one read and one write. Each work-item filters a
 // column of TILE_ROWS in registers, and after an exchange through local memory, packs of the rows.
-// Both weigh the steps between samples: see LineFilter::step_weights.
+// Both weigh the steps between samples: see Band.
 //
 // With STACKED there is no filter down, and a tile's rows are consecutive stretches of one long row.
 
@@ -85,19 +85,26 @@ KERNEL void gaussian_fir_2d(i64 first_tile, IN(source), OUT(target), INOUT(flag)
   // Filter down.
   const Index x = left - HALO + local_id();
   LOCAL Real* const filtered = (LOCAL Real*)rows + local_id();
+  Real energy = 0;
   if (!STACKED && is_constant_at(&geometry.across, pixel_of(x))) {
     NO_UNROLL for (i32 row = 0; row < TILE_ROWS; ++row) filtered[row * GROUP_SIZE] = tables->outside_across;
   } else if (x < row_length + HALO) {
     Real samples[COLUMN_SAMPLES];
     load_column(source + plane.of[0], &geometry, top - DOWN_RADIUS, x, tables, samples);
-    Real energy = 0;
     UNROLL for (i32 row = 0; row < TILE_ROWS; ++row) {
       filtered[row * GROUP_SIZE] = filtered_sample(&tables->down, DOWN_RADIUS, samples + row, 1);
       energy += samples[row + DOWN_RADIUS] * samples[row + DOWN_RADIUS];
     }
-    if (geometry.checks_samples) report_nonfinite(energy, flag);
   }
   sync_group();
+  if (geometry.checks_samples && is_flagged(energy)) {
+    const i64 last_row = min((i64)top + (TILE_ROWS - 1) * ROW_DOWN, geometry.down.length - 1);
+    const i64 last_x = min((i64)left + (STACKED ? TILE_ROWS : 1) * TILE_WIDTH, (i64)row_length) - 1;
+    flag_zones(zones_of(plane.of[2] + top * geometry.down_stride[2] + left * geometry.across_stride[2],
+                        plane.of[2] + last_row * geometry.down_stride[2] + last_x * geometry.across_stride[2],
+                        geometry.zone_shift),
+               flag);
+  }
 
   // Filter across, and write.
   const i32 column = local_id() % ROW_PACKS * REALS_PER_PACK;

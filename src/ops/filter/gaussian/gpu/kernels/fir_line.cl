@@ -34,5 +34,5 @@ KERNEL void gaussian_fir_line(i64 first_tile, IN(source), OUT(target), INOUT(fla
     total += sum;
   }
   target[at.of[1]] = to_target(gain * own + total);
-  if (geometry.checks_samples) report_nonfinite(own * own, flag);
+  if (geometry.checks_samples && is_flagged(own * own)) flag_zones(ALL_ZONES, flag);
 }

@@ -1,4 +1,4 @@
-// Shared by host code and kernels. Strides are in elements, and pairs of them are for source and target.
+// Shared by host code and kernels. Strides are in elements, and come in the order of Operand.
 
 // The recursion's units, from the smallest: a block has 16 samples; a work-item holds a chunk of two blocks;
 // a piece is the chunks of one line in one work-group; and a tile is all the pieces of a group. A carry holds
@@ -73,18 +73,18 @@ typedef struct {
   i32 checks_samples;
 } PropagationGeometry;
 
-enum { FIR_2D_GROUP_SIZE = 256, LARGEST_FIR_2D_RADIUS = 16 };
+enum { FIR_2D_GROUP_SIZE = 256, LARGEST_FIR_2D_RADIUS = 22 };
 
 typedef struct {
   struct AxisTable planes;
   Border down, across;
-  i64 down_stride[2], across_stride[2];
+  i64 down_stride[3], across_stride[3];
   /// The tiles along the axis that consecutive tiles step along, and along the other.
   Divisor fast_tiles, slow_tiles;
   /// Whether consecutive tiles lie under each other rather than side by side.
   i32 goes_down_first;
   i32 stores_packs;
-  i32 checks_samples;
+  i32 checks_samples, zone_shift;
 } Fir2dGeometry;
 
 typedef struct {
@@ -96,3 +96,73 @@ typedef struct {
   i32 radius;
   i32 checks_samples;
 } FirLineGeometry;
+
+// A work-item of a band pass gives a block of results for each of as many lines as a pack has Reals.
+enum {
+  BAND_GROUP_SIZE = 256,
+  BAND_WARPS = BAND_GROUP_SIZE / 32,
+  BAND_TILE_PACKS = 1792,
+  MOST_BAND_TEAMS = 32
+};
+
+typedef struct {
+  /// The lines: their fastest axis, and the others.
+  struct AxisTable outer;
+  Divisor inner;
+  i64 inner_stride[3];
+  i64 line_count;
+
+  Border line;
+  i64 stride[3];
+  i64 results;
+
+  /// As in Band and BandPass.
+  i64 first;
+  Divisor up;
+  i32 down, steps, rows_per_block;
+
+  /// Whether the arrays are of Source and Target, or else of Real.
+  i32 reads_source, writes_target;
+  i32 checks_samples, zone_shift;
+  i32 unused;
+} BandGeometry;
+
+/// Where lines lie side by side, a warp takes one block of a bundle of them. Warps go down a stack of blocks,
+/// then across the bundles of a stripe, then down the stripe, so that what they share stays in the caches.
+typedef struct {
+  Divisor blocks_per_stack, bundles_per_stripe, stacks_per_line;
+} ColumnTiling;
+
+/// Elsewhere, a tile copies pieces of lines to local memory. A team of work-items shares as many pieces as
+/// each has lines.
+typedef struct {
+  Divisor pieces_per_line, teams;
+  /// The samples that a piece reads, and the results that it gives.
+  Divisor window, kept;
+  i64 piece_count;
+  i32 blocks_per_piece, pitch;
+} RowTiling;
+
+typedef struct {
+  struct AxisTable planes;
+  /// Of the source. That across counts pixels of CHANNELS elements.
+  Border down, across;
+  i64 down_stride[3], across_stride[3];
+  /// Of the target, in elements.
+  i64 rows, row_length;
+  /// The position at which the first result's window starts.
+  i64 first_down, first_across;
+  Divisor tiles_down, tiles_across;
+  Divisor across_factor;
+  /// To reduce: the results across a tile.
+  Divisor tile_width;
+  i32 down_factor;
+  /// To reduce: the steps of a window across, and the place of its nearest sample.
+  i32 across_steps, across_nearest;
+  /// To expand: the cells down a tile.
+  i32 tile_cells;
+  /// Whether the array on the fine grid is of Source or Target, or else of Real.
+  i32 converts;
+  i32 checks_samples, zone_shift;
+  i32 unused;
+} ResampleGeometry;

@@ -81,17 +81,16 @@ KERNEL void gaussian_iir(i64 first_tile, IN(source), OUT(target), INOUT(carries)
   // Sum its blocks.
   const TABLE BlockTables* blocks = &tables->blocks;
   const TABLE Factors* block_power = &blocks->run.power;
-  const BlockRanges own = ranges_of_blocks(samples);
-  memory.variations[local_id()] = own.variation;
+  const SampleRange own = range_of_blocks(samples);
   Real parts[CHUNK];
   States sums[BLOCKS];
-  sum_blocks(blocks, samples, own.range, !SUMS_ONLY, parts, sums);
+  sum_blocks(blocks, samples, parts, sums);
   States leaving = {advance(block_power, sums[0].forward, sums[1].forward),
                     advance(block_power, sums[1].backward, sums[0].backward)};
   const Real level = leaving.forward.level;
   if (SUMS_ONLY && geometry.checks_samples && first_piece == 0 && local_id() == 0) *flag = 0;
-  if (!SUMS_ONLY && geometry.checks_samples)
-    report_nonfinite(energy_of(own.range, leaving.forward.re[0]), flag);
+  if (!SUMS_ONLY && geometry.checks_samples && is_flagged(energy_of(own, leaving.forward.re[0])))
+    flag_zones(ALL_ZONES, flag);
 
   // Bring the sums to the levels at which they are used, and scan them.
   memory.levels[local_id()] = level;
@@ -99,7 +98,7 @@ KERNEL void gaussian_iir(i64 first_tile, IN(source), OUT(target), INOUT(carries)
   stashed = *(LOCAL Stashed*)slot;
   leaving.forward = at_level(&tables->ones, leaving.forward, memory.levels[stashed.ahead]);
   leaving.backward = at_level(&tables->ones, leaving.backward, memory.levels[stashed.behind]);
-  put_states(slot, leaving, own.range);
+  put_states(slot, leaving, own);
   scan_chunks(&memory, carries, &geometry, tables, first_piece, stashed.carried);
 
 #if !SUMS_ONLY
@@ -112,7 +111,7 @@ KERNEL void gaussian_iir(i64 first_tile, IN(source), OUT(target), INOUT(carries)
     const States entering[BLOCKS] = {
         {scanned.forward, advance(block_power, scanned.backward, sums[1].backward)},
         {advance(block_power, scanned.forward, sums[0].forward), scanned.backward}};
-    finish_blocks(blocks, PARITY, parts, entering, memory.variations[local_id()], range, results);
+    finish_blocks(blocks, PARITY, parts, entering, range, results);
   }
   UNROLL for (i32 i = 0; i < CHUNK; i += BLOCK) {
     const i32 count = counts[i / BLOCK];

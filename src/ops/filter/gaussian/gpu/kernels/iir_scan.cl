@@ -1,7 +1,7 @@
 // Turns the states in the chunks' slots, from those that their own samples give, into those that enter them.
 //
 // Each pole and direction is a recurrence of its own, and has a work-item for each run of chunks. Those of
-// the first three poles also take one of the bounds along.
+// the first two poles also take one of the bounds along.
 
 #define SUMS_IN_FLIGHT 4
 #define RECURRENCES (2 * POLES)
@@ -29,7 +29,7 @@ FUNCTION Recurrence recurrence_of(u32 index) {
   return recurrence;
 }
 
-FUNCTION bool has_bound(Recurrence recurrence) { return POLES == BOUNDS || recurrence.pole < BOUNDS; }
+FUNCTION bool has_bound(Recurrence recurrence) { return recurrence.pole < BOUNDS; }
 
 FUNCTION Component component_of(Real re, Real im, Real bound) {
   Component component;
@@ -39,24 +39,19 @@ FUNCTION Component component_of(Real re, Real im, Real bound) {
   return component;
 }
 
-FUNCTION Component no_component(Recurrence recurrence) {
-  return component_of(0, 0, recurrence.pole == RIPPLE ? (Real)0 : (Real)-INFINITY);
-}
+FUNCTION Component no_component() { return component_of(0, 0, -INFINITY); }
 
 FUNCTION Component sample_component(Recurrence recurrence, Real sample, Real level) {
-  const Real extreme = recurrence.pole == HIGH ? sample : -sample;
-  return component_of(sample - level, 0, recurrence.pole == RIPPLE ? fabs(sample - level) : extreme);
+  return component_of(sample - level, 0, recurrence.pole == HIGH ? sample : -sample);
 }
 
 FUNCTION Component factor_for(Recurrence recurrence, const TABLE Factors* factors) {
-  return component_of(factors->re[recurrence.pole], factors->im[recurrence.pole],
-                      recurrence.pole == RIPPLE ? factors->ripple : 1);
+  return component_of(factors->re[recurrence.pole], factors->im[recurrence.pole], 0);
 }
 
-FUNCTION Component multiply_add(Recurrence recurrence, Component a, Component b, Component sum) {
+FUNCTION Component multiply_add(Component a, Component b, Component sum) {
   return component_of(a.pole.x * b.pole.x + (sum.pole.x - a.pole.y * b.pole.y),
-                      a.pole.x * b.pole.y + (sum.pole.y + a.pole.y * b.pole.x),
-                      recurrence.pole == RIPPLE ? a.bound * b.bound + sum.bound : higher(b.bound, sum.bound));
+                      a.pole.x * b.pole.y + (sum.pole.y + a.pole.y * b.pole.x), higher(b.bound, sum.bound));
 }
 
 // Where a recurrence is in a slot, in bytes from the start of the TileMemory.
@@ -106,7 +101,6 @@ FUNCTION i32 pole_field(Recurrence recurrence) {
 }
 
 FUNCTION i32 bound_field(Recurrence recurrence) {
-  if (recurrence.pole == RIPPLE) return recurrence.direction * STATE_FIELDS + RIPPLE_FIELD;
   return recurrence.pole == HIGH ? HIGH_FIELD : MINUS_LOW_FIELD;
 }
 
@@ -119,7 +113,7 @@ FUNCTION Index carried_piece(const IirGeometry* geometry, Index first_piece, u32
 FUNCTION Carried load_carried(const GLOBAL Real* carries, const IirGeometry* geometry, Index first_piece,
                               u32 index) {
   const Recurrence recurrence = recurrence_of(index);
-  Carried carried = {no_component(recurrence), 0};
+  Carried carried = {no_component(), 0};
   if (SUMS_ONLY || geometry->entry != FROM_CARRY) return carried;
   const Index piece = carried_piece(geometry, first_piece, index);
   if (piece < 0) return carried;
@@ -140,10 +134,10 @@ FUNCTION void store_carried(GLOBAL Real* carries, const IirGeometry* geometry, I
   GLOBAL Real* const pole = carries + piece + pole_field(recurrence) * count;
   pole[0] = state.pole.x;
   pole[count] = state.pole.y;
-  if (recurrence.pole == RIPPLE)
+  if (recurrence.pole == 0)
     carries[piece + (recurrence.direction * STATE_FIELDS + LEVEL_FIELD) * count] = level;
   // Both directions find the same range.
-  if (recurrence.pole == RIPPLE || (has_bound(recurrence) && recurrence.direction == FORWARD)) {
+  if (has_bound(recurrence) && recurrence.direction == FORWARD) {
     carries[piece + bound_field(recurrence) * count] = state.bound;
   }
 }
@@ -157,9 +151,9 @@ typedef struct {
 
 FUNCTION Component pass_sum(LOCAL TileMemory* memory, Recurrence recurrence, Place place, Component power,
                             Component state, Component own, bool replaces) {
-  const Component leaving = multiply_add(recurrence, power, state, own);
+  const Component leaving = multiply_add(power, state, own);
   // A chunk's range includes its own samples.
-  if (recurrence.pole != RIPPLE) state.bound = leaving.bound;
+  state.bound = leaving.bound;
   if (replaces) store_component(memory, recurrence, place, state);
   return leaving;
 }
@@ -226,8 +220,8 @@ FUNCTION Component line_total(LOCAL TileMemory* memory, Recurrence recurrence, i
                               const IirGeometry* geometry, const TABLE IirTables* tables) {
   const Sums whole_runs = {totals, 1, (i32)geometry->runs_per_piece.value - 1};
   const Component state = walk(memory, recurrence, last_of(whole_runs, geometry->runs_in_reach),
-                               &tables->run_power, no_component(recurrence), false);
-  return multiply_add(recurrence, factor_for(recurrence, &tables->last_run_power), state,
+                               &tables->run_power, no_component(), false);
+  return multiply_add(factor_for(recurrence, &tables->last_run_power), state,
                       load_component(memory, recurrence, place_of(recurrence, totals + whole_runs.count)));
 }
 
@@ -239,16 +233,16 @@ FUNCTION Component border_state(LOCAL TileMemory* memory, Recurrence recurrence,
   const Real level = memory->levels[run->near];
   const LOCAL Real* const end_samples = memory->end_samples[run->piece];
   const Real near_sample = borders->is_constant != 0 ? borders->outside : end_samples[recurrence.direction];
-  Component state = no_component(recurrence);
-  state = multiply_add(recurrence, factor_for(recurrence, &borders->far_level),
+  Component state = no_component();
+  state = multiply_add(factor_for(recurrence, &borders->far_level),
                        sample_component(recurrence, memory->levels[run->far], level), state);
-  state = multiply_add(recurrence, factor_for(recurrence, &borders->far_sample),
+  state = multiply_add(factor_for(recurrence, &borders->far_sample),
                        sample_component(recurrence, end_samples[opposite.direction], level), state);
-  state = multiply_add(recurrence, factor_for(recurrence, &borders->near_sample),
+  state = multiply_add(factor_for(recurrence, &borders->near_sample),
                        sample_component(recurrence, near_sample, level), state);
-  state = multiply_add(recurrence, factor_for(recurrence, &borders->near_state),
+  state = multiply_add(factor_for(recurrence, &borders->near_state),
                        line_total(memory, opposite, totals, geometry, tables), state);
-  return multiply_add(recurrence, factor_for(recurrence, &borders->far_state),
+  return multiply_add(factor_for(recurrence, &borders->far_state),
                       line_total(memory, recurrence, totals, geometry, tables), state);
 }
 
@@ -285,7 +279,7 @@ FUNCTION void scan_chunks(LOCAL TileMemory* memory, GLOBAL Real* carries, const 
   // Take it through the run. Only recurrences that need no totals can outnumber the work-items.
   while (index < count) {
     if (!SUMS_ONLY && geometry->entry == FROM_CARRY) {
-      state = multiply_add(recurrence, factor_for(recurrence, &tables->ones),
+      state = multiply_add(factor_for(recurrence, &tables->ones),
                            sample_component(recurrence, carried.level, memory->levels[run.near]), state);
     }
     state = walk(memory, recurrence, run.chunks, &tables->chunk_power, state, !SUMS_ONLY);

@@ -2,10 +2,8 @@
 
 #if REAL_BYTES == 4
 #define REAL_MAX 0x1.fffffep127f
-#define NO_DATA_SCALE 0x1p64f
 #define POLES 3
 #else
 #define REAL_MAX 0x1.fffffffffffffp1023
-#define NO_DATA_SCALE 0x1p512
 #define POLES 5
 #endif

@@ -41,7 +41,16 @@ FUNCTION Target to_target(Real value) {
 #endif
 }
 
-// `energy` is a sum of squares of samples, which any non-finite one takes out of range.
-FUNCTION void report_nonfinite(Real energy, GLOBAL u32* flag) {
-  if (!(energy < (Real)1e38f)) atomic_or32(flag, 1u);
+#define ALL_ZONES 0xffffffffu
+
+// The zones of the samples from one flat index to another.
+FUNCTION u32 zones_of(i64 first, i64 last, i32 shift) {
+  return (2u << (last >> shift)) - (1u << (first >> shift));
+}
+
+// `energy` is a sum of squares, which any non-finite or huge value takes out of range.
+FUNCTION bool is_flagged(Real energy) { return !(energy < (Real)1e38f); }
+
+FUNCTION void flag_zones(u32 zones, GLOBAL u32* flag) {
+  if ((zones & ~atomic_peek32(flag)) != 0) atomic_or32(flag, zones);
 }

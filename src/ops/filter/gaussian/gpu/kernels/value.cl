@@ -6,17 +6,12 @@ typedef Real Value;
 FUNCTION Value splat(Real value) { return value; }
 FUNCTION Value mul_add(Real factor, Value value, Value sum) { return factor * value + sum; }
 FUNCTION Value mul_sub(Real factor, Value value, Value sum) { return sum - factor * value; }
-FUNCTION Value magnitude(Value value) { return fabs(value); }
-FUNCTION Value if_at_most(Value a, Value b, Value then, Value otherwise) { return a <= b ? then : otherwise; }
-FUNCTION bool any_at_most(Value a, Value b) { return a <= b; }
 
 #if REAL_BYTES == 4
 FUNCTION Value lower(Value a, Value b) { return fmin(a, b); }
 FUNCTION Value higher(Value a, Value b) { return fmax(a, b); }
-FUNCTION Value ratio(Value a, Value b) { return a * fast_reciprocal(b + 0x1p-126f); }
 #else
 // No instruction does what fmin does to a NaN.
 FUNCTION Value lower(Value a, Value b) { return a < b ? a : b; }
 FUNCTION Value higher(Value a, Value b) { return a > b ? a : b; }
-FUNCTION Value ratio(Value a, Value b) { return a / (b + 0x1p-1022); }
 #endif

@@ -12,6 +12,9 @@ bool is_ordinary_sample(double value);
 /// It reads the array where that is.
 bool has_only_ordinary_samples(Job& job, const View& samples);
 
+/// Throws ValueError unless the derivatives of finite samples are finite, also times `scale`.
+void require_no_overflow(Job& job, const View& results, double scale);
+
 /// Throws ValueError unless `dtype` holds every value of a float array that the job holds.
 void require_fit(Job& job, const View& results, DType dtype);
 

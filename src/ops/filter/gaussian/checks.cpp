@@ -1,12 +1,11 @@
-#include "ops/filter/gaussian/nonfinite/checks.hpp"
+#include "ops/filter/gaussian/checks.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "core/fail.hpp"
-#include "ops/filter/gaussian/nonfinite/mask.hpp"
-#include "ops/filter/gaussian/nonfinite/nonfinite.hpp"
+#include "ops/filter/gaussian/gaps/gaps.hpp"
 #include "voxpace/minmax.hpp"
 
 namespace voxpace::gaussian_detail {
@@ -28,7 +27,15 @@ bool has_only_ordinary_samples(Job& job, const View& samples) {
   return !is_float(samples.dtype()) || std::ranges::all_of(extremes_of(job, samples), is_ordinary_sample);
 }
 
-bool is_ordinary_sample(double value) { return Mask<double>::mask_of(value) == Mask<double>::MASK_FINITE; }
+bool is_ordinary_sample(double value) { return std::abs(value) < no_data_magnitude; }
+
+void require_no_overflow(Job& job, const View& results, double scale) {
+  for (const double value : extremes_of(job, results)) {
+    if (std::isfinite(value * scale) && holds_value(results.dtype(), value * scale)) continue;
+    fail("the derivative is larger than dtype {} can hold: {}", name_of(results.dtype()),
+         results.dtype() == DType::float32 ? "ask for float64" : "give the spacing in a smaller unit");
+  }
+}
 
 void require_fit(Job& job, const View& results, DType dtype) {
   std::array range = extremes_of(job, results);

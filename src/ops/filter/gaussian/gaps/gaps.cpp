@@ -1,0 +1,264 @@
+#include "ops/filter/gaussian/gaps/gaps.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/shape.hpp"
+#include "exec/slabs.hpp"
+#include "ops/filter/gaussian/checks.hpp"
+#include "ops/filter/gaussian/passes.hpp"
+#include "voxpace/compare.hpp"
+
+namespace voxpace::gaussian_detail {
+namespace {
+
+constexpr double share_per_step = 0.1;
+
+void convert(Job& job, DType real, const View& from, const View& to) {
+  if (from.dtype() == to.dtype()) return job.copy(from, to);
+  run_passes(job, {real, to.dtype()}, from, to, false, 0);
+}
+
+/// The samples themselves if they are dense and of this type, or else a copy that is.
+View as_dense(Job& job, DType real, const View& samples) {
+  if (samples.dtype() == real && samples.is_dense()) return samples;
+  View copy = job.allocate(real, samples.shape());
+  convert(job, real, samples, copy);
+  return copy;
+}
+
+template <class Real>
+Gaps<Real>::Summary survey(Job& job, const View& samples) {
+  return GapSteps<Real>::split(job, {.values = as_dense(job, dtype_of<Real>, samples)},
+                               {.count = samples.size()}, 0);
+}
+
+template <class Summary>
+bool has_no_data(const Summary& summary) {
+  return summary.low <= summary.high &&
+         !(is_ordinary_sample(summary.low) && is_ordinary_sample(summary.high));
+}
+
+template <class Real>
+class GapFilter {
+  using G = Gaps<Real>;
+  using Steps = GapSteps<Real>;
+
+ public:
+  GapFilter(Job& job, const GaussianPlan& plan, std::span<const View> inputs)
+      : job_(job),
+        plan_(plan),
+        has_mask_(inputs.size() > 1),
+        omits_(plan.nan == NanPolicy::omit),
+        outside_counts_(plan.has_constant_border() && !has_mask_),
+        is_outside_valid_(outside_counts_ && std::isfinite(plan.outside)),
+        words_(ceil_div(inputs[0].size(), 64)) {
+    const Dims& shape = inputs[0].shape();
+    arrays_.values = as_dense(job, plan.real, inputs[0]);
+    if (has_mask_) {
+      const View& mask = inputs[1];
+      arrays_.mask = job.to_device_dense(
+          size_of(mask.dtype()) == 1 ? mask : compare(job.part(0), mask, Comparison::not_equal, i64{0}));
+    }
+    arrays_.sums = job.allocate(plan.real, shape);
+    arrays_.weights = job.allocate(DType::uint8, shape);
+    // To omit, every level of the dilation is kept. To propagate, two sets go to and fro.
+    arrays_.bits = job.allocate(DType::uint64, {omits_ ? std::ssize(dilations(false)) + 2 : 4, words_});
+  }
+
+  void filter_into(const View& out, LayerFilter filter_layer) {
+    typename G::Summary summary = split(1);
+    const Real scale = has_no_data(summary) ? prepare_for_no_data() : 1;
+    if (scale != 1) split(scale);
+    auto how = join_options(plan_, summary.low, summary.high);
+    how.count = out.size();
+    how.words = words_;
+    how.scale = 1 / scale;
+    how.has_mask = has_mask_;
+    how.has_weights =
+        plan_.only_smooths() && (summary.kinds != 0 || (plan_.has_constant_border() && !is_outside_valid_));
+    if (how.has_weights == 0) how.tie_rounding = 0;
+    how.has_seeds = (summary.kinds & (G::HAS_NAN | G::HAS_INFINITY)) != 0;
+
+    const bool is_in_out = out.dtype() == plan_.real && out.is_dense() && !may_overlap(out, arrays_.values) &&
+                           !(has_mask_ && may_overlap(out, arrays_.mask));
+    const View results = is_in_out ? out : job_.allocate(plan_.real, out.shape());
+    const double share = std::max(1 - share_per_step - job_.progress().done(), 0.0) / (1 + how.has_weights);
+    GaussianPlan for_layer = plan_;
+    for_layer.outside = is_outside_valid_ ? plan_.outside * scale : 0;
+    filter_layer(for_layer, arrays_.sums, results, share);
+    for_layer.outside = is_outside_valid_ ? 1 : 0;
+    if (how.has_weights != 0) filter_layer(for_layer, arrays_.weights, arrays_.sums, share);
+    arrays_.weights = std::exchange(arrays_.sums, results);
+    if (!plan_.only_smooths() && (scale != 1 || plan_.may_overflow))
+      require_no_overflow(job_, results, how.scale);
+
+    const auto steps = how.has_seeds != 0 ? dilate((summary.kinds & G::HAS_INFINITY) != 0, how) : Dilations{};
+    const auto fastest = std::ranges::max_element(plan_.filters, {}, &AxisFilter::axis);
+    const i64 neighbour = fastest == plan_.filters.end() ? 1 : dense_strides(out.shape())[fastest->axis];
+    Steps::join(job_, arrays_, steps, how, neighbour, share_per_step);
+    if (!is_in_out) convert(job_, plan_.real, results, out);
+  }
+
+ private:
+  using Dilations = std::vector<typename G::Dilation>;
+
+  /// The summary includes the value beyond constant borders.
+  G::Summary split(Real scale) {
+    const typename G::SplitOptions how{arrays_.values.size(), scale, has_mask_, omits_, 1};
+    typename G::Summary summary = Steps::split(job_, arrays_, how, scale == 1 ? share_per_step : 0);
+    if (is_outside_valid_) {
+      summary.low = std::min(summary.low, static_cast<Real>(plan_.outside));
+      summary.high = std::max(summary.high, static_cast<Real>(plan_.outside));
+    } else if (outside_counts_) {
+      summary.kinds |= std::isnan(plan_.outside) ? G::HAS_NAN : G::HAS_INFINITY;
+    }
+    return summary;
+  }
+
+  /// Returns the scale at which no step or state of a filter overflows.
+  Real prepare_for_no_data() {
+    plan_ = for_no_data(plan_);
+    const bool recurses =
+        std::ranges::any_of(plan_.filters, [](const AxisFilter& each) { return each.filter.is_recursive(); });
+    return recurses ? 0x1p-40 : 0x1p-8;
+  }
+
+  Dilations dilations(bool is_outside_set) const {
+    const Dims strides = dense_strides(arrays_.values.shape());
+    Dilations steps;
+    for (const auto& [axis, filter, layout] : plan_.filters) {
+      // The windows that a step joins must meet.
+      for (i64 radius = 0; radius < filter.nan_radius;) {
+        const i64 added = std::min(G::DILATION_STEPS * (radius + 1), filter.nan_radius - radius);
+        steps.push_back({filter.length * strides[axis], (radius + 1) * strides[axis], added * strides[axis],
+                         filter.mode == BorderMode::wrap,
+                         is_outside_set && filter.mode == BorderMode::constant});
+        radius += added;
+      }
+    }
+    return steps;
+  }
+
+  /// Spreads the seeds over their windows, and notes where the results are.
+  Dilations dilate(bool has_infinities, G::JoinOptions& how) {
+    Dilations steps;
+    for (int set = 0; set < (has_infinities && !omits_ ? 2 : 1); ++set) {
+      const bool is_other_sign = set == 0 ? plan_.outside < 0 : plan_.outside > 0;
+      steps = dilations(omits_ ? is_outside_valid_ : outside_counts_ && !is_outside_valid_ && !is_other_sign);
+      i64 level = set;
+      for (const auto& step : steps) {
+        const i64 next = omits_ ? level + 1 : level ^ 2;
+        Steps::dilate(job_, arrays_.bits.indexed(0, level), arrays_.bits.indexed(0, next), step);
+        level = next;
+      }
+      std::fill(how.dilated + set, std::end(how.dilated), level * words_);
+    }
+    how.dilations = static_cast<i32>(steps.size());
+    return steps;
+  }
+
+  Job& job_;
+  GaussianPlan plan_;
+  bool has_mask_;
+  bool omits_;
+  bool outside_counts_;
+  bool is_outside_valid_;
+  i64 words_;
+  GapArrays arrays_;
+};
+
+/// The smallest box that holds the samples from one flat index to another.
+Section box_between(i64 first, i64 last, const Dims& shape) {
+  Section box{Dims::filled(shape.size(), 0), shape};
+  const Dims strides = dense_strides(shape);
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    box.origin[axis] = first / strides[axis] % shape[axis];
+    box.shape[axis] = last / strides[axis] % shape[axis] + 1 - box.origin[axis];
+    if (box.shape[axis] > 1) break;
+  }
+  return box;
+}
+
+/// The results that gaps in a box have flooded, with the halo that gives them their true values.
+Slab flooded_by(const Section& gaps, const GaussianPlan& plan) {
+  Slab slab{gaps, gaps};
+  for (const auto& [axis, filter, layout] : plan.filters) {
+    const i64 first = gaps.origin[axis] - filter.flood();
+    const i64 end = gaps.origin[axis] + gaps.shape[axis] + filter.flood();
+    const bool is_whole =
+        filter.mode == BorderMode::wrap && (first < filter.halo() || end + filter.halo() > filter.length);
+    for (const auto& [section, halo, alignment] :
+         {std::tuple{&slab.core, i64{0}, i64{1}}, {&slab.padded, filter.halo(), filter.alignment()}}) {
+      section->origin[axis] = is_whole ? 0 : std::max<i64>(first - halo, 0) / alignment * alignment;
+      section->shape[axis] =
+          (is_whole ? filter.length : std::min(end + halo, filter.length)) - section->origin[axis];
+    }
+  }
+  return slab;
+}
+
+template <class Real>
+bool patch(Job& job, const GaussianPlan& plan, const View& input, const View& out, Zones zones) {
+  constexpr int most_patches = 4;
+  if (std::popcount(zones & ~(zones << 1)) > most_patches || std::popcount(zones) > 16) return false;
+  std::vector<Slab> patches;
+  i64 samples = 0;
+  while (zones != 0) {
+    const i64 first = std::countr_zero(zones);
+    const i64 end = first + std::countr_one(zones >> first);
+    zones &= static_cast<Zones>(~u64{0} << end);
+    const Section box = box_between(first << zone_shift(input),
+                                    std::min(end << zone_shift(input), input.size()) - 1, input.shape());
+    const auto summary = survey<Real>(job, box.of(input));
+    if (has_no_data(summary)) return false;
+    if (summary.kinds == 0) continue;
+    const Section gaps = box_between(summary.first, summary.last, box.shape);
+    patches.push_back(flooded_by({gaps.origin_from(box.origin), gaps.shape}, plan));
+    samples += element_count(patches.back().padded.shape);
+    if (samples > input.size() * 3 / 4) return false;
+  }
+  for (const Slab& slab : patches) {
+    const Progress::Stage this_patch(job.progress(), 0);
+    const View part = slab.padded.of(input);
+    const Array results = job.allocate(plan.real, part.shape());
+    filter_with_gaps(job, plan.for_part(part.shape()), {&part, 1}, results);
+    convert(job, plan.real, slab.core_in_padded().of(results), slab.core.of(out));
+  }
+  return true;
+}
+
+}  // namespace
+
+void filter_with_gaps(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out,
+                      LayerFilter filter_layer) {
+  if (plan.real == DType::float32) {
+    GapFilter<f32>(job, plan, inputs).filter_into(out, filter_layer);
+  } else {
+    GapFilter<f64>(job, plan, inputs).filter_into(out, filter_layer);
+  }
+}
+
+void filter_with_gaps(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out) {
+  const Progress::Stage rest(job.progress(), std::max(1 - job.progress().done(), 0.0));
+  filter_with_gaps(job, plan, inputs, out,
+                   [&](const GaussianPlan& for_layer, const View& layer, const View& result, double share) {
+                     run_passes(job, for_layer, layer, result, false, share);
+                   });
+}
+
+bool patch_gaps(Job& job, const GaussianPlan& plan, const View& input, const View& out, Zones zones) {
+  return (plan.real == DType::float32 ? patch<f32> : patch<f64>)(job, plan, input, out, zones);
+}
+
+GaussianPlan for_no_data(GaussianPlan plan) {
+  for (AxisFilter& each : plan.filters) each.filter = cut_at_support(each.filter);
+  return plan;
+}
+
+std::array<double, 2> finite_extremes(Job& job, const View& values) {
+  const auto summary = survey<f64>(job, job.to_device(values));
+  return summary.low <= summary.high ? std::array{summary.low, summary.high} : std::array{0.0, 0.0};
+}
+
+}  // namespace voxpace::gaussian_detail
