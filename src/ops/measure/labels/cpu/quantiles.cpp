@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <numeric>
+#include <type_traits>
 #include <utility>
 
 #include "ops/measure/labels/cpu/blocks.hpp"
@@ -39,10 +40,14 @@ void to_ordered_bits(const ScanlineValues& samples, Bits* ordered) {
   visit_stored(samples.dtype, [&]<class T>(T) {
     using Promoted = std::conditional_t<sizeof(T) < 4, i32, T>;
     if constexpr (sizeof(Promoted) == sizeof(Bits)) {
-      for (i32 i = 0; i < samples.length; ++i) {
-        const Promoted value = number_in(reinterpret_cast<const T*>(samples.first)[i * samples.step]);
-        ordered[i] = value != value ? ~Bits{0} : ordered_bits(value);
-      }
+      const auto convert = [first = reinterpret_cast<const T*>(samples.first), length = samples.length,
+                            ordered](auto step) {
+        for (i32 i = 0; i < length; ++i) {
+          const Promoted value = number_in(first[i * step]);
+          ordered[i] = ordered_bits(value) | (value != value ? ~Bits{0} : 0);
+        }
+      };
+      samples.step == 1 ? convert(std::integral_constant<i64, 1>()) : convert(samples.step);
     }
   });
 }
@@ -131,7 +136,7 @@ class Batch {
   }
 
   void gather_run(std::span<const Bits> values, i64& place) {
-    const i64 start = add_to(place, std::ssize(values), job_.threads() > 1);
+    const i64 start = add_to(place, std::ssize(values), threads_ > 1);
     // It fits, unless the labels were changed during the call.
     if (start + std::ssize(values) > gathered_.size()) return;
     for (Bits* next = gathered_.data<Bits>() + start; const Bits value : values) *next++ = value;
@@ -140,7 +145,7 @@ class Batch {
   /// Gives histograms [copy][large cell][side][bin]. Threads get copies of their own as far as there is room.
   Array read(bool gathers, double share) {
     const i64 bin_count = std::ssize(brackets_) << bin_bits_;
-    const i64 copies = std::clamp<i64>(4 * ample_bins / std::max<i64>(bin_count, 1), 1, job_.threads());
+    const i64 copies = std::clamp<i64>(4 * ample_bins / std::max<i64>(bin_count, 1), 1, threads_);
     Array bins = job_.allocate_zeros(DType::uint64, {copies, bin_count});
     const Scanlines scanlines(layout_.pixels_without_positions(), block_pixels);
     const Axes plane_order = layout_.plane_order();
@@ -162,7 +167,7 @@ class Batch {
           const std::span<const Bits> values(&ordered[runs.starts[run]], runs.length(run));
           const i64 place = std::atomic_ref(places_[cell]).load(std::memory_order_relaxed);
           if (place < 0) {
-            count_run(values, ~place, mine, copies < job_.threads());
+            count_run(values, ~place, mine, copies < threads_);
           } else if (gathers && place != nowhere) {
             gather_run(values, places_[cell]);
           }
@@ -210,6 +215,7 @@ class Batch {
   std::span<const f64> fractions_;
   Statistics& statistics_;
   i64 first_;
+  i64 threads_ = job_.threads();
   i64 rows_ = layout_.labels.count();
   /// Of all a cell's quantiles.
   i64 sides_ = SIDES * std::ssize(fractions_);

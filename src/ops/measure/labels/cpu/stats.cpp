@@ -167,25 +167,34 @@ class BlockReducer {
     for (i32 run = 0; run < runs_.count; ++run) {
       const i64 local_row = labels_.local_rows()[run];
       at[along] = scanline.start + runs_.starts[run];
-      if (mask_.coordinates) add_geometry(local_row, at, along, runs_.length(run));
+      if (mask_.coordinates) add_extent(&part_.coordinates[local_row * rank_], at, along, runs_.length(run));
+      if (mask_.products)
+        add_products(&part_.products[local_row * pair_of(0, rank_)], at, along, runs_.length(run));
       if (mask_.moments) add_moments(local_row, at, along, run);
     }
   }
 
-  void add_geometry(i64 local_row, const std::array<i64, max_rank>& at, int along, i64 length) {
+  void add_extent(CoordinateStats* coordinates, const std::array<i64, max_rank>& at, int along,
+                  i64 length) const {
+    for (int axis = 0, rank = rank_; axis < rank; ++axis) {
+      const i64 last = axis == along ? length - 1 : 0;
+      const auto sum = static_cast<u64>(length * at[axis] + (length * last >> 1));
+      coordinates[axis] = merged(coordinates[axis], {{sum, 0}, at[axis], at[axis] + last + 1});
+    }
+  }
+
+  /// Each pixel is `at` plus some steps along one axis.
+  void add_products(Wide* products, const std::array<i64, max_rank>& at, int along, i64 length) const {
     const i64 steps = length * (length - 1) / 2;
-    for (int b = 0; b < rank_; ++b) {
-      const Wide sum = widened(length * at[b] + (b == along ? steps : 0));
-      CoordinateStats& on_axis = part_.coordinates[local_row * rank_ + b];
-      on_axis = merged(on_axis, {sum, at[b], at[b] + (b == along ? length : 1)});
-      for (int a = 0; mask_.products && a <= b; ++a) {
-        // The sum of (at[a] + step) × b, where the step is 0 unless a is along the run.
-        Wide& product = part_.products[local_row * pair_of(0, rank_) + pair_of(a, b)];
-        product = wide_sum(product, wide_product(sum, at[a]));
-        if (a != along) continue;
-        const i64 squared_steps = b == along ? steps * (2 * length - 1) / 3 : 0;
-        product = wide_sum(product, wide_sum(wide_product(widened(steps), at[b]), widened(squared_steps)));
-      }
+    const i64 squared_steps = steps * (2 * length - 1) / 3;
+    for (int b = 0, rank = rank_; b < rank; ++b) {
+      const Wide sum{static_cast<u64>(length * at[b] + (b == along ? steps : 0)), 0};
+      for (int a = 0; a <= b; ++a)
+        products[pair_of(a, b)] = wide_sum(products[pair_of(a, b)], wide_product(sum, at[a]));
+      if (b < along) continue;
+      const Wide of_steps =
+          wide_sum(wide_product(widened(steps), at[b]), widened(b == along ? squared_steps : 0));
+      products[pair_of(along, b)] = wide_sum(products[pair_of(along, b)], of_steps);
     }
   }
 
