@@ -113,9 +113,9 @@ def objects(shape: tuple[int, ...], columns: str, on_gpu: bool) -> Trial:
         from cucim.skimage import measure
         from cupyx.scipy import ndimage
     else:
-        import numpy as library  # type: ignore[no-redef]
-        from scipy import ndimage  # type: ignore[no-redef]
-        from skimage import measure  # type: ignore[no-redef]
+        import numpy as library
+        from scipy import ndimage
+        from skimage import measure
 
     labels, _ = ndimage.label(blobs(shape, library))
     values = library.random.default_rng(0).integers(0, 2**16, shape, dtype=np.uint32).astype(np.uint16)

@@ -189,7 +189,7 @@ class _Images:
     ) -> _Images:
         """The batch's axes come first. ``padded`` has the labels with a halo along the others."""
         rank = batch_rank or 0
-        place = {"origin": origin[rank:], "whole_shape": whole_shape[rank:], "halo": padded is not None}
+        options |= {"origin": origin[rank:], "whole_shape": whole_shape[rank:], "halo": padded is not None}
         planes = () if values is None else (slice(None),) * (values.ndim - labels.ndim)
         tallies = {}
         for image in np.ndindex(labels.shape[:rank]):
@@ -198,7 +198,7 @@ class _Images:
             )
             own_labels = (labels if padded is None else padded)[(*image, ...)]
             own_values = None if values is None else values[(*planes, *image, ...)]
-            tallies[int(index)] = label_stats_partial(own_labels, own_values, **place, **options)
+            tallies[int(index)] = label_stats_partial(own_labels, own_values, **options)
         return _Images(tallies, batch_rank is not None)
 
     def merge(self, *others: _Images) -> _Images:
@@ -262,7 +262,9 @@ def label_stats(
 
     # A call on one sample checks the options, or on none gives the whole result.
     is_empty = inputs["labels"].size == 0
-    samples = {name: np.empty(a.shape, a.dtype) if is_empty else stand_in(a) for name, a in inputs.items()}
+    samples: dict[str, Any] = {
+        name: np.empty(a.shape, a.dtype) if is_empty else stand_in(a) for name, a in inputs.items()
+    }
     sample_table = _labels.label_stats(**samples, axes=image_axes, device="cpu", **options)
     if is_empty:
         return delayed(sample_table, traverse=False)

@@ -36,7 +36,7 @@ std::vector<Statistic> choose_columns(const LabelStatsOptions& options, bool has
   return columns;
 }
 
-const std::vector<double>& checked_quantiles(const std::vector<double>& fractions) {
+std::vector<double> checked_quantiles(const std::vector<double>& fractions) {
   if (fractions.size() > most_quantiles)
     fail("quantiles has {} values, but the limit is {}", fractions.size(), most_quantiles);
   for (const double fraction : fractions) {

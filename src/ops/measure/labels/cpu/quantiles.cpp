@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/system/recycled.hpp"
 #include "ops/measure/labels/cpu/blocks.hpp"
 #include "ops/measure/labels/passes.hpp"
 #include "ops/measure/labels/values.hpp"
@@ -43,7 +44,7 @@ void to_ordered_bits(const ScanlineValues& samples, Bits* ordered) {
       const auto convert = [first = reinterpret_cast<const T*>(samples.first), length = samples.length,
                             ordered](auto step) {
         for (i32 i = 0; i < length; ++i) {
-          const Promoted value = number_in(first[i * step]);
+          const Promoted value = +number_in(first[i * step]);
           ordered[i] = ordered_bits(value) | (value != value ? ~Bits{0} : 0);
         }
       };
@@ -94,7 +95,7 @@ class Batch {
         large_.push_back(cell);
       }
     }
-    gathered_ = Array(dtype_of<Bits>, {small_values});
+    gathered_ = recycled_array(dtype_of<Bits>, {small_values});
     const i64 bins_per_side = ample_bins / std::max<i64>(std::ssize(large_) * sides_, 1);
     bin_bits_ = std::clamp(static_cast<i32>(std::bit_width(static_cast<u64>(bins_per_side))), fewest_bin_bits,
                            most_bin_bits);
@@ -190,7 +191,9 @@ class Batch {
   }
 
   void sort_gathered() {
-    const i64 tasks = ceil_div(gathered_.size(), block_pixels / 4);
+    constexpr i64 most_cells_per_task = 128;
+    const i64 tasks = std::max(ceil_div(gathered_.size(), block_pixels / 4),
+                               ceil_div(std::ssize(places_), most_cells_per_task));
     job_.parallel_for(tasks, 0, [&](i64 task, int) {
       for (i64 cell = std::ssize(places_) * task / tasks; cell < std::ssize(places_) * (task + 1) / tasks;
            ++cell) {

@@ -55,9 +55,9 @@ HWY_INLINE void find_differences(const Key* keys, const Key* others, i64 step, i
 template <class Key>
 void find_runs_of(const Key* keys, i64 step, i32 length, Runs& runs) {
   ScanlineBits changes;
-  find_differences(
-      keys, keys + step, step, length - 1, [](auto, auto same) HWY_ATTR { return same; }, changes);
-  const std::span words = std::span(changes).first(static_cast<std::size_t>(ceil_div(length - 1, word_bits)));
+  const i32 steps = step == 0 ? 0 : length - 1;
+  find_differences(keys, keys + step, step, steps, [](auto, auto same) HWY_ATTR { return same; }, changes);
+  const std::span words = std::span(changes).first(static_cast<std::size_t>(ceil_div(steps, word_bits)));
   i32 count = 1;
   for (const u64 word : words) count += std::popcount(word);
 

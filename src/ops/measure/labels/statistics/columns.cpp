@@ -12,6 +12,7 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "core/system/recycled.hpp"
 #include "ops/measure/labels/partial/partial_result.hpp"
 #include "ops/measure/labels/statistics/huge_values.hpp"
 #include "ops/measure/labels/statistics/surface.hpp"
@@ -154,7 +155,7 @@ Table labels_detail::table_of(Job& job, const PartialResult& result) {
   const Records records{found.cells.data(),  found.positions.data(),   found.moments.data(),
                         found.ranked.data(), found.coordinates.data(), found.products.data(),
                         found.exits.data(),  query.quantiles.data()};
-  const Array words(DType::uint64, {layout.words()});
+  const Array words = recycled_array(DType::uint64, {layout.words()});
   const i64 planes = query.reads_values() ? query.planes() : 0;
   const i64 rows_per_task = ceil_div(cells_per_task, query.planes());
   std::vector<i64> overflows(static_cast<std::size_t>(ceil_div(rows.ids.size(), rows_per_task)), ABSENT);

@@ -276,7 +276,8 @@ FUNCTION void write_moments(const struct TableFormat* format, const struct Recor
     if (format->may_be_huge != 0 && is_huge(cell)) scale = 1 / format->huge_scale;
     // The mean of finite values is finite, even where their sum is not.
     mean = scale != 1 && !isfinite(sum) ? cell->shifted.shift * scale : sum / (f64)cell->valid;
-    variance = (cell->shifted.second < 0 ? 0 : cell->shifted.second) / (f64)cell->valid;
+    if (format->variance != NO_COLUMN || format->standard_deviation != NO_COLUMN)
+      variance = (cell->shifted.second < 0 ? 0 : cell->shifted.second) / (f64)cell->valid;
   }
   put_float(table, format->mean, index, mean);
   put_float(table, format->variance, index, variance * scale * scale);
