@@ -15,9 +15,9 @@ constexpr i64 tile_side = 512;
 constexpr i64 nuclei_per_tile = 150;
 
 /// Nuclei of many shapes and brightnesses, some of which touch, with the noise of counting photons.
-std::vector<u16> tile_of_nuclei() {
+std::vector<u16> tile_of_nuclei(unsigned seed) {
   constexpr i64 radius = 11;
-  std::mt19937 random(0);
+  std::mt19937 random(seed);
   std::uniform_int_distribution<i64> place(2 * radius, tile_side - 2 * radius - 1);
   std::uniform_real_distribution<double> uniform;
   std::vector<double> light(tile_side * tile_side);
@@ -48,7 +48,7 @@ std::vector<u16> tile_of_nuclei() {
 
 auto finding_nuclei(i64 side) {
   return [=](const Context& context) {
-    const std::vector<u16> tile = tile_of_nuclei();
+    const std::vector<u16> tile = tile_of_nuclei(0);
     const Array host(DType::uint16, {side, side});
     for (i64 start = 0; start < host.size(); start += tile_side)
       std::copy_n(&tile[start / side % tile_side * tile_side], tile_side, host.data<u16>() + start);

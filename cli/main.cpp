@@ -131,9 +131,8 @@ class Subcommand final : public Arguments {
     check_outputs(batch);
     ProgressBar bar;
     io::progress_observer = [&](std::string_view action, double done) { bar.show(action, done); };
-    const Path first_result = batch && !batch->results.empty() ? batch->results.front()
-                              : result_ != nullptr             ? *result_
-                                                               : "";
+    Path first_result = result_ != nullptr ? *result_ : Path();
+    if (batch && !batch->results.empty()) first_result = batch->results.front();
     first_result.empty() ? io::spill_to_temporary_folder() : io::spill_beside(first_result);
     ContextOptions options{.device = device_, .memory_limit = memory_limit_};
     options.progress = [&](double done) {

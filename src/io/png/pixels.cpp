@@ -126,7 +126,7 @@ void write_rows(DeflateStream& stream, const View& pixels, i64 bits) {
     above.resize(row.size());
     filtered.push_back(PNG_FILTER_VALUE_UP);
     filtered.resize(filtered.size() + row.size());
-    std::ranges::transform(row, above, filtered.end() - std::ssize(row), std::minus<u8>());
+    std::ranges::transform(row, above, filtered.end() - std::ssize(row), std::minus());
     above = std::move(row);
     if (y + 1 < rows && std::ssize(filtered) < batch_bytes) continue;
     // Whole pieces, so that the file does not depend on the number of threads.

@@ -53,7 +53,10 @@ Array Pointwise::to_brightness(const View& image, const Scale& scale, double sha
   visit_dtype(dtype_, [&]<class T>(T) {
     const auto origin = static_cast<Real<T>>(scale.origin);
     const auto gain = static_cast<Real<T>>(scale.gain);
-    if (job_.on_gpu()) return launch("to_brightness", share, image, out, count_, origin, gain);
+    if (job_.on_gpu()) {
+      launch("to_brightness", share, image, out, count_, origin, gain);
+      return;
+    }
     const auto brightness = [=, is_bool = dtype_ == DType::boolean](T sample) {
       const auto value = static_cast<Real<T>>(is_bool && sample != 0 ? 1 : sample);
       const auto scaled = static_cast<f32>(value * gain - origin * gain);
@@ -68,7 +71,10 @@ Array Pointwise::to_brightness(const View& image, const Scale& scale, double sha
 }
 
 void Pointwise::subtract(const View& values, const View& others, double share) const {
-  if (job_.on_gpu()) return launch("subtract", share, values, others, count_);
+  if (job_.on_gpu()) {
+    launch("subtract", share, values, others, count_);
+    return;
+  }
   f32* const own = values.data<f32>();
   for_each_block(share, [&](i64 first, i64 end) {
     std::transform(own + first, own + end, others.data<const f32>() + first, own + first, std::minus());
@@ -91,7 +97,7 @@ Array Pointwise::cut_mask(const View& values, const Cut& cut, const View& others
     std::transform(own + first, own + end, has_others ? others.data<const f32>() + first : zeros.data(), kept,
                    [cut](f32 value, f32 other) { return passes(value, other, cut); });
     if (has_within)
-      std::transform(kept, kept + (end - first), within.data<const u8>() + first, kept, std::bit_and<u8>());
+      std::transform(kept, kept + (end - first), within.data<const u8>() + first, kept, std::bit_and());
   });
   return out;
 }

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <numeric>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
@@ -117,8 +117,8 @@ class Segmenter {
     }
     if (axes_.empty()) axes_.push_back(0);
     // Of equal spacings, the last axes count as the finest.
-    finest_first_ = Dims(std::reverse_iterator(axes_.end()), std::reverse_iterator(axes_.begin()));
-    std::ranges::stable_sort(finest_first_, {}, [&](i64 axis) { return spacing_[axis]; });
+    finest_first_ = axes_;
+    std::ranges::sort(finest_first_, {}, [&](i64 axis) { return std::pair(spacing_[axis], -axis); });
     unit_ = spacing_[finest_first_[0]];
     for (double& each : spacing_) each /= unit_;
     for (const i64 axis : axes_) longest_ = std::max(longest_, extent(axis) * spacing_[axis]);

@@ -99,7 +99,7 @@ Tiling::Tiling(const Landscape& landscape, int bits) {
     grid.colour_flip[axis] = landscape.connectivity == 1 ? 1 : static_cast<u32>(colours);
     colours = 2 * i64{grid.colour_flip[axis]};
   }
-  const auto flowing = std::remove(in_grid.begin(), in_grid.end(), -1);
+  auto* const flowing = std::remove(in_grid.begin(), in_grid.end(), -1);
   neighbours = neighbours_of(grid, Dims(in_grid.begin(), flowing), landscape.connectivity);
 }
 
