@@ -80,7 +80,7 @@ def gaussian(
 ) -> AnyArray:
     """Convolves an array with a Gaussian or its derivatives.
 
-    ``sigma``, ``fwhm``, ``order``, ``mode`` and ``spacing`` take one value for all filtered axes, or one each.
+    ``sigma``, ``fwhm``, ``order``, ``mode`` and ``spacing`` take one value for all axes, or one each.
 
     Args:
         a: Any array.

@@ -18,7 +18,7 @@ from voxpace._arrays import AnyArray, give, take
 from voxpace._context import DeviceLike, context_for
 from voxpace.dask._grids import Grid, blocks_for, grid_of, grids_between, largest_block, plan_passes
 from voxpace.dask._inputs import DaskArray, check_device, chunked, snapshot, stand_in
-from voxpace.dask._windows import VALUES, Block, BlockGraph, Reach, State, Window
+from voxpace.dask._windows import VALUES, Block, BlockGraph, State, Window
 
 
 @dataclass(frozen=True)
@@ -105,9 +105,7 @@ def run_filter(
     for axes, grid in passes:
         stops = grids_between(chunks, grid)
         move_through(stops)
-        reach: dict[int, Reach] = {
-            axis: (halo[axis], reaches[axis].wraps, reaches[axis].alignment) for axis in axes
-        }
+        reach = {axis: (halo[axis], reaches[axis].wraps, reaches[axis].alignment) for axis in axes}
         task = functools.partial(call.run, axes, done)
         graph.map_windows(task, f"{function.__name__}-{next(steps)}-{token}", grid, reach)
         if grid != chunks:

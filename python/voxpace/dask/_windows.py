@@ -9,7 +9,7 @@ from __future__ import annotations
 import bisect
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -151,7 +151,7 @@ class BlockGraph:
         self.tasks: dict[Any, Any] = {}
 
     def map_windows(
-        self, function: Callable[..., Any], name: str, grid: Grid, reach: dict[int, Reach] | None = None
+        self, function: Callable[..., Any], name: str, grid: Grid, reach: Mapping[int, Reach] | None = None
     ) -> None:
         """Makes each block of a new grid as ``function(window, *pieces)``, with a halo on some axes."""
         spans = [

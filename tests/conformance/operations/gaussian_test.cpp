@@ -26,7 +26,7 @@ Arrays noise_with_a_nan(Random& random, const Dims& shape) {
 
 const Conforming entries{
     smoothing("NarrowGaussian", noise(DType::boolean), {.sigma = {1}}),
-    smoothing("WideGaussian", noise(DType::uint8), {.sigma = {9}, .mode = {BorderMode::wrap}}),
+    smoothing("WideGaussian", noise(DType::float32), {.sigma = {9}, .mode = {BorderMode::wrap}}),
     smoothing("GaussianWithNan", noise_with_a_nan, {.sigma = {1}})};
 
 }  // namespace
