@@ -12,26 +12,27 @@ namespace {
 
 using gaussian_detail::LineFilter;
 
-/// The Gaussian's own filter for a line without end, or a direct one where that is short enough to fuse.
+/// The shortest direct filter that has the Gaussian's stated accuracy, for a line without end. Where that
+/// would be too long to fuse, it is the Gaussian's own, of any kind.
 LineFilter line_filter(const FilteredAxis& along, int order, DType real) {
-  // Kernels cut at these many sigmas are as accurate as the Gaussian's own.
-  const auto cuts = real == DType::float32 ? std::array{4.6, 5.0, 5.3} : std::array{6.0, 6.4, 6.7};
-  const double truncate = cuts.at(order);
-  gaussian_detail::FilterRequest request{
-      .length = most_elements,
-      .sigma = std::min(along.sigma / along.spacing, std::numeric_limits<double>::max()),
-      .spacing = along.spacing,
-      .order = order,
-      .mode = BorderMode::nearest,
-      .method = GaussianMethod::automatic,
-      .truncate = truncate,
-      .real = real};
-  LineFilter filter = design_filter(request);
-  if (filter.is_direct() || truncate * request.sigma > double{LARGEST_FUSED_RADIUS}) return filter;
+  // Narrower sampled kernels are far from the moments of a derivative, which the Gaussian's own have.
+  constexpr double narrowest_sampled = 1.1;
+  const auto cuts = real == DType::float32 ? std::array{4.6, 5.0, 5.2} : std::array{6.0, 6.4, 6.7};
+  const double sigma = std::min(along.sigma / along.spacing, std::numeric_limits<double>::max());
+  const bool is_sampled =
+      sigma >= narrowest_sampled && cuts.at(order) * sigma <= double{LARGEST_FUSED_RADIUS};
+  LineFilter filter = gaussian_detail::design_filter(
+      {.length = most_elements,
+       .sigma = sigma,
+       .spacing = along.spacing,
+       .order = order,
+       .mode = BorderMode::nearest,
+       .method = is_sampled ? GaussianMethod::direct : GaussianMethod::automatic,
+       .truncate = cuts.at(order),
+       .real = real});
+  if (!is_sampled) return filter;
 
   // Mend the little that the cut takes from a ramp's slope or a parabola's curvature.
-  request.method = GaussianMethod::direct;
-  filter = design_filter(request);
   double moment = 0;
   for (i64 k = -filter.radius(); k <= filter.radius(); ++k)
     moment += filter.taps[filter.radius() + k] * std::pow(static_cast<double>(k) * along.spacing, order);
@@ -46,11 +47,9 @@ FilteredAxis design_axis(double sigma, double spacing, Feature feature, DType re
     const LineFilter filter = line_filter(along, order, real);
     along.radius = std::max(along.radius, filter.halo());
     if (order == 0) along.smoothing_radius = along.radius;
-    if (filter.is_direct())
-      along.taps[order].assign(filter.taps.begin() + filter.radius(), filter.taps.end());
+    along.is_direct = along.is_direct && filter.is_direct();
+    if (along.is_direct) along.taps[order].assign(filter.taps.begin() + filter.radius(), filter.taps.end());
   }
-  for (std::vector<double>& taps : along.taps)
-    taps.resize(taps.empty() || along.radius > LARGEST_FUSED_RADIUS ? 0 : along.radius + 1);
   return along;
 }
 
@@ -108,7 +107,7 @@ std::optional<Images> images_to_fuse(const FeaturePlan& plan, const exec::Filter
   // Shorter rows would leave most of a vector or a warp idle, and sparser ones most of a cache line.
   constexpr i64 shortest_row = 8;
   constexpr i64 most_channels = 4;
-  // Beyond these, the Gaussian's recursions are faster, though they share nothing.
+  // Beyond these, the Gaussian's wide filters are faster, though they share nothing.
   const i64 largest_on_cpu = plan.real == DType::float32 ? 16 : 20;
   const i64 largest_radius = on_gpu ? i64{LARGEST_FUSED_RADIUS} : largest_on_cpu;
   if (plan.rank() != 2 && plan.rank() != 3) return std::nullopt;
@@ -125,7 +124,7 @@ std::optional<Images> images_to_fuse(const FeaturePlan& plan, const exec::Filter
       images.batch.push_back(axis);
       continue;
     }
-    if (filter->radius > largest_radius) return std::nullopt;
+    if (!filter->is_direct || filter->radius > largest_radius) return std::nullopt;
     images.filter.at(--unplaced) = &*filter;
     images.axis.at(unplaced) = axis;
   }

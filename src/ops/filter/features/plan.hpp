@@ -25,8 +25,9 @@ struct FilteredAxis {
   /// The samples on either side that a result depends on.
   i64 radius = 0;
   i64 smoothing_radius = 0;
-  /// For each order, the weights of the samples from 0 to `radius` places ahead. Empty for an order that the
-  /// feature does not use, and for all if the radius is above LARGEST_FUSED_RADIUS.
+  /// If so, `taps` has the weights of the samples from 0 places ahead on, for each order that the feature
+  /// uses.
+  bool is_direct = true;
   std::array<std::vector<double>, ORDERS> taps = {};
 };
 

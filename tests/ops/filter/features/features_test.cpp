@@ -294,7 +294,8 @@ TEST(FeatureTaps, AreAsAccurateAsTheGaussianWhereverTheyAreFused) {
       for (int order = 0; order < ORDERS; ++order) {
         const Kernel exact = gaussian_kernel(sigma, order);
         std::vector<double> taps = plan.axes[0].taps.at(order);
-        ASSERT_FALSE(taps.empty()) << real << " at sigma " << sigma;
+        ASSERT_TRUE(plan.axes[0].is_direct && plan.axes[0].radius <= LARGEST_FUSED_RADIUS)
+            << real << " at sigma " << sigma;
         taps.resize(exact.size() / 2 + 1);
         // The weight in the middle is whatever gives a constant its right result.
         if (order == 2) taps[0] = -2 * std::reduce(taps.begin() + 1, taps.end());
