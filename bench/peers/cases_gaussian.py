@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import math
 from collections.abc import Callable
 from functools import partial
@@ -86,6 +87,49 @@ def on_cpu(shape: tuple[int, ...], sigma: float) -> Trial:
     return Trial(2 * a.nbytes, lambda: vp.gaussian(a, sigma, out=out), peers)
 
 
+def picture_on_cpu(shape: tuple[int, ...], sigma: float) -> Trial:
+    import cv2
+
+    a = np.random.default_rng(0).integers(0, 256, shape, dtype=np.uint8)
+    out, theirs = np.empty_like(a), np.empty_like(a)
+    sigmas = (sigma, sigma, 0)
+    # OpenCV cuts its kernel at 3 sigma, and has weights of 8 bits.
+    peers = {"OpenCV": Peer(lambda: cv2.GaussianBlur(a, (0, 0), sigma, dst=theirs), agrees_inside(sigmas, 3))}
+    return Trial(2 * a.nbytes, lambda: vp.gaussian(a, sigmas, out=out), peers)
+
+
+def with_gaps(on: str, shape: tuple[int, ...], sigma: float, gaps: str) -> Trial:
+    """The gaps are one NaN, or all outside an ellipsoid that spans 80% of each axis: as NaN, or as a mask."""
+    xp = importlib.import_module("cupy" if on == "gpu" else "numpy")
+    ndimage = importlib.import_module("cupyx.scipy.ndimage" if on == "gpu" else "scipy.ndimage")
+    a = xp.random.default_rng(0).random(shape, dtype="float32")
+    out = xp.empty_like(a)
+    head = (
+        sum(
+            axis**2
+            for axis in xp.meshgrid(*(xp.linspace(-1, 1, n) for n in shape), indexing="ij", sparse=True)
+        )
+        < 0.64
+    )
+    if gaps == "one-nan":
+        a.ravel()[a.size * 3 // 7] = xp.nan
+    if gaps == "nan-outside":
+        a[~head] = xp.nan
+
+    def theirs() -> Any:
+        if gaps != "mask":
+            return ndimage.gaussian_filter(a, sigma)
+        weights = ndimage.gaussian_filter(head.astype("float32"), sigma)
+        return ndimage.gaussian_filter(a * head, sigma) / xp.maximum(weights, 1e-30) * head
+
+    def agrees(ours: Any, other: Any) -> bool:
+        return bool(xp.allclose(ours, other, rtol=0, atol=TRUNCATED_TOLERANCE, equal_nan=True))
+
+    mask = head if gaps == "mask" else None
+    peers = {"CuPy" if on == "gpu" else "SciPy": Peer(theirs, agrees)}
+    return Trial(2 * a.nbytes, lambda: vp.gaussian(a, sigma, mask=mask, out=out), peers)
+
+
 GPU_CASES = [
     *(
         Case(
@@ -94,7 +138,7 @@ GPU_CASES = [
             partial(on_gpu, IMAGE, "float32", sigma),
             target,
         )
-        for sigma, target in ((1, 2), (2, 2.5), (8, 4), (32, 4), (128, 4))
+        for sigma, target in ((1, 2), (2, 2.5), (8, 2.5), (32, 2.5), (128, 2.5))
     ),
     Case("gaussian/f64-sigma-8", "gaussian 8192² f64, σ = 8", partial(on_gpu, IMAGE, "float64", 8), 7),
     *(
@@ -112,6 +156,16 @@ GPU_CASES = [
         partial(picture_on_gpu, (4320, 7680, 3), 8),
         20,
     ),
+    *(
+        Case(
+            f"gaussian/{gaps}-sigma-{sigma}",
+            f"gaussian 8192² f32 with {title}, σ = {sigma}",
+            partial(with_gaps, "gpu", IMAGE, sigma, gaps),
+            target,
+        )
+        for gaps, title, targets in (("one-nan", "one NaN", (2.55, 5.1)), ("mask", "a mask", (4.25, 8.5)))
+        for sigma, target in zip((2, 8), targets, strict=True)
+    ),
 ]
 
 CPU_CASES = [
@@ -126,5 +180,22 @@ CPU_CASES = [
     ),
     Case(
         "gaussian/volume-sigma-4", "gaussian 256 × 512² f32, σ = 4", partial(on_cpu, (256, 512, 512), 4), 10
+    ),
+    *(
+        Case(
+            f"gaussian/brain-{gaps}",
+            f"gaussian 182 × 218 × 182 f32 with {title}, σ = 2",
+            partial(with_gaps, "cpu", (182, 218, 182), 2, gaps),
+        )
+        for gaps, title in (
+            ("one-nan", "one NaN"),
+            ("nan-outside", "NaN outside the head"),
+            ("mask", "a mask"),
+        )
+    ),
+    Case(
+        "gaussian/rgb-1080p-sigma-2",
+        "gaussian 1080p RGB u8 to u8, σ = 2",
+        partial(picture_on_cpu, (1080, 1920, 3), 2),
     ),
 ]

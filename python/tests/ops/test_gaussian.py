@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import ndimage
+from skimage import morphology
 
 import voxpace as vp
 
@@ -58,6 +59,18 @@ def test_twenty_impulses_give_twenty_maxima(device, dtype, sigma):
     a[30::64, 30::64] = 1
     smooth = vp.gaussian(a, sigma, device=device)
     assert np.count_nonzero((smooth == ndimage.maximum_filter(smooth, 3)) & (smooth > 0)) == 20
+
+
+@pytest.mark.parametrize(("ground", "height", "dtype"), [(0, 1000, "f4"), (3000, -1000, "u2")])
+@pytest.mark.parametrize("sigma", [4, (2, 6, 9)])
+def test_wide_spots_in_a_volume_give_one_extreme_each(device, sigma, ground, height, dtype):
+    z, y, x = np.ogrid[:70, :110, :200]
+    places = [(30, 50, 45), (41, 62, 150)]
+    spots = sum(np.exp(-((z - w) ** 2 + (y - v) ** 2 + (x - u) ** 2) / 98) for w, v, u in places)
+    smooth = vp.gaussian(np.round(ground + height * spots).astype(dtype), sigma, device=device)
+    rise = np.sign(height) * (smooth - ground)
+    assert rise.min() == 0
+    assert_array_equal(np.argwhere(morphology.local_maxima(rise)), places)
 
 
 def peaks_above(ground, result):

@@ -39,8 +39,10 @@ Array apply_plan(const Context& context, const GaussianPlan& plan, std::span<con
 
 void filter_arranged(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out) {
   const View& input = inputs[0];
-  if (inputs.size() == 1 && plan.filters.empty() && input.dtype() == out.dtype())
-    return job.copy(input, out, 1);
+  if (inputs.size() == 1 && plan.filters.empty() && input.dtype() == out.dtype()) {
+    job.copy(input, out, 1);
+    return;
+  }
   if (inputs.size() == 1 && is_ordinary_sample(plan.outside) && !plan.may_overflow) {
     const bool checks_samples = is_float(input.dtype()) && !plan.filters.empty();
     const Zones zones = run_passes(job, plan, input, out, checks_samples, 1);
@@ -50,7 +52,10 @@ void filter_arranged(Job& job, const GaussianPlan& plan, std::span<const View> i
 }
 
 void filter_into(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out) {
-  if (!plan.may_not_fit) return filter_arranged(job, plan, inputs, out);
+  if (!plan.may_not_fit) {
+    filter_arranged(job, plan, inputs, out);
+    return;
+  }
   const bool only_converts = inputs.size() == 1 && plan.filters.empty() && inputs[0].dtype() == plan.real;
   const View results = only_converts ? inputs[0] : job.allocate(plan.real, out.shape());
   const double share_of_filters = only_converts ? 0 : 0.9;

@@ -27,10 +27,10 @@ struct PassArrays {
   View from;
   View to;
   /// The value beyond constant borders.
-  double outside;
+  double outside = 0;
   /// Whether to look out for non-finite samples in `from`.
-  bool checks_samples;
-  double share;
+  bool checks_samples = false;
+  double share = 0;
 };
 
 /// A recursive (IIR) filter along one axis.
@@ -43,8 +43,8 @@ struct IirPass : PassArrays {
   int faster_axes;
 };
 
-/// An array as planes. The extents are those of the results.
-struct Planes {
+/// A pass that takes its arrays as planes. The extents are those of the results.
+struct PlanePass : PassArrays {
   Axis down;
   /// A row, in which `channels` lines are interleaved.
   Axis across;
@@ -53,7 +53,7 @@ struct Planes {
 };
 
 /// Direct (FIR) filters down and across planes. Either may be the filter that changes nothing.
-struct FirPass : PassArrays, Planes {
+struct FirPass : PlanePass {
   const LineFilter& down_filter;
   const LineFilter& across_filter;
 };
@@ -67,10 +67,9 @@ struct Resampling {
 };
 
 /// For a GPU: the two BandPasses that take planes to a coarser grid, or back, as one.
-struct ResamplePass : PassArrays {
-  Planes planes;
+struct ResamplePass : PlanePass {
   bool expands;
-  Resampling down, across;
+  Resampling columns, rows;
 };
 
 /// A Band along one axis, on which the two arrays may differ in length.

@@ -66,12 +66,14 @@ bool is_small(const AxisFilter& each) {
 }
 
 /// The planes in which a step works, and its filters down and across them. Either may be null.
-struct PlanesOfStep : Planes {
+struct PlanesOfStep : PlanePass {
   const AxisFilter* along_down;
   const AxisFilter* along_across;
 };
 
-PlanesOfStep planes_of(const PassFilters& step, const View& from, const View& to) {
+PlanesOfStep planes_of(const PassFilters& step, const PassArrays& arrays) {
+  const View& from = arrays.from;
+  const View& to = arrays.to;
   Axes others = other_axes(from, to, step);
   const AxisFilter* down = step.second != nullptr ? step.first : nullptr;
   const AxisFilter* across = step.second != nullptr ? step.second : step.first;
@@ -89,15 +91,14 @@ PlanesOfStep planes_of(const PassFilters& step, const View& from, const View& to
     others = others.collapsed();
   }
   const Axis column = down != nullptr ? axis_of(from, to, down->axis) : take_row(others);
-  return {{column, row, channels, others}, down, across};
+  return {{arrays, column, row, channels, others}, down, across};
 }
 
 void run_direct(PassRunner& runner, const PassFilters& step, const PassArrays& arrays) {
-  const PlanesOfStep planes = planes_of(step, arrays.from, arrays.to);
+  const PlanesOfStep planes = planes_of(step, arrays);
   const LineFilter unchanged_down{.length = planes.down.extent};
   const LineFilter unchanged_across{.length = planes.across.extent};
-  runner.run(FirPass{arrays, planes,
-                     planes.along_down != nullptr ? planes.along_down->filter : unchanged_down,
+  runner.run(FirPass{planes, planes.along_down != nullptr ? planes.along_down->filter : unchanged_down,
                      planes.along_across != nullptr ? planes.along_across->filter : unchanged_across});
 }
 
@@ -137,7 +138,7 @@ class Passes {
     const GaussianPlan after_first = plan.coarser();
     if (const AxisFilter* next = after_first.first_decimated();
         next != nullptr && job_.on_gpu() && form_planes(*step.first, *next, from, to) &&
-        fills_tiles(planes_of({step.first, next}, from, to))) {
+        fills_tiles(planes_of({step.first, next}, {from, to}))) {
       step.second = next;
     }
     const GaussianPlan rest = step.second != nullptr ? after_first.coarser() : after_first;
@@ -166,7 +167,7 @@ class Passes {
   }
 
   /// Whether planes are large enough for a ResamplePass.
-  static bool fills_tiles(const Planes& planes) {
+  static bool fills_tiles(const PlanePass& planes) {
     constexpr i64 shortest_row = 64;
     constexpr i64 fewest_rows = 8;
     return planes.across.extent >= shortest_row && planes.down.extent >= fewest_rows;
@@ -186,14 +187,15 @@ class Passes {
     if (job_.on_gpu()) {
       // The fine array decides, and the coarse one is dense.
       const View& fine = expands ? to : from;
-      const PlanesOfStep fine_planes = planes_of(step, fine, fine);
+      const PlanesOfStep fine_planes = planes_of(step, {fine, fine});
       const bool is_along_rows =
           fine_planes.along_across == nullptr || channels_along(from, to, fine_planes.along_across->axis) > 0;
       if (is_along_rows && (step.second != nullptr || fills_tiles(fine_planes))) {
-        const PlanesOfStep planes = planes_of(step, from, to);
-        return static_cast<GpuRunner&>(*runner_).run(
-            ResamplePass{arrays, planes, expands, resampling(planes.along_down, planes.down),
-                         resampling(planes.along_across, planes.across)});
+        const PlanesOfStep planes = planes_of(step, arrays);
+        static_cast<GpuRunner&>(*runner_).run(ResamplePass{planes, expands,
+                                                           resampling(planes.along_down, planes.down),
+                                                           resampling(planes.along_across, planes.across)});
+        return;
       }
     }
     const Resampling how = resampling(step.first, {});

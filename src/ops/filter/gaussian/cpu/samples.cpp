@@ -42,15 +42,13 @@ i64 narrow(std::byte* first, i64 count, const f32* values) {
 }
 
 i64 widen_vectors(DType dtype, const std::byte* first, i64 count, f32* values) {
-  return (dtype == DType::uint8    ? widen<u8>
-          : dtype == DType::uint16 ? widen<u16>
-                                   : widen<i16>)(first, count, values);
+  if (dtype == DType::uint8) return widen<u8>(first, count, values);
+  return (dtype == DType::uint16 ? widen<u16> : widen<i16>)(first, count, values);
 }
 
 i64 narrow_vectors(DType dtype, std::byte* first, i64 count, const f32* values) {
-  return (dtype == DType::uint8    ? narrow<u8>
-          : dtype == DType::uint16 ? narrow<u16>
-                                   : narrow<i16>)(first, count, values);
+  if (dtype == DType::uint8) return narrow<u8>(first, count, values);
+  return (dtype == DType::uint16 ? narrow<u16> : narrow<i16>)(first, count, values);
 }
 
 }  // namespace voxpace::gaussian_detail::HWY_NAMESPACE

@@ -15,8 +15,11 @@ namespace {
 constexpr double share_per_step = 0.1;
 
 void convert(Job& job, DType real, const View& from, const View& to) {
-  if (from.dtype() == to.dtype()) return job.copy(from, to);
-  run_passes(job, {real, to.dtype()}, from, to, false, 0);
+  if (from.dtype() == to.dtype()) {
+    job.copy(from, to);
+  } else {
+    run_passes(job, {real, to.dtype()}, from, to, false, 0);
+  }
 }
 
 /// The samples themselves if they are dense and of this type, or else a copy that is.

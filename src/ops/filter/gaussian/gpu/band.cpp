@@ -80,9 +80,9 @@ void GpuRunner::run(const BandPass& pass) {
       .down = static_cast<i32>(band.down),
       .steps = static_cast<i32>(band.steps),
       .rows_per_block = static_cast<i32>(band.rows_per_block()),
-      .reads_source = pass.from.dtype() != real_,
-      .writes_target = pass.to.dtype() != real_,
-      .checks_samples = pass.checks_samples,
+      .reads_source = pass.from.dtype() != real_ ? 1 : 0,
+      .writes_target = pass.to.dtype() != real_ ? 1 : 0,
+      .checks_samples = pass.checks_samples ? 1 : 0,
       .zone_shift = zone_shift(pass.from),
       .unused = 0};
 

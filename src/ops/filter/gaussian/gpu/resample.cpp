@@ -21,21 +21,21 @@ i64 nearest_of(const Band& band, i64 result) { return static_cast<i64>(band.tabl
 i64 factor_of(const Resampling& axis) { return axis.decimation != nullptr ? axis.decimation->factor() : 1; }
 
 ResampleGeometry geometry_of(const ResamplePass& pass, DType real) {
-  const Offsets& down = pass.planes.down.stride;
-  const Offsets& across = pass.planes.across.stride;
-  return {.planes = pass.planes.others.table(),
-          .down = pass.down.border,
-          .across = pass.across.border,
+  const Offsets& down = pass.down.stride;
+  const Offsets& across = pass.across.stride;
+  return {.planes = pass.others.table(),
+          .down = pass.columns.border,
+          .across = pass.rows.border,
           .down_stride = {down[source], down[target], down[counter]},
           .across_stride = {across[source], across[target], across[counter]},
-          .rows = pass.planes.down.extent,
-          .row_length = pass.planes.across.extent,
-          .first_down = pass.down.first,
-          .first_across = pass.across.first,
-          .across_factor = divisor_of(factor_of(pass.across)),
-          .down_factor = static_cast<i32>(factor_of(pass.down)),
-          .converts = pass.from.dtype() != real || pass.to.dtype() != real,
-          .checks_samples = pass.checks_samples,
+          .rows = pass.down.extent,
+          .row_length = pass.across.extent,
+          .first_down = pass.columns.first,
+          .first_across = pass.rows.first,
+          .across_factor = divisor_of(factor_of(pass.rows)),
+          .down_factor = static_cast<i32>(factor_of(pass.columns)),
+          .converts = pass.from.dtype() != real || pass.to.dtype() != real ? 1 : 0,
+          .checks_samples = pass.checks_samples ? 1 : 0,
           .zone_shift = zone_shift(pass.from)};
 }
 
@@ -43,15 +43,14 @@ template <class Real>
 void launch(GpuRunner& runner, const char* name, const ResamplePass& pass, const ResampleGeometry& geometry,
             const auto& tables, const auto&... flag) {
   gpu::Kernel kernel = runner.kernel_for_call(kernels::gaussian_resample, name, group_size, pass);
-  kernel.define({"CHANNELS", pass.planes.channels})
-      .define({"MIN_RESIDENT_GROUPS", sizeof(Real) == 4 ? 4 : 2});
-  const i64 tiles = pass.planes.others.count() * geometry.tiles_down.value * geometry.tiles_across.value;
+  kernel.define({"CHANNELS", pass.channels}).define({"MIN_RESIDENT_GROUPS", sizeof(Real) == 4 ? 4 : 2});
+  const i64 tiles = pass.others.count() * geometry.tiles_down.value * geometry.tiles_across.value;
   // A tile takes about as long however few of its work-items have a column.
   const i64 rows = pass.expands
                        ? std::min(geometry.rows, i64{geometry.tile_cells} * geometry.down_factor)
                        : std::min<i64>(geometry.rows, Constants<Real>::REDUCED_ROWS) * geometry.down_factor;
   const double cost = static_cast<double>(rows + Constants<Real>::SPLINE_CELLS * geometry.down_factor) *
-                      GpuRunner::tile_cost(1, 1, 1, pass.planes.across);
+                      GpuRunner::tile_cost(1, 1, 1, pass.across);
   runner.launch(kernel, {.tiles = tiles, .tile_cost = cost, .cost_spread = 2, .share = pass.share}, tables,
                 pass.from, pass.to, flag..., geometry);
 }
@@ -61,7 +60,7 @@ void reduce(GpuRunner& runner, const ResamplePass& pass) {
   constexpr i64 cells = Constants<Real>::SPLINE_CELLS;
   ResampleGeometry geometry = geometry_of(pass, dtype_of<Real>);
   typename Constants<Real>::ReduceTables tables{.outside = static_cast<Real>(pass.outside)};
-  if (const Decimation* down = pass.down.decimation) {
+  if (const Decimation* down = pass.columns.decimation) {
     // The kernel's windows have their nearest sample in the middle.
     const i64 padding = cells / 2 * down->factor() - nearest_of(down->reduce, 0);
     geometry.first_down -= padding;
@@ -69,15 +68,15 @@ void reduce(GpuRunner& runner, const ResamplePass& pass) {
       tables.down[step % down->factor()][step / down->factor()] =
           static_cast<Real>(weight_of(down->reduce, 0, step - padding));
   }
-  if (const Decimation* across = pass.across.decimation) {
+  if (const Decimation* across = pass.rows.decimation) {
     geometry.across_steps = static_cast<i32>(across->span);
     geometry.across_nearest = static_cast<i32>(nearest_of(across->reduce, 0));
     for (i64 step = 0; step < across->span; ++step)
       tables.across[step] = static_cast<Real>(weight_of(across->reduce, 0, step));
   }
-  const i64 channels = pass.planes.channels;
+  const i64 channels = pass.channels;
   const i64 width =
-      ((group_size / channels - 1 - geometry.across_steps) / factor_of(pass.across) + 1) * channels;
+      ((group_size / channels - 1 - geometry.across_steps) / factor_of(pass.rows) + 1) * channels;
   geometry.tile_width = divisor_of(std::min(width, geometry.row_length));
   geometry.tiles_across = divisor_of(ceil_div(geometry.row_length, width));
   geometry.tiles_down = divisor_of(ceil_div(geometry.rows, Constants<Real>::REDUCED_ROWS));
@@ -100,8 +99,8 @@ void expand(GpuRunner& runner, const ResamplePass& pass) {
         weights[phase][step] = static_cast<Real>(weight_of(band, phase, step - padding));
     }
   };
-  fill(pass.down.decimation, tables.down, tables.down_turn, geometry.first_down);
-  fill(pass.across.decimation, tables.across, tables.across_turn, geometry.first_across);
+  fill(pass.columns.decimation, tables.down, tables.down_turn, geometry.first_down);
+  fill(pass.rows.decimation, tables.across, tables.across_turn, geometry.first_across);
 
   // Short tiles read more rows twice, but a small array needs them to fill a GPU.
   constexpr i64 usual_tiles = 2048;
@@ -109,7 +108,7 @@ void expand(GpuRunner& runner, const ResamplePass& pass) {
   constexpr i64 most_cells = 32;
   const i64 cells_down = ceil_div(geometry.rows, geometry.down_factor);
   geometry.tiles_across = divisor_of(ceil_div(geometry.row_length, group_size));
-  const i64 all_cells = pass.planes.others.count() * geometry.tiles_across.value * cells_down;
+  const i64 all_cells = pass.others.count() * geometry.tiles_across.value * cells_down;
   geometry.tile_cells = static_cast<i32>(std::clamp(all_cells / usual_tiles, fewest_cells, most_cells));
   geometry.tiles_down = divisor_of(ceil_div(cells_down, geometry.tile_cells));
   launch<Real>(runner, "gaussian_expand", pass, geometry, tables);
@@ -118,8 +117,11 @@ void expand(GpuRunner& runner, const ResamplePass& pass) {
 }  // namespace
 
 void GpuRunner::run(const ResamplePass& pass) {
-  if (pass.expands) return real_ == DType::float32 ? expand<f32>(*this, pass) : expand<f64>(*this, pass);
-  real_ == DType::float32 ? reduce<f32>(*this, pass) : reduce<f64>(*this, pass);
+  if (pass.expands) {
+    real_ == DType::float32 ? expand<f32>(*this, pass) : expand<f64>(*this, pass);
+  } else {
+    real_ == DType::float32 ? reduce<f32>(*this, pass) : reduce<f64>(*this, pass);
+  }
 }
 
 }  // namespace voxpace::gaussian_detail

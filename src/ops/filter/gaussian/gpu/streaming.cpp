@@ -74,7 +74,10 @@ exec::Filter slab_filter(const GaussianPlan& plan, int rank, DType result, Cuts 
     for (AxisFilter& each : for_slab.filters) {
       if (cuts == Cuts::anywhere) each.layout.length = each.filter.length;
     }
-    if (nonfinite == NonFinite::handle) return filter_arranged(job, for_slab, box.inputs, box.out);
+    if (nonfinite == NonFinite::handle) {
+      filter_arranged(job, for_slab, box.inputs, box.out);
+      return;
+    }
     if (run_passes(job, for_slab, box.inputs[0], box.out, nonfinite == NonFinite::stop, 1) != 0)
       throw MetNonFinite();
   };
@@ -127,12 +130,17 @@ void stream_on_one_grid(Job& job, const GaussianPlan& plan, const View& input, c
 void stream_ordinary(Job& job, const GaussianPlan& plan, const View& input, const View& out,
                      bool checks_samples, double share) {
   const AxisFilter* along = plan.first_decimated();
-  if (along == nullptr) return stream_on_one_grid(job, plan, input, out, checks_samples, share);
+  if (along == nullptr) {
+    stream_on_one_grid(job, plan, input, out, checks_samples, share);
+    return;
+  }
   const Progress::Stage all_passes(job.progress(), share);
   const exec::Filter whole = slab_filter(plan, out.rank(), out.dtype(), Cuts::exact,
                                          checks_samples ? NonFinite::stop : NonFinite::absent);
-  if (exec::whole_lines_fit(job, out.shape(), axes_of(plan), plan.real))
-    return exec::stream_whole_lines(job, whole, axes_of(plan), box_of({&input, 1}, out));
+  if (exec::whole_lines_fit(job, out.shape(), axes_of(plan), plan.real)) {
+    exec::stream_whole_lines(job, whole, axes_of(plan), box_of({&input, 1}, out));
+    return;
+  }
   if (!may_overlap(input, out) && exec::has_cheap_halos(job, whole, input, plan.real) &&
       fits_device([&] { exec::stream_filter(job, whole, box_of({&input, 1}, out)); }))
     return;

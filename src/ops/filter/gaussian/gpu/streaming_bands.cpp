@@ -29,7 +29,8 @@ LinePart part_for(i64 first, i64 count, const Border& line) {
   for (i64 done = 0; done < count; done += part.runs.back().count) {
     const i64 index = repeated_anywhere(&line, first + done);
     const i64 step = repeated_anywhere(&line, first + done + 1) - index;
-    const i64 length = std::min(count - done, step == 1 ? line.length - index : step == -1 ? index + 1 : 1);
+    const i64 ahead = step == 1 ? line.length - index : 1;
+    const i64 length = std::min(count - done, step == -1 ? index + 1 : ahead);
     part.runs.push_back({step == -1 ? index + 1 - length : index, length, step == -1});
   }
   return part;
