@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cmath>
 #include <cstdio>
+#include <set>
 #include <system_error>
 
 #include "core/fail.hpp"
@@ -29,38 +30,46 @@ std::string csv_cell(std::string_view text) {
 /// Those of the texts, and then those of the numbers, in the order in which they first appear.
 std::vector<std::string> column_names(const std::vector<Rows>& parts) {
   std::vector<std::string> names;
+  std::set<std::string> seen;
   const auto add = [&](const std::string& name) {
-    if (std::ranges::count(names, name) == 0) names.push_back(name);
+    if (seen.insert(name).second) names.push_back(name);
   };
   for (const Rows& part : parts) {
     for (const auto& [name, text] : part.texts) add(name);
   }
   for (const Rows& part : parts) {
-    for (const Table::Column& column : part.numbers.columns()) add(column.name);
+    for (const Table::Column& column : part.numbers.columns()) {
+      add(column.name);
+      if (part.names) add("name");
+    }
   }
+  if (std::ranges::any_of(parts, [](const Rows& part) { return !part.unit.empty(); })) add("unit");
   return names;
 }
 
-void print_csv(const std::vector<Rows>& parts, std::FILE* file, std::string_view file_name) {
+void print_csv(const std::vector<Rows>& parts, std::FILE* file, std::string_view file_name, char separator) {
   const std::vector<std::string> names = column_names(parts);
   std::string line;
   const auto print_line = [&](const auto& text_of) {
     line.clear();
-    for (std::size_t column = 0; column < names.size(); ++column) line.append(text_of(column)).push_back(',');
+    for (std::size_t column = 0; column < names.size(); ++column)
+      line.append(text_of(column)).push_back(separator);
     if (!line.empty()) line.back() = '\n';
     if (std::fputs(line.c_str(), file) < 0) fail_to_write(file_name);
   };
   print_line([&](std::size_t column) { return csv_cell(names[column]); });
-  for (const auto& [texts, numbers] : parts) {
+  for (const auto& [texts, numbers, row_names, unit] : parts) {
     std::vector<std::string> fixed;
     std::vector<const Array*> varying;
     for (const std::string& name : names) {
       const auto text = std::ranges::find(texts, name, &std::pair<std::string, std::string>::first);
       fixed.push_back(text == texts.end() ? "" : csv_cell(text->second));
+      if (name == "unit" && !unit.empty()) fixed.back() = unit;
       varying.push_back(numbers.contains(name) ? &numbers[name] : nullptr);
     }
     for (i64 row = 0; row < numbers.rows(); ++row) {
       print_line([&](std::size_t column) {
+        if (row_names && names[column] == "name") return csv_cell(cell_text(row_names->at(row)));
         return varying[column] == nullptr ? fixed[column] : element_text(*varying[column], row);
       });
     }
@@ -109,18 +118,22 @@ bool is_standard_output(const Path& path) { return path.empty() || path == "-" |
 
 bool is_table_name(const Path& path) {
   const std::string ending = io::ending_of(path);
-  return ending.empty() || ending == ".csv" || ending == ".txt";
+  return ending.empty() || ending == ".csv" || ending == ".tsv" || ending == ".txt";
 }
 
 void check_table_name(const Path& path) {
   if (!is_table_name(path)) {
-    fail<FileError>("{}: tables are written as CSV, so the name should end in .csv", path.string());
+    fail<FileError>("{}: tables are written as text, so the name should end in .csv or .tsv", path.string());
   }
   if (!is_standard_output(path)) check_output_place(path);
 }
 
 void check_table_or_image_name(const Path& path) {
   is_table_name(path) ? check_table_name(path) : io::check_image_name(path);
+}
+
+std::string cell_text(const std::string& text) {
+  return text.find_first_of("=+-@\t\r") == 0 ? fmt::format("'{}", text) : text;
 }
 
 std::string file_name_text(const Path& path) {
@@ -135,14 +148,14 @@ void write_table(const std::vector<Rows>& parts, const Path& path) {
   std::vector<Rows> flat = parts;
   for (Rows& part : flat) part.numbers = flatten(part.numbers);
   if (is_standard_output(path)) {
-    print_csv(flat, stdout, "standard output");
+    print_csv(flat, stdout, "standard output", ',');
     return;
   }
   write_atomically(path, [&](const Path& temporary) {
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(temporary.string().c_str(), "wb"),
                                                                std::fclose);
     if (!file) fail_to_write(path.string());
-    print_csv(flat, file.get(), path.string());
+    print_csv(flat, file.get(), path.string(), io::ending_of(path) == ".tsv" ? '\t' : ',');
   });
 }
 

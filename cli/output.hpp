@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -22,7 +23,7 @@ void flush_output();
 /// Whether a table of this name goes to standard output.
 bool is_standard_output(const Path& path);
 
-/// Whether the name ends in .csv, .txt or nothing.
+/// Whether the name ends in .csv, .tsv, .txt or nothing.
 bool is_table_name(const Path& path);
 
 /// Throws now if write_table could not use this name.
@@ -37,12 +38,19 @@ void write_table(const Table& table, const Path& path = {});
 
 /// Rows of numbers, after some named cells that are the same in each.
 struct Rows {
-  std::vector<std::pair<std::string, std::string>> texts;
+  std::vector<std::pair<std::string, std::string>> texts = {};
   Table numbers;
+  /// One for each row, in a column "name" after the first of the numbers.
+  std::optional<std::vector<std::string>> names = {};
+  /// Of its lengths, in a last column "unit".
+  std::string unit = {};
 };
 
 /// The same for several tables, one after another. Cells are empty where one lacks another's column.
 void write_table(const std::vector<Rows>& parts, const Path& path);
+
+/// Text that no spreadsheet takes for a formula.
+std::string cell_text(const std::string& text);
 
 /// A file's name that no spreadsheet takes for a formula, and that still names the file.
 std::string file_name_text(const Path& path);

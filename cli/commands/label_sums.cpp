@@ -1,9 +1,8 @@
 #include "voxpace/label_sums.hpp"
 
-#include "cli/inputs/grid.hpp"
 #include "cli/inputs/label_ids.hpp"
-#include "cli/inputs/regions.hpp"
-#include "cli/output.hpp"
+#include "cli/region_table.hpp"
+#include "core/fail.hpp"
 #include "voxpace/label_stats.hpp"
 
 namespace voxpace::cli {
@@ -16,16 +15,18 @@ class Sums final : public Command {
     arguments.required("LABELS", &labels_, "A label image or atlas on the same grid");
     arguments.optional("--border", &options_.border, "Pixels to leave out at both ends of each axis");
     arguments.optional("--ids", &ids_, "The rows wanted, in order; by default every id present, ascending");
-    arguments.optional("--same-grid", &same_grid_, same_grid_help);
+    region_options_.declare(arguments);
+    arguments.optional("--time-series", &time_series_, time_series_help);
     arguments.nan_policy(&options_.nan);
     arguments.output("-o,--output", &output_, check_table_or_image_name,
-                     "A .csv table, or an array of the sums alone");
+                     "A .csv or .tsv table, or an array of the sums alone");
   }
 
   void run(const Context& context) override {
     const bool wants_table = is_table_name(output_);
+    if (time_series_ && !wants_table) fail<UsageError>("--time-series writes a .csv or .tsv table");
     if (!wants_table) io::check_writable(output_, DType::float64, {1, 1});
-    const Regions regions = read_regions(labels_, values_, same_grid_);
+    const Regions regions = region_options_.read(labels_, values_);
     options_.ids = parse_ids(ids_, regions.labels.dtype());
     if (!wants_table) {
       io::write_image(output_, {.data = array_of(context, regions)});
@@ -38,7 +39,8 @@ class Sums final : public Command {
       table.add("sum", sums);
       return table;
     };
-    write_table(tabulate(regions, table_of), output_);
+    const std::vector<Rows> frames = tabulate(regions, table_of);
+    write_table(time_series_ ? as_time_series(frames, "sum") : frames, output_);
   }
 
  private:
@@ -68,7 +70,8 @@ class Sums final : public Command {
   ImageInput labels_;
   Path output_;
   std::vector<std::string> ids_;
-  bool same_grid_ = false;
+  RegionOptions region_options_;
+  bool time_series_ = false;
   LabelSumsOptions options_;
 };
 

@@ -196,7 +196,7 @@ class Segment final : public Command {
     const std::vector<std::string> names = channel_names(image);
     if (channel_) return channel_index(*channel_, names);
     for (i64 other = 1; other < std::ssize(names); ++other) {
-      if (changes(Context(), at(image, 'C', 0).data, at(image, 'C', other).data).indices.size() == 0)
+      if (changed_indices(Context(), at(image, 'C', 0).data, at(image, 'C', other).data).size() == 0)
         continue;
       fail("{} has the channels {}: choose the one that shows the objects with --channel", path.string(),
            fmt::join(names, ", "));

@@ -15,8 +15,6 @@ constexpr int space = 3;
 // Headers hold float32, and a quaternion magnifies its rounding.
 constexpr double tolerance_in_voxels = 0.05;
 
-using Point = std::array<double, space>;
-
 /// The axes in space, from x. An image has one element along those that it lacks.
 class Lattice {
  public:
@@ -32,23 +30,11 @@ class Lattice {
   Dims axes_;
 };
 
-Point place_of(const io::Affine& affine, const Point& voxel) {
-  Point place{};
-  for (int row = 0; row < space; ++row)
-    place[row] = std::inner_product(voxel.begin(), voxel.end(), affine[row].begin(), affine[row][space]);
-  return place;
-}
-
-/// The voxel nearest to a place, by Cramer's rule; the first voxel if the affine has no inverse.
-Point voxel_at(const io::Affine& affine, const Point& place) {
+/// The first voxel if the affine has no inverse.
+Point nearest_voxel(const io::Affine& affine, const Point& place) {
   constexpr double farthest = 1e15;
-  Point voxel{};
-  for (int axis = 0; axis < space; ++axis) {
-    io::Affine replaced = affine;
-    for (int row = 0; row < space; ++row) replaced[row][axis] = place[row] - affine[row][space];
-    const double index = std::round(io::determinant(replaced) / io::determinant(affine));
-    if (std::abs(index) < farthest) voxel[axis] = index;
-  }
+  Point voxel = voxel_at(affine, place);
+  for (double& index : voxel) index = std::abs(index) < farthest ? std::round(index) : 0;
   return voxel;
 }
 
@@ -87,7 +73,7 @@ bool corners_coincide(const Lattice& lattice, const io::Affine& first, const io:
 
 std::optional<Alignment> find_alignment(const Lattice& lattice, const io::Affine& first,
                                         const io::Affine& second) {
-  Alignment alignment{.start = voxel_at(second, place_of(first, {}))};
+  Alignment alignment{.start = nearest_voxel(second, place_of(first, {}))};
   do {
     for (alignment.flips = 0; alignment.flips < 1 << space; ++alignment.flips) {
       if (corners_coincide(lattice, first, second, alignment)) return alignment;
@@ -213,9 +199,31 @@ std::string geometry_of(const io::Image& image) {
 
 }  // namespace
 
-void refuse_grids(const ImageFile& first, const ImageFile& second) {
-  fail("the two files do not share a grid, so resample one first. {} has {}. {} has {}", first.path.string(),
+Point place_of(const io::Affine& affine, const Point& voxel) {
+  Point place{};
+  for (int row = 0; row < space; ++row)
+    place[row] = std::inner_product(voxel.begin(), voxel.end(), affine[row].begin(), affine[row][space]);
+  return place;
+}
+
+// By Cramer's rule.
+Point voxel_at(const io::Affine& affine, const Point& place) {
+  Point voxel{};
+  for (int axis = 0; axis < space; ++axis) {
+    io::Affine replaced = affine;
+    for (int row = 0; row < space; ++row) replaced[row][axis] = place[row] - affine[row][space];
+    voxel[axis] = io::determinant(replaced) / io::determinant(affine);
+  }
+  return voxel;
+}
+
+void refuse_grids(const ImageFile& first, const ImageFile& second, std::string_view advice) {
+  fail("the two files do not share a grid, so {}. {} has {}. {} has {}", advice, first.path.string(),
        geometry_of(first.image), second.path.string(), geometry_of(second.image));
+}
+
+bool have_other_lattices(const io::Image& first, const io::Image& second) {
+  return first.affine && second.affine && !find_alignment(Lattice(first), *first.affine, *second.affine);
 }
 
 Overlap overlap_of(const ImageFile& first, const ImageFile& second, bool same_grid) {

@@ -10,6 +10,12 @@ namespace voxpace::cli {
 inline constexpr const char* same_grid_help =
     "Pair the files' voxels index by index, whatever their headers say";
 
+using Point = std::array<double, 3>;
+
+/// Where a voxel lies, given its indices from x, and the reverse.
+Point place_of(const io::Affine& affine, const Point& voxel);
+Point voxel_at(const io::Affine& affine, const Point& place);
+
 struct ImageFile {
   Path path;
   io::Image image;
@@ -33,6 +39,10 @@ Overlap overlap_of(const ImageFile& first, const ImageFile& second, bool same_gr
 io::Image on_grid_of(const ImageFile& first, const ImageFile& second, bool same_grid);
 
 /// Throws the ValueError for files that cannot be paired, which shows both geometries.
-[[noreturn]] void refuse_grids(const ImageFile& first, const ImageFile& second);
+[[noreturn]] void refuse_grids(const ImageFile& first, const ImageFile& second,
+                               std::string_view advice = "resample one first");
+
+/// Whether both say where they lie, and their voxels do not coincide.
+bool have_other_lattices(const io::Image& first, const io::Image& second);
 
 }  // namespace voxpace::cli

@@ -3,8 +3,11 @@
 #include <algorithm>
 
 #include "cli/inputs/grid.hpp"
+#include "cli/inputs/label_ids.hpp"
+#include "cli/inputs/resample.hpp"
 #include "cli/output.hpp"
 #include "core/fail.hpp"
+#include "io/nrrd/segments.hpp"
 #include "voxpace/label_stats.hpp"
 
 namespace voxpace::cli {
@@ -115,21 +118,7 @@ Regions frames_of(const io::Image& labels) {
   return regions;
 }
 
-Array concatenated(const std::vector<Table>& tables, const std::string& column, i64 rows) {
-  Dims shape = tables.front()[column].shape();
-  shape[0] = rows;
-  Array whole(tables.front()[column].dtype(), shape);
-  std::byte* next = whole.data();
-  for (const Table& table : tables) next = std::copy_n(table[column].bytes(), table[column].nbytes(), next);
-  return whole;
-}
-
-}  // namespace
-
-Regions read_regions(const ImageInput& labels_input, const ImageInput& values_input, bool same_grid) {
-  ImageFile labels{labels_input.path, read_labels(labels_input)};
-  if (values_input.path.empty()) return frames_of(labels.image);
-  const ImageFile values{values_input.path, with_space_last(io::in_colour(values_input.read()))};
+Regions paired(ImageFile labels, const ImageFile& values, bool same_grid) {
   if (is_unnamed_film(labels.image, values.image)) labels.image.axes[0] = 'T';
 
   const Overlap overlap = overlap_of(labels, values, same_grid);
@@ -151,21 +140,41 @@ Regions read_regions(const ImageInput& labels_input, const ImageInput& values_in
   return regions;
 }
 
-Table tabulate(const Regions& regions, FunctionRef<Table(const Frame&)> table_of) {
-  if (!regions.is_film) return table_of(regions.frames.front());
-  std::vector<Table> tables;
-  std::vector<i64> frame_of_row;
-  for (const Frame& frame : regions.frames) {
-    const i64 time = std::ssize(tables);
-    tables.push_back(table_of(frame));
-    frame_of_row.insert(frame_of_row.end(), tables.back().rows(), time);
+}  // namespace
+
+void RegionOptions::declare(Arguments& arguments) {
+  arguments.optional("--names", &names_, names_help);
+  arguments.optional("--resample", &resample_,
+                     "Give each voxel of the values the nearest label, where the labels lie on another grid");
+  arguments.optional("--same-grid", &same_grid_, same_grid_help);
+}
+
+Regions RegionOptions::read(const ImageInput& labels_input, const ImageInput& values_input,
+                            const std::optional<std::string>& background) const {
+  if (resample_ && (same_grid_ || values_input.path.empty()))
+    fail<UsageError>("--resample needs a file of values, and cannot go with --same-grid");
+  std::optional<LabelNames> names;
+  if (!names_.empty()) names = read_label_names(names_);
+  ImageFile labels{labels_input.path, read_labels(labels_input)};
+  if (LabelNames own = io::segment_names(labels.image); !names && !own.empty()) names = std::move(own);
+
+  Regions regions;
+  if (values_input.path.empty()) {
+    regions = frames_of(labels.image);
+  } else {
+    const ImageFile values{values_input.path, with_space_last(io::in_colour(values_input.read()))};
+    if (resample_ && !(labels.image.affine && values.image.affine))
+      refuse_grids(labels, values, "--resample needs an affine in each");
+    if (!same_grid_ && have_other_lattices(labels.image, values.image)) {
+      if (!resample_)
+        refuse_grids(labels, values, "add --resample to give each voxel of the values its nearest label");
+      const i64 outside = background ? parse_id("--background", *background, labels.image.data.dtype()) : 0;
+      labels.image = resampled(labels.image, values.image, outside);
+    }
+    regions = paired(labels, values, same_grid_);
   }
-  const i64 rows = std::ssize(frame_of_row);
-  Table joined;
-  joined.add("frame", Context().to_host(View::host(frame_of_row.data(), {rows})));
-  for (const Table::Column& column : tables.front().columns())
-    joined.add(column.name, concatenated(tables, column.name, rows));
-  return joined;
+  regions.names = std::move(names);
+  return regions;
 }
 
 }  // namespace voxpace::cli

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
+#include "cli/inputs/label_names.hpp"
 #include "core/function_ref.hpp"
 #include "io/image.hpp"
 #include "voxpace/table.hpp"
@@ -27,13 +28,23 @@ struct Regions {
   /// A frame's shape in the label file, and the start of the part that has values.
   Dims whole_shape;
   Dims origin;
+  std::optional<LabelNames> names;
 };
 
-/// `values` may be left out. A palette's indices are labels, and a picture in true colour is refused as
-/// labels.
-Regions read_regions(const ImageInput& labels, const ImageInput& values, bool same_grid);
+/// The options --names, --resample and --same-grid.
+class RegionOptions {
+ public:
+  void declare(Arguments& arguments);
 
-/// The frames' tables one after another, with a `frame` column in front for a film.
-Table tabulate(const Regions& regions, FunctionRef<Table(const Frame&)> table_of);
+  /// `values` may be left out. A palette's indices are labels, and a picture in true colour is refused as
+  /// labels. Resampling gives `background`, a typed id, to the voxels beyond the labels.
+  Regions read(const ImageInput& labels, const ImageInput& values,
+               const std::optional<std::string>& background = {}) const;
+
+ private:
+  Path names_;
+  bool resample_ = false;
+  bool same_grid_ = false;
+};
 
 }  // namespace voxpace::cli

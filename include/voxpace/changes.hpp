@@ -41,6 +41,10 @@ Changes changes(const Context& context, const View& before, const View& after,
 std::int64_t changes(const Context& context, const View& before, const View& after, const ChangesView& out,
                      const DiffOptions& options);
 
+/// The indices of those changes alone, which spares reading the values again.
+Array changed_indices(const Context& context, const View& before, const View& after,
+                      const DiffOptions& options = {});
+
 /// Compiles every kernel that changes, diff and Patch need for this type on the context's device, so that no
 /// later call waits for a compiler. A History does this for itself.
 void compile_diff_kernels(const Context& context, DType dtype);

@@ -22,6 +22,10 @@ std::vector<Array> list_changes(const Context& context, const View& before, cons
   return {found.indices, found.old_values, found.new_values};
 }
 
+Array list_indices(const Context& context, const View& before, const View& after, const Corners& box) {
+  return changed_indices(context, before, after, {box_from(box)});
+}
+
 Patch make_patch(const Context& context, const View& before, const View& after, const Corners& box) {
   return diff(context, before, after, {box_from(box)});
 }
@@ -95,6 +99,7 @@ const Submodule submodule("diff", [](nb::module_& module) {
   bind_patch(module);
   bind_history(module);
   module.def("changes", list_changes, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), WithoutGil());
+  module.def("indices", list_indices, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), WithoutGil());
   module.def("diff", make_patch, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), WithoutGil());
   module.def("compile_kernels", compile_diff_kernels, WithoutGil());
 });

@@ -63,8 +63,13 @@ def _selected(item: Any, extent: int) -> range:
 
 
 def changes(
-    before: AnyArray, after: AnyArray, *, box: BoxLike = None, device: DeviceLike = "auto"
-) -> tuple[AnyArray, AnyArray, AnyArray]:
+    before: AnyArray,
+    after: AnyArray,
+    *,
+    box: BoxLike = None,
+    values: bool = True,
+    device: DeviceLike = "auto",
+) -> Any:
     """The elements whose bits differ: an untouched NaN is no change, and +0 to -0 is one.
 
     Bools differ only as true and false, whichever bytes stand for true.
@@ -73,6 +78,7 @@ def changes(
         before: Any array.
         after: Another of the same shape and type.
         box: Where to look, as slices and integers such as ``np.s_[5, 10:20]``. The time follows its size.
+        values: If false, the indices alone are returned, which is quicker.
         device: A name or a `Context`; by default where the arrays are.
 
     Returns:
@@ -82,12 +88,14 @@ def changes(
     >>> indices, old, new = vp.changes([[1, 2], [3, 4]], [[1, 9], [3, 0]])
     >>> indices, old, new
     (array([1, 3]), array([2, 4]), array([9, 0]))
-    >>> vp.changes([[1, 2], [3, 4]], [[1, 9], [3, 0]], box=np.s_[1:, :])[0]
+    >>> vp.changes([[1, 2], [3, 4]], [[1, 9], [3, 0]], box=np.s_[1:, :], values=False)
     array([3])
     """
     context = context_for(device)
     first, second = take(before, "before", context), take(after, "after", context)
     corners = None if box is None else _corners(box, second.shape)
+    if not values:
+        return give(_native.indices(context.native, first, second, corners), after)
     indices, old, new = _native.changes(context.native, first, second, corners)
     return give(indices, after), give(old, after), give(new, after)
 

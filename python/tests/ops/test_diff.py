@@ -318,3 +318,13 @@ def test_a_reversed_patch_gives_back_every_byte_of_a_file(run_voxpace, tmp_path)
     run_voxpace("patch", "atlas.nii", "edit.vxp", "erased.nii")
     run_voxpace("patch", "erased.nii", "edit.vxp", "restored.nii", "--reverse")
     assert (tmp_path / "restored.nii").read_bytes() == (tmp_path / "atlas.nii").read_bytes()
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("share", [0, 1e-4, 0.5])
+def test_changes_can_list_their_indices_alone(device, order, share):
+    before = np.zeros((300, 400), np.uint8, order)
+    after = np.asarray(np.random.default_rng(0).random(before.shape) < share, np.uint8, order)
+    for context in vp.Context(device), vp.Context(device, memory_limit=200_000):
+        found = vp.changes(before, after, values=False, device=context)
+        np.testing.assert_array_equal(found, np.flatnonzero(after), strict=True)

@@ -24,6 +24,7 @@ void sort_by_index(const Changes& found) {
   for (const i64 index : found.indices.elements<i64>()) places.emplace_back(index, std::ssize(places));
   std::sort(places.begin(), places.end(), [](auto a, auto b) { return a.first < b.first; });
   for (const View& part : {found.indices, found.old_values, found.new_values}) {
+    if (part.size() == 0) continue;
     visit_size(size_of(part.dtype()), [&]<class T>(T) {
       const std::vector<T> unsorted(part.data<T>(), part.data<T>() + part.size());
       std::transform(places.begin(), places.end(), part.data<T>(),
@@ -52,6 +53,7 @@ class Listing {
 
   i64 count() const { return comparison_->totals().changes; }
 
+  /// Values that are empty are not wanted.
   void write(const Changes& out) const {
     if (count() == 0) return;
     comparison_->list(region_, {out.indices, out.old_values, out.new_values}, 0.4);
@@ -100,7 +102,7 @@ std::vector<View> front_of(std::span<const View> outs, i64 count) {
 }
 
 Changes run(const Context& context, const View& before, const View& after, const Region& region,
-            std::span<const View> outs) {
+            std::span<const View> outs, bool wants_values = true) {
   const std::array inputs{after, before};
   Job job(context, inputs, outs);
   Changes found;
@@ -110,8 +112,8 @@ Changes run(const Context& context, const View& before, const View& after, const
     const auto workspace = [&](std::size_t index, DType dtype) {
       return exec::Outputs(job, inputs, front).workspace(index, dtype, {listing.count()}, {0});
     };
-    const Changes listed{workspace(0, DType::int64), workspace(1, after.dtype()),
-                         workspace(2, after.dtype())};
+    Changes listed{workspace(0, DType::int64)};
+    if (wants_values) listed = {listed.indices, workspace(1, after.dtype()), workspace(2, after.dtype())};
     listing.write(listed);
     found = listed;
   };
@@ -120,8 +122,9 @@ Changes run(const Context& context, const View& before, const View& after, const
 
   const std::vector<View> front = front_of(outs, found.indices.size());
   const exec::Outputs outputs(job, inputs, front);
-  found = {outputs.deliver(0, found.indices), outputs.deliver(1, found.old_values),
-           outputs.deliver(2, found.new_values)};
+  found.indices = outputs.deliver(0, found.indices);
+  if (wants_values)
+    found = {found.indices, outputs.deliver(1, found.old_values), outputs.deliver(2, found.new_values)};
   job.finish();
   return found;
 }
@@ -130,6 +133,12 @@ Changes run(const Context& context, const View& before, const View& after, const
 
 Changes changes(const Context& context, const View& before, const View& after, const DiffOptions& options) {
   return run(context, before, after, checked_region(before, after, options.box), {});
+}
+
+Array changed_indices(const Context& context, const View& before, const View& after,
+                      const DiffOptions& options) {
+  return run(context, before, after, checked_region(before, after, options.box), {}, /*wants_values=*/false)
+      .indices;
 }
 
 i64 changes(const Context& context, const View& before, const View& after, const ChangesView& out,

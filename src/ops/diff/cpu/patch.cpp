@@ -97,9 +97,10 @@ class HostComparison final : public Comparison {
     for_each_tile(part.list.tiles(), part.list.totals().dirty_tiles, part.list.words(),
                   [&](i64 origin, std::span<const u16> offsets, i64 first_change) {
                     const i64 change = part.start.changes + first_change;
+                    visit(origin, offsets, change);
+                    if (old_values.size() == 0) return;
                     old_rows_.gather(origin, offsets, old_values.data() + change * voxel_bytes_);
                     new_rows_.gather(origin, offsets, new_values.data() + change * voxel_bytes_);
-                    visit(origin, offsets, change);
                   });
   }
 

@@ -5,7 +5,7 @@
 typedef struct {
   const GLOBAL u8* before;
   const GLOBAL u8* after;
-  GLOBAL Voxel* old_values;
+  GLOBAL Voxel* old_values;  // null if neither side is wanted
   GLOBAL Voxel* new_values;
   GLOBAL i64* indices;  // may be null
   i64 first_index;
@@ -19,16 +19,18 @@ FUNCTION void collect_some(Arrays arrays, const AxisTable* axes, Tile tile, cons
   UNROLL for (i32 i = 0; i < CHANGES_IN_FLIGHT; ++i) {
     if (i == count) break;
     const Offsets at = locate_change(axes, tile, offsets, first + i * GROUP_SIZE);
+    index[i] = arrays.first_index + at.of[FLAT_INDEX];
+    if (arrays.old_values == 0) continue;
     was[i] = read_voxel(arrays.before, at.of[FIRST_ARRAY]);
     is[i] = read_voxel(arrays.after, at.of[SECOND_ARRAY]);
-    index[i] = arrays.first_index + at.of[FLAT_INDEX];
   }
   UNROLL for (i32 i = 0; i < CHANGES_IN_FLIGHT; ++i) {
     if (i == count) break;
     const i64 change = tile.first_change + first + i * GROUP_SIZE;
+    if (arrays.indices != 0) arrays.indices[change] = index[i];
+    if (arrays.old_values == 0) continue;
     arrays.old_values[change] = was[i];
     arrays.new_values[change] = is[i];
-    if (arrays.indices != 0) arrays.indices[change] = index[i];
   }
 }
 
