@@ -81,7 +81,7 @@ def test_spacing_comes_from_the_line_or_the_header(run_voxpace, atlas):
     for spacing, volume in [("2,3,0.5", 3), ("header", np.prod(nibabel.affines.voxel_sizes(AFFINE)))]:
         found = columns_of(run_voxpace("stats", atlas, "--stats", "volume", "--spacing", spacing).stdout)
         assert_allclose(found["volume"], found["count"] * volume, rtol=1e-6)
-    assert "2ft" in run_voxpace("stats", atlas, "--spacing", "2ft", status=2).stderr
+    assert "2x" in run_voxpace("stats", atlas, "--spacing", "2x", status=2).stderr
 
 
 def test_a_palette_gives_labels_and_not_colours(run_voxpace, data_file):
