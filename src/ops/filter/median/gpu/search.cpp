@@ -19,6 +19,8 @@ constexpr i64 warp_size = 32;
 constexpr i64 word_granule = 4;
 constexpr i64 usual_most_words = 16;
 constexpr i64 most_words_in_registers = 32;
+/// A search waits on its loads, so more groups help it more than more registers do.
+constexpr int resident_groups = 4;
 
 /// The planes of a block take no more than the result, within these bounds.
 constexpr i64 least_plane_bytes = 4 * MiB;
@@ -108,7 +110,10 @@ void filter_by_search(Job& job, const Problem& unsorted) {
   const gpu::Kernel make_planes =
       reading_kernel(kernels::median_bit_planes, "make_bit_planes", group_size, problem);
   const gpu::Kernel search(kernels::median_search, "median_by_search", group_size,
-                           {{"Key", "u64"}, {"TEAM", team.size}, {"WORDS", team.words}});
+                           {{"Key", "u64"},
+                            {"TEAM", team.size},
+                            {"WORDS", team.words},
+                            {"MIN_RESIDENT_GROUPS", team.size == 1 ? resident_groups : 0}});
 
   for (i64 index = 0; index < blocks.count(); ++index) {
     const Blocks::Block block = blocks[index];
