@@ -1,5 +1,5 @@
 set(formulas ${prelude}/reciprocal.cl gpu/value.cl formulas.h)
 set(filters ../../../primitives/border.h gpu/geometry.h gpu/filters.cl)
 voxpace_embed_kernels(features_depth derivatives.h ${filters} gpu/depth.cl)
-voxpace_embed_kernels(features_plane derivatives.h ${filters} ${formulas} ${prelude}/prefetch.cl gpu/plane.cl)
+voxpace_embed_kernels(features_plane derivatives.h ${filters} ${formulas} gpu/plane.cl)
 voxpace_embed_kernels(features_combine derivatives.h ${formulas} gpu/combine.cl)

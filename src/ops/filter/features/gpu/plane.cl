@@ -41,14 +41,6 @@ FUNCTION void filter_down(const GLOBAL Source* column, bool is_outside, const LO
   }
 }
 
-// Asks for the rows that the next band adds. Neighbouring columns share a sector, so each takes one row.
-FUNCTION void prefetch_rows(const GLOBAL Source* column, const LOCAL Index* rows,
-                            const PlaneGeometry* geometry) {
-  const GLOBAL Source* next = column + max(rows[local_id() % BAND_ROWS], (Index)0) * geometry->down_stride;
-  const i32 sources = RANK == 3 ? order_count(FEATURE) : 1;
-  UNROLL for (i32 i = 0; i < sources; ++i) prefetch_line(next + i * geometry->order_stride);
-}
-
 // The results for one pack of a row. `window` is where its samples start in the first band.
 FUNCTION void filter_across(const LOCAL Pack* window, const WEIGHTS PlaneTables* tables, RealPack* results) {
   Real derivatives[REALS_PER_PACK][MOST_DERIVATIVES] = {{0}};
@@ -122,10 +114,6 @@ KERNEL void features_plane(i64 first_tile, IN(source), OUT(target), INOUT(flag),
                   geometry.down_stride, order, tables, (LOCAL Real*)bands + local_id());
     }
     sync_group();
-
-    if (has_column && band + BAND_ROWS < height) {
-      prefetch_rows(column, rows + band + BAND_ROWS + WINDOW, &geometry);
-    }
 
     // Across, and out.
     const u32 packs = min(height - band, BAND_ROWS) * TILE_PACKS;
