@@ -4,6 +4,7 @@
 #include "voxpace/segment.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -20,7 +21,6 @@
 #include "voxpace/distance.hpp"
 #include "voxpace/filter_labels.hpp"
 #include "voxpace/gaussian.hpp"
-#include "voxpace/histogram.hpp"
 #include "voxpace/median.hpp"
 #include "voxpace/morphology.hpp"
 #include "voxpace/watershed.hpp"
@@ -214,7 +214,7 @@ class Segmenter {
     if (highest <= certain * deviation || (highest - lowest) / 2 <= likely * deviation + leak * range_)
       return {};
 
-    const double threshold = std::max(levels.otsu(0, 1), std::min(likely * deviation, highest / 3));
+    const double threshold = std::max(levels.otsu(), std::min(likely * deviation, highest / 3));
     if (options_.diameter) return threshold;
     const Array mask = compare(part(0.5), std::exchange(band, {}), Comparison::greater, threshold);
     radius_ = typical_radius(fill_holes(part(1), mask, {.axes = axes_})).value_or(radius_);
@@ -227,13 +227,16 @@ class Segmenter {
   /// In a ball of radius r in n dimensions, a share q of the samples lies within r (1 - (1 - q)^(1/n)) of the
   /// surface. Quantiles in the middle ignore both specks and clumps.
   std::optional<double> typical_radius(const View& mask) const {
-    const std::vector<double> shares{0.4, 0.5, 0.6};
-    const Array depth = distance(part(2), mask, {.spacing = spacing_, .axes = axes_});
-    const Array depths = job_.to_host(quantiles(part(1), depth, shares, {.mask = mask}));
+    constexpr std::array shares{0.4, 0.5, 0.6};
+    // The surface lies half a sample beyond the last. A fixed range keeps the bins narrow.
+    constexpr double surface = 0.5;
+    const double deepest = std::max(128.0, radius_);
+    const Distribution depths(job_, distance(part(2), mask, {.spacing = spacing_, .axes = axes_}), step,
+                              {{surface, surface + deepest}});
+    if (depths.is_empty()) return {};
     double sum = 0;
-    for (std::size_t i = 0; i < shares.size(); ++i)
-      sum += (depths.data<f64>()[i] - 0.5) / (1 - std::pow(1 - shares[i], 1.0 / axes_.size()));
-    if (!std::isfinite(sum)) return {};
+    for (const double share : shares)
+      sum += (depths.quantile(share, infinity) - surface) / (1 - std::pow(1 - share, 1.0 / axes_.size()));
     return std::min(sum / static_cast<double>(shares.size()), longest_);
   }
 
@@ -273,10 +276,11 @@ class Segmenter {
     // Where objects are rare, Otsu's method splits the noise.
     const double above_noise =
         levels.quantile(one_sigma_below, infinity) + certain * noise_ * noise_gain(sigma_);
-    const double bright = std::max(levels.otsu(0, 1), above_noise);
+    const double bright = std::max(levels.otsu(), above_noise);
     ground_ = levels.quantile(0.5, bright);
     const double spread = ground_ - levels.quantile(one_sigma_below, bright);
-    threshold_ = std::max(levels.otsu(ground_, 0.5), std::min(least_threshold * spread, bright - ground_));
+    threshold_ = std::max(levels.otsu(ground_, /*of_roots=*/true),
+                          std::min(least_threshold * spread, bright - ground_));
 
     std::vector<double> taken = sample_lattice(job_, brightness);
     std::ranges::transform(taken, sample_lattice(job_, level), taken.begin(), std::minus());

@@ -9,7 +9,7 @@
 namespace voxpace::segment_detail {
 namespace {
 
-constexpr i64 most_lattice_samples = 8192;
+constexpr i64 most_lattice_samples = 4096;
 constexpr i64 bins = 2048;
 
 template <class T>
@@ -69,13 +69,13 @@ double noise_of(const std::vector<double>& samples, const std::vector<double>& m
   return std::max(deviation_per_residual * mean, level * std::min(1.0, share_moved / share_for_whole_level));
 }
 
-Distribution::Distribution(Job& job, const View& values, double share) {
-  const Histogram found = histogram(job.part(share), values, {.bins = bins});
+Distribution::Distribution(Job& job, const View& values, double share,
+                           std::optional<std::array<Number, 2>> range) {
+  const Histogram found = histogram(job.part(share), values, {.bins = bins, .range = range});
   counts_ = as_doubles<i64>(job.to_host(found.counts));
   const std::vector<double> edges = as_doubles<f32>(job.to_host(found.edges));
   for (i64 i = 0; i < bins; ++i) levels_.push_back(std::midpoint(edges[i], edges[i + 1]));
-  // The range of a constant is widened around it.
-  while (counts_.back() == 0) {
+  while (!counts_.empty() && counts_.back() == 0) {
     counts_.pop_back();
     levels_.pop_back();
   }
@@ -91,10 +91,13 @@ double Distribution::quantile(double q, double limit) const {
   return levels_[below - 1];
 }
 
-double Distribution::otsu(double ground, double power) const {
+double Distribution::otsu(double ground, bool of_roots) const {
   std::vector<double> heights;
   heights.reserve(levels_.size());
-  for (const double level : levels_) heights.push_back(std::pow(std::max(level - ground, 0.0), power));
+  for (const double level : levels_) {
+    const double height = std::max(level - ground, 0.0);
+    heights.push_back(of_roots ? std::sqrt(height) : height);
+  }
   const double all = std::accumulate(counts_.begin(), counts_.end(), 0.0);
   const double all_sum = std::inner_product(counts_.begin(), counts_.end(), heights.begin(), 0.0);
   double lower = 0;

@@ -2,9 +2,12 @@
 
 // What `segment` measures on the host, from a few samples or a histogram.
 
+#include <array>
+#include <optional>
 #include <vector>
 
 #include "runtime/job.hpp"
+#include "voxpace/compare.hpp"
 
 namespace voxpace::segment_detail {
 
@@ -20,14 +23,17 @@ double noise_of(const std::vector<double>& samples, const std::vector<double>& m
 /// A histogram of a float32 array.
 class Distribution {
  public:
-  Distribution(Job& job, const View& values, double share);
+  /// Values outside a given range are left out.
+  Distribution(Job& job, const View& values, double share, std::optional<std::array<Number, 2>> range = {});
+
+  bool is_empty() const { return counts_.empty(); }
 
   double greatest() const { return levels_.back(); }
   /// A quantile of the values up to `limit`.
   double quantile(double q, double limit) const;
-  /// Otsu's threshold of the values' heights above `ground`, taken to this power. A power below 1 gives a few
-  /// bright objects less weight against many dim ones.
-  double otsu(double ground, double power) const;
+  /// Otsu's threshold of the values' heights above `ground`. That of their square roots gives a few bright
+  /// objects less weight against many dim ones.
+  double otsu(double ground = 0, bool of_roots = false) const;
 
  private:
   /// The middle of each bin.

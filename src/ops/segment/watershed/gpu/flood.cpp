@@ -43,7 +43,7 @@ class Flood {
                 landscape_.image, markers, landscape_.mask, i32{landscape_.mask.size() > 0 ? 1 : 0}, levels_,
                 steps_, rings_, counts_, is_queued_, ring_size_, tiling_.grid, landscape_.encoding);
     relax();
-    job_.launch(labels_kernel("find_parents"), every_tile(2 + neighbour_count() / 2.0, 0.15), markers,
+    job_.launch(labels_kernel("find_parents"), every_tile(cost_spread + neighbour_count(), 0.15), markers,
                 levels_, steps_, neighbours_, parents_, tiling_.grid);
     paint();
   }

@@ -45,7 +45,8 @@ KERNEL void seed(i64 first_tile, IN(image), IN(markers), IN(mask), i32 has_mask,
   }
 }
 
-// Points each sample at its cheapest neighbour. A marker is its own parent.
+// Follows cheapest neighbours from each sample to a marker, or to the first sample outside the tile, and
+// makes that its parent. A marker is its own.
 KERNEL void find_parents(i64 first_tile, IN(markers), IN(levels), IN(steps), IN(neighbours), OUT(parents),
                          Grid grid) {
   OPEN(const LABEL, markers);
@@ -55,6 +56,9 @@ KERNEL void find_parents(i64 first_tile, IN(markers), IN(levels), IN(steps), IN(
   OPEN(u32, parents);
   const Tile tile = tile_at(&grid, (u32)(first_tile + group_id()));
   SHARED u16 reached_cells[TILE_CELLS];
+  // The next cell on the way. At the last, that is the cell itself, and `ends` has the parent.
+  SHARED u16 next_cells[TILE_CELLS];
+  SHARED u32 ends[TILE_CELLS];
   SHARED u32 reached_count;
   if (local_id() == 0) reached_count = 0;
   sync_group();
@@ -72,20 +76,34 @@ KERNEL void find_parents(i64 first_tile, IN(markers), IN(levels), IN(steps), IN(
   }
   sync_group();
 
+  // Find each one's cheapest neighbour.
   for (u32 i = local_id(); i < reached_count; i += GROUP_SIZE) {
-    const Place place = place_of(&grid, &tile, reached_cells[i]);
+    const u32 cell = reached_cells[i];
+    const Place place = place_of(&grid, &tile, cell);
     const bool is_marker = markers[place.index] != 0;
     Cost least = no_way();
-    u32 parent = NO_PARENT;
+    u32 parent = place.index;
+    u32 next = cell;
     FOR_NEIGHBOURS(n) {
       const bool is_inside = (neighbours[n].sides & place.array_sides) == 0;
       const u32 other = place.index + (is_inside ? neighbours[n].step : 0);
-      const Cost way = cost_of(levels[other], steps[other]);
-      if (!is_inside || way.steps >= UNREACHED || !is_cheaper(way, least)) continue;
+      const Cost way = cost_at(levels, steps, other);
+      if (!is_inside || !is_cheaper(way, least)) continue;
       least = way;
       parent = other;
+      next = cell + ((neighbours[n].sides & place.tile_sides) == 0 ? neighbours[n].step_in_tile : 0);
     }
-    parents[place.index] = is_marker ? place.index : parent;
+    next_cells[cell] = is_marker ? cell : next;
+    ends[cell] = is_marker ? place.index : parent;
+  }
+  sync_group();
+
+  // Walk to the end. No way is longer than the tile.
+  for (u32 i = local_id(); i < reached_count; i += GROUP_SIZE) {
+    u32 cell = reached_cells[i];
+    const u32 index = place_of(&grid, &tile, cell).index;
+    while (next_cells[cell] != cell) cell = next_cells[cell];
+    parents[index] = ends[cell];
   }
 }
 

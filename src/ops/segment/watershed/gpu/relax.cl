@@ -2,7 +2,9 @@
 // it stand still.
 
 // The work-item's share of the open cells.
-#define FOR_OPEN_CELLS(k) UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) if (own_cell(k) < open)
+#define FOR_OPEN_CELLS(k)                                                   \
+  UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) if (k >= own_open) break; \
+  else
 
 FUNCTION bool leads_to_other_tile(Neighbour neighbour, const Place* place) {
   return (neighbour.sides & place->tile_sides) != 0 && (neighbour.sides & place->array_sides) == 0;
@@ -33,7 +35,8 @@ KERNEL void relax(i64 first_tile, IN(image), INOUT(levels), INOUT(steps), IN(nei
   Cost costs[CELLS_PER_ITEM];
   UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
     const Place place = place_of(&grid, &tile, own_cell(k));
-    costs[k] = place.is_in_array ? cost_at(levels, steps, place.index) : cost_of(~(Level)0, BLOCKED);
+    const u32 count = place.is_in_array ? steps[place.index] : BLOCKED;
+    costs[k] = cost_of(count < UNREACHED ? (Level)levels[place.index] : ~(Level)0, count);
   }
   UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
     tile_levels[own_cell(k)] = costs[k].level;
@@ -44,7 +47,7 @@ KERNEL void relax(i64 first_tile, IN(image), INOUT(levels), INOUT(steps), IN(nei
   sync_group_and_global();  // other work-items will store these cells
 
   // Take up the open cells, with the ways that come from other tiles.
-  const u32 open = open_count;
+  const i32 own_open = ((i32)open_count - local_id() + GROUP_SIZE - 1) / GROUP_SIZE;
   Level own_levels[CELLS_PER_ITEM];
   u32 cells[CELLS_PER_ITEM];  // a cell in the low half, and the sides of the tile that it lies on above
   u32 lowered = 0;            // a bit for each of the work-item's cells

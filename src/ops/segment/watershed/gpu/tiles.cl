@@ -84,8 +84,9 @@ FUNCTION void wake(const Queues* queues, const Grid* grid, const Tile* from, u32
   if (atomic_exchange32(queues->is_queued + tile, 1u) == 0) append(queues, tile, colour);
 }
 
-// A level is stored only once a sample has been reached.
+// A level counts only once its sample has been reached. It is loaded anyway, so that the two loads overlap.
 FUNCTION Cost cost_at(const GLOBAL BITS* levels, const GLOBAL u32* steps, u32 index) {
   const u32 count = steps[index];
-  return cost_of(count >= UNREACHED ? ~(Level)0 : (Level)levels[index], count);
+  const Level level = levels[index];
+  return cost_of(count >= UNREACHED ? ~(Level)0 : level, count);
 }
