@@ -9,16 +9,15 @@ namespace voxpace::labels_detail {
 namespace {
 
 constexpr i32 fewest_bin_bits = 3;
-// More bins would cost more to clear and to read than the rounds that they save.
-constexpr i64 least_values_per_bin = 4;
 
 }  // namespace
 
 void quantiles_on_gpu(Job& job, const Layout& layout, const QuantileSearch& search,
                       const DeviceStatistics& statistics) {
   const i64 cells = layout.labels.count() * layout.planes;
-  const i64 most_bins = std::min(layout.values.size() / least_values_per_bin,
-                                 job.session().available_bytes() / 2 / i64{sizeof(u64)});
+  // More bins than values would cost more to clear and to read than the rounds that they save.
+  const i64 most_bins =
+      std::min(layout.values.size(), job.session().available_bytes() / 2 / i64{sizeof(u64)});
   const i32 bin_bits =
       std::clamp<i32>(static_cast<i32>(std::bit_width(static_cast<u64>(most_bins / cells / SIDES))) - 1,
                       fewest_bin_bits, MOST_GPU_BIN_BITS);

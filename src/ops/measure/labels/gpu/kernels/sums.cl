@@ -21,8 +21,8 @@ FUNCTION bool add_to_cache(SumCache* cache, Key key, f64 sum, u64 wrapped) {
   bool is_cached = false;
   UNROLL for (i32 i = 0; i < CACHED_SUMS; ++i) {
     const bool matches = !is_cached && cache->key[i] == key;
-    cache->sum[i] += matches ? sum : 0;
-    cache->wrapped[i] += matches ? wrapped : 0;
+    if (matches) cache->sum[i] += sum;
+    if (matches) cache->wrapped[i] += wrapped;
     is_cached |= matches;
   }
   return is_cached;
