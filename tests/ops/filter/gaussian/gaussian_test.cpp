@@ -134,6 +134,7 @@ TEST_P(Gaussian, ImagesAndVolumesOfSeveralTiles) {
     EXPECT_TRUE(is_accurate(gaussian(context, input, options), input, options));
   };
   check(DType::float32, {270, 1100}, {2, 2});
+  check(DType::float32, {60, 100, 91}, {0, 1, 1.3});
   check(DType::float32, {70, 300, 3}, {2, 2, 0});
   check(DType::float32, {1101, 70}, {8, 8});
   check(DType::float32, {2, 400, 530}, {0, 5.5, 30});

@@ -38,7 +38,7 @@ struct Precision {
 constexpr Precision float32_precision{
     {4e-6, 4e-5, 4e-5}, {5e-6, 6e-5, 6e-5}, {6, 6.5, 6.5}, 2e-8, FLOAT32_SPLINE_CELLS};
 constexpr Precision float64_precision{
-    {4e-9, 2e-8, 2e-8}, {4e-9, 4e-8, 4e-8}, {7, 7.5, 7.5}, 1e-16, FLOAT64_SPLINE_CELLS};
+    {6e-9, 2e-8, 2e-8}, {4e-9, 4e-8, 4e-8}, {7, 7.5, 7.5}, 1e-16, FLOAT64_SPLINE_CELLS};
 
 const Precision& precision_of(DType real) {
   return real == DType::float32 ? float32_precision : float64_precision;

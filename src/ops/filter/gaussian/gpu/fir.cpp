@@ -8,11 +8,16 @@
 namespace voxpace::gaussian_detail {
 namespace {
 
+/// Whether a kernel that fits the pass better would save too little to be worth compiling.
+bool is_small_array(const FirPass& pass) { return pass.to.size() < 512 * KiB; }
+
 /// Each radius is a kernel of its own, so there are few, and other filters are padded with zeros.
-i64 compiled_radius(const LineFilter& filter) {
+i64 compiled_radius(const LineFilter& filter, const FirPass& pass) {
   constexpr std::array<i64, 7> radii{0, 4, 6, 9, 12, 16, LARGEST_FIR_2D_RADIUS};
   static_assert(LARGEST_FIR_2D_RADIUS == largest_small_radius);
-  return *std::ranges::lower_bound(radii, filter.radius());
+  if (filter.radius() == 0 || !is_small_array(pass)) return *std::ranges::lower_bound(radii, filter.radius());
+  constexpr i64 narrow = 9;
+  return std::max(pass.down_filter.radius(), pass.across_filter.radius()) <= narrow ? narrow : radii.back();
 }
 
 template <class Real>
@@ -22,11 +27,11 @@ void run_fir_2d(GpuRunner& runner, const FirPass& pass) {
   constexpr i64 width_unit = 8;
   // Beyond this many tiles across, the rows that a tile shares with the one above would have left the cache.
   constexpr i64 most_tiles_in_cache = 128;
-  const i64 down_radius = compiled_radius(pass.down_filter);
-  const i64 across_radius = compiled_radius(pass.across_filter);
+  const i64 down_radius = compiled_radius(pass.down_filter, pass);
+  const i64 across_radius = compiled_radius(pass.across_filter, pass);
   i64 group_size = FIR_2D_GROUP_SIZE;
   const i64 padded_row = round_up(pass.across.extent, width_unit) + 2 * across_radius * pass.channels;
-  if (padded_row <= group_size / 2) group_size /= 2;
+  if (padded_row <= group_size / 2 && !is_small_array(pass)) group_size /= 2;
   const i64 tile_width = (group_size - 2 * across_radius * pass.channels) / width_unit * width_unit;
   const bool is_stacked = pass.down_filter.changes_nothing() && pass.down.extent < tile_rows / 2 &&
                           pass.across.extent > pass.down.extent * tile_width;

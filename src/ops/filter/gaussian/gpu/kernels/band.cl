@@ -97,9 +97,11 @@ FUNCTION void load_places(const Window* window, const BandGeometry* geometry, co
                           Samples* samples) {
   Index positions[BAND_BATCH];
   FOR_EACH_IN_BATCH(i) positions[i] = window->first + places[i];
-  if (!window->is_inside) FOR_EACH_IN_BATCH(i) {
+  if (!window->is_inside) {
+    FOR_EACH_IN_BATCH(i) {
       if (i < count) positions[i] = repeated_anywhere(&geometry->line, positions[i]);
     }
+  }
 #define LOAD_PLACES(Type, convert)                                                              \
   FOR_EACH_IN_BATCH(i) FOR_EACH_LINE(line) {                                                    \
     const Index offset = positions[i] * (Index)geometry->stride[0] + window->lines[line];       \
@@ -321,12 +323,14 @@ KERNEL void gaussian_band_rows(i64 first_tile, IN(source), OUT(target), INOUT(fl
       add_steps(block.table, first, batch, &last, sums);
     }
     const TableRow nearest = load_row(block.table, 0);
-    FOR_EACH_ROW(row)
-    FOR_EACH_LINE(line) sums[row].of[line] += gain * window[line * spacing + (i32)nearest.of[row]];
+    FOR_EACH_ROW(row) {
+      FOR_EACH_LINE(line) sums[row].of[line] += gain * window[line * spacing + (i32)nearest.of[row]];
+    }
 
     u32 flagged = 0;
-    if (geometry.checks_samples)
+    if (geometry.checks_samples) {
       FOR_EACH_LINE(line) flagged |= (u32)is_flagged(energy_of(sums, line)) << line;
+    }
     NO_UNROLL for (i32 piece = team; flagged != 0; flagged >>= 1, piece += teams) {
       if ((flagged & 1) == 0) continue;
       flag_zones(
@@ -338,8 +342,11 @@ KERNEL void gaussian_band_rows(i64 first_tile, IN(source), OUT(target), INOUT(fl
   sync_group();
 
   // Write, by way of local memory.
-  if (has_block) FOR_EACH_ROW(row)
-  FOR_EACH_LINE(line) own[line * spacing + block_index * BAND_ROWS + row] = sums[row].of[line];
+  if (has_block) {
+    FOR_EACH_ROW(row) {
+      FOR_EACH_LINE(line) own[line * spacing + block_index * BAND_ROWS + row] = sums[row].of[line];
+    }
+  }
   sync_group();
   store_pieces(target, &geometry, &tiling, &memory);
 }

@@ -4,9 +4,7 @@
 // A cell is the samples between two of the coarse grid. A spline spans at most SPLINE_CELLS of them.
 
 #define HALF_SPLINE (SPLINE_CELLS / 2)
-#define FOR_EACH_PHASE(phase, factor)                                                       \
-  UNROLL for (i32 phase = 0; phase < LARGEST_FACTOR; ++phase) if (phase >= (factor)) break; \
-  else
+#define FOR_EACH_PHASE(phase) UNROLL for (i32 phase = 0; phase < LARGEST_FACTOR; ++phase)
 
 typedef struct {
   Offsets plane;
@@ -80,11 +78,13 @@ FUNCTION void reduce_column(const Column* column, const ResampleGeometry* geomet
   last = or_outside(column, geometry, tables->outside, 0, last);
   NO_UNROLL for (i32 first = 0; first < rows + SPLINE_CELLS - 1; first += CELLS_AT_ONCE) {
     Real samples[LARGEST_FACTOR][CELLS_AT_ONCE];
-    FOR_EACH_PHASE(phase, factor) {
+    FOR_EACH_PHASE(phase) {
+      if (phase >= factor) break;
       load_samples(column, geometry, first * factor + phase + 1, factor, CELLS_AT_ONCE, samples[phase]);
     }
     if (column->meets_constant) {
-      FOR_EACH_PHASE(phase, factor) {
+      FOR_EACH_PHASE(phase) {
+        if (phase >= factor) break;
         UNROLL for (i32 cell = 0; cell < CELLS_AT_ONCE; ++cell) {
           samples[phase][cell] = or_outside(column, geometry, tables->outside,
                                             (first + cell) * factor + phase + 1, samples[phase][cell]);
@@ -94,7 +94,8 @@ FUNCTION void reduce_column(const Column* column, const ResampleGeometry* geomet
     UNROLL for (i32 cell = 0; cell < CELLS_AT_ONCE; ++cell) {
       move_on(sums, SPLINE_CELLS, 0);
       move_on(cell_starts, HALF_SPLINE, last);
-      FOR_EACH_PHASE(phase, factor) {
+      FOR_EACH_PHASE(phase) {
+        if (phase >= factor) break;
         const Real step = samples[phase][cell] - last;
         last = samples[phase][cell];
         UNROLL for (i32 i = 0; i < SPLINE_CELLS; ++i) sums[i] += tables->down[phase][i] * step;
@@ -213,7 +214,8 @@ FUNCTION Real interpolated(const Real* window, const Real* weights, bool is_near
 
 FUNCTION void load_window(const GLOBAL Real* first, bool is_expanded, Real* window) {
   window[0] = *first;
-  if (is_expanded) UNROLL for (i32 i = 1; i <= SPLINE_CELLS; ++i) window[i] = first[i * CHANNELS];
+  if (!is_expanded) return;
+  UNROLL for (i32 i = 1; i <= SPLINE_CELLS; ++i) window[i] = first[i * CHANNELS];
 }
 
 FUNCTION GLOBAL u8* store_result(GLOBAL u8* out, const ResampleGeometry* geometry, i64 step_bytes,
@@ -266,7 +268,8 @@ KERNEL void gaussian_expand(i64 first_tile, IN(source), OUT(target), ResampleGeo
     if (factor == 1) {
       out = store_result(out, &geometry, step_bytes, column[SPLINE_CELLS]);
     } else {
-      FOR_EACH_PHASE(phase, min(factor, rows_left)) {
+      FOR_EACH_PHASE(phase) {
+        if (phase >= min(factor, rows_left)) break;
         Real down[SPLINE_CELLS];
         UNROLL for (i32 i = 0; i < SPLINE_CELLS; ++i) down[i] = tables->down[phase][i];
         out =
