@@ -104,7 +104,7 @@ def with_gaps(on: str, shape: tuple[int, ...], sigma: float, gaps: str) -> Trial
     ndimage = importlib.import_module("cupyx.scipy.ndimage" if on == "gpu" else "scipy.ndimage")
     a = xp.random.default_rng(0).random(shape, dtype="float32")
     out = xp.empty_like(a)
-    head = (
+    head: Any = (
         sum(
             axis**2
             for axis in xp.meshgrid(*(xp.linspace(-1, 1, n) for n in shape), indexing="ij", sparse=True)

@@ -79,7 +79,8 @@ class Smooth final : public Command {
   }
 
   void run(const Context& context) override {
-    if (sigmas_.empty() == fwhms_.empty()) fail<UsageError>("smooth needs one of --sigma and --fwhm");
+    if (sigmas_.empty() == fwhms_.empty())
+      fail<UsageError>("smooth needs one of --sigma and --fwhm; see voxpace smooth --help");
     const Lengths widths = fwhms_.empty() ? Lengths("--sigma", sigmas_, 0) : Lengths("--fwhm", fwhms_, 0);
     options_.cval = axes_.cval;
     options_.method = gaussian_method_named(method_);

@@ -204,7 +204,7 @@ def test_bench_reports_time_floor_and_ratio(run_voxpace):
     [
         (["smoth", "a.npy"], "'smoth' is not a command: start with one of bench, "),
         (["--device", "cpu", "info", "a.npy"], "'--device' is not a command"),
-        (["smooth", "a.npy", "b.npy"], "--sigma is required; see voxpace smooth --help"),
+        (["smooth", "a.npy", "b.npy"], "needs one of --sigma and --fwhm; see voxpace smooth --help"),
         (["minmax", "a.npy", "--axis", 2**63], "not a whole number"),
         (["minmax", "a.npy", "--plot", "a.png"], "such as --axis 0"),
         (["info", "a.npy", "--memory-limit", "lots"], "--memory-limit"),
@@ -357,7 +357,7 @@ def test_a_png_keeps_its_transparent_colour(run_voxpace, tmp_path, mode, key):
     ("line", "offered"),
     [
         ("s", ["segment", "smooth", "stats"]),
-        ("smooth a.npy --s", ["--sigma", "--spacing"]),
+        ("smooth a.npy --s", ["--sigma", "--same-grid", "--spacing"]),
         ("smooth --method d", ["direct"]),
         ("info --device c", ["cpu", "cuda"]),
         ("completion f", ["fish"]),
