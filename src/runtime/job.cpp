@@ -3,6 +3,7 @@
 #include "backend/registry.hpp"
 #include "core/fail.hpp"
 #include "runtime/context_state.hpp"
+#include "runtime/host_pool.hpp"
 
 namespace voxpace {
 namespace {
@@ -36,7 +37,9 @@ Job::Job(const Context& context)
       own_progress_(context_->options.progress),
       progress_(context_->end_of_part ? context_->whole->progress_ : own_progress_),
       was_committed_(progress_.is_committed()) {
-  if (context_->end_of_part) stage_.emplace(progress_, *context_->end_of_part - progress_.done());
+  if (!context_->end_of_part) return;
+  stage_.emplace(progress_, *context_->end_of_part - progress_.done());
+  host_pool_ = context_->whole->host_pool_;
 }
 
 Job::Job(const Context& context, std::initializer_list<std::reference_wrapper<const View>> arrays)
@@ -145,6 +148,7 @@ Context Job::inner_context(ContextOptions options, bool has_device) {
 }
 
 Context Job::part(double share) {
+  if (host_pool_ == nullptr && !on_gpu()) host_pool_ = std::make_shared<HostPool>();
   Context inner = inner_context(options(), true);
   inner.state_->end_of_part = progress_.done() + share;
   return inner;

@@ -14,6 +14,8 @@
 
 namespace voxpace {
 
+class HostPool;
+
 /// One call of an operation: its device, memory, launches or tasks, progress and record. The executor opens
 /// it for a filter or a reduction. To chain operations, open one and give each of them a part:
 ///
@@ -140,7 +142,8 @@ class Job {
   GpuSession* main_ = nullptr;      // one of those, or that of the whole
   std::array<std::pair<void*, std::shared_ptr<gpu::Device>>, 16> holders_{};
   std::size_t remembered_ = 0;
-  RunRecord parts_;  // guarded by the context's mutex
+  std::shared_ptr<HostPool> host_pool_;  // once the job has parts, which share it
+  RunRecord parts_;                      // guarded by the context's mutex
 };
 
 }  // namespace voxpace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/shape.hpp"
+#include "runtime/host_pool.hpp"
 #include "runtime/job.hpp"
 #include "runtime/strided_copy.hpp"
 
@@ -17,7 +18,8 @@ constexpr i64 least_halved_bytes = 64 * KiB;
 }  // namespace
 
 Array Job::allocate_in(GpuSession* place, DType dtype, const Dims& shape) {
-  if (place == nullptr) return {dtype, shape};
+  if (place == nullptr)
+    return host_pool_ != nullptr ? host_pool_->allocate(dtype, shape) : Array(dtype, shape);
   Array array = place->allocate(dtype, shape);
   remember(array, place->device().shared_from_this());
   return array;
