@@ -32,6 +32,37 @@ CUDA_SIZE = 2**31
 SIZES = [2**power for power in range(20, 30)]
 
 
+def segmentation_cases(xp: Any, image: Any) -> Iterator[tuple[str, Work]]:
+    """The steps from an image to its objects, each on its costliest data."""
+
+    def call(function: Callable[..., Any], *arguments: Any, **options: Any) -> Work:
+        def work(context: vp.Context) -> list[Any]:
+            result = function(*arguments, **options, device=context)
+            return [result[0] if isinstance(result, tuple) else getattr(result, "labels", result)]
+
+        return work
+
+    rows, columns = image.shape
+    y, x = xp.arange(rows)[:, None], xp.arange(columns)
+    ring = xp.minimum(xp.minimum(y, rows - 1 - y), xp.minimum(x, columns - 1 - x))
+    spiral = (ring % 2 == 0) != ((x == ring) & (y == ring + 1))
+    del ring
+    markers = (image < 1e-4) * xp.arange(1, columns + 1, dtype=np.int32)
+    yield "maximum_filter, radius 25", call(vp.maximum_filter, image, radius=25)
+    yield "median_filter, size 15", call(vp.median_filter, image[: rows // 4], 15)
+    yield "hessian_eigenvalues, σ = 2", call(vp.hessian_eigenvalues, image, 2)
+    yield "peaks, noise", call(vp.peaks, image)
+    yield "quantiles", call(vp.quantiles, image, [0.01, 0.99])
+    yield "label, a spiral", call(vp.label, spiral)
+    yield "label, a checkerboard", call(vp.label, (y + x) % 2 == 0)
+    yield "distance, rare zeros", call(vp.distance, image > 1e-6)
+    yield "watershed, one plateau", call(vp.watershed, xp.zeros_like(image), markers)
+    yield (
+        "segment, spots",
+        call(vp.segment, image + 4 * ((y % 32 - 16) ** 2 + (x % 32 - 16) ** 2 < 100).astype(np.float32)),
+    )
+
+
 def cases(xp: Any, count: int) -> Iterator[tuple[str, Work]]:
     """Each operation on `count` float32 values, a power of two: in its usual shape, then in awkward ones."""
     values = xp.random.default_rng(0).random(count, dtype=np.float32)
@@ -56,6 +87,8 @@ def cases(xp: Any, count: int) -> Iterator[tuple[str, Work]]:
     yield "gaussian, σ = 100, one row", smooth(values, 100)
     yield "gaussian, σ = 8, rows of two", smooth(values.reshape(-1, 2), 8)
     yield "a copy, transposed", smooth(image.T, 0)
+
+    yield from segmentation_cases(xp, image[: len(image) // 4, : side // 4].copy())
 
     def sums(labels: Any) -> Work:
         return lambda context: list(vp.label_sums(values.reshape(-1, *labels.shape), labels, device=context))
