@@ -76,6 +76,7 @@ def run_example(run_voxpace, tmp_path):
     for name, pixels in {"frame10": frame, "frame11": np.roll(frame, 1, 1), "segments": frame // 64}.items():
         Image.fromarray(pixels).save(tmp_path / f"{name}.png")
     (tmp_path / "drift.fil").write_bytes(filterbank(random.exponential(size=(64, 1, 20)), 32))
+    (tmp_path / "names.txt").write_text("1 cortex\n")
     (tmp_path / "plate").mkdir()
     spots = np.hypot(*(np.mgrid[:48, :64] % 16 - 8)) < 5
     for well in "A1", "A2":
