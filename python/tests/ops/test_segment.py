@@ -108,6 +108,26 @@ def test_the_same_objects_are_found_despite(kind):
     assert f1(vp.segment(spoiled(kind)).labels.squeeze(), pairs()) == 1
 
 
+@pytest.mark.parametrize("pad", [12, 150, ((0, 300), (0, 0))])
+def test_padding_is_not_taken_for_the_ground(device, pad):
+    image = exposed(2000 + 400 * (pairs() > 0))
+    for padded, dark in [
+        (np.pad(image, pad), False),
+        (np.asfortranarray(np.pad(image, pad, constant_values=50)), False),
+        (np.pad(image.astype("float32"), pad, constant_values=np.nan), False),
+        (np.pad(4000 - image, pad), True),
+        (np.pad(4000 - image, pad, constant_values=4095), True),
+    ]:
+        assert f1(vp.segment(padded, dark=dark, device=device).labels, np.pad(pairs(), pad)) == 1
+
+
+@pytest.mark.parametrize(
+    "truth", [pairs(), np.hypot(Y - 100, X - 110) < 40, np.hypot(4 * (Y - 100), X - 110) < 90]
+)
+def test_objects_on_a_blank_ground_are_not_a_padded_field(truth):
+    assert f1(vp.segment(exposed(500 * (truth > 0))).labels, truth.astype(int)) == 1
+
+
 @pytest.mark.parametrize("radius", [2, 5, 20, 70])
 def test_a_lone_object_of_any_size_is_found(radius):
     disc = np.hypot(Y - 100, X - 110) < radius
@@ -119,6 +139,8 @@ EMPTY_WELLS = {
     "few photons": lambda: exposed(np.full((512, 512), 0.3)),
     "blurred noise": lambda: ndimage.gaussian_filter(exposed(np.full((300, 300), 100)) * 1.0, 1),
     "a vignette": lambda: exposed(3000 * np.exp(-(np.hypot(Y - 100, X - 120) ** 2) / 50000)),
+    "padded": lambda: np.pad(exposed(np.full((300, 300), 500)), 30),
+    "rotated": lambda: ndimage.rotate(exposed(np.full((300, 300), 500)), 20, order=1),
     "a ramp": lambda: exposed(100 + 4 * X),
     "hot pixels": lambda: exposed(100 + 9000 * ((Y % 31 == 0) & (X % 37 == 0))),
     "a volume": lambda: exposed(np.full((20, 50, 60), 20)),

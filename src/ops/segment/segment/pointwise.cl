@@ -5,15 +5,18 @@
 #define own_index(k) (((first_tile + group_id()) * SAMPLES_PER_ITEM + (k)) * GROUP_SIZE + local_id())
 #define own_sample(array, k) (array)[min(own_index(k), count - 1)]
 
-KERNEL void to_brightness(i64 first_tile, IN(image), OUT(out), i64 count, REAL origin, REAL scale) {
+KERNEL void to_brightness(i64 first_tile, IN(image), IN(field), OUT(out), i64 count, REAL origin, REAL scale,
+                          i32 has_field) {
   OPEN(const T, image);
+  OPEN(const u8, field);
   OPEN(f32, out);
   REAL values[SAMPLES_PER_ITEM];
   FOR_OWN_SAMPLES(k) values[k] = IS_BOOL ? (REAL)(own_sample(image, k) != 0) : (REAL)own_sample(image, k);
   FOR_OWN_SAMPLES(k) {
     const f32 brightness =
         clamp((f32)(values[k] * scale - origin * scale), -MOST_BRIGHTNESS, MOST_BRIGHTNESS);
-    if (own_index(k) < count) out[own_index(k)] = isfinite(values[k]) ? brightness : 0.0f;
+    const bool is_sample = isfinite(values[k]) && (has_field == 0 || own_sample(field, k) != 0);
+    if (own_index(k) < count) out[own_index(k)] = is_sample ? brightness : 0.0f;
   }
 }
 

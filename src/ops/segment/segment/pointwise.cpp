@@ -48,13 +48,15 @@ void Pointwise::for_each_block(double share, FunctionRef<void(i64, i64)> body) c
   });
 }
 
-Array Pointwise::to_brightness(const View& image, const Scale& scale, double share) const {
+Array Pointwise::to_brightness(const View& image, const Scale& scale, const std::optional<View>& field,
+                               double share) const {
   const Array out = job_.allocate(DType::float32, shape_, order_);
   visit_dtype(dtype_, [&]<class T>(T) {
     const auto origin = static_cast<Real<T>>(scale.origin);
     const auto gain = static_cast<Real<T>>(scale.gain);
     if (job_.on_gpu()) {
-      launch("to_brightness", share, image, out, count_, origin, gain);
+      launch("to_brightness", share, image, field.value_or(View()), out, count_, origin, gain,
+             i32{field.has_value()});
       return;
     }
     const auto brightness = [=, is_bool = dtype_ == DType::boolean](T sample) {
@@ -64,7 +66,11 @@ Array Pointwise::to_brightness(const View& image, const Scale& scale, double sha
     };
     const T* const samples = image.data<const T>();
     for_each_block(share, [&](i64 first, i64 end) {
-      std::transform(samples + first, samples + end, out.data<f32>() + first, brightness);
+      f32* const own = out.data<f32>() + first;
+      std::transform(samples + first, samples + end, own, brightness);
+      if (!field) return;
+      std::transform(own, own + (end - first), field->data<const u8>() + first, own,
+                     [](f32 value, u8 is_inside) { return is_inside != 0 ? value : 0; });
     });
   });
   return out;

@@ -3,6 +3,7 @@
 // The steps of `segment` that treat each sample alone.
 
 #include <cmath>
+#include <optional>
 
 #include "runtime/job.hpp"
 
@@ -26,8 +27,9 @@ class Pointwise {
  public:
   Pointwise(Job& job, const View& image);
 
-  /// NaN and infinities become 0.
-  Array to_brightness(const View& image, const Scale& scale, double share) const;
+  /// NaN and infinities become 0, as does whatever lies outside a field.
+  Array to_brightness(const View& image, const Scale& scale, const std::optional<View>& field,
+                      double share) const;
   void subtract(const View& values, const View& others, double share) const;
   /// A bool array of the values that pass, and lie within a mask. An empty view stands for zeros as `others`,
   /// and for everywhere as `within`.

@@ -179,14 +179,33 @@ class Segmenter {
     const Array image = job_.to_device_dense(image_, result_order(image_));
     const Dims plane(finest_first_.begin(), finest_first_.begin() + std::min(finest_first_.size(), 2));
     const Array medians = median_filter(part(2), image, {.size = {3}, .axes = plane});
-    const std::vector<double> samples = sample_lattice(job_, medians);
+    const std::vector<double> noisy = sample_lattice(job_, image);
+    std::vector<double> samples = sample_lattice(job_, medians);
+    const double polarity = options_.dark ? -1 : 1;
+    if (const std::optional<double> padding = padding_of(image.shape(), noisy, samples, polarity)) {
+      // Interpolation has blended the field's edge with the padding.
+      keep_to_field(minimum_filter(part(0.5), compare(part(0.5), medians, Comparison::not_equal, *padding),
+                                   {.size = {3}, .axes = plane}),
+                    samples);
+    } else if (std::ranges::any_of(samples, [](double each) { return std::isnan(each); })) {
+      keep_to_field(compare(part(0.5), medians, Comparison::greater, -infinity), samples);
+    }
     const double range = quantile_of(samples, 0.99) - quantile_of(samples, 0.01);
     const double unit =
         range > std::numeric_limits<f32>::min() || image.dtype() == DType::float64 ? range : 0;
-    scale_ = {quantile_of(samples, 0.5), (options_.dark ? -1 : 1) / (std::isnormal(unit) ? unit : 1)};
+    scale_ = {quantile_of(samples, 0.5), polarity / (std::isnormal(unit) ? unit : 1)};
     range_ = range * std::abs(scale_.gain);
-    noise_ = noise_of(sample_lattice(job_, image), samples) * std::abs(scale_.gain);
-    return pointwise_.to_brightness(uses_median() ? medians : image, scale_, step);
+    noise_ = noise_of(noisy, samples) * std::abs(scale_.gain);
+    return pointwise_.to_brightness(uses_median() ? medians : image, scale_, field_, step);
+  }
+
+  /// Leaves what lies outside a field out of all measurements, unless that would leave nothing.
+  void keep_to_field(const Array& field, std::vector<double>& lattice) {
+    const std::vector<double> inside = sample_lattice(job_, field);
+    if (std::ranges::max(inside) == 0) return;
+    field_ = field;
+    std::ranges::transform(lattice, inside, lattice.begin(),
+                           [](double value, double is_inside) { return is_inside != 0 ? value : nan; });
   }
 
   /// A first look through a band-pass filter, which neither noise nor uneven light gets through. It measures
@@ -202,7 +221,7 @@ class Segmenter {
     const double wide = radius_ > largest_radius_in_band ? std::max(2 * wide_sigma, 3 * radius_) : wide_sigma;
     Array band = smoothed(brightness, fine_sigma * scale);
     pointwise_.subtract(band, smoothed(brightness, wide), step);
-    const Distribution levels(job_, band, step);
+    const Distribution levels(job_, band, step, field_);
 
     // Noise that is not white shows as a wider spread, but so do crowded objects.
     const double gain = noise_gain(fine_sigma * scale);
@@ -232,7 +251,7 @@ class Segmenter {
     constexpr double surface = 0.5;
     const double deepest = std::max(128.0, radius_);
     const Distribution depths(job_, distance(part(2), mask, {.spacing = spacing_, .axes = axes_}), step,
-                              {{surface, surface + deepest}});
+                              std::nullopt, {{surface, surface + deepest}});
     if (depths.is_empty()) return {};
     double sum = 0;
     for (const double share : shares)
@@ -272,7 +291,7 @@ class Segmenter {
   /// Also finds the threshold in what is left.
   Array level_background(const View& brightness) {
     const Array level = without_background(brightness);
-    const Distribution levels(job_, level, step);
+    const Distribution levels(job_, level, step, field_);
     // Where objects are rare, Otsu's method splits the noise.
     const double above_noise =
         levels.quantile(one_sigma_below, infinity) + certain * noise_ * noise_gain(sigma_);
@@ -342,6 +361,8 @@ class Segmenter {
   double longest_ = 1;
   double sigma_ = least_sigma;
   double radius_ = largest_radius_in_band;
+  /// Where there are samples, if some are padding or NaN. Those are flat, and would pass for the background.
+  std::optional<Array> field_;
 
   // The rest are brightnesses.
   Scale scale_;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <span>
 
+#include "core/shape.hpp"
 #include "voxpace/histogram.hpp"
 
 namespace voxpace::segment_detail {
@@ -17,17 +19,44 @@ std::vector<double> as_doubles(const View& dense) {
   return {dense.data<const T>(), dense.data<const T>() + dense.size()};
 }
 
+i64 lattice_step(const Dims& shape) {
+  // Odd steps do not lock on to a camera's mosaic.
+  for (i64 step = 1;; step += 2) {
+    i64 samples = 1;
+    for (const i64 extent : shape) samples *= ceil_div(extent, step);
+    if (samples <= most_lattice_samples) return step;
+  }
+}
+
+/// Whether the lattice samples other than `padding` form one stretch in each row, wider than an object.
+bool is_one_wide_field(const Dims& shape, std::span<const double> samples, double padding) {
+  constexpr i64 least_width = 100;
+  constexpr i64 padded_per_enclosed = 50;
+  const i64 step = lattice_step(shape);
+  const i64 columns = ceil_div(shape.back(), step);
+  const auto is_field = [=](double each) { return each != padding; };
+  i64 rows = 0;
+  i64 spanned = 0;
+  for (i64 start = 0; start < std::ssize(samples); start += columns) {
+    const std::span row = samples.subspan(start, columns);
+    const auto first = std::ranges::find_if(row, is_field);
+    if (first == row.end()) continue;
+    ++rows;
+    spanned += std::find_if(row.rbegin(), row.rend(), is_field).base() - first;
+  }
+  const i64 field = std::ranges::count_if(samples, is_field);
+  return rows * step >= least_width && field * step >= least_width * rows &&
+         (spanned - field) * padded_per_enclosed <= std::ssize(samples) - field;
+}
+
 }  // namespace
 
 std::vector<double> sample_lattice(Job& job, const View& image) {
-  // Odd steps do not lock on to a camera's mosaic.
+  const i64 step = lattice_step(image.shape());
   View lattice = image;
-  for (i64 step = 3; lattice.size() > most_lattice_samples; step += 2) {
-    lattice = image;
-    for (int axis = 0; axis < image.rank(); ++axis) {
-      const i64 extent = image.shape()[axis];
-      lattice = lattice.sliced(axis, (extent - 1) % step / 2, extent, step);
-    }
+  for (int axis = 0; axis < image.rank(); ++axis) {
+    const i64 extent = image.shape()[axis];
+    lattice = lattice.sliced(axis, (extent - 1) % step / 2, extent, step);
   }
   const Array samples = job.to_host(lattice);
   std::vector<double> values =
@@ -69,9 +98,27 @@ double noise_of(const std::vector<double>& samples, const std::vector<double>& m
   return std::max(deviation_per_residual * mean, level * std::min(1.0, share_moved / share_for_whole_level));
 }
 
-Distribution::Distribution(Job& job, const View& values, double share,
+std::optional<double> padding_of(const Dims& shape, std::vector<double> samples, std::vector<double> medians,
+                                 double polarity) {
+  // The field keeps this many deviations of its noise away, but for the edge that interpolation has blended.
+  constexpr double least_gap = 6;
+  constexpr double blended_share = 0.02;
+  const double darkest = quantile_of(medians, polarity > 0 ? 0 : 1);
+  const double padding = std::ranges::count(medians, 0.0) > 0 ? 0 : darkest;
+  const bool is_in_corner = samples.front() == padding || samples.back() == padding;
+  if (!is_in_corner || !is_one_wide_field(shape, medians, padding)) return {};
+
+  std::ranges::replace(samples, padding, NAN);
+  std::ranges::replace(medians, padding, NAN);
+  const double gap = std::max(quantile_of(medians, blended_share) - padding,
+                              padding - quantile_of(medians, 1 - blended_share));
+  const double noise = noise_of(samples, medians);
+  return noise > 0 && gap > least_gap * noise ? std::optional(padding) : std::nullopt;
+}
+
+Distribution::Distribution(Job& job, const View& values, double share, const std::optional<View>& mask,
                            std::optional<std::array<Number, 2>> range) {
-  const Histogram found = histogram(job.part(share), values, {.bins = bins, .range = range});
+  const Histogram found = histogram(job.part(share), values, {.bins = bins, .range = range, .mask = mask});
   counts_ = as_doubles<i64>(job.to_host(found.counts));
   const std::vector<double> edges = as_doubles<f32>(job.to_host(found.edges));
   for (i64 i = 0; i < bins; ++i) levels_.push_back(std::midpoint(edges[i], edges[i + 1]));

@@ -20,11 +20,18 @@ double quantile_of(std::vector<double> values, double q);
 /// The standard deviation of white noise, from the same samples of an image and of its 3 × 3 median.
 double noise_of(const std::vector<double>& samples, const std::vector<double>& medians);
 
+/// The value that pads one wide, noisy field of view, as after stitching or registration, from the lattice
+/// samples of an image of this shape and of its median. Padding is zero, or darker than the field; `polarity`
+/// is -1 where the objects are dark. Objects on a blank ground are no such field.
+std::optional<double> padding_of(const Dims& shape, std::vector<double> samples, std::vector<double> medians,
+                                 double polarity);
+
 /// A histogram of a float32 array.
 class Distribution {
  public:
-  /// Values outside a given range are left out.
-  Distribution(Job& job, const View& values, double share, std::optional<std::array<Number, 2>> range = {});
+  /// Values outside a given mask or range are left out.
+  Distribution(Job& job, const View& values, double share, const std::optional<View>& mask,
+               std::optional<std::array<Number, 2>> range = {});
 
   bool is_empty() const { return counts_.empty(); }
 
