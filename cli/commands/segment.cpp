@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <numeric>
 
 #include "cli/batch.hpp"
 #include "cli/inputs/channels.hpp"
@@ -25,6 +27,8 @@ constexpr double sheet_side = 3000;
 constexpr i64 least_thumbnail = 96;
 constexpr i64 most_thumbnail = 512;
 
+bool is_in_image(char letter) { return letter != 'C' && letter != 'T'; }
+
 std::optional<int> axis_of(const io::Image& image, char letter) {
   const std::size_t axis = image.axes.find(letter);
   return axis == std::string::npos ? std::nullopt : std::optional(static_cast<int>(axis));
@@ -34,6 +38,22 @@ std::optional<int> axis_of(const io::Image& image, char letter) {
 io::Image at(const io::Image& image, char letter, i64 index) {
   const std::optional<int> axis = axis_of(image, letter);
   return axis ? image.indexed(*axis, index) : image;
+}
+
+/// Drops unnamed axes of one sample, if there are more than a volume has.
+io::Image without_spare_axes(io::Image image) {
+  const auto rank = [&] { return std::ranges::count_if(image.axes, is_in_image); };
+  if (rank() <= 3) return image;
+  for (int axis = image.data.rank() - 1; axis >= 0 && rank() > 2; --axis) {
+    if (image.axes[axis] == 'Q' && image.data.shape()[axis] == 1) image = image.indexed(axis, 0);
+  }
+  return image;
+}
+
+io::Image frame_of(const io::Image& film, i64 frame) { return without_spare_axes(at(film, 'T', frame)); }
+
+bool is_of_shape(Statistic each) {
+  return each == Statistic::volume || (each >= Statistic::touches_border && each <= Statistic::surface);
 }
 
 /// The file's steps in millimetres, if it has one for each axis that needs it.
@@ -74,7 +94,8 @@ class Segment final : public Command {
                        "The axes in space, slowest first from 0, where the file does not name them");
     arguments.optional("--spacing", &spacing_,
                        "The distance between samples in --unit, in place of the file's");
-    arguments.choice("--unit", &unit_, {"nm", "um", "mm", "cm"}, "The unit of the table's areas and volumes");
+    arguments.choice("--unit", &unit_, {"nm", "um", "mm", "cm"},
+                     "The unit of the table's lengths, areas and volumes");
     arguments.optional("--stats", &stats_,
                        "The table's columns, as for stats. Those of values come for each channel");
     arguments.optional("--slice", &slice_, slice_help);
@@ -82,7 +103,8 @@ class Segment final : public Command {
 
   void run(const Context& context) override {
     options_.split = !keeps_clumps_;
-    statistics_ = statistics_named(stats_);
+    for (const Statistic each : statistics_named(stats_))
+      (is_of_shape(each) ? shape_statistics_ : statistics_).push_back(each);
     if (diameter_) width_ = Lengths("--diameter", {*diameter_}, 0).values.front();
     prints_table_ = table_.empty() ? plot_.empty() && batch_.results.empty() : is_standard_output(table_);
 
@@ -95,9 +117,9 @@ class Segment final : public Command {
       std::ranges::move(each.rows, std::back_inserter(rows));
       if (each.thumbnail) thumbnails.push_back(*each.thumbnail);
     }
+    if (!rows.empty()) write_table(rows, table_);
     if (!thumbnails.empty())
       write_picture(plot_, all.size() == 1 ? thumbnails.front().picture : contact_sheet(thumbnails));
-    if (!rows.empty()) write_table(rows, table_);
     report_failures(failed, std::ssize(all));
   }
 
@@ -124,20 +146,20 @@ class Segment final : public Command {
     Findings findings;
     i64 count = 0;
     for (i64 frame = 0; frame < frames; ++frame) {
-      const io::Image still = at(film, 'T', frame);
+      const io::Image still = frame_of(film, frame);
       // Its labels stay on the device for the table.
       const View samples = context.device().id == "cpu" ? still.data : context.to_device(still.data);
       const Segmentation found = segment(context, samples, options_for(still, path));
-      context.copy(found.labels, at(labels, 'T', frame).data);
+      context.copy(found.labels, frame_of(labels, frame).data);
       count += found.count;
       if (table_.empty() && !prints_table_) continue;
       Rows& rows = findings.rows.emplace_back(
-          Rows{{{"file", file_name_text(path)}}, measure(context, found.labels, at(image, 'T', frame))});
+          Rows{{{"file", file_name_text(path)}}, measure(context, found.labels, frame_of(image, frame))});
       if (axis_of(film, 'T')) rows.texts.emplace_back("frame", std::to_string(frame));
     }
     if (!plot_.empty()) {
-      Overlay overlay{.labels = at(labels, 'T', frames / 2),
-                      .channels = {at(film, 'T', frames / 2).data},
+      Overlay overlay{.labels = frame_of(labels, frames / 2),
+                      .channels = {frame_of(film, frames / 2).data},
                       .slice = slice_};
       overlay.labels.spacing = steps_of(overlay.labels);
       findings.thumbnail = {draw(overlay), fmt::format("{}: {}", path.filename().string(), count)};
@@ -173,8 +195,7 @@ class Segment final : public Command {
         letters[axis] = 'T';
       }
     }
-    const auto in_image =
-        std::ranges::count_if(letters, [](char each) { return each != 'C' && each != 'T'; });
+    const auto in_image = std::ranges::count_if(without_spare_axes({image.data, letters}).axes, is_in_image);
     if (in_image < 2 || in_image > 3 || std::ranges::count(letters, 'T') > 1 ||
         std::ranges::count(letters, 'C') > 1) {
       fail(
@@ -239,28 +260,49 @@ class Segment final : public Command {
                     column);
         } else if (channel == 0) {
           table.add(name, column);
-          if (name == "count") add_size(table, still);
+          if (name == "count") add_shapes(context, table, labels, still);
         }
       }
     }
     return table;
   }
 
-  /// The counts in --unit, such as area_um2, where the spacing is known.
-  void add_size(Table& table, const io::Image& still) const {
+  /// Size and shape, in --unit where the spacing is known, such as area_um2. A volume of one slice is a
+  /// picture.
+  void add_shapes(const Context& context, Table& table, const View& labels, const io::Image& still) const {
     const std::vector<double> steps = steps_of(still);
-    if (steps.empty()) return;
-    double each = 1;
-    int rank = 0;
-    for (int axis = 0; axis < still.data.rank(); ++axis) {
-      if (still.data.shape()[axis] == 1 && still.data.rank() == 3) continue;
-      each *= steps[axis];
-      ++rank;
+    LabelStatsOptions options{.stats = shape_statistics_, .background = 0};
+    View in_space = labels;
+    for (int axis = labels.rank() - 1; axis >= 0; --axis) {
+      if (labels.shape()[axis] == 1 && in_space.rank() == 3) {
+        in_space = in_space.indexed(axis, 0);
+      } else if (!steps.empty()) {
+        options.spacing.insert(options.spacing.begin(), steps[axis]);
+      }
     }
-    const Array sizes(DType::float64, {table.rows()});
-    std::ranges::transform(table["count"].elements<const i64>(), sizes.data<f64>(),
-                           [=](i64 count) { return each * static_cast<double>(count); });
-    table.add(fmt::format("{}_{}{}", rank == 3 ? "volume" : "area", unit_, rank), sizes);
+    const int rank = in_space.rank();
+    const auto in_unit = [&](const std::string& name, int power) {
+      return steps.empty() ? name
+                           : fmt::format("{}_{}{}", name, unit_, power > 1 ? std::to_string(power) : "");
+    };
+    if (!steps.empty()) {
+      const double each = std::reduce(options.spacing.begin(), options.spacing.end(), 1.0, std::multiplies());
+      const Array sizes(DType::float64, {table.rows()});
+      std::ranges::transform(table["count"].elements<const i64>(), sizes.data<f64>(),
+                             [=](i64 count) { return each * static_cast<double>(count); });
+      table.add(in_unit(rank == 3 ? "volume" : "area", rank), sizes);
+    }
+    if (shape_statistics_.empty()) return;
+    const Table shapes = label_stats(context, in_space, options);
+    for (const auto& [name, column] : shapes.columns()) {
+      if (name == "diameter" || name == "axis_lengths") {
+        table.add(in_unit(name, 1), column);
+      } else if (name == "surface") {
+        table.add(in_unit(name, rank - 1), column);
+      } else if (name != "label" && name != "count" && (name != "volume" || steps.empty())) {
+        table.add(name, column);
+      }
+    }
   }
 
   Array draw(const Overlay& overlay) const {
@@ -285,6 +327,7 @@ class Segment final : public Command {
 
   SegmentOptions options_;
   std::vector<Statistic> statistics_;
+  std::vector<Statistic> shape_statistics_;
   std::optional<Length> width_;
   bool prints_table_ = false;
 };

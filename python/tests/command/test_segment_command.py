@@ -112,3 +112,33 @@ def test_what_is_ambiguous_is_refused(run_voxpace, tmp_path, arguments, words):
     np.save(tmp_path / "line.npy", np.arange(9))
     assert words in run_voxpace("segment", *arguments, "-o", "out.tif", status=1).stderr
     assert not (tmp_path / "out.tif").exists()
+
+
+def test_shapes_follow_the_spacing_and_name_their_unit(run_voxpace, tmp_path):
+    affine = np.diag([0.5, 0.25, 7, 1])
+    nibabel.save(nibabel.Nifti1Image(spots(3).T[..., None], affine), tmp_path / "a.nii")
+    stats = ["diameter", "surface", "axis_lengths", "eccentricity", "touches_border", "volume"]
+    options = "--unit", "mm", "--stats", ",".join(stats), "-o", "labels.npy", "--table", "-"
+    rows = rows_of(run_voxpace("segment", "a.nii", *options).stdout)
+    labels = np.load(tmp_path / "labels.npy")[0]
+    right = vp.label_stats(labels, stats=stats, spacing=(0.25, 0.5), background=0)
+    columns = {
+        "area_mm2": right["volume"],
+        "diameter_mm": right["diameter"],
+        "surface_mm": right["surface"],
+        "axis_lengths_mm_0": right["axis_lengths"][:, 0],
+        "axis_lengths_mm_1": right["axis_lengths"][:, 1],
+        "eccentricity": right["eccentricity"],
+        "touches_border": [0, 0, 0],
+    }
+    assert list(rows[0]) == ["file", "label", "count", *columns]
+    for name, values in columns.items():
+        assert_allclose([float(row[name]) for row in rows], values)
+
+
+@pytest.mark.parametrize("shape", [(1, 60, 200, 1), (1, 1, 1, 60, 200)])
+def test_unnamed_axes_of_one_sample_are_no_obstacle(run_voxpace, tmp_path, shape):
+    np.save(tmp_path / "a.npy", spots(3).reshape(shape))
+    done = run_voxpace("segment", "a.npy", "-o", "b.npy", "--table", "-", "--plot", "a.png")
+    assert_allclose(sorted(float(row["centroid_1"]) for row in rows_of(done.stdout)), [20, 60, 100], atol=0.5)
+    assert_array_equal(np.load(tmp_path / "b.npy"), vp.segment(spots(3)).labels.reshape(shape), strict=True)
