@@ -216,8 +216,9 @@ class Subcommand final : public Arguments {
     if (!out_dir_.empty()) make_out_dir();
     for (std::size_t i = 0; batch && i < batch->inputs.size(); ++i) {
       inputs.push_back({"IN", batch->inputs[i]});
-      // An input that is missing fails alone, later.
-      if (out_dir_.empty() || !std::filesystem::is_regular_file(batch->inputs[i])) continue;
+      // An input that is missing or out of reach fails alone, later.
+      std::error_code unreachable;
+      if (out_dir_.empty() || !std::filesystem::is_regular_file(batch->inputs[i], unreachable)) continue;
       outputs.push_back({"the result of " + batch->inputs[i].string(), batch->results[i], MayReplace::nothing,
                          MayReplace::other_files});
     }

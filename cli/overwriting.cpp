@@ -22,13 +22,18 @@ bool is_same_name(const Path& a, const Path& b) {
   return fs::absolute(a).lexically_normal() == fs::absolute(b).lexically_normal();
 }
 
+Path place_of(const Path& file) { return fs::weakly_canonical(fs::absolute(follow_links(file))); }
+
 bool is_among(const Path& existing, const std::vector<Path>& files) {
   std::error_code missing;
   return std::ranges::any_of(files,
                              [&](const Path& each) { return fs::equivalent(existing, each, missing); });
 }
 
-Path place_of(const Path& file) { return fs::weakly_canonical(fs::absolute(follow_links(file))); }
+/// A file that is missing now may be written before it is read.
+bool will_be_among(const Path& file, const std::vector<Path>& files) {
+  return is_among(file, files) || std::ranges::count(files, place_of(file), place_of) > 0;
+}
 
 /// Finds the few among thousands of arguments that may share a file with another.
 class FileIndex {
@@ -62,7 +67,7 @@ class FileIndex {
 void check_apart(const OutputFile& a, const OutputFile& b) {
   const std::vector<Path> others = io::files_written_for(b.path);
   for (const Path& file : io::files_written_for(a.path)) {
-    if (is_among(file, others) || std::ranges::count(others, place_of(file), place_of) > 0)
+    if (will_be_among(file, others))
       fail<FileError>("{}: {} and {} are the same file: rename one", file.string(), a.argument, b.argument);
   }
 }
@@ -72,7 +77,8 @@ void check_input_is_kept(const InputFile& input, MayReplace needed, const Output
                          MayReplace allowed) {
   const std::vector<Path> read = io::files_read_for(input.path);
   const std::vector<Path> written = io::files_written_for(output.path);
-  const auto shared = std::ranges::find_if(written, [&](const Path& file) { return is_among(file, read); });
+  const auto shared =
+      std::ranges::find_if(written, [&](const Path& file) { return will_be_among(file, read); });
   const bool is_in_place = is_same_name(written.front(), read.front());
   if (shared == written.end() || (is_in_place && allowed >= needed)) return;
   fail<FileError>("{}: {} would replace the input {} ({}): choose another name{}", shared->string(),

@@ -48,10 +48,11 @@ def test_files_run_side_by_side_on_any_device(run_voxpace, tmp_path, inputs, dev
 def test_bad_files_are_named_and_passed_over(run_voxpace, tmp_path, inputs):
     (tmp_path / inputs[1]).write_bytes(b"II*\0 no more")
     (tmp_path / "in/notes.txt").write_text("no image")
-    bad = [inputs[1], "in/notes.txt", "in/missing.tif", "in"]
+    (tmp_path / "in/loop.tif").symlink_to("loop.tif")
+    bad = [inputs[1], "in/notes.txt", "in/missing.tif", "in", "in/loop.tif", "n" * 300 + ".tif"]
     done = run_voxpace("convert", *inputs, *bad[1:], "--out-dir", "out", status=1)
     assert all(f"voxpace: {name}: " in done.stderr for name in bad)
-    assert "4 of the 8 files failed" in done.stderr
+    assert "6 of the 10 files failed" in done.stderr
     assert len(list((tmp_path / "out").iterdir())) == 4
 
 
@@ -79,6 +80,7 @@ def test_nothing_is_replaced(run_voxpace, tmp_path, inputs, command):
     (tmp_path / "link").symlink_to("in")
     for folder in "in", "./in/", "link":
         assert "would replace the input" in refusal(*inputs, "--out-dir", folder, "--overwrite")
+    assert "would replace the input" in refusal(*inputs, "later/a.tif", "--out-dir", "later")
     (tmp_path / "other").mkdir()
     (tmp_path / "other/a.tif").write_bytes((tmp_path / inputs[1]).read_bytes())
     assert "same file" in refusal(*inputs, "other/a.tif", "--out-dir", "out", "--overwrite")
