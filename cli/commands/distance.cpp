@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/command.hpp"
+#include "cli/inputs/channels.hpp"
 #include "cli/inputs/image_axes.hpp"
 #include "core/fail.hpp"
 
@@ -20,12 +21,14 @@ class Distance final : public Command {
                        "The distance between samples, in place of the file's: one value, or one per axis");
     arguments.choice("--unit", &unit_, {"nm", "um", "mm", "cm"},
                      "The unit of the result, from the file's spacing; by default mm");
+    arguments.optional("--channel", &channel_, channel_help);
   }
 
   void run(const Context& context) override {
     if (!unit_.empty() && !spacing_.empty())
       fail<UsageError>("--unit converts the file's spacing, so it cannot go with --spacing");
-    const io::Image image = input_.read();
+    const io::Image image =
+        axes_.empty() || channel_ ? without_colour(input_.read(), input_.path, channel_) : input_.read();
     io::check_writable(output_, DType::float32, image.data.shape(), image.axes);
     const Dims axes = axes_in_space(image, input_.path, axes_);
     const bool has_unit = spacing_.empty() && (!unit_.empty() || has_spacing(image, axes));
@@ -63,6 +66,7 @@ class Distance final : public Command {
 
   ImageInput input_;
   Path output_;
+  std::optional<std::string> channel_;
   std::vector<i64> axes_;
   std::vector<double> spacing_;
   std::string unit_;

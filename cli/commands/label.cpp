@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "cli/batch.hpp"
+#include "cli/inputs/channels.hpp"
 #include "cli/inputs/image_axes.hpp"
 #include "core/fail.hpp"
 #include "voxpace/components.hpp"
@@ -21,13 +22,15 @@ class Label final : public Command {
     arguments.optional("--axes", &axes_,
                        "The axes of one image, slowest first from 0; by default all but channels and time");
     arguments.optional("--dtype", &dtype_, "The labels' type; by default int32, or uint16 if OUT is a .png");
+    arguments.optional("--channel", &channel_, channel_help);
   }
 
   void run(const Context& context) override {
     if (connectivity_ < 1 || connectivity_ > max_rank)
       fail<UsageError>("--connectivity must be from 1 to the number of axes, not {}", connectivity_);
     if (min_size_ < 0) fail<UsageError>("--min-size must not be negative, but is {}", min_size_);
-    const io::Image image = input_.read();
+    const io::Image image =
+        axes_.empty() || channel_ ? without_colour(input_.read(), input_.path, channel_) : input_.read();
     LabelOptions options{.connectivity = static_cast<int>(connectivity_),
                          .by_value = by_value_,
                          .axes = axes_in_space(image, input_.path, axes_)};
@@ -56,6 +59,7 @@ class Label final : public Command {
 
   ImageInput input_;
   Path output_;
+  std::optional<std::string> channel_;
   i64 connectivity_ = 1;
   i64 min_size_ = 0;
   bool by_value_ = false;

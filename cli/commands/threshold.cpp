@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cli/command.hpp"
+#include "cli/inputs/channels.hpp"
 #include "cli/output.hpp"
 #include "core/fail.hpp"
 #include "voxpace/histogram.hpp"
@@ -17,10 +18,11 @@ class Threshold final : public Command {
     arguments.choice("--method", &method_, {"otsu", "li", "triangle"}, "How to choose the threshold");
     arguments.output("-o,--output", &output_, io::check_image_name,
                      "A mask of the samples above the threshold");
+    arguments.optional("--channel", &channel_, channel_help);
   }
 
   void run(const Context& context) override {
-    const io::Image image = input_.read();
+    const io::Image image = without_colour(input_.read(), input_.path, channel_);
     if (!output_.empty()) io::check_writable(output_, DType::boolean, image.data.shape(), image.axes);
     const Number level = threshold(context, image.data, {.method = threshold_method_named(method_)});
     if (std::isnan(to_double(level)))
@@ -35,6 +37,7 @@ class Threshold final : public Command {
  private:
   ImageInput input_;
   Path output_;
+  std::optional<std::string> channel_;
   std::string method_ = "otsu";
 };
 
