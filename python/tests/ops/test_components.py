@@ -98,3 +98,10 @@ def test_bad_arguments_are_named(options, error, words):
     dots[::2, ::2] = True
     with pytest.raises(error, match=words):
         vp.label(dots, **options)
+
+
+@pytest.mark.parametrize("function", [vp.label, vp.fill_holes])
+def test_a_result_too_large_for_memory_is_refused_before_any_work(function):
+    context = vp.Context("cpu", progress=lambda done: done > 0 and pytest.fail("the work began"))
+    with pytest.raises(MemoryError, match="bytes"):
+        function(np.broadcast_to(True, (2**24, 2**23)), device=context)

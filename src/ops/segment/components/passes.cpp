@@ -75,6 +75,8 @@ class Call {
   }
 
   Components in_blocks(i64 most_samples) {
+    // A result that cannot fit even at its narrowest is refused now, not after a pass over a huge input.
+    new_result(result_dtype(rule_, dtype_, 0));
     std::vector<Section> sections;
     cut(all_of(input_), result_order(input_), most_samples, sections);
     Seams seams;
