@@ -103,7 +103,7 @@ def test_an_input_that_changes_between_the_passes_is_refused():
 
 def test_empty_arrays_and_bad_arguments_need_no_computing():
     labels, count = dask.compute(*vd.label(da.zeros((0, 3))))
-    assert (labels.shape, labels.dtype, count) == ((0, 3), np.int32, 0)
+    assert (labels.shape, labels.dtype, count, count.dtype) == ((0, 3), np.int32, 0, np.int64)
     assert vd.fill_holes(da.zeros((0, 3))).compute().dtype == bool
     with pytest.raises(ValueError, match="connectivity"):
         vd.label(da.zeros((4, 4)), connectivity=3)

@@ -149,7 +149,7 @@ def label(
         dtype = "int32" if array.size < 2**31 else "int64"
     name = _components.label(np.zeros(0), dtype=dtype, device="cpu")[0].dtype.name
     if array.size == 0:
-        return da.empty_like(array, name, chunks=array.chunks), da.zeros((), np.int64)
+        return da.empty_like(array, name, chunks=array.chunks), da.zeros((), dtype=np.int64)
     labels, numbering = _two_passes(array, call, name, device)
     return labels, numbering.map_blocks(_count, name, meta=np.zeros((), np.int64))
 
