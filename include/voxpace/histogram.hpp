@@ -2,7 +2,7 @@
 
 // How the samples of a whole array are distributed: histograms, quantiles and thresholds.
 //
-// Each takes a mask, whose zeros leave samples out. Its shape is the input's, or the end of that.
+// Each takes a mask, whose zeros leave samples out. It is broadcast to the input's shape.
 
 #include <array>
 #include <cstdint>

@@ -14,7 +14,7 @@ struct PeakOptions {
   std::vector<double> min_distance = {1};
   /// Peaks are above this. By default it is the least sample of each image.
   std::optional<Number> threshold = {};
-  /// Of the input's shape. Samples where it is 0 are left out.
+  /// Samples where it is 0 are left out. It is broadcast to the input's shape.
   std::optional<View> mask = {};
   /// The axes that form one image. The others are a batch.
   AxisChoice axes = {};

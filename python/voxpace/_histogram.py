@@ -78,7 +78,7 @@ def histogram(
         a: Any array.
         bins: The number of equal bins, or ascending edges.
         range: The first and last edge of equal bins; by default the least sample and the greatest.
-        mask: Only samples where this is not zero count. Its shape is that of ``a``, or the end of that.
+        mask: Only samples where this is not zero count. It is broadcast to the shape of ``a``.
         device: A name or a `Context`; by default where ``a`` is.
 
     Returns:
@@ -119,7 +119,7 @@ def quantiles(
     Args:
         a: Any array.
         q: A number from 0 to 1, or several.
-        mask: Only samples where this is not zero count. Its shape is that of ``a``, or the end of that.
+        mask: Only samples where this is not zero count. It is broadcast to the shape of ``a``.
         nan: With "propagate", one NaN makes every quantile NaN. With "omit", it is missing.
         out: A float64 array for the result.
         device: A name or a `Context`; by default where ``a`` is.
@@ -152,7 +152,7 @@ def threshold(
     Args:
         a: Any array. NaN and infinities are left out.
         method: "otsu", "li" or "triangle".
-        mask: Only samples where this is not zero count. Its shape is that of ``a``, or the end of that.
+        mask: Only samples where this is not zero count. It is broadcast to the shape of ``a``.
         device: A name or a `Context`; by default where ``a`` is.
 
     Returns:

@@ -52,7 +52,7 @@ def peaks(
         a: Any array. NaN neither is a peak nor hides one.
         min_distance: In the unit of ``spacing``: one for all of ``axes``, or one each.
         threshold: Peaks are above this, as `compare` has it. By default it is each image's least sample.
-        mask: Of the shape of ``a``. Samples where it is 0 neither are peaks nor hide one.
+        mask: Samples where it is 0 neither are peaks nor hide one. It is broadcast to the shape of ``a``.
         axes: The axes that form one image; by default all. The others are a batch.
         spacing: The distance between samples, by default 1.
         device: A name or a `Context`; by default where ``a`` is.

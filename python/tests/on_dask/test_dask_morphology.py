@@ -35,3 +35,9 @@ def test_equals_the_call_in_memory(name, a, chunks, mode, options):
 def test_bad_options_are_refused_before_any_work():
     with pytest.raises(ValueError, match="origin"):
         voxpace.dask.minimum_filter(da.from_array(IMAGE), 3, origin=5)
+
+
+def test_a_footprint_may_be_a_dask_array():
+    a, footprint = np.random.default_rng(0).random((9, 9)), np.eye(3)
+    lazy = voxpace.dask.minimum_filter(da.from_array(a, 4), footprint=da.from_array(footprint, 2))
+    np.testing.assert_array_equal(lazy.compute(), vp.minimum_filter(a, footprint=footprint))

@@ -36,3 +36,12 @@ def test_peaks_are_those_of_the_call_in_memory(data, shape, dtype, min_distance,
             da.from_array(a, data.draw(chunkings(shape))), min_distance, mask=lazy_mask, **options
         )
         assert_array_equal(lazy.compute(), vp.peaks(a, min_distance, mask=mask, **options), strict=True)
+
+
+@pytest.mark.parametrize("shape", [(20, 30), (3, 1, 30), (20, 1), ()])
+def test_masks_are_broadcast(shape):
+    random = np.random.default_rng(0)
+    film, mask = random.random((3, 20, 30)), np.asarray(random.random(shape) < 0.8)
+    lazy, lazy_mask = da.from_array(film, (2, 7, 11)), da.from_array(mask, 4)
+    assert_array_equal(vd.peaks(lazy, mask=lazy_mask).compute(), vp.peaks(film, mask=mask))
+    assert_array_equal(vd.histogram(lazy, mask=lazy_mask)[0].compute(), vp.histogram(film, mask=mask)[0])

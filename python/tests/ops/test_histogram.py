@@ -85,6 +85,13 @@ def test_nan_and_masked_samples_are_left_out(device):
     assert math.isnan(vp.threshold(a, mask=np.zeros(100, bool), device=device))
 
 
+def test_one_mask_serves_all_the_colours_of_a_picture(device):
+    generator = np.random.default_rng(1)
+    a, mask = generator.random((40, 50, 3), "f4"), generator.random((40, 50)) < 0.5
+    counts, _ = vp.histogram(a, mask=mask[..., None], device=device)
+    assert_array_equal(counts, np.histogram(a[mask], 256)[0])
+
+
 @given(
     hnp.arrays(
         st.sampled_from(["?", "i1", "u2", "i4", "f4", "f8"]), st.integers(1, 50), elements=st.integers(0, 1)
@@ -151,7 +158,7 @@ def test_results_are_of_the_inputs_kind(device):
         (lambda a: vp.histogram(a, range=3), TypeError, "range"),
         (lambda a: vp.histogram(a, range=(0, np.nan)), ValueError, "range"),
         (lambda a: vp.histogram(a, range=(0, 1e300)), ValueError, "range"),
-        (lambda a: vp.histogram(a, mask=[1, 0]), ValueError, r"mask.*\(3\).*\(2\)"),
+        (lambda a: vp.histogram(a, mask=[1, 0]), ValueError, r"mask.*\(2\).*\(3\)"),
         (lambda a: vp.quantiles(a, [50]), ValueError, "q must be from 0 to 1, but holds 50"),
         (lambda a: vp.quantiles(a, "half"), TypeError, "q"),
         (lambda a: vp.quantiles(a, [0.5], out=np.empty(2)), ValueError, "out"),

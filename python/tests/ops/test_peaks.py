@@ -54,6 +54,14 @@ def test_a_mask_may_be_of_any_type():
     assert_array_equal(vp.peaks([1, 0, 3, 2], mask=np.int32([256, 1, 0, -1])), [[0], [3]])
 
 
+@pytest.mark.parametrize("shape", [(20, 30), (3, 1, 30), (20, 1)])
+@pytest.mark.parametrize("dtype", [bool, np.float32])
+def test_a_mask_is_broadcast(device, shape, dtype):
+    random = np.random.default_rng(0)
+    film, mask = random.random((3, 20, 30), np.float32), random.random(shape) < 0.7
+    assert_array_equal(vp.peaks(film, mask=mask.astype(dtype), device=device), by_scipy(film, 1, mask=mask))
+
+
 def test_the_threshold_is_compared_as_in_numpy():
     a = np.float32([0.1, 0, 0.2])
     assert_array_equal(vp.peaks(a, threshold=0.1), [[2]])
@@ -67,7 +75,7 @@ def test_the_threshold_is_compared_as_in_numpy():
         ({"min_distance": "2"}, TypeError, "min_distance must be a number"),
         ({"min_distance": np.nan}, ValueError, "min_distance must be 0 or more"),
         ({"threshold": "otsu"}, TypeError, "threshold must be a number"),
-        ({"mask": np.ones(3, bool)}, ValueError, "mask has shape"),
+        ({"mask": np.ones(2, bool)}, ValueError, "mask has shape"),
     ],
 )
 def test_bad_options_are_named(options, error, words):

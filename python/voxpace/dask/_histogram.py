@@ -18,7 +18,7 @@ from voxpace._arrays import AnyArray, take
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import histogram as _native
 from voxpace._histogram import Method, _ends_of, _is_count, _on_host, _take_mask
-from voxpace.dask._inputs import DaskArray, check_device, chunked, stand_in
+from voxpace.dask._inputs import DaskArray, check_device, chunked, chunked_mask, stand_in
 from voxpace.dask._passes import read_anew
 from voxpace.dask._reduction_driver import Reduction
 
@@ -108,15 +108,8 @@ class _Samples:
         self.array, self.device = chunked(a, "a"), device
         self.dtype: str = take(stand_in(self.array), "a", context_for("cpu")).dtype
         self.inputs = {"a": self.array}
-        if mask is None:
-            return
-        mask, shape = chunked(mask, "mask"), self.array.shape
-        if mask.ndim > len(shape) or shape[len(shape) - mask.ndim :] != mask.shape:
-            raise ValueError(
-                f"mask must have the shape {shape}, or the end of that, but has shape {mask.shape}"
-            )
-        take(stand_in(mask), "mask", context_for("cpu"))
-        self.inputs["mask"] = mask.rechunk(self.array.chunks[len(shape) - mask.ndim :], method="tasks")
+        if mask is not None:
+            self.inputs["mask"] = chunked_mask(mask, self.array)
 
     def read(
         self, step: Callable[..., Any], given: dict[str, DaskArray] | None = None, **options: Any

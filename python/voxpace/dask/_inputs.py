@@ -9,6 +9,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
+from voxpace._arrays import take
 from voxpace._context import DeviceLike, context_for
 from voxpace._errors import DeviceError
 
@@ -26,6 +27,22 @@ def chunked(value: Any, name: str) -> DaskArray:
     return array if chunks == array.chunks else array.rechunk(chunks)
 
 
+def chunked_mask(mask: Any, array: DaskArray) -> DaskArray:
+    """A mask, broadcast to the shape of ``array`` and in its chunks."""
+    inside = chunked(mask, "mask")
+    try:
+        np.broadcast_to(np.broadcast_to(False, inside.shape), array.shape)
+    except ValueError:
+        shapes = f"mask has shape {inside.shape}, which does not broadcast to the input's shape {array.shape}"
+        raise ValueError(shapes) from None
+    take(stand_in(inside), "mask", context_for("cpu"))
+    if array.size == 0:
+        return da.empty_like(array, dtype=bool, chunks=array.chunks)
+    along_axes = zip(inside.shape, array.chunks[array.ndim - inside.ndim :], strict=True)
+    chunks = tuple((1,) if extent == 1 else sizes for extent, sizes in along_axes)
+    return da.broadcast_to(inside.rechunk(chunks, method="tasks"), array.shape, array.chunks)
+
+
 def stand_in(array: DaskArray) -> Any:
     """A tiny array of the same type and rank."""
     return np.zeros([min(extent, 1) for extent in array.shape], array.dtype)
@@ -34,6 +51,8 @@ def stand_in(array: DaskArray) -> Any:
 def _plain(option: Any) -> Any:
     if isinstance(option, type | str | bytes):
         return option
+    if isinstance(option, da.Array):
+        option = option.compute()
     if hasattr(option, "tolist"):
         return option.tolist()
     return list(map(_plain, option)) if isinstance(option, Iterable) else option

@@ -16,11 +16,12 @@ from numpy.typing import NDArray
 
 from voxpace import _core, _peaks
 from voxpace._arguments import AxesLike
-from voxpace._arrays import AnyArray, take
-from voxpace._context import DeviceLike, context_for
+from voxpace._arrays import AnyArray
+from voxpace._context import DeviceLike
+from voxpace._histogram import _on_host
 from voxpace.dask._filter_driver import most_block_samples
 from voxpace.dask._grids import blocks_for, grid_of
-from voxpace.dask._inputs import DaskArray, check_device, chunked, stand_in
+from voxpace.dask._inputs import DaskArray, check_device, chunked, chunked_mask, stand_in
 from voxpace.dask._windows import BlockGraph, Window
 
 __all__ = ["peaks"]
@@ -34,11 +35,6 @@ class _Found(NamedTuple):
     # The least sample of each image in the block with its halo, and which images those are.
     least: NDArray[Any]
     box: tuple[slice, ...]
-
-
-def _on_host(array: AnyArray) -> NDArray[Any]:
-    context = context_for("auto")
-    return np.asarray(context.native.to_host(take(array, "a", context)))
 
 
 def _highest(dtype: np.dtype[Any]) -> Any:
@@ -56,7 +52,8 @@ class _Search:
     def find(self, start: Sequence[int], stop: Sequence[int], a: AnyArray, mask: AnyArray = None) -> _Found:
         """The peaks from ``start`` up to ``stop``, in a block that has a halo around those."""
         threshold = -math.inf if self.threshold is None else self.threshold
-        within = _on_host(_peaks.peaks(a, self.radius, threshold=threshold, mask=mask, device=self.device))
+        found = _peaks.peaks(a, self.radius, threshold=threshold, mask=mask, device=self.device)
+        within = _on_host(found, "peaks")
         origin = np.maximum(np.subtract(start, self.radius), 0).astype(np.int64)
         within = within[np.all((within + origin >= start) & (within + origin < stop), axis=1)]
         box = tuple(
@@ -65,7 +62,7 @@ class _Search:
         )
         if self.threshold is not None:
             return _Found(within + origin, np.empty(0), np.empty(0), box)
-        values, inside = _on_host(a), True if mask is None else _on_host(mask) != 0
+        values, inside = _on_host(a, "a"), True if mask is None else _on_host(mask, "mask") != 0
         least = np.fmin.reduce(
             values, self.image_axes, keepdims=True, initial=_highest(values.dtype), where=inside
         )
@@ -100,10 +97,10 @@ def peaks(
     array([[1],
            [8]])
     """
-    arrays = [chunked(a, "a"), *([] if mask is None else [chunked(mask, "mask")])]
+    arrays = [chunked(a, "a")]
+    if mask is not None:
+        arrays.append(chunked_mask(mask, arrays[0]))
     shape = arrays[0].shape
-    if arrays[-1].shape != shape:
-        raise ValueError(f"mask has shape {arrays[-1].shape}, but the array has {shape}")
     check_device(device)
     window = _peaks._window(min_distance, axes, spacing)
     radius = _core.peaks.radius(shape, *window)

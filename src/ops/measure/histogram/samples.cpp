@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/fail.hpp"
+#include "core/broadcast_mask.hpp"
 #include "exec/reduction.hpp"
 
 namespace voxpace::histogram_detail {
@@ -26,20 +26,13 @@ Box box_of(Job& job, std::span<const View> arrays) {
 
 std::vector<View> checked_arrays(const View& input, const std::optional<View>& mask) {
   if (!mask) return {input};
-  const Dims& shape = input.shape();
-  if (mask->rank() > input.rank() || Dims(shape.end() - mask->rank(), shape.end()) != mask->shape()) {
-    fail("mask must have the input's shape {}, or the end of that, but has shape {}", to_string(shape),
-         to_string(mask->shape()));
-  }
-  return {input, *mask};
+  return {input, broadcast_mask(*mask, input.shape())};
 }
 
-/// A mask as bytes, repeated along the leading axes of `shape`.
+/// A mask as bytes, repeated to fill `shape`.
 View as_bytes(Job& job, const View& mask, const Dims& shape) {
   const View bytes = size_of(mask.dtype()) == 1 ? mask : compare(job.part(0), mask, Comparison::not_equal, 0);
-  Dims strides = Dims::filled(shape.size() - bytes.rank(), 0);
-  for (const i64 stride : bytes.strides()) strides.push_back(stride);
-  return bytes.with_layout(DType::uint8, shape, strides);
+  return broadcast_mask(bytes.with_layout(DType::uint8, bytes.shape(), bytes.strides()), shape);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/axes.hpp"
+#include "core/broadcast_mask.hpp"
 #include "kernels/peaks_list.hpp"
 #include "primitives/scan.hpp"
 
@@ -61,7 +62,7 @@ BitMask mark_peaks(Job& job, const PeakPlan& plan, std::span<const View> inputs,
 Array peak_mask(Job& job, const View& input, const PeakOptions& options, double share) {
   const PeakPlan plan = make_plan(input.dtype(), input.shape(), options);
   std::vector inputs{input};
-  if (options.mask) inputs.push_back(*options.mask);
+  if (options.mask) inputs.push_back(broadcast_mask(*options.mask, input.shape()));
   Array mask = job.allocate(DType::boolean, input.shape());
   unpack_bits(job, mark_peaks(job, plan, inputs, share), mask.reshaped({mask.size()}));
   return mask;

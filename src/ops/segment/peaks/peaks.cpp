@@ -5,6 +5,7 @@
 
 #include "voxpace/peaks.hpp"
 
+#include "core/broadcast_mask.hpp"
 #include "core/shape.hpp"
 #include "exec/reduction.hpp"
 #include "ops/segment/peaks/mark.hpp"
@@ -62,7 +63,7 @@ Array peaks(const Context& context, const View& input, const PeakOptions& option
   constexpr double share_on_host = 0.1;
   const PeakPlan plan = make_plan(input.dtype(), input.shape(), options);
   std::vector inputs{input};
-  if (options.mask) inputs.push_back(*options.mask);
+  if (options.mask) inputs.push_back(broadcast_mask(*options.mask, input.shape()));
 
   const exec::Reduction<Found> reduction{
       .partial = [&](Job& job, const exec::ReductionBox& box) { return find_in_box(job, plan, box); },

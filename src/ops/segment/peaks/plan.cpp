@@ -40,8 +40,6 @@ PeakPlan make_plan(DType dtype, const Dims& shape, const PeakOptions& options) {
   const Dims axes = checked_axes(options.axes, shape.size());
   const std::vector<double> distance = one_per_axis("min_distance", options.min_distance, axes);
   const std::vector<double> spacing = spacing_per_axis(options.spacing, axes, shape.size());
-  if (options.mask && options.mask->shape() != shape)
-    fail("mask has shape {}, but the array has {}", to_string(options.mask->shape()), to_string(shape));
 
   const Dims zeros = Dims::filled(shape.size(), 0);
   PeakPlan plan{zeros, zeros, key_rule(dtype), !options.threshold};
