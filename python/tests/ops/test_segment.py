@@ -108,6 +108,18 @@ def test_the_same_objects_are_found_despite(kind):
     assert f1(vp.segment(spoiled(kind)).labels.squeeze(), pairs()) == 1
 
 
+def test_a_saturated_speck_hides_no_objects():
+    speck = np.hypot(Y - 100, X - 80) < 7
+    found = vp.segment(np.where(speck, 65535, exposed(100 + 400 * (pairs() > 0))))
+    assert f1(found.labels, np.where(speck, 25, pairs())) > 0.95
+
+
+def test_few_bright_objects_are_not_debris_on_a_textured_ground():
+    texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=Y.shape), 3)
+    disc = np.hypot(Y - 100, X - 110) < 8
+    assert f1(vp.segment(exposed(600 + 1000 * texture + 3000 * disc)).labels, disc.astype(int)) == 1
+
+
 @pytest.mark.parametrize("pad", [12, 150, ((0, 300), (0, 0))])
 def test_padding_is_not_taken_for_the_ground(device, pad):
     image = exposed(2000 + 400 * (pairs() > 0))
@@ -139,6 +151,7 @@ EMPTY_WELLS = {
     "few photons": lambda: exposed(np.full((512, 512), 0.3)),
     "blurred noise": lambda: ndimage.gaussian_filter(exposed(np.full((300, 300), 100)) * 1.0, 1),
     "a vignette": lambda: exposed(3000 * np.exp(-(np.hypot(Y - 100, X - 120) ** 2) / 50000)),
+    "a ramp from zero": lambda: np.maximum(exposed(np.full(X.shape, 100)) + 10 * X - 700, 0),
     "padded": lambda: np.pad(exposed(np.full((300, 300), 500)), 30),
     "rotated": lambda: ndimage.rotate(exposed(np.full((300, 300), 500)), 20, order=1),
     "a ramp": lambda: exposed(100 + 4 * X),

@@ -221,7 +221,7 @@ class Segmenter {
     const double wide = radius_ > largest_radius_in_band ? std::max(2 * wide_sigma, 3 * radius_) : wide_sigma;
     Array band = smoothed(brightness, fine_sigma * scale);
     pointwise_.subtract(band, smoothed(brightness, wide), step);
-    const Distribution levels(job_, band, step, field_);
+    Distribution levels(job_, band, step, field_);
 
     // Noise that is not white shows as a wider spread, but so do crowded objects.
     const double gain = noise_gain(fine_sigma * scale);
@@ -233,6 +233,7 @@ class Segmenter {
     if (highest <= certain * deviation || (highest - lowest) / 2 <= likely * deviation + leak * range_)
       return {};
 
+    levels.cap_outliers(certain * std::max(deviation, spread));
     const double threshold = std::max(levels.otsu(), std::min(likely * deviation, highest / 3));
     if (options_.diameter) return threshold;
     const Array mask = compare(part(0.5), std::exchange(band, {}), Comparison::greater, threshold);
@@ -291,10 +292,12 @@ class Segmenter {
   /// Also finds the threshold in what is left.
   Array level_background(const View& brightness) {
     const Array level = without_background(brightness);
-    const Distribution levels(job_, level, step, field_);
+    Distribution levels(job_, level, step, field_);
     // Where objects are rare, Otsu's method splits the noise.
-    const double above_noise =
-        levels.quantile(one_sigma_below, infinity) + certain * noise_ * noise_gain(sigma_);
+    const double low = levels.quantile(one_sigma_below, infinity);
+    const double above_noise = low + certain * noise_ * noise_gain(sigma_);
+    // A textured background is no crowd of dim objects, beside which the true ones would be outliers.
+    levels.cap_outliers(std::max(above_noise, low + certain * (levels.quantile(0.5, infinity) - low)));
     const double bright = std::max(levels.otsu(), above_noise);
     ground_ = levels.quantile(0.5, bright);
     const double spread = ground_ - levels.quantile(one_sigma_below, bright);

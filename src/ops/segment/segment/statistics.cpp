@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <span>
 
@@ -100,20 +101,30 @@ double noise_of(const std::vector<double>& samples, const std::vector<double>& m
 
 std::optional<double> padding_of(const Dims& shape, std::vector<double> samples, std::vector<double> medians,
                                  double polarity) {
-  // The field keeps this many deviations of its noise away, but for the edge that interpolation has blended.
-  constexpr double least_gap = 6;
+  // The field lies beyond its noise from the padding, but for the edge that interpolation has blended.
   constexpr double blended_share = 0.02;
   const double darkest = quantile_of(medians, polarity > 0 ? 0 : 1);
   const double padding = std::ranges::count(medians, 0.0) > 0 ? 0 : darkest;
   const bool is_in_corner = samples.front() == padding || samples.back() == padding;
   if (!is_in_corner || !is_one_wide_field(shape, medians, padding)) return {};
 
+  // The dark corner of a vignette is not flat.
+  constexpr i64 least_samples = 16;
+  const i64 padded = std::ranges::count(medians, padding);
+  const i64 flat =
+      std::transform_reduce(samples.begin(), samples.end(), medians.begin(), i64{0}, std::plus(),
+                            [=](double a, double b) { return i64{a == padding && b == padding}; });
+  if (flat < least_samples || 10 * flat < 9 * padded) return {};
+
   std::ranges::replace(samples, padding, NAN);
   std::ranges::replace(medians, padding, NAN);
   const double gap = std::max(quantile_of(medians, blended_share) - padding,
                               padding - quantile_of(medians, 1 - blended_share));
   const double noise = noise_of(samples, medians);
-  return noise > 0 && gap > least_gap * noise ? std::optional(padding) : std::nullopt;
+  // Light that fades to zero makes no step.
+  constexpr double least_step = 0.2;
+  const bool has_step = gap > std::max(noise, least_step * std::abs(quantile_of(medians, 0.5) - padding));
+  return noise > 0 && has_step ? std::optional(padding) : std::nullopt;
 }
 
 Distribution::Distribution(Job& job, const View& values, double share, const std::optional<View>& mask,
@@ -126,6 +137,19 @@ Distribution::Distribution(Job& job, const View& values, double share, const std
     counts_.pop_back();
     levels_.pop_back();
   }
+}
+
+void Distribution::cap_outliers(double floor) {
+  constexpr double usual_share = 0.95;
+  constexpr double most_times_usual = 4;
+  // The bin after the floor's may still hold background.
+  const i64 first = std::ranges::upper_bound(levels_, floor) - levels_.begin() + 1;
+  if (first >= std::ssize(levels_)) return;
+  const double all = std::accumulate(counts_.begin(), counts_.end(), 0.0);
+  const double above = std::accumulate(counts_.begin() + first, counts_.end(), 0.0);
+  const double usual = quantile(1 - (1 - usual_share) * above / all, greatest());
+  const double cap = floor + most_times_usual * (usual - floor);
+  for (double& level : levels_) level = std::min(level, cap);
 }
 
 double Distribution::quantile(double q, double limit) const {

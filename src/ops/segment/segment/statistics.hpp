@@ -36,6 +36,9 @@ class Distribution {
   bool is_empty() const { return counts_.empty(); }
 
   double greatest() const { return levels_.back(); }
+  /// Lowers the few values that dwarf all others above `floor`, as debris does, so that they do not sway a
+  /// threshold.
+  void cap_outliers(double floor);
   /// A quantile of the values up to `limit`.
   double quantile(double q, double limit) const;
   /// Otsu's threshold of the values' heights above `ground`. That of their square roots gives a few bright
