@@ -30,8 +30,8 @@ TEST_P(Segment, TinyArraysTakeEachPointwiseStep) {
   const Array image = context.to_device(array_of<u16>({10, 30, 50, 70}));
   Job job(context, {image});
   const segment_detail::Pointwise pointwise(job, image);
-  const Array brightness = pointwise.to_brightness(image, {30, 0.5}, 0);
-  const Array falling = pointwise.to_brightness(image, {30, -0.25}, 0);
+  const Array brightness = pointwise.to_brightness(image, {30, 0.5}, std::nullopt, 0);
+  const Array falling = pointwise.to_brightness(image, {30, -0.25}, std::nullopt, 0);
   pointwise.subtract(brightness, falling, 0);
   const Array above = pointwise.cut_mask(brightness, {-20, 1, 0, -INFINITY}, {}, {}, 0);
   const Array within = pointwise.cut_mask(brightness, {-20, 0, -20, -7}, falling, above, 0);
