@@ -24,7 +24,11 @@ std::vector<Rows> tabulate(const Regions& regions, FunctionRef<Table(const Frame
   return frames;
 }
 
-std::vector<Rows> as_time_series(const std::vector<Rows>& frames, const std::string& column) {
+std::vector<Rows> as_time_series(const Regions& regions, const std::vector<Rows>& frames,
+                                 const std::string& column) {
+  if (const auto& values = regions.frames.front().values; values && values->extent_along('C') > 1)
+    fail("--time-series takes one channel, but the values have {}", values->extent_along('C'));
+
   // Where regions share a name, their ids tell them apart.
   std::map<std::string, std::string> id_of_name;
   std::map<std::string, bool> is_shared;

@@ -14,6 +14,7 @@ inline constexpr const char* time_series_help =
 std::vector<Rows> tabulate(const Regions& regions, FunctionRef<Table(const Frame&)> table_of);
 
 /// One column of those rows, turned so that times run down. A region's column has its name, or else its id.
-std::vector<Rows> as_time_series(const std::vector<Rows>& frames, const std::string& column);
+std::vector<Rows> as_time_series(const Regions& regions, const std::vector<Rows>& frames,
+                                 const std::string& column);
 
 }  // namespace voxpace::cli

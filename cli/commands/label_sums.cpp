@@ -40,7 +40,7 @@ class Sums final : public Command {
       return table;
     };
     const std::vector<Rows> frames = tabulate(regions, table_of);
-    write_table(time_series_ ? as_time_series(frames, "sum") : frames, output_);
+    write_table(time_series_ ? as_time_series(regions, frames, "sum") : frames, output_);
   }
 
  private:

@@ -132,7 +132,7 @@ class Stats final : public Command {
     });
     if (!plot_.empty()) plot(regions.frames[regions.frames.size() / 2]);
     for (Rows& rows : frames) rows.unit = unit_;
-    write_table(time_series_ ? as_time_series(frames, stats_.front()) : frames, output_);
+    write_table(time_series_ ? as_time_series(regions, frames, stats_.front()) : frames, output_);
   }
 
  private:

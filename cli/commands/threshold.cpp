@@ -2,9 +2,8 @@
 
 #include <cmath>
 
-#include "cli/command.hpp"
+#include "cli/batch.hpp"
 #include "cli/inputs/channels.hpp"
-#include "cli/output.hpp"
 #include "core/fail.hpp"
 #include "voxpace/histogram.hpp"
 
@@ -14,29 +13,31 @@ namespace {
 class Threshold final : public Command {
  public:
   void declare(Arguments& arguments) override {
-    arguments.required("IN", &input_, "An image or array");
+    arguments.batch(&batch_, "Images or arrays", "A mask of one input's samples above the threshold");
     arguments.choice("--method", &method_, {"otsu", "li", "triangle"}, "How to choose the threshold");
-    arguments.output("-o,--output", &output_, io::check_image_name,
-                     "A mask of the samples above the threshold");
     arguments.optional("--channel", &channel_, channel_help);
   }
 
   void run(const Context& context) override {
-    const io::Image image = without_colour(input_.read(), input_.path, channel_);
-    if (!output_.empty()) io::check_writable(output_, DType::boolean, image.data.shape(), image.axes);
-    const Number level = threshold(context, image.data, {.method = threshold_method_named(method_)});
-    if (std::isnan(to_double(level)))
-      fail("{} has no finite sample to find a threshold from", input_.path.string());
-    if (!output_.empty())
-      io::write_image(output_,
-                      image.with_other_quantity(compare(context, image.data, Comparison::greater, level)));
-    std::visit([](auto value) { fmt::print("{}\n", value); }, level);
-    flush_output();
+    const auto process_one = [&](const Context& own, i64 index) { process(own, index); };
+    report_failures(for_each_file(context, batch_.inputs, process_one), std::ssize(batch_.inputs));
   }
 
  private:
-  ImageInput input_;
-  Path output_;
+  void process(const Context& context, i64 index) const {
+    const Path& path = batch_.inputs[index];
+    const Path output = batch_.results.empty() ? Path() : batch_.results[index];
+    const io::Image image = without_colour(batch_.read(index), path, channel_);
+    if (!output.empty()) io::check_writable(output, DType::boolean, image.data.shape(), image.axes);
+    const Number level = threshold(context, image.data, {.method = threshold_method_named(method_)});
+    if (std::isnan(to_double(level))) fail("{} has no finite sample to find a threshold from", path.string());
+    if (!output.empty())
+      io::write_image(output,
+                      image.with_other_quantity(compare(context, image.data, Comparison::greater, level)));
+    print_result(std::visit([](auto value) { return fmt::format("{}", value); }, level));
+  }
+
+  Batch batch_;
   std::optional<std::string> channel_;
   std::string method_ = "otsu";
 };

@@ -175,3 +175,9 @@ def test_a_time_series_equals_nilearns(stats, run_voxpace, tmp_path):
     )
     assert_allclose(sums["3"], SCAN[LABELS == 3].sum(axis=0))
     run_voxpace("stats", "atlas.nii", "fmri.nii", "--time-series", "--stats", "mean,max", status=2)
+
+
+def test_channels_are_no_time_series(run_voxpace, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.ones((2, 5, 6), "uint8"), imagej=True, metadata={"axes": "CYX"})
+    np.save(tmp_path / "labels.npy", np.ones((5, 6), "uint8"))
+    assert "one channel" in run_voxpace("stats", "labels.npy", "a.tif", "--time-series", status=1).stderr

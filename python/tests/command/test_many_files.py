@@ -24,6 +24,7 @@ def inputs(tmp_path):
         (["filter", "median"], ["--size", 3]),
         (["label"], ["--connectivity", 2]),
         (["distance"], []),
+        (["threshold"], []),
         (["convert"], []),
     ],
     ids=lambda words: words[0] if words else "",
