@@ -4,6 +4,7 @@
 
 #include "voxpace/gaussian.hpp"
 
+#include "core/broadcast_mask.hpp"
 #include "core/fail.hpp"
 #include "ops/filter/gaussian/apply.hpp"
 
@@ -11,19 +12,6 @@ namespace voxpace {
 namespace {
 
 using namespace gaussian_detail;
-
-View broadcast_mask(const View& mask, const Dims& shape) {
-  const int missing = shape.size() - mask.rank();
-  Dims strides = Dims::filled(shape.size(), 0);
-  for (int axis = 0; axis < mask.rank(); ++axis) {
-    const i64 extent = mask.shape()[axis];
-    if (missing < 0 || (extent != 1 && extent != shape[missing + axis]))
-      fail("mask has shape {}, which does not broadcast to the input's shape {}", to_string(mask.shape()),
-           to_string(shape));
-    if (extent != 1) strides[missing + axis] = mask.strides()[axis];
-  }
-  return mask.with_layout(mask.dtype(), shape, strides);
-}
 
 Array run(const Context& context, const View& input, const View* out, const GaussianOptions& options) {
   const GaussianPlan plan = make_plan(input.dtype(), input.shape(), options);
