@@ -265,7 +265,7 @@ def test_a_layer_of_a_segmentation_keeps_its_own_segments(run_voxpace, tmp_path,
     assert "Segment1_Name" not in kept
     run_voxpace("convert", path, "b.nii", "--image", 1)
     assert_array_equal(nib.load(tmp_path / "b.nii").dataobj, layers[1])
-    counts = [row.split(",")[1] for row in run_voxpace("stats", path, "--image", 1).stdout.split()[1:]]
+    counts = [row.split(",")[2] for row in run_voxpace("stats", path, "--image", 1).stdout.splitlines()[1:]]
     assert list(map(int, counts)) == np.unique(layers[1], return_counts=True)[1].tolist()
 
 

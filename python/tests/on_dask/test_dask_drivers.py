@@ -34,7 +34,7 @@ def image():
 def declared(result, *reach):
     """Stands for a C++ filter that is not separable."""
     return SimpleNamespace(
-        result=result, components=0, reach=[SimpleNamespace(halo=h, wraps=w) for h, w in reach]
+        result=result, components=0, reach=[SimpleNamespace(halo=h, wraps=w, alignment=1) for h, w in reach]
     )
 
 
