@@ -8,7 +8,7 @@ option(VOXPACE_BUILD_CLI "Build the voxpace command" ${PROJECT_IS_TOP_LEVEL})
 option(VOXPACE_BUILD_TESTS "Build the tests" OFF)
 option(VOXPACE_BUILD_PYTHON "Build the Python module" OFF)
 option(VOXPACE_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
-option(VOXPACE_PRECOMPILE_HEADERS "Precompile the standard headers, for a quicker build" OFF)
+option(VOXPACE_PRECOMPILE_HEADERS "Precompile the standard headers, for a quicker build" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)

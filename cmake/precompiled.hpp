@@ -1,5 +1,4 @@
-// Headers that take half the time of compiling one of our files. The presets and clang-tidy precompile them.
-// The wheel does not, so CI still finds a missing #include.
+// Headers that take half the time of compiling one of our files. The build and clang-tidy precompile them.
 
 #include <fmt/core.h>
 

@@ -39,10 +39,10 @@ need_python_tools() {
 # Runs a command for each line of standard input, which takes the place of {}; one per core.
 for_each() { xargs -P "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" -I{} "$@"; }
 
-# Runs a GoogleTest program as one process per core, and shows their reports.
+# Runs a GoogleTest program as about one process per core, and shows their reports.
 run_sharded() {
   local shards logs shard pid pids=() status=0
-  shards=$(nproc)
+  shards=$(($(nproc) | 1)) # with an even number, some would get all the CPU's tests and others all the slow ones
   logs=$(mktemp -d)
   for ((shard = 0; shard < shards; ++shard)); do
     GTEST_TOTAL_SHARDS=$shards GTEST_SHARD_INDEX=$shard "$@" --gtest_brief=1 >"$logs/$shard" 2>&1 &
