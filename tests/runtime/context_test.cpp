@@ -210,8 +210,12 @@ TEST_P(Contexts, ALostOpenclDeviceStaysReported) {
   const CallersOpencl theirs(GetParam());  // so that only this context is lost
   const Context context = make_context({.stream = theirs.queue});
   const auto copy = [&] { context.to_device(array_of<float>({1})); };
-  const auto real_wait =
-      std::exchange(api.clWaitForEvents, [](Uint, const Handle*) { return failed_command; });
+  // A device that is really lost reads nothing more, so let this one finish.
+  static const auto real_wait = api.clWaitForEvents;
+  api.clWaitForEvents = [](Uint count, const Handle* events) {
+    real_wait(count, events);
+    return failed_command;
+  };
   EXPECT_TRUE(throws<DeviceError>(copy, {"lost", "restart"}));
   api.clWaitForEvents = real_wait;
   EXPECT_TRUE(throws<DeviceError>(copy, {"lost", "restart"}));
