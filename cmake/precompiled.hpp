@@ -1,6 +1,6 @@
 // Headers that take half the time of compiling one of our files. The build and clang-tidy precompile them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

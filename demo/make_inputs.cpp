@@ -1,6 +1,6 @@
 // Makes the inputs of scripts/demo that have a known answer. Usage: voxpace_demo_inputs ATLAS FOLDER
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -3,7 +3,7 @@
 
 #include "voxpace/gaussfit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "cli/plots/pulse_plot.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "voxpace/standard.hpp"
+
 namespace voxpace {
 
 /// What lies beyond the ends of a line `a b c d`, under SciPy's names.

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "voxpace/standard.hpp"
+
 namespace voxpace {
 
 struct DeviceInfo {

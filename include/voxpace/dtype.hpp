@@ -5,6 +5,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "voxpace/standard.hpp"
+
 namespace voxpace {
 
 /// The type of an array's elements. A boolean is one byte that holds 0 or 1.

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "voxpace/standard.hpp"
+
 namespace voxpace {
 
 /// The base of everything that voxpace throws, apart from std::bad_alloc.

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "voxpace/standard.hpp"
+
 namespace voxpace {
 
 inline constexpr std::string_view version = "0.3.0";

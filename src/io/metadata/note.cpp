@@ -1,6 +1,6 @@
 #include "io/metadata/note.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
