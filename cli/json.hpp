@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "bench/bench.hpp"
-#include "io/image.hpp"
+#include "voxpace/io/image.hpp"
 #include "voxpace/minmax.hpp"
 
 namespace voxpace::cli {

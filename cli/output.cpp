@@ -10,8 +10,8 @@
 #include <system_error>
 
 #include "core/fail.hpp"
-#include "io/image.hpp"
 #include "storage/atomic_file.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::cli {
 namespace {

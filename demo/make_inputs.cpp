@@ -7,8 +7,8 @@
 #include <random>
 
 #include "io/file/mapping.hpp"
-#include "io/flo.hpp"
-#include "io/image.hpp"
+#include "voxpace/io/flo.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace {
 

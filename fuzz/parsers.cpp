@@ -9,12 +9,12 @@
 #include <set>
 
 #include "core/shape.hpp"
-#include "io/filterbank.hpp"
-#include "io/flo.hpp"
 #include "io/formats.hpp"
 #include "io/nrrd/header.hpp"
 #include "io/tiff/layout.hpp"
 #include "ops/diff/patch_codec.hpp"
+#include "voxpace/io/filterbank.hpp"
+#include "voxpace/io/flo.hpp"
 
 namespace voxpace {
 namespace {

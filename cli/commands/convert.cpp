@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "io/image.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include "cli/plots/colour_wheel.hpp"
 #include "cli/plots/picture.hpp"
 #include "core/fail.hpp"
-#include "io/flo.hpp"
 #include "storage/atomic_file.hpp"
+#include "voxpace/io/flo.hpp"
 
 namespace voxpace::cli {
 namespace {

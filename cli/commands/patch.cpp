@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 #include "io/file/mapping.hpp"
-#include "io/image.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::cli {
 namespace {

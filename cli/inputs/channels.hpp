@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "io/image.hpp"
+#include "core/numbers.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::cli {
 

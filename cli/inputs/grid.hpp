@@ -3,7 +3,7 @@
 // Pairs the voxels of two files.
 
 #include "cli/command.hpp"
-#include "io/image.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::cli {
 

@@ -3,7 +3,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "io/image.hpp"
+#include "core/numbers.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::cli {
 

@@ -6,7 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "io/image.hpp"
+#include "core/numbers.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::cli {
 

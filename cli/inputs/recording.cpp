@@ -7,10 +7,10 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "io/filterbank.hpp"
-#include "io/image.hpp"
 #include "ops/gaussfit/noise.hpp"
 #include "runtime/job.hpp"
+#include "voxpace/io/filterbank.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::cli {
 namespace {

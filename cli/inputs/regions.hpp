@@ -8,7 +8,7 @@
 #include "cli/command.hpp"
 #include "cli/inputs/label_names.hpp"
 #include "core/function_ref.hpp"
-#include "io/image.hpp"
+#include "voxpace/io/image.hpp"
 #include "voxpace/table.hpp"
 
 namespace voxpace::cli {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "io/image.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::cli {
 

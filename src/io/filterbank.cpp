@@ -1,6 +1,6 @@
 // SIGPROC's filterbank format: keywords and their values, then the spectra as [time][IF][channel].
 
-#include "io/filterbank.hpp"
+#include "voxpace/io/filterbank.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 // "PIEH", the width and the height as int32, then the vectors. All are little-endian.
 
-#include "io/flo.hpp"
+#include "voxpace/io/flo.hpp"
 
 #include <bit>
 #include <cmath>

@@ -3,7 +3,8 @@
 // Each format's reader and writer. Their errors give the cause; formats.cpp adds the file's name.
 
 #include "core/fail.hpp"
-#include "io/image.hpp"
+#include "core/numbers.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::io {
 

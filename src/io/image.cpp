@@ -1,8 +1,10 @@
-#include "io/image.hpp"
+#include "voxpace/io/image.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+
+#include "core/numbers.hpp"
 
 namespace voxpace::io {
 namespace {

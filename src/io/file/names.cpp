@@ -1,5 +1,5 @@
-#include "io/image.hpp"
 #include "io/metadata/text.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::io {
 namespace fs = std::filesystem;

@@ -1,11 +1,12 @@
-#include "io/metadata/look.hpp"
+#include "voxpace/io/look.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
 #include "core/fail.hpp"
-#include "io/image.hpp"
+#include "core/numbers.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::io {
 namespace {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/numbers.hpp"
 #include "io/metadata/text.hpp"
 
 namespace voxpace::io {

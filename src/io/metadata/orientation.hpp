@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "io/image.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::io {
 

@@ -1,4 +1,4 @@
-#include "io/metadata/units.hpp"
+#include "voxpace/io/units.hpp"
 
 #include <algorithm>
 #include <initializer_list>

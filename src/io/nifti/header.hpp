@@ -11,7 +11,7 @@
 #include <variant>
 
 #include "io/file/stream.hpp"
-#include "io/image.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::io {
 

@@ -9,7 +9,8 @@
 #include <string>
 #include <string_view>
 
-#include "io/image.hpp"
+#include "core/numbers.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::io {
 

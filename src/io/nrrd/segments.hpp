@@ -3,7 +3,8 @@
 #include <map>
 #include <string>
 
-#include "io/image.hpp"
+#include "core/numbers.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::io {
 

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "core/fail.hpp"
+#include "core/numbers.hpp"
 #include "io/metadata/note.hpp"
 #include "io/metadata/orientation.hpp"
 

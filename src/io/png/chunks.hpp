@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/image.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::io {
 

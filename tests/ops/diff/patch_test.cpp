@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "io/image.hpp"
 #include "ops/diff/reference.hpp"
 #include "support/devices.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::test {
 namespace {

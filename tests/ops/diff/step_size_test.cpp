@@ -1,10 +1,10 @@
 #include <cstring>
 #include <functional>
 
-#include "io/image.hpp"
 #include "ops/diff/reference.hpp"
 #include "support/devices.hpp"
 #include "voxpace/history.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::test {
 namespace {

@@ -7,10 +7,10 @@
 #include <memory>
 #include <numeric>
 
-#include "io/image.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
 #include "voxpace/flow.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/flo.hpp"
+#include "voxpace/io/flo.hpp"
 
 #include <fstream>
 #include <limits>

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <limits>
 
-#include "io/flo.hpp"
-#include "io/image.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
+#include "voxpace/io/flo.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::test {
 namespace {

@@ -4,9 +4,9 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "io/image.hpp"
 #include "ops/gaussfit/reference.hpp"
 #include "support/devices.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::test {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "io/image.hpp"
 #include "ops/measure/labels/reference.hpp"
 #include "ops/measure/labels/support.hpp"
 #include "support/devices.hpp"
+#include "voxpace/io/image.hpp"
 
 namespace voxpace::test {
 namespace {

@@ -3,19 +3,20 @@
 // How viewers show an image's values.
 
 #include <array>
+#include <cstdint>
 #include <string>
 #include <vector>
 
-#include "core/numbers.hpp"
+#include "voxpace/standard.hpp"
 
 namespace voxpace::io {
 
 struct Image;
 
-using Rgba = std::array<u8, 4>;
+using Rgba = std::array<std::uint8_t, 4>;
 
 /// What the channels are.
-enum class Colours : u8 {
+enum class Colours : std::uint8_t {
   /// Up to four channels may be taken for grey or RGB, with opacity.
   unstated,
   /// Each is a picture of its own, as a microscope's are.
@@ -27,7 +28,7 @@ enum class Colours : u8 {
 };
 
 /// Whether the last channel is opacity, and whether the others have been multiplied by it.
-enum class Alpha : u8 { none, straight, premultiplied };
+enum class Alpha : std::uint8_t { none, straight, premultiplied };
 
 struct Look {
   Colours colours = Colours::unstated;
@@ -35,14 +36,14 @@ struct Look {
   /// The colour of each value, if the values are indices.
   std::vector<Rgba> palette = {};
   /// A value per channel that stands for a transparent pixel; empty if there is none.
-  std::vector<u16> transparent_colour = {};
+  std::vector<std::uint16_t> transparent_colour = {};
   /// How many bits the file gave each uint8 value, if under 8; otherwise 0.
   int packed_bits = 0;
   std::string icc_profile = {};
 };
 
 /// Whether the channels are red, green and blue, with any opacity, or may be taken for them.
-bool is_rgb(const Image& image, i64 channels);
+bool is_rgb(const Image& image, std::int64_t channels);
 
 /// The bits to store each value in. A grey picture of 1, 2 or 4 keeps them while its values fit, as in 8 it
 /// would look black.

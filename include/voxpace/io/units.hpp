@@ -4,6 +4,8 @@
 #include <limits>
 #include <string_view>
 
+#include "voxpace/standard.hpp"
+
 namespace voxpace::io {
 
 /// The step along an axis that has none, such as that of channels.

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <optional>
+#include <string>
+#include <string_view>
 
-#include "core/numbers.hpp"
 #include "voxpace/array.hpp"
 
 namespace voxpace::io {
@@ -13,14 +16,14 @@ namespace voxpace::io {
 class Filterbank {
  public:
   struct Header {
-    i64 bits = 0;
+    std::int64_t bits = 0;
     /// Only values of 8 or 16 bits can be.
     bool is_signed = false;
-    i64 channels = 0;
+    std::int64_t channels = 0;
     /// Polarisations or other intermediate frequencies in each spectrum.
-    i64 ifs = 1;
+    std::int64_t ifs = 1;
     /// The whole spectra that the file holds.
-    i64 spectra = 0;
+    std::int64_t spectra = 0;
     /// Whether it ends inside a spectrum, or before the number that it states.
     bool is_truncated = false;
     std::optional<double> first_mhz;
@@ -35,23 +38,24 @@ class Filterbank {
   DType dtype() const;
 
   /// A dense array of shape (spectra, IFs, channels).
-  Array read(i64 first_spectrum, i64 spectra, i64 first_channel, i64 channels);
+  Array read(std::int64_t first_spectrum, std::int64_t spectra, std::int64_t first_channel,
+             std::int64_t channels);
 
  private:
   void read_header();
-  void count_spectra(std::optional<i64> stated);
+  void count_spectra(std::optional<std::int64_t> stated);
   bool values_cross_zero();
   std::string read_string();
   template <class T>
   T read_number();
-  void read_bytes(void* target, i64 bytes);
+  void read_bytes(void* target, std::int64_t bytes);
   /// Values are numbered from the start of the data.
-  void read_values(i64 first, i64 count, std::byte* target);
+  void read_values(std::int64_t first, std::int64_t count, std::byte* target);
   [[noreturn]] void refuse(std::string_view cause) const;
 
   std::filesystem::path path_;
   std::ifstream file_;
-  i64 data_start_ = 0;
+  std::int64_t data_start_ = 0;
   Header header_;
 };
 

@@ -3,6 +3,7 @@
 // The one model of an image that every format is read into and written from.
 
 #include <array>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -11,10 +12,9 @@
 #include <variant>
 #include <vector>
 
-#include "core/numbers.hpp"
-#include "io/metadata/look.hpp"
-#include "io/metadata/units.hpp"
 #include "voxpace/array.hpp"
+#include "voxpace/io/look.hpp"
+#include "voxpace/io/units.hpp"
 
 namespace voxpace::io {
 
@@ -31,7 +31,7 @@ double determinant(const Affine& affine);
 inline bool is_in_space(char letter) { return letter == 'X' || letter == 'Y' || letter == 'Z'; }
 
 /// In a list of axes, one that the image does not have yet.
-inline constexpr i64 new_axis = -1;
+inline constexpr std::int64_t new_axis = -1;
 
 struct Channel {
   std::string name = {};
@@ -50,7 +50,7 @@ struct Source {
                std::shared_ptr<const PngChunks>, std::shared_ptr<const TiffTags>>
       header = {};
   /// How many images or layers the file has to choose from.
-  i64 image_count = 1;
+  std::int64_t image_count = 1;
   /// Whether the image still has all the file's axes, in their order.
   bool has_same_axes = true;
   /// Whether its axes in space are still the file's.
@@ -92,7 +92,7 @@ struct Image {
   /// The same for the first axis with this letter.
   double step_along(char letter) const;
   /// The extent of the first axis with this letter, or 1.
-  i64 extent_along(char letter) const;
+  std::int64_t extent_along(char letter) const;
   /// The axes in space, fastest first, as the affine's columns are.
   Dims space_axes() const;
   bool has_channel_names() const;
@@ -108,14 +108,14 @@ struct Image {
   /// A view in which the axes with these letters come in this order. Q, and a letter that repeats, stay put.
   Image in_order_of(std::string_view letters) const;
   /// A view of one index along an axis, which is dropped.
-  Image indexed(int axis, i64 index) const;
+  Image indexed(int axis, std::int64_t index) const;
   /// A view of a picture in planes of colour (CYX) as YXC. Any other image as it is.
   Image with_channels_last() const;
 };
 
 /// Reads .npy, PNG, JPEG, TIFF, NIfTI or NRRD, by the name's ending. `choice` picks one of several images or
 /// layers, from 0, and means nothing to a file of one. Throws FileError with the name and the cause.
-Image read_image(const std::filesystem::path& path, std::optional<i64> choice = {});
+Image read_image(const std::filesystem::path& path, std::optional<std::int64_t> choice = {});
 
 /// Writes one of those formats, whole or not at all. Refuses a type, shape or look that the format cannot
 /// hold.
