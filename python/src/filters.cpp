@@ -1,4 +1,4 @@
-// The declarations of filters, which voxpace.dask reads.
+// The declarations of filters, which the package runs and voxpace.dask reads.
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
@@ -13,6 +13,10 @@ using exec::SeparableFilter;
 
 /// A BlockState crosses as its planes and its notes.
 using State = std::pair<std::map<std::string, Array>, std::vector<double>>;
+
+Array run(const exec::Filter& filter, const Context& context, const View& input, const View* out) {
+  return exec::run_filter(context, filter, {&input, 1}, out);
+}
 
 State run_pass(const SeparableFilter& filter, const Context& context, const State& block, const Dims& axes,
                const Dims& done, const Dims& inner) {
@@ -34,7 +38,8 @@ const Submodule submodule("filters", [](nb::module_& module) {
   nb::class_<exec::Filter>(module, "Filter")
       .def_ro("result", &exec::Filter::result)
       .def_ro("reach", &exec::Filter::reach)
-      .def_ro("components", &exec::Filter::components);
+      .def_ro("components", &exec::Filter::components)
+      .def("run", run, nb::arg(), nb::arg(), nb::arg().none(), WithoutGil());
   nb::class_<SeparableFilter, exec::Filter>(module, "SeparableFilter")
       .def_ro("working", &SeparableFilter::working)
       .def("run_pass", run_pass, WithoutGil())

@@ -5,7 +5,6 @@ from __future__ import annotations
 from voxpace._arguments import AxesLike
 from voxpace._arrays import AnyArray
 from voxpace._context import DeviceLike
-from voxpace._core import morphology as _native
 from voxpace._neighbourhood import Integers, Lengths, Modes, filter_neighbourhoods
 
 __all__ = ["closing", "maximum_filter", "minimum_filter", "opening", "top_hat"]
@@ -50,7 +49,7 @@ def minimum_filter(
     >>> vp.minimum_filter([2, 8, 0, 4, 1, 9, 9, 5], 3)
     array([2, 0, 0, 0, 1, 1, 5, 5])
     """
-    return filter_neighbourhoods(_native.minimum_filter, **locals())
+    return filter_neighbourhoods("minimum_filter", **locals())
 
 
 def maximum_filter(
@@ -76,7 +75,7 @@ def maximum_filter(
            [0, 9, 9, 9, 9, 9, 0],
            [0, 0, 0, 9, 0, 0, 0]], dtype=uint8)
     """
-    return filter_neighbourhoods(_native.maximum_filter, **locals())
+    return filter_neighbourhoods("maximum_filter", **locals())
 
 
 def opening(
@@ -99,7 +98,7 @@ def opening(
     >>> vp.opening([0, 7, 0, 0, 5, 6, 5, 0], 3)
     array([0, 0, 0, 0, 5, 5, 5, 0])
     """
-    return filter_neighbourhoods(_native.opening, **locals())
+    return filter_neighbourhoods("opening", **locals())
 
 
 def closing(
@@ -122,7 +121,7 @@ def closing(
     >>> vp.closing([True, True, False, True, True], 3)
     array([ True,  True,  True,  True,  True])
     """
-    return filter_neighbourhoods(_native.closing, **locals())
+    return filter_neighbourhoods("closing", **locals())
 
 
 def top_hat(
@@ -146,4 +145,4 @@ def top_hat(
     >>> vp.top_hat([10, 10, 17, 10, 20, 20, 20], 3)
     array([0, 0, 7, 0, 0, 0, 0])
     """
-    return filter_neighbourhoods(_native.top_hat, **locals())
+    return filter_neighbourhoods("top_hat", **locals())

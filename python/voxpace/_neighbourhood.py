@@ -1,8 +1,8 @@
-"""The options that the minimum, maximum and median filters share."""
+"""What the minimum, maximum and median filters share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from voxpace import _core
@@ -17,18 +17,21 @@ Lengths = float | Iterable[float]
 Modes = Mode | Iterable[Mode]
 
 
-def neighbourhood(
-    size: Any = None,
-    radius: Any = None,
-    footprint: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0,
+def declare_neighbourhood_filter(
+    name: str,
+    dtype: str,
+    shape: tuple[int, ...],
+    size: Any,
+    radius: Any,
+    footprint: Any,
+    mode: Any,
+    cval: Any,
+    axes: Any,
+    spacing: Any,
     origin: Any = 0,
-    axes: Any = None,
-    spacing: Any = None,
-) -> _core.neighbourhood.Neighbourhood:
+) -> _core.filters.Filter:
     """Checks the arguments' types. The library checks their values."""
-    return _core.neighbourhood.Neighbourhood(
+    neighbourhood = _core.neighbourhood.Neighbourhood(
         [] if size is None else one_or_each(size, "size", integer),
         [] if radius is None else one_or_each(radius, "radius", real),
         None if footprint is None else to_host(take(footprint, "footprint", context_for("auto"))),
@@ -38,16 +41,17 @@ def neighbourhood(
         axis_list(axes, "axes"),
         [1.0] if spacing is None else one_or_each(spacing, "spacing", real),
     )
+    declared: _core.filters.Filter = getattr(_core.neighbourhood, name)(dtype, shape, neighbourhood)
+    return declared
 
 
 def filter_neighbourhoods(
-    function: Callable[..., Any], a: AnyArray, out: AnyArray | None, device: DeviceLike, **options: Any
+    name: str, a: AnyArray, out: AnyArray | None, device: DeviceLike, **options: Any
 ) -> AnyArray:
-    """Calls a binding as ``function(context, a, neighbourhood)``, or with ``out`` after ``a``."""
     context = context_for(device)
-    samples = neighbourhood(**options)
     data = take(a, "a", context)
+    declared = declare_neighbourhood_filter(name, data.dtype, data.shape, **options)
     if out is None:
-        return give(function(context.native, data, samples), a)
-    function(context.native, data, take_output(out, "out", context), samples)
+        return give(declared.run(context.native, data, None), a)
+    declared.run(context.native, data, take_output(out, "out", context))
     return out

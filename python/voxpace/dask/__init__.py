@@ -6,11 +6,9 @@ These functions take the arguments of their namesakes in `voxpace`, and are lazy
 
 from voxpace.dask._components import *
 from voxpace.dask._distance import *
-from voxpace.dask._features import *
 from voxpace.dask._filter_labels import *
+from voxpace.dask._filters import *
 from voxpace.dask._gaussian import *
 from voxpace.dask._histogram import *
-from voxpace.dask._median import *
-from voxpace.dask._morphology import *
 from voxpace.dask._peaks import *
 from voxpace.dask._reductions import *
