@@ -59,69 +59,72 @@ FUNCTION u32 warp_ballot(bool vote, Scratch scratch) {
     return before;                                                                      \
   }
 
-DEFINE_GROUP_SCAN(u32)
-DEFINE_GROUP_SCAN(u64)
-
 #else
 
-#define GROUP_SCRATCH SHARED u64 scratch[GROUP_SIZE]
+// A slot for each work-item, and then room for partial results. A call leaves the slots free, and writes
+// partial results only after its first barrier.
+#define PARTIALS_PER_WARP 4
+#define PARTIALS \
+  (WARPS_PER_GROUP * PARTIALS_PER_WARP > WARP_SIZE ? WARPS_PER_GROUP * PARTIALS_PER_WARP : WARP_SIZE)
+#define GROUP_SCRATCH SHARED u64 scratch[GROUP_SIZE + PARTIALS] __attribute__((aligned(PACK_BYTES)))
 
 FUNCTION void sync_warp() { sync_group(); }
 
-FUNCTION u64 shuffle_u64(u64 value, i32 source, Scratch scratch) {
-  scratch[local_id()] = value;
-  sync_group();
-  const u64 result = scratch[warp_id() * WARP_SIZE + (source & (WARP_SIZE - 1))];
-  sync_group();
-  return result;
-}
-
-FUNCTION u32 shuffle_u32(u32 value, i32 source, Scratch scratch) {
-  return (u32)shuffle_u64(value, source, scratch);
-}
-
-FUNCTION u32 warp_ballot(bool vote, Scratch scratch) {
-  scratch[local_id()] = vote;
-  sync_group();
-  if (lane_id() == 0) {
-    u64 gathered = 0;
-    for (i32 lane = 0; lane < WARP_SIZE; ++lane) gathered |= scratch[local_id() + lane] << lane;
-    scratch[local_id()] = gathered;
+#define DEFINE_SHUFFLE(type)                                                        \
+  FUNCTION type shuffle_##type(type value, i32 source, Scratch scratch) {           \
+    LOCAL type* const slots = (LOCAL type*)scratch;                                 \
+    slots[local_id()] = value;                                                      \
+    sync_group();                                                                   \
+    const type result = slots[local_id() - lane_id() + (source & (WARP_SIZE - 1))]; \
+    sync_group();                                                                   \
+    return result;                                                                  \
   }
+
+DEFINE_SHUFFLE(u32)
+DEFINE_SHUFFLE(u64)
+
+// Each lane stores a byte with its bit where the result has it, in one of eight words.
+FUNCTION u32 warp_ballot(bool vote, Scratch scratch) {
+  LOCAL u32* const words = (LOCAL u32*)scratch + warp_id() * 8;
+  ((LOCAL u8*)(words + lane_id() % 8))[lane_id() / 8] = (u8)((u32)vote << lane_id() % 8);
   sync_group();
-  const u32 votes = (u32)scratch[warp_id() * WARP_SIZE];
+  u32 votes = 0;
+  UNROLL for (i32 word = 0; word < 8; ++word) votes |= words[word];
   sync_group();
   return votes;
 }
 
-// Each warp's first lane scans its warp, then every work-item adds up the warps before its own.
-FUNCTION u64 group_scan_u64(u64 value, u64* total, Scratch scratch) {
-  scratch[local_id()] = value;
-  sync_group();
-  if (lane_id() == 0) {
-    for (i32 lane = 1; lane < WARP_SIZE; ++lane) scratch[local_id() + lane] += scratch[local_id() + lane - 1];
+// The first warp does it all. Each of its lanes adds up a run of slots, and then scans that run from the sum
+// of the earlier ones.
+#define DEFINE_GROUP_SCAN(type)                                                                             \
+  FUNCTION type group_scan_##type(type value, type* total, Scratch scratch) {                               \
+    LOCAL type* const slots = (LOCAL type*)scratch;                                                         \
+    LOCAL type* const run = slots + lane_id() * WARPS_PER_GROUP;                                            \
+    LOCAL type* const run_sums = (LOCAL type*)(scratch + GROUP_SIZE);                                       \
+    slots[local_id()] = value;                                                                              \
+    sync_group();                                                                                           \
+    if (local_id() < WARP_SIZE) {                                                                           \
+      type sum = 0;                                                                                         \
+      UNROLL for (i32 i = 0; i < WARPS_PER_GROUP; ++i) sum += run[i];                                       \
+      run_sums[local_id()] = sum;                                                                           \
+    }                                                                                                       \
+    sync_group();                                                                                           \
+    if (local_id() < WARP_SIZE) {                                                                           \
+      type sum = 0;                                                                                         \
+      for (i32 lane = 0; lane < WARP_SIZE; ++lane) sum += run_sums[lane] & (0 - (type)(lane < local_id())); \
+      UNROLL for (i32 i = 0; i < WARPS_PER_GROUP; ++i) run[i] = sum += run[i];                              \
+    }                                                                                                       \
+    sync_group();                                                                                           \
+    const type before = slots[local_id()] - value;                                                          \
+    *total = slots[GROUP_SIZE - 1];                                                                         \
+    sync_group();                                                                                           \
+    return before;                                                                                          \
   }
-  sync_group();
-  u64 before = scratch[local_id()] - value;
-  u64 all = 0;
-  for (i32 warp = 0; warp < WARPS_PER_GROUP; ++warp) {
-    const u64 warp_total = scratch[warp * WARP_SIZE + WARP_SIZE - 1];
-    if (warp < warp_id()) before += warp_total;
-    all += warp_total;
-  }
-  sync_group();
-  *total = all;
-  return before;
-}
-
-FUNCTION u32 group_scan_u32(u32 value, u32* total, Scratch scratch) {
-  u64 wide_total;
-  const u64 before = group_scan_u64(value, &wide_total, scratch);
-  *total = (u32)wide_total;
-  return (u32)before;
-}
 
 #endif
+
+DEFINE_GROUP_SCAN(u32)
+DEFINE_GROUP_SCAN(u64)
 
 FUNCTION i32 shuffle_i32(i32 value, i32 source, Scratch scratch) {
   return (i32)shuffle_u32((u32)value, source, scratch);

@@ -3,10 +3,9 @@
 
 #define add_pair(a, b) ((a) + (b))
 
-#if NVIDIA_ARCH
-
-// Declares `scratch` in place of GROUP_SCRATCH, and serves its collectives too.
 #define WARP_REDUCE_SCRATCH GROUP_SCRATCH
+
+#if NVIDIA_ARCH
 
 #define DEFINE_WARP_REDUCE(name, type, join)                                   \
   FUNCTION type name(type value, Scratch scratch) {                            \
@@ -19,22 +18,24 @@
 
 #else
 
-#define WARP_REDUCE_SCRATCH SHARED u64 scratch[GROUP_SIZE + WARPS_PER_GROUP]
-
-#define u32_bits(value) ((u64)(value))
-#define u32_from_bits(bits) ((u32)(bits))
-
-#define DEFINE_WARP_REDUCE(name, type, join)                               \
-  FUNCTION type name(type value, Scratch scratch) {                        \
-    scratch[local_id()] = type##_bits(value);                              \
-    sync_group();                                                          \
-    if (lane_id() == 0) {                                                  \
-      for (i32 lane = 1; lane < WARP_SIZE; ++lane)                         \
-        value = join(value, type##_from_bits(scratch[local_id() + lane])); \
-      scratch[GROUP_SIZE + warp_id()] = type##_bits(value);                \
-    }                                                                      \
-    sync_group();                                                          \
-    return type##_from_bits(scratch[GROUP_SIZE + warp_id()]);              \
+// A few lanes each join a run of the warp's slots, and then every lane joins their results.
+#define DEFINE_WARP_REDUCE(name, type, join)                                                          \
+  FUNCTION type name(type value, Scratch scratch) {                                                   \
+    const i32 run_length = WARP_SIZE / PARTIALS_PER_WARP;                                             \
+    LOCAL type* const slots = (LOCAL type*)scratch + warp_id() * WARP_SIZE;                           \
+    LOCAL type* const partials = (LOCAL type*)(scratch + GROUP_SIZE) + warp_id() * PARTIALS_PER_WARP; \
+    slots[lane_id()] = value;                                                                         \
+    sync_group();                                                                                     \
+    if (lane_id() < PARTIALS_PER_WARP) {                                                              \
+      const LOCAL type* const run = slots + lane_id() * run_length;                                   \
+      value = run[0];                                                                                 \
+      UNROLL for (i32 i = 1; i < run_length; ++i) value = join(value, run[i]);                        \
+      partials[lane_id()] = value;                                                                    \
+    }                                                                                                 \
+    sync_group();                                                                                     \
+    value = partials[0];                                                                              \
+    UNROLL for (i32 i = 1; i < PARTIALS_PER_WARP; ++i) value = join(value, partials[i]);              \
+    return value;                                                                                     \
   }
 
 #endif
@@ -62,9 +63,9 @@ DEFINE_WARP_REDUCE(warp_min_u32, u32, min)
 DEFINE_WARP_REDUCE(warp_sum_f64, f64, add_pair)
 #endif
 
-#if NVIDIA_ARCH
-
 DEFINE_WARP_REDUCE(warp_sum_u64, u64, add_pair)
+
+#if NVIDIA_ARCH
 
 FUNCTION u64 warp_min_u64(u64 value, Scratch scratch) {
   const u32 high = warp_min_u32((u32)(value >> 32), scratch);
@@ -73,9 +74,6 @@ FUNCTION u64 warp_min_u64(u64 value, Scratch scratch) {
 
 #else
 
-#define u64_bits(value) (value)
-#define u64_from_bits(bits) (bits)
-DEFINE_WARP_REDUCE(warp_sum_u64, u64, add_pair)
 DEFINE_WARP_REDUCE(warp_min_u64, u64, min)
 
 #endif
