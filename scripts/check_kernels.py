@@ -58,6 +58,7 @@ def main() -> int:
     parser.add_argument("--most", type=int, help="variants to compile of each kernel; by default all")
     parser.add_argument("--complete", action="store_true", help="fail if a kernel in src has no variant here")
     parser.add_argument("--resources", action="store_true", help="print registers, spills and local memory")
+    parser.add_argument("--without", nargs="+", default=(), help="features to leave out, such as HAS_PTX")
     args = parser.parse_args()
 
     variants = variants_by_kernel(args.folder)
@@ -69,7 +70,9 @@ def main() -> int:
         return 0
 
     nvrtc = Nvrtc(args.nvrtc)
-    dialect = (SOURCES / "backend/prelude/cuda.cl").read_text()
+    features = ("HAS_FLOAT64", "HAS_INT64_ATOMICS", "HAS_PTX", "IS_GPU")
+    dialect = "".join(f"#define {name} {int(name not in args.without)}\n" for name in features)
+    dialect += (SOURCES / "backend/prelude/cuda.cl").read_text()
     options = [f"-arch={args.arch}", "-std=c++17", *(["--ptxas-options=-v"] if args.resources else [])]
     # Kernels that share a source have the same text, which is compiled once.
     texts = {path.read_text(): path for paths in variants.values() for path in paths[: args.most]}

@@ -5,6 +5,7 @@
 #include "backend/cuda/driver.hpp"
 #include "backend/cuda/nvrtc.hpp"
 #include "backend/cuda/queue.hpp"
+#include "backend/features.hpp"
 #include "core/fail.hpp"
 #include "kernels/cuda_dialect.hpp"
 
@@ -37,7 +38,7 @@ class CudaBackend final : public Backend {
  public:
   CudaBackend(int device, DeviceInfo info, int driver_major)
       : device_(device),
-        info_(std::move(info)),
+        info_(without_hidden_features(std::move(info))),
         is_integrated_(attribute(device, integrated) != 0),
         compiler_(10 * attribute(device, capability_major) + attribute(device, capability_minor),
                   driver_major) {}
@@ -94,7 +95,9 @@ class CudaBackend final : public Backend {
   std::unique_ptr<Queue> open_queue(void* adopted) override { return make_queue(context(), adopted); }
 
   std::string compiler_identity() override { return compiler_.identity(); }
-  std::string dialect() const override { return std::string(kernels::cuda_dialect.text); }
+  std::string dialect() const override {
+    return feature_defines(info_, has_ptx_).append(kernels::cuda_dialect.text);
+  }
 
   void* compile(const std::string& source, std::string* binary) override {
     const std::string compiled = compiler_.compile(source);
@@ -129,6 +132,7 @@ class CudaBackend final : public Backend {
   int device_;
   DeviceInfo info_;
   bool is_integrated_;
+  bool has_ptx_ = !is_ptx_hidden();
   Compiler compiler_;
   std::mutex mutex_;
   PrimaryContext context_;

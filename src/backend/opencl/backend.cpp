@@ -4,6 +4,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "backend/features.hpp"
 #include "backend/opencl/queue.hpp"
 #include "core/fail.hpp"
 #include "kernels/opencl_dialect.hpp"
@@ -60,22 +61,25 @@ class OpenclBackend final : public BackendWithHandles {
              .memory = device_fact<i64>(device, device_memory),
              .is_gpu = (type & type_gpu) != 0 && (type & type_cpu) == 0,
              .has_float64 = has_extension(device, "cl_khr_fp64"),
-             .has_int64_atomics = has_extension(device, "cl_khr_int64_base_atomics"),
+             .has_int64_atomics = has_extension(device, "cl_khr_int64_base_atomics") &&
+                                  has_extension(device, "cl_khr_int64_extended_atomics"),
              .watchdog = {},
              .compute_units = device_fact<int>(device, device_compute_units),
              .local_memory = device_fact<i64>(device, device_local_memory)};
+    info_ = without_hidden_features(std::move(info_));
     if ((type & type_cpu) != 0) {
       info_.watchdog = false;
       queues_.is_serial = true;
     }
-    if (is_nvidia) {
-      info_.watchdog = device_fact<Uint>(device, nvidia_exec_timeout) != 0;
+    if (is_nvidia) info_.watchdog = device_fact<Uint>(device, nvidia_exec_timeout) != 0;
+    if (is_nvidia && !is_ptx_hidden()) {
       nvidia_architecture_ = 10 * device_fact<int>(device, nvidia_capability_major) +
                              device_fact<int>(device, nvidia_capability_minor);
     }
     if ((device_fact<Bits>(device, device_float_config) & exact_divide_and_sqrt) != 0) {
       options_ += " -cl-fp32-correctly-rounded-divide-sqrt";
     }
+    if (!info_.has_float64) options_ += " -cl-single-precision-constant";
   }
 
   Handle device() const override { return device_; }
@@ -129,7 +133,8 @@ class OpenclBackend final : public BackendWithHandles {
   }
 
   std::string dialect() const override {
-    return fmt::format("#define NVIDIA_ARCH {}\n{}", nvidia_architecture_, kernels::opencl_dialect.text);
+    return fmt::format("{}#define NVIDIA_ARCH {}\n{}", feature_defines(info_, nvidia_architecture_ != 0),
+                       nvidia_architecture_, kernels::opencl_dialect.text);
   }
 
   void* compile(const std::string& source, std::string* binary) override {

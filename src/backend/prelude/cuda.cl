@@ -1,7 +1,6 @@
 // Makes the kernel dialect valid CUDA. opencl.cl defines the same names.
 
-#define NVIDIA_ARCH (__CUDA_ARCH__ / 10)
-#define HAS_FLOAT64 1
+#define NVIDIA_ARCH (HAS_PTX * __CUDA_ARCH__ / 10)
 
 typedef signed char i8;
 typedef short i16;
@@ -12,7 +11,12 @@ typedef unsigned short u16;
 typedef unsigned int u32;
 typedef unsigned long long u64;
 typedef float f32;
+
+#if HAS_FLOAT64
 typedef double f64;
+#define f64_bits(value) ((u64)__double_as_longlong(value))
+#define f64_from_bits(bits) __longlong_as_double((i64)(bits))
+#endif
 
 #define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE, MIN_RESIDENT_GROUPS)
 #define FUNCTION static __device__ __forceinline__
@@ -32,8 +36,6 @@ typedef double f64;
 
 #define f32_bits __float_as_uint
 #define f32_from_bits __uint_as_float
-#define f64_bits(value) ((u64)__double_as_longlong(value))
-#define f64_from_bits(bits) __longlong_as_double((i64)(bits))
 
 #define popcount32(bits) __popc(bits)
 #define leading_zeros32(bits) __clz(bits)
@@ -53,13 +55,16 @@ typedef double f64;
 #define atomic_max32 atomicMax
 #define atomic_or32 atomicOr
 #define atomic_cas32 atomicCAS
+#define atomic_exchange32 atomicExch
+
+// Reads a word of global memory that others may be changing with atomics.
+#define atomic_peek32(pointer) (*(volatile u32*)(pointer))
+
+#if HAS_INT64_ATOMICS
 #define atomic_add64 atomicAdd
 #define atomic_min64 atomicMin
 #define atomic_max64 atomicMax
 #define atomic_cas64 atomicCAS
-#define atomic_exchange32 atomicExch
 #define atomic_exchange64 atomicExch
-
-// Reads a word of global memory that others may be changing with atomics.
-#define atomic_peek32(pointer) (*(volatile u32*)(pointer))
 #define atomic_peek64(pointer) (*(volatile u64*)(pointer))
+#endif

@@ -1,18 +1,12 @@
 // Makes the kernel dialect valid OpenCL C 1.2. cuda.cl defines the same names.
-// The back end defines NVIDIA_ARCH: 90 for sm_90, and 0 for other vendors.
+// The back end defines the device's features (features.hpp), and NVIDIA_ARCH: 90 for sm_90, and 0 for other
+// vendors. What a device lacks has no name here, so that a kernel that uses it fails with any compiler.
 
-#ifdef cl_khr_fp64
+#if HAS_FLOAT64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#define HAS_FLOAT64 1
 typedef double f64;
-#else
-#define HAS_FLOAT64 0
-#endif
-#ifdef cl_khr_int64_base_atomics
-#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
-#endif
-#ifdef cl_khr_int64_extended_atomics
-#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#define f64_bits(value) as_ulong(value)
+#define f64_from_bits(bits) as_double((u64)(bits))
 #endif
 
 typedef char i8;
@@ -44,8 +38,6 @@ typedef float f32;
 
 #define f32_bits(value) as_uint(value)
 #define f32_from_bits(bits) as_float((u32)(bits))
-#define f64_bits(value) as_ulong(value)
-#define f64_from_bits(bits) as_double((u64)(bits))
 
 #define popcount32(bits) ((i32)popcount((u32)(bits)))
 #define leading_zeros32(bits) ((i32)clz((u32)(bits)))
@@ -71,19 +63,27 @@ typedef float f32;
 #define atomic_max32 atomic_max
 #define atomic_or32 atomic_or
 #define atomic_cas32 atomic_cmpxchg
-#define atomic_add64 atom_add
-#define atomic_min64 atom_min
-#define atomic_max64 atom_max
-#define atomic_cas64 atom_cmpxchg
 #define atomic_exchange32 atomic_xchg
-#define atomic_exchange64 atom_xchg
 
 // Reads a word of global memory that others may be changing with atomics. Only NVIDIA says that a load will
 // do.
 #if NVIDIA_ARCH
 #define atomic_peek32(pointer) (*(volatile GLOBAL u32*)(pointer))
-#define atomic_peek64(pointer) (*(volatile GLOBAL u64*)(pointer))
 #else
 #define atomic_peek32(pointer) atomic_add(pointer, 0u)
+#endif
+
+#if HAS_INT64_ATOMICS
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#define atomic_add64 atom_add
+#define atomic_min64 atom_min
+#define atomic_max64 atom_max
+#define atomic_cas64 atom_cmpxchg
+#define atomic_exchange64 atom_xchg
+#if NVIDIA_ARCH
+#define atomic_peek64(pointer) (*(volatile GLOBAL u64*)(pointer))
+#else
 #define atomic_peek64(pointer) atom_add(pointer, 0ul)
+#endif
 #endif
