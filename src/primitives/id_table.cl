@@ -6,18 +6,23 @@
 #define MOST_PROBES 32
 #define NO_ROOM (~0u)
 
-#if KEY_BITS == 64
+#if KEY_BITS < 64
+typedef u32 Entry;
+#define HAS_ENTRY_ATOMICS 1
+#define stale_peek_entry stale_peek32
+#define peek_entry atomic_peek32
+#define claim_entry atomic_cas32
+#define exchange_entry atomic_exchange32
+#elif HAS_INT64_ATOMICS
 typedef u64 Entry;
+#define HAS_ENTRY_ATOMICS 1
 #define stale_peek_entry stale_peek64
 #define peek_entry atomic_peek64
 #define claim_entry atomic_cas64
 #define exchange_entry atomic_exchange64
 #else
-typedef u32 Entry;
-#define stale_peek_entry stale_peek32
-#define peek_entry atomic_peek32
-#define claim_entry atomic_cas32
-#define exchange_entry atomic_exchange32
+typedef u64 Entry;
+#define HAS_ENTRY_ATOMICS 0
 #endif
 
 // The parameters that the host's IdTable becomes, and a declaration of `id_table` from them.
@@ -45,12 +50,47 @@ FUNCTION u32 probed_slot(Key key, i32 probe, i32 bits) {
 }
 
 FUNCTION bool has_filled_up(GLOBAL Entry* entries, i32 bits) {
-  return peek_entry(entries + (1u << bits) + ID_TABLE_FULL) != 0;
+  return atomic_peek32((GLOBAL u32*)(entries + (1u << bits) + ID_TABLE_FULL)) != 0;
 }
 
 FUNCTION void raise_flag(GLOBAL Entry* flag) {
-  if (peek_entry(flag) == 0) exchange_entry(flag, (Entry)1);
+  if (atomic_peek32((GLOBAL u32*)flag) == 0) atomic_exchange32((GLOBAL u32*)flag, 1u);
 }
+
+typedef enum { HELD_BY_ANOTHER, HELD_ALREADY, CLAIMED } Claim;
+
+#if HAS_ENTRY_ATOMICS
+
+FUNCTION Claim claim_slot(GLOBAL Entry* entries, i32 bits, u32 slot, Entry entry) {
+  Entry found = stale_peek_entry(entries + slot);
+  if (found == 0) found = peek_entry(entries + slot);
+  if (found == 0) found = claim_entry(entries + slot, (Entry)0, entry);
+  return found == 0 ? CLAIMED : found == entry ? HELD_ALREADY : HELD_BY_ANOTHER;
+}
+
+#else
+
+FUNCTION Claim claim_word(GLOBAL u32* word, u32 value) {
+  u32 found = stale_peek32(word);
+  if (found == 0) found = atomic_cas32(word, 0u, value);
+  return found == 0 ? CLAIMED : found == value ? HELD_ALREADY : HELD_BY_ANOTHER;
+}
+
+// A slot is claimed a word at a time, and only keys that agree with the words so far go on to the next. So it
+// ends up with one whole key, and nobody waits. As a half of 0 cannot be claimed, a tag first settles which
+// halves are 0.
+FUNCTION Claim claim_slot(GLOBAL Entry* entries, i32 bits, u32 slot, Entry entry) {
+  GLOBAL u32* const tags = (GLOBAL u32*)(entries + id_table_words(bits));
+  GLOBAL u32* const halves = (GLOBAL u32*)(entries + slot);
+  const u32 low = (u32)entry;
+  const u32 high = (u32)(entry >> 32);
+  Claim claim = claim_word(tags + slot, (low != 0 ? 1 : 0) + (high != 0 ? 2 : 0));
+  if (claim != HELD_BY_ANOTHER && low != 0) claim = claim_word(halves, low);
+  if (claim != HELD_BY_ANOTHER && high != 0) claim = claim_word(halves + 1, high);
+  return claim;
+}
+
+#endif
 
 // Returns the key's slot, or NO_ROOM.
 FUNCTION u32 insert(GLOBAL Entry* entries, i32 bits, Key key) {
@@ -63,14 +103,12 @@ FUNCTION u32 insert(GLOBAL Entry* entries, i32 bits, Key key) {
   }
   NO_UNROLL for (i32 probe = 0; probe < MOST_PROBES; ++probe) {
     const u32 slot = probed_slot(key, probe, bits);
-    Entry found = stale_peek_entry(entries + slot);
-    if (found == 0) found = peek_entry(entries + slot);
-    if (found == 0) found = claim_entry(entries + slot, (Entry)0, entry);
-    if (found == 0) {
+    const Claim claim = claim_slot(entries, bits, slot, entry);
+    if (claim == CLAIMED) {
       atomic_add32((GLOBAL u32*)(entries + trailer + ID_TABLE_COUNTS + (slot >> section_bits_of(bits))), 1u);
       if (slot != key) raise_flag(entries + trailer + ID_TABLE_UNSORTED);
     }
-    if (found == 0 || found == entry) return slot;
+    if (claim != HELD_BY_ANOTHER) return slot;
   }
   raise_flag(entries + trailer + ID_TABLE_FULL);
   return NO_ROOM;

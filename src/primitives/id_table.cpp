@@ -28,10 +28,10 @@ void list_ids(Job& job, const IdTable& table, const View& numbers, const View& l
 
 IdTable IdTable::empty(Job& job, DType key_type, i32 bits) {
   const bool is_wide = size_of(key_type) == 8;
-  if (is_wide) job.require_int64_atomics("finding 64-bit labels");
   bits = std::clamp<i32>(bits, ID_TABLE_LEAST_BITS, most_bits);
+  const i64 tag_words = is_wide && !job.device().has_int64_atomics ? i64{1} << (bits - 1) : 0;
   // In whole packs, which are the quickest to fill.
-  const Dims shape{round_up((i64{1} << bits) + ID_TABLE_COUNTS + sections_of(bits), 4)};
+  const Dims shape{round_up(id_table_words(bits) + tag_words, 4)};
   return {.entries = job.allocate_zeros(is_wide ? DType::uint64 : DType::uint32, shape), .bits = bits};
 }
 

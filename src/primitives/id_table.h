@@ -22,3 +22,8 @@ FUNCTION i32 section_bits_of(i32 bits) {
   const i32 most_count_bits = 14;
   return bits - most_count_bits > ID_TABLE_LEAST_BITS ? bits - most_count_bits : (i32)ID_TABLE_LEAST_BITS;
 }
+
+/// The entries and their trailer. Where 64-bit keys have no atomics, a 32-bit tag for each entry follows.
+FUNCTION i64 id_table_words(i32 bits) {
+  return ((i64)1 << bits) + ID_TABLE_COUNTS + ((i64)1 << (bits - section_bits_of(bits)));
+}
