@@ -1,2 +1,2 @@
 add_executable(voxpace_demo_inputs make_inputs.cpp)
-target_link_libraries(voxpace_demo_inputs PRIVATE voxpace_io)
+target_link_libraries(voxpace_demo_inputs PRIVATE voxpace_io voxpace_internal)

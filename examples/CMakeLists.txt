@@ -3,10 +3,12 @@
 #     cmake --install build/release --prefix build/installed
 #     cmake -S examples -B build/examples -DCMAKE_PREFIX_PATH=$PWD/build/installed
 #     cmake --build build/examples
+#
+# add_subdirectory/ and fetch_content/ are projects that build voxpace themselves.
 cmake_minimum_required(VERSION 3.25)
 project(voxpace_examples LANGUAGES CXX)
 
-find_package(voxpace 0.1 REQUIRED)
+find_package(voxpace 0.2 REQUIRED OPTIONAL_COMPONENTS io)
 
 function(add_example source)
   cmake_path(GET source STEM name)
@@ -15,6 +17,10 @@ function(add_example source)
 endfunction()
 
 add_example(quick_start.cpp)
+
+if(voxpace_io_FOUND)
+  add_example(count_objects.cpp voxpace::io)
+endif()
 
 find_package(OpenCL)
 if(OpenCL_FOUND)
@@ -25,8 +31,6 @@ include(CheckLanguage)
 check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
-  # CMake learnt to ask nvcc for C++20 only in 3.25.2.
-  string(APPEND CMAKE_CUDA_FLAGS " -std=c++20")
   file(GLOB cuda_sources *.cu)
   foreach(source IN LISTS cuda_sources)
     add_example(${source})

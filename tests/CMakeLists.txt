@@ -4,7 +4,8 @@ find_package(nlohmann_json 3.9 CONFIG REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp reference*.cpp support/*.cpp)
 add_executable(voxpace_tests ${sources})
 target_include_directories(voxpace_tests PRIVATE .)
-target_link_libraries(voxpace_tests PRIVATE voxpace_io hwy::hwy GTest::gtest nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(voxpace_tests PRIVATE voxpace_io voxpace_internal hwy::hwy GTest::gtest
+                                            nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 set_property(SOURCE support/devices.cpp ops/diff/files_test.cpp
              PROPERTY COMPILE_DEFINITIONS VOXPACE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 if(VOXPACE_PRECOMPILE_HEADERS)

@@ -57,6 +57,8 @@ void write_tiff(const Output& output, const Image& given);
 Image read_nrrd(const Input& input);
 void check_nrrd(DType dtype, const Dims& shape);
 void write_nrrd(const Output& output, const Image& image);
+/// The data file that a header names. Empty if the data follows the header.
+std::string nrrd_data_file_in(const std::filesystem::path& header);
 /// The data file that is written beside a .nhdr.
 std::filesystem::path nrrd_data_name(std::filesystem::path header, bool compressed);
 

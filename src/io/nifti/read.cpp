@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
 #include "io/file/mapping.hpp"
@@ -63,17 +62,6 @@ std::string note_in(const NiftiHeader& header) {
 }
 
 }  // namespace
-
-std::filesystem::path nifti_partner_name(std::filesystem::path path) {
-  const bool is_header = ending_of(path) == ".hdr";
-  const bool is_upper = std::isupper(static_cast<u8>(path.native().back())) != 0;
-  if (is_header) return path.replace_extension(is_upper ? ".IMG" : ".img");
-  return path.replace_extension(is_upper ? ".HDR" : ".hdr");
-}
-
-std::filesystem::path nifti_header_name(const std::filesystem::path& path) {
-  return ending_of(path) == ".img" ? nifti_partner_name(path) : path;
-}
 
 Image read_nifti(const Input& input) {
   const std::filesystem::path& path = input.file;

@@ -87,8 +87,8 @@ void check_nrrd(DType /*dtype*/, const Dims& shape) {
   }
 }
 
-std::filesystem::path nrrd_data_name(std::filesystem::path header, bool compressed) {
-  return header.replace_extension(compressed ? ".raw.gz" : ".raw");
+std::string nrrd_data_file_in(const std::filesystem::path& header) {
+  return parse_nrrd_header(MappedFile(header).bytes())->data_file;
 }
 
 void write_nrrd(const Output& output, const Image& image) {

@@ -1,8 +1,0 @@
-include(CMakeFindDependencyMacro)
-find_dependency(fmt CONFIG)
-find_dependency(hwy CONFIG)
-find_dependency(TBB CONFIG)
-find_dependency(zstd CONFIG)
-find_dependency(ZLIB)
-find_dependency(Threads)
-include("${CMAKE_CURRENT_LIST_DIR}/voxpaceTargets.cmake")
