@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from functools import partial
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ def agree_inside(size: int, ours: Any, theirs: Any) -> bool:
 
 def on_gpu(shape: tuple[int, ...], size: int) -> Trial:
     import cupy
+    import pyclesperanto as cle
     from cucim.skimage import filters
     from cupyx.scipy import ndimage
 
@@ -31,9 +31,6 @@ def on_gpu(shape: tuple[int, ...], size: int) -> Trial:
     peers = {"cuCIM": Peer(lambda: filters.median(a, box), agrees)}
     if size <= 5:
         peers["CuPy"] = Peer(lambda: ndimage.median_filter(a, size), agrees)
-    if size <= 5 and find_spec("pyclesperanto"):
-        import pyclesperanto as cle
-
         pushed, reach = cle.push(a.get()), size // 2
         peers["pyclesperanto"] = Peer(
             lambda: cle.median(pushed, radius_x=reach, radius_y=reach, radius_z=reach * (a.ndim - 2)),

@@ -25,12 +25,20 @@ def same(ours: Any, theirs: Any) -> bool:
 
 def on_gpu(shape: tuple[int, ...], dtype: str, size: int | None = None, radius: int | None = None) -> Trial:
     import cupy
+    import pyclesperanto as cle
     from cucim.skimage import morphology
     from cupyx.scipy import ndimage
 
     a = noise(cupy, shape, dtype)
     footprint = cupy.asarray(footprint_of(a.ndim, size, radius))
+    pushed = cle.push(a.get())
+    if size:
+        radii = {f"radius_{axis}": size // 2 * (i < a.ndim) for i, axis in enumerate("xyz")}
+        dilate = partial(cle.maximum_filter, pushed, **radii)
+    else:
+        dilate = partial(cle.dilation, pushed, cle.push(footprint.get().astype(dtype)))
     peers = {
+        "pyclesperanto": Peer(dilate, lambda ours, theirs: same(ours.get(), cle.pull(theirs))),
         "CuPy": Peer(lambda: ndimage.maximum_filter(a, size, None if size else footprint), same),
         "cuCIM": Peer(lambda: morphology.dilation(a, footprint), same),
     }

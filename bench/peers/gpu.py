@@ -1,8 +1,9 @@
-"""voxpace beside CuPy, PyTorch and NPP, on CUDA."""
+"""voxpace beside CuPy, cuCIM, PyTorch, pyclesperanto and NPP, on CUDA."""
 
 import sys
 
 import cupy
+import pyclesperanto
 import torch
 
 import voxpace as vp
@@ -20,6 +21,8 @@ def free_memory() -> None:
 
 
 def open_machine() -> Machine:
+    # It has an OpenCL queue of its own, which CUDA does not wait for.
+    pyclesperanto.wait_for_kernel_to_finish()
     wait = cupy.cuda.runtime.deviceSynchronize
     source = cupy.random.default_rng(0).random(COPY_BYTES // 4, dtype=cupy.float32)
     target = cupy.empty_like(source)

@@ -16,6 +16,19 @@ def figure(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:#.3g}"
 
 
+def table_row(*cells: str) -> str:
+    row = f"| {' | '.join(cells)} |"
+    print(row, flush=True)
+    return row
+
+
+def replace_section(page: Path, heading: str, lines: Sequence[str]) -> None:
+    before, found, rest = page.read_text(encoding="utf-8").partition(f"\n## {heading}\n")
+    after = rest[rest.index("\n## ") :] if "\n## " in rest else ""
+    section = "\n".join([found or f"\n## {heading}\n", *lines, ""])
+    page.write_text(before + section + after, encoding="utf-8")
+
+
 def target_text(ms: float, floor_ms: float, target_ratio: float | None, target_ms: float | None) -> str:
     if target_ratio is not None:
         text, limit = f"{target_ratio:g}×", target_ratio * floor_ms

@@ -17,9 +17,11 @@ from typing import Any
 import numpy as np
 
 import voxpace as vp
+from blobs import blobs
+from cases_segment import nuclei
 from harness import median_ms
 from label_images import wavy_labels
-from report import DOCS, figure
+from report import DOCS, figure, replace_section, table_row
 
 GROWTH = 10
 TIMES_THE_LIMIT = 4
@@ -40,6 +42,7 @@ class Operation:
     cpu_shape: tuple[int, ...]
     tolerance: float = 0
     """Of floats in a streamed result, as a share of the largest."""
+    streams: bool = True
 
 
 def noise(xp: Library, shape: tuple[int, ...], seed: int = 0) -> Any:
@@ -87,6 +90,45 @@ def spectrograms(xp: Library, shape: tuple[int, ...], _times: int) -> Sequence[A
     return (power,)
 
 
+def mask(xp: Library, shape: tuple[int, ...], _times: int) -> Sequence[Any]:
+    return (blobs(shape, xp),)
+
+
+def objects(xp: Library, shape: tuple[int, ...], _times: int) -> Sequence[Any]:
+    return (vp.label(blobs(shape, xp))[0],)
+
+
+def basins(xp: Library, shape: tuple[int, ...], _times: int) -> Sequence[Any]:
+    inside = blobs(shape, xp)
+    depth = vp.distance(inside)
+    places = vp.peaks(depth, 5, mask=inside)
+    markers = xp.zeros(shape, np.int32)
+    markers[tuple(places.T)] = xp.arange(1, len(places) + 1)
+    return depth, markers, inside
+
+
+def tiled_nuclei(xp: Library, shape: tuple[int, ...], times: int) -> Sequence[Any]:
+    return (xp.tile(xp.asarray(nuclei(shape[1])), (times, 1)),)
+
+
+def segmented(a: Any, device: vp.Context) -> Sequence[Any]:
+    return (vp.segment(a, device=device).labels,)
+
+
+def flooded(depth: Any, markers: Any, inside: Any, device: vp.Context) -> Sequence[Any]:
+    return (vp.watershed(depth, markers, mask=inside, descending=True, device=device),)
+
+
+def on_a_picture(
+    title: str, inputs: Callable[..., Sequence[Any]], function: Callable[..., Any], **options: Any
+) -> Operation:
+    def run(a: Any, device: vp.Context) -> Sequence[Any]:
+        result = function(a, **options, device=device)
+        return result if isinstance(result, tuple) else (result,)
+
+    return Operation(title, inputs, run, (8192, 8192), (4096, 4096))
+
+
 def statistics(labels: Any, values: Any, device: vp.Context) -> Sequence[Any]:
     stats = ["sum", "mean", "variance", "min", "max"]
     return list(vp.label_stats(labels, values, stats=stats, device=device).values())
@@ -118,6 +160,16 @@ OPERATIONS = [
         (512, 512, 512),
         (256, 512, 512),
     ),
+    on_a_picture("laplace, f32, σ = 2", image, vp.laplace, sigma=2),
+    on_a_picture("maximum_filter, f32, size 51", image, vp.maximum_filter, size=51),
+    on_a_picture("median_filter, f32, size 3", image, vp.median_filter, size=3),
+    on_a_picture("peaks, f32, 5 apart", image, vp.peaks, min_distance=5),
+    on_a_picture("threshold, f32", image, vp.threshold),
+    on_a_picture("label, blobs", mask, vp.label),
+    on_a_picture("distance, blobs", mask, vp.distance),
+    on_a_picture("filter_labels, blobs", objects, vp.filter_labels, min_size=20),
+    Operation("watershed, blobs", basins, flooded, (8192, 8192), (4096, 4096), streams=False),
+    Operation("segment, u16 nuclei", tiled_nuclei, segmented, (8192, 8192), (4096, 4096), streams=False),
     Operation("label_sums, f32", planes, vp.label_sums, (225, 1080, 1920), (225, 540, 960), 1e-6),
     Operation("label_stats, f32", labelled_volume, statistics, (512, 512, 512), (256, 512, 512), 1e-6),
     Operation("segment_costs, u8", frames, vp.segment_costs, (1080, 1920), (1080, 1920)),
@@ -141,7 +193,7 @@ OPERATIONS = [
 
 
 def to_host(array: Any) -> Any:
-    return array if isinstance(array, np.ndarray) else array.get()
+    return array.get() if hasattr(array, "get") else np.asarray(array)
 
 
 def resident_bytes(field: str) -> int:
@@ -161,12 +213,6 @@ def peak_bytes(call: Callable[[], Any], context: vp.Context) -> int:
 
 def megabytes(count: float) -> str:
     return figure(count / 1e6) if count >= 1e5 else "< 0.1"
-
-
-def table_row(*cells: str) -> str:
-    row = f"| {' | '.join(cells)} |"
-    print(row, flush=True)
-    return row
 
 
 def streamed_row(operation: Operation, inputs: Sequence[Any], context: vp.Context) -> str:
@@ -207,7 +253,7 @@ def measure(operation: Operation, xp: Library, context: vp.Context) -> tuple[str
         peaks.append(peak_bytes(call, context))
         times.append(median_ms(call, lambda: None, warm_ups=0 if xp is np else 1)[0])
         is_large = growth == GROWTH or sum(each.nbytes for each in inputs) >= LEAST_STREAMED_BYTES
-        if context.device.id != "cpu" and is_large and not streamed:
+        if context.device.id != "cpu" and operation.streams and is_large and not streamed:
             streamed.append(streamed_row(operation, inputs, context))
         del inputs, call
         vp.release_cached_memory()
@@ -215,13 +261,6 @@ def measure(operation: Operation, xp: Library, context: vp.Context) -> tuple[str
             xp.get_default_memory_pool().free_all_blocks()
     cells = [*map(figure, times), f"{times[1] / times[0]:.1f}×", *map(megabytes, peaks)]
     return table_row(operation.title, " × ".join(map(str, shape)), *cells), streamed
-
-
-def replace_section(page: Path, heading: str, lines: Sequence[str]) -> None:
-    before, found, rest = page.read_text(encoding="utf-8").partition(f"\n## {heading}\n")
-    after = rest[rest.index("\n## ") :] if "\n## " in rest else ""
-    section = "\n".join([found or f"\n## {heading}\n", *lines, ""])
-    page.write_text(before + section + after, encoding="utf-8")
 
 
 def main() -> int:
