@@ -52,7 +52,7 @@ gpu::Kernel kernel_for(const gpu::KernelSource& source, const char* name, const 
           {{"Bits", visit_size(size_of(dtype), []<class Bits>(Bits) { return dtype_of<Bits>; })},
            {"Key", key_type(dtype)},
            {"IS_FLOAT", is_float(dtype)},
-           {"IS_SIGNED", is_signed_integer(dtype)},
+           {"KEY_RULE", initialiser_of(key_rule(dtype == DType::boolean ? DType::uint8 : dtype))},
            {"HAS_MASK", box.mask.has_value()},
            {"MASK_WORD", mask_words.at(std::countr_zero(static_cast<u64>(size_of(dtype))))},
            {"PACKS_PER_ITEM", packs_per_item(dtype)}}};

@@ -3,24 +3,20 @@
 
 #define PACK_SAMPLES ((i32)(PACK_BYTES / sizeof(Bits)))
 #define ROUND_SAMPLES (GROUP_SIZE * PACKS_PER_ITEM * PACK_SAMPLES)
-#define SIGN_BIT ((Key)1 << (8 * sizeof(Bits) - 1))
 #define LAST_KEY (~(Key)0)
 
 // As raw_sort_key on the host.
 FUNCTION Key key_of(Bits bits) {
-#if IS_FLOAT
-  const Key if_negative = 0 - (bits >> (8 * sizeof(Bits) - 1));
-  return bits ^ (if_negative | SIGN_BIT);
-#else
-  return IS_SIGNED ? bits ^ SIGN_BIT : bits;
-#endif
+  const KeyRule rule = KEY_RULE;
+  return key_of_bits(bits, &rule);
 }
 
 // As sort_key.
 FUNCTION Key sort_key_of(Bits bits) {
+  const KeyRule rule = KEY_RULE;
   const f32 value = f32_from_bits((u32)bits);
-  const bool is_nan = sizeof(Bits) == 4 ? value != value : (u64)(bits & ~SIGN_BIT) > 0x7ff0000000000000UL;
-  return IS_FLOAT && is_nan ? LAST_KEY : key_of(bits);
+  const bool is_nan = IS_FLOAT && sizeof(Bits) == 4 ? value != value : is_nan_bits(bits, &rule);
+  return is_nan ? LAST_KEY : key_of(bits);
 }
 
 typedef struct {
