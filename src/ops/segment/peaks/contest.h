@@ -13,14 +13,9 @@ FUNCTION Cursor moved(Cursor at, const SearchAxis* axis, Index steps) {
   return at;
 }
 
-/// Both zeros of a float have one key.
-FUNCTION Key key_of(const KeyRule* rule, Key bits) {
-  const Key key =
-      (bits & (Key)rule->float_sign) != 0 ? (Key)(2 * rule->float_sign) - bits : bits ^ (Key)rule->sign;
-  return key < (Key)rule->largest ? key : (Key)rule->largest;
-}
+FUNCTION Key key_of(const PeakKeys* rule, Key bits) { return key_of_value(bits, &rule->order); }
 
-FUNCTION bool takes_part(const KeyRule* rule, Key key) {
+FUNCTION bool takes_part(const PeakKeys* rule, Key key) {
   return key - (Key)rule->lowest <= (Key)(rule->highest - rule->lowest);
 }
 

@@ -9,15 +9,10 @@
 namespace voxpace::peaks_detail {
 namespace {
 
-KeyRule key_rule(DType dtype) {
-  const u64 all = ~u64{0} >> (64 - 8 * size_of(dtype));
-  const u64 top_bit = all / 2 + 1;
-  if (!is_float(dtype)) {
-    const u64 largest = dtype == DType::boolean ? 1 : all;
-    return {.sign = is_signed_integer(dtype) ? top_bit : 0, .largest = largest, .highest = largest};
-  }
-  const u64 infinity = dtype == DType::float32 ? 0x7f800000 : 0x7ff0000000000000;
-  return {top_bit, top_bit, all, top_bit - infinity, top_bit + infinity};
+PeakKeys keys_of_numbers(DType dtype) {
+  const KeyRule order = key_rule(dtype);
+  if (!is_float(dtype)) return {order, 0, order.last};
+  return {order, order.sign - order.infinity, order.sign + order.infinity};
 }
 
 void apply_threshold(PeakPlan& plan, DType dtype, Number threshold) {
@@ -42,7 +37,7 @@ PeakPlan make_plan(DType dtype, const Dims& shape, const PeakOptions& options) {
   const std::vector<double> spacing = spacing_per_axis(options.spacing, axes, shape.size());
 
   const Dims zeros = Dims::filled(shape.size(), 0);
-  PeakPlan plan{zeros, zeros, key_rule(dtype), !options.threshold};
+  PeakPlan plan{zeros, zeros, keys_of_numbers(dtype), !options.threshold};
   for (int i = 0; i < axes.size(); ++i) {
     if (!(distance[i] >= 0)) fail("min_distance must be 0 or more, not {}", distance[i]);
     const auto axis = static_cast<int>(axes[i]);

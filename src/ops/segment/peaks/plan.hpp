@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "primitives/sort_key.hpp"
 #include "runtime/job.hpp"
 #include "voxpace/peaks.hpp"
 
@@ -24,7 +25,7 @@ struct PeakPlan {
   /// For each axis of the array: the radius in samples, and whether the axis belongs to an image.
   Dims radius;
   Dims is_image_axis;
-  KeyRule keys{};
+  PeakKeys keys{};
   /// Whether peaks must be above the least sample of their image, which is its floor.
   bool has_floors = false;
   /// False if no value of the type is above the threshold.

@@ -7,17 +7,12 @@
 
 enum { MOST_SEARCH_AXES = 8 };
 
-/// How the bits of a sample become its key.
+/// The keys of the samples that take part.
 typedef struct {
-  /// The sign bit of a float, or 0.
-  u64 float_sign;
-  /// The sign bit of any signed type, or 0.
-  u64 sign;
-  /// 1 for a boolean, whose bytes may be higher.
-  u64 largest;
+  KeyRule order;
   /// Samples with other keys are left out: NaN, and those that are too low to be a peak or to hide one.
   u64 lowest, highest;
-} KeyRule;
+} PeakKeys;
 
 /// Strides are in elements.
 typedef struct {
@@ -32,5 +27,5 @@ typedef struct {
 /// The axes may come in any order. Work goes fastest along the last.
 typedef struct {
   SearchAxis axis[MOST_SEARCH_AXES];
-  KeyRule keys;
+  PeakKeys keys;
 } Search;

@@ -275,7 +275,7 @@ class Searcher {
 
   Job& job_;
   Grid grid_;
-  KeyRule rule_;
+  PeakKeys rule_;
   const Bits* values_;
   const u8* mask_;
   /// The least key of each image, if peaks must be above that.

@@ -12,8 +12,8 @@ HWY_BEFORE_NAMESPACE();
 namespace voxpace::peaks_detail::HWY_NAMESPACE {
 
 template <class Bits, class Key = KeyFor<Bits>>
-Key least(const KeyRule& rule, const Bits* HWY_RESTRICT values, const u8* HWY_RESTRICT mask, i64 count) {
-  const KeyRule keys = rule;
+Key least(const PeakKeys& rule, const Bits* HWY_RESTRICT values, const u8* HWY_RESTRICT mask, i64 count) {
+  const PeakKeys keys = rule;
   Key lowest = ~Key{0};
   for (i64 i = 0; i < count; ++i) {
     const Key key = Contest<Key>::key_of(&keys, values[i]);
@@ -24,9 +24,9 @@ Key least(const KeyRule& rule, const Bits* HWY_RESTRICT values, const u8* HWY_RE
 }
 
 template <class Bits, class Key = KeyFor<Bits>>
-void raise(const KeyRule& rule, const Bits* HWY_RESTRICT values, const u8* HWY_RESTRICT mask, i64 count,
+void raise(const PeakKeys& rule, const Bits* HWY_RESTRICT values, const u8* HWY_RESTRICT mask, i64 count,
            Key row, Key* HWY_RESTRICT best, Key* HWY_RESTRICT rows) {
-  const KeyRule keys = rule;
+  const PeakKeys keys = rule;
   for (i64 i = 0; i < count; ++i) {
     const Key key = Contest<Key>::key_of(&keys, values[i]);
     const Key wins =
@@ -37,8 +37,8 @@ void raise(const KeyRule& rule, const Bits* HWY_RESTRICT values, const u8* HWY_R
 }
 
 template <class Bits, class Key = KeyFor<Bits>>
-bool reaches(const KeyRule& rule, const Bits* HWY_RESTRICT values, i64 count, Key key) {
-  KeyRule keys = rule;
+bool reaches(const PeakKeys& rule, const Bits* HWY_RESTRICT values, i64 count, Key key) {
+  PeakKeys keys = rule;
   keys.lowest = key;
   Key any = 0;
   for (i64 i = 0; i < count; ++i)

@@ -17,11 +17,12 @@ struct RowLoops {
   using Key = KeyFor<Bits>;
 
   /// The least key of the samples that take part; the largest Key if none does.
-  Key (*least)(const KeyRule&, const Bits* values, const u8* mask, i64 count);
+  Key (*least)(const PeakKeys&, const Bits* values, const u8* mask, i64 count);
   /// Whether any sample has this key or a higher one, but for NaN.
-  bool (*reaches)(const KeyRule&, const Bits* values, i64 count, Key key);
+  bool (*reaches)(const PeakKeys&, const Bits* values, i64 count, Key key);
   /// Where a sample takes part and is no lower than `best`, it replaces that, and `rows` gets `row`.
-  void (*raise)(const KeyRule&, const Bits* values, const u8* mask, i64 count, Key row, Key* best, Key* rows);
+  void (*raise)(const PeakKeys&, const Bits* values, const u8* mask, i64 count, Key row, Key* best,
+                Key* rows);
 };
 
 using AllRowLoops = std::tuple<RowLoops<u8>, RowLoops<u16>, RowLoops<u32>, RowLoops<u64>>;

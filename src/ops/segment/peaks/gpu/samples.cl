@@ -8,7 +8,7 @@
 typedef struct {
   const GLOBAL Bits* values;
   const GLOBAL u8* mask;
-  const KeyRule* rule;
+  const PeakKeys* rule;
 } Samples;
 
 // Of numbers that are not negative.
