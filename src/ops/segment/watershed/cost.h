@@ -7,9 +7,7 @@ typedef struct {
 } Cost;
 
 FUNCTION Level level_of(Level bits, const Encoding* encoding) {
-  const Level sign = (Level)encoding->sign;
-  const Level plain = bits == sign ? 0 : min(bits, (Level)encoding->largest);  // -0.0 is 0.0
-  return plain ^ (Level)encoding->flip ^ ((plain & sign) != 0 ? (Level)encoding->negative_flip : 0);
+  return key_of_value(bits, &encoding->order) ^ (Level)encoding->flip;
 }
 
 FUNCTION Cost cost_of(Level level, u32 steps) {

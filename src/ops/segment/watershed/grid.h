@@ -27,14 +27,9 @@ typedef struct {
 
 // Turns a value's bits into a level, which is an unsigned number in the order of flooding.
 typedef struct {
-  // The sign bit and the bits of infinity, for a float. Otherwise 0 and all ones.
-  u64 sign;
-  u64 infinity;
-  // The bits to invert, and those to invert as well for a negative float.
+  KeyRule order;
+  // The bits to invert, for a descending flood.
   u64 flip;
-  u64 negative_flip;
-  // 1 for a bool. Otherwise all ones.
-  u64 largest;
 } Encoding;
 
 // In place of a count of steps: no marker has reached the sample yet, or none ever may.

@@ -52,18 +52,7 @@ std::vector<Neighbour> neighbours_of(const Grid& grid, const Dims& axes, i64 con
 }  // namespace
 
 Encoding encoding_of(DType dtype, bool descending) {
-  const u64 all = ~u64{0} >> (64 - 8 * size_of(dtype));
-  const u64 sign = all ^ (all >> 1);
-  Encoding encoding{
-      .infinity = all, .flip = descending ? all : 0, .largest = dtype == DType::boolean ? 1 : all};
-  if (visit_dtype(dtype, []<class T>(T) { return std::is_signed_v<T>; })) encoding.flip ^= sign;
-  if (is_float(dtype)) {
-    encoding.sign = sign;
-    encoding.negative_flip = all >> 1;
-    encoding.infinity = dtype == DType::float32 ? std::bit_cast<u32>(std::numeric_limits<f32>::infinity())
-                                                : std::bit_cast<u64>(std::numeric_limits<f64>::infinity());
-  }
-  return encoding;
+  return {key_rule(dtype), descending ? ~u64{0} >> (64 - 8 * size_of(dtype)) : 0};
 }
 
 Tiling::Tiling(const Landscape& landscape, int bits) {

@@ -7,6 +7,7 @@
 
 #include <vector>
 
+#include "primitives/sort_key.hpp"
 #include "runtime/job.hpp"
 
 namespace voxpace::watershed_detail {

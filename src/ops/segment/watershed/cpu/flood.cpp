@@ -57,8 +57,8 @@ struct Entry {
 template <class Bits, class Label>
 void start_block(i64 count, const Bits* image, const u8* mask, const Label* markers, const Encoding& encoding,
                  u32* __restrict steps, Label* __restrict labels) {
-  const auto magnitude = static_cast<Bits>(~encoding.sign);
-  const auto infinity = static_cast<Bits>(encoding.infinity);
+  const auto magnitude = static_cast<Bits>(encoding.order.magnitude);
+  const auto infinity = static_cast<Bits>(encoding.order.infinity);
   for (i64 i = 0; i < count; ++i) {
     const Label marker = markers[i];
     const bool is_number = static_cast<Bits>(image[i] & magnitude) <= infinity;

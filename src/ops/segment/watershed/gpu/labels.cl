@@ -32,7 +32,7 @@ KERNEL void seed(i64 first_tile, IN(image), IN(markers), IN(mask), i32 has_mask,
   UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
     const Place place = place_of(&grid, &tile, own_cell(k));
     if (!place.is_in_array) continue;
-    const bool is_nan = (bits[k] & ~(Level)encoding.sign) > (Level)encoding.infinity;
+    const bool is_nan = is_nan_bits(bits[k], &encoding.order);
     const u32 count = !is_open[k] || is_nan ? BLOCKED : is_marker[k] ? 0 : UNREACHED;
     steps[place.index] = count;
     if (count == 0) levels[place.index] = (BITS)level_of(bits[k], &encoding);
