@@ -1,4 +1,5 @@
-set(common ${prelude}/packed_maxima.cl gpu/words.cl ${PROJECT_SOURCE_DIR}/src/primitives/border.h keys.h tile.h)
+set(common ${prelude}/packed_maxima.cl gpu/words.cl ${PROJECT_SOURCE_DIR}/src/primitives/border.h
+           ${PROJECT_SOURCE_DIR}/src/primitives/sort_key.h keys.h tile.h)
 set(buffered ${common} gpu/tile_buffer.cl gpu/access.h gpu/load_store.cl)
 voxpace_embed_kernels(morphology_box ${buffered} gpu/box.cl)
 voxpace_embed_kernels(morphology_columns ${buffered} gpu/columns.cl)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "primitives/border.hpp"
+#include "primitives/sort_key.hpp"
 #include "runtime/job.hpp"
 
 namespace voxpace::morphology_detail {

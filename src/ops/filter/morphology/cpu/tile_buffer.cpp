@@ -42,7 +42,7 @@ void TileBuffer::copy_border(u8* row, const u8* samples) const {
   if (pass_.sample_bits == 1) {
     for (const auto& [place, column] : border_) {
       const u64 bit =
-          (reinterpret_cast<const u64*>(samples)[column / 64] ^ pass_.keys.flip) >> column % 64 & 1;
+          (reinterpret_cast<const u64*>(samples)[column / 64] ^ pass_.keys.order.sign) >> column % 64 & 1;
       u64& word = reinterpret_cast<u64*>(row)[place / 64];
       word = (word & ~(u64{1} << place % 64)) | bit << place % 64;
     }

@@ -53,5 +53,6 @@ FUNCTION Words greater_packs(Words a, Words b) {
 
 // For the files that are shared with the host.
 typedef i64 Index;
+typedef Word Key;
 #define WORD_FUNCTION FUNCTION
 #define MAY_BE_FLOAT (SAMPLE_BITS >= 32)

@@ -14,18 +14,15 @@ constexpr double most_chord_samples = 1e11;
 
 Keys keys_for(DType dtype, Extreme extreme, double cval) {
   const u64 direction = extreme == Extreme::minimum ? ~u64{0} : 0;
-  if (dtype == DType::boolean) return {.flip = direction, .outside = cval != 0 ? ~u64{0} : 0};
+  if (dtype == DType::boolean) return {.order = {.sign = direction}, .outside = cval != 0 ? ~u64{0} : 0};
   return visit_dtype(dtype, [&]<class T>(T) {
-    constexpr u64 sign = u64{1} << (8 * sizeof(T) - 1);
-    constexpr u64 in_each_sample = ~u64{0} / (sign | (sign - 1));
-    Keys keys{.flip = direction ^ (std::is_signed_v<T> ? sign * in_each_sample : 0)};
+    Keys keys{.order = key_rule_of<T>};
+    const u64 in_each_sample = ~u64{0} / keys.order.last;
+    keys.order.sign = direction ^ (keys.order.sign * in_each_sample);
     std::array<T, 8 / sizeof(T)> outside{};
     outside.fill(cval_as<T>(cval));
     keys.outside = std::bit_cast<u64>(outside);
-    if constexpr (std::is_floating_point_v<T>) {
-      keys.magnitude = sign - 1;
-      keys.nan_count = (u64{1} << (std::numeric_limits<T>::digits - 1)) - 1;
-    }
+    keys.nan_count = keys.order.magnitude - keys.order.infinity;
     return keys;
   });
 }
