@@ -1,4 +1,5 @@
-set(samples ../../../primitives/border.h window_axis.h keys.h)
+set(keys ../../../primitives/sort_key.h keys.h)
+set(samples ../../../primitives/border.h window_axis.h ${keys})
 voxpace_embed_kernels(median_network ${samples} gpu/network.cl)
 voxpace_embed_kernels(median_bit_planes ${samples} gpu/bit_planes.h gpu/bit_planes.cl)
-voxpace_embed_kernels(median_search keys.h gpu/bit_planes.h gpu/search.cl)
+voxpace_embed_kernels(median_search ${keys} gpu/bit_planes.h gpu/search.cl)

@@ -14,21 +14,11 @@ static_assert(MOST_WINDOW_AXES == max_rank);
 constexpr i64 most_channels = 16;
 
 KeyCode key_code(DType dtype, double cval) {
-  const u64 sign_bit = u64{1} << (8 * size_of(dtype) - 1);
-  const u64 all_bits = sign_bit | (sign_bit - 1);
-  const u64 flip = is_float(dtype) || is_signed_integer(dtype) ? sign_bit : 0;
-  KeyCode code{.bytes = size_of(dtype),
-               .sign_bit = sign_bit,
-               .flip = flip,
-               .negative_flip = is_float(dtype) ? all_bits : flip,
-               .ceiling = dtype == DType::boolean ? 1 : all_bits};
+  KeyCode code{.bytes = size_of(dtype), .order = key_rule(dtype)};
   visit_dtype(dtype, [&]<class T>(T) {
     visit_size(sizeof(T), [&]<class Key>(Key) {
       if constexpr (sizeof(Key) == sizeof(T)) {
-        if (is_float(dtype)) {
-          code.ceiling = std::bit_cast<Key>(std::numeric_limits<T>::infinity());
-          code.nan = std::bit_cast<Key>(std::numeric_limits<T>::quiet_NaN()) | sign_bit;
-        }
+        if (is_float(dtype)) code.nan = raw_sort_key(std::numeric_limits<T>::quiet_NaN());
         code.fill = to_key(std::bit_cast<Key>(cval_as<T>(cval)), &code);
       }
     });

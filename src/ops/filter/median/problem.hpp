@@ -6,6 +6,7 @@
 #include "exec/filter.hpp"
 #include "primitives/border.hpp"
 #include "primitives/neighbourhood.hpp"
+#include "primitives/sort_key.hpp"
 
 namespace voxpace::median_detail {
 

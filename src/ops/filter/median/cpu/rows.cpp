@@ -58,10 +58,11 @@ HWY_INLINE auto load_once(const Key* keys) {
 template <class Key, class Vector>
 HWY_INLINE void store_medians(Vector medians, const SelectedRow& row, i64 i, const KeyCode& code) {
   const hn::ScalableTag<Key> tag;
-  auto flip = hn::Set(tag, static_cast<Key>(code.flip));
+  auto flip = hn::Set(tag, static_cast<Key>(code.order.sign));
   if constexpr (sizeof(Key) >= sizeof(f32)) {
-    const auto is_positive = hn::TestBit(medians, hn::Set(tag, static_cast<Key>(code.sign_bit)));
-    flip = hn::IfThenElse(is_positive, flip, hn::Set(tag, static_cast<Key>(code.negative_flip)));
+    const auto is_positive = hn::TestBit(medians, hn::Set(tag, static_cast<Key>(code.order.float_sign)));
+    flip = hn::IfThenElse(is_positive, flip,
+                          hn::Set(tag, static_cast<Key>(code.order.sign | code.order.magnitude)));
   }
   Key* out = static_cast<Key*>(row.out) + i;
   if (i + lanes<Key> <= row.count) {

@@ -112,7 +112,8 @@ KERNEL void median_by_network(i64 first_tile, IN(input), OUT(out), WindowAxes ax
   SHARED i64 column_offsets[PITCH];
   SHARED u32 has_nan;
   // As a constant, this spares unsigned types any conversion.
-  code.flip = FLIP;
+  const KeyRule order = KEY_RULE;
+  code.order = order;
 
   const i64 width = axes.axis[RANK - 1].length;
   const i64 height = axes.axis[RANK - 2].length;

@@ -94,7 +94,7 @@ bool try_network(Job& job, const Problem& problem) {
   gpu::Kernel kernel = reading_kernel(kernels::median_network, "median_by_network", group_size, problem);
   kernel.define({"Word", tile.word_bytes == 8 ? "u64" : "u32"})
       .define({"LANES", tile.lanes})
-      .define({"FLIP", fmt::format("{:#x}", problem.code.flip)})
+      .define({"KEY_RULE", initialiser_of(problem.code.order)})
       .define({"IS_FLOAT", problem.code.nan != 0})
       .define({"HAS_CONSTANT_BORDER", std::ranges::any_of(problem.axes, is_constant)})
       .define({"TILE_WIDTH", tile.width})

@@ -80,6 +80,8 @@ KERNEL void median_by_search(Shuffle tiles, IN(planes), IN(seen), IN(window), OU
     const u32 flip = is_set ? 0 : ~0u;
     EACH_WORD candidates[w] &= bits[w] ^ flip;
   }
-  if (member == 0 && result < result_count)
-    store_sample(out, at.of[0], from_key(has_nan ? code.nan : median, &code), code.bytes);
+  // A float32 does not fill this Key, so its sign is widened.
+  const Key key = has_nan ? code.nan : median;
+  const Key widened = key < code.order.float_sign ? key | ~code.order.last : key;
+  if (member == 0 && result < result_count) store_sample(out, at.of[0], from_key(widened, &code), code.bytes);
 }
