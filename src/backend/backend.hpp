@@ -9,17 +9,12 @@
 #include <string>
 #include <vector>
 
+#include "backend/kernel.hpp"
 #include "core/numbers.hpp"
 #include "voxpace/array.hpp"
 #include "voxpace/device.hpp"
 
 namespace voxpace::gpu {
-
-/// The bytes of one kernel parameter.
-struct Argument {
-  const void* value;
-  std::size_t size;
-};
 
 /// Times spans of a queue's work. Slots are used in turn, and one is always free, so that a span may begin at
 /// the end of the one before.
@@ -34,6 +29,10 @@ class Stopwatch {
   virtual void stop(int slot) = 0;
   /// Waits for the span to end, and returns the seconds that the device spent on it.
   virtual double wait(int slot) = 0;
+  /// Sends commands that were given outside any span.
+  virtual void flush() = 0;
+  /// Waits for every command.
+  virtual void wait_for_all() = 0;
 };
 
 /// Runs commands in order. One thread uses it at a time.
@@ -42,9 +41,10 @@ class Queue : public Stopwatch {
   /// The CUDA stream or OpenCL queue.
   virtual void* native() const = 0;
   virtual void launch(void* function, i64 groups, int group_size, std::span<const Argument> arguments) = 0;
-  /// Both take pinned memory, which is in use until the span has been waited for.
+  /// Both take pinned memory, which is in use until the command has been waited for.
   virtual void upload(const std::byte* pinned, void* buffer, i64 offset, i64 bytes) = 0;
   virtual void download(void* buffer, i64 offset, std::byte* pinned, i64 bytes) = 0;
+  virtual void fill(void* buffer, i64 offset, i64 bytes, u8 byte) = 0;
 };
 
 /// One device. Any thread may call it. Failures are thrown as DeviceError.
@@ -73,6 +73,8 @@ class Backend {
 
   /// Host memory that the device reaches by itself, while the host goes on. It lasts as long as the back end.
   virtual std::byte* allocate_pinned(i64 bytes) = 0;
+  /// Whether kernels take such memory as they do a buffer.
+  virtual bool maps_pinned() const { return false; }
 
   /// Wraps the caller's stream or queue, or makes one of our own if that is null.
   virtual std::unique_ptr<Queue> open_queue(void* adopted) = 0;

@@ -2,7 +2,9 @@
 
 #include "backend/kernel_cache.hpp"
 #include "core/fail.hpp"
+#include "core/scope_exit.hpp"
 #include "core/system/system.hpp"
+#include "core/system/threads.hpp"
 #include "kernels/prelude.hpp"
 #include "storage/atomic_file.hpp"
 
@@ -34,7 +36,6 @@ Device::Device(std::unique_ptr<Backend> backend)
 void Device::recover_from_reset() {
   const std::scoped_lock lock(mutex_);
   if (!backend_->was_reset()) return;
-  const std::scoped_lock compile_lock(compile_mutex_);
   pool_.forget_all();
   idle_queues_.clear();
   idle_pinned_.clear();
@@ -44,36 +45,45 @@ void Device::recover_from_reset() {
 }
 
 Device::Function& Device::function(const Kernel& kernel) {
-  std::string key = kernel.defines();
-  key.append(kernel.source().name).append(":").append(kernel.name());
-  {
-    const std::scoped_lock lock(mutex_);
-    if (const auto found = functions_.find(key); found != functions_.end()) return found->second;
-  }
-  dump_if_asked(kernel);
-  void* handle = backend_->function(program(kernel), kernel.name(), kernel.group_size());
   const std::scoped_lock lock(mutex_);
-  const auto [entry, is_new] = functions_.try_emplace(std::move(key));
-  if (is_new) entry->second.handle = handle;
-  return entry->second;
+  key_.assign(kernel.defines()).append(kernel.source().name).append(":").append(kernel.name());
+  return functions_[key_];
 }
 
-void* Device::program(const Kernel& kernel) {
-  const std::scoped_lock lock(compile_mutex_);
-  void*& program = programs_[kernel.defines() + std::string(kernel.source().name)];
-  if (program != nullptr) return program;
+void Device::compile(const Kernel& kernel, Function& function) {
+  std::unique_lock lock(mutex_);
+  Program& program = programs_[kernel.defines() + std::string(kernel.source().name)];
+  lock.unlock();
+  const std::scoped_lock compiling(program.mutex);
+  if (function.handle != nullptr) return;
 
+  // Each compiler takes a core, and a few hundred megabytes.
+  lock.lock();
+  compiler_ended_.wait(lock, [&] { return compilers_ < (info().is_gpu ? available_threads() : 1); });
+  ++compilers_;
+  lock.unlock();
+  const ScopeExit leave([&] {
+    const std::scoped_lock relocked(mutex_);
+    --compilers_;
+    compiler_ended_.notify_one();
+  });
+  dump_if_asked(kernel);
+  if (program.handle == nullptr) program.handle = build_program(kernel);
+  function.handle = backend_->function(program.handle, kernel.name(), kernel.group_size());
+}
+
+void* Device::build_program(const Kernel& kernel) {
   const std::string source = backend_->dialect() + portable_text(kernel);
   const auto cache = KernelCache::of_user();
-  if (!cache) return program = backend_->compile(source, nullptr);
+  if (!cache) return backend_->compile(source, nullptr);
 
   const std::string key = backend_->compiler_identity() + "\n" + source;
-  if (const auto binary = cache->find(key)) program = backend_->load(*binary);
-  if (program == nullptr) {
-    std::string binary;
-    program = backend_->compile(source, &binary);
-    if (!binary.empty()) cache->store(key, binary);
+  if (const auto cached = cache->find(key)) {
+    if (void* program = backend_->load(*cached)) return program;
   }
+  std::string binary;
+  void* program = backend_->compile(source, &binary);
+  if (!binary.empty()) cache->store(key, binary);
   return program;
 }
 

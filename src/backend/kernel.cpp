@@ -10,6 +10,8 @@ Define::Define(std::string_view macro, DType dtype) : name(macro), value(std::to
 Kernel::Kernel(const KernelSource& source, const char* name, int group_size,
                std::initializer_list<Define> defines)
     : source_(&source), name_(name), group_size_(group_size) {
+  constexpr std::size_t usual_length = 512;
+  defines_.reserve(usual_length);
   define({"GROUP_SIZE", group_size});
   for (const Define& each : defines) define(each);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -13,6 +14,12 @@ namespace voxpace::gpu {
 struct KernelSource {
   std::string_view name;
   std::string_view text;
+};
+
+/// The bytes of one kernel parameter.
+struct Argument {
+  const void* value;
+  std::size_t size;
 };
 
 /// A macro that specialises a kernel.
@@ -31,7 +38,7 @@ struct Define {
 /// with all the kernels in that source, so keep sources small and variants few.
 class Kernel {
  public:
-  /// The kernel sees `group_size`, a multiple of 32, as GROUP_SIZE.
+  /// The kernel sees `group_size`, a multiple of 32, as GROUP_SIZE. `source` and `name` outlive the call.
   Kernel(const KernelSource& source, const char* name, int group_size,
          std::initializer_list<Define> defines = {});
 

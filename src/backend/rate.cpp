@@ -8,6 +8,7 @@ namespace {
 // A launch this short is mostly latency, so it cannot show that the kernel has become slower.
 constexpr double latency_seconds = 30e-6;
 constexpr double timer_resolution = 0.5e-6;
+constexpr int forecasts_per_timing = 31;
 
 }  // namespace
 
@@ -19,6 +20,17 @@ double Rate::work_within(double seconds, double cost_ratio, const Sample& sample
   const double seen = std::max(latest_, sample.rate);
   const double assumed = std::clamp(worst_rate, latest_, seen + sample.unseen_share * worst_rate);
   return std::min(seconds / assumed, growth * largest_work_);
+}
+
+std::optional<Rate::Forecast> Rate::forecast(double work, double cost_ratio) {
+  const std::scoped_lock lock(mutex_);
+  if (work > largest_work_) return std::nullopt;
+  if (forecasts_ == forecasts_per_timing) {
+    forecasts_ = 0;
+    return std::nullopt;
+  }
+  ++forecasts_;
+  return Forecast{latest_ * work, std::max(latest_, cheapest_ * cost_ratio) * work};
 }
 
 void Rate::learn(double work, double seconds) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 
 namespace voxpace::gpu {
 
@@ -21,6 +22,13 @@ class Rate {
   /// The work that can be expected to end within `seconds`; 0 until something has been timed. The
   /// costliest data takes `cost_ratio` times as long as the cheapest.
   double work_within(double seconds, double cost_ratio, const Sample& sample = {}) const;
+  struct Forecast {
+    double usual_seconds;
+    double most_seconds;
+  };
+  /// What to expect of a launch that the caller would rather not time. Empty if it is larger than any that
+  /// has been timed, and now and then for any launch, so that the rate stays true.
+  std::optional<Forecast> forecast(double work, double cost_ratio);
   void learn(double work, double seconds);
   void copy_from(const Rate& other);
 
@@ -29,6 +37,7 @@ class Rate {
   double latest_ = 0;    // seconds per unit of work
   double cheapest_ = 0;  // the lowest such figure seen
   double largest_work_ = 0;
+  int forecasts_ = 0;  // since the last one that was refused
 };
 
 }  // namespace voxpace::gpu

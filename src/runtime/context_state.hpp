@@ -3,11 +3,9 @@
 #include <mutex>
 
 #include "backend/device.hpp"
-#include "voxpace/context.hpp"
+#include "runtime/job.hpp"
 
 namespace voxpace {
-
-class Job;
 
 struct Context::State {
   ContextOptions options;
@@ -16,7 +14,7 @@ struct Context::State {
   /// Null for the CPU, and when following the data.
   std::shared_ptr<gpu::Device> device;
   /// The job whose record this context's calls count in.
-  Job* whole = nullptr;
+  Job::State* whole = nullptr;
   /// For Job::part: how much of the whole is done once such a call has ended.
   std::optional<double> end_of_part;
 

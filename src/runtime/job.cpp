@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/host_pool.hpp"
+#include "runtime/job_state.hpp"
 
 namespace voxpace {
 namespace {
@@ -32,65 +33,77 @@ std::shared_ptr<gpu::Device> device_for(const Context::State& context,
 
 }  // namespace
 
-Job::Job(const Context& context)
-    : context_(context.state_),
-      own_progress_(context_->options.progress),
-      progress_(context_->end_of_part ? context_->whole->progress_ : own_progress_),
-      was_committed_(progress_.is_committed()) {
-  if (!context_->end_of_part) return;
-  stage_.emplace(progress_, *context_->end_of_part - progress_.done());
-  host_pool_ = context_->whole->host_pool_;
+Job::State::State(Job& owner, std::shared_ptr<Context::State> opened_by)
+    : job(owner),
+      context(std::move(opened_by)),
+      own_progress(context->options.progress),
+      progress(whole() != nullptr ? whole()->progress : own_progress),
+      was_committed(progress.is_committed()) {
+  if (!context->end_of_part) return;
+  stage.emplace(progress, *context->end_of_part - progress.done());
+  host_pool = context->whole->host_pool;
 }
+
+Job::State* Job::State::whole() const { return context->end_of_part ? context->whole : nullptr; }
+
+Job::Job(const Context& context) : state_(std::make_unique<State>(*this, context.state_)) {}
 
 Job::Job(const Context& context, std::initializer_list<std::reference_wrapper<const View>> arrays)
     : Job(context) {
   std::shared_ptr<gpu::Device> device;
-  for (const View& view : arrays) locate(view, device);
-  open(std::move(device));
+  for (const View& view : arrays) state_->locate(view, device);
+  state_->open(std::move(device));
 }
 
 Job::Job(const Context& context, std::span<const View> inputs, std::span<const View> outs) : Job(context) {
   std::shared_ptr<gpu::Device> device;
-  for (const View& view : inputs) locate(view, device);
-  for (const View& view : outs) locate(view, device);
-  open(std::move(device));
+  for (const View& view : inputs) state_->locate(view, device);
+  for (const View& view : outs) state_->locate(view, device);
+  state_->open(std::move(device));
 }
 
-void Job::locate(const View& view, std::shared_ptr<gpu::Device>& device) {
+void Job::State::locate(const View& view, std::shared_ptr<gpu::Device>& device) {
   if (view.memory() == Memory::host) return;
   std::shared_ptr<gpu::Device> holder = gpu::device_holding(view);  // also refuses a false device pointer
-  if (device == nullptr) device = device_for(*context_, holder);
-  if (options().stream != nullptr && holder != device) fail_for_other_device(*holder, *device);
+  if (device == nullptr) device = device_for(*context, holder);
+  if (context->options.stream != nullptr && holder != device) fail_for_other_device(*holder, *device);
   remember(view, std::move(holder));
 }
 
-void Job::open(std::shared_ptr<gpu::Device> device) {
-  if (device == nullptr) device = context_->device;
+void Job::State::open(std::shared_ptr<gpu::Device> device) {
+  if (device == nullptr) device = context->device;
   if (device == nullptr) return;
-  main_ = stage_ && context_->whole->on_gpu()
-              ? context_->whole->main_
-              : &sessions_.emplace_back(std::move(device), options().stream, options(), progress_);
+  main = whole() != nullptr && whole()->main != nullptr
+             ? whole()->main
+             : &sessions.emplace_back(std::move(device), context->options.stream, context->options, progress);
 }
 
 Job::~Job() {
-  progress_.set_committed(was_committed_);
   RunRecord record{.device = device().id};
-  for (GpuSession& session : sessions_) {
-    session.pacer().abandon();
+  for (PacedSession& session : state_->sessions) {
+    session.close();
     add_costs(session.record(), record);
   }
-  add_costs(parts_, record);
-  if (!on_gpu() && !parts_.device.empty()) record.device = parts_.device;  // they followed their data
-  if (Job* whole = context_->whole) {
-    const std::scoped_lock lock(whole->context_->mutex);
-    add_costs(record, whole->parts_);
-    if (record.device != cpu_info().id) whole->parts_.device = record.device;
+  progress().set_committed(state_->was_committed);
+  const RunRecord& parts = state_->parts;
+  add_costs(parts, record);
+  if (!on_gpu() && !parts.device.empty()) record.device = parts.device;  // they followed their data
+  if (State* whole = state_->context->whole) {
+    const std::scoped_lock lock(whole->context->mutex);
+    add_costs(record, whole->parts);
+    if (record.device != cpu_info().id) whole->parts.device = record.device;
   }
-  const std::scoped_lock lock(context_->mutex);
-  context_->last_run = std::move(record);
+  const std::scoped_lock lock(state_->context->mutex);
+  state_->context->last_run = std::move(record);
 }
 
-const DeviceInfo& Job::device() const { return on_gpu() ? main_->device().info() : cpu_info(); }
+bool Job::on_gpu() const { return state_->main != nullptr; }
+
+const DeviceInfo& Job::device() const { return on_gpu() ? state_->main->device().info() : cpu_info(); }
+
+GpuSession& Job::session() { return *state_->main; }
+
+Progress& Job::progress() { return state_->progress; }
 
 void Job::require_float64(std::string_view work) const {
   if (!device().has_float64) {
@@ -106,57 +119,57 @@ void Job::require_int64_atomics(std::string_view work) const {
   }
 }
 
-void Job::remember(const View& view, std::shared_ptr<gpu::Device> holder) {
-  holders_[remembered_++ % holders_.size()] = {view.base(), std::move(holder)};
+void Job::State::remember(const View& view, std::shared_ptr<gpu::Device> holder) {
+  holders[remembered++ % holders.size()] = {view.base(), std::move(holder)};
 }
 
-std::shared_ptr<gpu::Device> Job::holder_of(const View& view) const {
-  for (std::size_t age = 1; age <= std::min(remembered_, holders_.size()); ++age) {
-    const auto& [base, holder] = holders_[(remembered_ - age) % holders_.size()];
+std::shared_ptr<gpu::Device> Job::State::holder_of(const View& view) const {
+  for (std::size_t age = 1; age <= std::min(remembered, holders.size()); ++age) {
+    const auto& [base, holder] = holders[(remembered - age) % holders.size()];
     if (base == view.base()) return holder;
   }
   return gpu::device_holding(view);
 }
 
-GpuSession* Job::session_holding(const View& view) {
+PacedSession* Job::State::session_holding(const View& view) {
   if (view.memory() == Memory::host) return nullptr;
   const auto device = holder_of(view);
-  for (Job* job = this; job != nullptr; job = job->stage_ ? job->context_->whole : nullptr) {
-    for (GpuSession& session : job->sessions_) {
+  for (State* each = this; each != nullptr; each = each->whole()) {
+    for (PacedSession& session : each->sessions) {
       if (&session.device() == device.get()) return &session;
     }
   }
-  return &sessions_.emplace_back(device, nullptr, context_->options, progress_);
+  return &sessions.emplace_back(device, nullptr, context->options, progress);
 }
 
 bool Job::holds(const View& view) const {
   if (view.memory() == Memory::host) return !on_gpu();
-  return on_gpu() && holder_of(view).get() == &main_->device();
+  return on_gpu() && state_->holder_of(view).get() == &state_->main->device();
 }
 
-int Job::threads() const { return usable_threads(context_->options.threads); }
+int Job::threads() const { return usable_threads(options().threads); }
 
-const ContextOptions& Job::options() const { return context_->options; }
+const ContextOptions& Job::options() const { return state_->context->options; }
 
 Context Job::inner_context(ContextOptions options, bool has_device) {
   Context inner({.device = "cpu"});
-  inner.state_->whole = this;
+  inner.state_->whole = state_.get();
   inner.state_->options = std::move(options);
-  inner.state_->follows_data = has_device && context_->follows_data && !on_gpu();
-  if (has_device && on_gpu()) inner.state_->device = main_->device().shared_from_this();
+  inner.state_->follows_data = has_device && state_->context->follows_data && !on_gpu();
+  if (has_device && on_gpu()) inner.state_->device = state_->main->device().shared_from_this();
   return inner;
 }
 
 Context Job::part(double share) {
-  if (host_pool_ == nullptr && !on_gpu()) host_pool_ = std::make_shared<HostPool>();
+  if (state_->host_pool == nullptr && !on_gpu()) state_->host_pool = std::make_shared<HostPool>();
   Context inner = inner_context(options(), true);
-  inner.state_->end_of_part = progress_.done() + share;
+  inner.state_->end_of_part = progress().done() + share;
   return inner;
 }
 
 Context Job::on_host(double share) {
   Context inner = inner_context({.device = "cpu", .threads = options().threads}, false);
-  inner.state_->end_of_part = progress_.done() + share;
+  inner.state_->end_of_part = progress().done() + share;
   return inner;
 }
 
@@ -168,18 +181,18 @@ Context Job::for_other_thread(std::function<bool(double)> callback) {
 }
 
 void Job::wait() {
-  if (on_gpu()) main_->pacer().drain();
-  for (GpuSession& session : sessions_) session.pacer().drain();
+  if (on_gpu()) state_->main->wait();
+  for (PacedSession& session : state_->sessions) session.wait();
 }
 
 void Job::commit_to_finish() {
-  progress_.report();
-  progress_.set_committed(true);
+  progress().report();
+  progress().set_committed(true);
 }
 
 void Job::finish() {
-  for (GpuSession& session : sessions_) session.pacer().drain();
-  if (!stage_) progress_.complete();
+  for (PacedSession& session : state_->sessions) session.finish();
+  if (!state_->stage) progress().complete();
 }
 
 }  // namespace voxpace

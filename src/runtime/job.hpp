@@ -2,7 +2,7 @@
 
 #include <functional>
 #include <initializer_list>
-#include <list>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -13,8 +13,6 @@
 #include "voxpace/context.hpp"
 
 namespace voxpace {
-
-class HostPool;
 
 /// One call of an operation: its device, memory, launches or tasks, progress and record. The executor opens
 /// it for a filter or a reduction. To chain operations, open one and give each of them a part:
@@ -38,7 +36,7 @@ class Job {
   ~Job();
 
   /// Whether the job runs kernels, through CUDA or OpenCL.
-  bool on_gpu() const { return main_ != nullptr; }
+  bool on_gpu() const;
   const DeviceInfo& device() const;
   /// Throws DeviceError, naming the work, if the device has no float64.
   void require_float64(std::string_view work) const;
@@ -53,6 +51,9 @@ class Job {
   /// The same, in the memory that holds `other`.
   Array allocate_beside(const View& other, DType dtype, const Dims& shape, const Dims& order);
   Array allocate_zeros(DType dtype, const Dims& shape);
+  /// A dense array for a small result that kernels write with plain stores, and only to_host() reads. Where
+  /// it can, it lies in the host's memory, so that fetching it is only a wait. Never return it to the caller.
+  Array allocate_for_host(DType dtype, const Dims& shape);
   /// Whether the view is in the memory that the job works on.
   bool holds(const View& view) const;
   /// The view on the job's device with its elements aligned, in any layout. It is copied only if it must be.
@@ -84,9 +85,11 @@ class Job {
   /// See GpuSession::launch. Pass View{} for an array that the kernel does not touch.
   template <class... Args>
   void launch(const gpu::Kernel& kernel, const gpu::Pass& pass, const Args&... args) {
-    main_->launch(kernel, pass, args...);
+    session().launch(kernel, pass, args...);
   }
-  GpuSession& session() { return *main_; }
+  /// See GpuSession::prepare.
+  void prepare(const gpu::Kernel& kernel) { session().prepare(kernel); }
+  GpuSession& session();
   /// Waits for every launch so far.
   void wait();
 
@@ -96,7 +99,7 @@ class Job {
   int threads() const;
   /// Calls `body(task, worker)` for each task. Keep a task to a few milliseconds, so that a cancel is quick.
   void parallel_for(i64 tasks, double share, FunctionRef<void(i64, int)> body) {
-    run_tasks(tasks, threads(), progress_, share, body);
+    run_tasks(tasks, threads(), progress(), share, body);
   }
 
   /// A context for a call that is the next `share` of this one. It has this job's queue, memory limit,
@@ -106,7 +109,7 @@ class Job {
   Context on_host(double share = 0);
   /// A context for another thread, with a queue and a callback of its own. It counts in this job's record.
   Context for_other_thread(std::function<bool(double)> callback);
-  Progress& progress() { return progress_; }
+  Progress& progress();
   const ContextOptions& options() const;
 
   /// Looks for a cancel for the last time. What follows runs to its end, so an output is never half written.
@@ -114,36 +117,13 @@ class Job {
   /// Waits for the device, so that its errors are thrown here, and reports the end.
   void finish();
 
+  struct State;
+
  private:
   explicit Job(const Context& context);
-  /// Notes where an array is. If the job follows the data and has no device yet, that becomes `device`.
-  void locate(const View& view, std::shared_ptr<gpu::Device>& device);
-  void open(std::shared_ptr<gpu::Device> device);
   Context inner_context(ContextOptions options, bool has_device);
 
-  /// Asking the driver whose a buffer is takes a good part of a small call, so recent answers are kept.
-  void remember(const View& view, std::shared_ptr<gpu::Device> holder);
-  std::shared_ptr<gpu::Device> holder_of(const View& view) const;
-  /// The session of the device that holds a view; null for host memory.
-  GpuSession* session_holding(const View& view);
-  Array allocate_in(GpuSession* place, DType dtype, const Dims& shape);
-  /// A dense copy of a view in the place that holds it, unless it is dense already.
-  Array dense_in(GpuSession* place, const View& view);
-  /// Copies between the host and a device.
-  void transfer(GpuSession* from, GpuSession* to, const View& source, const View& target, double share);
-  void copy_within(GpuSession* place, const View& source, const View& target, double share);
-
-  std::shared_ptr<Context::State> context_;
-  Progress own_progress_;
-  Progress& progress_;  // that of the whole, if this is a part
-  bool was_committed_;
-  std::optional<Progress::Stage> stage_;
-  std::list<GpuSession> sessions_;  // more than one only if arrays are on other devices
-  GpuSession* main_ = nullptr;      // one of those, or that of the whole
-  std::array<std::pair<void*, std::shared_ptr<gpu::Device>>, 16> holders_{};
-  std::size_t remembered_ = 0;
-  std::shared_ptr<HostPool> host_pool_;  // once the job has parts, which share it
-  RunRecord parts_;                      // guarded by the context's mutex
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace voxpace

@@ -4,7 +4,7 @@
 
 #include "core/shape.hpp"
 #include "runtime/host_pool.hpp"
-#include "runtime/job.hpp"
+#include "runtime/job_state.hpp"
 #include "runtime/strided_copy.hpp"
 
 namespace voxpace {
@@ -17,15 +17,23 @@ constexpr i64 least_halved_bytes = 64 * KiB;
 
 }  // namespace
 
-Array Job::allocate_in(GpuSession* place, DType dtype, const Dims& shape) {
-  if (place == nullptr)
-    return host_pool_ != nullptr ? host_pool_->allocate(dtype, shape) : Array(dtype, shape);
+Array Job::State::allocate_in(PacedSession* place, DType dtype, const Dims& shape) {
+  if (place == nullptr) return host_pool != nullptr ? host_pool->allocate(dtype, shape) : Array(dtype, shape);
   Array array = place->allocate(dtype, shape);
   remember(array, place->device().shared_from_this());
   return array;
 }
 
-Array Job::allocate(DType dtype, const Dims& shape) { return allocate_in(main_, dtype, shape); }
+Array Job::allocate(DType dtype, const Dims& shape) {
+  return state_->allocate_in(state_->main, dtype, shape);
+}
+
+Array Job::allocate_for_host(DType dtype, const Dims& shape) {
+  if (!on_gpu()) return allocate(dtype, shape);
+  Array array = state_->main->allocate_for_host(dtype, shape);
+  state_->remember(array, state_->main->device().shared_from_this());
+  return array;
+}
 
 Array Job::allocate(DType dtype, const Dims& shape, const Dims& order) {
   const Array dense = allocate(dtype, shape);
@@ -33,7 +41,7 @@ Array Job::allocate(DType dtype, const Dims& shape, const Dims& order) {
 }
 
 Array Job::allocate_beside(const View& other, DType dtype, const Dims& shape, const Dims& order) {
-  const Array dense = allocate_in(session_holding(other), dtype, shape);
+  const Array dense = state_->allocate_in(state_->session_holding(other), dtype, shape);
   return dense.sharing(in_order(dense, order));
 }
 
@@ -78,21 +86,21 @@ Array Job::to_host(const View& view) {
 }
 
 Array Job::copy_back(const Array& result, const View& input) {
-  if (session_holding(input) == session_holding(result)) return result;
+  if (state_->session_holding(input) == state_->session_holding(result)) return result;
   Array delivered = allocate_beside(input, result.dtype(), result.shape(), result_order(result));
   copy(result, delivered);
   return delivered;
 }
 
-void Job::copy_within(GpuSession* place, const View& source, const View& target, double share) {
+void Job::State::copy_within(PacedSession* place, const View& source, const View& target, double share) {
   if (place != nullptr) {
     copy_on_device(*place, source, target, share);
   } else {
-    copy_on_host(*this, source, target, share);
+    copy_on_host(job, source, target, share);
   }
 }
 
-Array Job::dense_in(GpuSession* place, const View& view) {
+Array Job::State::dense_in(PacedSession* place, const View& view) {
   if (view.is_dense()) return borrowed(view);
   Array dense = allocate_in(place, view.dtype(), view.shape());
   copy_within(place, view, dense, 0);
@@ -101,30 +109,31 @@ Array Job::dense_in(GpuSession* place, const View& view) {
 
 void Job::copy(const View& source, const View& target, double share) {
   if (source.size() == 0 || is_same_array(source, target)) return;
-  GpuSession* from = session_holding(source);
-  GpuSession* to = session_holding(target);
+  PacedSession* from = state_->session_holding(source);
+  PacedSession* to = state_->session_holding(target);
 
   if (from == to && !may_overlap(source, target)) {
-    copy_within(from, source, target, share);
+    state_->copy_within(from, source, target, share);
   } else if (from == to || (from != nullptr && to != nullptr)) {
-    const Array between = allocate_in(from == to ? from : nullptr, source.dtype(), source.shape());
+    const Array between = state_->allocate_in(from == to ? from : nullptr, source.dtype(), source.shape());
     copy(source, between, share / 2);
     copy(between, target, share / 2);
   } else {
     // The device's side sets the order, so that it needs no second copy unless it has gaps.
     const Dims order = result_order(from != nullptr ? source : target);
     if (std::ranges::is_sorted(order)) {
-      transfer(from, to, source, target, share);
+      state_->transfer(from, to, source, target, share);
     } else {
-      transfer(from, to, source.transposed(order), target.transposed(order), share);
+      state_->transfer(from, to, source.transposed(order), target.transposed(order), share);
     }
   }
 }
 
-void Job::transfer(GpuSession* from, GpuSession* to, const View& source, const View& target, double share) {
+void Job::State::transfer(PacedSession* from, PacedSession* to, const View& source, const View& target,
+                          double share) {
   // Only dense arrays cross the bus. Where the device has no room for a dense copy, halves go one by one.
   const View& on_device = from != nullptr ? source : target;
-  const GpuSession& session = from != nullptr ? *from : *to;
+  const PacedSession& session = from != nullptr ? *from : *to;
   if (!on_device.is_dense() && source.nbytes() > std::max(session.available_bytes(), least_halved_bytes)) {
     int axis = 0;
     while (source.shape()[axis] == 1) ++axis;
@@ -134,7 +143,7 @@ void Job::transfer(GpuSession* from, GpuSession* to, const View& source, const V
     return;
   }
   const Array sent =
-      from == nullptr && GpuSession::can_upload(source) ? borrowed(source) : dense_in(from, source);
+      from == nullptr && PacedSession::can_upload(source) ? borrowed(source) : dense_in(from, source);
   const Array received =
       target.is_dense() ? borrowed(target) : allocate_in(to, target.dtype(), target.shape());
   if (to != nullptr) {
@@ -148,7 +157,7 @@ void Job::transfer(GpuSession* from, GpuSession* to, const View& source, const V
 void Job::fill_bytes(const View& target, u8 byte, double share) {
   if (target.size() == 0) return;
   if (on_gpu()) {
-    fill_on_device(*main_, target, byte, share);
+    fill_on_device(*state_->main, target, byte, share);
   } else {
     fill_on_host(*this, target, byte, share);
   }

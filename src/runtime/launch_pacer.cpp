@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
+
+#include "core/scope_exit.hpp"
 
 namespace voxpace::gpu {
 namespace {
@@ -17,6 +20,10 @@ constexpr i64 runs_per_wave = 4;
 constexpr i64 most_long_launches = 2;
 // Passes that take at most this part of the budget queue up beside those, so that they too follow closely.
 constexpr double brief = 1.0 / 16;
+// A longer launch hides the few microseconds that timing it takes.
+constexpr double longest_untimed_seconds = 200e-6;
+// What a launch takes of the device, however little it does.
+constexpr double launch_seconds = 2e-6;
 
 }  // namespace
 
@@ -56,13 +63,33 @@ void LaunchPacer::make_room(i64 most_in_flight, bool is_brief) {
     retire_oldest();
 }
 
-void LaunchPacer::run(Rate& rate, const Pass& pass, RangeAction send, std::optional<RangeAction> prepare) {
-  if (pass.tiles == 0) progress_.advance(pass.share);
-  const auto work_of = [&](i64 tiles) {
-    return static_cast<double>(std::max(tiles, wave_)) * pass.tile_cost;
-  };
+double LaunchPacer::work_of(const Pass& pass, i64 tiles) const {
+  return static_cast<double>(std::max(tiles, wave_)) * pass.tile_cost;
+}
+
+void LaunchPacer::run_begun(Rate& rate, const Pass& pass, double begun, RangeAction send) {
+  const auto forecast = pass.tiles > 0 && pass.tiles <= pass.max_tiles
+                            ? rate.forecast(work_of(pass, pass.tiles), pass.cost_spread)
+                            : std::nullopt;
+  // The untimed launches in a row are together no more than one brief pass, even on the costliest data.
+  if (!forecast || forecast->usual_seconds > longest_untimed_seconds ||
+      untimed_.most_seconds + launch_seconds + forecast->most_seconds > brief * budget_) {
+    run_timed(rate, pass, begun, send, {});
+    return;
+  }
+  progress_.report();
+  untimed_ = {true, untimed_.most_seconds + launch_seconds + forecast->most_seconds, untimed_.share + begun};
+  send(0, pass.tiles);
+  stopwatch_.flush();
+  ++untimed_launches_;
+  longest_ = std::max(longest_, forecast->usual_seconds);
+}
+
+void LaunchPacer::run_timed(Rate& rate, const Pass& pass, double begun, RangeAction send,
+                            std::optional<RangeAction> prepare) {
+  if (pass.tiles == 0) progress_.end_work(begun);
   const bool is_brief = pass.tiles <= pass.max_tiles &&
-                        rate.work_within(brief * budget_, pass.cost_spread) >= work_of(pass.tiles);
+                        rate.work_within(brief * budget_, pass.cost_spread) >= work_of(pass, pass.tiles);
   const i64 sent_before = sent_;
   for (i64 first = 0; first < pass.tiles;) {
     make_room(prepare ? 2 : Stopwatch::slots - 1, is_brief);
@@ -80,10 +107,11 @@ void LaunchPacer::run(Rate& rate, const Pass& pass, RangeAction send, std::optio
       wait_out(slot);
       throw;
     }
+    // The queue runs in order, so the untimed launches before this one will have ended with it.
+    const double share = begun * static_cast<double>(count) / static_cast<double>(pass.tiles);
     in_flight_[slot] = {.rate = &rate,
-                        .work = work_of(count),
-                        .share = progress_.begin_work(pass.share * static_cast<double>(count) /
-                                                      static_cast<double>(pass.tiles)),
+                        .work = work_of(pass, count),
+                        .share = share + std::exchange(untimed_, {}).share,
                         .tiles = count,
                         .is_brief = is_brief};
     if (!is_brief) ++long_in_flight_;
@@ -97,9 +125,7 @@ void LaunchPacer::retire_oldest() {
   InFlight& launch = in_flight_[slot];
   if (!launch.is_brief) --long_in_flight_;
   // The call counts as busy until the wait has ended, however it ends.
-  const auto leave = [](std::atomic<int>* calls) { --*calls; };
-  const std::unique_ptr<std::atomic<int>, decltype(leave)> leaves(retired_ == sent_ ? &busy_calls_ : nullptr,
-                                                                  leave);
+  const ScopeExit leave([&] { busy_calls_ -= retired_ == sent_ ? 1 : 0; });
   launch.seconds = stopwatch_.wait(slot);
   launch.rate->learn(launch.work, launch.seconds);
   longest_ = std::max(longest_, launch.seconds);
@@ -116,12 +142,15 @@ void LaunchPacer::wait_out(int slot) noexcept {
 
 void LaunchPacer::drain() {
   while (retired_ < sent_) retire_oldest();
+  const Untimed last = std::exchange(untimed_, {});
+  if (last.exists) stopwatch_.wait_for_all();
+  progress_.end_work(last.share);
 }
 
 void LaunchPacer::abandon() noexcept {
-  while (retired_ < sent_) {
+  while (retired_ < sent_ || untimed_.exists) {
     try {
-      retire_oldest();
+      drain();
     } catch (...) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report
     }
   }

@@ -2,41 +2,19 @@
 
 #include <array>
 #include <atomic>
-#include <limits>
 #include <optional>
 
 #include "backend/backend.hpp"
 #include "backend/rate.hpp"
 #include "core/function_ref.hpp"
 #include "core/progress.hpp"
+#include "runtime/pass.hpp"
 
 namespace voxpace::gpu {
 
 #define FUNCTION inline
 #include "backend/shuffle.h"
 #undef FUNCTION
-
-/// The order in which a kernel takes its tiles. In a shuffled pass each launch is a fair sample of the data,
-/// so its time foretells the next one's, and only the first launches assume the costliest data.
-enum class Order : u8 {
-  in_turn,
-  shuffled_if_cut,
-  /// For tiles whose neighbours would contend for the same atomics.
-  shuffled,
-};
-
-/// A range of equal, independent tiles. A kernel runs one work-group per tile.
-struct Pass {
-  i64 tiles = 0;
-  /// The work in one tile, in any unit that is the same for every pass of this kernel variant.
-  double tile_cost = 1;
-  /// How many times longer a tile can take on the costliest data than on the cheapest.
-  double cost_spread = 1;
-  Order order = Order::in_turn;
-  /// The part of the whole call that this pass stands for, in progress reports.
-  double share = 0;
-  i64 max_tiles = std::numeric_limits<i32>::max();
-};
 
 /// Cuts the passes of one call into launches that keep a budget. It is the only way to a launch.
 class LaunchPacer {
@@ -60,7 +38,12 @@ class LaunchPacer {
   /// Calls `send(first, count)` until the pass is covered. Two launches may still be in flight after, and a
   /// few more that are known to be brief. `prepare` is called first, untimed, and only once every launch but
   /// the latest has ended.
-  void run(Rate& rate, const Pass& pass, RangeAction send, std::optional<RangeAction> prepare = {});
+  void run(Rate& rate, const Pass& pass, RangeAction send, std::optional<RangeAction> prepare = {}) {
+    run_timed(rate, pass, progress_.begin_work(pass.share), send, prepare);
+  }
+  /// The same for a pass of our own, whose share of the progress is already `begun`. Timing a launch costs
+  /// as much as a small one takes, so most launches that are known to be very short are not timed.
+  void run_begun(Rate& rate, const Pass& pass, double begun, RangeAction send);
   /// The order for one launch of a shuffled pass.
   Shuffle shuffle(const Pass& pass, i64 first, i64 count) const;
   /// Waits for the launches in flight.
@@ -68,7 +51,8 @@ class LaunchPacer {
   /// The same on the way out of a call that has already failed.
   void abandon() noexcept;
 
-  i64 launches() const { return sent_; }
+  i64 launches() const { return sent_ + untimed_launches_; }
+  /// A launch that was not timed counts with its forecast.
   double longest_seconds() const { return longest_; }
 
  private:
@@ -81,6 +65,16 @@ class LaunchPacer {
     double seconds = 0;  // once it has been waited for
   };
 
+  /// The untimed launches since the last timed one.
+  struct Untimed {
+    bool exists = false;
+    double most_seconds = 0;
+    double share = 0;
+  };
+
+  void run_timed(Rate& rate, const Pass& pass, double begun, RangeAction send,
+                 std::optional<RangeAction> prepare);
+  double work_of(const Pass& pass, i64 tiles) const;
   int run_bits(const Pass& pass) const;
   /// The latest launch that has been timed, as a sample of its pass.
   Sample latest_sample(const Pass& pass) const;
@@ -100,6 +94,8 @@ class LaunchPacer {
   i64 sent_ = 0;
   i64 retired_ = 0;
   i64 long_in_flight_ = 0;
+  Untimed untimed_;
+  i64 untimed_launches_ = 0;
   double longest_ = 0;
 };
 

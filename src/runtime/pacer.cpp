@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "runtime/job.hpp"
+#include "runtime/paced_session.hpp"
 
 namespace voxpace {
 
@@ -34,7 +35,7 @@ void Pacer::run(std::int64_t tiles, const std::function<void(Launch)>& launch) {
   pass.max_tiles = std::min(pass.max_tiles, state_->options.max_tiles.value_or(pass.max_tiles));
 
   Job job(state_->context, {});
-  GpuSession& session = job.session();
+  auto& session = dynamic_cast<PacedSession&>(job.session());
   session.pacer().run(state_->rate, pass,
                       [&](i64 first, i64 count) { launch({first, count, session.stream()}); });
   job.finish();

@@ -57,7 +57,7 @@ void for_each_stretch(Job& job, Walk walk, double share, const Visit& visit) {
   });
 }
 
-void launch_walk(GpuSession& session, const View& source, const View& target, std::optional<u8> fill,
+void launch_walk(PacedSession& session, const View& source, const View& target, std::optional<u8> fill,
                  double share) {
   const Walk walk = plan_walk(source, target, pack_bytes);
   const i64 units = walk.axes.count();
@@ -108,12 +108,17 @@ void fill_on_host(Job& job, const View& target, u8 byte, double share) {
   });
 }
 
-void copy_on_device(GpuSession& session, const View& source, const View& target, double share) {
+void copy_on_device(PacedSession& session, const View& source, const View& target, double share) {
   launch_walk(session, source, target, std::nullopt, share);
 }
 
-void fill_on_device(GpuSession& session, const View& target, u8 byte, double share) {
-  launch_walk(session, target, target, byte, share);
+void fill_on_device(PacedSession& session, const View& target, u8 byte, double share) {
+  // The driver's fill needs no compilation, but takes no gaps.
+  if (is_dense_in(target, memory_order(target))) {
+    session.fill(target, byte, share);
+  } else {
+    launch_walk(session, target, target, byte, share);
+  }
 }
 
 }  // namespace voxpace

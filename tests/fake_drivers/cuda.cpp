@@ -140,6 +140,10 @@ Status cuDevicePrimaryCtxRetain(Handle* context, int device) {
   return setting("FAKE_CUDA_STATUS");
 }
 
+Status cuCtxGetCurrent(Handle* context) {
+  return answer<Handle>(context, current.empty() ? nullptr : current.back());
+}
+
 Status cuCtxPushCurrent_v2(Handle context) {
   current.push_back(static_cast<Card*>(context));
   return success;
@@ -193,10 +197,16 @@ Status cuMemcpyDtoHAsync_v2(void* target, Address source, std::size_t bytes, Han
   return copy(target, pointer_to(source), bytes, stream);
 }
 
+Status cuMemsetD8Async(Address target, unsigned char byte, std::size_t bytes, Handle stream) {
+  std::memset(pointer_to(target), byte, bytes);
+  return use(pointer_to(target)) | use(stream);
+}
+
 Status cuStreamCreate(Handle* stream, unsigned) { return answer(stream, create(current.back())); }
 Status cuStreamDestroy_v2(Handle stream) { return destroy(stream); }
 Status cuStreamGetCtx(Handle stream, Handle* context) { return answer<Handle>(context, card_of(stream)); }
 Status cuStreamQuery(Handle stream) { return use(stream); }
+Status cuStreamSynchronize(Handle stream) { return use(stream); }
 Status cuEventCreate(Handle* event, unsigned) { return answer(event, create(current.back())); }
 Status cuEventDestroy_v2(Handle event) { return destroy(event); }
 Status cuEventRecord(Handle event, Handle stream) { return use(event) | use(stream); }

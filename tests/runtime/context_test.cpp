@@ -127,12 +127,12 @@ TEST_P(Contexts, OnlyATrialThatWorksTeachesTheRate) {
   Job job(make_context({.budget = Milliseconds(1e6), .stream = theirs.queue}), {});
   const Array array = job.allocate(DType::uint8, {job.device().compute_units, 256 * KiB});
   const auto launches_of_trial = [&](bool works) {
-    const i64 before = job.session().pacer().launches();
+    const i64 before = job.session().record().launches;
     job.session().try_out([&] {
       job.fill_bytes(array, 0);
       return works;
     });
-    return job.session().pacer().launches() - before;
+    return job.session().record().launches - before;
   };
   const i64 unknown = launches_of_trial(false);
   EXPECT_GT(unknown, 1);
@@ -152,9 +152,9 @@ TEST_P(Contexts, ATrialThatThrowsIsOver) {
       throw std::out_of_range("mine");
     };
     EXPECT_TRUE(throws<std::out_of_range>([&] { job.session().try_out(fill_and_throw); }));
-    const i64 unknown = job.session().pacer().launches();
+    const i64 unknown = job.session().record().launches;
     job.fill_bytes(array, 0);
-    EXPECT_EQ(job.session().pacer().launches(), 2 * unknown) << "the trial taught the rate";
+    EXPECT_EQ(job.session().record().launches, 2 * unknown) << "the trial taught the rate";
   }
   Job(context, {array}).fill_bytes(array, 0);
   EXPECT_EQ(context.last_run().launches, 1) << "the pass after the trial did not teach the rate";

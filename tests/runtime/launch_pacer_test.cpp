@@ -32,6 +32,8 @@ class FakeDevice final : public gpu::Stopwatch {
     busy_.at(slot) = false;
     return seconds_.at(slot);
   }
+  void flush() override {}
+  void wait_for_all() override {}
 
   /// Runs a call that makes one pass `repeats` times, and returns its launches.
   std::vector<Sent> run(const gpu::Pass& pass, double budget_seconds = budget, int repeats = 1) {

@@ -120,6 +120,8 @@ struct Traps {
   Trap<opencl::api, &opencl::Api::clEnqueueWriteBuffer, &commands, invalid_value> write;
   Trap<opencl::api, &opencl::Api::clEnqueueReadBuffer, &commands, opencl::out_of_host_memory> read;
   Trap<opencl::api, &opencl::Api::clEnqueueNDRangeKernel, &commands, opencl::out_of_resources> enqueue;
+  Trap<opencl::api, &opencl::Api::clEnqueueFillBuffer, &commands, invalid_value> fill;
+  Trap<cuda::api, &cuda::DriverApi::cuMemsetD8Async, &commands, cuda_invalid_value> set;
   Trap<cuda::api, &cuda::DriverApi::cuModuleLoadData, &compilations, cuda_invalid_value> load;
   Trap<cuda::api, &cuda::DriverApi::cuMemAlloc_v2, &commands, cuda_invalid_value, allocate_buffer> allocate;
   Trap<cuda::api, &cuda::DriverApi::cuMemFree_v2, nullptr, 0, free_buffer> deallocate;

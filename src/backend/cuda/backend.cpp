@@ -92,6 +92,8 @@ class CudaBackend final : public Backend {
     return static_cast<std::byte*>(memory);
   }
 
+  bool maps_pinned() const override { return true; }
+
   std::unique_ptr<Queue> open_queue(void* adopted) override { return make_queue(context(), adopted); }
 
   std::string compiler_identity() override { return compiler_.identity(); }

@@ -22,6 +22,7 @@ using Address = unsigned long long;
   X(cuDeviceGetAttribute, (int*, int, int))                            \
   X(cuDeviceTotalMem_v2, (std::size_t*, int))                          \
   X(cuDevicePrimaryCtxRetain, (Handle*, int))                          \
+  X(cuCtxGetCurrent, (Handle*))                                        \
   X(cuCtxPushCurrent_v2, (Handle))                                     \
   X(cuCtxPopCurrent_v2, (Handle*))                                     \
   X(cuCtxGetDevice, (int*))                                            \
@@ -34,10 +35,12 @@ using Address = unsigned long long;
   X(cuPointerGetAttribute, (void*, int, Address))                      \
   X(cuMemcpyHtoDAsync_v2, (Address, const void*, std::size_t, Handle)) \
   X(cuMemcpyDtoHAsync_v2, (void*, Address, std::size_t, Handle))       \
+  X(cuMemsetD8Async, (Address, unsigned char, std::size_t, Handle))    \
   X(cuStreamCreate, (Handle*, unsigned))                               \
   X(cuStreamDestroy_v2, (Handle))                                      \
   X(cuStreamGetCtx, (Handle, Handle*))                                 \
   X(cuStreamQuery, (Handle))                                           \
+  X(cuStreamSynchronize, (Handle))                                     \
   X(cuEventCreate, (Handle*, unsigned))                                \
   X(cuEventDestroy_v2, (Handle))                                       \
   X(cuEventRecord, (Handle, Handle))                                   \

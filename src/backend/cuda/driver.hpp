@@ -34,7 +34,11 @@ struct PrimaryContext {
 /// Makes a context current for a scope, then restores the caller's.
 class ContextScope {
  public:
-  explicit ContextScope(Handle context) : entered_(api.cuCtxPushCurrent_v2(context) == success) {}
+  explicit ContextScope(Handle context) {
+    Handle current = nullptr;
+    api.cuCtxGetCurrent(&current);
+    entered_ = current != context && api.cuCtxPushCurrent_v2(context) == success;
+  }
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
   ~ContextScope() {

@@ -16,13 +16,6 @@ class CudaQueue final : public Queue {
       check(api.cuStreamCreate(&stream_, 0), "create a stream");
       own_stream_.reset(stream_);
     }
-    for (Span& span : spans_) {
-      for (Owned* event : {&span.start, &span.end}) {
-        Handle created = nullptr;
-        check(api.cuEventCreate(&created, 0), "create an event");
-        event->reset(created);
-      }
-    }
   }
 
   CudaQueue(const CudaQueue&) = delete;
@@ -39,6 +32,13 @@ class CudaQueue final : public Queue {
   void start(int slot) override {
     const ContextScope scope(context_.handle);
     Span& span = spans_[slot];
+    // Made only now, as a small call on the caller's stream needs none.
+    for (Owned* event : {&span.start, &span.end}) {
+      Handle created = nullptr;
+      if (*event) continue;
+      check(api.cuEventCreate(&created, 0), "create an event");
+      event->reset(created);
+    }
     // Each event keeps the device idle for microseconds, so launches that follow closely share one.
     const bool follows = unawaited_end_ != nullptr && api.cuEventQuery(unawaited_end_) == not_ready;
     span.beginning = follows ? unawaited_end_ : span.start.get();
@@ -65,6 +65,13 @@ class CudaQueue final : public Queue {
     return milliseconds * 1e-3;
   }
 
+  void flush() override { unawaited_end_ = nullptr; }
+
+  void wait_for_all() override {
+    const ContextScope scope(context_.handle);
+    check(api.cuStreamSynchronize(stream_), "finish a launch");
+  }
+
   void launch(void* function, i64 groups, int group_size, std::span<const Argument> arguments) override {
     values_.clear();
     for (const Argument& argument : arguments) values_.push_back(const_cast<void*>(argument.value));
@@ -86,6 +93,12 @@ class CudaQueue final : public Queue {
     check(api.cuMemcpyDtoHAsync_v2(pinned, address_of(buffer, offset), static_cast<std::size_t>(bytes),
                                    stream_),
           "copy from the device");
+  }
+
+  void fill(void* buffer, i64 offset, i64 bytes, u8 byte) override {
+    const ContextScope scope(context_.handle);
+    check(api.cuMemsetD8Async(address_of(buffer, offset), byte, static_cast<std::size_t>(bytes), stream_),
+          "fill memory");
   }
 
  private:

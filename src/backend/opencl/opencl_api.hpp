@@ -45,6 +45,8 @@ using Size = std::size_t;
   X(Status, clEnqueueWriteBuffer,                                                                         \
     (Handle, Handle, Uint, Size, Size, const void*, Uint, const Handle*, Handle*))                        \
   X(Status, clEnqueueReadBuffer, (Handle, Handle, Uint, Size, Size, void*, Uint, const Handle*, Handle*)) \
+  X(Status, clEnqueueFillBuffer,                                                                          \
+    (Handle, Handle, const void*, Size, Size, Size, Uint, const Handle*, Handle*))                        \
   X(void*, clEnqueueMapBuffer,                                                                            \
     (Handle, Handle, Uint, Bits, Size, Size, Uint, const Handle*, Handle*, Status*))                      \
   X(Status, clEnqueueUnmapMemObject, (Handle, Handle, void*, Uint, const Handle*, Handle*))               \

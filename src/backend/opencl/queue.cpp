@@ -1,6 +1,7 @@
 #include "backend/opencl/queue.hpp"
 
 #include <array>
+#include <bit>
 #include <chrono>
 #include <optional>
 
@@ -52,6 +53,17 @@ class OpenclQueue final : public Queue {
     return static_cast<double>(nanoseconds(command_end) - nanoseconds(command_start)) * 1e-9;
   }
 
+  void flush() override { check(api.clFlush(native()), "send a launch"); }
+
+  void wait_for_all() override {
+    // Unlike clFinish, an event tells of a command that was terminated.
+    if (last_command_) {
+      wait_for(last_command_.get());
+    } else {
+      check(api.clFinish(native()), "finish a launch");
+    }
+  }
+
   void launch(void* function, i64 groups, int group_size, std::span<const Argument> arguments) override {
     const std::scoped_lock lock(group_.launch_mutex);
     Uint index = 0;
@@ -84,6 +96,17 @@ class OpenclQueue final : public Queue {
     });
   }
 
+  void fill(void* buffer, i64 offset, i64 bytes, u8 byte) override {
+    // Drivers store a pattern at a time, and it must divide both ends.
+    std::array<u8, 16> pattern{};
+    pattern.fill(byte);
+    const Size length = Size{1} << std::countr_zero(static_cast<Size>(offset | bytes) | pattern.size());
+    enqueue("fill memory", [&](Handle* event) {
+      return api.clEnqueueFillBuffer(native(), buffer, pattern.data(), length, static_cast<Size>(offset),
+                                     static_cast<Size>(bytes), 0, nullptr, event);
+    });
+  }
+
  private:
   using Clock = std::chrono::steady_clock;
   struct Span {
@@ -108,6 +131,7 @@ class OpenclQueue final : public Queue {
 
   template <class Command>
   void enqueue(const char* action, const Command& command) {
+    require_alive();
     Handle event = nullptr;
     check(command(&event), action);
     last_command_.reset(event);

@@ -174,7 +174,7 @@ class FusedPasses {
            input_.size() < 16 * limit;
   }
 
-  bool weights_fit() const { return job_.session().device().backend().parameter_bytes() >= 4 * KiB; }
+  bool weights_fit() const { return job_.session().parameter_bytes() >= 4 * KiB; }
 
   gpu::Kernel kernel_for(const gpu::KernelSource& code, const char* name, int group_size, const View& source,
                          const Radii& radii) const {

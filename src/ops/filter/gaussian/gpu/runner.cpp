@@ -26,7 +26,7 @@ GpuRunner::GpuRunner(Job& job, const GaussianPlan& plan, DType from, DType to)
       real_(plan.real),
       from_(from),
       to_(to),
-      tables_fit_(job.session().device().backend().parameter_bytes() >= most_parameter_bytes) {
+      tables_fit_(job.session().parameter_bytes() >= most_parameter_bytes) {
   for (const AxisFilter& each : plan.filters) {
     const LineFilter* filter = &each.filter;
     for (; filter->decimation; filter = &filter->decimation->coarse)
