@@ -139,8 +139,8 @@ i64 for_each_file(const Context& context, const std::vector<Path>& files,
   const int workers = workers_for(context, files);
   ContextOptions options = context.options();
   options.threads = static_cast<int>(ceil_div(usable_threads(options.threads), workers));
-  io::write_settings.threads = options.threads;
-  const auto observer = std::exchange(io::progress_observer, nullptr);
+  io::write_settings().threads = options.threads;
+  const auto observer = std::exchange(io::progress_observer(), nullptr);
   SharedProgress progress(options.progress, std::ssize(files), workers);
   std::atomic<i64> next = 0;
   std::atomic<i64> failed = 0;
@@ -169,7 +169,7 @@ i64 for_each_file(const Context& context, const std::vector<Path>& files,
   for (int worker = 0; worker < workers; ++worker)
     running.push_back(std::async(std::launch::async, take_files, worker));
   for (std::future<void>& each : running) each.get();
-  io::progress_observer = observer;
+  io::progress_observer() = observer;
   return failed;
 }
 

@@ -12,6 +12,7 @@
 #include "cli/terminal/progress_bar.hpp"
 #include "cli/terminal/signals.hpp"
 #include "core/fail.hpp"
+#include "core/system/console.hpp"
 #include "io/file/deflate.hpp"
 #include "io/file/progress.hpp"
 #include "io/file/spill.hpp"
@@ -130,7 +131,7 @@ class Subcommand final : public Arguments {
     const std::optional<Batch> batch = listed_batch();
     check_outputs(batch);
     ProgressBar bar;
-    io::progress_observer = [&](std::string_view action, double done) { bar.show(action, done); };
+    io::progress_observer() = [&](std::string_view action, double done) { bar.show(action, done); };
     Path first_result = result_ != nullptr ? *result_ : Path();
     if (batch && !batch->results.empty()) first_result = batch->results.front();
     first_result.empty() ? io::spill_to_temporary_folder() : io::spill_beside(first_result);
@@ -142,9 +143,10 @@ class Subcommand final : public Arguments {
     if (budget_ms_) options.budget = Milliseconds(*budget_ms_);
     if (threads_) options.threads = static_cast<int>(std::clamp<i64>(*threads_, INT_MIN, INT_MAX));
     const Context context(options);
-    io::write_settings.threads = options.threads;
+    io::write_settings().threads = options.threads;
     if (compress_ != "auto")
-      io::write_settings.compression = compress_ == "none" ? io::Compression::none : io::Compression::deflate;
+      io::write_settings().compression =
+          compress_ == "none" ? io::Compression::none : io::Compression::deflate;
 
     const auto start = std::chrono::steady_clock::now();
     if (own_batch_ != nullptr) *own_batch_ = batch.value_or(Batch());
@@ -343,10 +345,11 @@ void require_command(const CLI::App& app, std::string_view word) {
   fail<UsageError>("'{}' is not a command: start with one of {}, or with --help", word, names);
 }
 
-int run(int argc, char** argv) {
+int run(const std::vector<std::string>& words) {
   CLI::App app("Paced, repeatable imaging and signal kernels on CUDA, OpenCL and the CPU", "voxpace");
   app.set_version_flag("--version", fmt::format("voxpace {}", version));
   app.require_subcommand(0, 1);
+  app.allow_windows_style_options(false);  // /data/scan.tif is a file
   std::sort(commands().begin(), commands().end(),
             [](const auto& a, const auto& b) { return a.name < b.name; });
   std::list<Subcommand> subcommands;
@@ -358,13 +361,13 @@ int run(int argc, char** argv) {
   completion->footer("Example:\n  source <(voxpace completion bash)");
   app.footer("voxpace COMMAND --help lists a command's options, with an example.");
 
-  if (argc > 1) require_command(app, argv[1]);
+  if (!words.empty()) require_command(app, words.front());
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    fail<UsageError>("{}; see voxpace {} --help", error.what(), argv[1]);
+    fail<UsageError>("{}; see voxpace {} --help", error.what(), words.front());
   }
   if (completion->parsed()) {
     fmt::print("{}", completion_script(shell, outlines_of(app)));
@@ -393,9 +396,10 @@ int report(const char* message, int status) noexcept {
 
 int main(int argc, char** argv) {
   using namespace voxpace::cli;
+  voxpace::prepare_console();
   handle_signals();
   try {
-    return run(argc, argv);
+    return run(voxpace::expand_wildcards({argv + 1, argv + argc}));
   } catch (const UsageError& error) {
     return report(error.what(), exit_usage);
   } catch (const std::bad_alloc&) {

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "core/fail.hpp"
+#include "core/system/files.hpp"
 #include "storage/atomic_file.hpp"
 #include "voxpace/io/image.hpp"
 
@@ -152,8 +153,7 @@ void write_table(const std::vector<Rows>& parts, const Path& path) {
     return;
   }
   write_atomically(path, [&](const Path& temporary) {
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(temporary.string().c_str(), "wb"),
-                                                               std::fclose);
+    const OpenFile file = open_file(temporary, "wb");
     if (!file) fail_to_write(path.string());
     print_csv(flat, file.get(), path.string(), io::ending_of(path) == ".tsv" ? '\t' : ',');
   });

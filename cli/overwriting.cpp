@@ -6,6 +6,7 @@
 
 #include "cli/output.hpp"
 #include "core/fail.hpp"
+#include "core/system/files.hpp"
 #include "io/file/pairs.hpp"
 #include "storage/atomic_file.hpp"
 
@@ -19,10 +20,11 @@ bool is_stored(const Path& output) {
 }
 
 bool is_same_name(const Path& a, const Path& b) {
-  return fs::absolute(a).lexically_normal() == fs::absolute(b).lexically_normal();
+  return comparable_name(fs::absolute(a).lexically_normal()) ==
+         comparable_name(fs::absolute(b).lexically_normal());
 }
 
-Path place_of(const Path& file) { return fs::weakly_canonical(fs::absolute(follow_links(file))); }
+Path place_of(const Path& file) { return comparable_name(real_path(file)); }
 
 bool is_among(const Path& existing, const std::vector<Path>& files) {
   std::error_code missing;

@@ -1,7 +1,8 @@
 # For scripts/fuzz. It builds the parsers alone, since the whole library takes minutes with the sanitizers.
 # The linker drops what they do not call, such as the writers, and with it the need for any device code.
 sources := fuzz/parsers.cpp \
-  $(addprefix src/core/,array.cpp axes.cpp dtype.cpp progress.cpp shape.cpp system/system.cpp system/threads.cpp view.cpp) \
+  $(addprefix src/core/,array.cpp axes.cpp dtype.cpp progress.cpp shape.cpp view.cpp) \
+  $(addprefix src/core/system/,system.cpp threads.cpp posix/files.cpp posix/system.cpp) \
   src/storage/container.cpp \
   $(addprefix src/ops/diff/,patch_codec.cpp patch_data.cpp positions.cpp region.cpp) \
   $(filter-out %/formats.cpp %/spill.cpp %/write.cpp %/write_fields.cpp,$(wildcard src/io/*.cpp src/io/*/*.cpp))

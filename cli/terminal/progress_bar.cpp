@@ -1,10 +1,11 @@
 #include "cli/terminal/progress_bar.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <string>
+
+#include "core/system/console.hpp"
 
 namespace voxpace::cli {
 
@@ -20,7 +21,7 @@ void ProgressBar::show(std::string_view action, double done) {
     next_draw_ = now + first_delay;
   } else if (now >= next_draw_) {
     next_draw_ = now + interval;
-    is_visible_ = isatty(STDERR_FILENO) != 0;
+    is_visible_ = is_terminal(stderr);
     const std::string filled(static_cast<std::size_t>(done * width), '#');
     if (is_visible_) fmt::print(stderr, "\r{} [{:<{}}] {:3.0f}%", action, filled, width, 100 * done);
   }

@@ -21,9 +21,6 @@ void write_atomically(const std::filesystem::path& path,
 void write_atomically(const std::filesystem::path& path,
                       std::initializer_list<std::span<const std::byte>> parts, Sync sync = Sync::yes);
 
-/// Where symbolic links lead, even if no file is there yet. They must not form a loop.
-std::filesystem::path follow_links(std::filesystem::path path);
-
 /// Throws now what write_atomically would for a missing folder, or for a file that it must not replace.
 void check_output_place(const std::filesystem::path& path);
 

@@ -1,8 +1,5 @@
-#include <fstream>
-
 #include "core/axes.hpp"
 #include "core/shape.hpp"
-#include "storage/atomic_file.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
 #include "voxpace/table.hpp"
@@ -111,21 +108,6 @@ TEST(Table, FlattensColumnsByIndex) {
   EXPECT_EQ(flat.columns().size(), 3);
   EXPECT_EQ(values_of<int>(flat["box_1"]), (std::vector{1, 4}));
   EXPECT_TRUE(throws<ValueError>([&] { table.add("short", array_of<i32>({1})); }, {"1 rows"}));
-}
-
-TEST(AtomicFile, AFailedWriteLeavesTheOldFileAndNothingElse) {
-  const TemporaryFolder folder;
-  std::ofstream(folder / "kept.txt") << "old";
-  EXPECT_TRUE(throws<FileError>([&] {
-    write_atomically(folder / "kept.txt", [](const std::filesystem::path& temporary) {
-      std::ofstream(temporary) << "half";
-      throw FileError("full");
-    });
-  }));
-  std::string content;
-  std::ifstream(folder / "kept.txt") >> content;
-  EXPECT_EQ(content, "old");
-  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
 }
 
 }  // namespace

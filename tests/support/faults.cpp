@@ -133,10 +133,10 @@ struct Traps {
 /// Turns the kernel cache off. A cached program that fails to load is just compiled again.
 class NoKernelCache {
  public:
-  NoKernelCache() { setenv(variable, "", /*overwrite=*/1); }
+  NoKernelCache() { set_environment(variable, ""); }
   NoKernelCache(const NoKernelCache&) = delete;
   NoKernelCache& operator=(const NoKernelCache&) = delete;
-  ~NoKernelCache() { setenv(variable, folder_.c_str(), /*overwrite=*/1); }
+  ~NoKernelCache() { set_environment(variable, folder_); }
 
  private:
   static constexpr const char* variable = "VOXPACE_CACHE_DIR";

@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 
-#include <cstdlib>
+#include "core/system/system.hpp"
 
 int main(int argc, char** argv) {
   // Keep the user's kernel cache out of it. OpenCL drivers have caches of their own.
-  setenv("VOXPACE_CACHE_DIR", "", /*overwrite=*/0);
+  if (!voxpace::environment("VOXPACE_CACHE_DIR")) voxpace::set_environment("VOXPACE_CACHE_DIR", "");
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();
 }

@@ -1,6 +1,7 @@
 #include "backend/cuda/driver.hpp"
 
 #include "core/fail.hpp"
+#include "core/system/drivers.hpp"
 #include "core/system/system.hpp"
 
 namespace voxpace::gpu::cuda {
@@ -8,11 +9,7 @@ namespace voxpace::gpu::cuda {
 DriverApi api;
 
 int start_driver() {
-#ifdef _WIN32
-  const auto library = SharedLibrary::open("nvcuda.dll");
-#else
-  const auto library = SharedLibrary::open("libcuda.so.1");
-#endif
+  const auto library = SharedLibrary::open(drivers.cuda);
   if (!library)
     fail<DeviceError>("no NVIDIA driver was found; for an NVIDIA GPU, install driver 525 or later");
   // An older driver lacks some of the other entry points.

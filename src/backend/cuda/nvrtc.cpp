@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/system/drivers.hpp"
 #include "core/system/system.hpp"
 #include "voxpace/device.hpp"
 
@@ -47,19 +48,13 @@ std::vector<fs::path> folders() {
 }
 
 std::optional<SharedLibrary> open_nvrtc(const fs::path& folder, int major) {
-#ifdef _WIN32
-  auto library = SharedLibrary::open(folder / fmt::format("nvrtc64_{}0_0.dll", major));
-#else
-  auto library = SharedLibrary::open(folder / fmt::format("libnvrtc.so.{}", major));
-#endif
+  auto library = SharedLibrary::open(folder / fmt::format(fmt::runtime(drivers.nvrtc), major));
   if (!library) return library;
   // NVRTC asks for its companion by bare name, which works outside the search path only if it is loaded.
   std::error_code unreadable;
   for (const auto& file : fs::directory_iterator(folder, unreadable)) {
-    const std::string name = file.path().filename().string();
-    if (name.starts_with("libnvrtc-builtins.so.") || name.starts_with("nvrtc-builtins64_")) {
+    if (file.path().filename().string().starts_with(drivers.nvrtc_companion))
       SharedLibrary::open(file.path());
-    }
   }
   return library;
 }

@@ -1,6 +1,7 @@
 #include "backend/opencl/loader.hpp"
 
 #include "core/fail.hpp"
+#include "core/system/drivers.hpp"
 #include "core/system/system.hpp"
 
 namespace voxpace::gpu::opencl {
@@ -8,15 +9,8 @@ namespace voxpace::gpu::opencl {
 Api api;
 
 void start_loader() {
-#ifdef _WIN32
-  const auto library = SharedLibrary::open("OpenCL.dll");
-#elif defined(__APPLE__)
-  const auto library = SharedLibrary::open("/System/Library/Frameworks/OpenCL.framework/OpenCL");
-#else
-  const auto library = SharedLibrary::open("libOpenCL.so.1");
-#endif
-  if (!library)
-    fail<DeviceError>("no loader was found; on Debian or Ubuntu, run 'apt install ocl-icd-libopencl1'");
+  const auto library = SharedLibrary::open(drivers.opencl);
+  if (!library) fail<DeviceError>("no loader was found; {}", drivers.how_to_get_opencl);
 #define VOXPACE_BIND(result, name, parameters) library->bind(api.name, #name);
   VOXPACE_OPENCL_FUNCTIONS(VOXPACE_BIND)
 #undef VOXPACE_BIND

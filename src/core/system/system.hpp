@@ -1,6 +1,7 @@
 #pragma once
 
-// What we need from the operating system.
+// What we need from the operating system, with files.hpp and console.hpp. The folders posix/ and windows/
+// define what differs.
 
 #include <filesystem>
 #include <memory>
@@ -14,15 +15,26 @@ namespace voxpace {
 /// Uninitialised memory, aligned for any vector load.
 std::shared_ptr<void> allocate_on_heap(i64 bytes);
 
-/// Where host arrays get such memory. A program may point it elsewhere before it starts any work.
-inline std::shared_ptr<void> (*allocate_host)(i64 bytes) = allocate_on_heap;
+/// Where host arrays get such memory.
+std::shared_ptr<void> allocate_host(i64 bytes);
+
+/// Points allocate_host elsewhere. Call it while no other thread works.
+void set_host_allocator(std::shared_ptr<void> (*allocate)(i64 bytes));
+
+/// Asks for large pages, where the system gives them on request.
+void prefer_huge_pages(void* memory, i64 bytes);
 
 i64 host_memory_bytes();
+
+/// What this process could still take, within the limits of its container or batch job.
+i64 usable_memory_bytes();
 
 std::string processor_name();
 
 /// An environment variable, if it is set.
 std::optional<std::string> environment(const char* name);
+
+void set_environment(const char* name, const std::string& value);
 
 /// Whether the folder exists, belongs to this user and cannot be written by everyone.
 bool is_private_folder(const std::filesystem::path& folder);
@@ -46,6 +58,9 @@ class SharedLibrary {
  private:
   SharedLibrary(void* handle, std::string name) : handle_(handle), name_(std::move(name)) {}
   void* address_of(const char* symbol) const;
+  /// These two give null on failure.
+  static void* load(const std::filesystem::path& name);
+  void* find(const char* symbol) const;
 
   void* handle_;
   std::string name_;

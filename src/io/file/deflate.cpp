@@ -66,13 +66,18 @@ void append_zlib_end(std::vector<u8>& bytes, u32 checksum) {
 
 }  // namespace
 
+WriteSettings& write_settings() {
+  static WriteSettings settings;
+  return settings;
+}
+
 i64 deflate_batch_bytes() {
   constexpr i64 pieces_per_thread = 8;
-  return usable_threads(write_settings.threads) * pieces_per_thread * deflate_piece_bytes;
+  return usable_threads(write_settings().threads) * pieces_per_thread * deflate_piece_bytes;
 }
 
 void for_each_piece(i64 count, FunctionRef<std::vector<u8>(i64)> make, FunctionRef<void(i64, ByteView)> use) {
-  const int threads = usable_threads(write_settings.threads);
+  const int threads = usable_threads(write_settings().threads);
   std::vector<std::vector<u8>> made(deflate_batch_bytes() / deflate_piece_bytes);
   const std::function<bool(double)> no_callback;
   Progress unwatched(no_callback);
@@ -119,7 +124,7 @@ void DeflateStream::write(ByteView data) {
   const auto piece = [&](i64 index) {
     return piece_of(data, index * deflate_piece_bytes, deflate_piece_bytes);
   };
-  const auto encode = write_settings.compression == Compression::none ? stored : deflated;
+  const auto encode = write_settings().compression == Compression::none ? stored : deflated;
   const auto add_to_checksum = wrapper_ == Wrapper::gzip ? crc32_gzip_refl : isal_adler32;
   for_each_piece(
       ceil_div(std::ssize(data), deflate_piece_bytes), [&](i64 index) { return encode(piece(index)); },

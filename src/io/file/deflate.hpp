@@ -21,10 +21,10 @@ struct WriteSettings {
 };
 
 /// How this process writes files.
-inline WriteSettings write_settings;
+WriteSettings& write_settings();
 
 inline bool should_deflate(bool by_default) {
-  const Compression wanted = write_settings.compression;
+  const Compression wanted = write_settings().compression;
   return wanted == Compression::automatic ? by_default : wanted == Compression::deflate;
 }
 

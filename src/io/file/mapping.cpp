@@ -1,16 +1,15 @@
 #include "io/file/mapping.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
-#include <cstdio>
+#include <cstdint>
 #include <system_error>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "core/system/files.hpp"
 
 namespace voxpace::io {
 namespace {
@@ -22,19 +21,16 @@ std::array<std::atomic<const Mapping*>, 256> mappings{};
 
 struct Mapping {
   Mapping(const std::filesystem::path& path, std::size_t length) : name(path.string()), size(length) {
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+    const OpenFile file = open_file(path, "rb");
     if (!file) fail_by_errno("read");
     if (size == 0) return;
-    start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
-    if (start == MAP_FAILED) fail_by_errno("map it into memory");
+    start = map_file(file.get(), static_cast<i64>(size));
+    if (!start) fail_by_errno("map it into memory");
     replace_entry(nullptr, this);
   }
   Mapping(const Mapping&) = delete;
   Mapping& operator=(const Mapping&) = delete;
-  ~Mapping() {
-    replace_entry(this, nullptr);
-    if (size > 0) munmap(start, size);
-  }
+  ~Mapping() { replace_entry(this, nullptr); }
 
   static void replace_entry(const Mapping* from, const Mapping* to) {
     for (auto& entry : mappings) {
@@ -44,7 +40,7 @@ struct Mapping {
 
   std::string name;
   std::size_t size;
-  void* start = nullptr;
+  std::shared_ptr<void> start;
 };
 
 Array copy_of(const View& dense) {
@@ -59,7 +55,7 @@ const char* file_mapped_at(const void* address) noexcept {
   for (const Mapping* mapping : mappings) {
     if (mapping == nullptr) continue;
     const auto offset =
-        reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(mapping->start);
+        reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(mapping->start.get());
     if (offset < mapping->size) return mapping->name.c_str();
   }
   return nullptr;
@@ -70,7 +66,7 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   const std::size_t size = std::filesystem::file_size(path, error);
   if (error) fail<FileError>("cannot read: {}", error.message());
   const auto mapping = std::make_shared<Mapping>(path, size);
-  start_ = {mapping, mapping->start};
+  start_ = {mapping, mapping->start.get()};
   size_ = static_cast<i64>(size);
 }
 

@@ -8,10 +8,8 @@
 namespace voxpace::io {
 
 /// If set, this is told of long work on a file: "reading" or "writing", and the fraction done.
-inline std::function<void(std::string_view, double)> progress_observer;
+std::function<void(std::string_view, double)>& progress_observer();
 
-inline void report_progress(std::string_view action, i64 done, i64 total) {
-  if (progress_observer) progress_observer(action, static_cast<double>(done) / static_cast<double>(total));
-}
+void report_progress(std::string_view action, i64 done, i64 total);
 
 }  // namespace voxpace::io

@@ -1,13 +1,13 @@
 #include "io/file/stream.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <new>
 #include <system_error>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
@@ -30,15 +30,18 @@ Reader::Reader(const std::filesystem::path& path, i64 start)
   std::error_code error;
   file_bytes_ = static_cast<i64>(std::filesystem::file_size(path, error));
   if (error) fail<FileError>("cannot read: {}", error.message());
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor = open_descriptor_at(path, start);
   if (descriptor < 0) fail_by_errno("read");
-  if (lseek(descriptor, start, SEEK_SET) == start) file_.reset(gzdopen(descriptor, "rb"));
-  if (file_) return;
-  ::close(descriptor);
-  fail_by_errno("read");
+  file_.reset(gzdopen(descriptor, "rb"));
+  if (!file_) throw std::bad_alloc();
 }
 
 i64 Reader::read_some(void* target, i64 bytes) {
+  // Only what lies before more content is skipped: zlib's offsets have 32 bits on Windows.
+  if (const i64 skipped = std::exchange(mapped_bytes_, 0); skipped > 0) {
+    if (!std::in_range<z_off_t>(skipped) || gzseek(file_.get(), static_cast<z_off_t>(skipped), SEEK_CUR) < 0)
+      fail<FileError>("cannot read past byte {}", position_ - skipped);
+  }
   const int count = gzread(file_.get(), target, static_cast<unsigned>(std::min(bytes, block_bytes)));
   int status = Z_OK;
   gzerror(file_.get(), &status);
@@ -66,7 +69,7 @@ Array Reader::read_array(DType dtype, const Dims& shape, bool swap_bytes) {
   const i64 bytes = checked_product(element_count(shape), size_of(dtype));
   if (gzdirect(file_.get()) != 0) {
     Array array = MappedFile(path_).array_at(position_, dtype, shape, swap_bytes);
-    if (gzseek(file_.get(), bytes, SEEK_CUR) < 0) fail_by_errno("read");
+    mapped_bytes_ += bytes;
     position_ += bytes;
     return array;
   }
@@ -84,7 +87,7 @@ void Reader::verify() {
 }
 
 Writer::Writer(const std::filesystem::path& path, bool compressed, bool appends)
-    : file_(std::fopen(path.string().c_str(), appends ? "ab" : "wb"), std::fclose) {
+    : file_(open_file(path, appends ? "ab" : "wb")) {
   if (!file_) fail_by_errno("write");
   if (compressed) gzip_.emplace(DeflateStream::Wrapper::gzip, std::bind_front(put, file_.get()));
 }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <string_view>
 
 #include "core/numbers.hpp"
+#include "core/system/files.hpp"
 #include "io/file/deflate.hpp"
 #include "voxpace/array.hpp"
 
@@ -38,6 +38,8 @@ class Reader {
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
   i64 file_bytes_ = 0;
   i64 position_ = 0;
+  /// Those just before the position that zlib has not seen.
+  i64 mapped_bytes_ = 0;
 };
 
 /// Writes a file, gzip-compressed or not. Failures are as for Reader.
@@ -50,7 +52,7 @@ class Writer {
   void close();
 
  private:
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  OpenFile file_;
   std::optional<DeflateStream> gzip_;
 };
 

@@ -6,12 +6,14 @@
 #include <filesystem>
 #include <memory>
 
+#include "core/system/files.hpp"
+
 namespace voxpace::io {
 
 /// An open libtiff file, whose complaints become FileErrors and are never printed.
 class TiffFile {
  public:
-  /// `mode` is as for TIFFOpen.
+  /// `mode` is as for TIFFOpen. The file is not mapped, so one that shrinks is an error.
   TiffFile(const std::filesystem::path& path, const char* mode);
   TiffFile(const TiffFile&) = delete;
   TiffFile& operator=(const TiffFile&) = delete;
@@ -41,6 +43,7 @@ class TiffFile {
   bool has_lost_data_ = false;
   int system_error_ = 0;
   std::array<char, 256> message_{};
+  OpenFile file_;
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
 };
 

@@ -100,7 +100,7 @@ void apply_imagej_tags(Image& image, const TiffTags& tags, std::string_view desc
 Image read_tiff(const Input& input) {
   const MappedFile whole(input.file);
   const RawTiff raw(whole.bytes());
-  TiffFile file(input.file, "rm");  // not mapped, so that a file that shrinks is an error
+  TiffFile file(input.file, "r");
   std::vector<Page> pages;
   i64 ratio = 1;
   for_each_page(file, [&](i64 index) {
