@@ -5,13 +5,22 @@
 #define own_index(k) (((first_tile + group_id()) * SAMPLES_PER_ITEM + (k)) * GROUP_SIZE + local_id())
 #define own_sample(array, k) (array)[min(own_index(k), count - 1)]
 
-KERNEL void to_brightness(i64 first_tile, IN(image), IN(field), OUT(out), i64 count, REAL origin, REAL scale,
-                          i32 has_field) {
+FUNCTION REAL above_base(T sample, T base) {
+#if IS_WIDE_INTEGER
+  const f32 distance = (f32)((u64)max(sample, base) - (u64)min(sample, base));
+  return sample < base ? -distance : distance;
+#else
+  return IS_BOOL ? (REAL)(sample != 0) : (REAL)sample;
+#endif
+}
+
+KERNEL void to_brightness(i64 first_tile, IN(image), IN(field), OUT(out), i64 count, T base, REAL origin,
+                          REAL scale, i32 has_field) {
   OPEN(const T, image);
   OPEN(const u8, field);
   OPEN(f32, out);
   REAL values[SAMPLES_PER_ITEM];
-  FOR_OWN_SAMPLES(k) values[k] = IS_BOOL ? (REAL)(own_sample(image, k) != 0) : (REAL)own_sample(image, k);
+  FOR_OWN_SAMPLES(k) values[k] = above_base(own_sample(image, k), base);
   FOR_OWN_SAMPLES(k) {
     const f32 brightness =
         clamp((f32)(values[k] * scale - origin * scale), -MOST_BRIGHTNESS, MOST_BRIGHTNESS);

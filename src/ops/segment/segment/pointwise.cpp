@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <type_traits>
 
 #include "core/shape.hpp"
@@ -15,9 +16,30 @@ constexpr int group_size = 256;
 constexpr i64 samples_per_item = 8;
 constexpr i64 block_samples = i64{1} << 16;
 
-/// Holds the differences of such values.
 template <class T>
-using Real = std::conditional_t<sizeof(T) <= 2 || std::is_same_v<T, f32>, f32, f64>;
+using Real = std::conditional_t<std::is_same_v<T, f64>, f64, f32>;
+
+/// float32 cannot hold these, so a whole number near the origin is taken from them first.
+template <class T>
+constexpr bool is_wide_integer = std::is_integral_v<T> && sizeof(T) >= sizeof(f32);
+
+template <class T>
+T base_near(double origin) {
+  if constexpr (is_wide_integer<T>) {
+    constexpr T highest = std::numeric_limits<T>::max();
+    return origin < static_cast<double>(highest) ? static_cast<T>(origin) : highest;
+  }
+  return 0;
+}
+
+template <class T>
+Real<T> above_base(T sample, T base) {
+  if constexpr (is_wide_integer<T>) {
+    const auto distance = static_cast<u64>(std::max(sample, base)) - static_cast<u64>(std::min(sample, base));
+    return sample < base ? -static_cast<f32>(distance) : static_cast<f32>(distance);
+  }
+  return static_cast<Real<T>>(sample);
+}
 
 }  // namespace
 
@@ -31,11 +53,12 @@ Pointwise::Pointwise(Job& job, const View& image)
 template <class... Args>
 void Pointwise::launch(const char* name, double share, const Args&... args) const {
   const DType real = visit_dtype(dtype_, []<class T>(T) { return dtype_of<Real<T>>; });
-  if (real == DType::float64) job_.require_float64("segmenting values of this type");
+  if (real == DType::float64) job_.require_float64("segmenting float64");
   const gpu::Kernel kernel(kernels::segment_pointwise, name, group_size,
                            {{"T", dtype_},
                             {"REAL", real},
                             {"IS_BOOL", dtype_ == DType::boolean},
+                            {"IS_WIDE_INTEGER", !is_float(dtype_) && size_of(dtype_) >= 4},
                             {"SAMPLES_PER_ITEM", samples_per_item}});
   job_.launch(kernel,
               {.tiles = ceil_div(count_, group_size * samples_per_item), .cost_spread = 4, .share = share},
@@ -52,15 +75,16 @@ Array Pointwise::to_brightness(const View& image, const Scale& scale, const std:
                                double share) const {
   const Array out = job_.allocate(DType::float32, shape_, order_);
   visit_dtype(dtype_, [&]<class T>(T) {
-    const auto origin = static_cast<Real<T>>(scale.origin);
+    const T base = base_near<T>(scale.origin);
+    const auto origin = static_cast<Real<T>>(scale.origin - static_cast<double>(base));
     const auto gain = static_cast<Real<T>>(scale.gain);
     if (job_.on_gpu()) {
-      launch("to_brightness", share, image, field.value_or(View()), out, count_, origin, gain,
+      launch("to_brightness", share, image, field.value_or(View()), out, count_, base, origin, gain,
              i32{field.has_value()});
       return;
     }
     const auto brightness = [=, is_bool = dtype_ == DType::boolean](T sample) {
-      const auto value = static_cast<Real<T>>(is_bool && sample != 0 ? 1 : sample);
+      const Real<T> value = is_bool && sample != 0 ? 1 : above_base(sample, base);
       const auto scaled = static_cast<f32>(value * gain - origin * gain);
       return std::isfinite(value) ? std::clamp(scaled, -MOST_BRIGHTNESS, MOST_BRIGHTNESS) : 0;
     };
