@@ -117,7 +117,6 @@ GaussFitPartial gaussfit_partial(const Context& context, const View& chunk, cons
     fail("chunks must assume one noise: set spectra_per_point, as from gaussfit_noise, or use test 'seti'");
   }
   Job job(context, {chunk});
-  job.require_int64_atomics("gaussfit");
   // An array on another device is copied once, for both the noise and the search.
   const View power = chunk.memory() == Memory::host ? chunk : job.to_device(chunk);
   const double noise = spectra_per_point(job, power, options);

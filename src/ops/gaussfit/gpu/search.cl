@@ -39,13 +39,28 @@ FUNCTION bool passes_prefilter(const FitModel* model, Row row, const GLOBAL f32*
          fit.peak >= fit.mean * model->boxcar_gate;
 }
 
+// Groups tell each other the highest rank so far. Without 64-bit atomics they share its high half alone,
+// which is a lower bound: fits that nearly tie with the best are then appended too.
+#if HAS_INT64_ATOMICS
+#define peek_rank atomic_peek64
+#define raise_rank atomic_max64
+#else
+FUNCTION u64 peek_rank(GLOBAL u64* shared) { return (u64)atomic_peek32((GLOBAL u32*)shared + 1) << 32; }
+FUNCTION u64 raise_rank(GLOBAL u64* shared, u64 rank) {
+  return (u64)atomic_max32((GLOBAL u32*)shared + 1, (u32)(rank >> 32)) << 32;
+}
+#endif
+
 // Appends a fit that is listed, or is the best so far. Which of the latter get in depends on timing, but the
 // best of all always does. Returns the highest rank now known.
 FUNCTION u64 append_fit(const FitModel* model, const Fit* fit, u64 best_rank, GLOBAL Counters* counters,
                         GLOBAL Fit* list, u32 capacity) {
   const u64 rank = rank_of(model, fit);
-  if (rank > best_rank) best_rank = max(rank, (u64)atomic_max64(&counters->best_rank, rank));
-  if (is_listed(model, fit) || rank == best_rank) {
+  if (rank > best_rank) {
+    const u64 earlier = raise_rank(&counters->best_rank, rank);
+    best_rank = max(HAS_INT64_ATOMICS ? rank : rank >> 32 << 32, earlier);
+  }
+  if (is_listed(model, fit) || rank >= best_rank) {
     const u32 slot = atomic_add32(&counters->fits, 1u);
     if (slot < capacity) list[slot] = *fit;
   }
@@ -92,7 +107,7 @@ KERNEL void gaussfit_search(Shuffle tiles, IN(data), IN(wing_weights), IN(core_w
   }
   if (local_id() == GROUP_SIZE - 1) {
     queued = 0;
-    initial_best_rank = atomic_peek64(&counters->best_rank);
+    initial_best_rank = peek_rank(&counters->best_rank);
   }
   sync_group();
 
