@@ -46,4 +46,6 @@ typedef struct {
   u32 skipped_lines;
   /// The first line with a negative power, or all ones.
   u32 negative_line;
+  /// Whether the search met powers too large for it to co-add.
+  u32 may_overflow;
 } Counters;

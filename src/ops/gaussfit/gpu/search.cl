@@ -67,10 +67,33 @@ FUNCTION u64 append_fit(const FitModel* model, const Fit* fit, u64 best_rank, GL
   return best_rank;
 }
 
+// Loads the first `count` points of a segment, and makes the rest 0. With COADDS each is the sum of `rebin`
+// powers, and one negative power makes the segment's first point -inf.
+FUNCTION void load_segment(const GLOBAL f32* from, i64 time_stride, i32 count, i32 rebin, f32* points,
+                           GLOBAL Counters* counters) {
+  f32 least = 0;
+  f32 greatest = 0;
+  UNROLL for (i32 i = 0; i < SEGMENT; ++i) points[i] = 0;
+  NO_UNROLL for (i32 addend = 0; addend < rebin; ++addend) {
+    const GLOBAL f32* next = from + addend * time_stride;
+    UNROLL for (i32 i = 0; i < SEGMENT; ++i) {
+      const f32 power = i < count ? *next : 0;
+      next += rebin * time_stride;
+      points[i] = COADDS ? points[i] + power : power;
+      least = fmin(least, power);
+      greatest = fmax(greatest, power);
+    }
+  }
+  if (!COADDS) return;
+  if (least < 0) points[0] = -INFINITY;
+  if (greatest < INFINITY && greatest * (f32)(2 * rebin) == INFINITY)
+    atomic_or32(&counters->may_overflow, 1u);
+}
+
 // A tile has 2^line_bits lines. With `lists_all`, lines that fail the prefilter are fitted too.
 KERNEL void gaussfit_search(Shuffle tiles, IN(data), IN(wing_weights), IN(core_weights), IN(root_curve),
                             INOUT(counters), INOUT(list), u32 capacity, LineRange lines, FitModel model,
-                            i32 line_bits, i32 lists_all) {
+                            i32 line_bits, i32 lists_all, i32 rebin) {
   SHARED f32 rows[ROW_FLOATS];
   SHARED u32 greatest_bits[GROUP_SIZE];
   SHARED u16 queue[GROUP_SIZE * SEGMENT];
@@ -94,13 +117,11 @@ KERNEL void gaussfit_search(Shuffle tiles, IN(data), IN(wing_weights), IN(core_w
   // Load a segment. Adding 0 turns -0 into a proper power.
   f32 powers[SEGMENT];
   if (has_segment) {
-    const GLOBAL f32* next = data +
-                             axis_offsets(&lines.axes, lines.first + tile * tile_lines + my_line).of[0] +
-                             first * lines.time_stride;
-    UNROLL for (i32 i = 0; i < SEGMENT; ++i) {
-      powers[i] = i < model.length - first ? *next : 0;
-      next += lines.time_stride;
-    }
+    const i32 addends = COADDS ? rebin : 1;
+    const GLOBAL f32* const line =
+        data + axis_offsets(&lines.axes, lines.first + tile * tile_lines + my_line).of[0];
+    load_segment(line + first * addends * lines.time_stride, lines.time_stride, model.length - first, addends,
+                 powers, counters);
     u32 bits = 0;
     UNROLL for (i32 i = 0; i < SEGMENT; ++i) bits = max(bits, f32_bits(powers[i] + 0.0f));
     greatest_bits[local_id()] = bits;

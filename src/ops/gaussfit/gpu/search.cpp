@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "kernels/gaussfit_search.hpp"
@@ -35,7 +36,7 @@ std::vector<Fit> sorted(Job& job, std::span<const Fit> fits, i64 index_limit) {
   return ordered;
 }
 
-/// The search of float32 lines that need no co-adding.
+/// The search of float32 lines that need little or no co-adding.
 class KernelSearch {
  public:
   KernelSearch(Job& job, const SearchPlan& plan, const Lines& lines)
@@ -50,7 +51,8 @@ class KernelSearch {
     tables_ = job.upload<f32>(tables);
   }
 
-  SearchResult run(double share) {
+  /// Empty if co-adding might have overflowed.
+  std::optional<SearchResult> run(double share) {
     // A list that proves too short is made again. The best rank is known by then, so it cannot grow.
     Counters counters{};
     Array fits;
@@ -68,12 +70,14 @@ class KernelSearch {
       };
       fits = to_host(std::min(capacity, usual_fits));
       std::memcpy(&counters, fits.data(), sizeof(counters));
-      if (counters.negative_line != no_line) return {.negative_line = counters.negative_line};
+      if (counters.negative_line != no_line) return SearchResult{.negative_line = counters.negative_line};
+      if (counters.may_overflow != 0) return std::nullopt;
       if (counters.fits > capacity) continue;
       if (counters.fits > usual_fits) fits = to_host(counters.fits);
-      return {.fits = sorted(job_, {reinterpret_cast<const Fit*>(fits.data() + counter_bytes), counters.fits},
-                             lines_.count * plan_.model.length),
-              .skipped_lines = counters.skipped_lines};
+      return SearchResult{
+          .fits = sorted(job_, {reinterpret_cast<const Fit*>(fits.data() + counter_bytes), counters.fits},
+                         lines_.count * plan_.model.length),
+          .skipped_lines = counters.skipped_lines};
     }
   }
 
@@ -90,7 +94,7 @@ class KernelSearch {
   gpu::Pass pass(double share) const {
     const FitModel& model = plan_.model;
     const i64 taps = std::ssize(plan_.core_weights);
-    const i64 loading = segments_ * (550 + 5 * segments_);
+    const i64 loading = segments_ * (550 + 150 * (lines_.rebin - 1) + 5 * segments_);
     const i64 prefiltering = plan_.options.prefilter ? segments_ * (300 + 45 * taps + 20 * segments_) : 0;
     const i64 gating = ceil_div(plan_.offsets(), GAUSSFIT_SEGMENT) * (500 + 22 * taps + 5 * segments_);
     const i64 shape_test = model.is_automatic != 0 ? 7 * (model.near_points + model.length) : 0;
@@ -110,11 +114,14 @@ class KernelSearch {
     };
     const i64 core_start = std::ssize(plan_.wing_weights);
     const i64 curve_centre = core_start + std::ssize(plan_.core_weights) + plan_.model.length;
-    job_.launch(
-        {kernels::gaussfit_search, "gaussfit_search", group_size, {{"PREFILTER", plan_.options.prefilter}}},
-        pass(share), lines_.data, tables_, table_from(core_start), table_from(curve_centre), output,
-        output.sliced(0, counter_bytes, output.size()), static_cast<u32>(capacity), range_of(lines_),
-        plan_.model, line_bits_, i32{plan_.options.keep == KeepFits::all});
+    job_.launch({kernels::gaussfit_search,
+                 "gaussfit_search",
+                 group_size,
+                 {{"PREFILTER", plan_.options.prefilter}, {"COADDS", lines_.rebin > 1}}},
+                pass(share), lines_.data, tables_, table_from(core_start), table_from(curve_centre), output,
+                output.sliced(0, counter_bytes, output.size()), static_cast<u32>(capacity), range_of(lines_),
+                plan_.model, line_bits_, i32{plan_.options.keep == KeepFits::all},
+                static_cast<i32>(lines_.rebin));
   }
 
   Job& job_;
@@ -136,11 +143,17 @@ i64 most_gpu_lines(Job& job, const Lines& lines) {
 
 SearchResult search_on_gpu(Job& job, const SearchPlan& plan, const Lines& lines, double share) {
   const i64 rebin = lines.rebin;
-  if (rebin == 1 && lines.data.dtype() == DType::float32) return KernelSearch(job, plan, lines).run(share);
+  // Longer sums would leave too few work-items to keep memory busy.
+  constexpr i64 most_rebin_in_search = 16;
+  if (rebin <= most_rebin_in_search && lines.data.dtype() == DType::float32) {
+    if (auto found = KernelSearch(job, plan, lines).run(std::exchange(share, 0))) return std::move(*found);
+  }
   // Searching a point takes about as long as reading three.
   const double search_share = share * 3 / static_cast<double>(rebin + 3);
   const Array points = coadd_on_gpu(job, lines, share - search_share);
-  return KernelSearch(job, plan, Lines::of(points, 1)).run(search_share);
+  return KernelSearch(job, plan, Lines::of(points, 1))
+      .run(search_share)
+      .value();  // NOLINT(bugprone-unchecked-optional-access): nothing is co-added
 }
 
 }  // namespace voxpace::gaussfit_detail
