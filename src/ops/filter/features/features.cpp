@@ -17,9 +17,10 @@ namespace {
 
 void filter_box(Job& job, const FeaturePlan& plan, const exec::FilterBox& box) {
   const View& input = box.inputs.front();
-  if (plan.real == DType::float64 || input.dtype() == DType::float64)
-    job.require_float64("taking derivatives of wide numbers");
-  if (const std::optional<Images> images = images_to_fuse(plan, box, job.on_gpu())) {
+  const bool lacks_real = plan.real == DType::float64 && !job.device().has_float64;
+  if (input.dtype() == DType::float64 || (lacks_real && is_float(input.dtype())))
+    job.require_float64("taking derivatives in float64");
+  if (const auto images = lacks_real ? std::nullopt : images_to_fuse(plan, box, job.on_gpu())) {
     const auto fuse = job.on_gpu() ? fuse_on_gpu : fuse_on_cpu;
     const double share = may_be_nonfinite(plan, input.dtype()) ? 0.9 : 1;
     if (fuse(job, plan, *images, input, box.out, share)) return;

@@ -8,3 +8,5 @@ voxpace_embed_kernels(gaussian_fir_line ${common} ${k}/fir_line.cl)
 voxpace_embed_kernels(gaussian_iir ${iir} ${k}/iir_load_store.cl ${k}/iir_memory.cl ${k}/iir_scan.cl ${k}/iir.cl)
 voxpace_embed_kernels(gaussian_carry_propagation ${iir} ${prelude}/prefetch.cl ${k}/carry_propagation.cl)
 voxpace_embed_kernels(gaussian_gaps ${k}/real.cl gaps/gaps.h ${k}/gaps.cl)
+voxpace_embed_kernels(gaussian_fixed_point ${prelude}/float64_bits.cl ${PROJECT_SOURCE_DIR}/src/primitives/border.h
+                      ${k}/fixed_point.h ${k}/fixed_point.cl)

@@ -3,21 +3,23 @@
 #include "core/fail.hpp"
 #include "ops/filter/gaussian/checks.hpp"
 #include "ops/filter/gaussian/gaps/gaps.hpp"
+#include "ops/filter/gaussian/gpu/fixed_point.hpp"
 #include "ops/filter/gaussian/gpu/streaming.hpp"
 #include "ops/filter/gaussian/passes.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
 
-/// A body for the executor, from a function of an arranged plan.
-exec::Filter::Body in_memory_order(const GaussianPlan& plan,
-                                   void (*apply)(Job&, const GaussianPlan&, std::span<const View>,
-                                                 const View&)) {
-  return [&plan, apply](Job& job, const exec::FilterBox& box) {
-    if (plan.real == DType::float64) {
-      job.require_float64(
-          fmt::format("gaussian from {} to {}", name_of(box.inputs[0].dtype()), name_of(plan.result)));
-    }
+using Apply = void (*)(Job&, const GaussianPlan&, std::span<const View>, const View&);
+
+/// A body for the executor, from a function of an arranged plan and its stand-in for a lack of float64.
+exec::Filter::Body in_memory_order(const GaussianPlan& plan, Apply usual, Apply in_fixed_point) {
+  return [=, &plan](Job& job, const exec::FilterBox& box) {
+    const DType source = box.inputs[0].dtype();
+    const bool lacks_real = plan.real == DType::float64 && !job.device().has_float64;
+    if (lacks_real && is_float(source))
+      job.require_float64(fmt::format("gaussian from {} to {}", name_of(source), name_of(plan.result)));
+    const Apply apply = lacks_real ? in_fixed_point : usual;
     std::vector<View> inputs;
     for (const View& input : box.inputs) inputs.push_back(input.transposed(box.order));
     apply(job, arranged(plan, box.out.shape(), box.order), inputs, box.out.transposed(box.order));
@@ -30,10 +32,10 @@ Array apply_plan(const Context& context, const GaussianPlan& plan, std::span<con
                  const View* out) {
   const exec::Filter filter{.result = plan.result,
                             .reach = reach_of(plan, inputs[0].rank()),
-                            .cpu = in_memory_order(plan, filter_into),
-                            .gpu = in_memory_order(plan, filter_into),
+                            .cpu = in_memory_order(plan, filter_into, filter_in_fixed_point),
+                            .gpu = in_memory_order(plan, filter_into, filter_in_fixed_point),
                             .takes_any_layout = true,
-                            .stream = in_memory_order(plan, filter_streamed)};
+                            .stream = in_memory_order(plan, filter_streamed, stream_in_fixed_point)};
   return exec::run_filter(context, filter, inputs, out);
 }
 

@@ -223,12 +223,13 @@ bool fuse_on_gpu(Job& job, const FeaturePlan& plan, const Images& images, const 
 void combine_on_gpu(Job& job, const Combination& arrays, double share) {
   constexpr int group_size = 256;
   constexpr i64 samples_per_item = 4;
-  const DType real = arrays.results.dtype();
+  const DType real = job.device().has_float64 ? arrays.results.dtype() : DType::float32;
   const gpu::Kernel kernel(kernels::features_combine, "features_combine", group_size,
                            {{"FEATURE", int{arrays.feature}},
                             {"RANK", arrays.rank},
                             {"Real", real},
                             {"REAL_BYTES", size_of(real)},
+                            {"NARROWS", real != arrays.results.dtype()},
                             {"SAMPLES_PER_ITEM", samples_per_item}});
   job.launch(kernel, {.tiles = ceil_div(arrays.count, group_size * samples_per_item), .share = share},
              arrays.results, arrays.others.size() > 0 ? arrays.others : View{}, arrays.count);

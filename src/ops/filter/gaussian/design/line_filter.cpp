@@ -71,12 +71,18 @@ std::vector<double> sampled_taps(double sigma, int order, i64 radius) {
   });
 }
 
+/// After how many samples a line repeats itself beyond its ends: 1 where it is flat.
+i64 period_of(i64 length, BorderMode mode) {
+  if (mode == BorderMode::nearest || mode == BorderMode::constant) return 1;
+  const i64 mirrored = mode == BorderMode::mirror ? std::max<i64>(2 * length - 2, 1) : 2 * length;
+  return mode == BorderMode::wrap ? length : mirrored;
+}
+
 /// Adds each tap that reaches too far to the nearer one that always meets the same sample.
 std::vector<double> folded(const std::vector<double>& taps, i64 length, BorderMode mode) {
   const i64 radius = std::ssize(taps) / 2;
   const bool is_periodic = mode != BorderMode::nearest && mode != BorderMode::constant;
-  const i64 mirrored = mode == BorderMode::mirror ? std::max<i64>(2 * length - 2, 1) : 2 * length;
-  const i64 period = mode == BorderMode::wrap ? length : mirrored;
+  const i64 period = period_of(length, mode);
   const i64 limit = is_periodic ? period / 2 : length;
   if (radius <= limit) return taps;
   std::vector<double> fewer(2 * limit + 1);
@@ -308,16 +314,17 @@ LineFilter design_filter(const FilterRequest& request) {
                     .order = request.order,
                     .mode = request.mode,
                     .gain = request.order == 0 ? 1.0 : 0.0,
+                    .sigma = request.sigma,
+                    .scale = std::pow(request.spacing, -request.order),
                     .nan_radius = whole(nan_radius_in_sigmas * request.sigma + 0.5)};
-  const double per_distance = std::pow(request.spacing, -request.order);
   if (request.method == GaussianMethod::direct) {
-    design_direct(request, per_distance, filter);
+    design_direct(request, filter.scale, filter);
   } else if (request.method == GaussianMethod::young_van_vliet || needs_recursion(request)) {
-    design_recursive(request, per_distance, filter);
+    design_recursive(request, filter.scale, filter);
   } else {
     constexpr double widest_direct = 4;
     const Precision& precision = precision_of(request.real);
-    design_bell({{square(request.sigma)}, request.order}, precision, per_distance,
+    design_bell({{square(request.sigma)}, request.order}, precision, filter.scale,
                 precision.reach[request.order] * request.sigma, widest_direct, filter);
   }
   filter.nan_radius = std::min(filter.nan_radius, request.length);
@@ -339,6 +346,29 @@ LineFilter cut_at_support(LineFilter filter) {
   taps[filter.support] = std::exchange(filter.centre, 0);
   set_taps(taps, 1, filter);
   return filter;
+}
+
+std::vector<double> plain_taps(const LineFilter& filter) {
+  if (filter.is_direct()) return filter.taps;
+  if (std::min(filter.reach, filter.length) > largest_folded_radius) return {};
+  std::vector<double> taps;
+  if (filter.decimation) {
+    taps = taps_of({{square(filter.sigma)}, filter.order}, float64_precision.lost_moment[filter.order]);
+    for (double& tap : taps) tap *= filter.scale;
+  } else {
+    // Each tap of the last period also stands for all that lie whole periods further out: a geometric series.
+    const i64 period = period_of(filter.length, filter.mode);
+    const bool wraps_up = filter.reach > filter.length;
+    const i64 radius = wraps_up ? filter.length + period : filter.reach;
+    std::vector<Term> repeated = filter.terms;
+    for (auto& [rate, weight] : repeated) weight /= one_minus_decay(rate * static_cast<double>(period));
+    taps = tabulate(radius, [&](i64 offset) {
+      const bool repeats = wraps_up && std::abs(offset) > filter.length;
+      const double tap = value_at(repeats ? repeated : filter.terms, static_cast<double>(std::abs(offset)));
+      return offset == 0 ? filter.centre : offset > 0 ? filter.parity() * tap : tap;
+    });
+  }
+  return folded(taps, filter.length, filter.mode);
 }
 
 }  // namespace voxpace::gaussian_detail

@@ -53,6 +53,9 @@ struct LineFilter {
   BorderMode mode = BorderMode::nearest;
   /// What becomes of a constant 1.
   double gain = 1;
+  /// The width in samples, and the factor that the spacing gives a derivative.
+  double sigma = 0;
+  double scale = 1;
 
   /// The weights of the samples from -radius() to radius(), folded so that none is more than a line away.
   std::vector<double> taps = {1};
@@ -119,6 +122,10 @@ LineFilter design_filter(const FilterRequest& request);
 
 /// A recursion as a direct filter that ends at its `support`, if that is shorter than the line.
 LineFilter cut_at_support(LineFilter filter);
+
+/// Any filter as folded taps with float64's accuracy. Empty if they would be more than a direct filter may
+/// have.
+std::vector<double> plain_taps(const LineFilter& filter);
 
 /// 1 - exp(-exponent), accurate near 0.
 Complex one_minus_decay(Complex exponent);
