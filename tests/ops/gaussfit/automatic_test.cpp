@@ -60,7 +60,7 @@ TEST_P(GaussFitAutomatic, RejectsSpikesAndSteps) {
       at(power, bin, 5 + 7 * bin) += height;
       for (i64 time = 57 - 7 * bin; time < 64; ++time) at(power, 10 + bin, time) += height;
     }
-    const GaussFitResult found = gaussfit(make_context(), power, usual);
+    const GaussFitResult found = gaussfit(make_context(), for_device(make_context(), power), usual);
     EXPECT_EQ(found.hits.rows(), 0) << spectra;
     EXPECT_GT(found.best.value_or(PulseFit{}).z, 10);
   }
@@ -77,7 +77,8 @@ TEST_P(GaussFitAutomatic, MeasuresTheNoiseWhateverTheLevelsRebinAndLayout) {
       const double gain = std::exp(random.real(-20, 20));
       for (i64 time = 0; time < times; ++time) at(power, line, time) *= gain;
     }
-    const double measured = gaussfit_noise(context, scattered(context, power, random), options);
+    const double measured =
+        gaussfit_noise(context, scattered(context, for_device(context, power), random), options);
     const auto truth = static_cast<double>(spectra * options.rebin);
     EXPECT_NEAR(measured, truth, spectra == 1 ? 0 : 0.06 * truth);
     EXPECT_EQ(gaussfit_noise(Context(), power, options), measured);
@@ -93,7 +94,8 @@ TEST_P(GaussFitAutomatic, MeasuresTheNoiseBesideInterferenceAndBlankedBins) {
     const Array power = level({64, 5000}, blank);
     Context().copy(quiet, power.sliced(1, 3000, 3060));
     Context().copy(rough, power.sliced(1, 4000, 4015));
-    EXPECT_NEAR(gaussfit_noise(context, context.to_device(power), usual), 50, 5) << blank;
+    EXPECT_NEAR(gaussfit_noise(context, context.to_device(for_device(context, power)), usual), 50, 5)
+        << blank;
   }
 }
 
@@ -115,12 +117,14 @@ TEST_P(GaussFitAutomatic, FindsOnlyTheBellsInInputWithoutNoise) {
       EXPECT_TRUE(std::isfinite(found.best.value_or(PulseFit{}).z));
     }
   }
-  EXPECT_FALSE(gaussfit(make_context(), level({64, 6}, 0.1), usual).best);
+  EXPECT_FALSE(gaussfit(make_context(), for_device(make_context(), level({64, 6}, 0.1)), usual).best);
 }
 
 TEST_P(GaussFitAutomatic, FindsNothingInShortBinsOfNoiseOrInSparseCounts) {
   Random random(5);
-  EXPECT_EQ(gaussfit(make_context(), noise(random, {16, 5000}), {.sigma = 2}).hits.rows(), 0);
+  EXPECT_EQ(gaussfit(make_context(), for_device(make_context(), noise(random, {16, 5000})), {.sigma = 2})
+                .hits.rows(),
+            0);
   for (const double chance : {0.01, 0.05, 0.5}) {
     const Array counts(DType::uint8, {64, 3000});
     for (u8& count : counts.elements<u8>()) count = random.chance(chance) ? 1 : 0;
@@ -130,9 +134,10 @@ TEST_P(GaussFitAutomatic, FindsNothingInShortBinsOfNoiseOrInSparseCounts) {
 
 TEST_P(GaussFitAutomatic, AssumesOneNoiseInAllSlabsAndChunks) {
   Random random(6);
-  const Array power = noise(random, {64, 400}, 8);
+  Array power = noise(random, {64, 400}, 8);
   Context().copy(noise(random, {64, 100}, 12), power.sliced(1, 300, 400));
   for (const i64 bin : {5, 390}) add_pulse(power, bin, 30, 5, usual);
+  power = for_device(make_context(), power);
   const GaussFitResult whole = gaussfit(make_context(), power, usual);
   EXPECT_EQ(bins_with_hits(whole), (std::set<i64>{5, 390}));
   expect_same(gaussfit(make_context({.memory_limit = 50'000}), power, usual), whole);

@@ -29,6 +29,7 @@ TEST_P(GaussFit, TinySearchWhereOnlySomeOffsetsPassTheGate) {
 }
 
 TEST_P(GaussFit, TinyCoadditionOfFloat64InTwoRounds) {
+  VOXPACE_NEEDS_FLOAT64(make_context());
   Random random(2);
   const GaussFitOptions options{.sigma = 1, .rebin = 70, .keep = KeepFits::all};
   EXPECT_TRUE(is_right(make_context(), pulses(random, {16 * 70, 2}, options, DType::float64), options));
@@ -62,7 +63,7 @@ TEST_P(GaussFit, AgreesWithTheReferenceForAnyLengthWidthAndLayout) {
 TEST_P(GaussFit, TakesEveryElementType) {
   const Context context = make_context();
   Random random(3);
-  for (const DType dtype : all_dtypes) {
+  for (const DType dtype : dtypes_for(context)) {
     for (const i64 rebin : {1, 3}) {
       const GaussFitOptions options{.sigma = 2, .rebin = rebin, .keep = KeepFits::evaluated};
       const Array power = scattered(context, pulses(random, {2, 40 * rebin, 21}, options, dtype), random);
@@ -122,6 +123,7 @@ TEST_P(GaussFit, DoesNotDependOnTheUnitOfPower) {
     for (const double unit : {1e-36, 1.5e37}) {
       EXPECT_TRUE(is_right(context, converted(power, DType::float32, unit), options)) << unit;
     }
+    if (!takes(context, DType::float64)) continue;
     for (const double unit : {1e-310, 1e-60, 8e306}) {
       EXPECT_TRUE(is_right(context, converted(power, DType::float64, unit), options)) << unit;
     }
@@ -132,6 +134,7 @@ TEST_P(GaussFit, CoaddsSubnormalBinsBesideBinsWhoseSumsOverflow) {
   Random random(15);
   for (const auto& [dtype, least, most] :
        {std::tuple(DType::float32, 1e-44, 1.5e37), {DType::float64, 1e-322, 8e306}}) {
+    if (!takes(make_context(), dtype)) continue;
     for (const i64 rebin : {3, 70}) {
       const GaussFitOptions options{.sigma = 2, .rebin = rebin, .keep = KeepFits::all};
       const Array power = pulses(random, {20 * rebin, 6}, options, DType::float64);
@@ -143,7 +146,7 @@ TEST_P(GaussFit, CoaddsSubnormalBinsBesideBinsWhoseSumsOverflow) {
 
 TEST_P(GaussFit, SkipsAndCountsBadBins) {
   Random random(8);
-  for (const DType dtype : {DType::float32, DType::float64}) {
+  for (const DType dtype : floats_for(make_context())) {
     for (const i64 rebin : {1, 2}) {
       const GaussFitOptions options{.sigma = 2, .rebin = rebin, .keep = KeepFits::all};
       const Array power = pulses(random, {40 * rebin, 12}, options, DType::float64);
@@ -162,8 +165,8 @@ TEST_P(GaussFit, SkipsAndCountsBadBins) {
 
 TEST_P(GaussFit, TinyNegativePowersAreRefused) {
   Random random(16);
-  for (const DType dtype : {DType::float32, DType::float64}) {
-    for (const i64 rebin : {1, 66}) {
+  for (const DType dtype : floats_for(make_context())) {
+    for (const i64 rebin : {1, 2, 66}) {
       const Array power = noise(random, {2, 16 * rebin, 9});
       at(power, 2, 3) = nan;
       at(power, 16, 0) = -nan;
@@ -213,6 +216,19 @@ TEST_P(GaussFit, ListsEveryHitHoweverManyAndTakesTheFirstOfATie) {
   EXPECT_EQ(best.bin, 0);
 }
 
+TEST_P(GaussFit, TakesTheFirstOfManyTiesThatAreNoHits) {
+  Random random(18);
+  const GaussFitOptions options{
+      .sigma = 1, .chisq_thresh = infinity, .null_thresh = 1e30, .test = GaussFitTest::seti};
+  const Array power = noise(random, {20, 1}, 30);
+  add_pulse(power, 0, 9, 5, options);
+  const Array one = converted(power, DType::float32);
+  const View repeated = one.with_layout(DType::float32, {20, 20'000}, {4, 0});
+  const GaussFitResult found = gaussfit(make_context(), repeated, options);
+  EXPECT_EQ(found.hits.rows(), 0);
+  EXPECT_EQ(found.best.value_or(PulseFit{.bin = -1}).bin, 0);
+}
+
 TEST_P(GaussFit, PrefersAHitToAHigherScoreThatIsNone) {
   const Array power = Array::zeros(DType::float64, {64, 2});
   std::fill_n(power.data<f64>(), power.size(), 1.0);
@@ -220,10 +236,10 @@ TEST_P(GaussFit, PrefersAHitToAHigherScoreThatIsNone) {
   add_pulse(power, 0, 20, 5, options);
   add_pulse(power, 1, 40, 3, options);
   for (i64 time = 0; time < 64; ++time) at(power, 1, time) *= time % 4 == 0 ? 3.5 : 0.2;
-  const GaussFitResult found = gaussfit(make_context(), power, options);
+  const GaussFitResult found = gaussfit(make_context(), for_device(make_context(), power), options);
   EXPECT_EQ(found.best.value_or(PulseFit{.bin = -1}).bin, 0);
   options.peak_thresh = 6;
-  const GaussFitResult without_hits = gaussfit(make_context(), power, options);
+  const GaussFitResult without_hits = gaussfit(make_context(), for_device(make_context(), power), options);
   EXPECT_EQ(without_hits.hits.rows(), 0);
   EXPECT_EQ(without_hits.best.value_or(PulseFit{}).bin, 1);
 }
@@ -246,7 +262,8 @@ TEST_P(GaussFit, StreamsHostArraysWithinAnyMemoryLimit) {
     Dims shape = random.shape(static_cast<int>(random.between(0, 2)), 4);
     shape.push_back(random.between(16, 40) * options.rebin);
     shape.push_back(random.between(60, 120));
-    const Array values = pulses(random, shape, options, random.pick({DType::float32, DType::float64}));
+    const Array values =
+        pulses(random, shape, options, usable(make_context(), random.pick({DType::float32, DType::float64})));
     const Array zeros = Array::zeros(values.dtype(), values.indexed(values.rank() - 1, 0).shape());
     for (const i64 bin : {1, 59}) Context().copy(zeros, values.indexed(values.rank() - 1, bin));
     const Array power = scattered(Context(), values, random);

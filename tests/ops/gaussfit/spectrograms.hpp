@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "ops/gaussfit/reference.hpp"
+#include "support/features.hpp"
 
 namespace voxpace::test {
 
@@ -43,6 +44,11 @@ inline Array converted(const Array& power, DType dtype, double scale = 1) {
     }
   });
   return result;
+}
+
+/// float64 powers as the device takes them.
+inline Array for_device(const Context& context, const Array& power) {
+  return converted(power, usable(context, DType::float64));
 }
 
 /// Noise with a pulse in every third line.
