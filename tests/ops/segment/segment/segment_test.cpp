@@ -41,6 +41,17 @@ TEST_P(Segment, TinyArraysTakeEachPointwiseStep) {
   EXPECT_EQ(values_of<int>(within), (std::vector{0, 0, 1, 0}));
 }
 
+TEST_P(Segment, WideIntegersKeepSmallDifferencesBesideALargeOffset) {
+  constexpr i64 offset = -(i64{1} << 50);
+  const Context context = make_context();
+  const Array image = context.to_device(array_of<i64>({offset - 3, offset + 1, offset + 8}));
+  Job job(context, {image});
+  const Array brightness =
+      segment_detail::Pointwise(job, image).to_brightness(image, {offset + 0.5, 2}, std::nullopt, 0);
+  job.finish();
+  EXPECT_EQ(values_of<f32>(brightness), (std::vector<f32>{-7, 1, 15}));
+}
+
 TEST_P(Segment, IsOneJobWithOneProgressWhoseLabelsStayOnTheDevice) {
   std::vector<double> reports;
   const Context context = make_context({.progress = [&](double done) {
