@@ -5,6 +5,7 @@
 #include <chrono>
 #include <optional>
 
+#include "backend/opencl/timer.hpp"
 #include "core/fail.hpp"
 
 namespace voxpace::gpu::opencl {
@@ -24,12 +25,13 @@ class OpenclQueue final : public Queue {
   void start(int /*slot*/) override {
     require_alive();
     last_command_.reset();
-    if (!has_profiling_) check(api.clFinish(native()), "finish the work before a launch");
+    if (has_profiling_ && !tick_) tick_ = checked_tick();
+    if (!tick_) check(api.clFinish(native()), "finish the work before a launch");
     started_ = Clock::now();
   }
 
   void stop(int slot) override {
-    const bool is_profiled = has_profiling_ && last_command_;
+    const bool is_profiled = tick_ && last_command_;
     // A caller's own launch leaves us no event, so a marker shows when it has ended.
     if (!last_command_) {
       enqueue("end a launch",
@@ -49,8 +51,8 @@ class OpenclQueue final : public Queue {
     if (span.host_seconds) return *span.host_seconds;
     Handle event = span.end.get();
     wait_for(event);
-    const auto nanoseconds = [&](Uint when) { return query<i64>(api.clGetEventProfilingInfo, event, when); };
-    return static_cast<double>(nanoseconds(command_end) - nanoseconds(command_start)) * 1e-9;
+    const auto ticks = [&](Uint when) { return query<i64>(api.clGetEventProfilingInfo, event, when); };
+    return static_cast<double>(ticks(command_end) - ticks(command_start)) * tick_.value_or(0);
   }
 
   void flush() override { check(api.clFlush(native()), "send a launch"); }
@@ -114,6 +116,13 @@ class OpenclQueue final : public Queue {
     std::optional<double> host_seconds = {};  // if the device does not time it
   };
 
+  std::optional<double> checked_tick() {
+    const std::scoped_lock lock(group_.tick_mutex);
+    if (!group_.has_measured_tick) group_.tick = measure_tick(native());
+    group_.has_measured_tick = true;
+    return group_.tick;
+  }
+
   void require_alive() const {
     if (group_.fatal_error == success) return;
     fail<DeviceError>(
@@ -140,6 +149,7 @@ class OpenclQueue final : public Queue {
   Owned queue_;
   QueueGroup& group_;
   bool has_profiling_ = false;
+  std::optional<double> tick_;  // if the device times launches
   Owned last_command_{nullptr, api.clReleaseEvent};
   std::array<Span, slots> spans_;
   Clock::time_point started_;  // of the latest span

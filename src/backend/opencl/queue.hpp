@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 
 #include "backend/backend.hpp"
 #include "backend/opencl/loader.hpp"
@@ -17,6 +18,10 @@ struct QueueGroup {
   Owned last_launch{nullptr, api.clReleaseEvent};
   /// Once a command has been terminated, OpenCL promises nothing more of its context.
   std::atomic<Status> fatal_error = success;
+  /// See measure_tick. It is measured before the first launch that the device would time.
+  std::optional<double> tick;
+  bool has_measured_tick = false;
+  std::mutex tick_mutex;
 };
 
 /// Takes over a reference to `queue`. Throws ValueError if it runs out of order.
