@@ -202,8 +202,11 @@ std::shared_ptr<void> PacedSession::take_block(i64 bytes) {
     if (gpu::MemoryPool::suits(block.bytes, bytes)) return block.buffer;
     unused_bytes += block.bytes;
   }
-  if (unused_bytes > std::max(negligible_bytes, held_bytes_ / 16) || bytes > memory_limit_ - held_bytes_)
-    give_back_unused_blocks();
+  // Giving blocks back takes a wait, so they stay while the call holds little more than it has ever needed.
+  needed_bytes_ = std::max(needed_bytes_, held_bytes_ - unused_bytes + std::min(bytes, memory_limit_));
+  const i64 most_held =
+      std::min(needed_bytes_ + std::max(negligible_bytes, needed_bytes_ / 16), memory_limit_);
+  if (bytes > most_held - held_bytes_) give_back_unused_blocks();
   std::optional<gpu::MemoryPool::Block> block = device_->pool().reuse(bytes, memory_limit_ - held_bytes_);
   blocks_.push_back(block ? *std::move(block) : new_block(bytes));
   held_bytes_ += blocks_.back().bytes;

@@ -106,6 +106,7 @@ class PacedSession final : public GpuSession {
   // Held until the device is done, even once the arrays in them have gone.
   std::vector<gpu::MemoryPool::Block> blocks_;
   i64 held_bytes_ = 0;
+  i64 needed_bytes_ = 0;  // the most that has been in use at once
   i64 peak_bytes_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "support/arrays.hpp"
 
@@ -23,6 +24,7 @@ class FakeDevice final : public gpu::Stopwatch {
 
   void start(int slot) override {
     slot_ = slot;
+    ++timed;
     EXPECT_FALSE(busy_.at(slot) || busy_.at((slot + 1) % slots)) << "no slot is left free";
     most_in_flight = std::max(most_in_flight, 1 + std::ranges::count(busy_, true));
   }
@@ -33,7 +35,31 @@ class FakeDevice final : public gpu::Stopwatch {
     return seconds_.at(slot);
   }
   void flush() override {}
-  void wait_for_all() override {}
+  void wait_for_all() override { ++waits_for_all; }
+
+  /// A call with `repeats` passes of our own, which need not be timed. Returns the most seconds of launches
+  /// that came in a row untimed.
+  double run_own(const gpu::Pass& pass, int repeats) {
+    Progress progress(on_progress);
+    gpu::LaunchPacer pacer(*this, budget, wave, busy_calls, progress);
+    double in_a_row = 0;
+    double most = 0;
+    for (int repeat = 0; repeat < repeats; ++repeat) {
+      i64 timed_before = timed;
+      pacer.run_begun(rate, pass, progress.begin_work(pass.share), [&](i64 first, i64 count) {
+        const double seconds = tile_seconds(first) * static_cast<double>(std::max(count, wave));
+        const bool is_timed = std::exchange(timed_before, timed) != timed;
+        if (is_timed) seconds_.at(slot_) = seconds;
+        in_a_row = is_timed ? 0 : in_a_row + seconds;
+        most = std::max(most, in_a_row);
+        ++launches;
+      });
+    }
+    const i64 waits_before = waits_for_all;
+    pacer.drain();
+    EXPECT_EQ(waits_for_all > waits_before, in_a_row > 0) << "the last launches were not waited for";
+    return most;
+  }
 
   /// Runs a call that makes one pass `repeats` times, and returns its launches.
   std::vector<Sent> run(const gpu::Pass& pass, double budget_seconds = budget, int repeats = 1) {
@@ -70,6 +96,8 @@ class FakeDevice final : public gpu::Stopwatch {
   std::atomic<int> busy_calls = 0;
   gpu::Rate rate;
   i64 launches = 0;
+  i64 timed = 0;
+  i64 waits_for_all = 0;
   std::ptrdiff_t most_in_flight = 0;
 
  private:
@@ -191,6 +219,47 @@ TEST(Pacing, OnlyBriefPassesQueueDeeperThanTwo) {
   EXPECT_EQ(device.most_in_flight, 2);
   device.run({.tiles = 200}, budget, 20);
   EXPECT_EQ(device.most_in_flight, 8);
+}
+
+TEST(Pacing, FewOfTheLaunchesThatAreKnownToBeShortAreTimed) {
+  FakeDevice device;
+  device.tile_seconds = [](i64) { return 1e-8; };
+  device.run_own({.tiles = wave}, 1);
+  EXPECT_EQ(device.timed, 1);
+  device.run_own({.tiles = wave}, 320);
+  EXPECT_EQ(device.timed, 11);
+  device.run_own({.tiles = wave + 1}, 1);
+  EXPECT_EQ(device.timed, 12) << "a launch larger than any before was not timed";
+}
+
+TEST(Pacing, UntimedLaunchesInARowAreBriefOnTheCostliestData) {
+  FakeDevice device;
+  const gpu::Pass pass{.tiles = wave, .cost_spread = 10};
+  device.tile_seconds = [](i64) { return 5e-8; };
+  device.run_own(pass, 1);
+  device.tile_seconds = [](i64) { return 5e-7; };
+  const double most = device.run_own(pass, 100);
+  EXPECT_GT(most, 0);
+  EXPECT_LE(most, budget / 16);
+}
+
+TEST(Pacing, AShortLaunchThatHasBecomeLongIsTimedAgain) {
+  FakeDevice device;
+  device.tile_seconds = [](i64) { return 1e-8; };
+  device.run_own({.tiles = wave}, 1);
+  device.tile_seconds = [](i64) { return 1e-5; };
+  for (int call = 0; call < 32; ++call) device.run_own({.tiles = wave}, 1);
+  EXPECT_EQ(device.run_own({.tiles = wave}, 10), 0);
+}
+
+TEST(Pacing, UntimedLaunchesReportProgressAndCanBeCancelled) {
+  FakeDevice device;
+  device.tile_seconds = [](i64) { return 1e-8; };
+  device.run_own({.tiles = wave}, 1);
+  device.on_progress = [](double done) { return done < 0.5; };
+  EXPECT_TRUE(throws<Cancelled>([&] { device.run_own({.tiles = wave, .share = 1e-3}, 1000); }));
+  EXPECT_LT(device.launches, 850);
+  EXPECT_TRUE(device.is_idle());
 }
 
 TEST(Pacing, CallsThatRunAtOnceSplitTheBudget) {
