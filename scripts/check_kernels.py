@@ -50,6 +50,18 @@ def unused_kernels(variants: dict[str, list[Path]]) -> list[str]:
     return sorted(set(re.findall(r"^KERNEL\s+void\s+(\w+)", sources, re.MULTILINE)) - set(variants))
 
 
+def unguarded_features() -> list[str]:
+    """Return each use of float64 or 64-bit atomics by a name that VOXPACE_HIDE cannot take away."""
+    names = re.compile(r"\b(?:double\d*|atom_[a-z]+|atomic[A-Z]\w*|cl_khr_\w+)\b")
+    return [
+        f"{path.relative_to(SOURCES)}: {name}"
+        for pattern in ("*.cl", "*.h")
+        for path in sorted(SOURCES.rglob(pattern))
+        if path.name not in ("cuda.cl", "opencl.cl")
+        for name in names.findall(re.sub(r"//.*", "", path.read_text()))
+    ]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -61,6 +73,9 @@ def main() -> int:
     parser.add_argument("--without", nargs="+", default=(), help="features to leave out, such as HAS_PTX")
     args = parser.parse_args()
 
+    if unguarded := unguarded_features():
+        print("use the dialect's names in place of:", ", ".join(unguarded))
+        return 1
     variants = variants_by_kernel(args.folder)
     if args.complete and (unused := unused_kernels(variants)):
         print("never launched:", ", ".join(unused))

@@ -56,7 +56,7 @@ std::vector<Handle> all_devices() {
 Discovery discover_opencl() {
   Discovery found;
   try {
-    start_loader();
+    if (api.clGetPlatformIDs == nullptr) start_loader();
     for (Handle device : all_devices()) {
       auto backend = make_backend(device, fmt::format("opencl:{}", discovered().size()), nullptr);
       discovered().push_back(backend.get());

@@ -14,6 +14,7 @@ typedef float f32;
 
 #if HAS_FLOAT64
 typedef double f64;
+typedef double2 f64x2;
 #define f64_bits(value) ((u64)__double_as_longlong(value))
 #define f64_from_bits(bits) __longlong_as_double((i64)(bits))
 #endif

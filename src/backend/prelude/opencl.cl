@@ -5,6 +5,7 @@
 #if HAS_FLOAT64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 typedef double f64;
+typedef double2 f64x2;
 #define f64_bits(value) as_ulong(value)
 #define f64_from_bits(bits) as_double((u64)(bits))
 #endif

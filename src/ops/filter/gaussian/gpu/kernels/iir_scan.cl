@@ -9,7 +9,7 @@
 #if REAL_BYTES == 4
 typedef float2 Complex;
 #else
-typedef double2 Complex;
+typedef f64x2 Complex;
 #endif
 
 // One recurrence
