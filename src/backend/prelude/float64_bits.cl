@@ -42,10 +42,14 @@ FUNCTION u64 float64_bits_of_f32(f32 value) { return float64_bits_of_scaled(valu
 
 FUNCTION i32 float64_exponent(u64 bits) { return (i32)(bits >> 52 & 0x7ff) - 1023; }
 
-// A finite float64 times 2^scale. Denormal ones count as 0.
-FUNCTION f32 f32_of_float64_bits(u64 bits, i32 scale) {
+// With its leading bit. Denormal numbers count as 0.
+FUNCTION u64 float64_significand(u64 bits) {
   const u64 leading_bit = (u64)1 << 52;
-  const u64 significand = (bits & FLOAT64_INFINITY) != 0 ? (bits & (leading_bit - 1)) | leading_bit : 0;
-  const f32 magnitude = ldexp((f32)significand, float64_exponent(bits) - 52 + scale);
+  return (bits & FLOAT64_INFINITY) != 0 ? (bits & (leading_bit - 1)) | leading_bit : 0;
+}
+
+// A finite float64 times 2^scale.
+FUNCTION f32 f32_of_float64_bits(u64 bits, i32 scale) {
+  const f32 magnitude = ldexp((f32)float64_significand(bits), float64_exponent(bits) - 52 + scale);
   return (bits & FLOAT64_SIGN) != 0 ? -magnitude : magnitude;
 }

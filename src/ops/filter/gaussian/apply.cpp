@@ -17,7 +17,7 @@ exec::Filter::Body in_memory_order(const GaussianPlan& plan, Apply usual, Apply 
   return [=, &plan](Job& job, const exec::FilterBox& box) {
     const DType source = box.inputs[0].dtype();
     const bool lacks_real = plan.real == DType::float64 && !job.device().has_float64;
-    if (lacks_real && is_float(source))
+    if (lacks_real && !plan.is_of_integers)
       job.require_float64(fmt::format("gaussian from {} to {}", name_of(source), name_of(plan.result)));
     const Apply apply = lacks_real ? in_fixed_point : usual;
     std::vector<View> inputs;

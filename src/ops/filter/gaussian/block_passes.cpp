@@ -128,7 +128,10 @@ BlockState finish(const GaussianPlan& whole, const Context& context, const Block
   if (values.dtype() != whole.result) {
     // This is too light to be worth a transfer.
     values = apply_plan(values.memory() == Memory::host ? job.on_host() : job.part(0),
-                        {.real = whole.real, .result = whole.result, .may_not_fit = whole.may_not_fit},
+                        {.real = whole.real,
+                         .result = whole.result,
+                         .may_not_fit = whole.may_not_fit,
+                         .is_of_integers = whole.is_of_integers},
                         std::array<View, 1>{values});
   }
   job.finish();

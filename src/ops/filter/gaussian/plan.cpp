@@ -183,6 +183,7 @@ GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& op
       fail("cval {} does not fit in float32: ask for dtype float64", options.cval);
     }
   }
+  plan.is_of_integers = !is_float(dtype);
   plan.may_not_fit = may_not_fit(plan, dtype);
   plan.may_overflow =
       !plan.only_smooths() && !(no_data_magnitude * largest_gain(plan) < range_of(real).second / 4);

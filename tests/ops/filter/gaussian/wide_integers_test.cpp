@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/shape.hpp"
+#include "ops/filter/gaussian/block_passes.hpp"
 #include "ops/filter/gaussian/reference.hpp"
 #include "support/devices.hpp"
 #include "voxpace/features.hpp"
@@ -84,6 +85,19 @@ TEST_P(WideIntegers, StreamWithTheSameBits) {
     const Context cramped = make_context({.memory_limit = 2 * input.nbytes()});
     EXPECT_TRUE(same_bits(gaussian(cramped, input, options), gaussian(make_context(), input, options)));
   }
+}
+
+TEST_P(WideIntegers, GoOnFromTheFloat64ThatOnePassOfABlockLeaves) {
+  const Context context = make_context();
+  SKIP_IF_SLOW_IN_FLOAT64(context);
+  const Array input = Random(4).array(DType::int32, {30, 40});
+  const GaussianOptions options{.sigma = {2e20}, .order = {1, 0}, .spacing = {1e20}};
+  const exec::SeparableFilter filter = gaussian_in_blocks(input.dtype(), input.shape(), options);
+  exec::BlockState block{{{exec::BlockState::values, input}}};
+  block = filter.run_pass(context, block, {.axes = {0}});
+  block = filter.finish(context, filter.run_pass(context, block, {.axes = {1}, .done = {0}}));
+  EXPECT_TRUE(near(block.planes.at(exec::BlockState::values),
+                   values_of<double>(gaussian(Context(), input, options)), 1e-22));
 }
 
 TEST_P(WideIntegers, FeaturesAgreeWithTheCpuInAnyUnit) {

@@ -23,10 +23,12 @@ constexpr int group_size = 256;
 /// This bounds a work-item's time.
 constexpr i64 most_taps_at_once = 1024;
 
-/// The least and the greatest of some integers. A host array is not worth a transfer.
-std::array<double, 2> range_of(Job& job, const View& integers) {
-  const Extremes found = minmax(integers.memory() == Memory::host ? job.on_host() : job.part(0), integers);
-  return visit_dtype(integers.dtype(), [&]<class T>(T) {
+/// The least and the greatest value. A host array is not worth a transfer, and the device cannot compare
+/// floats.
+std::array<double, 2> range_of(Job& job, const View& values) {
+  const bool on_host = values.memory() == Memory::host || is_float(values.dtype());
+  const Extremes found = minmax(on_host ? job.on_host() : job.part(0), values);
+  return visit_dtype(values.dtype(), [&]<class T>(T) {
     return std::array{static_cast<double>(*job.to_host(found.min).data<const T>()),
                       static_cast<double>(*job.to_host(found.max).data<const T>())};
   });
@@ -49,7 +51,8 @@ class FixedPointFilter {
       low = std::min(low, plan.outside);
       high = std::max(high, plan.outside);
     }
-    sample_exponent_ = std::max(exponent_above(std::max(-low, high)), 0) - FIXED_VALUE_BITS;
+    sample_exponent_ =
+        exponent_above(std::max({-low, high, is_float(source_) ? 0.0 : 1.0})) - FIXED_VALUE_BITS;
     range_ = {to_fixed(low, sample_exponent_), to_fixed(high, sample_exponent_)};
     exponent_ = sample_exponent_;
     for (const AxisFilter& each : plan.filters) add_axis(each);
@@ -154,7 +157,8 @@ class FixedPointFilter {
                  name,
                  group_size,
                  {{"Index", "i64"},
-                  {"Source", source_},
+                  {"Source", is_float(source_) ? DType::uint64 : source_},
+                  {"SOURCE_IS_FLOAT", is_float(source_)},
                   {"SOURCE_IS_BOOL", source_ == DType::boolean},
                   {"Target", target_}}},
                 {.tiles = ceil_div(count_, group_size),

@@ -10,7 +10,8 @@
 
 namespace voxpace::gaussian_detail {
 
-/// Both take an arranged plan, and integer samples followed by any mask. The first takes arrays that the job
+/// Both take an arranged plan, and samples followed by any mask. The samples are integers, or the float64
+/// results of an earlier pass over integers. The first takes arrays that the job
 /// holds, and the second arrays anywhere.
 void filter_in_fixed_point(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out);
 void stream_in_fixed_point(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out);

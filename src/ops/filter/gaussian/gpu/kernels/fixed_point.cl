@@ -3,6 +3,19 @@
 #define own_index() ((first_tile + group_id()) * GROUP_SIZE + local_id())
 #define FULL_WEIGHT ((i64)1 << FIXED_VALUE_BITS)
 
+FUNCTION i64 fixed_point_of(Source sample, i32 exponent) {
+#if SOURCE_IS_FLOAT
+  const i32 spare_bits = FIXED_VALUE_BITS - 53;
+  const i32 shift = clamp(exponent + 52 + spare_bits - float64_exponent(sample), 0, 63);
+  const i64 magnitude = (i64)(float64_significand(sample) << spare_bits >> shift);
+  return (sample & FLOAT64_SIGN) != 0 ? -magnitude : magnitude;
+#else
+  if (exponent <= 0) return (i64)((u64)(SOURCE_IS_BOOL ? sample != 0 : sample) << -exponent);
+  // The last bit tells whether any were dropped, so that the value rounds to float64 as the sample does.
+  return (i64)(sample >> exponent) | ((sample & ((1 << exponent) - 1)) != 0);
+#endif
+}
+
 // With a mask, `weights` receives what the sums will be divided by.
 KERNEL void to_fixed_point(i64 first_tile, IN(samples), IN(mask), OUT(sums), OUT(weights), i64 count,
                            i32 exponent, i32 has_mask) {
@@ -12,12 +25,8 @@ KERNEL void to_fixed_point(i64 first_tile, IN(samples), IN(mask), OUT(sums), OUT
   OPEN(i64, weights);
   const i64 i = own_index();
   if (i >= count) return;
-  const Source sample = SOURCE_IS_BOOL ? samples[i] != 0 : samples[i];
-  // The last bit tells whether any were dropped, so that the value rounds to float64 as the sample does.
-  const i64 value = exponent <= 0 ? (i64)((u64)sample << -exponent)
-                                  : (i64)(sample >> exponent) | ((sample & ((1 << exponent) - 1)) != 0);
   const bool counts = has_mask == 0 || mask[i] != 0;
-  sums[i] = counts ? value : 0;
+  sums[i] = counts ? fixed_point_of(samples[i], exponent) : 0;
   if (has_mask != 0) weights[i] = counts ? FULL_WEIGHT : 0;
 }
 
