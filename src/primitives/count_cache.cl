@@ -31,7 +31,7 @@ FUNCTION i32 place_to_offer(i32 tile_size) {
 }
 
 FUNCTION bool claim_line(LOCAL u32* line, u32 index) {
-#if NVIDIA_ARCH
+#if IS_GPU
   const u32 seen = *(volatile LOCAL u32*)line;
   if (seen != VACANT_LINE) return seen == index;
 #endif

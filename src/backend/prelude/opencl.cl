@@ -66,9 +66,9 @@ typedef float f32;
 #define atomic_cas32 atomic_cmpxchg
 #define atomic_exchange32 atomic_xchg
 
-// Reads a word of global memory that others may be changing with atomics. Only NVIDIA says that a load will
-// do.
-#if NVIDIA_ARCH
+// Reads a word of global memory that others may be changing with atomics. The value may be an earlier one. A
+// simulator would report a load as a race, and only NVIDIA says that one of 64 bits cannot be torn.
+#if IS_GPU
 #define atomic_peek32(pointer) (*(volatile GLOBAL u32*)(pointer))
 #else
 #define atomic_peek32(pointer) atomic_add(pointer, 0u)

@@ -1,13 +1,14 @@
 // Reads some value that a word has had, while others may be changing it with atomics. Unlike atomic_peek,
-// this may come from the nearest cache. Simulators would report a load as a race, so only GPUs make one.
+// this may come from the nearest cache.
 
-#if NVIDIA_ARCH
+#if IS_GPU
 #define stale_peek32(pointer) (*(pointer))
-#define stale_peek64(pointer) (*(pointer))
-#elif IS_GPU
-#define stale_peek32(pointer) (*(volatile GLOBAL u32*)(pointer))
-#define stale_peek64 atomic_peek64
 #else
 #define stale_peek32 atomic_peek32
+#endif
+
+#if NVIDIA_ARCH && HAS_INT64_ATOMICS
+#define stale_peek64(pointer) (*(pointer))
+#else
 #define stale_peek64 atomic_peek64
 #endif
