@@ -16,6 +16,9 @@ enum Operand : u8 { source_bytes, target_bytes };
 constexpr int group_size = 256;
 constexpr int units_per_item = 4;
 constexpr i64 task_bytes = 1 * MiB;
+constexpr i64 most_channels = 8;
+/// Of each channel in turn, so that the lines stay in the cache until the last.
+constexpr i64 pixels_per_stretch = 1024;
 
 /// A copy as a loop nest over units of equal size, in the target's memory order.
 struct Walk {
@@ -38,20 +41,27 @@ Walk plan_walk(const View& source, const View& target, i64 widest) {
   return {axes.collapsed(), unit};
 }
 
-/// Calls `visit(offsets, count, line)` for stretches of the walk's fastest axis, in parallel.
+/// Calls `visit(offsets, count, line)` for stretches of the walk's fastest axis, in parallel. If that is as
+/// short as a pixel's channels, they are of the next axis.
 template <class Visit>
 void for_each_stretch(Job& job, Walk walk, double share, const Visit& visit) {
+  const bool has_channels = walk.axes.size() > 1 && walk.axes[walk.axes.size() - 1].extent <= most_channels;
+  const Axis channels = has_channels ? walk.axes.take_fastest() : Axis{1, {}};
   const i64 units = walk.axes.count();
-  const i64 units_per_task = task_bytes / walk.unit;
+  const i64 units_per_task = task_bytes / walk.unit / channels.extent;
+  const i64 longest = has_channels ? pixels_per_stretch : units_per_task;
   const Axis line = walk.axes.take_fastest();
   job.parallel_for(ceil_div(units, units_per_task), share, [&](i64 task, int) {
     const i64 end = std::min(units, (task + 1) * units_per_task);
     for (i64 at = task * units_per_task; at < end;) {
       const i64 column = at % line.extent;
-      const i64 count = std::min(line.extent - column, end - at);
+      const i64 count = std::min({line.extent - column, end - at, longest});
       Offsets start = walk.axes.offsets(at / line.extent);
       for (const Operand side : {source_bytes, target_bytes}) start[side] += column * line.stride[side];
-      visit(start, count, line.stride);
+      for (i64 channel = 0; channel < channels.extent; ++channel) {
+        visit(start, count, line.stride);
+        for (const Operand side : {source_bytes, target_bytes}) start[side] += channels.stride[side];
+      }
       at += count;
     }
   });
