@@ -21,6 +21,17 @@ bool is_in_c_order(const Grid& grid) {
   return std::equal(grid.stride, grid.stride + grid.rank, grid.c_stride);
 }
 
+/// Runs lie along the fastest axis. If that counts images, as channels do, every sample would be a run of its
+/// own.
+Dims working_order(const Rule& rule, const View& samples) {
+  Dims order = result_order(samples);
+  const auto is_batch = [&](i64 axis) { return std::ranges::count(rule.axes, axis) == 0; };
+  i64 fastest = -1;
+  for (const i64 axis : order) fastest = samples.shape()[static_cast<int>(axis)] > 1 ? axis : fastest;
+  if (fastest >= 0 && is_batch(fastest)) std::ranges::stable_partition(order, is_batch);
+  return order;
+}
+
 }  // namespace
 
 Block::Block(Job& job, const Rule& rule, const Section& section, const View& samples, double share)
@@ -28,7 +39,7 @@ Block::Block(Job& job, const Rule& rule, const Section& section, const View& sam
       rule_(rule),
       steps_(job.on_gpu() ? gpu_steps() : cpu_steps()),
       section_(section),
-      order_(result_order(samples)) {
+      order_(working_order(rule, samples)) {
   const Progress::Stage stage(job.progress(), share);
   Links links{.neighbours = neighbours_of(rule, section.shape, order_),
               .values = as_line(job.to_device_dense(samples, order_)),
@@ -87,7 +98,19 @@ Array Block::ids_of(const Section& part) const {
   return job_.to_host(ids);
 }
 
+bool Block::reorders(const View& dense) const { return !is_dense_in(dense, order_); }
+
 void Block::write(const View& table, const View& out, double share) && {
+  if (!reorders(out)) {
+    write_in_order(table, out, share);
+    return;
+  }
+  const Array result = job_.allocate(out.dtype(), out.shape(), order_);
+  write_in_order(table, result, share / 2);
+  job_.copy(result, out, share / 2);
+}
+
+void Block::write_in_order(const View& table, const View& out, double share) {
   const Progress::Stage stage(job_.progress(), share);
   const View entries = table.size() > 0 ? View(job_.to_device_dense(table)) : table;
   if (!rule_.finds_holes) {

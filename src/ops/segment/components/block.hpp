@@ -12,8 +12,8 @@ class Block {
   Block(Job& job, const Rule& rule, const Section& section, const View& samples, double share);
 
   const Section& section() const { return section_; }
-  /// The memory order that it works in.
-  const Dims& order() const { return order_; }
+  /// Whether write() must make a result of its own, and copy it to one laid out as this.
+  bool reorders(const View& dense) const;
   /// The largest id. Id 0 is the outside, which has samples only if holes are wanted.
   i64 count() const { return runs_.count; }
 
@@ -25,15 +25,18 @@ class Block {
   /// On the host, the int32 ids of a part of the block, with -1 for a sample in no component.
   Array ids_of(const Section& part) const;
 
-  /// Writes the labels, or the mask with its holes filled, into an array that the job holds, dense in
-  /// order(). A `table` on the host, unless it is empty, has an int64 to stand for each id.
+  /// Writes the labels, or the mask with its holes filled, into an array that the job holds.
+  /// A `table` on the host, unless it is empty, has an int64 to stand for each id.
   void write(const View& table, const View& out, double share) &&;
 
  private:
+  void write_in_order(const View& table, const View& out, double share);
+
   Job& job_;
   const Rule& rule_;
   const Steps& steps_;
   Section section_;
+  /// The memory order that it works in.
   Dims order_;
   Runs runs_;
 };

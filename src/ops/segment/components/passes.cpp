@@ -47,7 +47,7 @@ Array write_block(Job& job, const Rule& rule, const Section& section, const View
                   const Numbering& numbering, DType dtype, const exec::Outputs& outputs) {
   Block block(job, rule, section, samples, 0.4);
   const Array table = numbering.table_for(block.firsts(0.1));
-  const Array result = outputs.workspace(0, dtype, section.shape, block.order());
+  const Array result = outputs.workspace(0, dtype, section.shape, result_order(samples));
   std::move(block).write(table, result, 0.5);
   return outputs.deliver(0, result);
 }
@@ -69,7 +69,7 @@ class Call {
     const i64 count = block.count();
     const DType dtype = result_dtype(rule_, dtype_, count);
     if (!rule_.finds_holes) block.sort_ids(0.05);
-    const Array result = outputs_.workspace(0, dtype, input_.shape(), block.order());
+    const Array result = outputs_.workspace(0, dtype, input_.shape(), result_order(input_));
     std::move(block).write({}, result, 0.5);
     return {outputs_.deliver(0, result), count};
   }
@@ -95,8 +95,9 @@ class Call {
     Seams seams;
     const auto samples_of = [&](const Slab& slab) { return std::vector{slab.core.of(input_)}; };
     const auto add_slab = [&](const Slab& slab, std::span<const View> samples) {
-      const Array result = job_.allocate(widest, slab.core.shape);
+      const Array result = job_.allocate(widest, slab.core.shape, result_order(input_));
       const Block block(job_, rule_, slab.core, samples[0], 0.8);
+      const Array reordered = block.reorders(result) ? job_.allocate(widest, slab.core.shape) : Array{};
       const Array table = job_.allocate(DType::int64, {block.count() + 1});
       seams.merge(rule_, Seams(job_, rule_, block, samples[0], 0.2));
       sections.push_back(slab.core);
