@@ -19,14 +19,15 @@ FUNCTION Cost cost_of(Level level, u32 steps) {
 FUNCTION Cost no_way() { return cost_of(~(Level)0, UNREACHED); }
 
 FUNCTION bool is_cheaper(Cost a, Cost b) {
+  if (sizeof(Level) == sizeof(u32)) return ((u64)a.level << 32 | a.steps) < ((u64)b.level << 32 | b.steps);
   return a.level < b.level || (a.level == b.level && a.steps < b.steps);
 }
 
 // A cheaper way stays at least as cheap after a step. So costs may be lowered in any order, and always end
 // the same.
 FUNCTION Cost after_step(Cost way, Level level) {
-  if (level > way.level) return cost_of(level, 0);
-  return cost_of(way.level, min(way.steps + 1, UNREACHED));
+  const u32 unless_higher = (u32)(level > way.level) - 1;
+  return cost_of(max(level, way.level), min(way.steps + 1, UNREACHED) & unless_higher);
 }
 
 // A sample at its own level can get no cheaper. Most end so.

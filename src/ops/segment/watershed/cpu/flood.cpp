@@ -1,218 +1,300 @@
 // Each tile is flooded by one task, which touches no other tile's costs. What it has to offer them is handed
-// over between rounds.
+// over between rounds. Which way a comparison of levels goes cannot be foreseen, so the inner loops make
+// lists where they could branch.
+
+#include <hwy/cache_control.h>
 
 #include <algorithm>
 #include <atomic>
 #include <bit>
-#include <queue>
+#include <utility>
+#include <vector>
 
-#include "ops/segment/watershed/landscape.hpp"
+#include "core/axes.hpp"
+#include "ops/segment/watershed/cpu/nodes.hpp"
 
 namespace voxpace::watershed_detail {
 namespace {
 
-using Level = u64;
+using std::max;
 using std::min;
-#define FUNCTION inline
-#include "ops/segment/watershed/cost.h"
-#undef FUNCTION
 
 /// A tile of 2^16 samples with four neighbours each takes a few milliseconds. More neighbours shrink it.
 constexpr int tile_work_bits = 18;
-constexpr i64 block_samples = i64{1} << 16;
+/// So many offers are made before any is taken.
+constexpr i64 batch_offers = 512;
+/// These are likely to flood much of their tile.
+constexpr std::size_t many_sources = 8;
 
-struct Place {
-  u32 tile = 0;
-  /// The sides of its tile, and of the array, that a sample lies on.
-  u32 tile_sides = 0;
-  u32 array_sides = 0;
+/// Reads the samples of any type as unsigned numbers.
+class SampleBits {
+ public:
+  explicit SampleBits(const View& dense)
+      : data_(dense.bytes()), bytes_(dense.nbytes()), size_(size_of(dense.dtype())) {}
+
+  u64 operator[](u32 index) const {
+    return visit_size(size_,
+                      [&]<class Bits>(Bits) { return u64{reinterpret_cast<const Bits*>(data_)[index]}; });
+  }
+  void prefetch(i64 index) const { hwy::Prefetch(data_ + min(index * size_, bytes_)); }
+
+ private:
+  const std::byte* data_;
+  i64 bytes_;
+  i64 size_;
 };
 
-Place place_of(const Tiling& tiling, u32 index) {
-  const Grid& grid = tiling.grid;
-  Place place;
-  for (int axis = 0; axis < tiling.rank; ++axis) {
-    const u32 slower = axis + 1 < tiling.rank ? index / grid.extent[axis] : 0;
-    const u32 at = index - slower * grid.extent[axis];
-    const u32 last = (1U << grid.tile_bits[axis]) - 1;
-    place.tile += (at >> grid.tile_bits[axis]) * grid.tile_stride[axis];
-    place.tile_sides |= ((at & last) == 0 ? LOW_SIDE(axis) : 0) | ((at & last) == last ? HIGH_SIDE(axis) : 0);
-    place.array_sides |= (at == 0 ? LOW_SIDE(axis) : 0) | (at + 1 == grid.extent[axis] ? HIGH_SIDE(axis) : 0);
-    index = slower;
+template <class T>
+class List {
+ public:
+  bool is_empty() const { return size_ == 0; }
+  /// Returns the end, from which up to `more` items may be written before end_at().
+  T* open(std::size_t more) {
+    if (size_ + more > items_.size()) items_.resize(2 * (size_ + more));
+    return items_.data() + size_;
   }
-  return place;
-}
+  void end_at(const T* end) { size_ = end - items_.data(); }
+  /// The last items, which stay until more are added.
+  std::span<const T> take(std::size_t most = -1) {
+    const std::size_t count = std::min(most, size_);
+    size_ -= count;
+    return {items_.data() + size_, count};
+  }
 
-/// A sample, and a cost: its own in a queue, and its neighbour's in an offer.
-struct Entry {
-  Level level;
-  u32 steps;
-  u32 index;
-
-  Cost cost() const { return {level, steps}; }
-  friend bool operator>(const Entry& a, const Entry& b) { return is_cheaper(b.cost(), a.cost()); }
+ private:
+  std::vector<T> items_;
+  std::size_t size_ = 0;
 };
 
-/// Has no branch, so that the compiler makes vectors of it.
-template <class Bits, class Label>
-void start_block(i64 count, const Bits* image, const u8* mask, const Label* markers, const Encoding& encoding,
-                 u32* __restrict steps, Label* __restrict labels) {
-  const auto magnitude = static_cast<Bits>(encoding.order.magnitude);
-  const auto infinity = static_cast<Bits>(encoding.order.infinity);
-  for (i64 i = 0; i < count; ++i) {
-    const Label marker = markers[i];
-    const bool is_number = static_cast<Bits>(image[i] & magnitude) <= infinity;
-    const bool is_open = mask[i] != 0 && is_number;
-    const u32 if_open = marker != 0 ? 0 : UNREACHED;
-    steps[i] = is_open ? if_open : BLOCKED;
-    labels[i] = is_open ? marker : 0;
-  }
-}
-
-constexpr auto is_zero = [](u32 steps) { return steps == 0; };
-constexpr auto is_reached = [](u32 steps) { return steps < UNREACHED; };
-
-/// Visits the samples whose steps pass a test. Most runs of samples have none, and are passed over as one.
-template <class Test, class Visit>
-void for_each_where(const u32* steps, i64 first, i64 end, Test test, const Visit& visit) {
-  constexpr i64 run = 32;
-  for (; first < end; first += run) {
-    const i64 last = min(end, first + run);
-    u32 passing = 0;
-    for (i64 i = first; i < last; ++i) passing += test(steps[i]) ? 1 : 0;
-    for (i64 i = first; passing > 0 && i < last; ++i) {
-      if (test(steps[i])) visit(static_cast<u32>(i));
-    }
-  }
-}
-
-/// `Bits` is the unsigned type of the image's size.
-template <class Bits>
+/// `Level` is an unsigned type that holds the image's bits.
+template <class Level>
 class Flood {
  public:
   Flood(Job& job, const Landscape& landscape, const Tiling& tiling)
       : job_(job),
         landscape_(landscape),
         tiling_(tiling),
-        size_(landscape.image.size()),
-        level_array_(job.allocate(dtype_of<Bits>, {size_})),
-        step_array_(job.allocate(DType::uint32, {size_})),
+        nodes_(job, landscape, tiling, 0.05),
+        cost_array_(job.allocate(DType::uint8, {nodes_.count(), sizeof(Cost)})),
+        markers_(nodes_.blocks()),
         tiles_(tiling.tiles) {}
 
   void run() {
-    visit_size(size_of(landscape_.out.dtype()), [&]<class Label>(Label) {
-      seed(landscape_.markers.data<const Label>(), landscape_.out.data<Label>());
-      relax();
-      paint(landscape_.out.data<Label>());
-    });
+    levels_ = scratch<Level>();
+    seed();
+    relax();
+    u32* const parents = scratch<u32>();
+    find_parents(parents);
+    cost_array_ = {};
+    visit_size(size_of(landscape_.out.dtype()), [&]<class Label>(Label) { paint<Label>(parents); });
   }
 
  private:
+#define FUNCTION static
+#include "ops/segment/watershed/cost.h"
+#undef FUNCTION
+
+  /// A sample, and a cost: its own in a queue, and its neighbour's in an offer.
+  struct Entry {
+    Cost cost;
+    u32 index;
+    u32 node;
+  };
+
   struct Tile {
     /// Samples whose costs have fallen, unknown to their neighbours, and the least of those costs.
-    std::vector<u32> lowered;
+    std::vector<Entry> lowered;
     Cost least = no_way();
     std::vector<Entry> offers;
   };
 
-  Cost cost_at(u32 index) const {
-    return steps_[index] >= UNREACHED ? no_way() : Cost{levels_[index], steps_[index]};
+  /// What one thread has yet to do in its tile.
+  struct Front {
+    List<Entry> offers;
+    /// Samples that were lowered: those that spread their costs next, and the rest.
+    List<Entry> sources;
+    List<Entry> waiting;
+  };
+
+  static bool can_fall(Cost cost) { return cost.steps - 1 < UNREACHED; }
+
+  /// A value for each node, node n's at n - 1. Until it is painted, the result usually has room for them.
+  template <class T>
+  T* scratch() {
+    spare_ = {};
+    if (std::cmp_greater_equal(size_of(landscape_.out.dtype()), sizeof(T))) return landscape_.out.data<T>();
+    spare_ = job_.allocate(dtype_of<T>, {nodes_.count()});
+    return spare_.data<T>();
   }
 
-  /// Whether a way that ends beside a sample lowered its cost.
-  bool offer(u32 index, Cost way) {
-    if (steps_[index] == 0 || steps_[index] == BLOCKED) return false;
-    const Cost cost = after_step(way, level_of(image_[index], &landscape_.encoding));
-    if (!is_cheaper(cost, cost_at(index))) return false;
-    levels_[index] = static_cast<Bits>(cost.level);
-    steps_[index] = cost.steps;
-    return true;
+  void seed() {
+    const SampleBits image(landscape_.image);
+    const SampleBits markers(landscape_.markers);
+    costs_[0] = {no_way().level, BLOCKED};
+    job_.parallel_for(nodes_.blocks(), 0.15, [&](i64 block, int) {
+      const Encoding encoding = landscape_.encoding;
+      const i64 row = tiling_.grid.stride[1];
+      nodes_.for_each(block, [&, image, markers](u32 index, u32 node) {
+        // The next row is likely to have nodes in the same places.
+        image.prefetch(index + row);
+        markers.prefetch(index + row);
+        const auto bits = static_cast<Level>(image[index]);
+        levels_[node - 1] = level_of(bits, &encoding);
+        costs_[node] = no_way();
+        if (is_nan_bits(bits, &encoding.order)) {
+          costs_[node] = costs_[0];
+        } else if (markers[index] != 0) {
+          costs_[node] = {levels_[node - 1], 0};
+          markers_[block].push_back(index);
+        }
+      });
+    });
+    for (const std::vector<u32>& block : markers_) {
+      for (const u32 index : block) note_lowered(index);
+      job_.progress().report();
+    }
   }
 
   void note_lowered(u32 index) {
     const u32 id = place_of(tiling_, index).tile;
     Tile& tile = tiles_[id];
     if (tile.lowered.empty()) waiting_.push_back(id);
-    tile.lowered.push_back(index);
-    if (is_cheaper(cost_at(index), tile.least)) tile.least = cost_at(index);
+    const u32 node = nodes_.of(index);
+    tile.lowered.push_back({costs_[node], index, node});
+    if (is_cheaper(costs_[node], tile.least)) tile.least = costs_[node];
   }
 
-  /// Gives the markers their costs and their labels.
-  template <class Label>
-  void seed(const Label* markers, Label* labels) {
-    const std::vector<u8> everywhere(landscape_.mask.size() > 0 ? 0 : block_samples, 1);
-    std::vector<std::vector<u32>> found(ceil_div(size_, block_samples));
-    job_.parallel_for(std::ssize(found), 0.15, [&](i64 block, int) {
-      const i64 first = block * block_samples;
-      const i64 count = min(block_samples, size_ - first);
-      const u8* const mask =
-          everywhere.empty() ? landscape_.mask.data<const u8>() + first : everywhere.data();
-      start_block(count, image_ + first, mask, markers + first, landscape_.encoding, steps_ + first,
-                  labels + first);
-      for_each_where(steps_, first, first + count, is_zero, [&](u32 i) {
-        levels_[i] = static_cast<Bits>(level_of(image_[i], &landscape_.encoding));
-        found[block].push_back(i);
-      });
-    });
-    for (const std::vector<u32>& block : found) {
-      for (const u32 index : block) note_lowered(index);
-      job_.progress().report();
+  /// Returns whether the offer lowered its sample's cost.
+  bool take(const Entry& offer) {
+    Cost& cost = costs_[offer.node];
+    const Cost offered = after_step(offer.cost, levels_[offer.node - 1]);
+    const bool falls = is_cheaper(offered, cost);
+    cost = {select(falls, offered.level, cost.level), select(falls, offered.steps, cost.steps)};
+    return falls;
+  }
+
+  template <class T>
+  static T select(bool condition, T if_true, T if_false) {
+    return if_false ^ ((if_true ^ if_false) & (T{0} - T{condition}));
+  }
+
+  /// Offers the costs of some samples to their neighbours.
+  void spread(std::span<const Entry> sources, Tile& tile, Front& front) {
+    const std::span neighbours = tiling_.neighbours;
+    Entry* next = front.offers.open(sources.size() * neighbours.size());
+    for (const auto [cost, index, own_node] : sources) {
+      const Place place = nodes_.is_on_side(index) ? place_of(tiling_, index) : Place{};
+      for (const Neighbour& neighbour : neighbours) {
+        if ((neighbour.sides & place.array_sides) != 0) continue;
+        const u32 other = index + neighbour.step;
+        const u32 node = nodes_.of(other);
+        *next = {cost, other, node};
+        if ((neighbour.sides & place.tile_sides) == 0) {
+          next += can_fall(costs_[node]) ? 1 : 0;
+        } else if (node != 0) {
+          tile.offers.push_back(*next);
+        }
+      }
+    }
+    front.offers.end_at(next);
+
+    const std::span offers = front.offers.take();
+    Entry* next_final = front.sources.open(offers.size());
+    Entry* next_other = front.waiting.open(offers.size());
+    for (const Entry& offer : offers) {
+      const bool falls = take(offer);
+      const Cost cost = costs_[offer.node];
+      *next_final = *next_other = {cost, offer.index, offer.node};
+      next_final += falls & is_final(cost);
+      next_other += falls & !is_final(cost);
+    }
+    front.sources.end_at(next_final);
+    front.waiting.end_at(next_other);
+  }
+
+  /// Makes sources of the cheapest few of the samples that wait. Any order is right, but this one repeats
+  /// little work, and costs far less than a heap.
+  void choose_sources(Front& front) const {
+    constexpr std::size_t probes = 4;
+    const std::span waiting = front.waiting.take();
+    Cost limit = no_way();
+    for (std::size_t i = 0; i < probes; ++i) {
+      const Cost probe = waiting[waiting.size() * (2 * i + 1) / (2 * probes)].cost;
+      if (is_cheaper(probe, limit)) limit = probe;
+    }
+    Entry* next_source = front.sources.open(waiting.size());
+    Entry* next_waiting = front.waiting.open(0);
+    for (const Entry each : waiting) {
+      const bool is_current = !is_cheaper(costs_[each.node], each.cost);
+      const bool waits = is_cheaper(limit, each.cost);
+      *next_source = each;
+      *next_waiting = each;
+      next_source += is_current & !waits;
+      next_waiting += is_current & waits;
+    }
+    front.sources.end_at(next_source);
+    front.waiting.end_at(next_waiting);
+  }
+
+  /// The flood would fetch a tile's rows one by one.
+  void prefetch(u32 id) const {
+    const Grid& grid = tiling_.grid;
+    Axes rows;
+    i64 start = 0;
+    for (int axis = tiling_.rank - 1; axis >= 0; --axis) {
+      const i64 origin = i64{id / grid.tile_stride[axis] % grid.tiles[axis]} << grid.tile_bits[axis];
+      rows.push_back({min(i64{1} << grid.tile_bits[axis], grid.extent[axis] - origin), {grid.stride[axis]}});
+      start += origin * grid.stride[axis];
+    }
+    const i64 length = rows.take_fastest().extent;
+    for (i64 row = 0, count = rows.count(); row < count; ++row) {
+      const auto [first, end] = nodes_.prefetch(start + rows.offsets(row)[0], length);
+      for (u32 node = first; node < end; node += cache_line / sizeof(Cost)) {
+        hwy::Prefetch(costs_ + node);
+        hwy::Prefetch(levels_ + node);
+      }
     }
   }
 
-  /// Dijkstra's method, except that a sample whose cost is final skips the queue.
-  void flood_tile(Tile& tile) {
-    std::vector<u32> finals;
-    std::vector<u32> others;
-    std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
-    const auto add = [&](u32 index) { (steps_[index] == 0 ? finals : others).push_back(index); };
-    const auto spread = [&](u32 index) {
-      const Cost cost = cost_at(index);
-      const Place place = place_of(tiling_, index);
-      for (const Neighbour& neighbour : tiling_.neighbours) {
-        const u32 other = index + neighbour.step;
-        if ((neighbour.sides & place.array_sides) != 0) continue;
-        if ((neighbour.sides & place.tile_sides) != 0) {
-          tile.offers.push_back({cost.level, cost.steps, other});
-        } else if (offer(other, cost)) {
-          add(other);
-        }
-      }
-    };
-    std::ranges::for_each(std::exchange(tile.lowered, {}), add);
+  /// Samples whose costs are final spread them at once, and the others cheapest first.
+  void flood_tile(Tile& tile, Front& front) {
+    for (const Entry& each : std::exchange(tile.lowered, {})) {
+      List<Entry>& list = is_final(each.cost) ? front.sources : front.waiting;
+      Entry* const end = list.open(1);
+      *end = each;
+      list.end_at(end + 1);
+    }
     tile.least = no_way();
+    const i64 batch = ceil_div(batch_offers, std::ssize(tiling_.neighbours) + 1);
     while (true) {
-      while (!finals.empty()) {
-        const u32 index = finals.back();
-        finals.pop_back();
-        spread(index);
-      }
-      for (const u32 index : others) {
-        if (steps_[index] != 0) queue.push({levels_[index], steps_[index], index});
-      }
-      others.clear();
-      if (queue.empty()) return;
-      const Entry next = queue.top();
-      queue.pop();
-      if (!is_cheaper(cost_at(next.index), next.cost())) spread(next.index);
+      while (!front.sources.is_empty()) spread(front.sources.take(batch), tile, front);
+      if (front.waiting.is_empty()) return;
+      choose_sources(front);
     }
   }
 
   void relax() {
-    const Progress::Stage stage(job_.progress(), 0.6);
+    const Progress::Stage stage(job_.progress(), 0.5);
     RoundShares shares;
+    std::vector<Front> fronts(job_.threads());
     const auto is_costlier = [&](u32 a, u32 b) { return is_cheaper(tiles_[b].least, tiles_[a].least); };
     // After the first round the cheapest tiles go first, as they may undo the work of the others.
     for (i64 count = std::ssize(waiting_); !waiting_.empty();) {
       const auto first = waiting_.end() - min(count, std::ssize(waiting_));
       std::nth_element(waiting_.begin(), first, waiting_.end(), is_costlier);
-      const std::vector<u32> chosen(first, waiting_.end());
+      std::vector<u32> chosen(first, waiting_.end());
       waiting_.erase(first, waiting_.end());
-      job_.parallel_for(std::ssize(chosen), shares.next(),
-                        [&](i64 i, int) { flood_tile(tiles_[chosen[i]]); });
+      std::ranges::sort(chosen);
+      job_.parallel_for(std::ssize(chosen), shares.next(), [&](i64 i, int worker) {
+        // On the stack, its counts share no cache line with another thread's.
+        Front front = std::move(fronts[worker]);
+        if (tiles_[chosen[i]].lowered.size() >= many_sources) prefetch(chosen[i]);
+        flood_tile(tiles_[chosen[i]], front);
+        fronts[worker] = std::move(front);
+      });
       for (const u32 id : chosen) {
-        for (const Entry& each : std::exchange(tiles_[id].offers, {})) {
-          if (offer(each.index, each.cost())) note_lowered(each.index);
+        for (const Entry& offer : std::exchange(tiles_[id].offers, {})) {
+          if (can_fall(costs_[offer.node]) && take(offer)) note_lowered(offer.index);
         }
         job_.progress().report();
       }
@@ -220,48 +302,80 @@ class Flood {
     }
   }
 
-  /// Follows cheapest neighbours to a sample that has its label, and gives that to all on the way. Threads
-  /// whose ways meet write the same labels.
-  template <class Label>
-  void paint(Label* labels) const {
-    const auto label_at = [=](u32 i) { return std::atomic_ref(labels[i]); };
-    const i64 block_size = 4 * block_samples / std::max<i64>(std::ssize(tiling_.neighbours), 4);
-    job_.parallel_for(ceil_div(size_, block_size), 0.25, [&](i64 block, int) {
-      std::vector<u32> way;
-      for_each_where(steps_, block * block_size, min(size_, (block + 1) * block_size), is_reached,
-                     [&](u32 i) {
-                       Label label = 0;
-                       for (way.clear(); (label = label_at(i).load(std::memory_order_relaxed)) == 0;
-                            i = cheapest_neighbour(i))
-                         way.push_back(i);
-                       for (const u32 each : way) label_at(each).store(label, std::memory_order_relaxed);
-                     });
+  /// A node's parent is its cheapest neighbour. A marker is its own, as is a node that none reached.
+  void find_parents(u32* parents) const {
+    job_.parallel_for(nodes_.blocks(), 0.15, [&](i64 block, int) {
+      const std::span neighbours = tiling_.neighbours;
+      nodes_.for_each(block, [&](u32 index, u32 node) {
+        const u32 array_sides = nodes_.is_on_side(index) ? place_of(tiling_, index).array_sides : 0;
+        Cost least = no_way();
+        u32 parent = node;
+        for (const Neighbour& neighbour : neighbours) {
+          if ((neighbour.sides & array_sides) != 0) continue;
+          const u32 other = nodes_.of(index + neighbour.step);
+          const Cost cost = costs_[other];
+          const bool wins = is_cheaper(cost, least);
+          parent = select(wins, other, parent);
+          least = {select(wins, cost.level, least.level), select(wins, cost.steps, least.steps)};
+        }
+        parents[node - 1] = costs_[node].steps < UNREACHED ? parent : node;
+      });
+      for (const u32 index : markers_[block]) parents[nodes_.of(index) - 1] = nodes_.of(index);
     });
   }
 
-  u32 cheapest_neighbour(u32 index) const {
-    const u32 array_sides = place_of(tiling_, index).array_sides;
-    Cost least = no_way();
-    u32 cheapest = NO_PARENT;
-    for (const Neighbour& neighbour : tiling_.neighbours) {
-      if ((neighbour.sides & array_sides) != 0) continue;
-      const Cost cost = cost_at(index + neighbour.step);
-      const bool wins = is_cheaper(cost, least);
-      cheapest = wins ? index + neighbour.step : cheapest;
-      least = wins ? cost : least;
-    }
-    return cheapest;
+  template <class Label>
+  void paint(u32* parents) const {
+    const Array label_array = job_.allocate(dtype_of<Label>, {nodes_.count()});
+    Label* const labels = label_array.data<Label>();
+    job_.parallel_for(nodes_.blocks(), 0, [&](i64 block, int) {
+      std::fill(labels + nodes_.first_node(block), labels + nodes_.first_node(block + 1), 0);
+      for (const u32 index : markers_[block])
+        labels[nodes_.of(index)] = landscape_.markers.data<const Label>()[index];
+    });
+
+    // Threads shorten each other's ways: any parent that they write is an ancestor too.
+    const auto parent_of = [=](u32 node) {
+      return std::atomic_ref(parents[node - 1]).load(std::memory_order_relaxed);
+    };
+    const auto skip_parent = [=](u32 node) {
+      const u32 above = parent_of(parent_of(node));
+      std::atomic_ref(parents[node - 1]).store(above, std::memory_order_relaxed);
+      return above;
+    };
+    // A sweep in each direction takes most nodes to their root, so the climbs that follow end at once.
+    job_.parallel_for(nodes_.blocks(), 0, [&](i64 turn, int) {
+      const u32 first = nodes_.first_node(nodes_.blocks() - 1 - turn);
+      for (u32 node = nodes_.first_node(nodes_.blocks() - turn); node-- > first;) skip_parent(node);
+    });
+    job_.parallel_for(nodes_.blocks(), 0.05, [&](i64 block, int) {
+      const u32 first = nodes_.first_node(block);
+      const u32 end = nodes_.first_node(block + 1);
+      for (u32 node = first; node < end; ++node) skip_parent(node);
+      for (u32 node = first; node < end; ++node) {
+        u32 root = skip_parent(node);
+        while (parent_of(root) != root) root = skip_parent(root);
+        if (root != node) labels[node] = labels[root];
+      }
+    });
+
+    Label* const out = landscape_.out.data<Label>();
+    job_.parallel_for(nodes_.blocks(), 0.1, [&](i64 block, int) {
+      std::fill(out + nodes_.first_index(block), out + nodes_.first_index(block + 1), 0);
+      nodes_.for_each(block, [=](u32 index, u32 node) { out[index] = labels[node]; });
+    });
   }
 
   Job& job_;
   const Landscape& landscape_;
   const Tiling& tiling_;
-  i64 size_;
-  Array level_array_;
-  Array step_array_;
-  const Bits* image_ = landscape_.image.data<const Bits>();
-  Bits* levels_ = level_array_.data<Bits>();
-  u32* steps_ = step_array_.data<u32>();
+  Nodes nodes_;
+  Array cost_array_;
+  Cost* costs_ = reinterpret_cast<Cost*>(cost_array_.data());
+  Array spare_;
+  Level* levels_ = nullptr;
+  /// The indices of each block's.
+  std::vector<std::vector<u32>> markers_;
   std::vector<Tile> tiles_;
   /// The tiles with lowered samples.
   std::vector<u32> waiting_;
@@ -272,8 +386,11 @@ class Flood {
 void flood_on_cpu(Job& job, const Landscape& landscape) {
   const auto neighbours = std::max<u64>(Tiling(landscape, 0).neighbours.size(), 4);
   const Tiling tiling(landscape, tile_work_bits + 1 - static_cast<int>(std::bit_width(neighbours)));
-  visit_size(size_of(landscape.image.dtype()),
-             [&]<class Bits>(Bits) { Flood<Bits>(job, landscape, tiling).run(); });
+  if (size_of(landscape.image.dtype()) == 8) {
+    Flood<u64>(job, landscape, tiling).run();
+  } else {
+    Flood<u32>(job, landscape, tiling).run();
+  }
 }
 
 }  // namespace voxpace::watershed_detail
