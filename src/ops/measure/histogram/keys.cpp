@@ -80,6 +80,15 @@ std::vector<u64> keys_at(DType dtype, const View& values, const KeyRange& keys) 
   const Number greatest = value_of(dtype, keys.last);
   std::vector<u64> found;
   found.reserve(static_cast<std::size_t>(values.size()));
+  if (dtype == DType::float32 && values.dtype() == dtype) {
+    // The device waits for these, and they need no search. Of the two zeros, -0 comes first.
+    for (const f32 value : values.elements<const f32>()) {
+      const u64 key = sort_key(value == 0 ? -0.0F : value);
+      if (key > keys.last) break;
+      found.push_back(std::max(key, keys.first));
+    }
+    return found;
+  }
   for (i64 i = 0; i < values.size(); ++i) {
     const Number value = number_at(values, i);
     if (is_below(greatest, value)) break;

@@ -72,8 +72,8 @@ Number Levels::value_of_bin(i64 bin) const {
 }
 
 Number Levels::by_otsu(std::span<const i64> counts) const {
-  std::vector<f64> centres;
-  for (i64 bin = 0; edges_ && bin < bins_.count; ++bin) centres.push_back(to_double(value_of_bin(bin)));
+  std::vector<f64> centres(edges_ ? bins_.count : 0);
+  for (i64 bin = 0; bin < std::ssize(centres); ++bin) centres[bin] = to_double(value_of_bin(bin));
   // scikit-image has no result for other bins than those and single integers, so nothing has to round like
   // it.
   const f64 first = is_float(dtype_) || bins_.shift > 0 ? 0 : to_double(value_of(dtype_, keys_.first));

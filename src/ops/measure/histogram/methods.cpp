@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/system/recycled.hpp"
+
 namespace voxpace::histogram_detail {
 namespace {
 
@@ -56,18 +58,21 @@ struct Best {
 /// Otsu's bin with scikit-image's rounding: counts are float32, and each class is summed from its own end.
 template <class Real>
 std::size_t rounded_otsu_bin(std::span<const i64> counts, const BinValues& values) {
-  std::vector<Class<f32, Real>> above(1);
-  above.reserve(counts.size() - std::ranges::count(counts, 0));
+  const Array array = recycled_array(DType::uint8, {std::ssize(counts), sizeof(Class<f32, Real>)});
+  auto* const first = reinterpret_cast<Class<f32, Real>*>(array.data());
+  auto* end = first;
+  Class<f32, Real> above;
   for (std::size_t bin = counts.size() - 1; bin > 0; --bin) {
-    if (counts[bin] > 0) above.emplace_back(above.back()).add(counts[bin], values.at(bin));
+    if (counts[bin] == 0) continue;
+    above.add(counts[bin], values.at(bin));
+    *end++ = above;
   }
   Class<f32, Real> below;
   Best<Real> best;
-  for (std::size_t bin = 0; above.size() > 1; ++bin) {
+  for (std::size_t bin = 0; end != first; ++bin) {
     if (bin > 0 && counts[bin] == 0) continue;
     below.add(counts[bin], values.at(bin));
-    best.offer(bin, below.variance_from(above.back()));
-    above.pop_back();
+    best.offer(bin, below.variance_from(*--end));
   }
   return best.bin;
 }
@@ -115,7 +120,10 @@ i64 otsu_bin(std::span<const i64> counts, const BinValues& values) {
   for (std::size_t bin = 0; bin + 1 < counts.size(); ++bin) {
     if (counts[bin] == 0) continue;
     below.add(counts[bin], static_cast<f64>(bin));
-    const f64 variance = below.variance_from(all.without(below));
+    // As variance_from, with one division in place of two.
+    const ExactClass above = all.without(below);
+    const f64 gap = above.sum * below.weight - below.sum * above.weight;
+    const f64 variance = gap * gap / (below.weight * above.weight);
     best.offer(bin, variance);
     if (bin == rounded) rounded_variance = variance;
   }

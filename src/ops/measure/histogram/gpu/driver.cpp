@@ -154,7 +154,7 @@ void launch_count(Job& job, const Box& box, const Bins& bins, int method, const 
 KeyRange range_on_gpu(Job& job, const Box& box, const KeyRange& within, double share) {
   const DType key = key_type(box.values.dtype());
   const Tiling tiling = next_tiling(job, box);
-  const Array ends = job.allocate(key, {tiling.tiles, 2});
+  const Array ends = job.allocate_for_host(key, {tiling.tiles, 2});
   gpu::Kernel kernel = kernel_for(kernels::histogram_range, "find_range", box);
   kernel.define({"warp_min_key", key == DType::uint64 ? "warp_min_u64" : "warp_min_u32"});
   job.launch(kernel, {.tiles = tiling.tiles, .tile_cost = static_cast<double>(tiling.rounds), .share = share},
