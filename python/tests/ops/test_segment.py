@@ -114,6 +114,31 @@ def test_a_saturated_speck_hides_no_objects():
     assert f1(found.labels, np.where(speck, 25, pairs())) > 0.95
 
 
+@pytest.mark.parametrize(
+    ("radius", "softness", "brightness"),
+    [(20, 1, 60000), (45, 1, 60000), (70, 1, 60000), (45, 1, 3000), (30, 6, 40000)],
+)
+def test_large_bright_debris_is_one_object_and_hides_no_others(radius, softness, brightness):
+    truth = np.pad(pairs(), ((0, 0), (0, 240)))
+    y, x = np.mgrid[:200, :480]
+    debris = brightness * (1 - np.tanh((np.hypot(y - 100, x - 340) - radius) / softness)) / 2
+    found = vp.segment(exposed(100 + 300 * (truth > 0) + debris))
+    assert f1(found.labels[:, :240], pairs()) == 1
+    assert (found.count, found.diameter) == (25, pytest.approx(18, rel=0.25))
+
+
+def test_debris_among_real_nuclei_leaves_their_score(data_file):
+    scores = []
+    for path in sorted(data_file("nuclei").glob("*-truth.png"))[::6]:
+        image, truth = np.asarray(Image.open(str(path).replace("-truth", ""))), np.asarray(Image.open(path))
+        y, x = np.indices(image.shape)
+        from_centre = np.hypot(y - 90, x - 110)
+        found = vp.segment(np.where(from_centre < 40, 65535, image.astype("uint16"))).labels
+        beside = [np.where(np.isin(each, each[from_centre < 42]), 0, each) for each in (found, truth)]
+        scores.append(f1(*beside))
+    assert np.mean(scores) >= 0.85
+
+
 def test_few_bright_objects_are_not_debris_on_a_textured_ground():
     texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=Y.shape), 3)
     disc = np.hypot(Y - 100, X - 110) < 8
@@ -170,6 +195,33 @@ def test_an_empty_well_has_no_objects(kind):
     found = vp.segment(image)
     assert found.count == 0
     assert_array_equal(found.labels, np.zeros(image.shape, "int32"), strict=True)
+
+
+VIGNETTES = {
+    "a bell": lambda r: np.exp(-8 * r**2),
+    "a narrow bell": lambda r: np.exp(-22 * r**2),
+    "the fourth power of a cosine": lambda r: (1 + 11 * r**2) ** -2,
+    "a flat top": lambda r: np.exp(-24 * r**4),
+}
+
+
+def vignette(kind, side):
+    y, x = np.mgrid[:side, :side] / side
+    return VIGNETTES[kind](np.hypot(y - 0.48, x - 0.5))
+
+
+@pytest.mark.parametrize("kind", VIGNETTES)
+@pytest.mark.parametrize("side", [64, 128, 240, 600])
+def test_an_empty_well_under_a_steep_vignette_has_no_objects(kind, side):
+    light = 100 + 30000 * vignette(kind, side)
+    assert [vp.segment(image).count for image in (light, exposed(light), exposed(light / 30))] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("kind", VIGNETTES)
+def test_dim_objects_are_found_under_a_steep_vignette(kind):
+    truth = ndimage.label(np.hypot(*(np.mgrid[:1000, :1000] % 50 - 25)) < 9)[0]
+    image = exposed(100 + 10000 * vignette(kind, 1000) + 1000 * (truth > 0))
+    assert f1(vp.segment(image).labels, truth) > 0.98
 
 
 def test_options_are_obeyed():

@@ -1,6 +1,7 @@
-// Turns a row of bits into the coordinates of those that are set. Each work-item has WORDS_PER_ITEM words.
+// Lists or numbers the set bits of a row. Each work-item has WORDS_PER_ITEM words.
 
 #define first_word(tile) (((tile) * GROUP_SIZE + local_id()) * WORDS_PER_ITEM)
+#define lowest_place(index, word) (32 * (index) + 31 - leading_zeros32((word) & (0 - (word))))
 
 FUNCTION u32 count_bits(const GLOBAL u32* words, i64 first, i64 word_count) {
   u32 count = 0;
@@ -32,7 +33,7 @@ KERNEL void peaks_list(Shuffle tiles, IN(words), IN(earlier), OUT(rows), i64 wor
   GLOBAL i64* row = rows + (earlier[tile] + before) * axes.rank;
   for (i64 index = first; index < min(first + WORDS_PER_ITEM, word_count); ++index) {
     for (u32 word = words[index]; word != 0; word &= word - 1, row += axes.rank) {
-      u64 place = 32 * index + 31 - leading_zeros32(word & (0 - word));
+      u64 place = lowest_place(index, word);
       UNROLL for (i32 axis = 0; axis < AXIS_TABLE_RANK; ++axis) {
         if (axis >= axes.rank) break;
         const u64 slower = axis + 1 == axes.rank ? 0 : place / (u64)axes.extent[axis];
@@ -40,5 +41,20 @@ KERNEL void peaks_list(Shuffle tiles, IN(words), IN(earlier), OUT(rows), i64 wor
         place = slower;
       }
     }
+  }
+}
+
+// Writes each set bit's rank, from 1, at its place among zeros.
+KERNEL void peaks_number(i64 first_tile, IN(words), IN(earlier), INOUT(markers), i64 word_count) {
+  GROUP_SCRATCH;
+  OPEN(const u32, words);
+  OPEN(const u64, earlier);
+  OPEN(u32, markers);
+  const i64 tile = first_tile + group_id();
+  const i64 first = first_word(tile);
+  u32 total;
+  u32 rank = (u32)earlier[tile] + group_scan_u32(count_bits(words, first, word_count), &total, scratch);
+  for (i64 index = first; index < min(first + WORDS_PER_ITEM, word_count); ++index) {
+    for (u32 word = words[index]; word != 0; word &= word - 1) markers[lowest_place(index, word)] = ++rank;
   }
 }

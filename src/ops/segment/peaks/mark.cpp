@@ -15,25 +15,47 @@ constexpr int group_size = 256;
 constexpr i64 words_per_item = 4;
 constexpr i64 tile_words = group_size * words_per_item;
 constexpr i64 host_word_bits = 64;
+/// A tile of nothing but peaks takes about this many times as long as an empty one, for each number written.
+constexpr double fullest = 100;
 
 std::span<const u64> words_of_tile(const BitMask& marks, i64 tile) {
   const std::span<const u64> words = marks.words.elements<const u64>().subspan(tile * tile_words);
   return words.first(std::min<std::size_t>(tile_words, words.size()));
 }
 
-void list_tile(const BitMask& marks, i64 tile, const Dims& shape, i64* row) {
-  i64 first = tile * tile_words * host_word_bits;
-  for (u64 word : words_of_tile(marks, tile)) {
-    for (; word != 0; word &= word - 1, row += shape.size()) {
-      i64 place = first + std::countr_zero(word);
-      for (int axis = shape.size() - 1; axis > 0; --axis) {
-        row[axis] = place % shape[axis];
-        place /= shape[axis];
-      }
-      row[0] = place;
+/// Calls `visit(rank, place)` for each set bit, given how many come before each tile.
+template <class Visit>
+void for_each_mark(Job& job, const BitMask& marks, const View& earlier, double share, const Visit& visit) {
+  job.parallel_for(earlier.size() - 1, share, [&](i64 tile, int /*worker*/) {
+    i64 rank = earlier.data<const i64>()[tile];
+    i64 first = tile * tile_words * host_word_bits;
+    for (u64 word : words_of_tile(marks, tile)) {
+      for (; word != 0; word &= word - 1) visit(rank++, first + std::countr_zero(word));
+      first += host_word_bits;
     }
-    first += host_word_bits;
+  });
+}
+
+gpu::Kernel list_kernel(const char* name) {
+  return {kernels::peaks_list, name, group_size, {{"WORDS_PER_ITEM", words_per_item}}};
+}
+
+/// How many bits are set before each tile, and last in all.
+Array count_marks(Job& job, const BitMask& marks, double share) {
+  const i64 tiles = ceil_div(marks.words.size(), tile_words);
+  Array counts = job.allocate(DType::uint64, {tiles + 1});
+  if (job.on_gpu()) {
+    job.launch(list_kernel("peaks_count"), {.tiles = tiles, .share = share}, marks.words, counts,
+               marks.words.size());
+  } else {
+    job.parallel_for(tiles, share, [&](i64 tile, int /*worker*/) {
+      u64 count = 0;
+      for (const u64 word : words_of_tile(marks, tile)) count += word != 0 ? std::popcount(word) : 0;
+      counts.data<u64>()[tile] = count;
+    });
   }
+  exclusive_scan(job, counts);
+  return counts;
 }
 
 }  // namespace
@@ -59,52 +81,49 @@ BitMask mark_peaks(Job& job, const PeakPlan& plan, std::span<const View> inputs,
                       : mark_places(job, find_on_cpu(job, array, share), size);
 }
 
-Array peak_mask(Job& job, const View& input, const PeakOptions& options, double share) {
+Array peak_markers(Job& job, const View& input, const PeakOptions& options, double share) {
   const PeakPlan plan = make_plan(input.dtype(), input.shape(), options);
   std::vector inputs{input};
   if (options.mask) inputs.push_back(broadcast_mask(*options.mask, input.shape()));
-  Array mask = job.allocate(DType::boolean, input.shape());
-  unpack_bits(job, mark_peaks(job, plan, inputs, share), mask.reshaped({mask.size()}));
-  return mask;
+  const BitMask marks = mark_peaks(job, plan, inputs, share / 2);
+  const Array counts = count_marks(job, marks, 0);
+  Array markers = job.allocate(DType::int32, input.shape());
+  job.fill_bytes(markers, 0, share / 2);
+  if (job.on_gpu()) {
+    job.launch(list_kernel("peaks_number"), {.tiles = counts.size() - 1, .cost_spread = fullest}, marks.words,
+               counts, markers, marks.words.size());
+  } else {
+    for_each_mark(job, marks, counts, 0,
+                  [&](i64 rank, i64 place) { markers.data<i32>()[place] = static_cast<i32>(rank + 1); });
+  }
+  return markers;
 }
 
 Array list_marks(Job& job, const BitMask& marks, const Dims& shape, double share) {
-  const auto kernel = [](const char* name) {
-    return gpu::Kernel(kernels::peaks_list, name, group_size, {{"WORDS_PER_ITEM", words_per_item}});
-  };
-  const i64 words = marks.words.size();
-  const i64 tiles = ceil_div(words, tile_words);
-
-  const Array counts = job.allocate(DType::uint64, {tiles + 1});
-  if (job.on_gpu()) {
-    job.launch(kernel("peaks_count"), {.tiles = tiles, .share = share / 4}, marks.words, counts, words);
-  } else {
-    job.parallel_for(tiles, share / 4, [&](i64 tile, int /*worker*/) {
-      u64 count = 0;
-      for (const u64 word : words_of_tile(marks, tile)) count += word != 0 ? std::popcount(word) : 0;
-      counts.data<u64>()[tile] = count;
-    });
-  }
-  exclusive_scan(job, counts);
+  const Array counts = count_marks(job, marks, share / 4);
+  const i64 tiles = counts.size() - 1;
   const auto total = static_cast<i64>(*job.to_host(counts.indexed(0, tiles)).data<u64>());
 
   Array rows = job.allocate(DType::int64, {total, shape.size()});
   if (rows.size() == 0) return rows;
   if (job.on_gpu()) {
-    // A tile of nothing but peaks takes about this many times as long as an empty one, for each axis.
-    constexpr double fullest = 100;
     const double filled = static_cast<double>(total) / static_cast<double>(marks.width);
     const double usual_cost = 1 + fullest * shape.size() * filled;
-    job.launch(kernel("peaks_list"),
+    job.launch(list_kernel("peaks_list"),
                {.tiles = tiles,
                 .tile_cost = usual_cost,
                 .cost_spread = (1 + fullest * shape.size()) / usual_cost,
                 .order = gpu::Order::shuffled_if_cut,
                 .share = share / 2},
-               marks.words, counts, rows, words, Axes(shape, {shape}).table());
+               marks.words, counts, rows, marks.words.size(), Axes(shape, {shape}).table());
   } else {
-    job.parallel_for(tiles, share / 2, [&](i64 tile, int /*worker*/) {
-      list_tile(marks, tile, shape, rows.data<i64>() + counts.data<i64>()[tile] * shape.size());
+    for_each_mark(job, marks, counts, share / 2, [&](i64 rank, i64 place) {
+      i64* const row = rows.data<i64>() + rank * shape.size();
+      for (int axis = shape.size() - 1; axis > 0; --axis) {
+        row[axis] = place % shape[axis];
+        place /= shape[axis];
+      }
+      row[0] = place;
     });
   }
   return rows;

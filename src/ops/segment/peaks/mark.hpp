@@ -13,8 +13,8 @@ namespace voxpace::peaks_detail {
 /// The peaks as one row of bits, with a bit for each sample in C order. Nothing waits for the device.
 BitMask mark_peaks(Job& job, const PeakPlan& plan, std::span<const View> inputs, double share);
 
-/// The same as a dense bool array on the job's device.
-Array peak_mask(Job& job, const View& input, const PeakOptions& options, double share);
+/// The same as a dense int32 array on the job's device, in which the peaks are numbered from 1 in C order.
+Array peak_markers(Job& job, const View& input, const PeakOptions& options, double share);
 
 /// The coordinates in `shape` of the set bits of such a row. It waits for the device once, to count them.
 Array list_marks(Job& job, const BitMask& marks, const Dims& shape, double share);

@@ -29,15 +29,6 @@ KERNEL void to_brightness(i64 first_tile, IN(image), IN(field), OUT(out), i64 co
   }
 }
 
-KERNEL void subtract(i64 first_tile, INOUT(values), IN(others), i64 count) {
-  OPEN(f32, values);
-  OPEN(const f32, others);
-  f32 differences[SAMPLES_PER_ITEM];
-  FOR_OWN_SAMPLES(k)
-  differences[k] = own_index(k) < count ? values[own_index(k)] - others[own_index(k)] : 0.0f;
-  FOR_OWN_SAMPLES(k) if (own_index(k) < count) values[own_index(k)] = differences[k];
-}
-
 // Samples outside the mask are never read, which saves most of the traffic.
 KERNEL void cut_mask(i64 first_tile, IN(values), IN(others), IN(within), OUT(out), i64 count, Cut cut,
                      i32 has_others, i32 has_within) {

@@ -100,17 +100,6 @@ Array Pointwise::to_brightness(const View& image, const Scale& scale, const std:
   return out;
 }
 
-void Pointwise::subtract(const View& values, const View& others, double share) const {
-  if (job_.on_gpu()) {
-    launch("subtract", share, values, others, count_);
-    return;
-  }
-  f32* const own = values.data<f32>();
-  for_each_block(share, [&](i64 first, i64 end) {
-    std::transform(own + first, own + end, others.data<const f32>() + first, own + first, std::minus());
-  });
-}
-
 Array Pointwise::cut_mask(const View& values, const Cut& cut, const View& others, const View& within,
                           double share) const {
   const Array out = job_.allocate(DType::boolean, shape_, order_);

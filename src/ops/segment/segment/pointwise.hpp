@@ -30,7 +30,6 @@ class Pointwise {
   /// NaN and infinities become 0, as does whatever lies outside a field.
   Array to_brightness(const View& image, const Scale& scale, const std::optional<View>& field,
                       double share) const;
-  void subtract(const View& values, const View& others, double share) const;
   /// A bool array of the values that pass, and lie within a mask. An empty view stands for zeros as `others`,
   /// and for everywhere as `within`.
   Array cut_mask(const View& values, const Cut& cut, const View& others, const View& within,

@@ -7,15 +7,16 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <numbers>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "exec/slabs.hpp"
 #include "ops/segment/peaks/mark.hpp"
+#include "ops/segment/segment/distribution.hpp"
+#include "ops/segment/segment/lattice.hpp"
 #include "ops/segment/segment/pointwise.hpp"
-#include "ops/segment/segment/statistics.hpp"
+#include "ops/segment/segment/survey.hpp"
 #include "voxpace/compare.hpp"
 #include "voxpace/components.hpp"
 #include "voxpace/distance.hpp"
@@ -32,19 +33,14 @@ using namespace segment_detail;
 
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 constexpr double infinity = std::numeric_limits<double>::infinity();
-/// One standard deviation below the median of a normal distribution.
-constexpr double one_sigma_below = 0.16;
 
 // Lengths, in samples of the finest axis.
 
-/// The band in which objects are first looked for. It passes radii from about 2 to 12, and is moved for more.
-constexpr double fine_sigma = 1.5;
-constexpr double wide_sigma = 24;
-constexpr double largest_radius_in_band = 12;
+/// For a given threshold, where nothing stands out.
+constexpr double usual_radius = 12;
 constexpr double least_sigma = 0.4;
 constexpr double least_peak_distance = 2;
-/// Noise that a camera or a codec has blurred makes mottles of up to this radius.
-constexpr double largest_mottle = 4;
+constexpr double least_depth_limit = 5.5;
 /// Anything narrower does not survive a 3 × 3 median.
 constexpr double least_diameter_for_median = 4;
 
@@ -58,6 +54,7 @@ constexpr double height_sigma = 0.3;
 constexpr double height_reach = 0.7;
 /// A seam between two objects is darker than the mean over this length.
 constexpr double seam_sigma = 0.8;
+constexpr double depth_limit = 1.5;
 constexpr double depth_sigma = 0.15;
 constexpr double peak_distance = 0.4;
 /// In radii squared or cubed.
@@ -65,13 +62,6 @@ constexpr double least_size = 0.3;
 
 // Levels.
 
-/// In deviations of the noise: what it never reaches, and what it reaches only in specks.
-constexpr double certain = 6;
-constexpr double likely = 4;
-/// Uneven light leaks a share of its range into the band, the more so the smaller the image.
-constexpr double least_leak = 0.08;
-constexpr double most_leak = 0.3;
-constexpr double noise_left_by_median = 0.45;
 /// The image is smoothed until its noise is this many times below the first threshold.
 constexpr double wanted_signal_to_noise = 8;
 /// The threshold keeps this many deviations above the background.
@@ -80,9 +70,6 @@ constexpr double least_threshold = 4;
 constexpr double height_share = 1.0 / 3;
 /// A hole darker than this share of the threshold is a gap between objects, and stays open.
 constexpr double darkest_hole = 0.5;
-
-/// A part of the progress. There are about fifty in a call.
-constexpr double step = 1.0 / 50;
 
 void check_options(const View& image, const SegmentOptions& options) {
   const Dims& shape = image.shape();
@@ -106,67 +93,47 @@ void check_options(const View& image, const SegmentOptions& options) {
     fail("min_size must be at least 0, but is {}", *options.min_size);
 }
 
-/// Lengths here are in samples of the finest axis.
 class Segmenter {
  public:
   Segmenter(Job& job, const View& image, const SegmentOptions& options)
-      : job_(job), image_(image), options_(options), pointwise_(job, image) {
-    for (int axis = 0; axis < image.rank(); ++axis) {
-      spacing_.push_back(options.spacing.empty() ? 1 : options.spacing[axis % options.spacing.size()]);
-      if (image.shape()[axis] > 1) axes_.push_back(axis);
-    }
-    if (axes_.empty()) axes_.push_back(0);
-    // Of equal spacings, the last axes count as the finest.
-    finest_first_ = axes_;
-    std::ranges::sort(finest_first_, {}, [&](i64 axis) { return std::pair(spacing_[axis], -axis); });
-    unit_ = spacing_[finest_first_[0]];
-    for (double& each : spacing_) each /= unit_;
-    for (const i64 axis : axes_) longest_ = std::max(longest_, extent(axis) * spacing_[axis]);
-    if (options.diameter) radius_ = std::min(*options.diameter / unit_ / 2, longest_);
+      : job_(job),
+        image_(image),
+        options_(options),
+        geometry_(image.shape(), options.spacing),
+        pointwise_(job, image) {
+    if (options.diameter) radius_ = std::min(*options.diameter / geometry_.unit / 2, geometry_.longest);
   }
 
   Segmentation run() {
     if (image_.size() == 0) return nothing();
-    Array brightness = read_brightness();
-    const std::optional<double> contrast = survey(brightness);
-    if (!contrast && !options_.threshold) return nothing();
-    brightness = level_background(denoised(std::move(brightness), contrast.value_or(infinity)));
-    const Array mask = find_objects(brightness);
-    if (!options_.diameter) radius_ = typical_radius(mask).value_or(radius_);
+    read_brightness();
+    const std::optional<Survey> seen =
+        survey(job_, geometry_, brightness_, options_.diameter ? std::optional(radius_) : std::nullopt);
+    if (!seen && !options_.threshold) return nothing();
+    Array levels = level_background(seen.value_or(Survey{infinity, radius_}));
+    const Array mask = find_objects(levels);
+    if (!options_.diameter) measure_radius(mask, seen && seen->debris ? seen->debris->rest : mask);
 
-    Array labels = options_.split ? split(std::move(brightness), mask) : label(part(4), mask).labels;
-    double usual_size = least_size;
-    for (const i64 axis : axes_) usual_size *= std::min(radius_ / spacing_[axis], extent(axis));
-    const i64 min_size = options_.min_size.value_or(std::llround(usual_size));
+    Array labels = options_.split ? split(std::move(levels), mask) : label(part(4), mask).labels;
+    const i64 min_size =
+        options_.min_size.value_or(std::llround(least_size * geometry_.samples_in_cube(radius_)));
     const i64 count = filter_labels(part(2), labels, labels, {.min_size = min_size});
     return {std::move(labels), count, options_.threshold.value_or(scale_.value_of(background_ + threshold_)),
-            options_.diameter.value_or(2 * radius_ * unit_)};
+            options_.diameter.value_or(2 * radius_ * geometry_.unit)};
   }
 
  private:
   Context part(double steps) const { return job_.part(steps * step); }
-  double extent(i64 axis) const { return static_cast<double>(image_.shape()[static_cast<int>(axis)]); }
 
   Array smoothed(const View& values, double sigma) const {
-    return gaussian(part(2), values, {.sigma = {sigma}, .axes = axes_, .spacing = spacing_});
+    return gaussian(part(2), values, geometry_.smoothing(sigma));
   }
 
-  bool uses_median() const { return !options_.diameter || 2 * radius_ >= least_diameter_for_median; }
-
-  /// The share of white noise that smoothing leaves.
-  double noise_gain(double sigma) const {
-    double samples = 1;
-    for (const i64 axis : axes_)
-      samples *= std::clamp(2 * sigma / spacing_[axis] / std::numbers::inv_sqrtpi, 1.0, extent(axis));
-    return std::min(1 / std::sqrt(samples), uses_median() ? noise_left_by_median : 1);
+  Array depths_in(const View& mask) const {
+    return distance(part(1.5), mask, {.spacing = geometry_.spacing, .axes = geometry_.axes});
   }
 
-  Neighbourhood box(double reach) const {
-    Neighbourhood chosen{.axes = axes_};
-    for (const i64 axis : axes_)
-      chosen.size.push_back(2 * static_cast<i64>(std::min(reach / spacing_[axis], extent(axis))) + 1);
-    return chosen;
-  }
+  double noise_after(double sigma) const { return brightness_.noise_after(geometry_, sigma); }
 
   Segmentation nothing() const {
     const Array labels = job_.allocate(DType::int32, image_.shape(), result_order(image_));
@@ -175,140 +142,97 @@ class Segmenter {
   }
 
   /// Removes hot pixels with a median, and measures the noise by what that takes away.
-  Array read_brightness() {
+  void read_brightness() {
     const Array image = job_.to_device_dense(image_, result_order(image_));
-    const Dims plane(finest_first_.begin(), finest_first_.begin() + std::min(finest_first_.size(), 2));
-    const Array medians = median_filter(part(2), image, {.size = {3}, .axes = plane});
-    const std::vector<double> noisy = sample_lattice(job_, image);
-    std::vector<double> samples = sample_lattice(job_, medians);
+    const Neighbourhood square{.size = {3}, .axes = geometry_.plane};
+    const LatticeSamples of_image(job_, image);
+    const Array medians = median_filter(part(1), image, square);
+    std::vector<double> samples = LatticeSamples(job_, medians).fetch();
+    const std::vector<double> noisy = of_image.fetch();
+
     const double polarity = options_.dark ? -1 : 1;
+    std::optional<Array> field;
     if (const std::optional<double> padding = padding_of(image.shape(), noisy, samples, polarity)) {
       // Interpolation has blended the field's edge with the padding.
-      keep_to_field(minimum_filter(part(0.5), compare(part(0.5), medians, Comparison::not_equal, *padding),
-                                   {.size = {3}, .axes = plane}),
-                    samples);
+      field = minimum_filter(part(0), compare(part(0), medians, Comparison::not_equal, *padding), square);
     } else if (std::ranges::any_of(samples, [](double each) { return std::isnan(each); })) {
-      keep_to_field(compare(part(0.5), medians, Comparison::greater, -infinity), samples);
+      field = compare(part(0), medians, Comparison::greater, -infinity);
     }
-    const double range = quantile_of(samples, 0.99) - quantile_of(samples, 0.01);
-    const double unit =
-        range > std::numeric_limits<f32>::min() || image.dtype() == DType::float64 ? range : 0;
-    scale_ = {quantile_of(samples, 0.5), polarity / (std::isnormal(unit) ? unit : 1)};
-    range_ = range * std::abs(scale_.gain);
-    noise_ = noise_of(noisy, samples) * std::abs(scale_.gain);
-    return pointwise_.to_brightness(uses_median() ? medians : image, scale_, field_, step);
+    if (field && keep_to_field(job_, *field, samples)) brightness_.field = field;
+
+    const double range = range_of(samples);
+    scale_ = scale_for(samples, range, polarity);
+    brightness_.is_median = !options_.diameter || 2 * radius_ >= least_diameter_for_median;
+    brightness_.values =
+        pointwise_.to_brightness(brightness_.is_median ? medians : image, scale_, brightness_.field, step);
+    brightness_.noise = noise_of(noisy, samples, scale_.origin) * std::abs(scale_.gain);
+    brightness_.range = range * std::abs(scale_.gain);
+    for (double& each : samples) each = scale_.brightness_of(each);
+    brightness_.lattice = std::move(samples);
   }
 
-  /// Leaves what lies outside a field out of all measurements, unless that would leave nothing.
-  void keep_to_field(const Array& field, std::vector<double>& lattice) {
-    const std::vector<double> inside = sample_lattice(job_, field);
-    if (std::ranges::max(inside) == 0) return;
-    field_ = field;
-    std::ranges::transform(lattice, inside, lattice.begin(),
-                           [](double value, double is_inside) { return is_inside != 0 ? value : nan; });
+  Scale scale_for(const std::vector<double>& samples, double range, double polarity) const {
+    if (range == 0) range = quantile_of(samples, 1) - quantile_of(samples, 0);
+    const bool has_inverse = range > std::numeric_limits<f32>::min() || image_.dtype() == DType::float64;
+    return {quantile_of(samples, 0.5), polarity / (has_inverse && std::isnormal(range) ? range : 1)};
   }
 
-  /// A first look through a band-pass filter, which neither noise nor uneven light gets through. It measures
-  /// the radius, and returns the threshold at which it did, or nothing if no object stands out.
-  std::optional<double> survey(const View& brightness) {
-    const std::optional<double> contrast = look_through_band(brightness);
-    if (contrast && !options_.diameter && radius_ > largest_radius_in_band) look_through_band(brightness);
-    return contrast;
-  }
-
-  std::optional<double> look_through_band(const View& brightness) {
-    const double scale = std::max(1.0, radius_ / largest_radius_in_band);
-    const double wide = radius_ > largest_radius_in_band ? std::max(2 * wide_sigma, 3 * radius_) : wide_sigma;
-    Array band = smoothed(brightness, fine_sigma * scale);
-    pointwise_.subtract(band, smoothed(brightness, wide), step);
-    Distribution levels(job_, band, step, field_);
-
-    // Noise that is not white shows as a wider spread, but so do crowded objects.
-    const double gain = noise_gain(fine_sigma * scale);
-    const double spread = levels.quantile(0.5, infinity) - levels.quantile(one_sigma_below, infinity);
-    const double deviation = std::clamp(spread, noise_ * gain, 2 * noise_ * gain);
-    const double highest = levels.greatest();
-    const double lowest = levels.quantile(0, infinity);
-    const double leak = std::clamp(wide / longest_, least_leak, most_leak);
-    if (highest <= certain * deviation || (highest - lowest) / 2 <= likely * deviation + leak * range_)
-      return {};
-
-    levels.cap_outliers(certain * std::max(deviation, spread));
-    const double threshold = std::max(levels.otsu(), std::min(likely * deviation, highest / 3));
-    if (options_.diameter) return threshold;
-    const Array mask = compare(part(0.5), std::exchange(band, {}), Comparison::greater, threshold);
-    radius_ = typical_radius(fill_holes(part(1), mask, {.axes = axes_})).value_or(radius_);
-    // Such noise has a long tail on either side, and objects on one side at most.
-    const bool is_mottled = radius_ < largest_mottle && highest < certain * spread && -lowest > 3 * spread &&
-                            highest > 3 * spread;
-    return is_mottled ? std::nullopt : std::optional(threshold);
-  }
-
-  /// In a ball of radius r in n dimensions, a share q of the samples lies within r (1 - (1 - q)^(1/n)) of the
-  /// surface. Quantiles in the middle ignore both specks and clumps.
-  std::optional<double> typical_radius(const View& mask) const {
-    constexpr std::array shares{0.4, 0.5, 0.6};
-    // The surface lies half a sample beyond the last. A fixed range keeps the bins narrow.
-    constexpr double surface = 0.5;
-    const double deepest = std::max(128.0, radius_);
-    const Distribution depths(job_, distance(part(2), mask, {.spacing = spacing_, .axes = axes_}), step,
-                              std::nullopt, {{surface, surface + deepest}});
-    if (depths.is_empty()) return {};
-    double sum = 0;
-    for (const double share : shares)
-      sum += (depths.quantile(share, infinity) - surface) / (1 - std::pow(1 - share, 1.0 / axes_.size()));
-    return std::min(sum / static_cast<double>(shares.size()), longest_);
-  }
-
-  /// Smooths no more than the noise demands, so that seams between objects stay open.
-  Array denoised(Array brightness, double contrast) {
-    while (sigma_ < most_sigma * radius_ && wanted_signal_to_noise * noise_ * noise_gain(sigma_) > contrast)
-      sigma_ *= 1.1;
-    return smoothed(std::exchange(brightness, {}), sigma_);
-  }
-
-  /// A top-hat takes away whatever is much wider than an object. Its box may reach past the border, into a
-  /// bright margin, or else light that rises towards a border would be left there as a ridge.
-  Array without_background(const View& brightness) const {
+  /// An opening keeps whatever is much wider than an object. Its box may reach past the border, into a bright
+  /// margin, or else light that rises towards a border would be left there as a ridge.
+  Array background_of(const View& values) const {
     constexpr u8 byte_of_huge_float = 0x7e;
     Dims shape = image_.shape();
     Section inside{Dims::filled(shape.size(), 0), shape};
-    for (const i64 each : axes_) {
+    for (const i64 each : geometry_.axes) {
       const auto axis = static_cast<int>(each);
       inside.origin[axis] =
-          std::min(static_cast<i64>(margin_width * radius_ / spacing_[axis]), shape[axis] / 8);
+          std::min(static_cast<i64>(margin_width * radius_ / geometry_.spacing[axis]), shape[axis] / 8);
       // Whole packs keep the rows aligned.
       if (axis == result_order(image_).back())
         inside.origin[axis] -= inside.origin[axis] % (pack_bytes / size_of(DType::float32));
       shape[axis] += 2 * inside.origin[axis];
     }
-    Array padded = job_.allocate(DType::float32, shape, result_order(image_));
+    const Array padded = job_.allocate(DType::float32, shape, result_order(image_));
     job_.fill_bytes(padded, byte_of_huge_float);
-    job_.copy(brightness, inside.of(padded), step);
-    padded = top_hat(part(3), padded, box(background_reach * radius_));
-    return job_.to_device_dense(inside.of(padded), result_order(image_));
+    job_.copy(values, inside.of(padded), step / 2);
+    const Array opened = opening(part(3), padded, geometry_.box(background_reach * radius_));
+    return opened.sharing(inside.of(opened));
   }
 
   /// Also finds the threshold in what is left.
-  Array level_background(const View& brightness) {
-    const Array level = without_background(brightness);
-    Distribution levels(job_, level, step, field_);
+  Array level_background(const Survey& seen) {
+    radius_ = seen.radius;
+    // Smooth no more than the noise demands, so that seams between objects stay open.
+    while (sigma_ < most_sigma * radius_ && wanted_signal_to_noise * noise_after(sigma_) > seen.contrast)
+      sigma_ *= 1.1;
+    Levels source{.values = smoothed(std::exchange(brightness_.values, {}), sigma_),
+                  .field = brightness_.field};
+    source.background = background_of(source.values);
+    // Debris stays whole, where the opening would leave slivers of its edge.
+    if (seen.debris) {
+      source.most_background = seen.debris->level;
+      source.field = seen.debris->rest;
+    }
+    const Array out = job_.allocate(DType::float32, image_.shape(), result_order(image_));
+    source.out = out;
+    const LatticeSamples taken(job_, source.background);
+    choose_threshold(Distribution(job_, source, step));
+    background_ = quantile_of(taken.fetch(), 0.5) + ground_;
+    if (options_.threshold) threshold_ = scale_.brightness_of(*options_.threshold) - background_;
+    return out;
+  }
+
+  void choose_threshold(Distribution levels) {
     // Where objects are rare, Otsu's method splits the noise.
-    const double low = levels.quantile(one_sigma_below, infinity);
-    const double above_noise = low + certain * noise_ * noise_gain(sigma_);
+    const double low = levels.quantile(one_sigma_below);
+    const double above_noise = low + certain * noise_after(sigma_);
     // A textured background is no crowd of dim objects, beside which the true ones would be outliers.
-    levels.cap_outliers(std::max(above_noise, low + certain * (levels.quantile(0.5, infinity) - low)));
+    levels.cap_outliers(std::max(above_noise, low + certain * (levels.quantile(0.5) - low)));
     const double bright = std::max(levels.otsu(), above_noise);
     ground_ = levels.quantile(0.5, bright);
     const double spread = ground_ - levels.quantile(one_sigma_below, bright);
     threshold_ = std::max(levels.otsu(ground_, /*of_roots=*/true),
                           std::min(least_threshold * spread, bright - ground_));
-
-    std::vector<double> taken = sample_lattice(job_, brightness);
-    std::ranges::transform(taken, sample_lattice(job_, level), taken.begin(), std::minus());
-    background_ = quantile_of(taken, 0.5) + ground_;
-    if (options_.threshold) threshold_ = scale_.brightness_of(*options_.threshold) - background_;
-    return level;
   }
 
   /// The cut at a share of the threshold, and at a share of another array's height.
@@ -316,61 +240,77 @@ class Segmenter {
     const double floor =
         std::clamp<double>(ground_ + threshold_share * threshold_, -MOST_BRIGHTNESS, MOST_BRIGHTNESS);
     return {static_cast<f32>(floor), static_cast<f32>(other_share),
-            static_cast<f32>(ground_ * (1 - other_share)), -INFINITY};
+            static_cast<f32>(ground_ * (1 - other_share)), -INFINITY, INFINITY};
   }
 
-  Array without_holes(const View& mask, const View& brightness) const {
-    return pointwise_.cut_mask(brightness, cut_at(darkest_hole), {},
-                               fill_holes(part(1), mask, {.axes = axes_}), step / 2);
+  Array without_holes(const View& mask, const View& levels) const {
+    return pointwise_.cut_mask(levels, cut_at(darkest_hole), {},
+                               fill_holes(part(1), mask, {.axes = geometry_.axes}), step / 2);
   }
 
-  Array find_objects(const View& brightness) const {
-    const Array heights =
-        maximum_filter(part(2), smoothed(brightness, height_sigma * radius_), box(height_reach * radius_));
+  Array find_objects(const View& levels) const {
+    const Array heights = maximum_filter(part(1), smoothed(levels, height_sigma * radius_),
+                                         geometry_.box(height_reach * radius_));
     // A large image has specks of noise above any threshold, but they have no height.
     Cut cut = cut_at(1, height_share);
-    const double deviation = noise_ * noise_gain(std::hypot(sigma_, height_sigma * radius_));
+    const double deviation = noise_after(std::hypot(sigma_, height_sigma * radius_));
     if (!options_.threshold) cut.other_floor = static_cast<f32>(ground_ + certain * deviation);
-    return without_holes(pointwise_.cut_mask(brightness, cut, heights, {}, step), brightness);
+    return without_holes(pointwise_.cut_mask(levels, cut, heights, {}, step / 2), levels);
+  }
+
+  /// In a ball of radius r in n dimensions, a share q of the samples lies within r (1 - (1 - q)^(1/n)) of the
+  /// surface. Quantiles in the middle ignore both specks and clumps, and many of them even out the steps
+  /// between the depths that a grid can have.
+  void measure_radius(const View& mask, const View& field) {
+    constexpr std::array shares{0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7};
+    // The surface lies half a sample beyond the last.
+    constexpr double surface = 0.5;
+    Distribution depths(job_, {.values = depths_in(mask), .field = field}, step / 2);
+    depths.drop_up_to(0);
+    if (depths.is_empty()) return;
+    // Depths count up to a limit that follows the radius upwards, so the inside of one huge object does not.
+    for (double limit = least_depth_limit;;) {
+      double sum = 0;
+      for (const double share : shares)
+        sum += (depths.quantile(share, limit) - surface) /
+               (1 - std::pow(1 - share, 1.0 / geometry_.axes.size()));
+      radius_ = std::min(sum / static_cast<double>(shares.size()), geometry_.longest);
+      const double next = depth_limit * radius_ + 1;
+      if (next <= std::exchange(limit, next)) return;
+    }
   }
 
   /// Each object has one deepest point, once the dark seams between objects are cut out of the mask.
-  Array split(Array brightness, const View& mask) const {
+  Array split(Array levels, const View& mask) const {
     const Array cores = without_holes(
-        pointwise_.cut_mask(brightness, cut_at(0, 1), smoothed(brightness, seam_sigma * radius_), mask, step),
-        brightness);
-    brightness = {};
-    const Array depth =
-        smoothed(distance(part(2), cores, {.spacing = spacing_, .axes = axes_}), depth_sigma * radius_);
-    PeakOptions centres{
-        .min_distance = {}, .threshold = 0, .mask = cores, .axes = axes_, .spacing = spacing_};
-    for (const i64 axis : axes_)
+        pointwise_.cut_mask(levels, cut_at(0, 1), smoothed(levels, seam_sigma * radius_), mask, step / 2),
+        levels);
+    levels = {};
+    const Array depth = smoothed(depths_in(cores), depth_sigma * radius_);
+    PeakOptions centres{.min_distance = {},
+                        .threshold = 0,
+                        .mask = cores,
+                        .axes = geometry_.axes,
+                        .spacing = geometry_.spacing};
+    for (const i64 axis : geometry_.axes)
       centres.min_distance.push_back(
-          std::max({std::round(peak_distance * radius_), least_peak_distance, spacing_[axis]}));
-    const Array markers = label(part(1), peaks_detail::peak_mask(job_, depth, centres, step)).labels;
+          std::max({std::round(peak_distance * radius_), least_peak_distance, geometry_.spacing[axis]}));
+    const Array markers = peaks_detail::peak_markers(job_, depth, centres, 1.5 * step);
     return watershed(part(6), depth, markers, {.mask = mask, .descending = true});
   }
 
   Job& job_;
   const View& image_;
   const SegmentOptions& options_;
+  Geometry geometry_;
   Pointwise pointwise_;
-  /// The axes of more than one sample.
-  Dims axes_;
-  Dims finest_first_;
-  std::vector<double> spacing_;
-  /// The finest spacing, in the caller's unit.
-  double unit_ = 1;
-  double longest_ = 1;
   double sigma_ = least_sigma;
-  double radius_ = largest_radius_in_band;
-  /// Where there are samples, if some are padding or NaN. Those are flat, and would pass for the background.
-  std::optional<Array> field_;
+  double radius_ = usual_radius;
+  Scale scale_;
+  Brightness brightness_;
 
   // The rest are brightnesses.
-  Scale scale_;
-  double range_ = 0;
-  double noise_ = 0;
+
   /// The median background before it is levelled, and after.
   double background_ = 0;
   double ground_ = 0;

@@ -188,14 +188,14 @@ TEST_P(Peaks, EachImageOfABatchHasItsOwnLeastSample) {
   }
 }
 
-TEST_P(Peaks, StayOnTheDeviceAsAMask) {
+TEST_P(Peaks, TinyOnesStayOnTheDeviceAsMarkers) {
   const Context context = make_context();
   const Array input = array_of<f32>({1, 0, 0, 2, 0, 0, 0, 3}, {2, 4});
   Job job(context, {input});
-  const Array mask = peaks_detail::peak_mask(job, input, {}, 1);
+  const Array markers = peaks_detail::peak_markers(job, input, {}, 1);
   job.finish();
-  EXPECT_TRUE(job.holds(mask));
-  EXPECT_EQ(values_of<int>(mask), (std::vector{1, 0, 0, 0, 0, 0, 0, 1}));
+  EXPECT_TRUE(job.holds(markers));
+  EXPECT_EQ(values_of<int>(markers), (std::vector{1, 0, 0, 0, 0, 0, 0, 2}));
 }
 
 TEST_P(Peaks, LargeArraysHavePlacesPastThirtyTwoBits) {

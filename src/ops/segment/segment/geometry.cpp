@@ -1,0 +1,36 @@
+#include "ops/segment/segment/geometry.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace voxpace::segment_detail {
+
+Geometry::Geometry(const Dims& image_shape, const std::vector<double>& given_spacing) : shape(image_shape) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    spacing.push_back(given_spacing.empty() ? 1 : given_spacing[axis % given_spacing.size()]);
+    if (shape[axis] > 1) axes.push_back(axis);
+  }
+  if (axes.empty()) axes.push_back(0);
+  // Of equal spacings, the last axes count as the finest.
+  Dims finest_first = axes;
+  std::ranges::sort(finest_first, {}, [&](i64 axis) { return std::pair(spacing[axis], -axis); });
+  plane = Dims(finest_first.begin(), finest_first.begin() + std::min(axes.size(), 2));
+  unit = spacing[plane[0]];
+  for (double& each : spacing) each /= unit;
+  for (const i64 axis : axes) longest = std::max(longest, extent(axis) * spacing[axis]);
+}
+
+Neighbourhood Geometry::box(double reach) const {
+  Neighbourhood chosen{.axes = axes};
+  for (const i64 axis : axes)
+    chosen.size.push_back(2 * static_cast<i64>(std::min(reach / spacing[axis], extent(axis))) + 1);
+  return chosen;
+}
+
+double Geometry::samples_in_cube(double side, double least) const {
+  double samples = 1;
+  for (const i64 axis : axes) samples *= std::clamp(side / spacing[axis], least, extent(axis));
+  return samples;
+}
+
+}  // namespace voxpace::segment_detail

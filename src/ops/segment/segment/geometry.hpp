@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "core/numbers.hpp"
+#include "voxpace/gaussian.hpp"
+#include "voxpace/neighbourhood.hpp"
+
+namespace voxpace::segment_detail {
+
+/// An image's axes and spacing. Lengths are in samples of the finest axis.
+struct Geometry {
+  /// The spacing has no value, one, or one for each axis.
+  Geometry(const Dims& image_shape, const std::vector<double>& given_spacing);
+
+  double extent(i64 axis) const { return static_cast<double>(shape[static_cast<int>(axis)]); }
+  GaussianOptions smoothing(double sigma) const {
+    return {.sigma = {sigma}, .axes = axes, .spacing = spacing};
+  }
+  Neighbourhood box(double reach) const;
+  /// How many samples of the image a cube of this side holds, if each side holds at least `least`.
+  double samples_in_cube(double side, double least = 0) const;
+
+  Dims shape;
+  /// Those of more than one sample, and the finest two of them.
+  Dims axes;
+  Dims plane;
+  std::vector<double> spacing;
+  /// The finest spacing, in the caller's unit.
+  double unit = 1;
+  double longest = 1;
+};
+
+}  // namespace voxpace::segment_detail
