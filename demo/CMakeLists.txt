@@ -1,2 +1,3 @@
 add_executable(voxpace_demo_inputs make_inputs.cpp)
 target_link_libraries(voxpace_demo_inputs PRIVATE voxpace_io voxpace_internal)
+target_include_directories(voxpace_demo_inputs PRIVATE "${PROJECT_SOURCE_DIR}")

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <random>
 
+#include "bench/nuclei.hpp"
 #include "io/file/mapping.hpp"
 #include "voxpace/io/flo.hpp"
 #include "voxpace/io/image.hpp"
@@ -107,36 +108,15 @@ void make_pulses(const Path& folder) {
 
 /// A well of a plate: nuclei in the first channel, some of which touch, and a marker in some of them in the
 /// second. The light is uneven, and the counts are noisy.
-io::Image well_of(int nuclei, unsigned seed) {
-  constexpr i64 side = 512;
-  constexpr double radius = 11;
+io::Image well_of(int count, unsigned seed) {
+  constexpr double slope = 0.3;
   constexpr double millimetres_per_pixel = 0.00065;
   std::mt19937 random(seed);
-  std::uniform_real_distribution<double> uniform;
-  std::vector<std::array<double, 2>> centres;
-  std::vector<double> light(2 * side * side);
-  while (std::ssize(centres) < nuclei) {
-    const std::array centre{radius + (side - 2 * radius) * uniform(random),
-                            radius + (side - 2 * radius) * uniform(random)};
-    const auto is_too_near = [&](const auto& other) {
-      return std::hypot(other[0] - centre[0], other[1] - centre[1]) < 1.9 * radius;
-    };
-    if (std::ranges::any_of(centres, is_too_near)) continue;
-    centres.push_back(centre);
-    const double stretch = 0.85 + 0.3 * uniform(random);
-    const std::array heights{300 + 500 * uniform(random), uniform(random) < 0.3 ? 900.0 : 40.0};
-    for (i64 i = 0; i < std::ssize(light); ++i) {
-      const double y = (static_cast<double>(i / side % side) - centre[0]) * stretch;
-      const double x = (static_cast<double>(i % side) - centre[1]) / stretch;
-      if (std::abs(y) > 2 * radius || std::abs(x) > 2 * radius) continue;
-      light[i] = std::max(light[i],
-                          heights.at(i / (side * side)) / (1 + std::exp(1.5 * (std::hypot(y, x) - radius))));
-    }
-  }
-  const Array counts(DType::uint16, {2, side, side});
-  for (i64 i = 0; i < counts.size(); ++i)
-    counts.data<u16>()[i] =
-        std::poisson_distribution<u16>(100 + 0.3 * static_cast<double>(i % side) + light[i])(random);
+  std::vector<bench::Nucleus> nuclei = bench::scatter_nuclei(count, random);
+  const Array counts(DType::uint16, {2, bench::well_side, bench::well_side});
+  u16* const marker = std::ranges::copy(bench::expose(nuclei, slope, random), counts.data<u16>()).out;
+  for (bench::Nucleus& each : nuclei) each.brightness = std::bernoulli_distribution(0.3)(random) ? 900 : 40;
+  std::ranges::copy(bench::expose(nuclei, slope, random), marker);
   return {.data = counts,
           .axes = "CYX",
           .spacing = {io::no_step, millimetres_per_pixel, millimetres_per_pixel},
