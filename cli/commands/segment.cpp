@@ -11,6 +11,7 @@
 #include "cli/batch.hpp"
 #include "cli/inputs/channels.hpp"
 #include "cli/inputs/filter_axes.hpp"
+#include "cli/inputs/image_axes.hpp"
 #include "cli/output.hpp"
 #include "cli/plots/overlay.hpp"
 #include "core/fail.hpp"
@@ -21,7 +22,6 @@
 namespace voxpace::cli {
 namespace {
 
-constexpr i64 most_unnamed_channels = 4;
 /// The side of a contact sheet, shared among its pictures, and the limits for each.
 constexpr double sheet_side = 3000;
 constexpr i64 least_thumbnail = 96;
@@ -174,25 +174,19 @@ class Segment final : public Command {
   /// and --channel is given.
   io::Image with_named_axes(io::Image image, const Path& path) const {
     const Dims& shape = image.data.shape();
-    const Dims in_space = checked_axes(Dims(axes_.begin(), axes_.end()), shape.size());
-    std::string letters = image.axes;
+    const std::string given = image.axes;
+    std::string& letters = image.axes;
+    const Dims listed = checked_axes(Dims(axes_.begin(), axes_.end()), shape.size());
+    for (int axis = 0; channel_ && axis < shape.size(); ++axis) {
+      const bool is_listed = !axes_.empty() && std::ranges::count(listed, axis) > 0;
+      if (!is_listed && may_hold_channels(image, axis)) letters[axis] = 'C';
+    }
+    const Dims in_space = axes_in_space(image, path, axes_, "choose a channel with --channel, or ");
     for (int axis = 0; axis < shape.size(); ++axis) {
-      const bool is_listed = std::ranges::count(in_space, axis) > 0;
-      const bool is_unnamed = letters[axis] == 'Q';
-      const bool may_be_channels = is_unnamed && !is_listed && shape.size() > 2 && shape[axis] > 1 &&
-                                   shape[axis] <= most_unnamed_channels &&
-                                   letters.find('C') == std::string::npos;
-      if (may_be_channels && channel_) {
-        letters[axis] = 'C';
-      } else if (may_be_channels && axes_.empty()) {
-        fail(
-            "{} has shape {} and does not say whether axis {} is space or channels: choose a channel with "
-            "--channel, or list the axes in space with --axes",
-            path.string(), to_string(shape), axis);
-      } else if (is_listed && !is_unnamed && !io::is_in_space(letters[axis])) {
+      if (std::ranges::count(in_space, axis) == 0) {
+        if (letters[axis] != 'C') letters[axis] = 'T';
+      } else if (!axes_.empty() && !io::is_in_space(letters[axis])) {
         letters[axis] = 'Q';
-      } else if (!axes_.empty() && !is_listed && letters[axis] != 'C') {
-        letters[axis] = 'T';
       }
     }
     const auto in_image = std::ranges::count_if(without_spare_axes({image.data, letters}).axes, is_in_image);
@@ -205,10 +199,9 @@ class Segment final : public Command {
           path.string(), letters, to_string(shape));
     }
     for (int axis = 0; axis < std::ssize(image.spacing); ++axis) {
-      if (letters[axis] != image.axes[axis]) image.spacing[axis] = io::no_step;
+      if (letters[axis] != given[axis]) image.spacing[axis] = io::no_step;
     }
-    if (letters != image.axes) image.source.has_same_axes = false;
-    image.axes = letters;
+    if (letters != given) image.source.has_same_axes = false;
     return image;
   }
 

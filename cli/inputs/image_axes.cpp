@@ -5,20 +5,26 @@
 
 namespace voxpace::cli {
 
-Dims axes_in_space(const io::Image& image, const std::filesystem::path& path, const std::vector<i64>& named) {
+bool may_hold_channels(const io::Image& image, int axis) {
   constexpr i64 most_channels = 4;
+  const Dims& shape = image.data.shape();
+  return image.axes[axis] == 'Q' && shape.size() > 2 && shape[axis] > 1 && shape[axis] <= most_channels &&
+         image.axes.find('C') == std::string::npos;
+}
+
+Dims axes_in_space(const io::Image& image, const std::filesystem::path& path, const std::vector<i64>& named,
+                   std::string_view other_way) {
   const Dims& shape = image.data.shape();
   if (!named.empty()) return checked_axes(Dims(named.begin(), named.end()), shape.size());
   Dims axes;
   for (int axis = 0; axis < shape.size(); ++axis) {
-    const char letter = image.axes[axis];
-    if (letter == 'Q' && shape.size() > 2 && shape[axis] > 1 && shape[axis] <= most_channels) {
+    if (may_hold_channels(image, axis)) {
       fail(
-          "{} has shape {} and does not say whether axis {} is space or channels: list the axes in space "
+          "{} has shape {} and does not say whether axis {} is space or channels: {}list the axes in space "
           "with --axes",
-          path.string(), to_string(shape), axis);
+          path.string(), to_string(shape), axis, other_way);
     }
-    if (letter != 'C' && letter != 'T') axes.push_back(axis);
+    if (image.axes[axis] != 'C' && image.axes[axis] != 'T') axes.push_back(axis);
   }
   return axes;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 #include <vector>
 
 #include "core/numbers.hpp"
@@ -8,7 +9,12 @@
 
 namespace voxpace::cli {
 
-/// Those from --axes, or else all but channels and time. Refuses to guess where an axis may hold channels.
-Dims axes_in_space(const io::Image& image, const std::filesystem::path& path, const std::vector<i64>& named);
+/// Whether the file leaves it open that an axis holds channels.
+bool may_hold_channels(const io::Image& image, int axis);
+
+/// Those from --axes, or else all but channels and time. Refuses to guess where an axis may hold channels,
+/// and then names `other_way` as well, if the command has one.
+Dims axes_in_space(const io::Image& image, const std::filesystem::path& path, const std::vector<i64>& named,
+                   std::string_view other_way = {});
 
 }  // namespace voxpace::cli
