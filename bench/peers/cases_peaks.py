@@ -29,12 +29,27 @@ def by_maximum_filter(library: Any, ndimage: Any, a: Any) -> Peer:
     return Peer(find, lambda ours, theirs: has_ours(ours, theirs[0]))
 
 
+def by_clesperanto(a: Any) -> Peer:
+    """The same recipe, as far as a mask. Its `detect_maxima` looks only at the nearest neighbours."""
+    import pyclesperanto as cle
+
+    pushed = cle.push(a)
+    reach = {"radius_x": DISTANCE, "radius_y": DISTANCE, "radius_z": DISTANCE * (a.ndim - 2)}
+
+    def find() -> Any:
+        maxima = cle.equal(pushed, cle.maximum_filter(pushed, **reach))
+        return cle.binary_and(maxima, cle.greater_constant(pushed, scalar=0))
+
+    return Peer(find, lambda ours, theirs: has_ours(ours.get(), cle.pull(theirs)))
+
+
 def on_gpu(shape: Shape) -> Trial:
     import cupy
     from cupyx.scipy import ndimage
 
     a = vp.distance(blobs(shape, cupy))
-    return Trial(a.nbytes, lambda: vp.peaks(a, DISTANCE), {"CuPy": by_maximum_filter(cupy, ndimage, a)})
+    peers = {"CuPy": by_maximum_filter(cupy, ndimage, a), "pyclesperanto": by_clesperanto(a.get())}
+    return Trial(a.nbytes, lambda: vp.peaks(a, DISTANCE), peers)
 
 
 def on_cpu(shape: Shape) -> Trial:

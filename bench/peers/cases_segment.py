@@ -7,6 +7,7 @@ import numpy as np
 
 import voxpace as vp
 from blobs import blobs
+from cases_components import is_installed
 from harness import Case, Peer, Trial
 
 Shape = tuple[int, ...]
@@ -47,12 +48,14 @@ def usual_steps(image: Any, library: Any, ndimage: Any, skimage: Any) -> int:
     smooth = ndimage.gaussian_filter(image.astype(np.float32), 1)
     mask = ndimage.binary_fill_holes(smooth > skimage.filters.threshold_otsu(smooth))
     depth = ndimage.distance_transform_edt(mask)
-    centres = skimage.feature.peak_local_max(depth, min_distance=7)
     if hasattr(skimage.segmentation, "watershed"):
+        centres = skimage.feature.peak_local_max(depth, min_distance=7)
         markers = library.zeros(mask.shape, np.int32)
         markers[tuple(centres.T)] = library.arange(1, len(centres) + 1)
         labels = skimage.segmentation.watershed(-depth, markers, mask=mask)
     else:
+        # cuCIM's peak_local_max takes seconds for this many peaks, so it gets the quicker recipe.
+        library.argwhere(mask & (depth == ndimage.maximum_filter(depth, 15)))
         labels = ndimage.label(mask)[0]
     return len(skimage.measure.regionprops_table(labels, image, COLUMNS)["label"])
 
@@ -111,6 +114,11 @@ def splitting_blobs(shape: Shape, on_gpu: bool) -> Trial:
         from skimage.segmentation import watershed
 
         peers["scikit-image"] = Peer(partial(watershed, land, markers, mask=mask), agrees_but_for_ties)
+    if not on_gpu and is_installed("bioimage_cpp"):
+        from bioimage_cpp import segmentation
+
+        flood = partial(segmentation.watershed, land, markers, mask=mask)
+        peers["bioimage-cpp"] = Peer(flood, agrees_but_for_ties)
     return Trial(13 * mask.size, partial(vp.watershed, land, markers, mask=mask), peers)
 
 
@@ -134,5 +142,5 @@ GPU_CASES = [
 CPU_CASES = [
     Case("watershed/blobs", "watershed 4096², blobs", partial(splitting_blobs, (4096, 4096), False)),
     Case("watershed/blobs-3d", "watershed 256³, blobs", partial(splitting_blobs, (256, 256, 256), False)),
-    Case("segment/large", "segment and label_stats 4096² u16", partial(job_on_cpu, 4096)),
+    Case("segment/small", "segment and label_stats 2048² u16", partial(job_on_cpu, 2048)),
 ]
