@@ -35,7 +35,7 @@ int workers_for(const Context& context, const std::vector<Path>& files) {
   const i64 wanted = usable_threads(options.threads) + (options.threads ? 0 : 1);
   // A memory limit holds for each call, so several at once would pass it.
   const i64 fitting = options.memory_limit ? 1 : std::max<i64>(memory / memory_per_file_byte / largest, 1);
-  return static_cast<int>(std::min({wanted, fitting, most_workers, std::ssize(files)}));
+  return static_cast<int>(std::min<i64>({wanted, fitting, most_workers, std::ssize(files)}));
 }
 
 /// One progress bar for all the workers, and their messages between its redrawings.

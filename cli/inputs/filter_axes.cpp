@@ -1,9 +1,9 @@
 #include "cli/inputs/filter_axes.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "core/shape.hpp"
+#include "core/system/decimal.hpp"
 
 namespace voxpace::cli {
 namespace {
@@ -18,7 +18,7 @@ Lengths::Lengths(std::string_view option, const std::vector<std::string>& texts,
   for (const std::string& text : texts) {
     Length length;
     const char* end = text.data() + text.size();
-    const auto [rest, error] = std::from_chars(text.data(), end, length.value);
+    const auto [rest, error] = read_decimal(text.data(), end, length.value);
     const std::string_view unit(rest, end);
     if (error != std::errc() || (!unit.empty() && !io::is_step(io::millimetres_in(unit)))) {
       fail<UsageError>(

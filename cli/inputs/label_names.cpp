@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "core/system/decimal.hpp"
 #include "io/file/mapping.hpp"
 #include "io/formats.hpp"
 #include "io/metadata/text.hpp"
@@ -29,7 +30,7 @@ struct Line {
 
 bool is_number(std::string_view text) {
   double value = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const auto [rest, error] = read_decimal(text.data(), text.data() + text.size(), value);
   return error == std::errc() && rest == text.data() + text.size() && std::isfinite(value);
 }
 

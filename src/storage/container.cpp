@@ -130,7 +130,7 @@ void FileReader::check_preamble(FileKind kind) {
   take(std::as_writable_bytes(std::span(&preamble, 1)).first(static_cast<std::size_t>(present)));
   const auto starts_like = [&](const Format& format) {
     const auto magic = format.magic();
-    return std::equal(magic.begin(), magic.begin() + std::min(present, std::ssize(magic)),
+    return std::equal(magic.begin(), magic.begin() + std::min<i64>(present, std::ssize(magic)),
                       preamble.magic.begin());
   };
   if (const Format& wanted = format_of(kind); !starts_like(wanted)) {

@@ -19,7 +19,7 @@ constexpr std::array<u8, 2> zlib_header{0x78, 0x01};
 constexpr std::array<u8, 2> empty_last_block{0x03, 0x00};
 
 ByteView piece_of(ByteView data, i64 start, i64 most_bytes) {
-  return data.subspan(start, std::min(most_bytes, std::ssize(data) - start));
+  return data.subspan(start, std::min<i64>(most_bytes, std::ssize(data) - start));
 }
 
 void append_little_endian(std::vector<u8>& bytes, u32 value, int count) {
@@ -82,7 +82,7 @@ void for_each_piece(i64 count, FunctionRef<std::vector<u8>(i64)> make, FunctionR
   const std::function<bool(double)> no_callback;
   Progress unwatched(no_callback);
   for (i64 first = 0; first < count; first += std::ssize(made)) {
-    const i64 batch = std::min(std::ssize(made), count - first);
+    const i64 batch = std::min<i64>(std::ssize(made), count - first);
     run_tasks(batch, threads, unwatched, 0, [&](i64 i, int) { made[i] = make(first + i); });
     for (i64 i = 0; i < batch; ++i) use(first + i, made[i]);
   }
@@ -106,7 +106,7 @@ bool is_worth_deflating(ByteView data) {
   constexpr i64 sample_bytes = 4 * KiB;
   constexpr double least_saving = 1.0 / 3;
   std::vector<u8> sample;
-  const i64 step = std::max(sample_bytes, std::ssize(data) / samples);
+  const i64 step = std::max<i64>(sample_bytes, std::ssize(data) / samples);
   for (i64 start = 0; start < std::ssize(data); start += step) {
     const ByteView piece = piece_of(data, start, sample_bytes);
     sample.insert(sample.end(), piece.begin(), piece.end());

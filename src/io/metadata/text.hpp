@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/system/decimal.hpp"
 
 namespace voxpace::io {
 
@@ -45,7 +46,7 @@ inline std::string_view value_in(const std::vector<std::string_view>& entries, s
 template <class T>
 T number_in(std::string_view text, T otherwise) {
   text = trimmed(text);
-  std::from_chars(text.data(), text.data() + text.size(), otherwise);
+  read_decimal(text.data(), text.data() + text.size(), otherwise);
   return otherwise;
 }
 

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <charconv>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "core/system/decimal.hpp"
 #include "io/file/mapping.hpp"
 #include "io/file/stream.hpp"
 #include "io/formats.hpp"
@@ -21,7 +21,7 @@ void parse_numbers(std::string_view text, std::span<T> values) {
       fail<FileError>("truncated: it has {} of its {} values", i, values.size());
     text.remove_prefix(start + (text[start] == '+' ? 1 : 0));
     const std::string_view word = text.substr(0, text.find_first_of(separators));
-    const auto [rest, error] = std::from_chars(word.data(), word.data() + word.size(), values[i]);
+    const auto [rest, error] = read_decimal(word.data(), word.data() + word.size(), values[i]);
     if (error != std::errc() || rest != word.data() + word.size())
       fail<FileError>("damaged: value {} is '{:.40}', which is no {}", i, word, name_of(dtype_of<T>));
     text.remove_prefix(word.size());

@@ -55,7 +55,7 @@ class RunReader {
 
   static i64 varint(std::span<const std::byte>& bytes, i64 most) {
     i64 value = 0;
-    for (i64 i = 0; i < std::min(most_varint_bytes, std::ssize(bytes)); ++i) {
+    for (i64 i = 0; i < std::min<i64>(most_varint_bytes, std::ssize(bytes)); ++i) {
       const auto byte = std::to_integer<i64>(bytes[i]);
       value |= (byte & 0x7f) << 7 * i;
       if (value > most) break;

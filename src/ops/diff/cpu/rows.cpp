@@ -32,7 +32,7 @@ bool Rows::has_same_bytes(const Rows& other, i64 origin) const {
   for (i64 position = origin; position < end;) {
     const auto mine = run_from(position);
     const auto theirs = other.run_from(position);
-    const i64 bytes = std::min({std::ssize(mine), std::ssize(theirs), (end - position) * voxel_bytes_});
+    const i64 bytes = std::min<i64>({std::ssize(mine), std::ssize(theirs), (end - position) * voxel_bytes_});
     if (bytes == 0 || std::memcmp(mine.data(), theirs.data(), static_cast<std::size_t>(bytes)) != 0)
       return false;
     position += bytes / voxel_bytes_;
@@ -58,7 +58,7 @@ void Rows::for_each_row(i64 origin, std::span<const u16> offsets, const Visit& v
     const i64 row = (origin + *first) / length_;
     const i64 row_start = row * length_ - origin;
     const i64 row_end = row_start + length_;
-    const u16* last = first + std::min(std::ssize(offsets) - done, row_end - *first);
+    const u16* last = first + std::min<i64>(std::ssize(offsets) - done, row_end - *first);
     if (last[-1] >= row_end) last = std::lower_bound(first, last, row_end);
     visit(done, std::span(first, last), rows_.offsets(row)[0] - row_start * step_);
     done += last - first;

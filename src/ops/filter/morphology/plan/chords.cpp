@@ -51,7 +51,7 @@ class ChordPlanner {
     passes.push_back(empty_pass());
     for (auto first = segments.begin(); first != segments.end();) {
       const auto end =
-          std::find_if(first, first + std::min(segments.end() - first, most_taps / 2),
+          std::find_if(first, first + std::min<i64>(segments.end() - first, most_taps / 2),
                        [&](const Segment& other) { return other.fragment() != first->fragment(); });
       if (weight_of(passes.back()) >= most_taps) {
         passes.push_back(empty_pass());

@@ -137,7 +137,7 @@ class Batch {
   }
 
   void gather_run(std::span<const Bits> values, i64& place) {
-    const i64 start = add_to(place, std::ssize(values), threads_ > 1);
+    const i64 start = add_to<i64>(place, std::ssize(values), threads_ > 1);
     // It fits, unless the labels were changed during the call.
     if (start + std::ssize(values) > gathered_.size()) return;
     for (Bits* next = gathered_.data<Bits>() + start; const Bits value : values) *next++ = value;

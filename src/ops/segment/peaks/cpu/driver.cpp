@@ -212,7 +212,7 @@ class Searcher {
       const std::span<const Key> keys = worker.best;
       const auto count = std::ssize(keys);
       for (i64 first = 0; first < count; first += cell_width) {
-        const i64 end = std::min(first + cell_width, count);
+        const i64 end = std::min<i64>(first + cell_width, count);
         const Key highest = std::ranges::max(keys.subspan(first, end - first));
         if (highest < rule_.lowest) continue;
         const auto [best, column] = first_with_key(worker, first, end, highest);
