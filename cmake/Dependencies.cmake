@@ -1,6 +1,13 @@
 # The core's dependencies: the system's copy where there is one, or else a pinned download.
 include(FetchContent)
 
+# conda's compiler brings its own C library, and cannot use the libraries in /usr.
+string(FIND "${CMAKE_CXX_COMPILER}" "$ENV{CONDA_PREFIX}/" conda_position)
+if(DEFINED ENV{CONDA_PREFIX} AND conda_position EQUAL 0)
+  list(APPEND CMAKE_PREFIX_PATH "$ENV{CONDA_PREFIX}")
+  list(APPEND CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)
+endif()
+
 set(FMT_INSTALL ON)
 set(HWY_ENABLE_CONTRIB OFF CACHE BOOL "")
 set(HWY_ENABLE_EXAMPLES OFF CACHE BOOL "")
