@@ -4,6 +4,7 @@
 
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
+#include "support/features.hpp"
 
 namespace voxpace::test {
 namespace {
@@ -65,7 +66,7 @@ std::vector<Number> edge_numbers() {
 
 TEST_P(Compare, IsExactForEveryTypeAndNumber) {
   const Context context = make_context();
-  for (const DType dtype : all_dtypes) {
+  for (const DType dtype : dtypes_for(context)) {
     const Array edges = edges_of(dtype);
     for (const char* name : {"<", "<=", "==", "!=", ">=", ">"}) {
       const Comparison comparison = comparison_named(name);

@@ -6,6 +6,7 @@
 #include "core/shape.hpp"
 #include "ops/filter/gaussian/reference.hpp"
 #include "support/devices.hpp"
+#include "support/features.hpp"
 
 namespace voxpace::test {
 namespace {
@@ -129,7 +130,7 @@ TEST_P(Gaussian, ImagesAndVolumesOfSeveralTiles) {
   const Context context = make_context();
   Random random(3);
   const auto check = [&](DType dtype, const Dims& shape, const std::vector<double>& sigma) {
-    const Array input = random.array(dtype, shape);
+    const Array input = random.array(usable(context, dtype), shape);
     const GaussianOptions options{.sigma = sigma, .mode = {all_modes[random.between(0, 4)]}, .cval = -0.5};
     EXPECT_TRUE(is_accurate(gaussian(context, input, options), input, options));
   };
@@ -201,7 +202,8 @@ TEST_P(Gaussian, DerivativesOfPolynomialsAreExactAtAnySigma) {
 TEST_P(Gaussian, DirectMatchesTheTruncatedKernel) {
   const Context context = make_context();
   for_seeds(compiles_slowly(context) ? 3 : 20, [&](Random& random) {
-    const Array input = random.array(DType::float64, {random.between(20, 50), random.between(20, 400)});
+    const Array input = random.array(takes(context, DType::float64) ? DType::float64 : DType::int32,
+                                     {random.between(20, 50), random.between(20, 400)});
     GaussianOptions options = random_options(random, 2, {2, 9, 150});
     options.method = GaussianMethod::direct;
     options.truncate = random.pick({2.0, 4.0});
@@ -264,6 +266,7 @@ TEST_P(Gaussian, IntegersGiveFloatsOrAreRoundedOnce) {
 }
 
 TEST_P(Gaussian, IntegerResultsRoundHalfToEvenUpToTheirLimits) {
+  VOXPACE_NEEDS_FLOAT64(make_context());
   const auto as = [&](const Array& input, DType dtype) {
     return gaussian(make_context(), input, {.sigma = {0}, .dtype = dtype});
   };
@@ -289,8 +292,12 @@ TEST_P(Gaussian, AResultThatItsTypeCannotHoldIsRefusedAndOutIsUntouched) {
     EXPECT_TRUE(refuses(DType::float32, -INFINITY, DType::int16, {.sigma = {1}}, "-inf"));
     EXPECT_TRUE(refuses(DType::float32, 255.5, DType::uint8, {.sigma = {0}}, "255.5"));
     EXPECT_TRUE(refuses(DType::float32, -1e4, DType::uint8, {.sigma = {1}}, "-5"));
-    EXPECT_TRUE(refuses(DType::float64, 0x1p63, DType::int64, {.sigma = {0}}, "9.22"));
-    EXPECT_TRUE(refuses(DType::float64, 1e300, DType::float32, {.sigma = {0}}, "1e+300"));
+    if (takes(context, DType::float64)) {
+      EXPECT_TRUE(refuses(DType::float64, 0x1p63, DType::int64, {.sigma = {0}}, "9.22"));
+      EXPECT_TRUE(refuses(DType::float64, 1e300, DType::float32, {.sigma = {0}}, "1e+300"));
+    } else {
+      EXPECT_TRUE(refuses(DType::uint64, 0x1p63, DType::int64, {.sigma = {0}}, "9.22"));
+    }
     EXPECT_TRUE(refuses(DType::uint8, 0, DType::uint8,
                         {.sigma = {1}, .mode = {BorderMode::constant}, .cval = 1e4}, "value"));
     EXPECT_TRUE(
@@ -299,6 +306,7 @@ TEST_P(Gaussian, AResultThatItsTypeCannotHoldIsRefusedAndOutIsUntouched) {
 }
 
 TEST_P(Gaussian, Float32HoldsInfinitiesButTheyHideNoOverflow) {
+  VOXPACE_NEEDS_FLOAT64(make_context());
   const GaussianOptions options{.sigma = {0}, .dtype = DType::float32};
   EXPECT_TRUE(
       near(gaussian(make_context(), array_of<f64>({NAN, -INFINITY, 1}), options), {NAN, -INFINITY, 1}, 0));

@@ -52,7 +52,7 @@ inline bool compiles_slowly(const Context& context) {
 }
 
 inline std::vector<DType> real_dtypes(const Context& context) {
-  if (compiles_slowly(context)) return {DType::float32};
+  if (compiles_slowly(context) || !context.device().has_float64) return {DType::float32};
   return {DType::float32, DType::float64};
 }
 

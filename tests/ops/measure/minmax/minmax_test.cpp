@@ -8,6 +8,7 @@
 #include "core/shape.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
+#include "support/features.hpp"
 
 namespace voxpace::test {
 namespace {
@@ -114,7 +115,7 @@ TEST_P(MinMax, MatchesTheReferenceForAnyShapeLayoutAndBudget) {
 TEST_P(MinMax, TakesEveryElementType) {
   const Context context = make_context();
   Random random(1);
-  for (const DType dtype : all_dtypes) {
+  for (const DType dtype : dtypes_for(make_context())) {
     const Array values = context.to_device(awkward_values(random, dtype, {130, 96}));
     const bool positions = size_of(dtype) == 8 || dtype == DType::int8;
     for (const int axis : {0, 1}) expect_right(context, values, {.axes = {axis}, .positions = positions});
