@@ -9,6 +9,7 @@
 #include "ops/filter/features/passes.hpp"
 #include "ops/filter/gaussian/reference.hpp"
 #include "support/devices.hpp"
+#include "support/features.hpp"
 
 namespace voxpace::test {
 namespace {
@@ -122,7 +123,7 @@ TEST_P(Features, MatchPlainConvolutionForAnyShapeSigmaAndBorder) {
       options.sigma.push_back(is_filtered ? random.pick({1.1, 1.5, 2.0, 2.0, 2.9, 3.5, 6.0, 9.0}) : 0);
       options.mode.push_back(all_modes.at(random.between(0, 4)));
     }
-    const DType dtype = all_dtypes.at(random.between(0, std::ssize(all_dtypes) - 1));
+    const DType dtype = usable(context, all_dtypes.at(random.between(0, std::ssize(all_dtypes) - 1)));
     const Array input = random.array(dtype, random.shape(rank, 6000));
     const Array result = feature.run(context, scattered(context, input, random), options);
     EXPECT_EQ(result.dtype(),
