@@ -60,20 +60,21 @@ struct Pair {
   Pair(const Dims& shape, Edit edit)
       : before(random_array(DType::uint8, shape)), after(Context().to_host(before)) {
     edit(after);
-    const i64 pieces = before.size() / piece_voxels;
+    const i64 pieces = ceil_div(before.size(), piece_voxels);
     starts.resize(static_cast<std::size_t>(pieces) + 1);
     for_ranges(before.size(), [&](i64 begin, i64 end) {
       for (i64 piece = ceil_div(begin, piece_voxels); piece * piece_voxels < end; ++piece) {
-        const u8* first = before.data<u8>() + piece * piece_voxels;
-        starts[piece + 1] =
-            std::inner_product(first, first + piece_voxels, after.data<u8>() + piece * piece_voxels, i64{0},
-                               std::plus(), std::not_equal_to());
+        u8* const first = before.data<u8>() + piece * piece_voxels;
+        starts[piece + 1] = std::inner_product(first, before.data<u8>() + end_of(piece),
+                                               after.data<u8>() + piece * piece_voxels, i64{0}, std::plus(),
+                                               std::not_equal_to());
       }
     });
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
   }
 
   i64 count() const { return starts.back(); }
+  i64 end_of(i64 piece) const { return std::min((piece + 1) * piece_voxels, before.size()); }
 
   /// Compares the count, and pieces spread over the volume, with a plain loop.
   bool agrees(const Changes& found) const {
@@ -85,7 +86,7 @@ struct Pair {
         return Context().to_host(all.sliced(0, starts[piece], starts[piece + 1]));
       };
       const Changes listed{part(found.indices), part(found.old_values), part(found.new_values)};
-      for (i64 index = piece * piece_voxels, next = 0; index < (piece + 1) * piece_voxels; ++index) {
+      for (i64 index = piece * piece_voxels, next = 0; index < end_of(piece); ++index) {
         const u8 was = before.data<u8>()[index];
         const u8 is = after.data<u8>()[index];
         if (was == is) continue;
@@ -106,17 +107,32 @@ struct Pair {
   std::vector<i64> starts;
 };
 
+Trial listing(const Context& context, const Pair& pair, const Array& before, const Array& after) {
+  const auto found = std::make_shared<Changes>();
+  return {.bytes = 2 * before.nbytes() + pair.count() * i64{sizeof(i64) + 2},
+          .run = [=] { *found = changes(context, before, after); },
+          .is_right = [=] { return pair.agrees(*found); },
+          .set_up = [=] { *found = {}; }};
+}
+
 auto list_changes(const Dims& shape, Edit edit) {
   return [=](const Context& context) {
     const Pair pair(shape, edit);
-    const Array before = context.to_device(pair.before);
-    const Array after = context.to_device(pair.after);
-    const auto found = std::make_shared<Changes>();
-    return Trial{.bytes = 2 * before.nbytes() + pair.count() * i64{sizeof(i64) + 2},
-                 .run = [=] { *found = changes(context, before, after); },
-                 .is_right = [=] { return pair.agrees(*found); },
-                 .set_up = [=] { *found = {}; }};
+    return listing(context, pair, context.to_device(pair.before), context.to_device(pair.after));
   };
+}
+
+/// The same for views that leave out a column, the first in one and the last in the other.
+Trial list_cropped_changes(const Context& context) {
+  const Dims shape{1001, 999, 1002};
+  const Pair pair(shape, stroke);
+  const auto cropped = [&](const View& host, i64 first) {
+    const Array whole = context.empty(DType::uint8, {shape[0], shape[1], shape[2] + 1});
+    Array part = whole.sharing(whole.sliced(2, first, first + shape[2]));
+    context.copy(host, part);
+    return part;
+  };
+  return listing(context, pair, cropped(pair.before, 1), cropped(pair.after, 0));
 }
 
 auto commit_and_undo(Edit edit) {
@@ -146,6 +162,7 @@ const Registration cases{
     {"changes/stroke", Hardware::gpu, 1.1, 0, list_changes({1024, 1024, 1024}, stroke)},
     {"changes/scattered", Hardware::gpu, 2, 0, list_changes({1024, 1024, 1024}, scatter<100>)},
     {"changes/every-voxel", Hardware::gpu, 1.5, 0, list_changes({1024, 1024, 1024}, scatter<1>)},
+    {"changes/cropped", Hardware::gpu, 0, 0.7, list_cropped_changes},
     {"history/stroke", Hardware::gpu, 0, 0.3, commit_and_undo(stroke)},
     {"history/every-voxel", Hardware::gpu, 0, 5, commit_and_undo(scatter<1>)},
     {"history/noise", Hardware::gpu, 0, 5, commit_and_undo(redraw)},

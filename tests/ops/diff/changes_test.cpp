@@ -1,4 +1,5 @@
 #include <limits>
+#include <tuple>
 
 #include "ops/diff/reference.hpp"
 #include "support/devices.hpp"
@@ -67,6 +68,33 @@ TEST_P(DiffChanges, TinyRowsAtEveryAlignmentAreReadNoFurtherThanTheirEnds) {
     EXPECT_TRUE(same_changes(changes(context, context.to_device(before).sliced(1, 2, 53), after),
                              reference_changes(Context().to_host(was), after)));
   }
+}
+
+TEST_P(DiffChanges, TinyLongRowsEndAnywhereInAStretch) {
+  const Context context = make_context();
+  Random random(6);
+  for (const auto& [dtype, rows, columns] :
+       {std::tuple<DType, i64, i64>{DType::uint8, 35, 257}, {DType::float32, 3, 301}}) {
+    const Array before = random.array(dtype, {rows, columns + 2});
+    const Array after = random.array(dtype, {rows, columns + 1});
+    const View was = before.sliced(1, 2, columns + 2);
+    const View is = after.sliced(1, 0, columns);
+    Context().copy(was.sliced(1, 0, columns, 3), is.sliced(1, 0, columns, 3));
+    const Array old_there = context.to_device(before);
+    const Array new_there = context.to_device(after);
+    EXPECT_TRUE(
+        same_changes(changes(context, old_there.sliced(1, 2, columns + 2), new_there.sliced(1, 0, columns)),
+                     reference_changes(Context().to_host(was), Context().to_host(is))));
+  }
+}
+
+TEST_P(DiffChanges, TinyIndicesAloneAreThoseOfTheChanges) {
+  const Context context = make_context();
+  Random random(7);
+  // So many change that each work-item takes some four at a time, and the rest one by one.
+  const Array before = random.array(DType::uint8, {1300});
+  const Array after = random.array(DType::uint8, {1300});
+  EXPECT_TRUE(same_bits(changed_indices(context, before, after), reference_changes(before, after).indices));
 }
 
 TEST_P(DiffChanges, CrossSectionsOfTiles) {

@@ -3,7 +3,14 @@
 #define PACK_VOXELS (PACK_BYTES / VOXEL_BYTES)
 #define PACKS_PER_WORD (WORD_BITS / PACK_VOXELS)
 #define PACKS_IN_FLIGHT (VOXEL_BYTES == 1 ? 2 : 4)
-#define LOOSE_VOXELS_IN_FLIGHT (PACK_VOXELS < 4 ? PACK_VOXELS : 4)
+#define LOOSE_VOXELS_IN_FLIGHT 4
+
+// Unless the arrays are dense, a work-item compares a stretch of two packs' worth of voxels at a time.
+#define STRETCH_WORDS (2 * PACK_BYTES / 4)
+#define STRETCH_VOXELS (2 * PACK_VOXELS)
+#define TILE_STRETCHES (TILE_VOXELS / STRETCH_VOXELS)
+// Rows are long if no more than this many end in a tile.
+#define MOST_LONG_ROWS 32
 
 DEFINE_PACK(Voxels, Voxel);
 
@@ -29,52 +36,94 @@ FUNCTION u32 differing_bits(Pack first, Pack second) {
   return bits;
 }
 
-// A pack from any address. It reads whole aligned words, so up to MARGIN voxels on either side.
-#define MARGIN (VOXEL_BYTES < 4 ? 4 / VOXEL_BYTES : 0)
-FUNCTION Pack load_unaligned(const GLOBAL u8* address) {
-  const i32 skew = VOXEL_BYTES < 4 ? (i32)(u64)address & 3 : 0;
-  const GLOBAL u32* const aligned = (const GLOBAL u32*)(address - skew);
-  Voxels voxels;
-  UNROLL for (i32 i = 0; i < PACK_BYTES / 4; ++i) {
-    voxels.word[i] =
-        VOXEL_BYTES < 4 ? (u32)(((u64)aligned[i + 1] << 32 | aligned[i]) >> 8 * skew) : aligned[i];
-  }
-  return voxels.pack;
+typedef union {
+  Pack pack[3];
+  u32 word[3 * PACK_BYTES / 4];
+} Stretch;
+
+// Leaves the `bytes` from any address at the start of a stretch. It reads the aligned packs that hold them.
+FUNCTION Stretch load_stretch(const GLOBAL u8* address, i32 bytes) {
+  const i32 skew = IS_DENSE ? 0 : (i32)(u64)address & (PACK_BYTES - 1);
+  const i32 last = (skew + bytes - 1) & -PACK_BYTES;
+  Stretch stretch;
+  UNROLL for (i32 i = 0; i < 3; ++i) stretch.pack[i] = load_pack(address - skew + min(i * PACK_BYTES, last));
+  // In steps of constant size, as registers cannot be indexed.
+  UNROLL for (i32 i = 0; i < STRETCH_WORDS + 2; ++i) stretch.word[i] =
+      skew & 8 ? stretch.word[i + 2] : stretch.word[i];
+  UNROLL for (i32 i = 0; i < STRETCH_WORDS + 1 && VOXEL_BYTES < 8; ++i) stretch.word[i] =
+      skew & 4 ? stretch.word[i + 1] : stretch.word[i];
+  UNROLL for (i32 i = 0; i < STRETCH_WORDS && VOXEL_BYTES < 4; ++i) stretch.word[i] =
+      bytes_from(stretch.word[i], stretch.word[i + 1], skew & 3);
+  return stretch;
 }
 
-// The differing bits of the pack's worth of voxels from `first` on, in any layout and perhaps past the
-// region's end. It takes them a row at a time, with the widest loads that stay inside the row.
-FUNCTION u32 compare_anywhere(const GLOBAL u8* before, const GLOBAL u8* after, const AxisTable* axes,
-                              i64 first, i64 voxels) {
+// The last offset in an array at which a stretch can be loaded without passing the array's end.
+FUNCTION i64 last_safe_offset(const AxisTable* axes, i32 array) {
+  i64 last = VOXEL_BYTES - (i64)sizeof(Stretch);
+  UNROLL for (i32 axis = 0; axis < AXIS_TABLE_RANK; ++axis) {
+    if (axis >= axes->rank) break;
+    last += max(axes->stride[axis][array], (i64)0) * (axes->extent[axis] - 1);
+  }
+  return last;
+}
+
+// The differing bits of `count` voxels of one row, and perhaps others above them.
+FUNCTION u32 compare_in_row(const GLOBAL u8* before, const GLOBAL u8* after, const AxisTable* axes,
+                            Offsets at, Offsets last_safe, i32 count) {
+  const GLOBAL u8* const a = before + at.of[FIRST_ARRAY];
+  const GLOBAL u8* const b = after + at.of[SECOND_ARRAY];
   const i64 a_step = IS_DENSE ? VOXEL_BYTES : axes->stride[0][FIRST_ARRAY];
   const i64 b_step = IS_DENSE ? VOXEL_BYTES : axes->stride[0][SECOND_ARRAY];
+  if (a_step == VOXEL_BYTES && b_step == VOXEL_BYTES && at.of[FIRST_ARRAY] <= last_safe.of[FIRST_ARRAY] &&
+      at.of[SECOND_ARRAY] <= last_safe.of[SECOND_ARRAY]) {
+    const Stretch was = load_stretch(a, count * VOXEL_BYTES);
+    const Stretch is = load_stretch(b, count * VOXEL_BYTES);
+    return differing_bits(was.pack[0], is.pack[0]) | differing_bits(was.pack[1], is.pack[1]) << PACK_VOXELS;
+  }
+  // Repeating the last voxel needs no branch, so the loads overlap.
   u32 bits = 0;
-  NO_UNROLL for (i32 done = 0; done < PACK_VOXELS && first + done < voxels;) {
-    const Offsets at = locate(axes, first + done);
-    const GLOBAL u8* const a = before + at.of[FIRST_ARRAY];
-    const GLOBAL u8* const b = after + at.of[SECOND_ARRAY];
-    const i64 rest_of_row = axes->extent[0] - at.of[COLUMN];
-    const i32 count = (i32)min(rest_of_row, (i64)(PACK_VOXELS - done));
-    if (count == PACK_VOXELS && a_step == VOXEL_BYTES && b_step == VOXEL_BYTES) {
-      if ((bytes_to_pack_boundary(a) | bytes_to_pack_boundary(b)) == 0) {
-        return differing_bits(load_pack(a), load_pack(b));
-      }
-      if (!IS_DENSE && at.of[COLUMN] >= MARGIN && rest_of_row >= PACK_VOXELS + MARGIN) {
-        return differing_bits(load_unaligned(a), load_unaligned(b));
-      }
+  NO_UNROLL for (i32 from = 0; from < count; from += LOOSE_VOXELS_IN_FLIGHT) {
+    UNROLL for (i32 i = 0; i < LOOSE_VOXELS_IN_FLIGHT; ++i) {
+      const i32 voxel = min(from + i, count - 1);
+      bits |= (u32)(read_voxel(a, voxel * a_step) != read_voxel(b, voxel * b_step)) << voxel;
     }
-    // Repeating the last voxel needs no branch, so the loads overlap.
-    u32 found = 0;
-    for (i32 from = 0; from < count; from += LOOSE_VOXELS_IN_FLIGHT) {
-      UNROLL for (i32 i = 0; i < LOOSE_VOXELS_IN_FLIGHT; ++i) {
-        const i32 voxel = min(from + i, count - 1);
-        found |= (u32)(read_voxel(a, voxel * a_step) != read_voxel(b, voxel * b_step)) << voxel;
-      }
-    }
-    bits |= found << done;
-    done += count;
   }
   return bits;
+}
+
+// Fills `pack_bits` for a tile in any layout, which may pass the region's end.
+FUNCTION void compare_stretches(const GLOBAL u8* before, const GLOBAL u8* after, const AxisTable* axes,
+                                i64 origin, i64 voxels, LOCAL u16* pack_bits) {
+  const Offsets last_safe = {{last_safe_offset(axes, FIRST_ARRAY), last_safe_offset(axes, SECOND_ARRAY), 0}};
+  const i64 row = axes->extent[0];
+  // A stretch in which a row ends takes two rounds, and would hold up its neighbours. If rows are long, such
+  // stretches are left to a few further turns, which one warp takes together.
+  const bool defers = !IS_DENSE && row >= TILE_VOXELS / MOST_LONG_ROWS;
+  NO_UNROLL for (i32 turn = local_id(); turn < TILE_STRETCHES + (defers ? MOST_LONG_ROWS : 0);
+                 turn += GROUP_SIZE) {
+    const bool is_deferred = turn >= TILE_STRETCHES;
+    i32 stretch = turn;
+    if (is_deferred) {
+      const i64 row_end = (turn - TILE_STRETCHES + 1) * row - origin % row;
+      if (row_end >= TILE_VOXELS || origin + row_end > voxels || row_end % STRETCH_VOXELS == 0) continue;
+      stretch = (i32)row_end / STRETCH_VOXELS;
+    }
+    const i64 first = origin + stretch * STRETCH_VOXELS;
+    u32 bits = 0;
+    bool is_mine = true;
+    NO_UNROLL for (i32 done = 0; done < STRETCH_VOXELS && first + done < voxels;) {
+      const Offsets at = locate(axes, first + done);
+      const i32 count = (i32)min(row - at.of[COLUMN], (i64)(STRETCH_VOXELS - done));
+      is_mine = !defers || is_deferred || count == STRETCH_VOXELS;
+      if (!is_mine) break;
+      bits |= (compare_in_row(before, after, axes, at, last_safe, count) & ~0u >> (WORD_BITS - count))
+              << done;
+      done += count;
+    }
+    if (!is_mine) continue;
+    pack_bits[2 * stretch] = (u16)(bits & ((1u << PACK_VOXELS) - 1));
+    pack_bits[2 * stretch + 1] = (u16)(bits >> PACK_VOXELS);
+  }
 }
 
 #define TILE_PACK_BITS SHARED u16 pack_bits[GROUP_SIZE * PACKS_PER_WORD]
@@ -97,9 +146,7 @@ FUNCTION u32 compare_tile(const GLOBAL u8* before, const GLOBAL u8* after, const
       }
     }
   } else {
-    NO_UNROLL for (i32 pack = local_id(); pack < GROUP_SIZE * PACKS_PER_WORD; pack += GROUP_SIZE) {
-      pack_bits[pack] = (u16)compare_anywhere(before, after, axes, origin + pack * PACK_VOXELS, voxels);
-    }
+    compare_stretches(before, after, axes, origin, voxels, pack_bits);
   }
   sync_group();
 
