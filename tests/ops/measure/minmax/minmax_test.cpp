@@ -135,6 +135,35 @@ TEST_P(MinMax, TinyLinesOfEveryKind) {
   }
 }
 
+TEST_P(MinMax, TinyNarrowElementsKeepTheirPositions) {
+  const Context context = make_context();
+  Random random(8);
+  const Array values = context.to_device(awkward_values(random, DType::int16, {37, 48}));
+  for (const int axis : {0, 1}) expect_right(context, values, {.axes = {axis}, .positions = true});
+}
+
+TEST_P(MinMax, LargeRowsOfBytesKeepTheirPositions) {
+  // So large an array would be read in chunks with more positions than fit beside a byte.
+  const Array values = Array::zeros(DType::uint8, {160 * MiB});
+  for (const i64 at : {70'001, 70'002, 100'000'000}) values.data<u8>()[at] = 9;
+  const Extremes found = minmax(make_context(), values, {.positions = true});
+  EXPECT_EQ(*found.argmin.data<i64>(), 0);
+  EXPECT_EQ(*found.argmax.data<i64>(), 70'001);
+}
+
+TEST_P(MinMax, ReducesTheChannelsOfPixels) {
+  const Context context = make_context();
+  Random random(9);
+  for (const DType dtype : {DType::uint8, DType::float32}) {
+    for (const i64 channels : {2, 3, 4}) {
+      const Array pixels = awkward_values(random, dtype, {2200, channels});
+      const MinMaxOptions options{.axes = {1}, .nan = NanPolicy::omit, .positions = dtype == DType::float32};
+      expect_right(context, pixels, options);
+      expect_right(context, pixels.sliced(1, 1, channels), options);
+    }
+  }
+}
+
 TEST_P(MinMax, HandlesEveryNarrowWidthAndStart) {
   const Context context = make_context();
   Random random(3);

@@ -156,7 +156,9 @@ class CpuEngine final : public Engine {
         visit_size(item_bytes_, [&]<class Bits>(Bits) {
           const std::byte* from = static_cast<const std::byte*>(values) + done * sizeof(Bits);
           Bits* to = to_values.data<Bits>() + first_target;
-          for (i64 i = 0; i < count; ++i) std::memcpy(to + i * step, from + i * sizeof(Bits), sizeof(Bits));
+          if (step == 1) std::memcpy(to, from, static_cast<std::size_t>(count) * sizeof(Bits));
+          for (i64 i = 0; i < count && step != 1; ++i)
+            std::memcpy(to + i * step, from + i * sizeof(Bits), sizeof(Bits));
         });
         for (i64 i = 0; i < count && indices != nullptr; ++i) {
           const i64 index = indices[done + i];

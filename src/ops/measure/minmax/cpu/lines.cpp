@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
@@ -18,6 +19,9 @@ constexpr bool is_real = std::is_floating_point_v<T>;
 
 /// Rows that are read together, so that running extremes are loaded and stored less often.
 constexpr i64 rows_at_once = 8;
+/// Lines up to this far apart are turned, so many at a time.
+constexpr i64 most_channels = 4;
+constexpr i64 turned_lines = 1024;
 
 // Plain minima and maxima are the fast path, and a sum beside them tells whether a NaN went by, as
 // instruction sets disagree on what those do to a minimum. Only then is the line read again with care.
@@ -207,8 +211,59 @@ void find_extremes_of(const Lines& lines) {
   }
 }
 
+/// Makes the first `count` lines from `data` the columns of rows that are turned_lines apart. The first
+/// `whole_steps` of them may be read up to the next line.
+template <class Bits>
+void deinterleave(const Lines& lines, const Bits* data, i64 count, i64 whole_steps, Bits* rows) {
+  const hn::ScalableTag<Bits> d;
+  const auto lanes = static_cast<i64>(hn::Lanes(d));
+  const i64 step = lines.line_step;
+  i64 line = 0;
+  for (; line + lanes <= whole_steps; line += lanes) {
+    auto first = hn::Zero(d), second = first, third = first, fourth = first;
+    if (step == 2) hn::LoadInterleaved2(d, data + 2 * line, first, second);
+    if (step == 3) hn::LoadInterleaved3(d, data + 3 * line, first, second, third);
+    if (step == 4) hn::LoadInterleaved4(d, data + 4 * line, first, second, third, fourth);
+    hn::Store(first, d, rows + line);
+    hn::Store(second, d, rows + turned_lines + line);
+    hn::Store(third, d, rows + 2 * turned_lines + line);
+    hn::Store(fourth, d, rows + 3 * turned_lines + line);
+  }
+  for (; line < count; ++line) {
+    for (i64 i = 0; i < lines.length; ++i)
+      std::memcpy(rows + i * turned_lines + line, data + line * step + i, sizeof(Bits));
+  }
+}
+
+/// A vector holds several lines as short as a pixel's channels, so they are turned to lie side by side.
+template <class Bits>
+void find_extremes_of_pixels(const Lines& lines) {
+  HWY_ALIGN std::array<Bits, most_channels * turned_lines> rows;
+  for (i64 first = 0; first < lines.count; first += turned_lines) {
+    Lines turned = lines;
+    turned.data = rows.data();
+    turned.count = std::min(turned_lines, lines.count - first);
+    turned.line_step = 1;
+    turned.item_step = turned_lines;
+    turned.lows = static_cast<Bits*>(lines.lows) + first;
+    turned.highs = static_cast<Bits*>(lines.highs) + first;
+    if (lines.low_indices != nullptr) {
+      turned.low_indices += first;
+      turned.high_indices += first;
+    }
+    deinterleave(lines, static_cast<const Bits*>(lines.data) + first * lines.line_step, turned.count,
+                 std::min(turned_lines, lines.count - first - 1), rows.data());
+    find_extremes(turned);
+  }
+}
+
 void find_extremes_of_any_type(const Lines& lines) {
-  visit_dtype(lines.dtype, [&]<class T>(T) { find_extremes_of<T>(lines); });
+  if (lines.item_step == 1 && lines.length > 1 && lines.length <= lines.line_step &&
+      lines.line_step <= most_channels) {
+    visit_size(size_of(lines.dtype), [&]<class Bits>(Bits) { find_extremes_of_pixels<Bits>(lines); });
+  } else {
+    visit_dtype(lines.dtype, [&]<class T>(T) { find_extremes_of<T>(lines); });
+  }
 }
 
 }  // namespace voxpace::minmax_detail::HWY_NAMESPACE

@@ -4,30 +4,23 @@
 // Packs of narrow elements, and positions, leave no registers for more.
 #define LOADS_IN_FLIGHT (WIDTH == 1 || (T_BITS == 32 && !POSITIONS) ? 8 : 4)
 
-// Extremes in the elements' own width, so that all of a group's fit in local memory.
+#if POSITIONS
+typedef Extremes Cell;
+#define cell_of(extremes) (extremes)
+#define extremes_in(cell) (cell)
+#else
+// Extremes in the elements' own width, which leaves local memory for more groups.
 typedef struct {
   T low, high;
-#if POSITIONS
-  Position low_at, high_at;
-#endif
 } Cell;
 
-FUNCTION void store_cell(LOCAL Cell* cell, Extremes extremes) {
-  cell->low = item_of(extremes.low);
-  cell->high = item_of(extremes.high);
-#if POSITIONS
-  cell->low_at = extremes.low_at;
-  cell->high_at = extremes.high_at;
-#endif
+FUNCTION Cell cell_of(Extremes extremes) {
+  const Cell cell = {item_of(extremes.low), item_of(extremes.high)};
+  return cell;
 }
 
-FUNCTION Extremes load_cell(const LOCAL Cell* cell) {
-#if POSITIONS
-  return extremes_from(key_of(cell->low), key_of(cell->high), cell->low_at, cell->high_at);
-#else
-  return extremes_from(key_of(cell->low), key_of(cell->high), 0, 0);
+FUNCTION Extremes extremes_in(Cell cell) { return extremes_from(key_of(cell.low), key_of(cell.high), 0, 0); }
 #endif
-}
 
 FUNCTION void read_rows(const GLOBAL T* top, i64 row_stride, i32 rows, i32 rank, i32 team_size,
                         Extremes* mine) {
@@ -71,13 +64,13 @@ KERNEL void minmax_columns(i64 first_tile, IN(data), RESULTS, SweepGeometry swee
     read_rows(data + chunk_offsets(&sweep, my_line, chunk).of[INPUT], sweep.line_stride[INPUT],
               length_of_chunk(&sweep, chunk), rank, sweep.team_size, mine);
   }
-  UNROLL for (i32 i = 0; i < WIDTH; ++i) store_cell(&cells[local_id() * WIDTH + i], mine[i]);
+  UNROLL for (i32 i = 0; i < WIDTH; ++i) cells[local_id() * WIDTH + i] = cell_of(mine[i]);
   sync_group();
 
   // Then one work-item per line joins the shares.
   NO_UNROLL for (i32 x = local_id(); x < tile_width && first_line + x < sweep.lines; x += GROUP_SIZE) {
     Extremes found = no_extremes();
-    for (i32 y = 0; y < sweep.team_size; ++y) absorb(&found, load_cell(&cells[y * tile_width + x]));
+    for (i32 y = 0; y < sweep.team_size; ++y) absorb(&found, extremes_in(cells[y * tile_width + x]));
     const Offsets at = chunk_offsets(&sweep, first_line + x, chunk);
     store_extremes(results, at.of[TARGET], found, at.of[POSITION], sweep.line_stride[POSITION]);
   }

@@ -19,6 +19,8 @@ constexpr i64 wanted_tiles = 2048;
 constexpr i64 smallest_tile_bytes = 16 * KiB;
 constexpr i64 largest_tile_bytes = 512 * KiB;
 constexpr i64 least_loads_per_item = 4;
+// So many loads outweigh the joining of a team.
+constexpr i64 ample_loads_per_item = 32;
 
 class GpuEngine final : public Engine {
  public:
@@ -35,6 +37,8 @@ class GpuEngine final : public Engine {
                                                   : tile_bytes / pack_bytes / group_size *
                                                         column_team_size(sweep, load_bytes / item_bytes_);
       sweep.chunk_length = std::min(sweep.line.extent, longest);
+      if (plan_.positions && item_bytes_ < 4)
+        sweep.chunk_length = std::min<i64>(sweep.chunk_length, MINMAX_POSITIONS_IN_KEY);
     }
     return sweeps;
   }
@@ -58,14 +62,14 @@ class GpuEngine final : public Engine {
   void merge(const Extremes& from, i64 slots, i64 outputs, const Extremes& to) const override {
     const i64 team_size = merge_team_size(slots, outputs);
     const i64 joined = fan_in(slots, outputs);
-    job_.launch(kernel(kernels::minmax_merge, "minmax_merge", "u64"),
+    job_.launch(kernel(kernels::minmax_merge, "minmax_merge"),
                 {.tiles = ceil_div(slots, joined) * ceil_div(outputs, group_size / team_size)}, from.min,
                 from.max, from.argmin, from.argmax, to.min, to.max, to.argmin, to.argmax, slots, outputs,
                 static_cast<i32>(team_size));
   }
 
  private:
-  gpu::Kernel kernel(const gpu::KernelSource& source, const char* name, const char* position_type) const {
+  gpu::Kernel kernel(const gpu::KernelSource& source, const char* name) const {
     const DType dtype = plan_.dtype;
     return {source,
             name,
@@ -77,7 +81,7 @@ class GpuEngine final : public Engine {
              {"IS_SIGNED", is_signed_integer(dtype)},
              {"OMIT_NAN", is_float(dtype) && plan_.nan == NanPolicy::omit},
              {"POSITIONS", plan_.positions},
-             {"Position", position_type}}};
+             {"IS_MERGE", &source == &kernels::minmax_merge}}};
   }
 
   void launch(const gpu::Kernel& kernel, gpu::Pass pass, const View& data, const Sweep& sweep, i64 team_size,
@@ -103,7 +107,7 @@ class GpuEngine final : public Engine {
     const auto team_size = static_cast<i64>(
         std::bit_floor(static_cast<u64>(std::clamp<i64>(packs / least_loads_per_item, 1, group_size))));
     const i64 tiles = ceil_div(sweep.others.count() * sweep.chunks(), group_size / team_size);
-    launch(kernel(kernels::minmax_rows, "minmax_rows", "u32"),
+    launch(kernel(kernels::minmax_rows, "minmax_rows"),
            {.tiles = tiles, .tile_cost = static_cast<double>(ceil_div(packs, team_size))}, data, sweep,
            team_size, partials);
   }
@@ -114,7 +118,7 @@ class GpuEngine final : public Engine {
     const i64 tiles = ceil_div(sweep.others.count(), group_size / team_size * width) * sweep.chunks();
     // Single elements may be neighbours or each in a cache line of its own.
     constexpr double worst_gather_cost = 8;
-    launch(kernel(kernels::minmax_columns, "minmax_columns", "u32").define({"WIDTH", width}),
+    launch(kernel(kernels::minmax_columns, "minmax_columns").define({"WIDTH", width}),
            {.tiles = tiles,
             .tile_cost = static_cast<double>(ceil_div(sweep.chunk_length, team_size)),
             .cost_spread = width == 1 ? worst_gather_cost : 1},
@@ -128,7 +132,10 @@ class GpuEngine final : public Engine {
         sweep.others.size() > 0 &&
         std::abs(sweep.others[sweep.others.size() - 1].stride[input]) <= std::abs(sweep.line.stride[input]);
     const i64 teams = std::min(columns, lines_are_closer ? warp_size : group_size / warp_size);
-    return std::clamp<i64>(sweep.line.extent / least_loads_per_item, 1, group_size / teams);
+    const i64 loads_per_item = std::clamp(columns * sweep.line.extent / (wanted_tiles * group_size),
+                                          least_loads_per_item, ample_loads_per_item);
+    const auto wanted = static_cast<u64>(std::max<i64>(sweep.line.extent / loads_per_item, 1));
+    return std::min(static_cast<i64>(std::bit_floor(wanted)), group_size / teams);
   }
 
   static i64 merge_team_size(i64 slots, i64 outputs) {
@@ -142,8 +149,6 @@ class GpuEngine final : public Engine {
 
   /// Whether lines that lie side by side can be read a pack at a time, perhaps apart from those at the edges.
   bool can_load_packs(const View& data, const Sweep& sweep) const {
-    // Local memory has no room for the positions of a pack of narrow elements.
-    if (plan_.positions && item_bytes_ < 4) return false;
     const i64 width = pack_bytes / item_bytes_;
     const auto [run_axes, run_length] = sweep.dense_run();
     bool rows_agree = sweep.line.stride[input] % width == 0;

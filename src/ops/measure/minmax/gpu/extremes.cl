@@ -1,5 +1,5 @@
 // The running extremes of elements of type T, and how they combine.
-// Defines: T, T_BITS, IS_FLOAT, IS_SIGNED, IS_BOOL, OMIT_NAN, POSITIONS, and Position, an unsigned type.
+// Defines: T, T_BITS, IS_FLOAT, IS_SIGNED, IS_BOOL, OMIT_NAN, POSITIONS and IS_MERGE.
 
 typedef struct SweepGeometry SweepGeometry;
 DEFINE_PACK(Items, T);
@@ -25,6 +25,17 @@ typedef u32 Key;
 #define item_of(key) canonical((T)((key) >> (32 - T_BITS)))
 #endif
 
+// A merge joins positions in the whole array, and a sweep those in a chunk. The latter fit below a narrow
+// element in its key: as they are for the least, and inverted for the greatest, so that the first wins a tie.
+#if IS_MERGE
+typedef u64 Position;
+#else
+typedef u32 Position;
+#endif
+#define POSITIONS_IN_KEYS (POSITIONS && T_BITS < 32 && !IS_MERGE)
+#define POSITIONS_APART (POSITIONS && !POSITIONS_IN_KEYS)
+#define POSITION_MASK (MINMAX_POSITIONS_IN_KEY - 1)
+
 FUNCTION Key key_in(const Items* items, i32 index) {
 #if T_BITS < 32 && !POSITIONS
   const i32 per_word = 32 / T_BITS;
@@ -36,7 +47,7 @@ FUNCTION Key key_in(const Items* items, i32 index) {
 
 typedef struct {
   Key low, high;
-#if POSITIONS
+#if POSITIONS_APART
   Position low_at, high_at;
 #endif
 } Extremes;
@@ -47,7 +58,7 @@ FUNCTION Extremes extremes_from(Key low, Key high, Position low_at, Position hig
   Extremes extremes;
   extremes.low = low;
   extremes.high = high;
-#if POSITIONS
+#if POSITIONS_APART
   extremes.low_at = low_at;
   extremes.high_at = high_at;
 #endif
@@ -74,7 +85,7 @@ FUNCTION bool takes_over(Key key, Key held, bool is_beyond, bool is_earlier) {
 }
 
 FUNCTION void absorb(Extremes* mine, Extremes other) {
-#if POSITIONS
+#if POSITIONS_APART
   if (takes_over(other.low, mine->low, other.low < mine->low, other.low_at < mine->low_at)) {
     mine->low = other.low;
     mine->low_at = other.low_at;
@@ -95,7 +106,13 @@ FUNCTION void absorb(Extremes* mine, Extremes other) {
 #endif
 }
 
-FUNCTION void absorb_key(Extremes* mine, Key key, i32 at) { absorb(mine, extremes_from(key, key, at, at)); }
+FUNCTION void absorb_key(Extremes* mine, Key key, i32 at) {
+#if POSITIONS_IN_KEYS
+  absorb(mine, extremes_from(key | at, key | (at ^ POSITION_MASK), 0, 0));
+#else
+  absorb(mine, extremes_from(key, key, at, at));
+#endif
+}
 
 // Joins the extremes of a team of `size` work-items, `spacing` apart, in the member whose `rank` is 0.
 // The whole group must call it, with one `size`.
@@ -137,7 +154,10 @@ FUNCTION T result_of(Key key) {
 FUNCTION void store_extremes(Results results, i64 index, Extremes found, i64 first, i64 step) {
   results.lows[index] = result_of(found.low);
   results.highs[index] = result_of(found.high);
-#if POSITIONS
+#if POSITIONS_IN_KEYS
+  results.low_positions[index] = first + step * (found.low & POSITION_MASK);
+  results.high_positions[index] = first + step * (~found.high & POSITION_MASK);
+#elif POSITIONS
   results.low_positions[index] = found.low_at == NOWHERE ? -1 : first + step * (i64)found.low_at;
   results.high_positions[index] = found.high_at == NOWHERE ? -1 : first + step * (i64)found.high_at;
 #endif

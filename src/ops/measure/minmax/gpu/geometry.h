@@ -13,4 +13,4 @@ struct SweepGeometry {
   i32 team_size;
 };
 
-enum { MINMAX_GROUP_SIZE = 256, MINMAX_SLOTS_PER_ITEM = 16 };
+enum { MINMAX_GROUP_SIZE = 256, MINMAX_SLOTS_PER_ITEM = 16, MINMAX_POSITIONS_IN_KEY = 1 << 16 };
