@@ -61,7 +61,7 @@ def device_problems() -> list[str]:
 
 
 def release_cached_memory() -> None:
-    """Hand back to the drivers the device memory that voxpace keeps for reuse."""
+    """Hand back the device and host memory that voxpace keeps for reuse."""
     _core.release_cached_memory()
 
 

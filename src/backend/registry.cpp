@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "core/fail.hpp"
+#include "core/system/recycled.hpp"
 #include "core/system/system.hpp"
 #include "core/system/threads.hpp"
 
@@ -195,6 +196,7 @@ std::vector<std::string> device_problems() {
 }
 
 void release_cached_memory() {
+  release_recycled_arrays();
   if (is_forked_child()) return;
   gpu::Registry& all = gpu::registry();
   const std::scoped_lock lock(all.mutex);

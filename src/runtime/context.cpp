@@ -3,6 +3,7 @@
 #include "backend/registry.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "core/system/recycled.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/job.hpp"
 
@@ -57,7 +58,8 @@ Array Context::to_device(const View& source) const {
 }
 
 Array Context::to_host(const View& source) const {
-  Array result(source.dtype(), source.shape());
+  Array result = source.memory() == Memory::host ? Array(source.dtype(), source.shape())
+                                                 : recycled_download(source.dtype(), source.shape());
   copy(source, result);
   return result;
 }

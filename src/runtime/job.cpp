@@ -3,7 +3,6 @@
 #include "backend/registry.hpp"
 #include "core/fail.hpp"
 #include "runtime/context_state.hpp"
-#include "runtime/host_pool.hpp"
 #include "runtime/job_state.hpp"
 
 namespace voxpace {
@@ -161,7 +160,8 @@ Context Job::inner_context(ContextOptions options, bool has_device) {
 }
 
 Context Job::part(double share) {
-  if (state_->host_pool == nullptr && !on_gpu()) state_->host_pool = std::make_shared<HostPool>();
+  if (state_->host_pool == nullptr && !on_gpu())
+    state_->host_pool = std::make_shared<HostPool>(cpu_info().memory);
   Context inner = inner_context(options(), true);
   inner.state_->end_of_part = progress().done() + share;
   return inner;

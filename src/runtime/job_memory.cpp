@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/shape.hpp"
-#include "runtime/host_pool.hpp"
 #include "runtime/job_state.hpp"
 #include "runtime/strided_copy.hpp"
 
@@ -18,6 +17,7 @@ constexpr i64 least_halved_bytes = 64 * KiB;
 }  // namespace
 
 Array Job::State::allocate_in(PacedSession* place, DType dtype, const Dims& shape) {
+  if (place == nullptr && main != nullptr) return recycled_download(dtype, shape);
   if (place == nullptr) return host_pool != nullptr ? host_pool->allocate(dtype, shape) : Array(dtype, shape);
   Array array = place->allocate(dtype, shape);
   remember(array, place->device().shared_from_this());
@@ -80,7 +80,7 @@ Array Job::to_host(const View& view) {
   if (view.memory() == Memory::host && view.is_dense() && is_aligned(view)) {
     return borrowed(view.reshaped(view.shape()));
   }
-  Array result(view.dtype(), view.shape());
+  Array result = state_->allocate_in(nullptr, view.dtype(), view.shape());
   copy(view, result);
   return result;
 }

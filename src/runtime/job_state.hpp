@@ -5,12 +5,11 @@
 #include <memory>
 #include <optional>
 
+#include "core/system/recycled.hpp"
 #include "runtime/job.hpp"
 #include "runtime/paced_session.hpp"
 
 namespace voxpace {
-
-class HostPool;
 
 struct Job::State {
   State(Job& owner, std::shared_ptr<Context::State> opened_by);

@@ -61,9 +61,14 @@ void copy_on_threads(int most_threads, const Copy& copy, std::byte* target, cons
   const Runs runs = runs_of(source);
   const std::function<bool(double)> no_callback;
   Progress unwatched(no_callback);
-  run_tasks(ceil_div(bytes, task_bytes), threads, unwatched, 0, [&](i64 task, int) {
-    const i64 end = std::min((task + 1) * task_bytes, bytes);
-    for (i64 done = task * task_bytes; done < end;) {
+  // Tasks in a row take different huge pages. Threads that meet in a new one would each clear it.
+  constexpr i64 huge_page = 2 * MiB;
+  const i64 pages = ceil_div(bytes, huge_page);
+  const i64 tasks_per_page = ceil_div(std::min(bytes, huge_page), task_bytes);
+  run_tasks(pages * tasks_per_page, threads, unwatched, 0, [&](i64 task, int) {
+    const i64 first = task % pages * huge_page + task / pages * task_bytes;
+    const i64 end = std::min(first + task_bytes, bytes);
+    for (i64 done = first; done < end;) {
       const auto [run, within] = std::div(start + done, runs.bytes);
       const i64 length = std::min(runs.bytes - within, end - done);
       copy(target + done, source.bytes() + runs.starts.offsets(run)[0] + within,

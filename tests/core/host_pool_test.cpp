@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <iterator>
+
+#include "core/system/recycled.hpp"
 #include "runtime/job.hpp"
 #include "support/arrays.hpp"
 #include "voxpace/compare.hpp"
@@ -18,6 +22,20 @@ TEST(HostPools, PartsOfAJobReuseOnlyWhatHasBeenDropped) {
     job.finish();
   }
   EXPECT_EQ(values_of<u8>(kept), std::vector<u8>(2 * MiB, 1));
+}
+
+TEST(HostPools, KeepTheLatestBlocksWithinTheirLimit) {
+  const auto pool = std::make_shared<HostPool>(5 * MiB / 2);
+  std::vector<Array> arrays;
+  std::generate_n(std::back_inserter(arrays), 3, [&] { return pool->allocate(DType::uint8, {MiB}); });
+  const std::byte* latest = arrays.back().bytes();
+  for (Array& array : arrays) array = {};
+  EXPECT_EQ(pool->idle_bytes(), 2 * MiB);
+  EXPECT_EQ(pool->allocate(DType::float32, {200 * KiB}).bytes(), latest);
+  pool->allocate(DType::uint8, {MiB + 1});
+  EXPECT_EQ(pool->idle_bytes(), MiB + 1) << "blocks that are a little too small have stayed";
+  pool->release_idle();
+  EXPECT_EQ(pool->idle_bytes(), 0);
 }
 
 }  // namespace
