@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,6 +7,8 @@ from typing import Any
 import numpy as np
 
 import voxpace as vp
+from blobs import noise
+from cases_minmax import agrees
 from harness import Case, Peer, Trial
 
 # Flips the lowest bit of some voxels of a uint8 volume, given NumPy or CuPy.
@@ -38,8 +39,7 @@ def every_voxel(library: Any, volume: Any) -> None:
 
 def edited_pair(library: Any, shape: tuple[int, int, int], edit: Edit) -> tuple[Any, Any, int]:
     """The volume before and after, and the least bytes that listing its changes must move."""
-    words = library.random.default_rng(0).integers(0, 2**32 - 1, math.prod(shape) // 4, dtype=np.uint32)
-    before = words.view(np.uint8).reshape(shape)
+    before = noise(shape, library, 0)
     after = before.copy()
     edit(library, after)
     return before, after, 2 * before.nbytes + 10 * int(library.count_nonzero(before != after))
@@ -55,15 +55,36 @@ def on_gpu(edit: Edit) -> Trial:
     import cupy
     import torch
 
+    import cub
+
     before, after, least_bytes = edited_pair(cupy, (1024, 1024, 1024), edit)
     tensors = torch.from_dlpack(before), torch.from_dlpack(after)
-
-    def agrees(ours: Any, theirs: Any) -> bool:
-        return all(cupy.array_equal(x, cupy.from_dlpack(y)) for x, y in zip(ours, theirs, strict=True))
-
     peers = {
         "PyTorch": Peer(partial(list_with, lambda mask: torch.nonzero(mask).reshape(-1), *tensors), agrees),
         "CuPy": Peer(partial(list_with, cupy.flatnonzero, before, after), agrees),
+        "CUB": Peer(cub.changes(before, after), agrees),
+    }
+    return Trial(least_bytes, lambda: vp.changes(before, after), peers)
+
+
+def cropped_on_gpu() -> Trial:
+    """Views that leave out a column, the first in one and the last in the other."""
+    import cupy
+    import torch
+
+    *dense, least_bytes = edited_pair(cupy, (1001, 999, 1002), stroke)
+    before, after = (cupy.empty((1001, 999, 1003), np.uint8)[..., part] for part in (np.s_[1:], np.s_[:-1]))
+    before[...], after[...] = dense
+
+    def listed(flatnonzero: Callable[[Any], Any], was: Any, now: Any) -> tuple[Any, Any, Any]:
+        indices = flatnonzero((was != now).reshape(-1))
+        rows, columns = indices // 1002, indices % 1002
+        return indices, was.reshape(-1, 1002)[rows, columns], now.reshape(-1, 1002)[rows, columns]
+
+    tensors = torch.from_dlpack(before), torch.from_dlpack(after)
+    peers = {
+        "PyTorch": Peer(partial(listed, lambda mask: torch.nonzero(mask).reshape(-1), *tensors), agrees),
+        "CuPy": Peer(partial(listed, cupy.flatnonzero, before, after), agrees),
     }
     return Trial(least_bytes, lambda: vp.changes(before, after), peers)
 
@@ -78,6 +99,7 @@ GPU_CASES = [
     Case("changes/stroke", "changes 1024³ u8, a stroke", partial(on_gpu, stroke), 1.1),
     Case("changes/scattered", "changes 1024³ u8, 1% scattered", partial(on_gpu, scattered), 2),
     Case("changes/every-voxel", "changes 1024³ u8, every voxel", partial(on_gpu, every_voxel), 1.5),
+    Case("changes/cropped", "changes 1001 × 999 × 1003 u8, cropped", cropped_on_gpu, target_ms=0.7),
 ]
 
 CPU_CASES = [

@@ -1,4 +1,4 @@
-"""voxpace beside CuPy, cuCIM, PyTorch, pyclesperanto and NPP, on CUDA."""
+"""voxpace beside CuPy, cuCIM, PyTorch, pyclesperanto, CUB and NPP, on CUDA."""
 
 import sys
 

@@ -70,14 +70,16 @@ def load_cases(listing: str, prefixes: Sequence[str]) -> list[Case]:
     return [case for case in cases if case.name.startswith(tuple(prefixes) or "")]
 
 
-def median_ms(run: Callable[[], Any], wait: Callable[[], object], warm_ups: int = 1) -> tuple[float, Any]:
+def median_ms(
+    run: Callable[[], Any], wait: Callable[[], object], warm_ups: int = 1, most_seconds: float = 0.5
+) -> tuple[float, Any]:
     """The median time by the wall clock, and the last result. Slow calls are repeated less often."""
     for _ in range(warm_ups):
         run()
     wait()
     times: list[float] = []
     result = None
-    while len(times) < 501 and sum(times) < (0.5 if len(times) < 9 else 0.1):
+    while len(times) < 501 and sum(times) < (most_seconds if len(times) < 9 else 0.1):
         result = None  # so that its memory can be reused
         start = time.perf_counter()
         result = run()

@@ -152,6 +152,11 @@ def cases(xp: Any, count: int) -> Iterator[tuple[str, Work]]:
     yield "gaussfit, noise and then spikes", pulses(spectrograms)
 
 
+def brief_ms(run: Callable[[], object]) -> float:
+    """The median of as many calls as take about a tenth of a second."""
+    return median_ms(run, lambda: None, warm_ups=0, most_seconds=0.1)[0]
+
+
 def cancel_ms(work: Work, device: str, budget_ms: float, after_seconds: float) -> float:
     """From the moment that a cancel is wanted to the call's return."""
     wanted_at = time.perf_counter() + after_seconds
@@ -169,7 +174,7 @@ def measure(work: Work, device: str, tight_ms: float, usual_ms: float, first_ms:
     longest = [tight.last_run.longest_launch_ms]
     same = all(vp.diff(a, b).count == 0 for a, b in zip(paced, work(unpaced), strict=True))
     del paced
-    whole, cut = (median_ms(partial(work, each), lambda: None, warm_ups=0)[0] for each in (unpaced, usual))
+    whole, cut = (brief_ms(partial(work, each)) for each in (unpaced, usual))
     for _ in range(2):
         work(tight)
         longest.append(tight.last_run.longest_launch_ms)
@@ -252,7 +257,8 @@ def compositor_lines(xp: Any, device: str) -> list[str]:
         def job(context: vp.Context = context) -> list[Any]:
             return list(vp.segment_costs(frames[0], frames[1], labels, 100, device=context))
 
-        ms, _ = median_ms(job, lambda: None)
+        job()
+        ms = brief_ms(job)
         cells = [ms, context.last_run.longest_launch_ms, compositor_wait_ms(job)]
         lines.append(f"| {budget if budget < math.inf else 'none'} | {' | '.join(map(figure, cells))} |")
     return lines
@@ -299,17 +305,21 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help="beginnings of case names; then the docs are left alone")
     parser.add_argument("--device", default="cuda")
+    parser.add_argument("--bits", type=int, help="use 2**BITS values, at least 18, for a quick look")
     parser.add_argument("--output", type=Path, help="the folder for the page; by default docs")
     args = parser.parse_args()
     family = args.device.partition(":")[0]
     prefixes = tuple(args.cases) or ("",)
     sized: Iterator[tuple[int, str, Work, float | None]]
-    if family == "cuda":
-        xp, tight_ms, usual_ms = __import__("cupy"), 0.5, 4.0
-        sized = ((place, *case, None) for place, case in enumerate(cases(xp, CUDA_SIZE)))
-        method = f"The data takes {4 * CUDA_SIZE >> 30} GiB. The budget is 0.5 ms, but 4 ms for the cost."
+    xp, tight_ms, usual_ms = (__import__("cupy"), 0.5, 4.0) if family == "cuda" else (np, 50.0, 50.0)
+    if family == "cuda" or args.bits:
+        count = 2**args.bits if args.bits else CUDA_SIZE
+        sized = ((place, *case, None) for place, case in enumerate(cases(xp, count)))
+        method = (
+            f"The data takes {4 * count / 2**30:g} GiB. "
+            f"The budget is {tight_ms:g} ms, but {usual_ms:g} ms for the cost."
+        )
     else:
-        tight_ms = usual_ms = 50.0
         sized = grown_cases(args.device, tight_ms, prefixes)
         method = "Each case is grown until it takes a second, or 2 GiB. The budget is 50 ms."
 
@@ -340,7 +350,7 @@ def main() -> int:
             more = section(xp, args.device)
             print(*more, sep="\n", flush=True)
             lines += more
-    if args.output or not args.cases:
+    if args.output or not (args.cases or args.bits):
         ((args.output or DOCS) / f"pacing-{family}.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
     return 0 if all(row.endswith("| yes |") for row in rows.values()) else 1
 
