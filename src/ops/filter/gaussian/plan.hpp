@@ -33,6 +33,8 @@ struct GaussianPlan {
   bool may_not_fit = false;
   /// Whether ordinary samples can give a derivative that overflows `real`.
   bool may_overflow = false;
+  /// Whether the caller knows that no sample is a gap, so that nothing waits for a check.
+  bool has_ordinary_samples = false;
   /// Whether the samples were integers at first, so that the values between passes are finite.
   bool is_of_integers = false;
 
