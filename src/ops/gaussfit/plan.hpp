@@ -57,6 +57,8 @@ struct SearchResult {
   i64 skipped_lines = 0;
   /// The first line that holds a negative power.
   std::optional<i64> negative_line = {};
+  /// Whether a GPU gave up, because powers that it co-added while searching might overflow.
+  bool may_overflow = false;
 };
 
 }  // namespace voxpace::gaussfit_detail

@@ -137,7 +137,7 @@ TEST_P(GaussFit, CoaddsSubnormalBinsBesideBinsWhoseSumsOverflow) {
     if (!takes(make_context(), dtype)) continue;
     for (const i64 rebin : {3, 70}) {
       const GaussFitOptions options{.sigma = 2, .rebin = rebin, .keep = KeepFits::all};
-      const Array power = pulses(random, {20 * rebin, 6}, options, DType::float64);
+      const Array power = pulses(random, {20 * rebin, 10}, options, DType::float64);
       for (i64 i = 0; i < power.size(); ++i) power.data<f64>()[i] *= i % 2 == 0 ? least : most;
       EXPECT_TRUE(is_right(make_context(), converted(power, dtype), options)) << dtype << ", rebin " << rebin;
     }

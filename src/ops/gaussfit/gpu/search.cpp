@@ -2,9 +2,9 @@
 
 #include "ops/gaussfit/search.hpp"
 
+#include <cstdlib>
 #include <cstring>
 #include <numeric>
-#include <optional>
 #include <utility>
 
 #include "kernels/gaussfit_search.hpp"
@@ -51,8 +51,7 @@ class KernelSearch {
     tables_ = job.upload<f32>(tables);
   }
 
-  /// Empty if co-adding might have overflowed.
-  std::optional<SearchResult> run(double share) {
+  SearchResult run(double share) {
     // A list that proves too short is made again. The best rank is known by then, so it cannot grow.
     Counters counters{};
     Array fits;
@@ -70,14 +69,13 @@ class KernelSearch {
       };
       fits = to_host(std::min(capacity, usual_fits));
       std::memcpy(&counters, fits.data(), sizeof(counters));
-      if (counters.negative_line != no_line) return SearchResult{.negative_line = counters.negative_line};
-      if (counters.may_overflow != 0) return std::nullopt;
+      if (counters.negative_line != no_line) return {.negative_line = counters.negative_line};
+      if (counters.may_overflow != 0) return {.may_overflow = true};
       if (counters.fits > capacity) continue;
       if (counters.fits > usual_fits) fits = to_host(counters.fits);
-      return SearchResult{
-          .fits = sorted(job_, {reinterpret_cast<const Fit*>(fits.data() + counter_bytes), counters.fits},
-                         lines_.count * plan_.model.length),
-          .skipped_lines = counters.skipped_lines};
+      return {.fits = sorted(job_, {reinterpret_cast<const Fit*>(fits.data() + counter_bytes), counters.fits},
+                             lines_.count * plan_.model.length),
+              .skipped_lines = counters.skipped_lines};
     }
   }
 
@@ -143,17 +141,20 @@ i64 most_gpu_lines(Job& job, const Lines& lines) {
 
 SearchResult search_on_gpu(Job& job, const SearchPlan& plan, const Lines& lines, double share) {
   const i64 rebin = lines.rebin;
-  // Longer sums would leave too few work-items to keep memory busy.
+  // Longer sums would leave too few work-items to keep memory busy. Where a point's powers share a sector of
+  // memory, the search would fetch that once for each.
   constexpr i64 most_rebin_in_search = 16;
-  if (rebin <= most_rebin_in_search && lines.data.dtype() == DType::float32) {
-    if (auto found = KernelSearch(job, plan, lines).run(std::exchange(share, 0))) return std::move(*found);
+  constexpr i64 powers_in_sector = 8;
+  const bool adds_as_it_loads =
+      rebin <= most_rebin_in_search && std::abs(lines.time_stride) >= powers_in_sector;
+  if (lines.data.dtype() == DType::float32 && (rebin == 1 || adds_as_it_loads)) {
+    SearchResult found = KernelSearch(job, plan, lines).run(std::exchange(share, 0));
+    if (!found.may_overflow) return found;
   }
   // Searching a point takes about as long as reading three.
   const double search_share = share * 3 / static_cast<double>(rebin + 3);
   const Array points = coadd_on_gpu(job, lines, share - search_share);
-  return KernelSearch(job, plan, Lines::of(points, 1))
-      .run(search_share)
-      .value();  // NOLINT(bugprone-unchecked-optional-access): nothing is co-added
+  return KernelSearch(job, plan, Lines::of(points, 1)).run(search_share);
 }
 
 }  // namespace voxpace::gaussfit_detail
