@@ -363,9 +363,10 @@ std::vector<double> plain_taps(const LineFilter& filter) {
     std::vector<Term> repeated = filter.terms;
     for (auto& [rate, weight] : repeated) weight /= one_minus_decay(rate * static_cast<double>(period));
     taps = tabulate(radius, [&](i64 offset) {
+      if (offset == 0) return filter.centre;
       const bool repeats = wraps_up && std::abs(offset) > filter.length;
       const double tap = value_at(repeats ? repeated : filter.terms, static_cast<double>(std::abs(offset)));
-      return offset == 0 ? filter.centre : offset > 0 ? filter.parity() * tap : tap;
+      return offset > 0 ? filter.parity() * tap : tap;
     });
   }
   return folded(taps, filter.length, filter.mode);
