@@ -1,9 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "backend/device.hpp"
@@ -74,6 +75,7 @@ class PacedSession final : public GpuSession {
   using ChunkAction = FunctionRef<void(std::byte*, i64, i64)>;
   void transfer_in_chunks(gpu::Rate& rate, i64 bytes, double share, ChunkAction prepare, ChunkAction send);
 
+  i64 recent_default_limit() const;
   std::shared_ptr<void> take_block(i64 bytes);
   gpu::MemoryPool::Block new_block(i64 bytes);
   void give_back_unused_blocks();
@@ -81,9 +83,10 @@ class PacedSession final : public GpuSession {
   std::shared_ptr<gpu::Device> device_;
   std::shared_ptr<gpu::Queue> queue_;
   Progress& progress_;
-  // During try_out, a copy of each of the device's rates that has been used.
-  std::optional<TrialRates> trial_rates_;
-  std::list<TrialRates> failed_trials_;  // launches in flight point at them
+  // During try_out, a copy of each of the device's rates that has been used. Those of a trial that threw
+  // stay, as launches in flight point at them.
+  std::list<TrialRates> trials_;
+  TrialRates* trial_ = nullptr;
   gpu::LaunchPacer pacer_;
   gpu::Backlog backlog_;
   int exceptions_ = std::uncaught_exceptions();
@@ -109,5 +112,23 @@ class PacedSession final : public GpuSession {
   i64 needed_bytes_ = 0;  // the most that has been in use at once
   i64 peak_bytes_ = 0;
 };
+
+template <class Send>
+void PacedSession::submit(gpu::Rate& rate, const gpu::Pass& pass, const Send& send) {
+  const double begun = progress_.begin_work(pass.share);
+  if (backlog_.is_empty()) {
+    pacer_.run_begun(rate, pass, begun, send);
+  } else {
+    defer([this, &rate, pass, begun, send] { pacer_.run_begun(rate, pass, begun, send); });
+  }
+}
+
+template <class Send>
+void PacedSession::submit_bytes(gpu::Rate& rate, i64 tile_bytes, i64 bytes, double share, const Send& send) {
+  submit(rate_to_use(rate), {.tiles = ceil_div(bytes, tile_bytes), .share = share},
+         [=](i64 first, i64 count) {
+           send(first * tile_bytes, std::min(count * tile_bytes, bytes - first * tile_bytes));
+         });
+}
 
 }  // namespace voxpace

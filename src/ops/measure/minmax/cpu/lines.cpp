@@ -220,7 +220,10 @@ void deinterleave(const Lines& lines, const Bits* data, i64 count, i64 whole_ste
   const i64 step = lines.line_step;
   i64 line = 0;
   for (; line + lanes <= whole_steps; line += lanes) {
-    auto first = hn::Zero(d), second = first, third = first, fourth = first;
+    auto first = hn::Zero(d);
+    auto second = first;
+    auto third = first;
+    auto fourth = first;
     if (step == 2) hn::LoadInterleaved2(d, data + 2 * line, first, second);
     if (step == 3) hn::LoadInterleaved3(d, data + 3 * line, first, second, third);
     if (step == 4) hn::LoadInterleaved4(d, data + 4 * line, first, second, third, fourth);
