@@ -14,7 +14,8 @@ namespace {
 enum Operand : u8 { source_bytes, target_bytes };
 
 constexpr int group_size = 256;
-constexpr int units_per_item = 4;
+/// Shorter rows would leave most of a tile idle.
+constexpr i64 least_row_units = 400;
 constexpr i64 task_bytes = 1 * MiB;
 constexpr i64 most_channels = 8;
 /// Of each channel in turn, so that the lines stay in the cache until the last.
@@ -69,22 +70,30 @@ void for_each_stretch(Job& job, Walk walk, double share, const Visit& visit) {
 
 void launch_walk(PacedSession& session, const View& source, const View& target, std::optional<u8> fill,
                  double share) {
-  const Walk walk = plan_walk(source, target, pack_bytes);
-  const i64 units = walk.axes.count();
+  Walk walk = plan_walk(source, target, pack_bytes);
+  const bool in_rows = walk.axes.size() <= 1 || walk.axes[walk.axes.size() - 1].extent >= least_row_units;
+  const Axis line = in_rows ? walk.axes.take_fastest() : Axis{walk.axes.count(), {}};
+  const i64 rows = in_rows ? walk.axes.count() : 1;
+  const i64 units_per_item = in_rows && walk.unit < 8 ? 8 : 4;
   // A gather is many times slower than a plain copy, so each has a variant, and a rate, of its own.
-  const bool is_plain = walk.axes.size() == 1 && walk.axes[0].stride == Offsets{walk.unit, walk.unit};
+  const bool is_plain = in_rows && (line.extent == 1 || line.stride == Offsets{walk.unit, walk.unit});
   const gpu::Kernel kernel(kernels::strided_copy, "strided_copy", group_size,
                            {{"UNIT_BYTES", walk.unit},
                             {"UNITS_PER_ITEM", units_per_item},
+                            {"IN_ROWS", in_rows},
                             {"IS_PLAIN", is_plain},
                             {"IS_FILL", fill.has_value()}});
   constexpr double worst_gather_cost = 8;
+  const i64 row_tiles = ceil_div(line.extent, group_size * units_per_item);
+  const double filled =
+      static_cast<double>(line.extent) / static_cast<double>(row_tiles * group_size * units_per_item);
   session.launch(kernel,
-                 {.tiles = ceil_div(units, i64{group_size} * units_per_item),
-                  .cost_spread = is_plain ? 1 : worst_gather_cost,
+                 {.tiles = rows * row_tiles,
+                  .tile_cost = rows > 1 ? filled : 1,
+                  .cost_spread = is_plain && rows == 1 ? 1 : worst_gather_cost,
                   .share = share},
-                 fill ? View{} : source, target, walk.axes.table(), units,
-                 u32{fill.value_or(0)} * 0x01010101U);
+                 fill ? View{} : source, target, walk.axes.table(), line.extent, line.stride[source_bytes],
+                 line.stride[target_bytes], u32{fill.value_or(0)} * 0x01010101U);
 }
 
 }  // namespace

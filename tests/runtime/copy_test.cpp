@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "core/axes.hpp"
 #include "runtime/job.hpp"
@@ -49,6 +51,23 @@ TEST_P(Copy, TinyOverlappingViewsActAsIfBuffered) {
   context.copy(line.sliced(0, 0, 4), line.sliced(0, 1, 5));
   context.copy(line.flipped(0), line);
   EXPECT_EQ(values_of<i32>(line), (std::vector{3, 2, 1, 0, 0}));
+}
+
+TEST_P(Copy, TinyLongRowsTakeAnyStep) {
+  const Context context = make_context();
+  constexpr i64 width = 2100;  // a tile and a part
+  std::vector<u16> numbers(3 * width);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const Array grid = context.to_device(View::host(numbers.data(), {3, width}));
+  const View cropped = grid.sliced(1, 1, width);
+  std::vector<u16> expected = numbers;
+  std::erase_if(expected, [](u16 number) { return number % width == 0; });
+  const Array target = context.empty(DType::uint16, cropped.shape());
+  context.copy(cropped, target);
+  EXPECT_EQ(values_of<u16>(target), expected);
+  context.copy(cropped.flipped(1), target.flipped(0));
+  std::ranges::reverse(expected);
+  EXPECT_EQ(values_of<u16>(target), expected);
 }
 
 TEST_P(Copy, TinyFillLeavesTheGapsAlone) {
