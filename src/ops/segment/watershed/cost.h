@@ -32,3 +32,5 @@ FUNCTION Cost after_step(Cost way, Level level) {
 
 // A sample at its own level can get no cheaper. Most end so.
 FUNCTION bool is_final(Cost cost) { return cost.steps == 0; }
+
+FUNCTION bool can_fall(Cost cost) { return cost.steps - 1 < UNREACHED; }

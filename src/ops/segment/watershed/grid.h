@@ -35,5 +35,3 @@ typedef struct {
 // In place of a count of steps: no marker has reached the sample yet, or none ever may.
 #define UNREACHED 0xfffffffeu
 #define BLOCKED 0xffffffffu
-// In place of a parent's index.
-#define NO_PARENT 0xffffffffu

@@ -1,6 +1,7 @@
 #include "voxpace/watershed.hpp"
 
 #include <algorithm>
+#include <climits>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
@@ -46,11 +47,12 @@ Array run(const Context& context, const View& image, const View& markers, const 
                               encoding_of(image.dtype(), options.descending)};
     (job.on_gpu() ? flood_on_gpu : flood_on_cpu)(job, landscape);
   };
-  exec::Filter filter{.result = markers.dtype(),
-                      .reach = std::vector<exec::Reach>(image.rank()),
-                      .cpu = flood,
-                      .gpu = flood,
-                      .scratch_bytes = static_cast<double>(size_of(image.dtype()) + 2 * sizeof(u32))};
+  exec::Filter filter{
+      .result = markers.dtype(),
+      .reach = std::vector<exec::Reach>(image.rank()),
+      .cpu = flood,
+      .gpu = flood,
+      .scratch_bytes = static_cast<double>(size_of(image.dtype()) + 2 * sizeof(u32)) + 1.0 / CHAR_BIT};
   for (const i64 axis : axes) filter.reach[axis].halo = exec::Reach::whole_line;
   std::vector inputs{image, markers};
   if (options.mask) inputs.push_back(*options.mask);

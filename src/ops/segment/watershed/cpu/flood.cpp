@@ -103,7 +103,7 @@ class Flood {
 
   struct Tile {
     /// Samples whose costs have fallen, unknown to their neighbours, and the least of those costs.
-    std::vector<Entry> lowered;
+    std::vector<u32> lowered;
     Cost least = no_way();
     std::vector<Entry> offers;
   };
@@ -115,8 +115,6 @@ class Flood {
     List<Entry> sources;
     List<Entry> waiting;
   };
-
-  static bool can_fall(Cost cost) { return cost.steps - 1 < UNREACHED; }
 
   /// A value for each node, node n's at n - 1. Until it is painted, the result usually has room for them.
   template <class T>
@@ -159,9 +157,8 @@ class Flood {
     const u32 id = place_of(tiling_, index).tile;
     Tile& tile = tiles_[id];
     if (tile.lowered.empty()) waiting_.push_back(id);
-    const u32 node = nodes_.of(index);
-    tile.lowered.push_back({costs_[node], index, node});
-    if (is_cheaper(costs_[node], tile.least)) tile.least = costs_[node];
+    tile.lowered.push_back(index);
+    if (const Cost cost = costs_[nodes_.of(index)]; is_cheaper(cost, tile.least)) tile.least = cost;
   }
 
   /// Returns whether the offer lowered its sample's cost.
@@ -258,10 +255,11 @@ class Flood {
 
   /// Samples whose costs are final spread them at once, and the others cheapest first.
   void flood_tile(Tile& tile, Front& front) {
-    for (const Entry& each : std::exchange(tile.lowered, {})) {
-      List<Entry>& list = is_final(each.cost) ? front.sources : front.waiting;
+    for (const u32 index : std::exchange(tile.lowered, {})) {
+      const u32 node = nodes_.of(index);
+      List<Entry>& list = is_final(costs_[node]) ? front.sources : front.waiting;
       Entry* const end = list.open(1);
-      *end = each;
+      *end = {costs_[node], index, node};
       list.end_at(end + 1);
     }
     tile.least = no_way();

@@ -8,17 +8,32 @@
 namespace voxpace::watershed_detail {
 namespace {
 
+#include "ops/segment/watershed/gpu/geometry.h"
+
 constexpr int group_size = 256;
-constexpr int tile_bits = 11;
-/// Enough to cross a picture's tile in one go. More neighbours get fewer sweeps, which bounds a tile's time.
-constexpr i64 most_sweeps = 80;
-constexpr i64 most_neighbour_reads = 8 * most_sweeps;
+constexpr int tile_bits = std::countr_zero(u32{group_size * CELLS_PER_ITEM});
+/// A tile gets enough sweeps to cross a picture's in one go. More neighbours get fewer, which bounds its
+/// time, but enough to look at every cell once.
+constexpr i64 most_neighbour_reads = 1280;
 constexpr int most_hops = 32;
-/// A tile that is busy to the last sweep or hop, against one that is nearly empty.
-constexpr double cost_spread = 24;
+/// A tile that is busy to the last sweep, or to the last hop, against one that is nearly empty.
+constexpr double cost_spread = 32;
+constexpr double climb_cost_spread = 128;
 
 DType unsigned_like(const View& view) {
   return visit_size(size_of(view.dtype()), []<class Bits>(Bits) { return dtype_of<Bits>; });
+}
+
+ItemSteps item_steps_of(const Tiling& tiling) {
+  ItemSteps steps{.index = {}, .along = {}, .cells = 1};
+  for (int axis = 0; axis < tiling.rank; ++axis) {
+    for (u32 k = 0; k < CELLS_PER_ITEM; ++k) {
+      steps.along[k][axis] = k * group_size / steps.cells % (1U << tiling.grid.tile_bits[axis]);
+      steps.index[k] += steps.along[k][axis] * tiling.grid.stride[axis];
+    }
+    steps.cells <<= tiling.grid.tile_bits[axis];
+  }
+  return steps;
 }
 
 class Flood {
@@ -27,24 +42,22 @@ class Flood {
       : job_(job),
         landscape_(landscape),
         tiling_(landscape, tile_bits),
+        item_steps_(item_steps_of(tiling_)),
         // A ring holds the tiles of one round, which are still being read, and those of the next.
         ring_size_(std::bit_ceil(static_cast<u32>(2 * tiling_.tiles))),
         levels_(job.allocate(landscape.image.dtype(), {landscape.image.size()})),
         steps_(job.allocate(DType::uint32, {landscape.image.size()})),
-        parents_(job.allocate(DType::uint32, {landscape.image.size()})),
         neighbours_(tiling_.neighbours.empty() ? Array() : job.upload<Neighbour>(tiling_.neighbours)),
         rings_(job.allocate(DType::uint32, {tiling_.colours, ring_size_})),
-        counts_(job.allocate_zeros(DType::uint32, {tiling_.colours})),
+        counts_(job.allocate_zeros(DType::uint32, {tiling_.colours + 1})),
         is_queued_(job.allocate(DType::uint32, {tiling_.tiles})) {}
 
   void run() {
-    const View& markers = landscape_.markers;
     job_.launch(labels_kernel("seed"), {.tiles = tiling_.tiles, .cost_spread = 3, .share = 0.1},
-                landscape_.image, markers, landscape_.mask, i32{landscape_.mask.size() > 0 ? 1 : 0}, levels_,
-                steps_, rings_, counts_, is_queued_, ring_size_, tiling_.grid, landscape_.encoding);
+                landscape_.image, landscape_.markers, landscape_.mask,
+                i32{landscape_.mask.size() > 0 ? 1 : 0}, levels_, steps_, rings_, counts_, is_queued_,
+                ring_size_, tiling_.grid, item_steps_, landscape_.encoding);
     relax();
-    job_.launch(labels_kernel("find_parents"), every_tile(cost_spread + neighbour_count(), 0.15), markers,
-                levels_, steps_, neighbours_, parents_, tiling_.grid);
     paint();
   }
 
@@ -58,8 +71,7 @@ class Flood {
             {{"BITS", unsigned_like(landscape_.image)},
              {"LEVEL", size_of(landscape_.image.dtype()) == 8 ? DType::uint64 : DType::uint32},
              {"RANK", tiling_.rank},
-             {"NEIGHBOURS", tiling_.neighbours.size()},
-             {"CELLS_PER_ITEM", (1 << tile_bits) / group_size}}};
+             {"NEIGHBOURS", tiling_.neighbours.size()}}};
   }
 
   gpu::Kernel labels_kernel(const char* name) const {
@@ -76,46 +88,55 @@ class Flood {
   void relax() {
     const Progress::Stage stage(job_.progress(), 0.6);
     const i64 sweeps =
-        std::clamp<i64>(most_neighbour_reads / (std::ssize(tiling_.neighbours) + 1), 1, most_sweeps);
+        std::max<i64>(most_neighbour_reads / (std::ssize(tiling_.neighbours) + 1), CELLS_PER_ITEM);
     const gpu::Kernel relax = kernel(kernels::watershed_relax, "relax").define({"MOST_SWEEPS", sweeps});
+    job_.prepare(relax);
     std::vector<u32> done(tiling_.colours);
     RoundShares shares;
     while (true) {
       const Array counts = job_.to_host(counts_);
-      const std::span queued = counts.elements<const u32>();
+      const std::span queued = counts.elements<const u32>().first(done.size());
       if (std::ranges::equal(queued, done)) return;
       const double share = shares.next() / static_cast<double>(tiling_.colours);
       for (u32 colour = 0; colour < done.size(); ++colour) {
         const gpu::Pass pass{
             .tiles = queued[colour] - done[colour], .cost_spread = cost_spread, .share = share};
         job_.launch(relax, pass, landscape_.image, levels_, steps_, neighbours_, rings_, counts_, is_queued_,
-                    ring_size_, colour, done[colour], tiling_.grid, landscape_.encoding);
+                    ring_size_, colour, done[colour], tiling_.grid, item_steps_, landscape_.encoding);
         done[colour] = queued[colour];
       }
     }
   }
 
-  /// Each pass shortens every way by a factor of most_hops.
   void paint() {
-    const Progress::Stage stage(job_.progress(), 0.15);
+    const Array parents = job_.allocate(DType::uint32, {landscape_.image.size()});
+    const Array pending = job_.allocate(DType::uint8, {tiling_.tiles, group_size});
+    job_.launch(labels_kernel("paint_within_tiles"), every_tile(cost_spread + neighbour_count(), 0.2),
+                landscape_.markers, levels_, steps_, neighbours_, parents, pending, landscape_.out,
+                tiling_.grid, item_steps_);
+
+    // Each pass shortens every way by a factor of most_hops.
+    const Progress::Stage stage(job_.progress(), 0.1);
+    const View unfinished = counts_.indexed(0, tiling_.colours);
     RoundShares shares;
-    for (bool is_unfinished = true; is_unfinished;) {
-      const Array unfinished = job_.allocate_zeros(DType::uint32, {1});
-      job_.launch(labels_kernel("paint"), every_tile(cost_spread, shares.next()), landscape_.markers,
-                  parents_, landscape_.out, unfinished, tiling_.grid);
-      is_unfinished = *job_.to_host(unfinished).data<u32>() != 0;
+    for (u32 pass = 1;; ++pass) {
+      job_.launch(labels_kernel("paint_across_tiles"), every_tile(climb_cost_spread, shares.next()),
+                  landscape_.markers, parents, pending, landscape_.out, unfinished, pass, tiling_.grid,
+                  item_steps_);
+      if (*job_.to_host(unfinished).data<u32>() != pass) return;
     }
   }
 
   Job& job_;
   const Landscape& landscape_;
   Tiling tiling_;
+  ItemSteps item_steps_;
   u32 ring_size_;
   Array levels_;
   Array steps_;
-  Array parents_;
   Array neighbours_;
   Array rings_;
+  /// Of each ring, and then the last pass that left samples without a label.
   Array counts_;
   Array is_queued_;
 };

@@ -10,7 +10,6 @@ typedef struct {
 
 typedef struct {
   u32 index;
-  bool is_in_array;
   // The sides of its tile, and of the array, that it lies on.
   u32 tile_sides;
   u32 array_sides;
@@ -31,24 +30,44 @@ FUNCTION Tile tile_at(const Grid* grid, u32 id) {
 }
 
 FUNCTION Place place_of(const Grid* grid, const Tile* tile, u32 cell) {
-  Place place = {0, true, 0, 0};
+  Place place = {0, 0, 0};
   UNROLL for (i32 axis = 0; axis < RANK; ++axis) {
     const u32 last = (1u << grid->tile_bits[axis]) - 1;
     const u32 within = cell & last;
     const u32 at = tile->origin[axis] + within;
     cell >>= grid->tile_bits[axis];
     place.index += at * grid->stride[axis];
-    place.is_in_array = place.is_in_array && at < grid->extent[axis];
     place.tile_sides |= (within == 0 ? LOW_SIDE(axis) : 0) | (within == last ? HIGH_SIDE(axis) : 0);
     place.array_sides |=
         (at == 0 ? LOW_SIDE(axis) : 0) | (at + 1 == grid->extent[axis] ? HIGH_SIDE(axis) : 0);
   }
-  place.is_in_array = place.is_in_array && cell == 0;  // a tile may have fewer cells than a group takes
   return place;
 }
 
 // Neighbouring work-items take neighbouring cells.
 #define own_cell(k) ((u32)((k) * GROUP_SIZE + local_id()))
+
+// Finds the indices of the work-item's own cells, and returns a bit for each that is in the array.
+FUNCTION u32 find_own_cells(u32* indices, const Grid* grid, const Tile* tile, const ItemSteps* item_steps) {
+  u32 room[WATERSHED_AXES];
+  u32 cell = local_id();
+  UNROLL for (i32 axis = 0; axis < RANK; ++axis) {
+    const u32 left = grid->extent[axis] - tile->origin[axis];
+    room[axis] = left - min(cell & ((1u << grid->tile_bits[axis]) - 1), left);
+    cell >>= grid->tile_bits[axis];
+  }
+  const u32 first = place_of(grid, tile, local_id()).index;
+  u32 in_array = 0;
+  UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
+    bool is_in_array = own_cell(k) < item_steps->cells;
+    UNROLL for (i32 axis = 0; axis < RANK; ++axis) is_in_array &= item_steps->along[k][axis] < room[axis];
+    indices[k] = first + item_steps->index[k];
+    in_array |= (u32)is_in_array << k;
+  }
+  return in_array;
+}
+
+#define has_bit(bits, k) (((bits) >> (k) & 1) != 0)
 
 // For the few neighbours of a picture, the compiler then keeps their table in registers.
 #if NEIGHBOURS <= 8
