@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "ops/filter/gaussian/apply.hpp"
+
 namespace voxpace::segment_detail {
 
 Geometry::Geometry(const Dims& image_shape, const std::vector<double>& given_spacing) : shape(image_shape) {
@@ -18,6 +20,16 @@ Geometry::Geometry(const Dims& image_shape, const std::vector<double>& given_spa
   unit = spacing[plane[0]];
   for (double& each : spacing) each /= unit;
   for (const i64 axis : axes) longest = std::max(longest, extent(axis) * spacing[axis]);
+}
+
+Array Geometry::smoothed(const Context& context, const View& values, double sigma,
+                         const std::optional<Array>& field) const {
+  gaussian_detail::GaussianPlan plan = gaussian_detail::make_plan(
+      values.dtype(), shape, {.sigma = {sigma}, .axes = axes, .spacing = spacing, .mask = field});
+  plan.has_ordinary_samples = true;
+  std::vector inputs{values};
+  if (field) inputs.push_back(*field);
+  return apply_plan(context, plan, inputs);
 }
 
 Neighbourhood Geometry::box(double reach) const {

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/numbers.hpp"
-#include "voxpace/gaussian.hpp"
+#include "voxpace/context.hpp"
 #include "voxpace/neighbourhood.hpp"
 
 namespace voxpace::segment_detail {
@@ -14,9 +15,9 @@ struct Geometry {
   Geometry(const Dims& image_shape, const std::vector<double>& given_spacing);
 
   double extent(i64 axis) const { return static_cast<double>(shape[static_cast<int>(axis)]); }
-  GaussianOptions smoothing(double sigma) const {
-    return {.sigma = {sigma}, .axes = axes, .spacing = spacing};
-  }
+  /// The values must be finite, and are not checked. Only those within a field count, if there is one.
+  Array smoothed(const Context& context, const View& values, double sigma,
+                 const std::optional<Array>& field = {}) const;
   Neighbourhood box(double reach) const;
   /// How many samples of the image a cube of this side holds, if each side holds at least `least`.
   double samples_in_cube(double side, double least = 0) const;

@@ -21,7 +21,6 @@
 #include "voxpace/components.hpp"
 #include "voxpace/distance.hpp"
 #include "voxpace/filter_labels.hpp"
-#include "voxpace/gaussian.hpp"
 #include "voxpace/median.hpp"
 #include "voxpace/morphology.hpp"
 #include "voxpace/watershed.hpp"
@@ -112,7 +111,7 @@ class Segmenter {
     if (!seen && !options_.threshold) return nothing();
     Array levels = level_background(seen.value_or(Survey{infinity, radius_}));
     const Array mask = find_objects(levels);
-    if (!options_.diameter) measure_radius(mask, seen && seen->debris ? seen->debris->rest : mask);
+    if (!options_.diameter) measure_radius(mask, debris_ ? debris_->rest : mask);
 
     Array labels = options_.split ? split(std::move(levels), mask) : label(part(4), mask).labels;
     const i64 min_size =
@@ -126,7 +125,7 @@ class Segmenter {
   Context part(double steps) const { return job_.part(steps * step); }
 
   Array smoothed(const View& values, double sigma) const {
-    return gaussian(part(2), values, geometry_.smoothing(sigma));
+    return geometry_.smoothed(part(2), values, sigma);
   }
 
   Array depths_in(const View& mask) const {
@@ -202,6 +201,7 @@ class Segmenter {
   /// Also finds the threshold in what is left.
   Array level_background(const Survey& seen) {
     radius_ = seen.radius;
+    debris_ = seen.debris;
     // Smooth no more than the noise demands, so that seams between objects stay open.
     while (sigma_ < most_sigma * radius_ && wanted_signal_to_noise * noise_after(sigma_) > seen.contrast)
       sigma_ *= 1.1;
@@ -209,9 +209,9 @@ class Segmenter {
                   .field = brightness_.field};
     source.background = background_of(source.values);
     // Debris stays whole, where the opening would leave slivers of its edge.
-    if (seen.debris) {
-      source.most_background = seen.debris->level;
-      source.field = seen.debris->rest;
+    if (debris_) {
+      source.most_background = debris_->level;
+      source.field = debris_->rest;
     }
     const Array out = job_.allocate(DType::float32, image_.shape(), result_order(image_));
     source.out = out;
@@ -282,9 +282,11 @@ class Segmenter {
 
   /// Each object has one deepest point, once the dark seams between objects are cut out of the mask.
   Array split(Array levels, const View& mask) const {
+    // The noise on debris makes no seams.
+    Cut seams = cut_at(0, 1);
+    if (debris_) seams.most_other = static_cast<f32>(debris_->level / 2);
     const Array cores = without_holes(
-        pointwise_.cut_mask(levels, cut_at(0, 1), smoothed(levels, seam_sigma * radius_), mask, step / 2),
-        levels);
+        pointwise_.cut_mask(levels, seams, smoothed(levels, seam_sigma * radius_), mask, step / 2), levels);
     levels = {};
     const Array depth = smoothed(depths_in(cores), depth_sigma * radius_);
     PeakOptions centres{.min_distance = {},
@@ -308,6 +310,7 @@ class Segmenter {
   double radius_ = usual_radius;
   Scale scale_;
   Brightness brightness_;
+  std::optional<Debris> debris_;
 
   // The rest are brightnesses.
 

@@ -11,6 +11,8 @@
 #include "ops/segment/segment/distribution.hpp"
 #include "ops/segment/segment/lattice.hpp"
 #include "ops/segment/segment/pointwise.hpp"
+#include "voxpace/compare.hpp"
+#include "voxpace/components.hpp"
 #include "voxpace/morphology.hpp"
 
 namespace voxpace::segment_detail {
@@ -24,9 +26,8 @@ constexpr double noise_left_by_median = 0.45;
 /// Noise that a camera or a codec has blurred makes mottles of up to this radius.
 constexpr double largest_mottle = 4;
 
-/// The usual band passes radii from about 2 to 16.
-constexpr double usual_fine_sigma = 1.5;
-constexpr double usual_wide_sigma = 24;
+/// Pieces of debris, or arcs of light.
+constexpr i64 few = 8;
 
 struct Band {
   /// Of larger objects it passes only the rims.
@@ -34,88 +35,109 @@ struct Band {
 
   double fine_sigma;
   double wide_sigma;
-  /// The share of its range that the steepest vignette leaks into the band. An object gives about a half.
-  double leak;
 };
 
-/// For objects of a radius, if that is known. A vignette is as wide as its image, so a small image needs a
-/// narrower band.
-Band band_for(const Geometry& geometry, double radius) {
-  constexpr double leak = 0.22;
-  const Band usual{usual_fine_sigma,
-                   std::clamp(geometry.longest / 10, 3 * usual_fine_sigma, usual_wide_sigma), leak};
-  if (radius <= usual.largest_radius()) return usual;
-  const Band widened{usual_fine_sigma, usual_wide_sigma, leak};
-  if (radius <= widened.largest_radius()) return widened;
-  return {usual_fine_sigma * radius / widened.largest_radius(), 3 * radius, leak};
+constexpr Band usual_band{1.5, 24};
+/// A vignette is as wide as its image. The steepest leaks this share of its range into a band whose wide
+/// sigma is a tenth of the image, where an object gives about a half.
+constexpr double vignette_leak = 0.22;
+/// An image too small for this is a crop around a few objects.
+constexpr double least_wide_sigma = 10;
+
+Band band_for(double radius) {
+  if (radius <= usual_band.largest_radius()) return usual_band;
+  return {usual_band.fine_sigma * radius / usual_band.largest_radius(), 3 * radius};
 }
 
-/// For objects that are dim beside the uneven light. An edge passes any band, but smooth light leaks about as
-/// the square of the wide sigma, and its slope at a border as that sigma itself.
-Band narrowed(const Geometry& geometry, const Band& band) {
-  const double wide_sigma = std::max(band.wide_sigma / 4, 2 * band.fine_sigma);
-  return {band.fine_sigma, wide_sigma, std::max(band.leak / 12, 1.5 * wide_sigma / geometry.longest)};
-}
-
-/// What stands out in a band.
+/// What a band lets through.
 struct Sighting {
-  double threshold;
+  bool stands_out_from(double leak) const { return is_signal && half_range > likely * deviation + leak; }
+
+  Band band;
+  /// Whether there is more than noise.
+  bool is_signal = false;
+  double half_range = 0;
   /// Of the noise alone, and of all that is darker than the median.
-  double deviation;
-  double spread;
-  double radius;
-  double samples;
-  /// How many samples are between half the threshold and the threshold, for each that is above.
-  double rim_share;
+  double deviation = 0;
+  double spread = 0;
+  double threshold = 0;
+  double radius = 0;
+  /// Above the threshold. For each of those, how many are above half of it but no more, and how many are far
+  /// below it but still clear of the noise.
+  double samples = 0;
+  double rim_share = 0;
+  double dim_share = 0;
 };
 
 class Surveyor {
  public:
   Surveyor(Job& job, const Geometry& geometry, const Brightness& brightness, std::optional<double> radius)
-      : job_(job), geometry_(geometry), brightness_(brightness), given_radius_(radius) {}
+      : job_(job),
+        geometry_(geometry),
+        brightness_(brightness),
+        given_radius_(radius),
+        field_(brightness.field) {}
 
   std::optional<Survey> run() {
-    const std::optional<Sighting> first = look(brightness_.field, brightness_.range);
-    if (!first) return {};
-    if (are_few(*first)) {
-      const Array rest = field_beside(*first);
-      std::vector<double> lattice = brightness_.lattice;
-      const auto second = keep_to_field(job_, rest, lattice) ? look(rest, range_of(lattice)) : std::nullopt;
-      if (second && were_hidden(*second, *first))
-        return {{second->threshold, radius_of(*second), Debris{first->threshold, rest}}};
-    }
-    return {{first->threshold, radius_of(*first)}};
+    const Sighting first = first_look();
+    if (!first.is_signal) return {};
+    const std::optional<Sighting> seen = objects_in(first, brightness_.range);
+    // The glow of debris that is out of focus passes for uneven light.
+    if (!seen) return look_beside(widened(first), /*least_pieces=*/few);
+    if (const auto hidden = may_be_debris(*seen) ? look_beside(*seen, 0) : std::nullopt) return hidden;
+    return {{seen->threshold, given_radius_.value_or(seen->radius)}};
   }
 
  private:
-  double radius_of(const Sighting& seen) const { return given_radius_.value_or(seen.radius); }
+  double tenth_of_image() const { return std::max(geometry_.longest / 10, least_wide_sigma); }
 
-  std::optional<Sighting> look(const std::optional<Array>& field, double range) {
-    Band band = band_for(geometry_, given_radius_.value_or(0));
-    std::optional<Sighting> seen = look_through(band, field, range);
-    if (!seen) return look_through(narrowed(geometry_, band), field, range);
-    // This ends, as each band is wider than the last, and no radius is longer than the image.
-    while (!given_radius_ && seen->radius > band.largest_radius()) {
-      band = band_for(geometry_, seen->radius);
-      const std::optional<Sighting> whole = look_through(band, field, 0);
-      if (!whole) break;
-      seen = whole;
+  Sighting first_look() {
+    const Band for_image{usual_band.fine_sigma, std::min(tenth_of_image(), usual_band.wide_sigma)};
+    const double radius = given_radius_.value_or(0);
+    return look_through(radius <= for_image.largest_radius() ? for_image : band_for(radius));
+  }
+
+  /// Tells objects from uneven light, which is no more than `range`.
+  std::optional<Sighting> objects_in(const Sighting& first, double range) {
+    const double tenth = tenth_of_image();
+    if (first.stands_out_from(vignette_leak * range)) {
+      // What is wider than the image is a field stop, unless the image is a small crop around one object.
+      const Sighting whole = widened(first);
+      const bool is_field_stop =
+          tenth > least_wide_sigma && !given_radius_ && whole.radius > geometry_.longest / 2;
+      return is_field_stop ? std::nullopt : std::optional(whole);
     }
-    return seen;
+
+    // Objects may be dim beside the light. Their edges pass a narrower band, and little of the light does.
+    constexpr double narrower = 4;
+    constexpr double leak_left = 0.3;
+    const auto [fine, wide] = first.band;
+    const Sighting narrow = look_through({fine, std::max(wide / narrower, 2 * fine)});
+    if (narrow.stands_out_from(leak_left * first.half_range)) return narrow;
+
+    // Or they may be large and soft, though smaller than a vignette.
+    if (tenth <= wide) return {};
+    const Sighting soft = look_through({fine, tenth});
+    if (!soft.stands_out_from(vignette_leak * range)) return {};
+    const Sighting whole = widened(soft);
+    return whole.radius < geometry_.longest / 5 ? std::optional(whole) : std::nullopt;
   }
 
-  Array smoothed(double sigma, const std::optional<Array>& field) const {
-    GaussianOptions options = geometry_.smoothing(sigma);
-    options.mask = field;
-    return gaussian(job_.part(2 * share_), brightness_.values, options);
+  /// This ends, as each band is wider than the last, and no radius is longer than the image.
+  Sighting widened(const Sighting& seen) {
+    if (given_radius_ || seen.radius <= seen.band.largest_radius()) return seen;
+    const Sighting whole = look_through(band_for(seen.radius));
+    return whole.is_signal ? widened(whole) : seen;
   }
 
-  /// The uneven light is no more than `range`.
-  std::optional<Sighting> look_through(const Band& band, const std::optional<Array>& field, double range) {
+  Array smoothed(double sigma) const {
+    return geometry_.smoothed(job_.part(2 * share_), brightness_.values, sigma, field_);
+  }
+
+  Sighting look_through(const Band& band) {
     const Dims erosion = erosion_for(band);
-    Levels passed{.values = smoothed(band.fine_sigma, field), .field = field, .erosion = erosion};
-    passed.background = smoothed(band.wide_sigma, field);
-    const double leak = band.leak * range;
+    Levels passed{.values = smoothed(band.fine_sigma), .field = field_, .erosion = erosion};
+    passed.background = smoothed(band.wide_sigma);
     Distribution levels(job_, passed, std::exchange(share_, 0));
 
     // Noise that is not white shows as a wider spread, but so do crowded objects.
@@ -124,7 +146,7 @@ class Surveyor {
     const double deviation = std::clamp(spread, white, 2 * white);
     const double highest = levels.greatest();
     const double lowest = levels.least();
-    if (highest <= certain * deviation || (highest - lowest) / 2 <= likely * deviation + leak) return {};
+    if (highest <= certain * deviation) return {band};
 
     levels.cap_outliers(certain * std::max(deviation, spread));
     const double threshold = std::max(levels.otsu(), std::min(likely * deviation, highest / 3));
@@ -133,8 +155,17 @@ class Surveyor {
     // Such noise has a long tail on either side, and objects on one side at most.
     const bool is_mottled =
         radius < largest_mottle && highest < certain * spread && -lowest > 3 * spread && highest > 3 * spread;
-    if (is_mottled && !given_radius_) return {};
-    return {{threshold, deviation, spread, radius, samples, levels.count_above(threshold / 2) / samples - 1}};
+    return {
+        .band = band,
+        .is_signal = !is_mottled || given_radius_,
+        .half_range = (highest - lowest) / 2,
+        .deviation = deviation,
+        .spread = spread,
+        .threshold = threshold,
+        .radius = radius,
+        .samples = samples,
+        .rim_share = levels.count_above(threshold / 2) / samples - 1,
+        .dim_share = (levels.count_above(certain * deviation) - levels.count_above(threshold / 3)) / samples};
   }
 
   /// A step a little longer than the fine sigma overlooks the roughness of an outline.
@@ -161,45 +192,74 @@ class Surveyor {
                     geometry_.longest);
   }
 
+  /// How many balls would have the same outline and hold as much.
   double count_of(const Sighting& seen) const {
     constexpr std::array ball_per_cube{1.0, pi / 4, pi / 6};
     return seen.samples / ball_per_cube.at(geometry_.axes.size() - 1) /
            geometry_.samples_in_cube(2 * seen.radius, 1);
   }
 
-  /// Then they may be debris, so bright that the threshold has passed over the true objects.
-  bool are_few(const Sighting& seen) const {
-    constexpr double few = 16;
-    constexpr double far_apart = 128;
+  /// Debris may be so bright that the threshold has passed over the true objects. It is rare, but a fibre or
+  /// a ragged flake has the outline of many balls.
+  bool may_be_debris(const Sighting& seen) const {
+    constexpr double far_apart = 256;
+    constexpr double much_left_over = 0.4;
     const double places =
         static_cast<double>(brightness_.values.size()) / geometry_.samples_in_cube(far_apart, 1);
-    return count_of(seen) < std::max(few, places);
+    return count_of(seen) < std::max<double>(few, places) || seen.dim_share > seen.rim_share + much_left_over;
   }
 
-  /// Smoothing keeps small objects out of what is masked, and the margin follows the softness of its edge.
-  Array field_beside(const Sighting& seen) const {
-    constexpr double margin_in_rims = 5;
-    const double rim = seen.rim_share * seen.radius / geometry_.axes.size();
-    const double margin = std::min(margin_in_rims * rim + 2 * usual_fine_sigma, geometry_.longest / 8);
-    const Array nearby =
-        maximum_filter(job_.part(0), smoothed(seen.radius / 2, std::nullopt), geometry_.box(margin));
-    const Cut below{-INFINITY, 0, -INFINITY, -INFINITY, static_cast<f32>(seen.threshold)};
-    return Pointwise(job_, nearby).cut_mask(nearby, below, nearby, brightness_.field.value_or(Array()), 0);
-  }
+  /// Masks what was seen, and returns the objects that this uncovers, if they are many more.
+  std::optional<Survey> look_beside(const Sighting& bright, i64 least_pieces) {
+    const double share_seen = bright.samples / static_cast<double>(brightness_.values.size());
+    const double level = quantile_of(brightness_.lattice, (1 - share_seen) / 2) + bright.threshold;
+    const auto [pieces, rest] = mask_above(level, bright);
+    std::vector<double> lattice = brightness_.lattice;
+    if (!keep_to_field(job_, rest, lattice)) return {};
+    field_ = rest;
+    const Sighting first = first_look();
+    if (pieces == 0 || !first.stands_out_from(vignette_leak * range_of(lattice))) return {};
+    const Sighting dim = widened(first);
 
-  /// Haze around a few true objects has many patches too, but they are faint and have no edges. A texture
-  /// has as many dark patches as bright ones.
-  bool were_hidden(const Sighting& dim, const Sighting& bright) const {
+    // Haze around a few true objects has many patches too, but they are faint and have no edges. A texture
+    // has as many dark patches as bright ones.
     constexpr double times_as_many = 3;
     constexpr double beyond_texture = 1.2;
-    return count_of(dim) > times_as_many * count_of(bright) && dim.threshold > certain * dim.deviation &&
-           dim.rim_share < 1 && dim.threshold > beyond_texture * dim.spread;
+    const bool were_hidden = count_of(dim) > times_as_many * static_cast<double>(pieces) &&
+                             dim.threshold > certain * dim.deviation && dim.rim_share < 1 &&
+                             dim.threshold > beyond_texture * dim.spread;
+    // Light that the mask cuts through leaks into long arcs, which have the outline of many balls too.
+    const auto half_the_balls = static_cast<i64>(count_of(dim) / 2);
+    if (!were_hidden || pieces_of(dim) <= std::max(least_pieces, half_the_balls)) return {};
+    return {{dim.threshold, given_radius_.value_or(dim.radius), Debris{level, rest}}};
+  }
+
+  i64 pieces_of(const Sighting& seen) const {
+    const Array fine = smoothed(seen.band.fine_sigma);
+    const Cut cut{-INFINITY, 1, static_cast<f32>(seen.threshold), -INFINITY, INFINITY};
+    const Array mask = Pointwise(job_, fine).cut_mask(fine, cut, smoothed(seen.band.wide_sigma), {}, 0);
+    return label(job_.part(0), mask).count;
+  }
+
+  /// How many pieces are above a level, and the field beside them. Smoothing leaves smaller objects out, and
+  /// the margin follows the softness of the edge.
+  std::pair<i64, Array> mask_above(double level, const Sighting& seen) const {
+    constexpr double margin_in_rims = 5;
+    const double rim = seen.rim_share * seen.radius / geometry_.axes.size();
+    const double margin = std::min(margin_in_rims * rim + 2 * usual_band.fine_sigma, geometry_.longest / 8);
+    const Array smooth = geometry_.smoothed(job_.part(0), brightness_.values, seen.radius / 2);
+    const i64 pieces = label(job_.part(0), compare(job_.part(0), smooth, Comparison::greater, level)).count;
+    const Array nearby = maximum_filter(job_.part(0), smooth, geometry_.box(margin));
+    // A value is below the level if it is above twice itself less the level.
+    const Cut below{-INFINITY, 2, static_cast<f32>(-level), -INFINITY, INFINITY};
+    return {pieces, Pointwise(job_, nearby).cut_mask(nearby, below, nearby, field_.value_or(Array()), 0)};
   }
 
   Job& job_;
   const Geometry& geometry_;
   const Brightness& brightness_;
   std::optional<double> given_radius_;
+  std::optional<Array> field_;
   /// Only the first look, which is usually the last, counts in the progress.
   double share_ = step;
 };

@@ -34,7 +34,7 @@ TEST_P(Segment, TinyArraysTakeEachPointwiseStep) {
   const Array brightness = pointwise.to_brightness(image, {30, 0.5}, std::nullopt, 0);
   const Array falling = pointwise.to_brightness(image, {30, -0.25}, std::nullopt, 0);
   const Array above = pointwise.cut_mask(brightness, {-20, 1, 0, -INFINITY, INFINITY}, {}, {}, 0);
-  const Array within = pointwise.cut_mask(brightness, {-20, 0, -20, -7, 0}, falling, above, 0);
+  const Array within = pointwise.cut_mask(brightness, {-20, -1, 0, -7, -6}, falling, above, 0);
   job.finish();
   EXPECT_EQ(values_of<f32>(brightness), (std::vector<f32>{-10, 0, 10, 20}));
   EXPECT_EQ(values_of<int>(above), (std::vector{0, 0, 1, 1}));
