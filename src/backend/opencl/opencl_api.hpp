@@ -65,6 +65,7 @@ using Size = std::size_t;
   X(out_of_resources, CL_OUT_OF_RESOURCES, -5)                              \
   X(out_of_host_memory, CL_OUT_OF_HOST_MEMORY, -6)                          \
   X(failed_command, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, -14)      \
+  X(invalid_queue, CL_INVALID_COMMAND_QUEUE, -36)                           \
   X(type_cpu, CL_DEVICE_TYPE_CPU, 2)                                        \
   X(type_gpu, CL_DEVICE_TYPE_GPU, 4)                                        \
   X(type_accelerator, CL_DEVICE_TYPE_ACCELERATOR, 8)                        \

@@ -7,6 +7,7 @@
 
 #include "backend/opencl/timer.hpp"
 #include "core/fail.hpp"
+#include "core/scope_exit.hpp"
 
 namespace voxpace::gpu::opencl {
 namespace {
@@ -28,9 +29,11 @@ class OpenclQueue final : public Queue {
     if (has_profiling_ && !tick_) tick_ = checked_tick();
     if (!tick_) check(api.clFinish(native()), "finish the work before a launch");
     started_ = Clock::now();
+    is_in_span_ = true;
   }
 
   void stop(int slot) override {
+    const ScopeExit leave([&] { is_in_span_ = false; });
     const bool is_profiled = tick_ && last_command_;
     // A caller's own launch leaves us no event, so a marker shows when it has ended.
     if (!last_command_) {
@@ -55,16 +58,12 @@ class OpenclQueue final : public Queue {
     return static_cast<double>(ticks(command_end) - ticks(command_start)) * tick_.value_or(0);
   }
 
-  void flush() override { check(api.clFlush(native()), "send a launch"); }
-
-  void wait_for_all() override {
-    // Unlike clFinish, an event tells of a command that was terminated.
-    if (last_command_) {
-      wait_for(last_command_.get());
-    } else {
-      check(api.clFinish(native()), "finish a launch");
-    }
+  void flush() override {
+    // A flush costs as much as a launch, so these wait for the next one, unless other queues wait for them.
+    if (group_.is_serial) check(api.clFlush(native()), "send a launch");
   }
+
+  void wait_for_all() override { check_wait(api.clFinish(native())); }
 
   void launch(void* function, i64 groups, int group_size, std::span<const Argument> arguments) override {
     const std::scoped_lock lock(group_.launch_mutex);
@@ -131,9 +130,11 @@ class OpenclQueue final : public Queue {
         group_.fatal_error.load());
   }
 
-  void wait_for(Handle event) {
-    const Status status = api.clWaitForEvents(1, &event);
-    if (status == failed_command || status == out_of_resources) group_.fatal_error = status;
+  void wait_for(Handle event) { check_wait(api.clWaitForEvents(1, &event)); }
+
+  void check_wait(Status status) {
+    if (status == failed_command || status == out_of_resources || status == invalid_queue)
+      group_.fatal_error = status;
     require_alive();
     check(status, "finish a launch");
   }
@@ -142,7 +143,8 @@ class OpenclQueue final : public Queue {
   void enqueue(const char* action, const Command& command) {
     require_alive();
     Handle event = nullptr;
-    check(command(&event), action);
+    // An event costs more than the command does.
+    check(command(is_in_span_ || group_.is_serial ? &event : nullptr), action);
     last_command_.reset(event);
   }
 
@@ -150,6 +152,7 @@ class OpenclQueue final : public Queue {
   QueueGroup& group_;
   bool has_profiling_ = false;
   std::optional<double> tick_;  // if the device times launches
+  bool is_in_span_ = false;
   Owned last_command_{nullptr, api.clReleaseEvent};
   std::array<Span, slots> spans_;
   Clock::time_point started_;  // of the latest span
