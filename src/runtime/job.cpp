@@ -176,6 +176,8 @@ Context Job::on_host(double share) {
 Context Job::for_other_thread(std::function<bool(double)> callback) {
   ContextOptions own = options();
   own.stream = nullptr;
+  // Some cores are left to the job's own thread, or every copy would end with a straggler.
+  own.threads = std::min(threads(), available_threads() - available_threads() / 4);
   own.progress = std::move(callback);
   return inner_context(std::move(own), true);
 }

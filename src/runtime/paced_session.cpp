@@ -14,11 +14,6 @@ namespace {
 constexpr Milliseconds budget_with_watchdog{4};
 constexpr Milliseconds budget_without_watchdog{100};
 constexpr i64 fill_tile_bytes = 16 * KiB;
-/// Some cores are left to the threads that wait on the device, or every copy would end with a straggler.
-int copying_threads(const ContextOptions& options) {
-  return std::min(usable_threads(options.threads), available_threads() - available_threads() / 4);
-}
-
 double budget_seconds(const ContextOptions& options, const DeviceInfo& device) {
   const Milliseconds fallback =
       device.watchdog.value_or(true) ? budget_with_watchdog : budget_without_watchdog;
@@ -63,7 +58,7 @@ PacedSession::PacedSession(std::shared_ptr<gpu::Device> device, void* stream, co
              device_->busy_calls(), progress),
       has_default_limit_(!options.memory_limit),
       memory_limit_(options.memory_limit ? *options.memory_limit : recent_default_limit()),
-      threads_(copying_threads(options)) {}
+      threads_(usable_threads(options.threads)) {}
 
 void PacedSession::wait() {
   backlog_.run();

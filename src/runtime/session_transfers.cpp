@@ -68,10 +68,18 @@ void copy_on_threads(int most_threads, const Copy& copy, std::byte* target, cons
   });
 }
 
-void unload(int most_threads, const std::byte* pinned, std::byte* target, i64 bytes) {
-  copy_on_threads(
-      most_threads, [](auto... arguments) { std::memcpy(arguments...); }, target,
-      View::host(reinterpret_cast<const u8*>(pinned), {bytes}), 0, bytes);
+/// `all_bytes` are those of the whole transfer. The host will soon want a small one from its caches.
+void unload(int most_threads, const std::byte* pinned, std::byte* target, i64 bytes, i64 all_bytes) {
+  constexpr i64 cached_bytes = 32 * MiB;
+  const auto copy = [&](auto... arguments) {
+    if (all_bytes > cached_bytes) {
+      copy_past_caches(arguments...);
+    } else {
+      std::memcpy(arguments...);
+    }
+  };
+  copy_on_threads(most_threads, copy, target, View::host(reinterpret_cast<const u8*>(pinned), {bytes}), 0,
+                  bytes);
 }
 
 }  // namespace
@@ -144,7 +152,8 @@ void PacedSession::download(const View& source, const View& target, double share
   if (for_host_.memory && source.base() == for_host_.memory.get()) {
     progress_.advance(share);
     wait();
-    unload(threads_, for_host_.memory.get() + source.offset(), target.data(), source.nbytes());
+    unload(threads_, for_host_.memory.get() + source.offset(), target.data(), source.nbytes(),
+           source.nbytes());
     return;
   }
   if (source.nbytes() <= small_transfer_bytes) {
@@ -154,7 +163,7 @@ void PacedSession::download(const View& source, const View& target, double share
                    queue_->download(buffer, offset + start, pinned + start, bytes);
                  });
     wait();
-    unload(threads_, pinned, target.data(), source.nbytes());
+    unload(threads_, pinned, target.data(), source.nbytes(), source.nbytes());
     return;
   }
 
@@ -166,7 +175,8 @@ void PacedSession::download(const View& source, const View& target, double share
   Chunk older;
   Chunk newer;
   const auto unload_older = [&](const Chunk& next) {
-    if (older.bytes > 0) unload(threads_, older.pinned, target.data() + older.start, older.bytes);
+    if (older.bytes > 0)
+      unload(threads_, older.pinned, target.data() + older.start, older.bytes, source.nbytes());
     older = std::exchange(newer, next);
   };
   transfer_in_chunks(
