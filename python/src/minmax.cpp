@@ -1,6 +1,7 @@
 #include "voxpace/minmax.hpp"
 
 #include "binding.hpp"
+#include "runtime/job.hpp"
 
 namespace voxpace::python {
 namespace {
@@ -18,9 +19,19 @@ Extremes extremes_of(Parts parts) {
   return {parts[0], parts[1], parts[2], parts[3]};
 }
 
-Parts whole(const Context& context, const View& input, const AxisChoice& axes, NanPolicy nan,
-            bool positions) {
-  return parts_of(minmax(context, input, {axes, nan, positions}), positions);
+/// Returns `wrap(parts)`. Wrapping takes as long as a small kernel, so it is done while the device still
+/// works.
+nb::object whole(const Context& context, const View& input, const AxisChoice& axes, NanPolicy nan,
+                 bool positions, const nb::typed<nb::callable, nb::object(Parts)>& wrap) {
+  nb::object wrapped;
+  {
+    const ReleasedGil released;
+    Job job(context, {input});
+    const Parts parts = parts_of(minmax(job.part(1), input, {axes, nan, positions}), positions);
+    with_gil([&] { wrapped = wrap(parts); });
+    job.finish();
+  }
+  return wrapped;
 }
 
 Parts partial(const Context& context, const View& chunk, const Dims& origin, const Dims& whole_shape,
@@ -36,7 +47,7 @@ Parts merge(const Context& context, const std::vector<Parts>& chunks, NanPolicy 
 }
 
 const Submodule submodule("minmax", [](nb::module_& module) {
-  module.def("minmax", whole, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), WithoutGil());
+  module.def("minmax", whole, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
   module.def("partial", partial, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
              nb::arg(), WithoutGil());
   module.def("merge", merge, WithoutGil());

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,9 @@ _NAMES = {np.dtype(code): np.dtype(code).name for code in "?bhiqBHIQfd"}
 
 class _NumPy:
     """NumPy arrays, and whatever NumPy can turn into one. The other kinds override its two directions."""
+
+    only_wraps = False
+    """Whether `give` leaves the elements alone, so that a device may still be writing them."""
 
     def take(self, value: Any, stream: int, may_convert: bool) -> _core.Array:
         if type(value) is not np.ndarray:
@@ -68,6 +71,8 @@ def _holds_a_mask(value: Any) -> bool:
 
 
 class _Own(_NumPy):
+    only_wraps = True
+
     def take(self, value: Array, stream: int, may_convert: bool) -> _core.Array:
         return value.native
 
@@ -138,6 +143,8 @@ class _Jax(_DLPack):
 
 
 class _CuPy(_NumPy):
+    only_wraps = True
+
     def __init__(self) -> None:
         self._cupy = sys.modules["cupy"]
 
@@ -157,6 +164,8 @@ class _CuPy(_NumPy):
 
 class _Torch(_NumPy):
     """PyTorch's __dlpack__ costs more than a small kernel, so plain capsules serve where they can."""
+
+    only_wraps = True
 
     def __init__(self) -> None:
         self._torch = sys.modules["torch"]
@@ -229,6 +238,19 @@ def take_output(value: AnyArray, name: str, context: Context) -> _core.Array:
 def give(array: _core.Array, like: AnyArray) -> AnyArray:
     """A result that lies where the input ``like`` does, as an array of the same library."""
     return _kind_of(like).give(array, like)
+
+
+def give_each(call: Callable[..., Any], arguments: tuple[Any, ...], like: AnyArray) -> tuple[AnyArray, ...]:
+    """The results of a native call, which hands them to its last argument before the device has finished."""
+    kind = _kind_of(like)
+
+    def give_all(arrays: list[_core.Array]) -> tuple[AnyArray, ...]:
+        return tuple([kind.give(array, like) for array in arrays])
+
+    given: tuple[AnyArray, ...] = (
+        call(*arguments, give_all) if kind.only_wraps else give_all(call(*arguments, list))
+    )
+    return given
 
 
 def give_table(columns: Mapping[str, _core.Array]) -> Table:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from voxpace._arguments import AxesLike, axis_list, text
-from voxpace._arrays import AnyArray, give, take
+from voxpace._arrays import AnyArray, give_each, take
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import minmax as _native
 
@@ -39,7 +39,11 @@ def minmax(
     [2.0, 7.0, 0, 2]
     """
     context = context_for(device)
-    found = _native.minmax(
-        context.native, take(a, "a", context), axis_list(axis, "axis"), text(nan, "nan"), bool(positions)
+    arguments = (
+        context.native,
+        take(a, "a", context),
+        axis_list(axis, "axis"),
+        text(nan, "nan"),
+        bool(positions),
     )
-    return tuple([give(array, a) for array in found])
+    return give_each(_native.minmax, arguments, a)

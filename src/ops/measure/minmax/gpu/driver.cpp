@@ -14,13 +14,20 @@ namespace {
 
 constexpr i64 group_size = MINMAX_GROUP_SIZE;
 constexpr i64 warp_size = 32;
-// Tiles are as large as they can be while there are still enough of them to fill a large GPU.
-constexpr i64 wanted_tiles = 2048;
+// Tiles grow with the array, first until their loads outweigh the joining of their teams, while they still
+// fill a large GPU once. They grow further only while they fill it several times.
+constexpr i64 fewest_tiles = 512;
+constexpr i64 many_tiles = 2048;
 constexpr i64 smallest_tile_bytes = 16 * KiB;
+constexpr i64 ample_tile_bytes = 128 * KiB;
 constexpr i64 largest_tile_bytes = 512 * KiB;
-constexpr i64 least_loads_per_item = 4;
-// So many loads outweigh the joining of a team.
-constexpr i64 ample_loads_per_item = 32;
+constexpr i64 least_loads_per_item = smallest_tile_bytes / pack_bytes / group_size;
+constexpr i64 ample_loads_per_item = ample_tile_bytes / pack_bytes / group_size;
+
+i64 tile_bytes_for(i64 bytes) {
+  return std::clamp(std::max(std::min(bytes / fewest_tiles, ample_tile_bytes), bytes / many_tiles),
+                    smallest_tile_bytes, largest_tile_bytes);
+}
 
 class GpuEngine final : public Engine {
  public:
@@ -30,13 +37,17 @@ class GpuEngine final : public Engine {
     std::vector<Sweep> sweeps = plan_sweeps(data, plan_, pack_bytes, pack_bytes);
     for (Sweep& sweep : sweeps) {
       const i64 bytes = sweep.others.count() * sweep.line.extent * item_bytes_;
-      const i64 tile_bytes = std::clamp(bytes / wanted_tiles, smallest_tile_bytes, largest_tile_bytes);
+      const i64 tile_bytes = tile_bytes_for(bytes);
       const i64 load_bytes = can_load_packs(data, sweep) ? pack_bytes : item_bytes_;
       // Work-items that load single elements get as many loads, not as many bytes, as those that load packs.
-      const i64 longest = sweep.runs_along_rows() ? tile_bytes / item_bytes_
-                                                  : tile_bytes / pack_bytes / group_size *
-                                                        column_team_size(sweep, load_bytes / item_bytes_);
-      sweep.chunk_length = std::min(sweep.line.extent, longest);
+      const i64 usual = sweep.runs_along_rows() ? tile_bytes / item_bytes_
+                                                : tile_bytes / pack_bytes / group_size *
+                                                      column_team_size(sweep, load_bytes / item_bytes_);
+      // Chunks are nearly equal, and those of a row are whole packs.
+      const i64 chunks = std::max<i64>((sweep.line.extent + usual / 2) / usual, 1);
+      const i64 multiple = sweep.runs_along_rows() ? pack_bytes : 1;
+      sweep.chunk_length =
+          std::min(sweep.line.extent, round_up(ceil_div(sweep.line.extent, chunks), multiple));
       if (plan_.positions && item_bytes_ < 4)
         sweep.chunk_length = std::min<i64>(sweep.chunk_length, MINMAX_POSITIONS_IN_KEY);
     }
@@ -132,7 +143,7 @@ class GpuEngine final : public Engine {
         sweep.others.size() > 0 &&
         std::abs(sweep.others[sweep.others.size() - 1].stride[input]) <= std::abs(sweep.line.stride[input]);
     const i64 teams = std::min(columns, lines_are_closer ? warp_size : group_size / warp_size);
-    const i64 loads_per_item = std::clamp(columns * sweep.line.extent / (wanted_tiles * group_size),
+    const i64 loads_per_item = std::clamp(columns * sweep.line.extent / (fewest_tiles * group_size),
                                           least_loads_per_item, ample_loads_per_item);
     const auto wanted = static_cast<u64>(std::max<i64>(sweep.line.extent / loads_per_item, 1));
     return std::min(static_cast<i64>(std::bit_floor(wanted)), group_size / teams);
