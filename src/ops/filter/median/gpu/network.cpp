@@ -1,6 +1,7 @@
 #include "ops/filter/median/network.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>

@@ -278,7 +278,7 @@ class Flood {
     const auto is_costlier = [&](u32 a, u32 b) { return is_cheaper(tiles_[b].least, tiles_[a].least); };
     // After the first round the cheapest tiles go first, as they may undo the work of the others.
     for (i64 count = std::ssize(waiting_); !waiting_.empty();) {
-      const auto first = waiting_.end() - min(count, std::ssize(waiting_));
+      const auto first = waiting_.end() - min<i64>(count, std::ssize(waiting_));
       std::nth_element(waiting_.begin(), first, waiting_.end(), is_costlier);
       std::vector<u32> chosen(first, waiting_.end());
       waiting_.erase(first, waiting_.end());
