@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <type_traits>
 
 #include "bench/bench.hpp"
 #include "bench/data.hpp"
@@ -23,7 +24,7 @@ template <class T>
 Array image_of(Data data, const Dims& shape) {
   const Array image = random_array(dtype_of<T>, shape);
   if (data == Data::noise) return image;
-  const double unit = sizeof(T) == 1 ? 0.06 : 1;
+  const double unit = sizeof(T) == 1 ? 0.06 : std::is_same_v<T, i32> ? 64 : 1;
   for_ranges(image.size(), [&, samples = image.data<T>()](i64 begin, i64 end) {
     for (i64 i = begin; i < end; ++i) {
       const u64 bits = random_bits(i);
@@ -92,6 +93,7 @@ const Registration cases{
     {"threshold/f32-flat", Hardware::gpu, 0, 0.2, otsu<f32>(Data::flat, plane)},
     {"threshold/u16", Hardware::gpu, 0, 0, otsu<u16>(Data::cells, plane)},
     {"threshold/u16-noise", Hardware::gpu, 0, 0, otsu<u16>(Data::noise, plane)},
+    {"threshold/i32-wide", Hardware::gpu, 0, 0, otsu<i32>(Data::cells, plane)},
     {"threshold/li-f32", Hardware::gpu, 0, 0, threshold_by<f32>(ThresholdMethod::li, Data::cells, plane)},
     {"quantiles/f32", Hardware::gpu, 0, 0.3, two_quantiles<f32>(Data::cells, plane)},
     {"quantiles/f32-3d", Hardware::gpu, 0, 0.55, two_quantiles<f32>(Data::cells, volume)},

@@ -26,6 +26,15 @@ constexpr i64 batch_offers = 512;
 /// These are likely to flood much of their tile.
 constexpr std::size_t many_sources = 8;
 
+// These two have no branch.
+
+template <class T>
+T either(bool condition, T if_true, T if_false) {
+  return if_false ^ ((if_true ^ if_false) & (T{0} - T{condition}));
+}
+
+int one_if_both(bool a, bool b) { return int{a} & int{b}; }
+
 /// Reads the samples of any type as unsigned numbers.
 class SampleBits {
  public:
@@ -166,13 +175,8 @@ class Flood {
     Cost& cost = costs_[offer.node];
     const Cost offered = after_step(offer.cost, levels_[offer.node - 1]);
     const bool falls = is_cheaper(offered, cost);
-    cost = {select(falls, offered.level, cost.level), select(falls, offered.steps, cost.steps)};
+    cost = {either(falls, offered.level, cost.level), either(falls, offered.steps, cost.steps)};
     return falls;
-  }
-
-  template <class T>
-  static T select(bool condition, T if_true, T if_false) {
-    return if_false ^ ((if_true ^ if_false) & (T{0} - T{condition}));
   }
 
   /// Offers the costs of some samples to their neighbours.
@@ -202,8 +206,8 @@ class Flood {
       const bool falls = take(offer);
       const Cost cost = costs_[offer.node];
       *next_final = *next_other = {cost, offer.index, offer.node};
-      next_final += falls & is_final(cost);
-      next_other += falls & !is_final(cost);
+      next_final += one_if_both(falls, is_final(cost));
+      next_other += one_if_both(falls, !is_final(cost));
     }
     front.sources.end_at(next_final);
     front.waiting.end_at(next_other);
@@ -226,8 +230,8 @@ class Flood {
       const bool waits = is_cheaper(limit, each.cost);
       *next_source = each;
       *next_waiting = each;
-      next_source += is_current & !waits;
-      next_waiting += is_current & waits;
+      next_source += one_if_both(is_current, !waits);
+      next_waiting += one_if_both(is_current, waits);
     }
     front.sources.end_at(next_source);
     front.waiting.end_at(next_waiting);
@@ -313,8 +317,8 @@ class Flood {
           const u32 other = nodes_.of(index + neighbour.step);
           const Cost cost = costs_[other];
           const bool wins = is_cheaper(cost, least);
-          parent = select(wins, other, parent);
-          least = {select(wins, cost.level, least.level), select(wins, cost.steps, least.steps)};
+          parent = either(wins, other, parent);
+          least = {either(wins, cost.level, least.level), either(wins, cost.steps, least.steps)};
         }
         parents[node - 1] = costs_[node].steps < UNREACHED ? parent : node;
       });
@@ -325,7 +329,7 @@ class Flood {
   template <class Label>
   void paint(u32* parents) const {
     const Array label_array = job_.allocate(dtype_of<Label>, {nodes_.count()});
-    Label* const labels = label_array.data<Label>();
+    auto* const labels = label_array.data<Label>();
     job_.parallel_for(nodes_.blocks(), 0, [&](i64 block, int) {
       std::fill(labels + nodes_.first_node(block), labels + nodes_.first_node(block + 1), 0);
       for (const u32 index : markers_[block])
@@ -357,7 +361,7 @@ class Flood {
       }
     });
 
-    Label* const out = landscape_.out.data<Label>();
+    auto* const out = landscape_.out.data<Label>();
     job_.parallel_for(nodes_.blocks(), 0.1, [&](i64 block, int) {
       std::fill(out + nodes_.first_index(block), out + nodes_.first_index(block + 1), 0);
       nodes_.for_each(block, [=](u32 index, u32 node) { out[index] = labels[node]; });
