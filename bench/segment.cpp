@@ -32,7 +32,7 @@ auto finding_nuclei(i64 side) {
 const Registration cases{
     {"segment/small", Hardware::gpu, 0, 2, finding_nuclei(2048)},
     {"segment/large", Hardware::gpu, 0, 12, finding_nuclei(8192)},
-    {"segment/small", Hardware::cpu, 0, 0, finding_nuclei(2048)},
+    {"segment/large", Hardware::cpu, 0, 0, finding_nuclei(4096)},
 };
 
 }  // namespace

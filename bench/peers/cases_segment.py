@@ -142,5 +142,5 @@ GPU_CASES = [
 CPU_CASES = [
     Case("watershed/blobs", "watershed 4096², blobs", partial(splitting_blobs, (4096, 4096), False)),
     Case("watershed/blobs-3d", "watershed 256³, blobs", partial(splitting_blobs, (256, 256, 256), False)),
-    Case("segment/small", "segment and label_stats 2048² u16", partial(job_on_cpu, 2048)),
+    Case("segment/large", "segment and label_stats 4096² u16", partial(job_on_cpu, 4096)),
 ]
