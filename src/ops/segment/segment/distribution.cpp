@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <functional>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "core/shape.hpp"
@@ -82,38 +82,77 @@ void count_on_gpu(Job& job, const Levels& levels, const View& totals, double sha
              static_cast<i32>(rounds), i32{levels.field.has_value()}, i32{levels.out.size() > 0});
 }
 
+/// One thread's counts. Each step is a loop of its own, so that all but the counting have vectors.
+class Counter {
+ public:
+  static constexpr i32 stretch_samples = 512;
+
+  explicit Counter(i64 bins) : counts_(copies * (bins + 1)) {}
+
+  void count(const Levels& levels, const std::array<u32, LEVEL_AXES>& at, const LevelRule rule) {
+    const Stretch stretch =
+        stretch_at(levels.values.data<const f32>(), levels.background.data<const f32>(), at.data(), &rule);
+    const u8* const field = levels.field ? levels.field->data<const u8>() + stretch.first : nullptr;
+    const i32 length = min(stretch.room + 1, stretch_samples);
+    std::array<f32, stretch_samples> own;
+    for (i32 x = 0; x < length; ++x) own[x] = level_in(&stretch, 0, x, &rule);
+    if (levels.out.size() > 0) std::copy_n(own.begin(), length, levels.out.data<f32>() + stretch.first);
+    add(own.data(), length, field, 0);
+    if (levels.erosion.empty()) return;
+
+    for (i32 axis = 0; axis < LEVEL_AXES; ++axis) {
+      if (rule.reach[axis] == 0) continue;
+      const i32 shift = axis == 0 ? static_cast<i32>(rule.reach[0]) : 0;
+      const i32 inside = std::clamp(stretch.room + 1 - shift, 0, length);
+      std::array<f32, stretch_samples> others;
+      for (i32 x = 0; x < inside; ++x) others[x] = level_in(&stretch, axis, x + shift, &rule);
+      for (i32 x = inside; x < length; ++x) others[x] = level_in(&stretch, axis, stretch.room, &rule);
+      for (i32 x = 0; x < length; ++x) own[x] = min(own[x], others[x]);
+    }
+    add(own.data(), length, field, LEVEL_BINS);
+  }
+
+  void add_to(std::span<u32> totals) const {
+    for (std::size_t i = 0; i < copies * totals.size(); ++i) totals[i / copies] += counts_[copies + i];
+  }
+
+ private:
+  /// Neighbours are often in one bin, and would wait for each other.
+  static constexpr u32 copies = 4;
+
+  /// Samples outside the field go to a bin before the first.
+  void add(const f32* values, i32 length, const u8* field, i32 first_bin) {
+    std::array<u32, stretch_samples> places;
+    for (i32 x = 0; x < length; ++x)
+      places[x] = copies * (1 + first_bin + bin_of_level(values[x])) + x % copies;
+    for (i32 x = 0; field != nullptr && x < length; ++x) places[x] &= field[x] != 0 ? ~0U : copies - 1;
+    for (i32 x = 0; x < length; ++x) ++counts_[places[x]];
+  }
+
+  std::vector<u32> counts_;
+};
+
 void count_on_cpu(Job& job, const Levels& levels, const View& totals, double share) {
-  constexpr i32 stretch_samples = 1024;
+  constexpr i32 stretch_samples = Counter::stretch_samples;
   constexpr i64 block_samples = i64{1} << 17;
   const LevelRule rule = rule_of(levels);
-  const bool is_eroded = totals.size() > LEVEL_BINS;
   const i64 per_row = ceil_div(rule.extent[0], stretch_samples);
   const i64 per_block = block_samples / min<i64>(rule.extent[0], stretch_samples);
   const i64 stretches = stretches_of(rule, stretch_samples);
-  std::vector<std::vector<u32>> of_workers(job.threads());
+  std::vector<std::optional<Counter>> counters(job.threads());
   job.parallel_for(ceil_div(stretches, per_block), share, [&](i64 block, int worker) {
-    of_workers[worker].resize(totals.size());
-    u32* const counts = of_workers[worker].data();
-    const LevelRule own_rule = rule;  // which the counts cannot overlap
+    std::optional<Counter>& counter = counters[worker];
+    if (!counter) counter.emplace(totals.size());
     for (i64 i = block * per_block; i < min((block + 1) * per_block, stretches); ++i) {
+      const i64 row = i / per_row;
       const std::array at{static_cast<u32>(i % per_row * stretch_samples),
-                          static_cast<u32>(i / per_row % rule.extent[1]),
-                          static_cast<u32>(i / per_row / rule.extent[1])};
-      const Stretch stretch = stretch_at(levels.values.data<const f32>(), levels.background.data<const f32>(),
-                                         at.data(), &own_rule);
-      const u8* const field = levels.field ? levels.field->data<const u8>() + stretch.first : nullptr;
-      f32* const out = levels.out.size() > 0 ? levels.out.data<f32>() + stretch.first : nullptr;
-      for (i32 x = 0; x < min(stretch.room + 1, stretch_samples); ++x) {
-        const f32 level = level_in(&stretch, 0, x, &own_rule);
-        if (out != nullptr) out[x] = level;
-        if (field != nullptr && field[x] == 0) continue;
-        ++counts[bin_of_level(level)];
-        if (is_eroded) ++counts[LEVEL_BINS + bin_of_level(eroded(level, &stretch, x, &own_rule))];
-      }
+                          static_cast<u32>(row % rule.extent[1]), static_cast<u32>(row / rule.extent[1])};
+      counter->count(levels, at, rule);
     }
   });
-  for (const std::vector<u32>& counts : of_workers)
-    std::transform(counts.begin(), counts.end(), totals.data<u32>(), totals.data<u32>(), std::plus());
+  for (const std::optional<Counter>& counter : counters) {
+    if (counter) counter->add_to(totals.elements<u32>());
+  }
 }
 
 }  // namespace

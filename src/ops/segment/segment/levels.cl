@@ -5,6 +5,15 @@
 #define COUNTS (IS_ERODED ? 2 * LEVEL_BINS : LEVEL_BINS)
 #define own_x(k) ((k) * WARP_SIZE + lane_id())
 
+// The least of a sample's own level and those within its reach.
+FUNCTION f32 eroded(f32 level, const Stretch* stretch, i32 x, const LevelRule* rule) {
+  UNROLL for (i32 axis = 0; axis < LEVEL_AXES; ++axis) {
+    const i32 other = min(axis == 0 ? x + (i32)rule->reach[0] : x, stretch->room);
+    if (rule->reach[axis] != 0) level = min(level, level_in(stretch, axis, other, rule));
+  }
+  return level;
+}
+
 KERNEL void count_levels(i64 first_tile, IN(values), IN(background), IN(field), OUT(out), INOUT(totals),
                          LevelRule rule, i32 rounds, i32 has_field, i32 has_out) {
   OPEN(const f32, values);
@@ -27,7 +36,7 @@ KERNEL void count_levels(i64 first_tile, IN(values), IN(background), IN(field), 
     f32 levels[SAMPLES_PER_ROUND], lowest[SAMPLES_PER_ROUND];
     bool is_in_field[SAMPLES_PER_ROUND];
     UNROLL for (i32 k = 0; k < SAMPLES_PER_ROUND; ++k) {
-      levels[k] = level_in(&stretch, 0, own_x(k), &rule);
+      levels[k] = level_in(&stretch, 0, min(own_x(k), stretch.room), &rule);
       if (IS_ERODED) lowest[k] = eroded(levels[k], &stretch, own_x(k), &rule);
       is_in_field[k] = own_x(k) <= stretch.room && (has_field == 0 || field[stretch.first + own_x(k)] != 0);
     }

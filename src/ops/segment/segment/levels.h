@@ -52,17 +52,8 @@ FUNCTION Stretch stretch_at(const GLOBAL f32* values, const GLOBAL f32* backgrou
 }
 
 FUNCTION f32 level_in(const Stretch* stretch, i32 row, i32 x, const LevelRule* rule) {
-  const i32 within = min(x, stretch->room);
-  const f32 value = stretch->values[row][within];
-  return rule->has_background != 0 ? value - min(stretch->background[row][within], rule->most_background)
-                                   : value;
-}
-
-// The least of a sample's own level and those within its reach.
-FUNCTION f32 eroded(f32 level, const Stretch* stretch, i32 x, const LevelRule* rule) {
-  UNROLL for (i32 axis = 0; axis < LEVEL_AXES; ++axis) {
-    if (rule->reach[axis] != 0)
-      level = min(level, level_in(stretch, axis, axis == 0 ? x + (i32)rule->reach[0] : x, rule));
-  }
-  return level;
+  const f32 value = stretch->values[row][x];
+  if (rule->has_background == 0) return value;
+  const f32 background = stretch->background[row][x];
+  return value - (background < rule->most_background ? background : rule->most_background);
 }
