@@ -1,8 +1,11 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(nlohmann_json 3.9 CONFIG REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp reference*.cpp support/*.cpp)
-add_executable(voxpace_tests ${sources})
+set(VOXPACE_TEST_FILES "." CACHE STRING "A regular expression for the test files to build")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *_test.cpp reference*.cpp)
+list(FILTER sources INCLUDE REGEX "${VOXPACE_TEST_FILES}")
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_executable(voxpace_tests ${sources} ${support})
 target_include_directories(voxpace_tests PRIVATE .)
 target_link_libraries(voxpace_tests PRIVATE voxpace_io voxpace_internal hwy::hwy GTest::gtest
                                             nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
