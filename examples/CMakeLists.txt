@@ -8,7 +8,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(voxpace_examples LANGUAGES CXX)
 
-find_package(voxpace 0.2 REQUIRED OPTIONAL_COMPONENTS io)
+find_package(voxpace 0.3 REQUIRED OPTIONAL_COMPONENTS io)
 
 function(add_example source)
   cmake_path(GET source STEM name)

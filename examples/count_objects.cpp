@@ -1,4 +1,4 @@
-// Reads an image in any format, and writes its objects as a label image on the same grid.
+// Reads an image in any format, and writes its objects as a label image on the same grid. Try discs.png.
 
 #include <cstdio>
 #include <voxpace/io.hpp>

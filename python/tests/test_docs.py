@@ -56,7 +56,7 @@ def test_gpu_blocks_run(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_block_is_of_a_known_kind(page):
     fences = re.findall(r"^\s*```(.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
-    assert set(fences[::2]) <= {"python", "py", "cpp", "sh", "text"}
+    assert set(fences[::2]) <= {"python", "py", "cpp", "sh", "text", "cmake"}
 
 
 @pytest.fixture

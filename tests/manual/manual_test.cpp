@@ -4,6 +4,7 @@
 
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
+#include "voxpace/io.hpp"
 #include "voxpace/voxpace.hpp"
 
 namespace vp = voxpace;
@@ -20,6 +21,7 @@ class Manual : public vp::test::DeviceTest {
   }
 
   const vp::Context context = make_context();
+  const vp::test::TemporaryFolder folder;
   vp::test::Random random{0};
   const vp::Array image = random.array(vp::DType::float32, {48, 64});
   const vp::Array a = random.array(vp::DType::uint8, {48, 64});
