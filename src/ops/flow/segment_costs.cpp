@@ -4,7 +4,7 @@
 #include "exec/outputs.hpp"
 #include "exec/slabs.hpp"
 #include "ops/flow/costs.hpp"
-#include "ops/flow/segments.hpp"
+#include "ops/flow/cpu/segments.hpp"
 #include "ops/flow/streaming.hpp"
 #include "ops/measure/labels/ids/prepared_labels.hpp"
 #include "voxpace/flow.hpp"
@@ -42,13 +42,6 @@ void compute(Job& job, const FramePair& frames, const PreparedLabels& labels, i6
   if (!fits) fail_as_overflow(a.dtype());
 }
 
-/// A host copy, as a caller must not be able to change prepared labels through a result.
-Array own_ids(Job& job, const PreparedLabels& labels) {
-  Array ids(labels.ids().dtype(), labels.ids().shape());
-  job.copy(labels.ids(), ids);
-  return ids;
-}
-
 SegmentCosts run(const Context& context, const View& a, const View& b, const LabelsRef& labels,
                  const SegmentCostsOptions& options, std::span<const View> outs) {
   const FramePair frames = checked(a, b, labels, options);
@@ -71,7 +64,7 @@ SegmentCosts run(const Context& context, const View& a, const View& b, const Lab
     const Array costs =
         may_overflow(a.dtype()) ? job.allocate(dtype, shape) : outputs.workspace(0, dtype, shape, {0, 1, 2});
     compute(job, frames, prepared, options.border, costs);
-    if (outs.empty()) found.ids = job.copy_back(own_ids(job, prepared), a);
+    if (outs.empty()) found.ids = ids_beside(job, prepared, a);
     found.costs = outputs.deliver(0, costs);
   };
   const auto in_slabs = [&] {

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "exec/slabs.hpp"
-#include "ops/flow/segments.hpp"
+#include "ops/flow/cpu/tasks.hpp"
 
 namespace voxpace::flow_detail {
 namespace {

@@ -5,6 +5,7 @@
 #include "core/bools.hpp"
 #include "ops/flow/costs.hpp"
 #include "ops/flow/cpu/distances.hpp"
+#include "ops/flow/cpu/tasks.hpp"
 
 namespace voxpace::flow_detail {
 namespace {
@@ -87,7 +88,7 @@ bool fill_costs(Job& job, const PaddedFrames& frames, const Segments& segments, 
   });
 
   if (spare.size() == 0) return fits;
-  for_ranges(job, area, spare.shape()[0], [&](i64 begin, i64 end) {
+  for_ranges(job, area, spare.shape()[0], 0, [&](i64 begin, i64 end) {
     for (i64 i = 0; i < std::ssize(groups); ++i) {
       if (is_first(i)) continue;
       Cost* total = total_of(i);

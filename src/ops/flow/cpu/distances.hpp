@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "ops/flow/segments.hpp"
+#include "ops/flow/cpu/segments.hpp"
 
 namespace voxpace::flow_detail {
 

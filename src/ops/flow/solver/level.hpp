@@ -1,70 +1,107 @@
 #pragma once
 
-// The flow at one size of the frames, step by step.
+// The host's view of the flow's levels, and how it runs a step on one. The steps themselves are in steps/,
+// written once for all devices.
 
-#include <optional>
+#include <limits>
+#include <type_traits>
+#include <vector>
 
-#include "ops/flow/solver/belief_propagation.hpp"
-#include "ops/flow/solver/matching.hpp"
+#include "core/shape.hpp"
+#include "ops/flow/costs.hpp"
+#include "voxpace/flow.hpp"
 
 namespace voxpace::flow_detail {
 
-/// A dense int32 host image of each pixel's segment. Every segment has a pixel.
-struct Segmentation {
-  Array image;
-  i64 segments;
+#define GLOBAL
+#include "ops/flow/solver/level.h"
+
+#define NAME_STEP(name) name,
+enum class Step : u8 { ALL_STEPS(NAME_STEP, NAME_STEP) };
+
+/// A level on the job's device.
+struct PlacedLevel {
+  Plan plan;
+  LevelOffsets offsets;
+  /// All levels share this block. They also share most of the arrays in it, as they are solved in turn.
+  Array memory;
+  /// The part of it that must be 0 before the level is solved.
+  View counters;
+  /// Dense int32 [y, x].
+  View rows;
+  /// At least as many as there are; see piece_at.
+  i64 pieces;
+
+  View array(i64 offset, DType dtype, const Dims& shape) const {
+    return memory.with_layout(dtype, {element_count(shape)}, {size_of(dtype)}, offset).reshaped(shape);
+  }
 };
 
-/// Square cells, numbered in C order.
-Segmentation grid_of_cells(Job& job, i64 height, i64 width, i64 cell);
+/// The radius of the search at full size.
+i64 finest_radius(const FramePair& frames, const SegmentFlowOptions& options);
 
-/// Two frames at one size, and the segments of the first.
-struct Level {
-  Level(Job& job, const ImagePair& images, Segmentation segmentation, i64 margin, f32 motion_limit);
+/// The levels from full size down. `rows` has each pixel's segment, or is empty for a grid of `options.cell`.
+std::vector<PlacedLevel> place_levels(Job& job, const FramePair& frames, const View& rows, i64 segments,
+                                      const SegmentFlowOptions& options);
 
-  ImagePair textures;
-  /// Of the first texture, and never 0.
-  f32 contrast;
-  Segmentation rows;
-  i64 border;
-  Segments segments;
-  Graph graph;
-  /// Each segment's pixels inside the margin, times the channels.
-  std::vector<f32> samples;
-  /// No component of a vector may exceed this.
-  f32 limit;
+/// Fills the full size's images from dense frames on the job's device.
+void load_frames(Job& job, const FramePair& frames, const PlacedLevel& finest);
+
+/// Finds the levels' motions, from the smallest up.
+void solve(Job& job, std::vector<PlacedLevel>& levels);
+
+/// Judges the vectors of a level that has been solved, and gives them on the job's device. The ids are a grid's.
+SegmentFlow conclude(Job& job, PlacedLevel& finest);
+
+/// The calls of a step: one for each pair of indices.
+struct Calls {
+  i64 lines;
+  i64 columns = 1;
+  /// The simple operations in a typical call.
+  i64 work = 16;
+  /// How many times more that can be on the costliest data.
+  double spread = 1;
+  double share = 0;
 };
 
-/// Each segment's best displacement up to `radius`. Every whole one is tried, on the job's device.
-std::vector<Motion> search(Job& job, const Level& level, i64 radius, double share);
+void run_on_cpu(Job& job, const PlacedLevel& level, Step step, const Calls& calls, const View& operand);
+void run_on_gpu(Job& job, const PlacedLevel& level, Step step, const Calls& calls, const View& operand);
 
-/// What matching well means for one pair of frames.
-struct Tolerance {
-  /// The typical residual of a right match.
-  f32 noise;
-  /// See outlier_slope.
-  f32 knee;
-  /// See propagate_beliefs.
-  f32 smoothness;
+inline void run(Job& job, const PlacedLevel& level, Step step, const Calls& calls, const View& operand = {}) {
+  (job.on_gpu() ? run_on_gpu : run_on_cpu)(job, level, step, calls, operand);
+}
+
+/// The CPU's search fills this many rows of a window at once, and rounds their length up to this multiple.
+inline constexpr i64 rows_at_once = 4;
+inline constexpr i64 columns_at_once = 16;
+
+/// Fills int64 `costs[segment - first_searched, dy, dx]` with the absolute differences of the textures.
+void search_on_cpu(Job& job, const PlacedLevel& level, const View& costs, double share);
+
+/// Most samples of the frames are within `half_range` of `middle`.
+struct UsualRange {
+  double middle;
+  double half_range;
+
+  /// Samples of up to 16 bits are compared with the middle as float32, and others in their own type.
+  template <class T>
+  auto middle_for() const {
+    if constexpr (sizeof(T) <= 2) {
+      return static_cast<f32>(middle);
+    } else {
+      constexpr T most = std::numeric_limits<T>::max();
+      return middle < static_cast<double>(most) ? static_cast<T>(middle) : most;
+    }
+  }
+
+  template <class T>
+  auto half_range_for() const {
+    return static_cast<std::conditional_t<std::is_same_v<T, f64>, f64, f32>>(half_range);
+  }
 };
 
-/// Improves the vectors by Gauss-Newton steps on all segments at once.
-void refine(Job& job, const Level& level, const Tolerance& tolerance, std::vector<Motion>& motions);
-
-struct Solution {
-  std::vector<Motion> motions;
-  /// What the search found, before any smoothing between neighbours.
-  std::vector<Motion> minima;
-  /// Each pixel's segment.
-  Array rows;
-};
-
-/// Chooses among each segment's minimum, the motion found at half the size, if any, and its neighbours'
-/// choices.
-Solution solve(Job& job, const Level& level, std::vector<Motion> minima,
-               const std::optional<Solution>& coarser, double share);
-
-/// Whether each segment's own pixels confirm its vector. `image` is the first frame, unfiltered.
-Array find_confident(Job& job, const Level& level, const PaddedImage& image, const Solution& solution);
+/// Writes a dense frame's brightness to `image`, which is int16 [channel, y, x].
+void load_on_cpu(Job& job, const View& frame, const UsualRange& range, const View& image);
+void load_on_gpu(Job& job, const View& frame, const UsualRange& range, const View& image);
 
 }  // namespace voxpace::flow_detail

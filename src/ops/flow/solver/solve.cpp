@@ -1,163 +1,164 @@
-#include <limits>
+// The order of the steps. Coarse to fine: each size of the frames proposes its motion, doubled, to the next.
+
+#include <algorithm>
+#include <cmath>
 
 #include "ops/flow/solver/level.hpp"
+#include "primitives/scan.hpp"
 
+#ifdef TUNING
+#define TUNABLE __attribute__((visibility("default"))) i32
+#else
+#define TUNABLE constexpr i32
+#endif
 namespace voxpace::flow_detail {
+/// Each round lets a good vector spread to the next segment.
+TUNABLE finest_rounds = 3;
+TUNABLE coarse_rounds = 3;
+TUNABLE message_turns = 4;
+TUNABLE newton_steps = 1;
+TUNABLE last_newton_steps = 2;
+/// An even number, so that the motions end on the side where they began.
+TUNABLE sweeps = 6;
+TUNABLE rival_steps = 3;
+TUNABLE rival_turns = 3;
 namespace {
 
-/// Each lets a good vector spread to the next segment.
-constexpr int rounds = 4;
-constexpr f32 infinity = std::numeric_limits<f32>::infinity();
+/// The CPU searches as many segments at a time as keep their costs in its cache.
+constexpr i64 searched_bytes = 4 * MiB;
 
-/// Frames without noise still differ by interpolation, which leaves about this part of their contrast.
-constexpr f32 least_noise = 0.15F;
-
-// In units of the noise, for each sample:
-constexpr f32 knee = 4;
-constexpr f32 smoothness = 1.2F;
-/// A hidden sample costs this much, plus a part of its segment's texture.
-constexpr f32 occlusion_cost = 1.5F;
-constexpr f32 occlusion_cost_per_texture = 0.8F;
-/// These only break ties.
-constexpr f32 cost_of_leaving = 0.1F;
-constexpr f32 cost_per_pixel_moved = 1e-4F;
-
-/// Every weight follows from the noise, so that one set of parameters serves any pair of frames.
-Tolerance tolerance_for(const Level& level, f32 measured_noise) {
-  const f32 noise = std::max(measured_noise, least_noise * level.contrast);
-  return {noise, knee * noise, smoothness * static_cast<f32>(level.textures[0].channels()) * noise};
+Calls each_segment(const PlacedLevel& level) {
+  return {.lines = level.plan.segments, .work = 32 * level.plan.links, .spread = 4};
 }
 
-/// The median of the segments' mean residuals: by segment or by sample, whichever is less, as either the many
-/// small segments or one large one may match badly.
-f32 noise_at(Job& job, const Level& level, const std::vector<Motion>& motions) {
-  auto residuals = level.segments.sum<Mismatch>(job, [&](const RunGroup& group) {
-    return mismatch(level.textures, group.runs, motions[group.segment], infinity);
-  });
-  std::erase_if(residuals, [](const Mismatch& each) { return each.samples == 0; });
-  if (residuals.empty()) return 0;
-  std::sort(residuals.begin(), residuals.end(),
-            [](const Mismatch& a, const Mismatch& b) { return a.mean() < b.mean(); });
-  double balance = 0;
-  for (const Mismatch& each : residuals) balance += each.samples;
-  std::size_t middle = 0;
-  for (; middle < (residuals.size() - 1) / 2; ++middle) {
-    balance -= 2 * residuals[middle].samples;
-    if (balance <= 0) break;
-  }
-  return residuals[middle].mean();
+Calls each_piece(const PlacedLevel& level, i64 columns = 1, double share = 0) {
+  return {level.pieces, columns, i64{128} * level.plan.channels, 8, share};
 }
 
-/// The coarser level's segments under the middle of a segment, and under three places near its edge.
-std::array<i32, 4> segments_under(const Solution& coarser, std::span<const Run> runs) {
-  const auto under = [&](i64 eighths_down, i64 eighths_across) {
-    const Run run = runs[std::ssize(runs) * eighths_down / 8];
-    const i64 x = run.x + run.length * eighths_across / 8;
-    return coarser.rows.data<const i32>()[run.y / 2 * coarser.rows.shape()[1] + x / 2];
-  };
-  return {under(4, 4), under(0, 1), under(7, 7), under(3, 0)};
+Calls each_pixel(const PlacedLevel& level, i64 planes = 1, i64 more_rows = 0) {
+  return {.lines = planes * (level.plan.height + more_rows), .columns = level.plan.width, .work = 2};
 }
 
-/// The likeliest come first, as there may not be room for all. `so_far` has no motions in the first round.
-Candidates collect_candidates(const Level& level, i64 segment, const Solution& so_far,
-                              const std::optional<Solution>& coarser) {
-  Candidates found;
-  const auto offer = [&](Motion motion) { found.offer(motion.within(level.limit)); };
-  if (!so_far.motions.empty()) {
-    offer(so_far.motions[segment]);
-    for (const Graph::Link& link : level.graph.links(segment)) offer(so_far.motions[link.to]);
-  }
-  offer(so_far.minima[segment]);
-  const std::span<const Run> runs = level.segments.runs(segment);
-  if (coarser && !runs.empty()) {
-    const std::array under = segments_under(*coarser, runs);
-    for (const i32 each : under) offer(2 * coarser->motions[each]);
-    // A small object may have been overruled there by its surroundings.
-    for (const i32 each : under) offer(2 * coarser->minima[each]);
-  }
-  return found;
+/// Makes the textures, the lists of runs and the graph.
+void set_up(Job& job, PlacedLevel& level) {
+  const Plan& plan = level.plan;
+  job.fill_bytes(level.counters, 0);
+  run(job, level, Step::sample_contrast, {.lines = CONTRAST_SAMPLES, .work = 256});
+  run(job, level, Step::make_texture, each_pixel(level, 2 * plan.channels, 2));
+  if (plan.cell > 0) run(job, level, Step::number_cells, each_pixel(level));
+
+  const Calls stretches{plan.height, ceil_div(plan.width, STRETCH_PIXELS), 8 * STRETCH_PIXELS, 16, 0.05};
+  const View first_run = level.array(level.offsets.first_run, DType::uint32, {i64{plan.segments} + 1});
+  run(job, level, Step::survey_stretch, stretches);
+  exclusive_scan(job, first_run);
+  run(job, level, Step::file_stretch, stretches);
+  // A GPU is quicker to skip the pieces that do not exist than to say how many do.
+  if (!job.on_gpu()) level.pieces = plan.segments + ceil_div(first_run.data<u32>()[plan.segments], PIECE_RUNS);
+  run(job, level, Step::sum_piece, each_piece(level, SELF_PROBES, 0.05));
+  run(job, level, Step::describe_segment, each_segment(level));
+  run(job, level, Step::link_segment, each_segment(level));
 }
 
-struct Residuals {
-  std::array<Mismatch, Candidates::capacity> of_candidate{};
-  /// Of the first frame with itself, a pixel away.
-  Mismatch texture;
-
-  void operator+=(const Residuals& other) {
-    for (std::size_t i = 0; i < of_candidate.size(); ++i) of_candidate[i] += other.of_candidate[i];
-    texture += other.texture;
-  }
-};
-
-/// A segment may be hidden in the second frame, so no match costs more than that would. A sample that leaves
-/// the frame costs as in the best match that stays. In both cases, the neighbours decide.
-void set_data_costs(Candidates& candidates, const Residuals& residuals, f32 samples, f32 noise) {
-  const f32 texture = residuals.texture.samples > 0 ? residuals.texture.mean() : 0;
-  const f32 occluded = occlusion_cost * noise + occlusion_cost_per_texture * texture;
-  f32 outside = occluded;
-  for (const Mismatch& inside : residuals.of_candidate) {
-    if (inside.samples > samples / 2) outside = std::min(outside, inside.mean() + cost_of_leaving * noise);
-  }
-  for (int i = 0; i < candidates.count; ++i) {
-    const Mismatch& inside = residuals.of_candidate[i];
-    candidates.cost[i] = std::min(inside.penalty, occluded * inside.samples) +
-                         outside * (samples - inside.samples) +
-                         cost_per_pixel_moved * noise * samples * candidates[i].city_block_length();
-  }
+/// One frame's textures as [y, x, channel].
+View textures_of(const PlacedLevel& level, i64 frame) {
+  const Plan& plan = level.plan;
+  const Dims padded{2, plan.channels, plan.height + 2, i64{plan.width} + 2 * TEXTURE_PADDING};
+  return level.array(level.offsets.textures, DType::uint8, padded)
+      .indexed(0, frame)
+      .sliced(1, 1, 1 + plan.height)
+      .sliced(2, TEXTURE_PADDING, TEXTURE_PADDING + plan.width)
+      .transposed({1, 2, 0});
 }
 
-/// Gives each segment that lies wholly in the margin the vector of the nearest that does not. The field alone
-/// would carry it only one segment further in each round.
-void spread_into_margin(const Level& level, std::vector<Motion>& motions) {
-  std::vector<bool> has_vector(motions.size());
-  std::vector<i64> reached;
-  for (i64 segment = 0; segment < level.segments.count(); ++segment) {
-    has_vector[segment] = level.samples[segment] > 0;
-    if (has_vector[segment]) reached.push_back(segment);
-  }
-  for (std::size_t next = 0; next < reached.size() && reached.size() < motions.size(); ++next) {
-    for (const Graph::Link& link : level.graph.links(reached[next])) {
-      if (has_vector[link.to]) continue;
-      has_vector[link.to] = true;
-      motions[link.to] = motions[reached[next]];
-      reached.push_back(link.to);
+/// Tries every whole displacement in a window.
+void search(Job& job, PlacedLevel& level, double share) {
+  Plan& plan = level.plan;
+  const i64 window = 2 * plan.radius + 1;
+  const i64 pitch = job.on_gpu() ? window : round_up(window, columns_at_once);
+  const i64 batch = job.on_gpu() ? plan.segments : ceil_div(searched_bytes, window * pitch * i64{sizeof(i64)});
+  const Array room = job.allocate(DType::int64, {std::min<i64>(batch, plan.segments), window, pitch});
+  plan.window_pitch = static_cast<i32>(pitch);
+  for (i64 first = 0; first < plan.segments; first += batch) {
+    const i64 count = std::min(batch, plan.segments - first);
+    const View costs = room.sliced(0, 0, count);
+    plan.first_searched = static_cast<i32>(first);
+    if (job.on_gpu()) {
+      costs_on_gpu(job, {textures_of(level, 0), textures_of(level, 1)}, level.rows, plan.border, costs, share);
+    } else {
+      search_on_cpu(job, level, costs, share * static_cast<double>(count) / plan.segments);
     }
+    run(job, level, Step::find_row_minimum, {count, window, window}, costs);
+    run(job, level, Step::find_minima, {count, 1, 8 * window}, costs);
   }
+}
+
+void repeat(Job& job, PlacedLevel& level, Step step, i32 turns) {
+  for (level.plan.turn = 0; level.plan.turn < turns; ++level.plan.turn) run(job, level, step, each_segment(level));
+}
+
+void choose(Job& job, PlacedLevel& level, double share) {
+  run(job, level, Step::offer_candidates, each_segment(level));
+  run(job, level, Step::match_piece, each_piece(level, MOST_CANDIDATES, share));
+  run(job, level, Step::weigh_candidates, each_segment(level));
+  repeat(job, level, Step::pass_messages, message_turns);
+}
+
+void refine(Job& job, PlacedLevel& level, double share) {
+  run(job, level, Step::linearise_piece, each_piece(level, 1, share));
+  run(job, level, Step::prepare_newton, each_segment(level));
+  repeat(job, level, Step::relax_motion, sweeps);
+  run(job, level, Step::summarise_level, {.lines = 1});
 }
 
 }  // namespace
 
-Solution solve(Job& job, const Level& level, std::vector<Motion> minima,
-               const std::optional<Solution>& coarser, double share) {
-  const i64 count = level.segments.count();
-  const i64 work = Candidates::capacity * (level.graph.mean_links() + Candidates::capacity);
-  const ImagePair first_twice{level.textures[0], level.textures[0]};
-  Solution solution{.motions = {}, .minima = std::move(minima), .rows = level.rows.image};
-  std::vector<Candidates> candidates(count);
-  for (int round = 0; round < rounds; ++round) {
-    const Tolerance tolerance = tolerance_for(level, round == 0 ? 0 : noise_at(job, level, solution.motions));
-    const auto measure = [&](const RunGroup& group) {
-      const Candidates& mine = candidates[group.segment];
-      Residuals found;
-      for (int i = 0; i < mine.count; ++i)
-        found.of_candidate[i] = mismatch(level.textures, group.runs, mine[i], tolerance.knee);
-      for (const Motion step : {Motion{1, 0}, Motion{0, 1}})
-        found.texture += mismatch(first_twice, group.runs, step, tolerance.knee);
-      return found;
-    };
+void solve(Job& job, std::vector<PlacedLevel>& levels) {
+  for (std::size_t depth = 1; depth < levels.size(); ++depth)
+    run(job, levels[depth], Step::halve_image, each_pixel(levels[depth], 2 * levels[depth].plan.channels));
 
-    for_each_index(job, count, work, [&](i64 segment) {
-      candidates[segment] = collect_candidates(level, segment, solution, coarser);
-    });
-    const auto residuals = level.segments.sum<Residuals>(job, measure, share / rounds);
-    for_each_index(job, count, work, [&](i64 segment) {
-      set_data_costs(candidates[segment], residuals[segment], level.samples[segment], tolerance.noise);
-    });
-    solution.motions = propagate_beliefs(job, level.graph, candidates, tolerance.smoothness);
-    if (level.border > 0) spread_into_margin(level, solution.motions);
-    refine(job, level, tolerance, solution.motions);
+  for (auto depth = std::ssize(levels) - 1; depth >= 0; --depth) {
+    const Progress::Stage stage(job.progress(), depth == 0 ? 0.6 : 0.9 / std::pow(4, depth));
+    PlacedLevel& level = levels[depth];
+    set_up(job, level);
+    search(job, level, 0.25);
+    const i32 rounds = depth == 0 ? finest_rounds : coarse_rounds;
+    for (level.plan.round = 0; level.plan.round < rounds; ++level.plan.round) {
+      choose(job, level, 0.3 / rounds);
+      const i32 steps = level.plan.round == rounds - 1 && depth == 0 ? last_newton_steps : newton_steps;
+      for (i32 step = 0; step < steps; ++step) refine(job, level, 0.3 / rounds / steps);
+    }
+    run(job, level, Step::record_motion, each_segment(level));
   }
-  return solution;
+}
+
+SegmentFlow conclude(Job& job, PlacedLevel& finest) {
+  const Plan& plan = finest.plan;
+  finest.plan.round = -1;
+  const auto try_out = [&](Step offer, Step judge) {
+    run(job, finest, offer, each_segment(finest));
+    run(job, finest, Step::match_piece, each_piece(finest, MOST_CANDIDATES, 0.02));
+    run(job, finest, judge, each_segment(finest));
+  };
+  finest.plan.turn = 0;
+  try_out(Step::offer_rivals, Step::judge_rivals);
+  for (i32 step = 0; step < rival_steps; ++step) {
+    run(job, finest, Step::linearise_piece, each_piece(finest));
+    run(job, finest, Step::pursue_rival, each_segment(finest));
+  }
+  while (++finest.plan.turn < rival_turns) try_out(Step::offer_rivals, Step::judge_rivals);
+  try_out(Step::offer_surroundings, Step::judge_surroundings);
+  run(job, finest, Step::inspect_piece, each_piece(finest));
+
+  const auto written = [&](Step step, const Calls& calls, DType dtype, const Dims& shape) {
+    Array result = job.allocate(dtype, shape);
+    run(job, finest, step, calls, result);
+    return result;
+  };
+  const Calls segments{plan.segments};
+  return {.ids = plan.cell > 0 ? written(Step::write_cell_id, segments, DType::int64, {plan.segments}) : Array(),
+          .vectors = written(Step::write_vector, segments, DType::float32, {plan.segments, 2}),
+          .field = written(Step::write_field, each_pixel(finest), DType::float32, {plan.height, plan.width, 2}),
+          .reliable = written(Step::write_reliable, segments, DType::boolean, {plan.segments})};
 }
 
 }  // namespace voxpace::flow_detail

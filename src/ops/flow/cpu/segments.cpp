@@ -1,11 +1,11 @@
-#include "ops/flow/segments.hpp"
+#include "ops/flow/cpu/segments.hpp"
 
 #include <numeric>
 
 namespace voxpace::flow_detail {
 namespace {
 
-constexpr i64 steps_per_task = 64 * KiB;
+constexpr i64 pixels_per_band = 64 * KiB;
 constexpr i64 samples_per_batch = 16 * KiB;
 constexpr i64 samples_per_run = samples_per_batch / 4;
 // A run takes as long as this many samples, however short it is.
@@ -28,16 +28,10 @@ void append_runs(const i32* line, i64 y, i64 begin, i64 end, i64 longest, std::v
 
 }  // namespace
 
-void for_ranges(Job& job, i64 count, i64 work, FunctionRef<void(i64, i64)> body) {
-  const i64 items = ceil_div(steps_per_task, work);
-  job.parallel_for(ceil_div(count, items), 0,
-                   [&](i64 task, int) { body(task * items, std::min(count, (task + 1) * items)); });
-}
-
 Segments::Segments(Job& job, const View& rows, i64 count, i64 channels, i64 border) : first_run_(count + 2) {
   const i64 width = rows.shape()[1];
   const i64 bottom = rows.shape()[0] - border;
-  const i64 band_height = ceil_div(steps_per_task, width);
+  const i64 band_height = ceil_div(pixels_per_band, width);
   std::vector<std::vector<LabelledRun>> bands(ceil_div(bottom - border, band_height));
   job.parallel_for(std::ssize(bands), 0, [&](i64 band, int) {
     const i64 top = border + band * band_height;

@@ -1,0 +1,194 @@
+// Each segment chooses among a few vectors. The choice is a Markov random field, solved by min-sum belief
+// propagation, in which touching segments pay for the length of their border times their difference.
+
+/// Vectors closer than this, in pixels, are left for the refinement to tell apart.
+CONSTANT f32 least_difference = 0.5F;
+/// Vectors that differ by more pixels belong to different objects, and pay no more for it.
+CONSTANT f32 truncation = 12;
+CONSTANT f32 message_damping = 0.3F;
+
+// In units of the noise:
+
+/// For each unit of border and each pixel of difference.
+CONSTANT f32 smoothness = 1.4F;
+/// A hidden pixel costs this much, plus a part of its segment's texture.
+CONSTANT f32 occlusion_cost = 1.5F;
+CONSTANT f32 occlusion_cost_per_texture = 0.6F;
+/// A pixel that leaves the frame costs this much more than in the best match that stays.
+CONSTANT f32 cost_of_leaving = 0.1F;
+
+/// A match is clear if it leaves little more than noise,
+CONSTANT f32 clear_residual = 2;
+
+// In standard errors of a segment's residual:
+
+/// and if it is this much better than the segment matches itself a few pixels away. Candidates that are worse by as
+/// much are then ruled out.
+CONSTANT f32 significance = 4.5F;
+/// The further a search goes, the better its best match by chance, so each doubling of a vector's length has a cost.
+CONSTANT f32 cost_of_length = 1;
+/// Of two clear matches, the further is likely to be a lookalike.
+CONSTANT f32 cost_of_clear_length = 2.6F;
+/// Vectors well under this many pixels all cost alike.
+CONSTANT f32 short_length = 8;
+
+/// A candidate may be this many pixels from its best, as it has not been refined.
+CONSTANT f32 candidate_error = 0.3F;
+
+FUNCTION void offer(const Level* level, GLOBAL Candidates* candidates, Motion wanted) {
+  const Motion motion = within(wanted, level->plan.limit);
+  bool is_new = candidates->count < MOST_CANDIDATES;
+  for (i32 i = 0; i < candidates->count; ++i)
+    is_new &= city_block_distance(candidate(candidates, i), motion) >= (i32)(least_difference * (f32)PIXEL);
+  if (is_new) append_candidate(candidates, motion);
+}
+
+// The motion under a segment at half the size.
+FUNCTION Motion inherited_motion(const Level* level, const GLOBAL Segment* segment) {
+  if (level->plan.is_coarsest) return motion_of(0, 0);
+  return within(doubled(coarser_finding(level, segment->y, segment->x).motion), level->plan.limit);
+}
+
+// The likeliest come first, as there may not be room for all.
+FUNCTION void offer_candidates(const Level* level, i64 index, i32 unused) {
+  const GLOBAL Segment* const segment = level->segments + index;
+  GLOBAL Candidates* const candidates = level->candidates + index;
+  const bool is_first = level->plan.round == 0;
+  candidates->count = 0;
+  offer(level, candidates, is_first ? inherited_motion(level, segment) : level->motions[index]);
+  offer(level, candidates, level->findings[index].minimum);
+  for (i32 i = 0; i < segment->links && !is_first; ++i)
+    offer(level, candidates, level->motions[links_of(level, index)[i].to]);
+  if (level->plan.is_coarsest) return;
+
+  // Around the segment at half the size. A small object may have been overruled there by its surroundings, so
+  // the search's own results count too.
+  const i32 reach = (i32)(0.65F * sqrt(segment->pixels));
+  const Finding centre = coarser_finding(level, segment->y, segment->x);
+  offer(level, candidates, doubled(centre.motion));
+  offer(level, candidates, doubled(centre.minimum));
+  for (i32 place = 0; place < 8; ++place) {
+    const Finding corner = coarser_finding(level, segment->y + (place & 2 ? reach : -reach), segment->x + (place & 1 ? reach : -reach));
+    offer(level, candidates, doubled(place < 4 ? corner.motion : corner.minimum));
+  }
+}
+
+FUNCTION bool stays_in_frame(const GLOBAL Segment* segment, Match match) { return match.pixels > segment->pixels / 2; }
+
+// Gives each candidate its cost, and returns whether the best is clear.
+//
+// A segment may be hidden in the second frame or leave it. No match costs more than that would, so its neighbours
+// decide. But they cannot move it from a clear match to a much worse one, whose cost is infinite.
+FUNCTION bool find_costs(const Level* level, i64 index, f32* costs) {
+  const GLOBAL Segment* const segment = level->segments + index;
+  const GLOBAL Candidates* const candidates = level->candidates + index;
+  const f32 noise = noise_of(level);
+  const f32 error = relative_error(segment);
+  Match matches[MOST_CANDIDATES];
+  f32 best = NO_KNEE;
+  for (i32 i = 0; i < candidates->count; ++i) {
+    matches[i] = unblurred(take_match(level, index, i), segment, candidate(candidates, i));
+    if (stays_in_frame(segment, matches[i])) best = lesser(best, matches[i].residual);
+  }
+
+  const f32 hidden = fma(occlusion_cost, noise, occlusion_cost_per_texture * segment->texture);
+  const f32 outside = lesser(hidden, fma(cost_of_leaving, noise, best));
+  const f32 much_worse = greater(best, noise) * fma(significance, error, 1.0F);
+  const bool is_clear = best < clear_residual * noise && much_worse < segment->structure;
+  const f32 ruled_out = fma(candidate_error, greater(segment->texture - best, 0.0F), much_worse);
+  const f32 per_doubling = (is_clear ? cost_of_clear_length : cost_of_length) * error * segment->pixels *
+                           lesser(best, hidden) / (f32)LOG2_UNIT;
+  for (i32 i = 0; i < candidates->count; ++i) {
+    const Match match = matches[i];
+    const f32 cost = fma(lesser(match.residual, hidden), match.pixels, outside * (segment->pixels - match.pixels));
+    const f32 length = (f32)city_block_distance(candidate(candidates, i), motion_of(0, 0));
+    costs[i] = fma(per_doubling, (f32)fixed_log2(fma(length, 1 / (short_length * (f32)PIXEL), 1.0F)), cost);
+    if (is_clear && match.residual > ruled_out && stays_in_frame(segment, match)) costs[i] = INFINITY;
+  }
+  return is_clear;
+}
+
+// Keeps the candidates whose cost the neighbours could make up for, if all were agreed.
+FUNCTION void weigh_candidates(const Level* level, i64 index, i32 unused) {
+  GLOBAL Segment* const segment = level->segments + index;
+  GLOBAL Candidates* const candidates = level->candidates + index;
+  const i32 count = candidates->count;
+  f32 costs[MOST_CANDIDATES] = {0};
+  segment->is_clear = find_costs(level, index, costs);
+  i32 cheapest = 0;
+  for (i32 i = 1; i < count; ++i) {
+    if (costs[i] < costs[cheapest]) cheapest = i;
+  }
+
+  f32 border = 0;
+  for (i32 i = 0; i < segment->links; ++i) border += links_of(level, index)[i].weight;
+  const Motion favourite = candidate(candidates, cheapest);
+  GLOBAL Costs* const kept = level->costs + index;
+  candidates->count = 0;
+  for (i32 i = 0; i < count; ++i) {
+    const Motion motion = candidate(candidates, i);
+    const f32 gap = lesser(in_pixels(city_block_distance(motion, favourite)), truncation);
+    const f32 excess = costs[i] - costs[cheapest];
+    if (excess > smoothness * noise_of(level) * border * gap) continue;
+    kept->of[candidates->count] = excess;
+    append_candidate(candidates, motion);
+  }
+  for (i32 i = candidates->count; i < MOST_CANDIDATES; ++i) {
+    kept->of[i] = INFINITY;
+    candidates->u[i] = candidates->v[i] = 0;
+  }
+  level->motions[index] = favourite;
+}
+
+// For each of my candidates, the least that the neighbour across `link` would have to pay above its best.
+FUNCTION Costs message_over(const Level* level, const Candidates* mine, Link link, f32 weight) {
+  const Plan* plan = &level->plan;
+  const GLOBAL Candidates* const theirs = level->candidates + link.to;
+  const i64 before = (i64)(plan->turn % 2) * plan->segments + link.to;
+  const bool has_listened = plan->turn > 0 && theirs->count > 1;
+  const GLOBAL f32* const belief = has_listened ? level->beliefs[before].of : level->costs[link.to].of;
+  const GLOBAL f32* const echo = level->messages[before * plan->links + max(link.back, 0)].of;
+  const bool has_echo = has_listened && link.back >= 0;
+
+  f32 best = INFINITY;
+  for (i32 j = 0; j < theirs->count; ++j) best = lesser(best, belief[j] - (has_echo ? echo[j] : 0));
+  Costs message;
+  for (i32 i = 0; i < MOST_CANDIDATES; ++i) message.of[i] = weight * truncation;
+  for (i32 j = 0; j < theirs->count; ++j) {
+    const f32 excess = belief[j] - (has_echo ? echo[j] : 0) - best;
+    const Motion other = candidate(theirs, j);
+    EACH_CANDIDATE(i) {
+      const f32 gap = in_pixels(city_block_distance(motion_of(mine->u[i], mine->v[i]), other));
+      message.of[i] = lesser(fma(weight, gap, excess), message.of[i]);
+    }
+  }
+  return message;
+}
+
+// One turn: a segment hears its neighbours, and takes the candidate that it then believes in most.
+FUNCTION void pass_messages(const Level* level, i64 index, i32 unused) {
+  if (level->candidates[index].count == 1) return;
+  const Plan* plan = &level->plan;
+  const Candidates mine = level->candidates[index];
+  const f32 weight = smoothness * noise_of(level);
+  const i64 before = (i64)(plan->turn % 2) * plan->segments + index;
+  const i64 after = (i64)(1 - plan->turn % 2) * plan->segments + index;
+  Costs belief = level->costs[index];
+  for (i32 slot = 0; slot < level->segments[index].links; ++slot) {
+    const Link link = links_of(level, index)[slot];
+    Costs message = message_over(level, &mine, link, weight * link.weight);
+    if (plan->turn > 0) {
+      const Costs last = level->messages[before * plan->links + slot];
+      EACH_CANDIDATE(i) message.of[i] = fma(message_damping, last.of[i] - message.of[i], message.of[i]);
+    }
+    level->messages[after * plan->links + slot] = message;
+    EACH_CANDIDATE(i) belief.of[i] += message.of[i];
+  }
+  level->beliefs[after] = belief;
+
+  i32 chosen = 0;
+  for (i32 i = 1; i < mine.count; ++i) {
+    if (level->beliefs[after].of[i] < level->beliefs[after].of[chosen]) chosen = i;
+  }
+  level->motions[index] = candidate(level->candidates + index, chosen);
+}

@@ -1,0 +1,48 @@
+// What several steps need.
+
+#define OPEN_ARRAY(Type, name) level.name = (GLOBAL Type*)(memory + offsets->name);
+
+FUNCTION Level open_level(const Plan* plan, const LevelOffsets* offsets, GLOBAL u8* memory,
+                          GLOBAL i32* rows, GLOBAL u8* operand) {
+  Level level;
+  level.plan = *plan;
+  LEVEL_ARRAYS(OPEN_ARRAY)
+  level.rows = rows;
+  level.operand = operand;
+  return level;
+}
+
+FUNCTION f32 lesser(f32 a, f32 b) { return a < b ? a : b; }
+FUNCTION f32 greater(f32 a, f32 b) { return a > b ? a : b; }
+FUNCTION i32 magnitude(i32 value) { return value < 0 ? -value : value; }
+
+// For a value from 1 up: its logarithm to base 2, drawn straight between the powers of two, in these units.
+enum { LOG2_UNIT = 1 << 23 };
+FUNCTION i32 fixed_log2(f32 value) { return (i32)(f32_bits(value) - f32_bits(1.0F)); }
+
+FUNCTION Motion motion_of(i32 u, i32 v) {
+  const Motion motion = {u, v};
+  return motion;
+}
+
+FUNCTION Motion doubled(Motion motion) { return motion_of(2 * motion.u, 2 * motion.v); }
+
+FUNCTION Motion within(Motion motion, i32 limit) {
+  return motion_of(clamp(motion.u, -limit, limit), clamp(motion.v, -limit, limit));
+}
+
+FUNCTION i32 city_block_distance(Motion a, Motion b) { return magnitude(a.u - b.u) + magnitude(a.v - b.v); }
+FUNCTION i32 chessboard_distance(Motion a, Motion b) { return max(magnitude(a.u - b.u), magnitude(a.v - b.v)); }
+FUNCTION f32 in_pixels(i32 distance) { return (f32)distance * (1.0F / (f32)PIXEL); }
+
+FUNCTION GLOBAL Link* links_of(const Level* level, i64 segment) {
+  return level->links + segment * level->plan.links;
+}
+
+// The finding at half the size for a pixel of this level.
+FUNCTION Finding coarser_finding(const Level* level, i32 y, i32 x) {
+  const i32 side = 2 * COARSE_CELL;
+  const i64 across = (level->plan.width + side - 1) / side;
+  return level->coarser_findings[clamp(y, 0, level->plan.height - 1) / side * across +
+                                 clamp(x, 0, level->plan.width - 1) / side];
+}

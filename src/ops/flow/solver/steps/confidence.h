@@ -1,0 +1,181 @@
+// Whether each segment's own pixels bear its vector out, and the results.
+
+/// The residual must grow by this many standard errors at each of eight places two pixels away, and on average.
+CONSTANT f32 least_growth = 2.5F;
+CONSTANT f32 least_mean_growth = 7;
+/// At a rival it must grow by this factor, plus standard errors, plus a part of the texture for what interpolation adds.
+CONSTANT f32 least_lead = 1.1F;
+CONSTANT f32 lead_in_errors = 1;
+CONSTANT f32 interpolation_allowance = 0.15F;
+/// A rival from a search may be most of a pixel off, so one that is this near to matching is refined.
+CONSTANT f32 search_allowance = 1;
+CONSTANT f32 least_part_in_frame = 0.25F;
+
+enum { RIVAL_DISTANCE = 5 * PIXEL / 2, PROBE_DISTANCE = 2 * PIXEL };
+
+FUNCTION bool is_trusted(const GLOBAL Segment* segment) {
+  return segment->verdict == RELIABLE || segment->verdict == RIVAL_MAY_MATCH;
+}
+
+FUNCTION bool is_on_rim(const Level* level, Motion motion) {
+  return chessboard_distance(motion, motion_of(0, 0)) > level->plan.limit - PIXEL / 2;
+}
+
+FUNCTION bool is_rival(const Level* level, i64 index, Motion motion) {
+  return chessboard_distance(motion, level->findings[index].motion) > RIVAL_DISTANCE;
+}
+
+FUNCTION void offer_rival(const Level* level, i64 index, Motion motion) {
+  if (is_rival(level, index, motion)) offer(level, level->candidates + index, motion);
+}
+
+// First a segment's own vector and the searches' minima. In later turns, the rivals that match its neighbours, as
+// a search can miss a repeat next to an edge. A rival that matches or may match is kept in `motions`.
+FUNCTION void offer_rivals(const Level* level, i64 index, i32 unused) {
+  const GLOBAL Segment* const segment = level->segments + index;
+  level->candidates[index].count = 0;
+  if (level->plan.turn > 0) {
+    for (i32 i = 0; i < segment->links && is_trusted(segment); ++i) {
+      const i32 other = links_of(level, index)[i].to;
+      if (level->segments[other].verdict == RIVAL_MATCHES) offer_rival(level, index, level->motions[other]);
+    }
+    return;
+  }
+  append_candidate(level->candidates + index, level->findings[index].motion);
+  offer_rival(level, index, level->findings[index].minimum);
+  offer_rival(level, index, level->findings[index].runner_up);
+  if (level->plan.is_coarsest) return;
+  const Finding under = coarser_finding(level, segment->y, segment->x);
+  offer_rival(level, index, doubled(under.minimum));
+  offer_rival(level, index, doubled(under.runner_up));
+}
+
+FUNCTION bool is_seen(const GLOBAL Segment* segment, Match match) {
+  return match.pixels > least_part_in_frame * segment->pixels;
+}
+
+FUNCTION bool matches_as_well(const GLOBAL Segment* segment, Match rival, f32 allowance) {
+  const f32 lead = fma(lead_in_errors, relative_error(segment), least_lead);
+  return is_seen(segment, rival) && rival.residual <= fma(lead, segment->residual, allowance * segment->texture);
+}
+
+FUNCTION void judge_rivals(const Level* level, i64 index, i32 unused) {
+  GLOBAL Segment* const segment = level->segments + index;
+  const bool is_first = level->plan.turn == 0;
+  if (is_first) {
+    const Match own = take_match(level, index, 0);
+    const Finding finding = level->findings[index];
+    const bool is_plausible = is_seen(segment, own) &&
+                         !is_on_rim(level, finding.motion) && !is_on_rim(level, finding.minimum);
+    segment->residual = own.residual;
+    segment->verdict = is_plausible ? RELIABLE : UNRELIABLE;
+  }
+  f32 closest = INFINITY;
+  for (i32 i = is_first ? 1 : 0; i < level->candidates[index].count; ++i) {
+    const Match rival = take_match(level, index, i);
+    // One that matches a neighbour is not refuted by leaving the frame.
+    const bool is_untested = !is_first && !is_seen(segment, rival);
+    const f32 residual = is_untested ? 0 : rival.residual;
+    if (segment->verdict == UNRELIABLE || residual >= closest) continue;
+    if (!is_untested && !matches_as_well(segment, rival, search_allowance)) continue;
+    closest = residual;
+    level->motions[index] = candidate(level->candidates + index, i);
+    segment->verdict = is_untested || matches_as_well(segment, rival, interpolation_allowance) ? RIVAL_MATCHES : RIVAL_MAY_MATCH;
+  }
+}
+
+// Judges a rival where it is, and moves it towards a better match.
+FUNCTION void pursue_rival(const Level* level, i64 index, i32 unused) {
+  GLOBAL Segment* const segment = level->segments + index;
+  if (segment->verdict != RIVAL_MAY_MATCH) return;
+  const Match rival = take_match(level, index, MISMATCH_PAIR);
+  const Newton newton = take_newton(level, index, 0);
+  level->motions[index] = moved(level, &newton, newton.x, newton.y);
+  if (!is_rival(level, index, level->motions[index])) segment->verdict = RELIABLE;
+  if (matches_as_well(segment, rival, interpolation_allowance)) segment->verdict = RIVAL_MATCHES;
+}
+
+FUNCTION void offer_surroundings(const Level* level, i64 index, i32 unused) {
+  const Motion own = level->findings[index].motion;
+  level->candidates[index].count = 0;
+  for (i32 place = 0; place < 9 && is_trusted(level->segments + index); ++place) {
+    if (place == 4) continue;
+    append_candidate(level->candidates + index, motion_of(own.u + (place % 3 - 1) * PROBE_DISTANCE,
+                                                          own.v + (place / 3 - 1) * PROBE_DISTANCE));
+  }
+}
+
+FUNCTION void judge_surroundings(const Level* level, i64 index, i32 unused) {
+  GLOBAL Segment* const segment = level->segments + index;
+  const i32 count = level->candidates[index].count;
+  f32 least = INFINITY;
+  f32 sum = 0;
+  for (i32 i = 0; i < count; ++i) {
+    const f32 residual = take_match(level, index, i).residual;
+    least = lesser(least, residual);
+    sum += residual;
+  }
+  const f32 error = relative_error(segment);
+  const bool grows = least > fma(least_growth, error, 1.0F) * segment->residual && sum > fma(least_mean_growth, error, 1.0F) * (f32)count * segment->residual;
+  segment->verdict = count > 0 && grows ? RELIABLE : UNRELIABLE;
+}
+
+enum { PIECES_WITH_TWO_COLOURS, PIECES_THAT_MEET_NAN };
+
+// Looks at the images themselves, as filtering lends a flat segment some of its neighbours' texture.
+FUNCTION void inspect_piece(const Level* level, i64 index, i32 unused) {
+  const Plan* plan = &level->plan;
+  const Piece piece = piece_at(level, index);
+  if (piece.begin == piece.end) return;
+  const i64 plane = (i64)plan->height * plan->width;
+  const ShortRun any = level->runs[level->first_run[piece.segment]];
+  const Motion motion = level->findings[piece.segment].motion;
+  const i32 dx = (motion.u + PIXEL / 2) >> PIXEL_BITS;
+  const i32 dy = (motion.v + PIXEL / 2) >> PIXEL_BITS;
+  i32 differences = 0;
+  i32 bits = 0;
+  for (i64 at = piece.begin; at < piece.end && (differences == 0 || plan->may_have_nan); ++at) {
+    const ShortRun run = level->runs[at];
+    for (i32 channel = 0; channel < plan->channels; ++channel) {
+      const GLOBAL i16* const a = level->images + channel * plane;
+      const GLOBAL i16* const b = a + plan->channels * plane + (i64)clamp(run.y + dy, 0, plan->height - 1) * plan->width;
+      for (i32 x = run.x; x < run.x + run.length; ++x) {
+        const i32 own = a[(i64)run.y * plan->width + x];
+        differences |= own ^ a[(i64)any.y * plan->width + any.x];
+        bits |= own | (x + dx >= 0 && x + dx < plan->width ? b[x + dx] : 0);
+      }
+    }
+  }
+  add_to_total(level, piece, PIECES_WITH_TWO_COLOURS, differences != 0);
+  add_to_total(level, piece, PIECES_THAT_MEET_NAN, bits & NAN_BRIGHTNESS);
+}
+
+// The rest write the operand.
+
+FUNCTION bool any_piece(const Level* level, i64 segment, i32 which) {
+  return level->totals[segment * TOTALS_PER_SEGMENT + which] != 0;
+}
+
+FUNCTION void write_motion(const Level* level, i64 place, i64 segment) {
+  GLOBAL f32* const vector = (GLOBAL f32*)level->operand + 2 * place;
+  const Motion motion = level->findings[segment].motion;
+  const bool meets_nan = level->plan.may_have_nan && any_piece(level, segment, PIECES_THAT_MEET_NAN);
+  vector[0] = meets_nan ? NAN : in_pixels(motion.u);
+  vector[1] = meets_nan ? NAN : in_pixels(motion.v);
+}
+
+FUNCTION void write_vector(const Level* level, i64 index, i32 unused) { write_motion(level, index, index); }
+
+FUNCTION void write_field(const Level* level, i64 y, i32 x) {
+  const i64 pixel = y * level->plan.width + x;
+  write_motion(level, pixel, level->rows[pixel]);
+}
+
+FUNCTION void write_reliable(const Level* level, i64 index, i32 unused) {
+  level->operand[index] = level->segments[index].verdict == RELIABLE && any_piece(level, index, PIECES_WITH_TWO_COLOURS) &&
+                          !any_piece(level, index, PIECES_THAT_MEET_NAN);
+}
+
+FUNCTION void write_cell_id(const Level* level, i64 index, i32 unused) {
+  ((GLOBAL i64*)level->operand)[index] = index;
+}

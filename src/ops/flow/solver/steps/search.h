@@ -1,0 +1,68 @@
+// Picks each segment's best displacements from the costs of all in a window, which are the operand.
+
+enum { RANK_BITS = 14, NEAR_PIXELS = 2 };
+
+// Orders the costs of a row. Of equal ones, that of the least motion comes first.
+FUNCTION i64 ranked(i64 cost, i32 dx) { return cost << RANK_BITS | (dx > 0 ? 2 * dx - 1 : -2 * dx); }
+
+// The cost of a displacement of (0, dy).
+FUNCTION GLOBAL i64* costs_in_row(const Level* level, i64 searched, i32 dy) {
+  const i32 radius = level->plan.radius;
+  return (GLOBAL i64*)level->operand +
+         (searched * (2 * radius + 1) + radius + dy) * level->plan.window_pitch + radius;
+}
+
+#define NO_COST ((i64)(~(u64)0 >> 1))
+
+FUNCTION i64 least_between(const GLOBAL i64* costs, i32 first, i32 last) {
+  i64 least = NO_COST;
+  for (i32 dx = first; dx <= last; ++dx) least = min(least, ranked(costs[dx], dx));
+  return least;
+}
+
+FUNCTION void find_row_minimum(const Level* level, i64 searched, i32 row) {
+  const i32 radius = level->plan.radius;
+  level->row_minima[searched * (2 * radius + 1) + row] =
+      least_between(costs_in_row(level, searched, row - radius), -radius, radius);
+}
+
+// How far from `cost` is the tip of a V through it and the costs `step` before and after it.
+FUNCTION i32 subpixel_offset(const GLOBAL i64* cost, i64 step) {
+  const i64 rise = max(cost[-step], cost[step]) - *cost;
+  if (rise <= 0 || *cost == 0) return 0;
+  return (i32)(greater(lesser((f32)(cost[-step] - cost[step]) / (f32)rise, 1.0F), -1.0F) * (PIXEL / 2));
+}
+
+// The best displacement, or the best that is not near `*avoided`, which then becomes the one found.
+FUNCTION Motion best_displacement(const Level* level, i64 searched, bool avoids, Motion* avoided) {
+  const i32 radius = level->plan.radius;
+  i64 least = NO_COST;
+  Motion best = *avoided;
+  for (i32 dy = -radius; dy <= radius; ++dy) {
+    i64 key = level->row_minima[searched * (2 * radius + 1) + radius + dy];
+    if (avoids && magnitude(dy - avoided->v) <= NEAR_PIXELS && key >> RANK_BITS <= least) {
+      const GLOBAL i64* const costs = costs_in_row(level, searched, dy);
+      key = min(least_between(costs, -radius, avoided->u - NEAR_PIXELS - 1),
+                least_between(costs, avoided->u + NEAR_PIXELS + 1, radius));
+    }
+    const i64 cost = key >> RANK_BITS;
+    if (key == NO_COST || cost > least) continue;
+    const i32 rank = (i32)key & ((1 << RANK_BITS) - 1);
+    const Motion here = motion_of(rank % 2 == 1 ? (rank + 1) / 2 : -rank / 2, dy);
+    if (cost == least && magnitude(here.u) + magnitude(dy) >= magnitude(best.u) + magnitude(best.v)) continue;
+    least = cost;
+    best = here;
+  }
+  *avoided = best;
+  const GLOBAL i64* const cost = costs_in_row(level, searched, best.v) + best.u;
+  return motion_of(
+      best.u * PIXEL + (magnitude(best.u) < radius ? subpixel_offset(cost, 1) : 0),
+      best.v * PIXEL + (magnitude(best.v) < radius ? subpixel_offset(cost, level->plan.window_pitch) : 0));
+}
+
+FUNCTION void find_minima(const Level* level, i64 searched, i32 unused) {
+  GLOBAL Finding* const finding = level->findings + level->plan.first_searched + searched;
+  Motion whole = {0, 0};
+  finding->minimum = best_displacement(level, searched, false, &whole);
+  finding->runner_up = best_displacement(level, searched, true, &whole);
+}
