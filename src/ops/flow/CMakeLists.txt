@@ -1,4 +1,5 @@
-voxpace_embed_kernels(flow_costs ${prelude}/packed_bytes.cl gpu/geometry.h gpu/quads.cl gpu/totals.cl gpu/costs.cl)
+voxpace_embed_kernels(flow_costs ${prelude}/packed_bytes.cl ${prelude}/wide_atomics.cl ${prelude}/float_pair.cl
+                      ${prelude}/float64_bits.cl gpu/geometry.h gpu/quads.cl gpu/totals.cl gpu/costs.cl)
 voxpace_embed_kernels(flow_load solver/steps/brightness.h solver/gpu/load.cl)
 
 set(steps common brightness images segments comparison pixel_sums matching description search choice refinement confidence)

@@ -9,6 +9,7 @@
 
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
+#include "support/features.hpp"
 #include "voxpace/flow.hpp"
 #include "voxpace/io/image.hpp"
 
@@ -17,7 +18,7 @@ namespace {
 
 VOXPACE_DEVICE_SUITE(FlowCosts);
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr f32 infinity = std::numeric_limits<f32>::infinity();
 
 /// By plain loops, in a type that holds every sample and every integer cost exactly.
 std::map<i64, std::vector<long double>> reference(const View& a, const View& b, const View& labels,
@@ -116,7 +117,7 @@ TEST_P(FlowCosts, MatchTheReferenceForAnyShapeLayoutWindowAndBudget) {
 
 TEST_P(FlowCosts, TakeEveryElementType) {
   Random random(1);
-  for (const DType dtype : all_dtypes) {
+  for (const DType dtype : dtypes_for(make_context())) {
     const Array a = random_frame(random, dtype, {19, 37, 2});
     const Array b = random_frame(random, dtype, {19, 37, 2});
     expect_right(make_context(), a, b, random_labels(random, 19, 37), {.radius = 2});
@@ -147,13 +148,17 @@ TEST_P(FlowCosts, HaveTheSameBitsForEveryBudgetAndThreadCount) {
 
 TEST_P(FlowCosts, KeepHugeAndSpecialValuesToTheirOwnCosts) {
   const Array labels = array_of<i32>({0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3}, {1, 12});
-  const double nan = std::nan("");
-  expect_right(make_context(), array_of<f64>({1e-310, 0, 0, 0, 1e300, 0, 1, 2, 3, infinity, 4, 5}, {1, 12}),
-               array_of<f64>({0, 3e-310, 0, 0, 0, 7, nan, 1, 1, 1, infinity, 1}, {1, 12}), labels,
-               {.radius = 1});
+  constexpr f32 nan = std::numeric_limits<f32>::quiet_NaN();
+  const auto expect_kept = [&]<class T>(T tiny, T huge) {
+    const auto row = [](const std::vector<T>& values) { return array_of(values, {1, 12}); };
+    expect_right(make_context(), row({tiny, 0, 0, 0, huge, 0, 1, 2, 3, infinity, 4, 5}),
+                 row({0, 3 * tiny, 0, 0, 0, 7, nan, 1, 1, 1, infinity, 1}), labels, {.radius = 1});
+  };
+  expect_kept(1e-37F, 3e38F);
+  if (takes(make_context(), DType::float64)) expect_kept(1e-310, 1e300);
   // This difference is beyond float32.
-  expect_right(make_context(), array_of<f32>({3e38F}, {1, 1}), array_of<f32>({-3e38F}, {1, 1}),
-               array_of<i32>({0}, {1, 1}), {.radius = 1});
+  expect_right(make_context(), array_of<f32>({3e38F, 1e-37F}, {1, 2}), array_of<f32>({-3e38F, 0}, {1, 2}),
+               array_of<i32>({0, 1}, {1, 2}), {.radius = 1});
 }
 
 TEST_P(FlowCosts, AreExactUpToInt64AndAnErrorBeyond) {

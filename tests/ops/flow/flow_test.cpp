@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
+#include "support/features.hpp"
 #include "voxpace/io/flo.hpp"
 #include "voxpace/io/image.hpp"
 
@@ -48,11 +50,11 @@ class Texture {
 };
 
 template <class T = f32>
-Array painted(FunctionRef<double(double, double)> value) {
-  Array image(dtype_of<T>, {height, width});
-  for (i64 y = 0; y < height; ++y) {
-    for (i64 x = 0; x < width; ++x)
-      image.data<T>()[y * width + x] = static_cast<T>(value(static_cast<double>(y), static_cast<double>(x)));
+Array painted(FunctionRef<double(double, double)> value, i64 rows = height, i64 columns = width) {
+  Array image(dtype_of<T>, {rows, columns});
+  for (i64 y = 0; y < rows; ++y) {
+    for (i64 x = 0; x < columns; ++x)
+      image.data<T>()[y * columns + x] = static_cast<T>(value(static_cast<double>(y), static_cast<double>(x)));
   }
   return image;
 }
@@ -147,6 +149,83 @@ TEST_P(Flow, FollowsSmallObjectsInOneLargeBackground) {
   EXPECT_LT(mean_error(flow.vectors.sliced(0, 1, 4), 3, 2), 0.1);
 }
 
+/// Counts of photons, which at these levels are as good as normal.
+double with_shot_noise(Random& random, double mean) {
+  double sum = 0;
+  for (int i = 0; i < 12; ++i) sum += random.real();
+  return mean + std::sqrt(mean) * (sum - 6);
+}
+
+TEST_P(Flow, LetsEveryCellMoveAloneWhateverItsBackgroundDoes) {
+  constexpr i64 spacing = 50;
+  constexpr i64 down = 9;
+  constexpr i64 across = 12;
+  const auto cell_at = [](double y, double x) { return static_cast<i64>(y) / spacing * across + static_cast<i64>(x) / spacing; };
+  const auto from_centre = [](double at) { return std::fmod(at, spacing) - spacing / 2.0; };
+  Random random(10);
+  const Texture ground(random);
+  struct Scene {
+    double brightness;
+    double outline;
+    double ground_contrast;
+  };
+  for (const Scene scene : {Scene{1000, 8, 0}, Scene{1000, 20, 0}, Scene{300, 8, 0}, Scene{1000, 6, 60}}) {
+    std::vector<double> motions(2 * down * across);
+    for (double& component : motions) component = random.real(-5, 5);
+    const auto frame = [&](double time) {
+      const auto value = [&](double y, double x) {
+        const double* motion = motions.data() + 2 * cell_at(y, x);
+        const double distance = std::hypot(from_centre(x) - time * motion[0], from_centre(y) - time * motion[1]);
+        return with_shot_noise(random, 100 + scene.ground_contrast * ground(y, x) + scene.brightness * std::exp(-distance * distance / 32));
+      };
+      return painted<u16>(value, down * spacing, across * spacing);
+    };
+    const auto label = [&](double y, double x) {
+      return std::hypot(from_centre(x), from_centre(y)) <= scene.outline ? static_cast<double>(1 + cell_at(y, x)) : 0;
+    };
+    const Array a = frame(0);
+    const SegmentFlow flow = segment_flow(make_context(), a, frame(1), painted<i32>(label, down * spacing, across * spacing));
+    const auto found = values_of<double>(flow.vectors);
+    double worst = 0;
+    for (std::size_t i = 0; i < motions.size(); ++i) worst = std::max(worst, std::abs(found[2 + i] - motions[i]));
+    EXPECT_LT(worst, 0.5) << scene.brightness << ' ' << scene.outline;
+    EXPECT_GT(reliable_part(flow), 0.95);
+  }
+}
+
+TEST_P(Flow, TrustsNoMatchInARepeatingPattern) {
+  for_seeds(8, [&](Random& random) {
+    const double period = random.pick({6.0, 6.5, 7.0, 8.0, 11.0});
+    const double noise = random.pick({0.0, 0.02, 0.1});
+    const auto pattern = [&](double u, double v) {
+      const auto wave = [&](double at) { return std::sin(2 * std::numbers::pi * at / period); };
+      return painted([&](double y, double x) { return wave(x - u) + wave(y - v) + noise * random.real(-1, 1); });
+    };
+    const Array a = pattern(0, 0);
+    const double u = random.real(-10, 10);
+    const double v = random.real(-10, 10);
+    const Array b = pattern(u, v);
+    EXPECT_EQ(reliable_part(segment_flow(make_context(), a, b)), 0) << period << ' ' << u << ' ' << v;
+    EXPECT_EQ(reliable_part(segment_flow(make_context(), a, b, blocks())), 0);
+  });
+}
+
+TEST_P(Flow, FindsNoMotionInNoise) {
+  for_seeds(4, [&](Random& random) {
+    const i64 rows = random.between(40, 300);
+    const i64 columns = random.between(40, 400);
+    const auto blank = [&] { return painted<u16>([&](double, double) { return with_shot_noise(random, 100); }, rows, columns); };
+    const Array a = blank();
+    const Array b = blank();
+    const Array one_segment = Array::zeros(DType::int32, a.shape());
+    for (const SegmentFlow& flow : {segment_flow(make_context(), a, b), segment_flow(make_context(), a, b, one_segment)}) {
+      EXPECT_EQ(reliable_part(flow), 0);
+      EXPECT_LT(mean_error(flow.vectors, 0, 0), 0.5);
+      for (const f32 component : values_of<f32>(flow.vectors)) ASSERT_LT(std::abs(component), 2);
+    }
+  });
+}
+
 TEST_P(Flow, WithstandsNoiseHotPixelsAndAChangeOfLight) {
   Random random(2);
   const Texture texture(random);
@@ -170,6 +249,7 @@ TEST_P(Flow, IsAlikeForAnyTypeAndRange) {
   expect_found(u16{}, 30000, 4095);
   expect_found(i64{}, -4e18, 8e18);
   expect_found(f32{}, 0, 1e-30);
+  if (!takes(make_context(), DType::float64)) return;
   expect_found(f64{}, 1e9, 1);
   expect_found(f64{}, -1e308, 1.7e308);
 }
@@ -254,7 +334,7 @@ TEST_P(Flow, FindsNoMotionInEqualFramesOfAnyShapeAndLayout) {
     const i64 cell = random.pick({1, 5, 8, 1000});
     const i64 cells = ceil_div(shape[0], cell) * ceil_div(shape[1], cell);
     if (random.chance(0.5)) shape.push_back(random.between(1, 4));
-    const DType dtype = all_dtypes.at(random.between(0, all_dtypes.size() - 1));
+    const DType dtype = usable(context, all_dtypes.at(random.between(0, all_dtypes.size() - 1)));
     const Array frame = random.chance(0.2) ? Array::zeros(dtype, shape) : random.array(dtype, shape);
     const Array a = scattered(context, frame, random);
     const SegmentFlow flow = segment_flow(context, a, scattered(context, frame, random), {.cell = cell});
@@ -284,6 +364,47 @@ TEST_P(Flow, HasTheSameBitsForEveryBudgetAndThreadCount) {
   EXPECT_TRUE(same_bits(one.reliable, other.reliable));
 }
 
+void expect_same_bits(const SegmentFlow& found, const SegmentFlow& expected) {
+  EXPECT_TRUE(same_bits(found.ids, expected.ids));
+  EXPECT_TRUE(same_bits(found.vectors, expected.vectors));
+  EXPECT_TRUE(same_bits(found.field, expected.field));
+  EXPECT_TRUE(same_bits(found.reliable, expected.reliable));
+}
+
+// The CPU has its own search and its own sums over pixels, in vectors.
+TEST_P(Flow, HasTheBitsOfTheCpu) {
+  for_seeds(8, [&](Random& random) {
+    const Dims shape{random.between(1, 130), random.between(1, 200), random.between(1, 3)};
+    const Array scene = random.array(random.pick({DType::uint8, DType::float32}), {shape[0] + 3, shape[1] + 9, shape[2]});
+    const Array a = scattered(Context(), scene.sliced(0, 3, shape[0] + 3).sliced(1, 0, shape[1]), random);
+    const Array other = random.array(a.dtype(), shape);
+    const View b = random.chance(0.3) ? View(other) : scene.sliced(0, 0, shape[0]).sliced(1, 9, shape[1] + 9);
+    const double side = random.pick({1.0, 6.0, 40.0});
+    const auto label = [&](double y, double x) { return std::fmod(std::floor((x + y / 2) / side) + 17 * std::floor(y / side), 97); };
+    const Array labels = painted<i32>(label, shape[0], shape[1]);
+    const SegmentFlowOptions options{.radius = random.chance(0.3) ? std::optional(random.between(0, 40)) : std::nullopt,
+                                     .border = random.between(0, (std::min(shape[0], shape[1]) - 1) / 8),
+                                     .cell = random.between(3, 70)};
+    expect_same_bits(segment_flow(make_context(), a, b, labels, options), segment_flow(Context(), a, b, labels, options));
+    expect_same_bits(segment_flow(make_context(), a, b, options), segment_flow(Context(), a, b, options));
+  });
+}
+
+TEST_P(Flow, TinyFramesPassThroughEveryStep) {
+  Random random(11);
+  // Two levels, a margin, a NaN, a repeat, and a segment of several pieces with more neighbours than links.
+  const auto frame = [&](double u) {
+    return painted([&](double y, double x) { return std::sin(x - u) + std::sin(y) + 0.1 * random.real(); }, 20, 48);
+  };
+  const Array a = frame(0);
+  const Array b = frame(1.3);
+  a.data<f32>()[2 * 48 + 3] = std::numeric_limits<f32>::quiet_NaN();
+  const Array labels = painted<i32>([](double y, double x) { return y < 5 ? 1 + std::floor(x / 3) : y == 19 ? 99 : 0; }, 20, 48);
+  const SegmentFlowOptions options{.radius = 7, .border = 1, .cell = 12};
+  expect_same_bits(segment_flow(make_context(), a, b, labels, options), segment_flow(Context(), a, b, labels, options));
+  expect_same_bits(segment_flow(make_context(), a, b, {.radius = 1, .cell = 12}), segment_flow(Context(), a, b, {.radius = 1, .cell = 12}));
+}
+
 TEST_P(Flow, ReportsProgressAndCanBeCancelled) {
   Random random(8);
   const Array frame = moved(Texture(random), 0, 0);
@@ -310,8 +431,8 @@ TEST_P(Flow, RefusesBadArgumentsByName) {
                                  {"labels", "(72, 96)"}));
 }
 
-TEST_P(Flow, LargeMiddleburyPairsAreWithinTheirErrors) {
-  for (const auto& [name, most] : {std::pair("flow/RubberWhale", 0.2), std::pair("flow/Urban2", 0.6)}) {
+TEST_P(Flow, MiddleburyPairsAreWithinTheirErrors) {
+  for (const auto& [name, most] : {std::pair("flow/RubberWhale", 0.17), std::pair("flow/Urban2", 0.45)}) {
     VOXPACE_DATA_FILE(folder, name);
     const auto read = [&](const char* file) { return io::read_image(folder / file).data; };
     const SegmentFlow flow =

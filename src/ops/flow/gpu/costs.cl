@@ -69,6 +69,50 @@ FUNCTION Fragment fragment_starting_at(i32 pixel, const LOCAL i32* segments) {
   return fragment;
 }
 
+// A tile's sorted fragments, and its quads as one work-item sees them.
+typedef struct {
+  const LOCAL Fragment* fragments;
+  const LOCAL Quad* a_quads;
+  const LOCAL Quad* shifted_b_quads;
+  i32 end;
+} Walk;
+
+#if SUMS_PAIRS
+// Scaled down by this many bits, a tile's sum of finite samples cannot overflow float32.
+#define HEADROOM_BITS 11
+
+FUNCTION Quad scaled(Quad quad, bool has_headroom) {
+  UNROLL for (i32 i = 0; i < QUAD; ++i) quad.at[i] *= has_headroom ? 1.0f / (1 << HEADROOM_BITS) : 1.0f;
+  return quad;
+}
+#else
+#define scaled(quad, has_headroom) (quad)
+#endif
+
+// Adds the distances of one segment's fragments, from `first` on. Returns where they end.
+FUNCTION i32 sum_fragments(Walk walk, i32 first, bool has_headroom, Sum* sums) {
+  const i32 segment = walk.fragments[first].segment;
+  i32 i = first;
+  for (; i < walk.end; ++i) {
+    const Fragment fragment = walk.fragments[i];
+    if (fragment.segment != segment) break;
+    const LOCAL Quad* const upper = walk.shifted_b_quads + fragment.b_quad;
+    add_shifted_distances(sums, scaled(walk.a_quads[fragment.a_quad], has_headroom), scaled(*upper, has_headroom),
+                          scaled(upper[REACH_WIDTH], has_headroom), fragment.mask);
+  }
+  return i;
+}
+
+#if SUMS_PAIRS
+// The float64 bits of one of those sums. If it is not finite it may have overflowed, and is made again.
+FUNCTION u64 bits_of_sum(Walk walk, i32 first, i32 shift, Sum sum) {
+  if (isfinite(sum.high + sum.low)) return float64_bits_of_pair(sum, 0);
+  Sum smaller[QUAD] = {0};
+  sum_fragments(walk, first, true, smaller);
+  return float64_bits_of_pair(smaller[shift], HEADROOM_BITS);
+}
+#endif
+
 KERNEL void flow_costs(Shuffle tiles, IN(a), IN(b), IN(rows), TOTALS, CostGeometry shape, i32 finds_peaks) {
   GROUP_SCRATCH;
   SHARED Quad a_quads[TILE_QUADS];
@@ -127,20 +171,19 @@ KERNEL void flow_costs(Shuffle tiles, IN(a), IN(b), IN(rows), TOTALS, CostGeomet
   const i32 window = 2 * shape.radius + 1;
   const i32 window_y = tile.block_top + down * QUAD;
   const i32 window_x = tile.block_left + across;
-  const LOCAL Quad* shifted = b_quads + down * REACH_WIDTH + across;
-  const i32 end = team < teams && window_x < window ? (team + 1) * count / teams : 0;
-  for (i32 i = team * count / teams; i < end;) {
-    const i32 segment = fragments[i].segment;
-    Sum sums[QUAD] = {0, 0, 0, 0};
-    for (; i < end; ++i) {
-      const Fragment fragment = fragments[i];
-      if (fragment.segment != segment) break;
-      add_shifted_distances(sums, a_quads[fragment.a_quad], shifted[fragment.b_quad],
-                            shifted[fragment.b_quad + REACH_WIDTH], fragment.mask);
-    }
-    const i64 at = ((i64)segment * window + window_y) * window + window_x;
+  const Walk walk = {fragments, a_quads, b_quads + down * REACH_WIDTH + across,
+                     team < teams && window_x < window ? (team + 1) * (i32)count / teams : 0};
+  for (i32 first = team * count / teams, next; first < walk.end; first = next) {
+    Sum sums[QUAD] = {0};
+    next = sum_fragments(walk, first, false, sums);
+    const i64 at = ((i64)fragments[first].segment * window + window_y) * window + window_x;
     UNROLL for (i32 shift = 0; shift < QUAD; ++shift) {
-      if (window_y + shift < window) add_to_total(totals, at + shift * window, sums[shift], finds_peaks);
+      if (window_y + shift >= window) continue;
+#if SUMS_PAIRS
+      add_float64_bits(totals, at + shift * window, bits_of_sum(walk, first, shift, sums[shift]), finds_peaks);
+#else
+      add_to_total(totals, at + shift * window, sums[shift], finds_peaks);
+#endif
     }
   }
 }

@@ -10,7 +10,6 @@ namespace {
 constexpr double labels_cost_spread = 52;
 
 gpu::Kernel kernel(const char* name, DType dtype) {
-  const char* integer_sum = size_of(dtype) > 2 ? "u64" : "u32";
   return {kernels::flow_costs,
           name,
           TILE_QUADS,
@@ -18,8 +17,7 @@ gpu::Kernel kernel(const char* name, DType dtype) {
            {"T_BITS", 8 * size_of(dtype)},
            {"IS_BOOL", dtype == DType::boolean},
            {"IS_FLOAT", is_float(dtype)},
-           {"IS_SIGNED", is_signed_integer(dtype)},
-           {"Sum", is_float(dtype) ? "f64" : integer_sum}}};
+           {"IS_SIGNED", is_signed_integer(dtype)}}};
 }
 
 FrameStrides strides_of(const View& frame) {
@@ -62,8 +60,7 @@ gpu::Pass plan_pass(const CostGeometry& shape, double share) {
 bool costs_on_gpu(Job& job, const FramePair& frames, const View& rows, i64 border, const View& costs,
                   double share) {
   const DType dtype = frames.a.dtype();
-  job.require_int64_atomics("segment costs");
-  if (is_float(dtype)) job.require_float64("segment costs of floating-point frames");
+  if (dtype == DType::float64) job.require_float64("segment costs of float64 frames");
 
   const bool has_halves = size_of(dtype) > 2;
   job.fill_bytes(costs, 0);

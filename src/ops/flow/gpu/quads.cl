@@ -3,9 +3,15 @@
 // add_shifted_distances adds to sums[shift] the distances between `a` and the quad that starts `shift`
 // samples into `upper` and runs on into `lower`. Only the samples whose byte of `mask` is set count.
 
+// Of GPUs, only NVIDIA's for data centres are quicker at float64 than at pairs of float32.
+#define IS_QUICK_AT_FLOAT64 \
+  (HAS_FLOAT64 && (!IS_GPU || NVIDIA_ARCH == 60 || NVIDIA_ARCH == 70 || NVIDIA_ARCH == 80 || NVIDIA_ARCH == 90 || NVIDIA_ARCH == 100))
+#define SUMS_PAIRS (IS_FLOAT && T_BITS == 32 && !IS_QUICK_AT_FLOAT64)
+
 #if T_BITS == 8
 
 typedef u32 Quad;
+typedef u32 Sum;
 
 FUNCTION Quad quad_of(const T* samples) {
   Quad quad = 0;
@@ -21,14 +27,26 @@ FUNCTION void add_shifted_distances(Sum* sums, Quad a, Quad upper, Quad lower, u
 
 #else
 
-#if IS_FLOAT
+#if SUMS_PAIRS
+typedef f32 Sample;
+typedef FloatPair Sum;
+// The high part is the plain sum, and so keeps infinity apart from NaN. The low part gathers what that loses.
+FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) {
+  const FloatPair difference = exact_sum(a, -b);
+  const FloatPair more = exact_sum(sum.high, fabs(difference.high));
+  return float_pair(more.high, sum.low + (more.low + (difference.high < 0 ? -difference.low : difference.low)));
+}
+#elif IS_FLOAT
 typedef f64 Sample;
+typedef f64 Sum;
 FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) { return sum + fabs(a - b); }
 #elif T_BITS == 16
 typedef i32 Sample;
+typedef u32 Sum;
 FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) { return sum + abs(a - b); }
 #else
 typedef T Sample;
+typedef u64 Sum;
 // Saturates, so that an overflow still shows in the total.
 FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) {
   const Sum more = sum + ((Sum)max(a, b) - (Sum)min(a, b));

@@ -18,8 +18,8 @@ typedef struct {
 } Totals;
 
 FUNCTION void add_halves(Totals totals, i64 at, u64 sum) {
-  atomic_add64(totals.costs + at, sum >> 32);
-  atomic_add64(totals.lows + at, sum & 0xffffffff);
+  add_to_u64(totals.costs + at, sum >> 32);
+  add_to_u64(totals.lows + at, sum & 0xffffffff);
 }
 
 #if IS_FLOAT
@@ -27,22 +27,51 @@ FUNCTION void add_halves(Totals totals, i64 at, u64 sum) {
 // A peak is the upper word of a float64. As integers, those of NaN exceed infinity's, which exceeds the rest.
 #define INFINITE_PEAK 0x7ff00000u
 
-// The power of two that puts a sum with this peak just below 2^63.
-FUNCTION i32 fixed_point_shift(u32 peak) { return 62 + 1023 - (i32)(peak >> 20); }
+// A float64 is its significand times 2^(exponent - SIGNIFICAND_BIAS). In fixed point, that of the peak has
+// SPARE_BITS below it, which puts it just under 2^63.
+#define SIGNIFICAND_BIAS 1075
+#define SPARE_BITS 10
 
-FUNCTION void add_to_total(Totals totals, i64 at, Sum sum, bool finds_peaks) {
+FUNCTION i32 exponent_of(u64 bits) { return max((i32)(bits >> 52), 1); }
+FUNCTION u64 significand_of(u64 bits) { return bits - ((u64)(exponent_of(bits) - 1) << 52); }
+
+FUNCTION void add_float64_bits(Totals totals, i64 at, u64 bits, bool finds_peaks) {
   if (finds_peaks) {
-    atomic_max32(totals.peaks + at, (u32)(f64_bits(sum) >> 32) & 0x7fffffff);
+    atomic_max32(totals.peaks + at, (u32)(bits >> 32) & 0x7fffffff);
   } else if (totals.peaks[at] < INFINITE_PEAK) {
-    add_halves(totals, at, (u64)ldexp(sum, fixed_point_shift(totals.peaks[at])));
+    const i32 below_peak = exponent_of((u64)totals.peaks[at] << 32) - exponent_of(bits);
+    add_halves(totals, at, significand_of(bits) << SPARE_BITS >> min(below_peak, 63));
   }
 }
+
+#if SUMS_PAIRS
+// The float64 nearest to sum × 2^exponent.
+FUNCTION u64 float64_bits_of_pair(FloatPair sum, i32 exponent) {
+  const u64 high = float64_bits_of_f32(sum.high);
+  if (high == 0 || !isfinite(sum.high)) return high;
+  const i32 unit = exponent_of(high) - SIGNIFICAND_BIAS;
+  return float64_bits_of(significand_of(high) + (i64)ldexp(sum.low, -unit), unit + exponent);
+}
+#else
+FUNCTION void add_to_total(Totals totals, i64 at, Sum sum, bool finds_peaks) {
+  add_float64_bits(totals, at, f64_bits(sum), finds_peaks);
+}
+#endif
 
 // Returns whether the cost fits its type.
 FUNCTION bool finish_total(Totals totals, i64 at) {
   const u32 peak = totals.peaks[at];
-  const f64 cost = ldexp((f64)totals.costs[at] * 0x1p32 + (f64)totals.lows[at], -fixed_point_shift(peak));
-  totals.costs[at] = f64_bits(peak < INFINITE_PEAK ? cost : peak == INFINITE_PEAK ? INFINITY : NAN);
+  // The leading 64 of the total's 96 bits.
+  const u64 high = totals.costs[at] + (totals.lows[at] >> 32);
+  const i32 dropped = max(32 - leading_zeros64(high), 0);
+  const u64 total = high << (32 - dropped) | (totals.lows[at] & 0xffffffff) >> dropped;
+  const i32 exponent = exponent_of((u64)peak << 32) - SIGNIFICAND_BIAS - SPARE_BITS + dropped;
+#if T_BITS == 64
+  const u64 cost = f64_bits(ldexp((f64)total, exponent));  // which may overflow, or be denormal
+#else
+  const u64 cost = float64_bits_of(total, exponent);
+#endif
+  totals.costs[at] = peak < INFINITE_PEAK ? cost : peak == INFINITE_PEAK ? FLOAT64_INFINITY : FLOAT64_NAN;
   return true;
 }
 
@@ -59,7 +88,7 @@ FUNCTION bool finish_total(Totals totals, i64 at) {
 #else
 
 FUNCTION void add_to_total(Totals totals, i64 at, Sum sum, bool finds_peaks) {
-  atomic_add64(totals.costs + at, (u64)sum);
+  add_to_u64(totals.costs + at, (u64)sum);
 }
 
 #endif
