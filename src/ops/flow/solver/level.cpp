@@ -94,7 +94,7 @@ i64 place_working_arrays(const Plan& plan, Allotment& block, LevelOffsets& at) {
   at.totals = block.take<i64>(segments * TOTALS_PER_SEGMENT);
   const i64 end_of_counters = block.end;
 
-  at.textures = block.take<u8>(i64{2} * plan.channels * (plan.height + 2) * (i64{plan.width} + 2 * TEXTURE_PADDING));
+  at.textures = block.take<u8>(i64{2} * plan.channels * (plan.height + 2 * PADDING_ROWS) * (i64{plan.width} + 2 * PADDING_COLUMNS));
   at.links = block.take<Link>(links);
   at.segments = block.take<Segment>(segments);
   at.row_minima = block.take<i64>(segments * (2 * plan.radius + 1));

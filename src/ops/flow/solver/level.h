@@ -20,8 +20,9 @@ enum {
   /// How far the blurs read, and the furthest that any filter does.
   BLUR_REACH = 2,
   RING_RADIUS = 5,
-  /// Columns that repeat a texture's edge on each side. One row does so above and below.
-  TEXTURE_PADDING = 32,
+  /// Those that repeat a texture's edge on each side.
+  PADDING_ROWS = 4,
+  PADDING_COLUMNS = 32,
   /// Sums of residuals count in these parts of a texture's grey level.
   RESIDUAL_UNITS = 4,
   NOISE_BINS = 48,
@@ -50,8 +51,9 @@ typedef struct {
   f32 pixels;
   /// The mean residual of the first frame with itself, a pixel away.
   f32 texture;
-  /// The same a few pixels away, in the direction where it is least.
+  /// The same a few pixels away, in the direction where it is least, and on average.
   f32 structure;
+  f32 mean_structure;
   /// The mean residual at its vector.
   f32 residual;
   /// Its centroid.
@@ -107,12 +109,16 @@ typedef struct {
 /// Of the whole level.
 typedef struct {
   i64 contrast_sum;
+  /// How the textures are made; see images.h.
+  i32 broad_weight;
+  f32 half_saturation;
   /// Over a sample of the segments.
   i64 residual_sum;
   i64 structure_sum;
   u32 residual_counts[NOISE_BINS];
-  /// The typical residual of a right match, or 0 until it has been measured.
+  /// The typical residual of a right match. Every weight follows from it, so that one set serves any frames.
   f32 noise;
+  f32 least_noise;
   /// Whether the frames match better than two of noise would.
   i32 has_evidence;
 } Summary;
@@ -198,6 +204,7 @@ typedef struct {
 #define SETUP_STEPS(STEP, FILTER) \
   FILTER(halve_image)             \
   STEP(sample_contrast)           \
+  STEP(plan_textures) \
   FILTER(make_texture)            \
   STEP(number_cells)              \
   STEP(survey_stretch)            \
@@ -214,6 +221,7 @@ typedef struct {
   STEP(inspect_piece)
 
 #define ROUND_STEPS(STEP, FILTER) \
+  STEP(offer_first_candidates) \
   STEP(offer_candidates)          \
   STEP(weigh_candidates)          \
   STEP(pass_messages)             \
@@ -226,8 +234,6 @@ typedef struct {
   STEP(offer_rivals)               \
   STEP(judge_rivals)               \
   STEP(pursue_rival)               \
-  STEP(offer_surroundings) \
-  STEP(judge_surroundings)         \
   STEP(write_vector)               \
   STEP(write_field)                \
   STEP(write_reliable)             \

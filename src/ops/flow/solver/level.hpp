@@ -72,7 +72,7 @@ inline void run(Job& job, const PlacedLevel& level, Step step, const Calls& call
 }
 
 /// The CPU's search fills this many rows of a window at once, and rounds their length up to this multiple.
-inline constexpr i64 rows_at_once = 4;
+inline constexpr i64 rows_at_once = PADDING_ROWS;
 inline constexpr i64 columns_at_once = 16;
 
 /// Fills int64 `costs[segment - first_searched, dy, dx]` with the absolute differences of the textures.

@@ -44,7 +44,8 @@ void set_up(Job& job, PlacedLevel& level) {
   const Plan& plan = level.plan;
   job.fill_bytes(level.counters, 0);
   run(job, level, Step::sample_contrast, {.lines = CONTRAST_SAMPLES, .work = 256});
-  run(job, level, Step::make_texture, each_pixel(level, 2 * plan.channels, 2));
+  run(job, level, Step::plan_textures, {.lines = 1});
+  run(job, level, Step::make_texture, each_pixel(level, 2 * plan.channels, 2 * PADDING_ROWS));
   if (plan.cell > 0) run(job, level, Step::number_cells, each_pixel(level));
 
   const Calls stretches{plan.height, ceil_div(plan.width, STRETCH_PIXELS), 8 * STRETCH_PIXELS, 16, 0.05};
@@ -62,11 +63,11 @@ void set_up(Job& job, PlacedLevel& level) {
 /// One frame's textures as [y, x, channel].
 View textures_of(const PlacedLevel& level, i64 frame) {
   const Plan& plan = level.plan;
-  const Dims padded{2, plan.channels, plan.height + 2, i64{plan.width} + 2 * TEXTURE_PADDING};
+  const Dims padded{2, plan.channels, plan.height + 2 * PADDING_ROWS, i64{plan.width} + 2 * PADDING_COLUMNS};
   return level.array(level.offsets.textures, DType::uint8, padded)
       .indexed(0, frame)
-      .sliced(1, 1, 1 + plan.height)
-      .sliced(2, TEXTURE_PADDING, TEXTURE_PADDING + plan.width)
+      .sliced(1, PADDING_ROWS, PADDING_ROWS + plan.height)
+      .sliced(2, PADDING_COLUMNS, PADDING_COLUMNS + plan.width)
       .transposed({1, 2, 0});
 }
 
@@ -97,7 +98,7 @@ void repeat(Job& job, PlacedLevel& level, Step step, i32 turns) {
 }
 
 void choose(Job& job, PlacedLevel& level, double share) {
-  run(job, level, Step::offer_candidates, each_segment(level));
+  run(job, level, level.plan.round == 0 ? Step::offer_first_candidates : Step::offer_candidates, each_segment(level));
   run(job, level, Step::match_piece, each_piece(level, MOST_CANDIDATES, share));
   run(job, level, Step::weigh_candidates, each_segment(level));
   repeat(job, level, Step::pass_messages, message_turns);
@@ -134,19 +135,15 @@ void solve(Job& job, std::vector<PlacedLevel>& levels) {
 SegmentFlow conclude(Job& job, PlacedLevel& finest) {
   const Plan& plan = finest.plan;
   finest.plan.round = -1;
-  const auto try_out = [&](Step offer, Step judge) {
-    run(job, finest, offer, each_segment(finest));
+  for (finest.plan.turn = 0; plan.turn < rival_turns; ++finest.plan.turn) {
+    run(job, finest, Step::offer_rivals, each_segment(finest));
     run(job, finest, Step::match_piece, each_piece(finest, MOST_CANDIDATES, 0.02));
-    run(job, finest, judge, each_segment(finest));
-  };
-  finest.plan.turn = 0;
-  try_out(Step::offer_rivals, Step::judge_rivals);
-  for (i32 step = 0; step < rival_steps; ++step) {
-    run(job, finest, Step::linearise_piece, each_piece(finest));
-    run(job, finest, Step::pursue_rival, each_segment(finest));
+    run(job, finest, Step::judge_rivals, each_segment(finest));
+    for (i32 step = 0; step < rival_steps && plan.turn == 0; ++step) {
+      run(job, finest, Step::linearise_piece, each_piece(finest));
+      run(job, finest, Step::pursue_rival, each_segment(finest));
+    }
   }
-  while (++finest.plan.turn < rival_turns) try_out(Step::offer_rivals, Step::judge_rivals);
-  try_out(Step::offer_surroundings, Step::judge_surroundings);
   run(job, finest, Step::inspect_piece, each_piece(finest));
 
   const auto written = [&](Step step, const Calls& calls, DType dtype, const Dims& shape) {

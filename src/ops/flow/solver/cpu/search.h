@@ -1,9 +1,9 @@
 // The search's costs, for `rows_at_once` rows of one segment's window. Compiled for each target.
 
-/// Where the second texture is read for a run at a displacement. Past the padding nothing changes.
-HWY_INLINE const u8* displaced(const Level* level, const u8* texture, ShortRun run, i32 dy, i32 dx) {
-  return texture + i64{clamp(run.y + dy, 0, level->plan.height - 1)} * texture_pitch(level) +
-         clamp(run.x + dx, -TEXTURE_PADDING, level->plan.width);
+/// Where the second frame's first channel is read for a run at a displacement. Past the padding nothing changes.
+HWY_INLINE const u8* displaced(const Level* level, ShortRun run, i32 dy, i32 dx) {
+  return texture_of(level, 1, 0) + i64{clamp(run.y + dy, -PADDING_ROWS, level->plan.height)} * texture_pitch(level) +
+         clamp(run.x + dx, -PADDING_COLUMNS, level->plan.width);
 }
 
 #if HWY_TARGET == HWY_SCALAR
@@ -16,7 +16,7 @@ HWY_INLINE void sum_block(const Level* level, std::span<const ShortRun> runs, i3
     for (i32 channel = 0; channel < level->plan.channels; ++channel) {
       for (const ShortRun run : runs) {
         const u8* const own = texture_of(level, 0, channel) + i64{run.y} * texture_pitch(level) + run.x;
-        const u8* const other = displaced(level, texture_of(level, 1, channel), run, dy, left);
+        const u8* const other = displaced(level, run, dy, left) + channel * texture_plane(level);
         for (i32 i = 0; i < run.length; ++i) sum += magnitude(own[i] - other[i]);
       }
     }
@@ -27,11 +27,21 @@ HWY_INLINE void sum_block(const Level* level, std::span<const ShortRun> runs, i3
 #else
 
 // Each 64-bit lane compares a run at one dx, so one shuffle of 16 bytes serves a whole vector.
-using Bytes = hn::CappedTag<u8, 64>;
 using Shifts = hn::Repartition<u64, Bytes>;
 constexpr auto shifts_in_vector = static_cast<i32>(hn::MaxLanes(Shifts()));
 constexpr i32 vectors_across = 2;
 constexpr i32 shifts_in_block = vectors_across * shifts_in_vector;
+
+/// The sum of the absolute differences in each lane.
+HWY_INLINE hn::Vec<Shifts> distances(hn::Vec<Bytes> a, hn::Vec<Bytes> b) {
+#if HWY_TARGET == HWY_AVX3
+  return {_mm512_sad_epu8(a.raw, b.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return {_mm256_sad_epu8(a.raw, b.raw)};
+#else
+  return hn::SumsOf8(hn::Sub(hn::Max(a, b), hn::Min(a, b)));
+#endif
+}
 
 HWY_INLINE void sum_block(const Level* level, std::span<const ShortRun> runs, i32 top, i32 left, i64* costs) {
   const auto in_each_lane = [](u64 word) HWY_ATTR { return hn::BitCast(Bytes(), hn::Set(Shifts(), word)); };
@@ -43,20 +53,21 @@ HWY_INLINE void sum_block(const Level* level, std::span<const ShortRun> runs, i3
   hn::Vec<Shifts> sums[rows_at_once][vectors_across];
   UNROLL for (auto& row : sums) row[0] = row[1] = hn::Zero(Shifts());
 
-  for (i32 channel = 0; channel < level->plan.channels; ++channel) {
-    const u8* const first = texture_of(level, 0, channel);
-    const u8* const second = texture_of(level, 1, channel);
-    for (const ShortRun run : runs) {
-      const u64 mask = ~u64{0} >> 8 * (RUN_PIXELS - run.length);
+  const i64 pitch = texture_pitch(level);
+  const i64 plane = texture_plane(level);
+  for (const ShortRun run : runs) {
+    const auto outside = in_each_lane(~(~u64{0} >> 8 * (RUN_PIXELS - run.length)));
+    const auto places = hn::Or(hn::Load(Bytes(), windows.data()), outside);
+    const u8* first = texture_of(level, 0, 0) + run.y * pitch + run.x;
+    const u8* second = displaced(level, run, top, left);
+    for (i32 channel = 0; channel < level->plan.channels; ++channel, first += plane, second += plane) {
       u64 pixels = 0;
-      std::memcpy(&pixels, first + i64{run.y} * texture_pitch(level) + run.x, sizeof(pixels));
-      const auto own = in_each_lane(pixels & mask);
-      const auto places = hn::Or(hn::Load(Bytes(), windows.data()), in_each_lane(~mask));
+      std::memcpy(&pixels, first, sizeof(pixels));
+      const auto own = hn::AndNot(outside, in_each_lane(pixels));
       UNROLL for (i32 row = 0; row < rows_at_once; ++row) {
-        const u8* const line = displaced(level, second, run, top + row, left);
         UNROLL for (i32 i = 0; i < vectors_across; ++i) {
-          const auto other = hn::TableLookupBytesOr0(hn::LoadDup128(Bytes(), line + i * shifts_in_vector), places);
-          sums[row][i] = hn::Add(sums[row][i], hn::SumsOf8(hn::Sub(hn::Max(own, other), hn::Min(own, other))));
+          const auto line = hn::LoadDup128(Bytes(), second + row * pitch + i * shifts_in_vector);
+          sums[row][i] = hn::Add(sums[row][i], distances(own, hn::TableLookupBytesOr0(line, places)));
         }
       }
     }

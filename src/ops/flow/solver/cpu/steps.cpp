@@ -69,17 +69,20 @@ HWY_NOINLINE void run_step(const Task& task) {
   });
 }
 
-/// The middle of a line needs no clamping, and copies of the summaries cannot be written to, so it is vectorised.
+/// The middle of a line needs no clamping, and a copy of the summary cannot be written to, so it is vectorised.
 template <void (*filter)(const Level*, i64, i32, bool)>
 HWY_NOINLINE void run_filter(const Task& task) {
   for_each_line(task, [](Level level, i64 line, i32 first, i32 end) HWY_ATTR {
-    Summary summary{.contrast_sum = level.summary->contrast_sum};
-    Summary coarser{.contrast_sum = level.coarser_summary->contrast_sum};
+    Summary summary = *level.summary;
     level.summary = &summary;
-    level.coarser_summary = &coarser;
+    constexpr i32 block = 32;
     const i32 middle = clamp(RING_RADIUS, first, end);
-    const i32 last_part = clamp(level.plan.width - RING_RADIUS, middle, end);
-    INDEPENDENT for (i32 x = middle; x < last_part; ++x) filter(&level, line, x, false);
+    const i32 length = clamp(level.plan.width - RING_RADIUS, middle, end) - middle;
+    const i32 last_part = length < block ? middle : middle + length;
+    for (i32 next = middle; next < last_part; next += block) {
+      const i32 start = min(next, last_part - block);  // the last block overlaps the one before
+      INDEPENDENT for (i32 i = 0; i < block; ++i) filter(&level, line, start + i, false);
+    }
     for (const auto& [from, to] : {std::pair(first, middle), std::pair(last_part, end)}) {
       for (i32 x = from; x < to; ++x) filter(&level, line, x, true);
     }

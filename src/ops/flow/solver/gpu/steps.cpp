@@ -13,7 +13,7 @@ constexpr std::array kernel_names{ALL_STEPS(NAME_KERNEL, NAME_KERNEL)};
 /// The list in level.h that has a step.
 const char* list_of(Step step) {
   if (step < Step::sum_piece) return "SETUP_STEPS";
-  if (step < Step::offer_candidates) return "PIECE_STEPS";
+  if (step < Step::offer_first_candidates) return "PIECE_STEPS";
   return step < Step::record_motion ? "ROUND_STEPS" : "RESULT_STEPS";
 }
 

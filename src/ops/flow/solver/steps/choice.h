@@ -50,26 +50,34 @@ FUNCTION Motion inherited_motion(const Level* level, const GLOBAL Segment* segme
 }
 
 // The likeliest come first, as there may not be room for all.
-FUNCTION void offer_candidates(const Level* level, i64 index, i32 unused) {
+FUNCTION void offer_first_candidates(const Level* level, i64 index, i32 unused) {
   const GLOBAL Segment* const segment = level->segments + index;
   GLOBAL Candidates* const candidates = level->candidates + index;
-  const bool is_first = level->plan.round == 0;
   candidates->count = 0;
-  offer(level, candidates, is_first ? inherited_motion(level, segment) : level->motions[index]);
+  offer(level, candidates, inherited_motion(level, segment));
   offer(level, candidates, level->findings[index].minimum);
-  for (i32 i = 0; i < segment->links && !is_first; ++i)
-    offer(level, candidates, level->motions[links_of(level, index)[i].to]);
   if (level->plan.is_coarsest) return;
 
   // Around the segment at half the size. A small object may have been overruled there by its surroundings, so
   // the search's own results count too.
   const i32 reach = (i32)(0.65F * sqrt(segment->pixels));
-  const Finding centre = coarser_finding(level, segment->y, segment->x);
-  offer(level, candidates, doubled(centre.motion));
-  offer(level, candidates, doubled(centre.minimum));
+  offer(level, candidates, doubled(coarser_finding(level, segment->y, segment->x).minimum));
   for (i32 place = 0; place < 8; ++place) {
     const Finding corner = coarser_finding(level, segment->y + (place & 2 ? reach : -reach), segment->x + (place & 1 ? reach : -reach));
     offer(level, candidates, doubled(place < 4 ? corner.motion : corner.minimum));
+  }
+}
+
+// A segment's own vector, its neighbours', and those that it kept in the last round.
+FUNCTION void offer_candidates(const Level* level, i64 index, i32 unused) {
+  GLOBAL Candidates* const candidates = level->candidates + index;
+  const Candidates kept = *candidates;
+  candidates->count = 0;
+  offer(level, candidates, level->motions[index]);
+  for (i32 i = 0; i < level->segments[index].links; ++i)
+    offer(level, candidates, level->motions[links_of(level, index)[i].to]);
+  UNROLL for (i32 i = 0; i < MOST_CANDIDATES; ++i) {
+    if (i < kept.count && kept.count > 1) offer(level, candidates, motion_of(kept.u[i], kept.v[i]));
   }
 }
 
@@ -82,7 +90,7 @@ FUNCTION bool stays_in_frame(const GLOBAL Segment* segment, Match match) { retur
 FUNCTION bool find_costs(const Level* level, i64 index, f32* costs) {
   const GLOBAL Segment* const segment = level->segments + index;
   const GLOBAL Candidates* const candidates = level->candidates + index;
-  const f32 noise = noise_of(level);
+  const f32 noise = level->summary->noise;
   const f32 error = relative_error(segment);
   Match matches[MOST_CANDIDATES];
   f32 best = NO_KNEE;
@@ -97,7 +105,7 @@ FUNCTION bool find_costs(const Level* level, i64 index, f32* costs) {
   const bool is_clear = best < clear_residual * noise && much_worse < segment->structure;
   const f32 ruled_out = fma(candidate_error, greater(segment->texture - best, 0.0F), much_worse);
   const f32 per_doubling = (is_clear ? cost_of_clear_length : cost_of_length) * error * segment->pixels *
-                           lesser(best, hidden) / (f32)LOG2_UNIT;
+                           lesser(best, clear_residual * noise) / (f32)LOG2_UNIT;
   for (i32 i = 0; i < candidates->count; ++i) {
     const Match match = matches[i];
     const f32 cost = fma(lesser(match.residual, hidden), match.pixels, outside * (segment->pixels - match.pixels));
@@ -114,7 +122,7 @@ FUNCTION void weigh_candidates(const Level* level, i64 index, i32 unused) {
   GLOBAL Candidates* const candidates = level->candidates + index;
   const i32 count = candidates->count;
   f32 costs[MOST_CANDIDATES] = {0};
-  segment->is_clear = find_costs(level, index, costs);
+  if (!is_settled(level, index)) segment->is_clear = find_costs(level, index, costs);
   i32 cheapest = 0;
   for (i32 i = 1; i < count; ++i) {
     if (costs[i] < costs[cheapest]) cheapest = i;
@@ -129,7 +137,7 @@ FUNCTION void weigh_candidates(const Level* level, i64 index, i32 unused) {
     const Motion motion = candidate(candidates, i);
     const f32 gap = lesser(in_pixels(city_block_distance(motion, favourite)), truncation);
     const f32 excess = costs[i] - costs[cheapest];
-    if (excess > smoothness * noise_of(level) * border * gap) continue;
+    if (excess > smoothness * level->summary->noise * border * gap) continue;
     kept->of[candidates->count] = excess;
     append_candidate(candidates, motion);
   }
@@ -146,22 +154,27 @@ FUNCTION Costs message_over(const Level* level, const Candidates* mine, Link lin
   const GLOBAL Candidates* const theirs = level->candidates + link.to;
   const i64 before = (i64)(plan->turn % 2) * plan->segments + link.to;
   const bool has_listened = plan->turn > 0 && theirs->count > 1;
-  const GLOBAL f32* const belief = has_listened ? level->beliefs[before].of : level->costs[link.to].of;
-  const GLOBAL f32* const echo = level->messages[before * plan->links + max(link.back, 0)].of;
-  const bool has_echo = has_listened && link.back >= 0;
+  // What it believes, less what it heard from me.
+  Costs belief = has_listened ? level->beliefs[before] : level->costs[link.to];
+  if (has_listened && link.back >= 0) {
+    const Costs echo = level->messages[before * plan->links + link.back];
+    EACH_CANDIDATE(i) belief.of[i] -= echo.of[i];
+  }
 
   f32 best = INFINITY;
-  for (i32 j = 0; j < theirs->count; ++j) best = lesser(best, belief[j] - (has_echo ? echo[j] : 0));
   Costs message;
-  for (i32 i = 0; i < MOST_CANDIDATES; ++i) message.of[i] = weight * truncation;
-  for (i32 j = 0; j < theirs->count; ++j) {
-    const f32 excess = belief[j] - (has_echo ? echo[j] : 0) - best;
+  EACH_CANDIDATE(i) message.of[i] = INFINITY;
+  UNROLL for (i32 j = 0; j < MOST_CANDIDATES; ++j) {
+    if (j >= theirs->count) break;
+    const f32 cost = belief.of[j];
     const Motion other = candidate(theirs, j);
+    best = lesser(best, cost);
     EACH_CANDIDATE(i) {
       const f32 gap = in_pixels(city_block_distance(motion_of(mine->u[i], mine->v[i]), other));
-      message.of[i] = lesser(fma(weight, gap, excess), message.of[i]);
+      message.of[i] = lesser(fma(weight, gap, cost), message.of[i]);
     }
   }
+  EACH_CANDIDATE(i) message.of[i] = lesser(message.of[i] - best, weight * truncation);
   return message;
 }
 
@@ -170,7 +183,7 @@ FUNCTION void pass_messages(const Level* level, i64 index, i32 unused) {
   if (level->candidates[index].count == 1) return;
   const Plan* plan = &level->plan;
   const Candidates mine = level->candidates[index];
-  const f32 weight = smoothness * noise_of(level);
+  const f32 weight = smoothness * level->summary->noise;
   const i64 before = (i64)(plan->turn % 2) * plan->segments + index;
   const i64 after = (i64)(1 - plan->turn % 2) * plan->segments + index;
   Costs belief = level->costs[index];

@@ -1,9 +1,10 @@
 // Whether each segment's own pixels bear its vector out, and the results.
 
-/// The residual must grow by this many standard errors at each of eight places two pixels away, and on average.
+/// A segment must match itself a few pixels away worse than it matches the second frame: by this many standard errors
+/// in each direction, and on average.
 CONSTANT f32 least_growth = 2.5F;
 CONSTANT f32 least_mean_growth = 7;
-/// At a rival it must grow by this factor, plus standard errors, plus a part of the texture for what interpolation adds.
+/// A rival must match worse by this factor, plus standard errors, plus a part of the texture for what interpolation adds.
 CONSTANT f32 least_lead = 1.1F;
 CONSTANT f32 lead_in_errors = 1;
 CONSTANT f32 interpolation_allowance = 0.15F;
@@ -11,7 +12,7 @@ CONSTANT f32 interpolation_allowance = 0.15F;
 CONSTANT f32 search_allowance = 1;
 CONSTANT f32 least_part_in_frame = 0.25F;
 
-enum { RIVAL_DISTANCE = 5 * PIXEL / 2, PROBE_DISTANCE = 2 * PIXEL };
+enum { RIVAL_DISTANCE = 5 * PIXEL / 2 };
 
 FUNCTION bool is_trusted(const GLOBAL Segment* segment) {
   return segment->verdict == RELIABLE || segment->verdict == RIVAL_MAY_MATCH;
@@ -54,6 +55,12 @@ FUNCTION bool is_seen(const GLOBAL Segment* segment, Match match) {
   return match.pixels > least_part_in_frame * segment->pixels;
 }
 
+FUNCTION bool is_distinct(const GLOBAL Segment* segment, Match match) {
+  const f32 error = relative_error(segment);
+  return segment->structure > fma(least_growth, error, 1.0F) * match.residual &&
+         segment->mean_structure > fma(least_mean_growth, error, 1.0F) * match.residual;
+}
+
 FUNCTION bool matches_as_well(const GLOBAL Segment* segment, Match rival, f32 allowance) {
   const f32 lead = fma(lead_in_errors, relative_error(segment), least_lead);
   return is_seen(segment, rival) && rival.residual <= fma(lead, segment->residual, allowance * segment->texture);
@@ -65,7 +72,7 @@ FUNCTION void judge_rivals(const Level* level, i64 index, i32 unused) {
   if (is_first) {
     const Match own = take_match(level, index, 0);
     const Finding finding = level->findings[index];
-    const bool is_plausible = is_seen(segment, own) &&
+    const bool is_plausible = is_seen(segment, own) && is_distinct(segment, unblurred(own, segment, finding.motion)) &&
                          !is_on_rim(level, finding.motion) && !is_on_rim(level, finding.minimum);
     segment->residual = own.residual;
     segment->verdict = is_plausible ? RELIABLE : UNRELIABLE;
@@ -93,31 +100,6 @@ FUNCTION void pursue_rival(const Level* level, i64 index, i32 unused) {
   level->motions[index] = moved(level, &newton, newton.x, newton.y);
   if (!is_rival(level, index, level->motions[index])) segment->verdict = RELIABLE;
   if (matches_as_well(segment, rival, interpolation_allowance)) segment->verdict = RIVAL_MATCHES;
-}
-
-FUNCTION void offer_surroundings(const Level* level, i64 index, i32 unused) {
-  const Motion own = level->findings[index].motion;
-  level->candidates[index].count = 0;
-  for (i32 place = 0; place < 9 && is_trusted(level->segments + index); ++place) {
-    if (place == 4) continue;
-    append_candidate(level->candidates + index, motion_of(own.u + (place % 3 - 1) * PROBE_DISTANCE,
-                                                          own.v + (place / 3 - 1) * PROBE_DISTANCE));
-  }
-}
-
-FUNCTION void judge_surroundings(const Level* level, i64 index, i32 unused) {
-  GLOBAL Segment* const segment = level->segments + index;
-  const i32 count = level->candidates[index].count;
-  f32 least = INFINITY;
-  f32 sum = 0;
-  for (i32 i = 0; i < count; ++i) {
-    const f32 residual = take_match(level, index, i).residual;
-    least = lesser(least, residual);
-    sum += residual;
-  }
-  const f32 error = relative_error(segment);
-  const bool grows = least > fma(least_growth, error, 1.0F) * segment->residual && sum > fma(least_mean_growth, error, 1.0F) * (f32)count * segment->residual;
-  segment->verdict = count > 0 && grows ? RELIABLE : UNRELIABLE;
 }
 
 enum { PIECES_WITH_TWO_COLOURS, PIECES_THAT_MEET_NAN };
@@ -172,7 +154,7 @@ FUNCTION void write_field(const Level* level, i64 y, i32 x) {
 }
 
 FUNCTION void write_reliable(const Level* level, i64 index, i32 unused) {
-  level->operand[index] = level->segments[index].verdict == RELIABLE && any_piece(level, index, PIECES_WITH_TWO_COLOURS) &&
+  level->operand[index] = is_trusted(level->segments + index) && any_piece(level, index, PIECES_WITH_TWO_COLOURS) &&
                           !any_piece(level, index, PIECES_THAT_MEET_NAN);
 }
 

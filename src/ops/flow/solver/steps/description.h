@@ -39,10 +39,14 @@ FUNCTION void sum_piece(const Level* level, i64 index, i32 probe) {
 }
 
 FUNCTION void describe_segment(const Level* level, i64 index, i32 unused) {
-  Segment segment = {take_total(level, index, TOTAL_PIXELS), 0, NO_KNEE, 0, 0, 0, 0, 0, UNRELIABLE};
+  Segment segment = {take_total(level, index, TOTAL_PIXELS), 0, NO_KNEE, 0, 0, 0, 0, 0, 0, UNRELIABLE};
   segment.texture = (take_match(level, index, 0).residual + take_match(level, index, 1).residual) / 2;
-  for (i32 probe = 2; probe < SELF_PROBES; ++probe)
-    segment.structure = lesser(segment.structure, take_match(level, index, probe).residual);
+  for (i32 probe = 2; probe < SELF_PROBES; ++probe) {
+    const f32 residual = take_match(level, index, probe).residual;
+    segment.structure = lesser(segment.structure, residual);
+    segment.mean_structure += residual;
+  }
+  segment.mean_structure /= (f32)(SELF_PROBES - 2);
   const f32 pixels = greater(segment.pixels, 1.0F);
   segment.y = min((i32)(take_total(level, index, TOTAL_Y) / pixels), level->plan.height - 1);
   segment.x = min((i32)(take_total(level, index, TOTAL_X) / pixels), level->plan.width - 1);

@@ -10,13 +10,16 @@ CONSTANT f32 least_saturation = 400000;
 CONSTANT f32 broad_weight_per_excess = 40;
 CONSTANT f32 most_broad_weight = 32;
 
-FUNCTION i32 texture_pitch(const Level* level) { return level->plan.width + 2 * TEXTURE_PADDING; }
-FUNCTION i64 texture_plane(const Level* level) { return (i64)(level->plan.height + 2) * texture_pitch(level); }
+/// Frames without noise still differ by interpolation, which leaves about this part of their contrast.
+CONSTANT f32 interpolation_noise = 0.15F;
+
+FUNCTION i32 texture_pitch(const Level* level) { return level->plan.width + 2 * PADDING_COLUMNS; }
+FUNCTION i64 texture_plane(const Level* level) { return (i64)(level->plan.height + 2 * PADDING_ROWS) * texture_pitch(level); }
 
 // The first pixel of one channel's texture in one frame.
 FUNCTION GLOBAL u8* texture_of(const Level* level, i32 frame, i32 channel) {
   return level->textures + (frame * level->plan.channels + channel) * texture_plane(level) +
-         texture_pitch(level) + TEXTURE_PADDING;
+         (i64)PADDING_ROWS * texture_pitch(level) + PADDING_COLUMNS;
 }
 
 // A sum over 5 × 5 pixels, with the weights `middle`, `inner` and `outer` along both axes.
@@ -64,7 +67,9 @@ FUNCTION i32 band_passed(const Level* level, i64 plane, i32 y, i32 x, bool is_ne
   const GLOBAL i16* image = level->images + plane * height * width;
   const i32 narrow = blurred(image, height, width, y, x, is_near_end, 2, 1, 0);
   const i32 wide = blurred(image, height, width, y, x, is_near_end, 1, 1, 1);
-  return 26 * narrow - 16 * wide + broad_weight * (narrow - 2 * ring_around(image, height, width, y, x, is_near_end));
+  const i32 fine = 26 * narrow - 16 * wide;
+  if (is_near_end && broad_weight == 0) return fine;
+  return fine + broad_weight * (narrow - 2 * ring_around(image, height, width, y, x, is_near_end));
 }
 
 // Adds the difference between two neighbours in the first frame. The places are spread evenly, on no lattice
@@ -81,32 +86,29 @@ FUNCTION void sample_contrast(const Level* level, i64 sample, i32 unused) {
              (u64)magnitude(other - band_passed(level, plane, y, x, true, 0)));
 }
 
-// The mean difference between neighbours, before the textures are saturated.
-FUNCTION f32 contrast_of(const Level* level) {
-  return (f32)level->summary->contrast_sum / (f32)CONTRAST_SAMPLES;
-}
-
-FUNCTION i32 broad_weight_of(const Level* level) {
-  const f32 excess = (f32)level->summary->contrast_sum / greater((f32)level->coarser_summary->contrast_sum, 1.0F) - 1;
-  return (i32)lesser(greater(broad_weight_per_excess * excess, 0.0F), most_broad_weight);
-}
-
-FUNCTION f32 half_saturation(const Level* level) {
-  return greater(saturation * contrast_of(level), least_saturation);
+FUNCTION void plan_textures(const Level* level, i64 only, i32 unused) {
+  GLOBAL Summary* const summary = level->summary;
+  const f32 excess = (f32)summary->contrast_sum / greater((f32)level->coarser_summary->contrast_sum, 1.0F) - 1;
+  summary->broad_weight = (i32)lesser(greater(broad_weight_per_excess * excess, 0.0F), most_broad_weight);
+  const f32 contrast = (f32)summary->contrast_sum / (f32)CONTRAST_SAMPLES;
+  summary->half_saturation = greater(saturation * contrast, least_saturation);
+  const f32 contrast_in_residuals = contrast * (127 * RESIDUAL_UNITS) / summary->half_saturation;
+  summary->least_noise = greater(interpolation_noise * contrast_in_residuals, 1.0F);
+  summary->noise = summary->least_noise;
 }
 
 // `line` counts the rows of all planes, with their padding.
 FUNCTION void make_texture(const Level* level, i64 line, i32 x, bool is_near_end) {
   const Plan* plan = &level->plan;
-  const i64 plane = line / (plan->height + 2);
-  const i32 y = clamp((i32)(line - plane * (plan->height + 2)) - 1, 0, plan->height - 1);
-  const i32 value = band_passed(level, plane, y, x, is_near_end, broad_weight_of(level));
-  const f32 part = (f32)value / ((f32)magnitude(value) + half_saturation(level));
+  const i64 plane = line / (plan->height + 2 * PADDING_ROWS);
+  const i32 y = clamp((i32)(line - plane * (plan->height + 2 * PADDING_ROWS)) - PADDING_ROWS, 0, plan->height - 1);
+  const i32 value = band_passed(level, plane, y, x, is_near_end, level->summary->broad_weight);
+  const f32 part = (f32)value / ((f32)magnitude(value) + level->summary->half_saturation);
   const u8 grey = (u8)(i32)fma(part, 127.0F, 128.5F);
-  GLOBAL u8* const pixel = level->textures + line * texture_pitch(level) + TEXTURE_PADDING + x;
+  GLOBAL u8* const pixel = level->textures + line * texture_pitch(level) + PADDING_COLUMNS + x;
   *pixel = grey;
   if (!is_near_end || (x > 0 && x < plan->width - 1)) return;
-  for (i32 out = 1; out <= TEXTURE_PADDING; ++out) {
+  for (i32 out = 1; out <= PADDING_COLUMNS; ++out) {
     if (x == 0) pixel[-out] = grey;
     if (x == plan->width - 1) pixel[out] = grey;
   }

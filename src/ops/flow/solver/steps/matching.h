@@ -1,19 +1,11 @@
 // How well segments match at given vectors.
 
-/// Frames without noise still differ by interpolation, which leaves about this part of their contrast.
-CONSTANT f32 least_noise = 0.15F;
 /// In units of the noise. See OUTLIER_DISCOUNT.
 CONSTANT f32 knee = 5;
 /// Noise differs between neighbours by about this part of what it does between the frames.
 CONSTANT f32 noise_roughness = 0.9F;
 /// The part of a residual that more pixels do not average away.
 CONSTANT f32 systematic_error = 0.02F;
-
-// The typical residual of a right match. Every weight follows from it, so that one set serves any frames.
-FUNCTION f32 noise_of(const Level* level) {
-  const f32 contrast = contrast_of(level) * (127 * RESIDUAL_UNITS) / half_saturation(level);
-  return greater(greater(level->summary->noise, least_noise * contrast), 1.0F);
-}
 
 // A mismatch takes two of a segment's totals.
 FUNCTION void add_mismatch(const Level* level, Piece piece, i32 pair, Mismatch mismatch) {
@@ -59,12 +51,17 @@ FUNCTION void append_candidate(GLOBAL Candidates* candidates, Motion motion) {
   candidates->v[candidates->count++] = motion.v;
 }
 
+// Whether a segment has been judged before, and has nothing new to choose from.
+FUNCTION bool is_settled(const Level* level, i64 segment) {
+  return level->plan.round > 1 && level->candidates[segment].count == 1;
+}
+
 // Adds a piece's mismatch at one of its segment's candidates.
 FUNCTION void match_piece(const Level* level, i64 index, i32 which) {
   const Piece piece = piece_at(level, index);
   const GLOBAL Candidates* const candidates = level->candidates + piece.segment;
-  if (piece.begin == piece.end || which >= candidates->count) return;
+  if (piece.begin == piece.end || which >= candidates->count || is_settled(level, piece.segment)) return;
   const Comparison comparison = comparison_with(level, 1, candidate(candidates, which));
-  const i32 bend = level->plan.round < 0 ? (i32)NO_KNEE : (i32)lesser(knee * noise_of(level), NO_KNEE);
+  const i32 bend = level->plan.round < 0 ? (i32)NO_KNEE : (i32)lesser(knee * level->summary->noise, NO_KNEE);
   add_mismatch(level, piece, which, sum_mismatch(level, piece, &comparison, bend));
 }

@@ -18,13 +18,13 @@ CONSTANT f32 momentum = 0.6F;
 CONSTANT f32 least_evidence = 1.05F;
 CONSTANT f32 evidence_in_errors = 5;
 
-enum { MISMATCH_PAIR = 3, SAMPLED_SEGMENTS = 512, BINS_PER_DOUBLING_BITS = 2 };
+enum { MISMATCH_PAIR = 3, SAMPLED_SEGMENTS = 512, BIN_WIDTH = LOG2_UNIT / 4 };
 
 FUNCTION void linearise_piece(const Level* level, i64 index, i32 unused) {
   const Piece piece = piece_at(level, index);
   if (piece.begin == piece.end || (level->plan.round < 0 && level->segments[piece.segment].verdict != RIVAL_MAY_MATCH)) return;
   const Comparison comparison = comparison_with(level, 1, level->motions[piece.segment]);
-  const i32 cutoff = (i32)lesser(outlier_cutoff * noise_of(level), NO_KNEE);
+  const i32 cutoff = (i32)lesser(outlier_cutoff * level->summary->noise, NO_KNEE);
   const Moments moments = sum_moments(level, piece, &comparison, cutoff);
   UNROLL for (i32 which = 0; which < MOMENTS; ++which) add_to_total(level, piece, which, moments.of[which]);
   add_mismatch(level, piece, MISMATCH_PAIR, moments.mismatch);
@@ -35,7 +35,7 @@ FUNCTION void report_residual(const Level* level, i64 index, Match match) {
   const u32 odds = (u32)level->plan.segments / SAMPLED_SEGMENTS + 1;
   if (match.pixels == 0 || key_of_neighbour((i32)index) > 0xffffffffU / odds) return;
   GLOBAL Summary* const summary = level->summary;
-  const i32 bin = fixed_log2(greater(match.residual, 1.0F)) >> (23 - BINS_PER_DOUBLING_BITS);
+  const i32 bin = fixed_log2(greater(match.residual, 1.0F)) / BIN_WIDTH;
   atomic_add32(summary->residual_counts + bin, 1U);
   add_to_u64((GLOBAL u64*)&summary->residual_sum, (u64)(unblurred(match, level->segments + index, level->motions[index]).residual * match.pixels));
   add_to_u64((GLOBAL u64*)&summary->structure_sum, (u64)(level->segments[index].structure * match.pixels));
@@ -43,7 +43,7 @@ FUNCTION void report_residual(const Level* level, i64 index, Match match) {
 
 // From a segment's totals. `pull` is the stiffness of all its links.
 FUNCTION Newton take_newton(const Level* level, i64 index, f32 pull) {
-  const f32 noise = noise_of(level);
+  const f32 noise = level->summary->noise;
   const f32 stiffness = fma(damping * noise, level->segments[index].pixels + 1, pull);
   // A central difference spans two pixels, and is in whole grey levels.
   const f32 gradient = (f32)RESIDUAL_UNITS / 2;
@@ -67,7 +67,7 @@ FUNCTION Newton take_newton(const Level* level, i64 index, f32 pull) {
 FUNCTION void prepare_newton(const Level* level, i64 index, i32 unused) {
   const GLOBAL Segment* const segment = level->segments + index;
   const Motion start = level->motions[index];
-  const f32 noise = noise_of(level);
+  const f32 noise = level->summary->noise;
   report_residual(level, index, take_match(level, index, MISMATCH_PAIR));
 
   f32 stiffness = 0;
@@ -121,7 +121,8 @@ FUNCTION void summarise_level(const Level* level, i64 only, i32 unused) {
     median_bin += (u32)(2 * so_far < all);
     summary->residual_counts[bin] = 0;
   }
-  summary->noise = f32_from_bits(f32_bits(1.0F) + ((2 * median_bin + 1) << (22 - BINS_PER_DOUBLING_BITS)));
+  const f32 median = f32_from_bits(f32_bits(1.0F) + (2 * median_bin + 1) * (BIN_WIDTH / 2));
+  summary->noise = greater(median, summary->least_noise);
   const f32 evidence = least_evidence + evidence_in_errors / sqrt((f32)level->plan.height * (f32)level->plan.width);
   summary->has_evidence = evidence * (f32)summary->residual_sum < (f32)summary->structure_sum;
   summary->residual_sum = summary->structure_sum = 0;
