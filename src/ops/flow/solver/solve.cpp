@@ -6,23 +6,17 @@
 #include "ops/flow/solver/level.hpp"
 #include "primitives/scan.hpp"
 
-#ifdef TUNING
-#define TUNABLE __attribute__((visibility("default"))) i32
-#else
-#define TUNABLE constexpr i32
-#endif
 namespace voxpace::flow_detail {
-/// Each round lets a good vector spread to the next segment.
-TUNABLE finest_rounds = 3;
-TUNABLE coarse_rounds = 3;
-TUNABLE message_turns = 4;
-TUNABLE newton_steps = 1;
-TUNABLE last_newton_steps = 2;
-/// An even number, so that the motions end on the side where they began.
-TUNABLE sweeps = 6;
-TUNABLE rival_steps = 3;
-TUNABLE rival_turns = 3;
 namespace {
+
+/// Of choice and refinement. Each lets a good vector spread to the next segment.
+constexpr i32 rounds = 3;
+constexpr i32 message_turns = 4;
+/// An even number, so that the motions end on the side where they began.
+constexpr i32 sweeps = 6;
+/// Steps towards a rival's best match, and turns in which rivals spread.
+constexpr i32 rival_steps = 3;
+constexpr i32 rival_turns = 3;
 
 /// The CPU searches as many segments at a time as keep their costs in its cache.
 constexpr i64 searched_bytes = 4 * MiB;
@@ -122,12 +116,11 @@ void solve(Job& job, std::vector<PlacedLevel>& levels) {
     PlacedLevel& level = levels[depth];
     set_up(job, level);
     search(job, level, 0.25);
-    const i32 rounds = depth == 0 ? finest_rounds : coarse_rounds;
     for (level.plan.round = 0; level.plan.round < rounds; ++level.plan.round) {
-      choose(job, level, 0.3 / rounds);
-      const i32 steps = level.plan.round == rounds - 1 && depth == 0 ? last_newton_steps : newton_steps;
-      for (i32 step = 0; step < steps; ++step) refine(job, level, 0.3 / rounds / steps);
+      choose(job, level, 0.25 / rounds);
+      refine(job, level, 0.25 / rounds);
     }
+    if (depth == 0) refine(job, level, 0.25 / rounds);
     run(job, level, Step::record_motion, each_segment(level));
   }
 }

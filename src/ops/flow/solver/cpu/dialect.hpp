@@ -10,11 +10,7 @@
 #include "core/numbers.hpp"
 
 #define FUNCTION HWY_INLINE HWY_MAYBE_UNUSED
-#ifdef TUNING
-#define CONSTANT __attribute__((visibility("default")))
-#else
 #define CONSTANT constexpr
-#endif
 #ifdef __GNUC__
 #define UNROLL _Pragma("GCC unroll 8")
 // GCC cannot vectorise such a loop once it has unrolled it.

@@ -17,22 +17,24 @@ CONSTANT f32 occlusion_cost_per_texture = 0.6F;
 /// A pixel that leaves the frame costs this much more than in the best match that stays.
 CONSTANT f32 cost_of_leaving = 0.1F;
 
-/// A match is clear if it leaves little more than noise,
+/// A clear match leaves no more than this.
 CONSTANT f32 clear_residual = 2;
 
 // In standard errors of a segment's residual:
 
-/// and if it is this much better than the segment matches itself a few pixels away. Candidates that are worse by as
-/// much are then ruled out.
+/// A clear match is also this much better than the segment matches itself a few pixels away. Candidates that are worse
+/// by as much are then ruled out.
 CONSTANT f32 significance = 4.5F;
-/// The further a search goes, the better its best match by chance, so each doubling of a vector's length has a cost.
-CONSTANT f32 cost_of_length = 1;
-/// Of two clear matches, the further is likely to be a lookalike.
-CONSTANT f32 cost_of_clear_length = 2.6F;
-/// Vectors well under this many pixels all cost alike.
-CONSTANT f32 short_length = 8;
+/// The further a search goes, the better its best match by chance. So each doubling of a vector's distance from the
+/// common motion has a cost, and more so among clear matches, of which the further is likely to be a lookalike.
+CONSTANT f32 cost_of_remoteness = 1;
+CONSTANT f32 cost_of_clear_remoteness = 2.6F;
 
-/// A candidate may be this many pixels from its best, as it has not been refined.
+// In pixels:
+
+/// The doublings count from about here.
+CONSTANT f32 nearby = 8;
+/// How far a candidate may be from its best, as it has not been refined.
 CONSTANT f32 candidate_error = 0.3F;
 
 FUNCTION void offer(const Level* level, GLOBAL Candidates* candidates, Motion wanted) {
@@ -83,6 +85,12 @@ FUNCTION void offer_candidates(const Level* level, i64 index, i32 unused) {
 
 FUNCTION bool stays_in_frame(const GLOBAL Segment* segment, Match match) { return match.pixels > segment->pixels / 2; }
 
+// How far a vector is from the common motion, in doublings.
+FUNCTION f32 remoteness(const Level* level, Motion motion) {
+  const f32 distance = in_pixels(city_block_distance(motion, level->summary->common_motion));
+  return (f32)fixed_log2(fma(distance, 1 / nearby, 1.0F)) / (f32)LOG2_UNIT;
+}
+
 // Gives each candidate its cost, and returns whether the best is clear.
 //
 // A segment may be hidden in the second frame or leave it. No match costs more than that would, so its neighbours
@@ -104,13 +112,11 @@ FUNCTION bool find_costs(const Level* level, i64 index, f32* costs) {
   const f32 much_worse = greater(best, noise) * fma(significance, error, 1.0F);
   const bool is_clear = best < clear_residual * noise && much_worse < segment->structure;
   const f32 ruled_out = fma(candidate_error, greater(segment->texture - best, 0.0F), much_worse);
-  const f32 per_doubling = (is_clear ? cost_of_clear_length : cost_of_length) * error * segment->pixels *
-                           lesser(best, clear_residual * noise) / (f32)LOG2_UNIT;
+  const f32 per_doubling = (is_clear ? cost_of_clear_remoteness : cost_of_remoteness) * error * lesser(best, clear_residual * noise);
   for (i32 i = 0; i < candidates->count; ++i) {
     const Match match = matches[i];
-    const f32 cost = fma(lesser(match.residual, hidden), match.pixels, outside * (segment->pixels - match.pixels));
-    const f32 length = (f32)city_block_distance(candidate(candidates, i), motion_of(0, 0));
-    costs[i] = fma(per_doubling, (f32)fixed_log2(fma(length, 1 / (short_length * (f32)PIXEL), 1.0F)), cost);
+    const f32 inside = fma(per_doubling, remoteness(level, candidate(candidates, i)), lesser(match.residual, hidden));
+    costs[i] = fma(inside, match.pixels, outside * (segment->pixels - match.pixels));
     if (is_clear && match.residual > ruled_out && stays_in_frame(segment, match)) costs[i] = INFINITY;
   }
   return is_clear;

@@ -80,14 +80,14 @@ FUNCTION void judge_rivals(const Level* level, i64 index, i32 unused) {
   f32 closest = INFINITY;
   for (i32 i = is_first ? 1 : 0; i < level->candidates[index].count; ++i) {
     const Match rival = take_match(level, index, i);
-    // One that matches a neighbour is not refuted by leaving the frame.
+    // One that matches a neighbour is not refuted by leaving the frame, or by what an edge does to the filters.
     const bool is_untested = !is_first && !is_seen(segment, rival);
     const f32 residual = is_untested ? 0 : rival.residual;
     if (segment->verdict == UNRELIABLE || residual >= closest) continue;
     if (!is_untested && !matches_as_well(segment, rival, search_allowance)) continue;
     closest = residual;
     level->motions[index] = candidate(level->candidates + index, i);
-    segment->verdict = is_untested || matches_as_well(segment, rival, interpolation_allowance) ? RIVAL_MATCHES : RIVAL_MAY_MATCH;
+    segment->verdict = (!is_first && rival.pixels < segment->pixels) || matches_as_well(segment, rival, interpolation_allowance) ? RIVAL_MATCHES : RIVAL_MAY_MATCH;
   }
 }
 

@@ -37,6 +37,8 @@ FUNCTION void report_residual(const Level* level, i64 index, Match match) {
   GLOBAL Summary* const summary = level->summary;
   const i32 bin = fixed_log2(greater(match.residual, 1.0F)) / BIN_WIDTH;
   atomic_add32(summary->residual_counts + bin, 1U);
+  add_to_u64((GLOBAL u64*)&summary->u_sum, (u64)(i64)level->motions[index].u);
+  add_to_u64((GLOBAL u64*)&summary->v_sum, (u64)(i64)level->motions[index].v);
   add_to_u64((GLOBAL u64*)&summary->residual_sum, (u64)(unblurred(match, level->segments + index, level->motions[index]).residual * match.pixels));
   add_to_u64((GLOBAL u64*)&summary->structure_sum, (u64)(level->segments[index].structure * match.pixels));
 }
@@ -125,7 +127,8 @@ FUNCTION void summarise_level(const Level* level, i64 only, i32 unused) {
   summary->noise = greater(median, summary->least_noise);
   const f32 evidence = least_evidence + evidence_in_errors / sqrt((f32)level->plan.height * (f32)level->plan.width);
   summary->has_evidence = evidence * (f32)summary->residual_sum < (f32)summary->structure_sum;
-  summary->residual_sum = summary->structure_sum = 0;
+  if (summary->has_evidence) summary->common_motion = motion_of((i32)(summary->u_sum / all), (i32)(summary->v_sum / all));
+  summary->residual_sum = summary->structure_sum = summary->u_sum = summary->v_sum = 0;
 }
 
 // A segment in the margin follows the nearest pixel inside. A smaller level that shows only noise passes on what it
