@@ -93,6 +93,20 @@ TEST_P(Flow, FindsShiftsOfAnySizeToAFractionOfAPixel) {
   });
 }
 
+TEST_P(Flow, CarriesAWidePanIntoWhatIsFlatOrLeavesTheFrame) {
+  Random random(12);
+  const Texture texture(random, 4);
+  const auto frame = [&](double u, double v) {
+    const auto value = [&](double y, double x) {
+      const bool is_flat = std::hypot(y - v - 70, x - u - 80) < 50;
+      return (is_flat ? 0.5 : texture(y - v, x - u)) + random.real(-0.02, 0.02);
+    };
+    return painted(value, 200, 300);
+  };
+  const Array a = frame(0, 0);
+  EXPECT_LT(mean_error(segment_flow(make_context(), a, frame(90, 35)).field, 90, 35), 0.2);
+}
+
 TEST_P(Flow, CountsAnyTrueByteOfFramesAndLabelsAsOne) {
   Random random(2);
   const Texture texture(random);

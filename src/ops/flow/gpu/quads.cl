@@ -8,7 +8,8 @@
   (HAS_FLOAT64 && (!IS_GPU || NVIDIA_ARCH == 60 || NVIDIA_ARCH == 70 || NVIDIA_ARCH == 80 || NVIDIA_ARCH == 90 || NVIDIA_ARCH == 100))
 #define SUMS_PAIRS (IS_FLOAT && T_BITS == 32 && !IS_QUICK_AT_FLOAT64)
 
-#if T_BITS == 8
+// Only NVIDIA has an instruction for four bytes at once.
+#if T_BITS == 8 && NVIDIA_ARCH
 
 typedef u32 Quad;
 typedef u32 Sum;
@@ -40,7 +41,7 @@ FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) {
 typedef f64 Sample;
 typedef f64 Sum;
 FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) { return sum + fabs(a - b); }
-#elif T_BITS == 16
+#elif T_BITS <= 16
 typedef i32 Sample;
 typedef u32 Sum;
 FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) { return sum + abs(a - b); }
@@ -60,7 +61,7 @@ typedef struct __attribute__((aligned(PACK_BYTES))) {
 
 FUNCTION Quad quad_of(const T* samples) {
   Quad quad;
-  UNROLL for (i32 i = 0; i < QUAD; ++i) quad.at[i] = samples[i];
+  UNROLL for (i32 i = 0; i < QUAD; ++i) quad.at[i] = IS_BOOL ? samples[i] != 0 : samples[i];
   return quad;
 }
 

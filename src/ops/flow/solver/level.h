@@ -117,11 +117,12 @@ typedef struct {
   i64 structure_sum;
   i64 u_sum;
   i64 v_sum;
+  u32 clear_segments;
   u32 residual_counts[NOISE_BINS];
   /// The typical residual of a right match. Every weight follows from it, so that one set serves any frames.
   f32 noise;
   f32 least_noise;
-  /// The mean of the vectors, as of a camera that pans.
+  /// The mean of the clear matches, as of a camera that pans.
   Motion common_motion;
   /// Whether the frames match better than two of noise would.
   i32 has_evidence;

@@ -85,8 +85,9 @@ FUNCTION void offer_candidates(const Level* level, i64 index, i32 unused) {
 
 FUNCTION bool stays_in_frame(const GLOBAL Segment* segment, Match match) { return match.pixels > segment->pixels / 2; }
 
-// How far a vector is from the common motion, in doublings.
+// How far a vector is from the common motion, in doublings. The smallest frames have yet to find that.
 FUNCTION f32 remoteness(const Level* level, Motion motion) {
+  if (level->plan.is_coarsest && !level->plan.is_finest) return 0;
   const f32 distance = in_pixels(city_block_distance(motion, level->summary->common_motion));
   return (f32)fixed_log2(fma(distance, 1 / nearby, 1.0F)) / (f32)LOG2_UNIT;
 }
@@ -115,8 +116,8 @@ FUNCTION bool find_costs(const Level* level, i64 index, f32* costs) {
   const f32 per_doubling = (is_clear ? cost_of_clear_remoteness : cost_of_remoteness) * error * lesser(best, clear_residual * noise);
   for (i32 i = 0; i < candidates->count; ++i) {
     const Match match = matches[i];
-    const f32 inside = fma(per_doubling, remoteness(level, candidate(candidates, i)), lesser(match.residual, hidden));
-    costs[i] = fma(inside, match.pixels, outside * (segment->pixels - match.pixels));
+    const f32 cost = fma(lesser(match.residual, hidden), match.pixels, outside * (segment->pixels - match.pixels));
+    costs[i] = fma(per_doubling * segment->pixels, remoteness(level, candidate(candidates, i)), cost);
     if (is_clear && match.residual > ruled_out && stays_in_frame(segment, match)) costs[i] = INFINITY;
   }
   return is_clear;

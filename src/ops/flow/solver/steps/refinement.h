@@ -15,7 +15,7 @@ CONSTANT f32 damping = 0.01F;
 CONSTANT f32 momentum = 0.6F;
 /// Two frames of noise match no better than each does with itself further away. Evidence of motion is to match better
 /// by this factor, plus so many standard errors.
-CONSTANT f32 least_evidence = 1.05F;
+CONSTANT f32 least_evidence = 1.1F;
 CONSTANT f32 evidence_in_errors = 5;
 
 enum { MISMATCH_PAIR = 3, SAMPLED_SEGMENTS = 512, BIN_WIDTH = LOG2_UNIT / 4 };
@@ -37,10 +37,12 @@ FUNCTION void report_residual(const Level* level, i64 index, Match match) {
   GLOBAL Summary* const summary = level->summary;
   const i32 bin = fixed_log2(greater(match.residual, 1.0F)) / BIN_WIDTH;
   atomic_add32(summary->residual_counts + bin, 1U);
+  add_to_u64((GLOBAL u64*)&summary->residual_sum, (u64)(unblurred(match, level->segments + index, level->motions[index]).residual * match.pixels));
+  add_to_u64((GLOBAL u64*)&summary->structure_sum, (u64)(level->segments[index].mean_structure * match.pixels));
+  if (!level->segments[index].is_clear) return;
+  atomic_add32(&summary->clear_segments, 1U);
   add_to_u64((GLOBAL u64*)&summary->u_sum, (u64)(i64)level->motions[index].u);
   add_to_u64((GLOBAL u64*)&summary->v_sum, (u64)(i64)level->motions[index].v);
-  add_to_u64((GLOBAL u64*)&summary->residual_sum, (u64)(unblurred(match, level->segments + index, level->motions[index]).residual * match.pixels));
-  add_to_u64((GLOBAL u64*)&summary->structure_sum, (u64)(level->segments[index].structure * match.pixels));
 }
 
 // From a segment's totals. `pull` is the stiffness of all its links.
@@ -127,8 +129,10 @@ FUNCTION void summarise_level(const Level* level, i64 only, i32 unused) {
   summary->noise = greater(median, summary->least_noise);
   const f32 evidence = least_evidence + evidence_in_errors / sqrt((f32)level->plan.height * (f32)level->plan.width);
   summary->has_evidence = evidence * (f32)summary->residual_sum < (f32)summary->structure_sum;
-  if (summary->has_evidence) summary->common_motion = motion_of((i32)(summary->u_sum / all), (i32)(summary->v_sum / all));
+  const i64 clear = summary->clear_segments;
+  if (summary->has_evidence && clear > 0) summary->common_motion = motion_of((i32)(summary->u_sum / clear), (i32)(summary->v_sum / clear));
   summary->residual_sum = summary->structure_sum = summary->u_sum = summary->v_sum = 0;
+  summary->clear_segments = 0;
 }
 
 // A segment in the margin follows the nearest pixel inside. A smaller level that shows only noise passes on what it
