@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 import voxpace as vp
 from harness import Case, Peer, Trial
 from label_images import wavy_labels
+from moving_scenes import fractal_textures, moving_shapes
 
 SHAPE = (1080, 1920)
 SEGMENTS = 2040
@@ -56,31 +59,61 @@ def costs_on_cpu() -> Trial:
     return Trial(COST_BYTES, lambda: vp.segment_costs(a, b, labels, RADIUS), {"OpenCV and NumPy": peer})
 
 
-def flow_on_cpu() -> Trial:
+def dis_flow(a: Any, b: Any, *, finest: bool) -> Callable[[], Any]:
+    """OpenCV's DIS at its medium preset, which stops at half size unless ``finest``. It takes grey frames."""
     import cv2
 
-    u, v = 21, 9
-    noise = np.random.default_rng(0).integers(0, 256, (480 + v, 640 + u, 3), np.uint8)
-    scene = cv2.GaussianBlur(noise, (0, 0), 1)
-    a, b = scene[v:, u:].copy(), scene[:-v, :-u].copy()
-    labels = wavy_labels((480, 640), (48, 64))
     dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    if finest:
+        dis.setFinestScale(0)
 
-    def by_dis() -> Any:
-        return dis.calc(cv2.cvtColor(a, cv2.COLOR_RGB2GRAY), cv2.cvtColor(b, cv2.COLOR_RGB2GRAY), None)
+    def grey(frame: Any) -> Any:
+        return cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if frame.ndim == 3 else frame
 
-    peer = Peer(by_dis, lambda ours, theirs: bool(np.median(abs(ours.field - theirs)) < 0.25))
-    least_bytes = 2 * a.nbytes + 3 * labels.nbytes
-    return Trial(least_bytes, lambda: vp.segment_flow(a, b, labels), {"OpenCV DIS": peer})
+    return lambda: dis.calc(grey(a), grey(b), None)
+
+
+def flow_case(
+    shape: tuple[int, ...], *, has_labels: bool, on_gpu: bool = False, **targets: float
+) -> Case:
+    def prepare() -> Trial:
+        a, b, _ = moving_shapes(fractal_textures(shape), shape[:2], seed=0, most_motion=16, shapes=8)
+        inputs = [a, b, wavy_labels(shape[:2], (shape[0] // 10, shape[1] // 10))][: 2 + has_labels]
+        least_bytes = sum(each.nbytes for each in inputs) + 8 * shape[0] * shape[1]
+        if on_gpu:
+            import cupy
+
+            inputs = [cupy.asarray(each) for each in inputs]
+
+        def agrees(ours: Any, theirs: Any) -> bool:
+            return bool(np.median(abs((ours.field.get() if on_gpu else ours.field) - theirs)) < 0.25)
+
+        peers = {}
+        if not on_gpu or find_spec("cv2"):
+            place = " on the CPU" if on_gpu else ""
+            peers = {
+                f"OpenCV DIS medium{place}": Peer(dis_flow(a, b, finest=False), agrees),
+                f"OpenCV DIS at its finest scale{place}": Peer(dis_flow(a, b, finest=True), agrees),
+            }
+        return Trial(least_bytes, lambda: vp.segment_flow(*inputs), peers)
+
+    size = "1080p" if shape[:2] == SHAPE else "vga"
+    kind = "colour" if len(shape) == 3 else "superpixels" if has_labels else "grid"
+    segments = "segments of 100 pixels" if has_labels else "no labels"
+    title = f"segment_flow {shape[0]} × {shape[1]} {'RGB' if len(shape) == 3 else 'grey'} u8, {segments}"
+    return Case(f"segment_flow/{size}-{kind}", title, prepare, **targets)
 
 
 COSTS_TITLE = "segment_costs 1080p grey u8, r = 7, 2040 labels"
 
-GPU_CASES = [Case("segment_costs/u8-grey", COSTS_TITLE, costs_on_gpu, target_ms=0.6)]
+GPU_CASES = [
+    Case("segment_costs/u8-grey", COSTS_TITLE, costs_on_gpu, target_ms=0.6),
+    flow_case(SHAPE, has_labels=False, on_gpu=True, target_ms=8),
+    flow_case(SHAPE, has_labels=True, on_gpu=True, target_ms=8),
+]
 
 CPU_CASES = [
     Case("segment_costs/u8-grey", COSTS_TITLE, costs_on_cpu),
-    Case(
-        "segment_flow/vga-colour", "segment_flow 480 × 640 RGB u8, 3072 labels", flow_on_cpu, target_ms=1000
-    ),
+    flow_case(SHAPE, has_labels=False),
+    flow_case((480, 640, 3), has_labels=True, target_ms=1000),
 ]

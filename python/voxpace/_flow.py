@@ -24,7 +24,7 @@ class SegmentFlow(NamedTuple):
     """``[y, x, (u, v)]``: the vector of each pixel's segment."""
     reliable: AnyArray
     """Whether a segment's own pixels bear its vector out. They do not if there are none, if they lack
-    texture or are hidden in the second frame, or if the minimum is on the rim of ``radius``."""
+    texture, repeat nearby or are hidden in the second frame, or if the minimum is on the rim of ``radius``."""
 
 
 def segment_costs(
@@ -85,8 +85,7 @@ def segment_flow(
         radius: The most motion to look for along either axis; by default the range is found.
         border: Pixels at each edge that are no evidence of motion.
         cell: The side of the grid's cells, whose ids count from 0 in C order.
-        device: A name or a `Context`; by default where the data is. A GPU does the search, and the host
-            the rest.
+        device: A name or a `Context`; by default where the data is. Every device gives the same bits.
 
     >>> scene = np.random.default_rng(0).random((80, 100))
     >>> flow = vp.segment_flow(scene[:-3, 20:], scene[3:, :-20])

@@ -75,13 +75,13 @@ HWY_NOINLINE void run_filter(const Task& task) {
   for_each_line(task, [](Level level, i64 line, i32 first, i32 end) HWY_ATTR {
     Summary summary = *level.summary;
     level.summary = &summary;
-    constexpr i32 block = 32;
     const i32 middle = clamp(RING_RADIUS, first, end);
-    const i32 length = clamp(level.plan.width - RING_RADIUS, middle, end) - middle;
-    const i32 last_part = length < block ? middle : middle + length;
-    for (i32 next = middle; next < last_part; next += block) {
-      const i32 start = min(next, last_part - block);  // the last block overlaps the one before
-      INDEPENDENT for (i32 i = 0; i < block; ++i) filter(&level, line, start + i, false);
+    const i32 last_part = clamp(level.plan.width - RING_RADIUS, middle, end);
+    // Whole blocks, and one that overlaps them, leave nothing to a scalar loop.
+    constexpr i32 block = 32;
+    const i32 blocks_end = last_part - (last_part - middle) % block;
+    for (const auto& [from, to] : {std::pair(middle, blocks_end), std::pair(max(last_part - block, middle), last_part)}) {
+      INDEPENDENT for (i32 x = from; x < to; ++x) filter(&level, line, x, false);
     }
     for (const auto& [from, to] : {std::pair(first, middle), std::pair(last_part, end)}) {
       for (i32 x = from; x < to; ++x) filter(&level, line, x, true);
