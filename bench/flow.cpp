@@ -68,7 +68,8 @@ Array scenery(const Dims& shape) {
     const Array smooth = gaussian(Context(), noise, {.sigma = {sigma, sigma, 0}});
     const auto gain = static_cast<f32>(150 * sigma);
     for (i64 i = 0; i < scene.size(); ++i)
-      scene.data<u8>()[i] += static_cast<u8>(std::clamp(40 + gain * (smooth.data<f32>()[i] - 0.5F), 0.F, 80.F));
+      scene.data<u8>()[i] +=
+          static_cast<u8>(std::clamp(40 + gain * (smooth.data<f32>()[i] - 0.5F), 0.F, 80.F));
   }
   return scene;
 }
@@ -88,12 +89,16 @@ struct MovingDiscs {
   }
 
   static std::array<i64, 2> motion_of(i32 object) {
-    const auto stray = [&](u64 axis) { return object == 0 ? 0 : static_cast<i64>(random_bits(object, axis) % 13) - 6; };
+    const auto stray = [&](u64 axis) {
+      return object == 0 ? 0 : static_cast<i64>(random_bits(object, axis) % 13) - 6;
+    };
     return {14 + stray(0), 9 + stray(1)};
   }
 
   MovingDiscs(i64 rows, i64 columns, i64 channels)
-      : a(DType::uint8, {rows, columns, channels}), b(DType::uint8, a.shape()), objects(DType::int32, {rows, columns}) {
+      : a(DType::uint8, {rows, columns, channels}),
+        b(DType::uint8, a.shape()),
+        objects(DType::int32, {rows, columns}) {
     const Array scene = scenery({rows + margin, columns + margin, channels});
     const auto shown = [&](i64 y, i64 x, i64 sample, u64 frame) {
       const i64 at = ((y + margin) * (columns + margin) + x + margin) * channels + sample % channels;
@@ -138,13 +143,15 @@ auto flow_of(i64 rows, i64 columns, i64 channels, Segments segments) {
     const MovingDiscs scene(rows, columns, channels);
     const Array a = context.to_device(scene.a);
     const Array b = context.to_device(scene.b);
-    const Array labels = context.to_device(
-        segments == Segments::superpixels ? wavy_labels({rows, columns}, {rows / 10, columns / 10}) : scene.objects);
+    const Array labels = context.to_device(segments == Segments::superpixels
+                                               ? wavy_labels({rows, columns}, {rows / 10, columns / 10})
+                                               : scene.objects);
     const bool is_grid = segments == Segments::grid;
     const auto flow = std::make_shared<SegmentFlow>();
-    return Trial{.bytes = 2 * a.nbytes() + (is_grid ? 0 : labels.nbytes()) + rows * columns * 2 * i64{sizeof(f32)},
-                 .run = [=] { *flow = is_grid ? segment_flow(context, a, b) : segment_flow(context, a, b, labels); },
-                 .is_right = [=] { return scene.is_found(context.to_host(flow->field)); }};
+    return Trial{
+        .bytes = 2 * a.nbytes() + (is_grid ? 0 : labels.nbytes()) + rows * columns * 2 * i64{sizeof(f32)},
+        .run = [=] { *flow = is_grid ? segment_flow(context, a, b) : segment_flow(context, a, b, labels); },
+        .is_right = [=] { return scene.is_found(context.to_host(flow->field)); }};
   };
 }
 

@@ -73,9 +73,7 @@ def dis_flow(a: Any, b: Any, *, finest: bool) -> Callable[[], Any]:
     return lambda: dis.calc(grey(a), grey(b), None)
 
 
-def flow_case(
-    shape: tuple[int, ...], *, has_labels: bool, on_gpu: bool = False, **targets: float
-) -> Case:
+def flow_case(shape: tuple[int, ...], *, has_labels: bool, on_gpu: bool = False, **targets: float) -> Case:
     def prepare() -> Trial:
         a, b, _ = moving_shapes(fractal_textures(shape), shape[:2], seed=0, most_motion=16, shapes=8)
         inputs = [a, b, wavy_labels(shape[:2], (shape[0] // 10, shape[1] // 10))][: 2 + has_labels]

@@ -44,7 +44,9 @@ def moving_shapes(
         origin = (random.uniform(0.35, 0.65, 2) * texture.shape[:2])[:, None]
         radii = random.uniform(0.05, 0.2, (2, 1)) * min(shape)
         shift = random.uniform(-most_motion, most_motion, (2, 1)) / (1 if layer else 2)
-        warp = np.eye(2) + random.normal(0, most_motion / 3 / (4 * radii.max() if layer else max(shape)), (2, 2))
+        warp = np.eye(2) + random.normal(
+            0, most_motion / 3 / (4 * radii.max() if layer else max(shape)), (2, 2)
+        )
         phase = random.uniform(0, 2 * np.pi)
         for time, frame in enumerate(frames):
             places = np.linalg.inv(warp) @ (grid - centre - shift) if time else grid - centre

@@ -29,7 +29,8 @@ void check_costs_fit_host(i64 segments, i64 radius);
 void check_costs_fit_device(Job& job, DType frame_dtype, i64 segments, i64 radius);
 [[noreturn]] void fail_as_overflow(DType frame_dtype);
 
-/// A copy in the memory that holds `frame`, as a caller must not be able to change prepared labels through a result.
+/// A copy in the memory that holds `frame`, as a caller must not be able to change prepared labels through a
+/// result.
 inline Array ids_beside(Job& job, const PreparedLabels& labels, const View& frame) {
   Array ids = job.allocate_beside(frame, labels.ids().dtype(), labels.ids().shape(), {0});
   job.copy(labels.ids(), ids);

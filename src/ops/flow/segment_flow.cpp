@@ -30,7 +30,8 @@ i64 count_cells(const FramePair& frames, i64 cell) {
 }
 
 /// All on the job's device. With no labels, on a grid.
-SegmentFlow find_flow(Job& job, const FramePair& frames, const LabelsRef* labels, const SegmentFlowOptions& options) {
+SegmentFlow find_flow(Job& job, const FramePair& frames, const LabelsRef* labels,
+                      const SegmentFlowOptions& options) {
   if (job.on_gpu() && frames.a.dtype() == DType::float64) job.require_float64("the flow of float64 frames");
   std::optional<PreparedLabels> prepared;
   if (labels != nullptr) prepared.emplace(job, *labels);

@@ -54,7 +54,8 @@ Array painted(FunctionRef<double(double, double)> value, i64 rows = height, i64 
   Array image(dtype_of<T>, {rows, columns});
   for (i64 y = 0; y < rows; ++y) {
     for (i64 x = 0; x < columns; ++x)
-      image.data<T>()[y * columns + x] = static_cast<T>(value(static_cast<double>(y), static_cast<double>(x)));
+      image.data<T>()[y * columns + x] =
+          static_cast<T>(value(static_cast<double>(y), static_cast<double>(x)));
   }
   return image;
 }
@@ -174,7 +175,9 @@ TEST_P(Flow, LetsEveryCellMoveAloneWhateverItsBackgroundDoes) {
   constexpr i64 spacing = 50;
   constexpr i64 down = 9;
   constexpr i64 across = 12;
-  const auto cell_at = [](double y, double x) { return static_cast<i64>(y) / spacing * across + static_cast<i64>(x) / spacing; };
+  const auto cell_at = [](double y, double x) {
+    return static_cast<i64>(y) / spacing * across + static_cast<i64>(x) / spacing;
+  };
   const auto from_centre = [](double at) { return std::fmod(at, spacing) - spacing / 2.0; };
   Random random(10);
   const Texture ground(random);
@@ -189,19 +192,25 @@ TEST_P(Flow, LetsEveryCellMoveAloneWhateverItsBackgroundDoes) {
     const auto frame = [&](double time) {
       const auto value = [&](double y, double x) {
         const double* motion = motions.data() + 2 * cell_at(y, x);
-        const double distance = std::hypot(from_centre(x) - time * motion[0], from_centre(y) - time * motion[1]);
-        return with_shot_noise(random, 100 + scene.ground_contrast * ground(y, x) + scene.brightness * std::exp(-distance * distance / 32));
+        const double distance =
+            std::hypot(from_centre(x) - time * motion[0], from_centre(y) - time * motion[1]);
+        return with_shot_noise(random, 100 + scene.ground_contrast * ground(y, x) +
+                                           scene.brightness * std::exp(-distance * distance / 32));
       };
       return painted<u16>(value, down * spacing, across * spacing);
     };
     const auto label = [&](double y, double x) {
-      return std::hypot(from_centre(x), from_centre(y)) <= scene.outline ? static_cast<double>(1 + cell_at(y, x)) : 0;
+      return std::hypot(from_centre(x), from_centre(y)) <= scene.outline
+                 ? static_cast<double>(1 + cell_at(y, x))
+                 : 0;
     };
     const Array a = frame(0);
-    const SegmentFlow flow = segment_flow(make_context(), a, frame(1), painted<i32>(label, down * spacing, across * spacing));
+    const SegmentFlow flow =
+        segment_flow(make_context(), a, frame(1), painted<i32>(label, down * spacing, across * spacing));
     const auto found = values_of<double>(flow.vectors);
     double worst = 0;
-    for (std::size_t i = 0; i < motions.size(); ++i) worst = std::max(worst, std::abs(found[2 + i] - motions[i]));
+    for (std::size_t i = 0; i < motions.size(); ++i)
+      worst = std::max(worst, std::abs(found[2 + i] - motions[i]));
     EXPECT_LT(worst, 0.5) << scene.brightness << ' ' << scene.outline;
     EXPECT_GT(reliable_part(flow), 0.95);
   }
@@ -213,7 +222,8 @@ TEST_P(Flow, TrustsNoMatchInARepeatingPattern) {
     const double noise = random.pick({0.0, 0.02, 0.1});
     const auto pattern = [&](double u, double v) {
       const auto wave = [&](double at) { return std::sin(2 * std::numbers::pi * at / period); };
-      return painted([&](double y, double x) { return wave(x - u) + wave(y - v) + noise * random.real(-1, 1); });
+      return painted(
+          [&](double y, double x) { return wave(x - u) + wave(y - v) + noise * random.real(-1, 1); });
     };
     const Array a = pattern(0, 0);
     const double u = random.real(-10, 10);
@@ -228,11 +238,14 @@ TEST_P(Flow, FindsNoMotionInNoise) {
   for_seeds(4, [&](Random& random) {
     const i64 rows = random.between(40, 300);
     const i64 columns = random.between(40, 400);
-    const auto blank = [&] { return painted<u16>([&](double, double) { return with_shot_noise(random, 100); }, rows, columns); };
+    const auto blank = [&] {
+      return painted<u16>([&](double, double) { return with_shot_noise(random, 100); }, rows, columns);
+    };
     const Array a = blank();
     const Array b = blank();
     const Array one_segment = Array::zeros(DType::int32, a.shape());
-    for (const SegmentFlow& flow : {segment_flow(make_context(), a, b), segment_flow(make_context(), a, b, one_segment)}) {
+    for (const SegmentFlow& flow :
+         {segment_flow(make_context(), a, b), segment_flow(make_context(), a, b, one_segment)}) {
       EXPECT_EQ(reliable_part(flow), 0);
       EXPECT_LT(mean_error(flow.vectors, 0, 0), 0.5);
       for (const f32 component : values_of<f32>(flow.vectors)) ASSERT_LT(std::abs(component), 2);
@@ -389,17 +402,22 @@ void expect_same_bits(const SegmentFlow& found, const SegmentFlow& expected) {
 TEST_P(Flow, HasTheBitsOfTheCpu) {
   for_seeds(8, [&](Random& random) {
     const Dims shape{random.between(1, 130), random.between(1, 200), random.between(1, 3)};
-    const Array scene = random.array(random.pick({DType::uint8, DType::float32}), {shape[0] + 3, shape[1] + 9, shape[2]});
+    const Array scene =
+        random.array(random.pick({DType::uint8, DType::float32}), {shape[0] + 3, shape[1] + 9, shape[2]});
     const Array a = scattered(Context(), scene.sliced(0, 3, shape[0] + 3).sliced(1, 0, shape[1]), random);
     const Array other = random.array(a.dtype(), shape);
     const View b = random.chance(0.3) ? View(other) : scene.sliced(0, 0, shape[0]).sliced(1, 9, shape[1] + 9);
     const double side = random.pick({1.0, 6.0, 40.0});
-    const auto label = [&](double y, double x) { return std::fmod(std::floor((x + y / 2) / side) + 17 * std::floor(y / side), 97); };
+    const auto label = [&](double y, double x) {
+      return std::fmod(std::floor((x + y / 2) / side) + 17 * std::floor(y / side), 97);
+    };
     const Array labels = painted<i32>(label, shape[0], shape[1]);
-    const SegmentFlowOptions options{.radius = random.chance(0.3) ? std::optional(random.between(0, 40)) : std::nullopt,
-                                     .border = random.between(0, (std::min(shape[0], shape[1]) - 1) / 8),
-                                     .cell = random.between(3, 70)};
-    expect_same_bits(segment_flow(make_context(), a, b, labels, options), segment_flow(Context(), a, b, labels, options));
+    const SegmentFlowOptions options{
+        .radius = random.chance(0.3) ? std::optional(random.between(0, 40)) : std::nullopt,
+        .border = random.between(0, (std::min(shape[0], shape[1]) - 1) / 8),
+        .cell = random.between(3, 70)};
+    expect_same_bits(segment_flow(make_context(), a, b, labels, options),
+                     segment_flow(Context(), a, b, labels, options));
     expect_same_bits(segment_flow(make_context(), a, b, options), segment_flow(Context(), a, b, options));
   });
 }
@@ -408,15 +426,21 @@ TEST_P(Flow, TinyFramesPassThroughEveryStep) {
   Random random(11);
   // Two levels, a margin, a NaN, a repeat, and a segment of several pieces with more neighbours than links.
   const auto frame = [&](double u) {
-    return painted([&](double y, double x) { return std::sin(x - u) + std::sin(y) + 0.1 * random.real(); }, 20, 48);
+    return painted([&](double y, double x) { return std::sin(x - u) + std::sin(y) + 0.1 * random.real(); },
+                   20, 48);
   };
   const Array a = frame(0);
   const Array b = frame(1.3);
   a.data<f32>()[2 * 48 + 3] = std::numeric_limits<f32>::quiet_NaN();
-  const Array labels = painted<i32>([](double y, double x) { return y < 5 ? 1 + std::floor(x / 3) : y == 19 ? 99 : 0; }, 20, 48);
+  const Array labels = painted<i32>(
+      [](double y, double x) { return y < 5     ? 1 + std::floor(x / 3)
+                                      : y == 19 ? 99
+                                                : 0; }, 20, 48);
   const SegmentFlowOptions options{.radius = 7, .border = 1, .cell = 12};
-  expect_same_bits(segment_flow(make_context(), a, b, labels, options), segment_flow(Context(), a, b, labels, options));
-  expect_same_bits(segment_flow(make_context(), a, b, {.radius = 1, .cell = 12}), segment_flow(Context(), a, b, {.radius = 1, .cell = 12}));
+  expect_same_bits(segment_flow(make_context(), a, b, labels, options),
+                   segment_flow(Context(), a, b, labels, options));
+  expect_same_bits(segment_flow(make_context(), a, b, {.radius = 1, .cell = 12}),
+                   segment_flow(Context(), a, b, {.radius = 1, .cell = 12}));
 }
 
 TEST_P(Flow, ReportsProgressAndCanBeCancelled) {

@@ -97,8 +97,9 @@ FUNCTION i32 sum_fragments(Walk walk, i32 first, bool has_headroom, Sum* sums) {
     const Fragment fragment = walk.fragments[i];
     if (fragment.segment != segment) break;
     const LOCAL Quad* const upper = walk.shifted_b_quads + fragment.b_quad;
-    add_shifted_distances(sums, scaled(walk.a_quads[fragment.a_quad], has_headroom), scaled(*upper, has_headroom),
-                          scaled(upper[REACH_WIDTH], has_headroom), fragment.mask);
+    add_shifted_distances(sums, scaled(walk.a_quads[fragment.a_quad], has_headroom),
+                          scaled(*upper, has_headroom), scaled(upper[REACH_WIDTH], has_headroom),
+                          fragment.mask);
   }
   return i;
 }
@@ -180,7 +181,8 @@ KERNEL void flow_costs(Shuffle tiles, IN(a), IN(b), IN(rows), TOTALS, CostGeomet
     UNROLL for (i32 shift = 0; shift < QUAD; ++shift) {
       if (window_y + shift >= window) continue;
 #if SUMS_PAIRS
-      add_float64_bits(totals, at + shift * window, bits_of_sum(walk, first, shift, sums[shift]), finds_peaks);
+      add_float64_bits(totals, at + shift * window, bits_of_sum(walk, first, shift, sums[shift]),
+                       finds_peaks);
 #else
       add_to_total(totals, at + shift * window, sums[shift], finds_peaks);
 #endif

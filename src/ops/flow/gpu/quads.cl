@@ -4,8 +4,9 @@
 // samples into `upper` and runs on into `lower`. Only the samples whose byte of `mask` is set count.
 
 // Of GPUs, only NVIDIA's for data centres are quicker at float64 than at pairs of float32.
-#define IS_QUICK_AT_FLOAT64 \
-  (HAS_FLOAT64 && (!IS_GPU || NVIDIA_ARCH == 60 || NVIDIA_ARCH == 70 || NVIDIA_ARCH == 80 || NVIDIA_ARCH == 90 || NVIDIA_ARCH == 100))
+#define IS_QUICK_AT_FLOAT64                                                                  \
+  (HAS_FLOAT64 && (!IS_GPU || NVIDIA_ARCH == 60 || NVIDIA_ARCH == 70 || NVIDIA_ARCH == 80 || \
+                   NVIDIA_ARCH == 90 || NVIDIA_ARCH == 100))
 #define SUMS_PAIRS (IS_FLOAT && T_BITS == 32 && !IS_QUICK_AT_FLOAT64)
 
 // Only NVIDIA has an instruction for four bytes at once.
@@ -35,7 +36,8 @@ typedef FloatPair Sum;
 FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) {
   const FloatPair difference = exact_sum(a, -b);
   const FloatPair more = exact_sum(sum.high, fabs(difference.high));
-  return float_pair(more.high, sum.low + (more.low + (difference.high < 0 ? -difference.low : difference.low)));
+  return float_pair(more.high,
+                    sum.low + (more.low + (difference.high < 0 ? -difference.low : difference.low)));
 }
 #elif IS_FLOAT
 typedef f64 Sample;

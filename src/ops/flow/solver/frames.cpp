@@ -9,8 +9,8 @@
 namespace voxpace::flow_detail {
 namespace {
 
-/// From the 1st to the 99th percentile. A frame that is mostly flat needs more extreme ones, and one with many
-/// infinities less.
+/// From the 1st to the 99th percentile. A frame that is mostly flat needs more extreme ones, and one with
+/// many infinities less.
 UsualRange usual_range(Job& job, const View& frame) {
   for (const double tail : {0.01, 1e-4, 0.0, 0.25}) {
     std::array<f64, 2> ends{};
@@ -25,8 +25,8 @@ UsualRange usual_range(Job& job, const View& frame) {
 
 void load_frames(Job& job, const FramePair& frames, const PlacedLevel& finest) {
   const UsualRange range = usual_range(job, frames.a);
-  const View images =
-      finest.array(finest.offsets.images, DType::int16, {2, frames.channels(), frames.height(), frames.width()});
+  const View images = finest.array(finest.offsets.images, DType::int16,
+                                   {2, frames.channels(), frames.height(), frames.width()});
   const auto load = job.on_gpu() ? load_on_gpu : load_on_cpu;
   load(job, frames.a, range, images.indexed(0, 0));
   load(job, frames.b, range, images.indexed(0, 1));

@@ -94,7 +94,8 @@ i64 place_working_arrays(const Plan& plan, Allotment& block, LevelOffsets& at) {
   at.totals = block.take<i64>(segments * TOTALS_PER_SEGMENT);
   const i64 end_of_counters = block.end;
 
-  at.textures = block.take<u8>(i64{2} * plan.channels * (plan.height + 2 * PADDING_ROWS) * (i64{plan.width} + 2 * PADDING_COLUMNS));
+  at.textures = block.take<u8>(i64{2} * plan.channels * (plan.height + 2 * PADDING_ROWS) *
+                               (i64{plan.width} + 2 * PADDING_COLUMNS));
   at.links = block.take<Link>(links);
   at.segments = block.take<Segment>(segments);
   at.row_minima = block.take<i64>(segments * (2 * plan.radius + 1));
@@ -152,7 +153,8 @@ std::vector<PlacedLevel> place_levels(Job& job, const FramePair& frames, const V
     PlacedLevel& level = levels[depth];
     level.memory = memory;
     level.counters = memory.sliced(0, lasting.end, ends_of_counters[depth]);
-    level.rows = depth < first_grid ? rows : level.array(grid, DType::int32, {level.plan.height, level.plan.width});
+    level.rows =
+        depth < first_grid ? rows : level.array(grid, DType::int32, {level.plan.height, level.plan.width});
     level.pieces = level.plan.segments + ceil_div(most_runs(level.plan), PIECE_RUNS);
   }
   return levels;

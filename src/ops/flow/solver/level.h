@@ -128,31 +128,31 @@ typedef struct {
   i32 has_evidence;
 } Summary;
 
-#define LEVEL_ARRAYS(ARRAY)                                                                   \
-  ARRAY(i16, images)                        /* [frame, channel, y, x] */                      \
-  ARRAY(i16, finer_images)                  /* those at twice the size */                     \
-  ARRAY(u8, textures)                       /* [frame, channel, y, x], padded */              \
-  ARRAY(Summary, summary)            /* one */                                         \
-  ARRAY(Summary, coarser_summary) /* that at half the size */ \
-  ARRAY(u32, first_run)                     /* [segment + 1] */                               \
-  ARRAY(u32, runs_placed)                   /* [segment] */                                   \
-  ARRAY(u32, margin_pixel)                    /* [segment] */                                   \
-  ARRAY(ShortRun, runs)                   /* in order of segment, and else in any */        \
-  ARRAY(i32, owners)                        /* the segment of every PIECE_RUNS-th run */      \
-  ARRAY(u32, neighbours)                    /* [segment, link] */                             \
-  ARRAY(u32, borders)                       /* [segment, link] */                             \
-  ARRAY(Link, links)                 /* [segment, link] */                             \
-  ARRAY(Segment, segments)           /* [segment] */                                   \
-  ARRAY(i64, totals)                        /* [segment, TOTALS_PER_SEGMENT] */               \
-  ARRAY(i64, row_minima)                    /* [segment, dy] */                               \
-  ARRAY(Candidates, candidates)      /* [segment] */                                   \
-  ARRAY(Costs, costs)                /* [segment] */                                   \
-  ARRAY(Costs, beliefs)              /* [side, segment] */                             \
-  ARRAY(Costs, messages)             /* [side, segment, link], as received */          \
-  ARRAY(Newton, newton)              /* [segment] */                                   \
-  ARRAY(Motion, motions)             /* [side, segment] */                             \
-  ARRAY(Finding, findings)           /* [segment] */                                   \
-  ARRAY(Finding, coarser_findings)   /* [cell] at half the size */
+#define LEVEL_ARRAYS(ARRAY)                                                     \
+  ARRAY(i16, images)               /* [frame, channel, y, x] */                 \
+  ARRAY(i16, finer_images)         /* those at twice the size */                \
+  ARRAY(u8, textures)              /* [frame, channel, y, x], padded */         \
+  ARRAY(Summary, summary)          /* one */                                    \
+  ARRAY(Summary, coarser_summary)  /* that at half the size */                  \
+  ARRAY(u32, first_run)            /* [segment + 1] */                          \
+  ARRAY(u32, runs_placed)          /* [segment] */                              \
+  ARRAY(u32, margin_pixel)         /* [segment] */                              \
+  ARRAY(ShortRun, runs)            /* in order of segment, and else in any */   \
+  ARRAY(i32, owners)               /* the segment of every PIECE_RUNS-th run */ \
+  ARRAY(u32, neighbours)           /* [segment, link] */                        \
+  ARRAY(u32, borders)              /* [segment, link] */                        \
+  ARRAY(Link, links)               /* [segment, link] */                        \
+  ARRAY(Segment, segments)         /* [segment] */                              \
+  ARRAY(i64, totals)               /* [segment, TOTALS_PER_SEGMENT] */          \
+  ARRAY(i64, row_minima)           /* [segment, dy] */                          \
+  ARRAY(Candidates, candidates)    /* [segment] */                              \
+  ARRAY(Costs, costs)              /* [segment] */                              \
+  ARRAY(Costs, beliefs)            /* [side, segment] */                        \
+  ARRAY(Costs, messages)           /* [side, segment, link], as received */     \
+  ARRAY(Newton, newton)            /* [segment] */                              \
+  ARRAY(Motion, motions)           /* [side, segment] */                        \
+  ARRAY(Finding, findings)         /* [segment] */                              \
+  ARRAY(Finding, coarser_findings) /* [cell] at half the size */
 
 #define DECLARE_OFFSET(Type, name) i64 name;
 #define DECLARE_POINTER(Type, name) GLOBAL Type* name;
@@ -209,13 +209,13 @@ typedef struct {
 #define SETUP_STEPS(STEP, FILTER) \
   FILTER(halve_image)             \
   STEP(sample_contrast)           \
-  STEP(plan_textures) \
+  STEP(plan_textures)             \
   FILTER(make_texture)            \
   STEP(number_cells)              \
   STEP(survey_stretch)            \
   STEP(file_stretch)              \
   STEP(describe_segment)          \
-  STEP(link_segment) \
+  STEP(link_segment)              \
   STEP(find_row_minimum)          \
   STEP(find_minima)
 
@@ -226,7 +226,7 @@ typedef struct {
   STEP(inspect_piece)
 
 #define ROUND_STEPS(STEP, FILTER) \
-  STEP(offer_first_candidates) \
+  STEP(offer_first_candidates)    \
   STEP(offer_candidates)          \
   STEP(weigh_candidates)          \
   STEP(pass_messages)             \

@@ -50,7 +50,8 @@ void load_frames(Job& job, const FramePair& frames, const PlacedLevel& finest);
 /// Finds the levels' motions, from the smallest up.
 void solve(Job& job, std::vector<PlacedLevel>& levels);
 
-/// Judges the vectors of a level that has been solved, and gives them on the job's device. The ids are a grid's.
+/// Judges the vectors of a level that has been solved, and gives them on the job's device. The ids are a
+/// grid's.
 SegmentFlow conclude(Job& job, PlacedLevel& finest);
 
 /// The calls of a step: one for each pair of indices.

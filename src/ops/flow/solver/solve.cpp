@@ -48,7 +48,8 @@ void set_up(Job& job, PlacedLevel& level) {
   exclusive_scan(job, first_run);
   run(job, level, Step::file_stretch, stretches);
   // A GPU is quicker to skip the pieces that do not exist than to say how many do.
-  if (!job.on_gpu()) level.pieces = plan.segments + ceil_div(first_run.data<u32>()[plan.segments], PIECE_RUNS);
+  if (!job.on_gpu())
+    level.pieces = plan.segments + ceil_div(first_run.data<u32>()[plan.segments], PIECE_RUNS);
   run(job, level, Step::sum_piece, each_piece(level, SELF_PROBES, 0.05));
   run(job, level, Step::describe_segment, each_segment(level));
   run(job, level, Step::link_segment, each_segment(level));
@@ -70,7 +71,8 @@ void search(Job& job, PlacedLevel& level, double share) {
   Plan& plan = level.plan;
   const i64 window = 2 * plan.radius + 1;
   const i64 pitch = job.on_gpu() ? window : round_up(window, columns_at_once);
-  const i64 batch = job.on_gpu() ? plan.segments : ceil_div(searched_bytes, window * pitch * i64{sizeof(i64)});
+  const i64 batch =
+      job.on_gpu() ? plan.segments : ceil_div(searched_bytes, window * pitch * i64{sizeof(i64)});
   const Array room = job.allocate(DType::int64, {std::min<i64>(batch, plan.segments), window, pitch});
   plan.window_pitch = static_cast<i32>(pitch);
   for (i64 first = 0; first < plan.segments; first += batch) {
@@ -78,7 +80,8 @@ void search(Job& job, PlacedLevel& level, double share) {
     const View costs = room.sliced(0, 0, count);
     plan.first_searched = static_cast<i32>(first);
     if (job.on_gpu()) {
-      costs_on_gpu(job, {textures_of(level, 0), textures_of(level, 1)}, level.rows, plan.border, costs, share);
+      costs_on_gpu(job, {textures_of(level, 0), textures_of(level, 1)}, level.rows, plan.border, costs,
+                   share);
     } else {
       search_on_cpu(job, level, costs, share * static_cast<double>(count) / plan.segments);
     }
@@ -88,11 +91,13 @@ void search(Job& job, PlacedLevel& level, double share) {
 }
 
 void repeat(Job& job, PlacedLevel& level, Step step, i32 turns) {
-  for (level.plan.turn = 0; level.plan.turn < turns; ++level.plan.turn) run(job, level, step, each_segment(level));
+  for (level.plan.turn = 0; level.plan.turn < turns; ++level.plan.turn)
+    run(job, level, step, each_segment(level));
 }
 
 void choose(Job& job, PlacedLevel& level, double share) {
-  run(job, level, level.plan.round == 0 ? Step::offer_first_candidates : Step::offer_candidates, each_segment(level));
+  run(job, level, level.plan.round == 0 ? Step::offer_first_candidates : Step::offer_candidates,
+      each_segment(level));
   run(job, level, Step::match_piece, each_piece(level, MOST_CANDIDATES, share));
   run(job, level, Step::weigh_candidates, each_segment(level));
   repeat(job, level, Step::pass_messages, message_turns);
@@ -145,10 +150,11 @@ SegmentFlow conclude(Job& job, PlacedLevel& finest) {
     return result;
   };
   const Calls segments{plan.segments};
-  return {.ids = plan.cell > 0 ? written(Step::write_cell_id, segments, DType::int64, {plan.segments}) : Array(),
-          .vectors = written(Step::write_vector, segments, DType::float32, {plan.segments, 2}),
-          .field = written(Step::write_field, each_pixel(finest), DType::float32, {plan.height, plan.width, 2}),
-          .reliable = written(Step::write_reliable, segments, DType::boolean, {plan.segments})};
+  return {
+      .ids = plan.cell > 0 ? written(Step::write_cell_id, segments, DType::int64, {plan.segments}) : Array(),
+      .vectors = written(Step::write_vector, segments, DType::float32, {plan.segments, 2}),
+      .field = written(Step::write_field, each_pixel(finest), DType::float32, {plan.height, plan.width, 2}),
+      .reliable = written(Step::write_reliable, segments, DType::boolean, {plan.segments})};
 }
 
 }  // namespace voxpace::flow_detail

@@ -32,21 +32,30 @@ using std::sqrt;
 
 // By value, unlike the standard ones, so that loops over them are vectorised.
 template <class T>
-constexpr T min(T a, T b) { return b < a ? b : a; }
+constexpr T min(T a, T b) {
+  return b < a ? b : a;
+}
 template <class T>
-constexpr T max(T a, T b) { return a < b ? b : a; }
+constexpr T max(T a, T b) {
+  return a < b ? b : a;
+}
 constexpr i32 clamp(i32 value, i32 low, i32 high) { return min(max(value, low), high); }
 
 constexpr u32 f32_bits(f32 value) { return std::bit_cast<u32>(value); }
 constexpr f32 f32_from_bits(u32 bits) { return std::bit_cast<f32>(bits); }
 
 inline u32 atomic_peek32(u32* word) { return std::atomic_ref(*word).load(std::memory_order_relaxed); }
-inline u32 atomic_add32(u32* word, u32 term) { return std::atomic_ref(*word).fetch_add(term, std::memory_order_relaxed); }
-inline void add_to_u64(u64* word, u64 term) { std::atomic_ref(*word).fetch_add(term, std::memory_order_relaxed); }
+inline u32 atomic_add32(u32* word, u32 term) {
+  return std::atomic_ref(*word).fetch_add(term, std::memory_order_relaxed);
+}
+inline void add_to_u64(u64* word, u64 term) {
+  std::atomic_ref(*word).fetch_add(term, std::memory_order_relaxed);
+}
 
 inline u32 atomic_max32(u32* word, u32 value) {
   u32 held = atomic_peek32(word);
-  while (held < value && !std::atomic_ref(*word).compare_exchange_weak(held, value, std::memory_order_relaxed)) {
+  while (held < value &&
+         !std::atomic_ref(*word).compare_exchange_weak(held, value, std::memory_order_relaxed)) {
   }
   return held;
 }

@@ -13,7 +13,8 @@ HWY_INLINE hn::Vec<D> gathered(const u8* base, const i64* offsets) {
     return hn::LoadU(D(), base + *offsets);
   } else {
     using Half = hn::Half<D>;
-    return hn::Combine(D(), gathered<Half>(base, offsets + hn::MaxLanes(Half()) / 16), gathered<Half>(base, offsets));
+    return hn::Combine(D(), gathered<Half>(base, offsets + hn::MaxLanes(Half()) / 16),
+                       gathered<Half>(base, offsets));
   }
 }
 
@@ -21,8 +22,9 @@ HWY_INLINE hn::Vec<D> gathered(const u8* base, const i64* offsets) {
 template <u8 first>
 HWY_INLINE Vector widened(hn::Vec<Bytes> blocks) {
   constexpr u8 zero = 0x80;
-  alignas(16) static constexpr std::array<u8, 16> places{first,     zero, first + 1, zero, first + 2, zero, first + 3, zero,
-                                                         first + 4, zero, first + 5, zero, first + 6, zero, first + 7, zero};
+  alignas(16) static constexpr std::array<u8, 16> places{first,     zero, first + 1, zero, first + 2, zero,
+                                                         first + 3, zero, first + 4, zero, first + 5, zero,
+                                                         first + 6, zero, first + 7, zero};
   return hn::BitCast(Words(), hn::TableLookupBytesOr0(blocks, hn::LoadDup128(Bytes(), places.data())));
 }
 
@@ -55,7 +57,8 @@ struct RunVector {
 
 /// Calls `visit` with each RunVector of a piece. Returns the number of pixels.
 template <class Visit>
-HWY_INLINE i32 visit_residuals(const Level* level, Piece piece, const Comparison* comparison, const Visit& visit) {
+HWY_INLINE i32 visit_residuals(const Level* level, Piece piece, const Comparison* comparison,
+                               const Visit& visit) {
   static constexpr std::array<i16, 2 * RUN_PIXELS> masks{-1, -1, -1, -1, -1, -1, -1, -1};
   constexpr i64 empty_mask = RUN_PIXELS * sizeof(i16);
   const i64 pitch = texture_pitch(level);
@@ -79,7 +82,8 @@ HWY_INLINE i32 visit_residuals(const Level* level, Piece piece, const Comparison
   }
 
   for (std::size_t first = 0; first < count; first += runs_in_vector) {
-    const auto mask = hn::BitCast(Words(), gathered(reinterpret_cast<const u8*>(masks.data()), mask_offsets + first));
+    const auto mask =
+        hn::BitCast(Words(), gathered(reinterpret_cast<const u8*>(masks.data()), mask_offsets + first));
     for (i32 channel = 0; channel < level->plan.channels; ++channel) {
       const u8* const texture = texture_of(level, 0, channel);
       const auto own = gathered(texture - 1, offsets + first);
@@ -90,7 +94,8 @@ HWY_INLINE i32 visit_residuals(const Level* level, Piece piece, const Comparison
                                    hn::Add(hn::Mul(widened<0>(lower), words_of(comparison->lower_left)),
                                            hn::Mul(widened<1>(lower), words_of(comparison->lower_right))));
       const Vector difference = hn::Sub(other, hn::ShiftLeft<WEIGHT_BITS>(widened<1>(own)));
-      const Vector residuals = hn::ShiftRight<RESIDUAL_SHIFT>(hn::Add(difference, words_of((1 << RESIDUAL_SHIFT) / 2)));
+      const Vector residuals =
+          hn::ShiftRight<RESIDUAL_SHIFT>(hn::Add(difference, words_of((1 << RESIDUAL_SHIFT) / 2)));
       visit(RunVector{texture, offsets + first, own, mask, hn::And(mask, residuals)});
     }
   }

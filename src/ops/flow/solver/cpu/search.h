@@ -1,8 +1,10 @@
 // The search's costs, for `rows_at_once` rows of one segment's window. Compiled for each target.
 
-/// Where the second frame's first channel is read for a run at a displacement. Past the padding nothing changes.
+/// Where the second frame's first channel is read for a run at a displacement. Past the padding nothing
+/// changes.
 HWY_INLINE const u8* displaced(const Level* level, ShortRun run, i32 dy, i32 dx) {
-  return texture_of(level, 1, 0) + i64{clamp(run.y + dy, -PADDING_ROWS, level->plan.height)} * texture_pitch(level) +
+  return texture_of(level, 1, 0) +
+         i64{clamp(run.y + dy, -PADDING_ROWS, level->plan.height)} * texture_pitch(level) +
          clamp(run.x + dx, -PADDING_COLUMNS, level->plan.width);
 }
 
@@ -47,7 +49,8 @@ HWY_INLINE void sum_block(const Level* level, std::span<const ShortRun> runs, i3
   const auto in_each_lane = [](u64 word) HWY_ATTR { return hn::BitCast(Bytes(), hn::Set(Shifts(), word)); };
   alignas(64) static constexpr auto windows = [] {
     std::array<u8, 64> places{};
-    for (std::size_t i = 0; i < places.size(); ++i) places[i] = static_cast<u8>(i / RUN_PIXELS + i % RUN_PIXELS);
+    for (std::size_t i = 0; i < places.size(); ++i)
+      places[i] = static_cast<u8>(i / RUN_PIXELS + i % RUN_PIXELS);
     return places;
   }();
   hn::Vec<Shifts> sums[rows_at_once][vectors_across];
@@ -76,7 +79,8 @@ HWY_INLINE void sum_block(const Level* level, std::span<const ShortRun> runs, i3
   UNROLL for (i32 row = 0; row < rows_at_once; ++row) {
     if (top + row > level->plan.radius) break;
     auto* const line = reinterpret_cast<u64*>(costs + i64{row} * level->plan.window_pitch);
-    UNROLL for (i32 i = 0; i < vectors_across; ++i) hn::StoreU(sums[row][i], Shifts(), line + i * shifts_in_vector);
+    UNROLL for (i32 i = 0; i < vectors_across; ++i)
+        hn::StoreU(sums[row][i], Shifts(), line + i * shifts_in_vector);
   }
 }
 

@@ -57,8 +57,8 @@ HWY_INLINE void for_each_line(const Task& task, const Along& along) {
   Level level = open_level(&placed.plan, &placed.offsets, placed.memory.data<u8>(), placed.rows.data<i32>(),
                            task.operand.data<u8>());
   const i64 columns = task.columns;
-  for (i64 line = task.begin / columns, left = task.end - line * columns, first = task.begin % columns; left > 0;
-       ++line, left -= columns, first = 0)
+  for (i64 line = task.begin / columns, left = task.end - line * columns, first = task.begin % columns;
+       left > 0; ++line, left -= columns, first = 0)
     along(level, line, static_cast<i32>(first), static_cast<i32>(min(left, columns)));
 }
 
@@ -69,7 +69,8 @@ HWY_NOINLINE void run_step(const Task& task) {
   });
 }
 
-/// The middle of a line needs no clamping, and a copy of the summary cannot be written to, so it is vectorised.
+/// The middle of a line needs no clamping, and a copy of the summary cannot be written to, so it is
+/// vectorised.
 template <void (*filter)(const Level*, i64, i32, bool)>
 HWY_NOINLINE void run_filter(const Task& task) {
   for_each_line(task, [](Level level, i64 line, i32 first, i32 end) HWY_ATTR {
@@ -80,7 +81,8 @@ HWY_NOINLINE void run_filter(const Task& task) {
     // Whole blocks, and one that overlaps them, leave nothing to a scalar loop.
     constexpr i32 block = 32;
     const i32 blocks_end = last_part - (last_part - middle) % block;
-    for (const auto& [from, to] : {std::pair(middle, blocks_end), std::pair(max(last_part - block, middle), last_part)}) {
+    for (const auto& [from, to] :
+         {std::pair(middle, blocks_end), std::pair(max(last_part - block, middle), last_part)}) {
       INDEPENDENT for (i32 x = from; x < to; ++x) filter(&level, line, x, false);
     }
     for (const auto& [from, to] : {std::pair(first, middle), std::pair(last_part, end)}) {
@@ -104,7 +106,8 @@ void sum_strips(const PlacedLevel& level, const View& costs, i64 begin, i64 end)
 }
 
 template <class T>
-HWY_NOINLINE void find_brightness(const T* samples, i64 count, const UsualRange& range, bool is_bool, i16* out) {
+HWY_NOINLINE void find_brightness(const T* samples, i64 count, const UsualRange& range, bool is_bool,
+                                  i16* out) {
   auto middle = range.middle_for<T>();
   const auto half_range = range.half_range_for<T>();
   const T most = is_bool ? 1 : std::numeric_limits<T>::max();
@@ -158,9 +161,8 @@ void search_on_cpu(Job& job, const PlacedLevel& level, const View& costs, double
 
 void load_on_cpu(Job& job, const View& frame, const UsualRange& range, const View& image) {
   const i64 channels = frame.shape()[2];
-  for_ranges(job, frame.size() / channels, 2 * channels, 0, [&](i64 begin, i64 end) {
-    HWY_DYNAMIC_DISPATCH(load_pixels)(frame, range, image, begin, end);
-  });
+  for_ranges(job, frame.size() / channels, 2 * channels, 0,
+             [&](i64 begin, i64 end) { HWY_DYNAMIC_DISPATCH(load_pixels)(frame, range, image, begin, end); });
 }
 
 }  // namespace voxpace::flow_detail

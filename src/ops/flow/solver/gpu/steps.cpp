@@ -20,12 +20,16 @@ const char* list_of(Step step) {
 }  // namespace
 
 void run_on_gpu(Job& job, const PlacedLevel& level, Step step, const Calls& calls, const View& operand) {
-  job.launch({kernels::flow_steps, kernel_names.at(static_cast<std::size_t>(step)), STEP_GROUP_SIZE, {{"STEPS", list_of(step)}}},
+  job.launch({kernels::flow_steps,
+              kernel_names.at(static_cast<std::size_t>(step)),
+              STEP_GROUP_SIZE,
+              {{"STEPS", list_of(step)}}},
              {.tiles = ceil_div(calls.lines * calls.columns, STEP_GROUP_SIZE),
               .tile_cost = static_cast<double>(calls.work),
               .cost_spread = calls.spread,
               .share = calls.share},
-             level.memory, level.rows, operand, level.plan, level.offsets, calls.lines, static_cast<i32>(calls.columns));
+             level.memory, level.rows, operand, level.plan, level.offsets, calls.lines,
+             static_cast<i32>(calls.columns));
 }
 
 void load_on_gpu(Job& job, const View& frame, const UsualRange& range, const View& image) {
@@ -44,8 +48,8 @@ void load_on_gpu(Job& job, const View& frame, const UsualRange& range, const Vie
                  {"Middle", dtype_of<Middle>},
                  {"Range", sizeof(half_range) == sizeof(f64) ? "f64" : "f32"},
                  {"deviation_of", std::is_integral_v<Middle> ? "integer_deviation" : "float_deviation"}}},
-               {.tiles = ceil_div(pixels, group_size), .tile_cost = static_cast<double>(channels)}, frame, image,
-               pixels, static_cast<i32>(channels), middle, half_range);
+               {.tiles = ceil_div(pixels, group_size), .tile_cost = static_cast<double>(channels)}, frame,
+               image, pixels, static_cast<i32>(channels), middle, half_range);
   });
 }
 

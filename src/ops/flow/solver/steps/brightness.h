@@ -3,7 +3,8 @@
 enum { NAN_BRIGHTNESS = 1, USUAL_BRIGHTNESS_RANGE = 1 << 14 };
 
 // `deviation` is from the middle of the frames' usual range, in halves of that range. Beyond it brightness
-// grows as a logarithm, so that a rare bright object keeps its texture and a hot pixel cannot outweigh a scene.
+// grows as a logarithm, so that a rare bright object keeps its texture and a hot pixel cannot outweigh a
+// scene.
 FUNCTION i16 brightness_of(f32 deviation) {
   const f32 size = deviation < 0 ? -deviation : deviation;
   const f32 bounded = size < 1000 ? size : 1000;
@@ -17,6 +18,7 @@ FUNCTION i16 brightness_of(f32 deviation) {
 }
 
 // Nearby integers keep their difference whatever their size, and that of floats cannot overflow.
-#define integer_deviation(sample, middle, half_range) \
-  (((sample) > (middle) ? (f32)((u64)(sample) - (u64)(middle)) : -(f32)((u64)(middle) - (u64)(sample))) / (half_range))
+#define integer_deviation(sample, middle, half_range)                                                     \
+  (((sample) > (middle) ? (f32)((u64)(sample) - (u64)(middle)) : -(f32)((u64)(middle) - (u64)(sample))) / \
+   (half_range))
 #define float_deviation(sample, middle, half_range) (2 * (f32)(((sample) / 2 - (middle) / 2) / (half_range)))

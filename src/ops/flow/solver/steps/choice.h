@@ -22,11 +22,12 @@ CONSTANT f32 clear_residual = 2;
 
 // In standard errors of a segment's residual:
 
-/// A clear match is also this much better than the segment matches itself a few pixels away. Candidates that are worse
-/// by as much are then ruled out.
+/// A clear match is also this much better than the segment matches itself a few pixels away. Candidates that
+/// are worse by as much are then ruled out.
 CONSTANT f32 significance = 4.5F;
-/// The further a search goes, the better its best match by chance. So each doubling of a vector's distance from the
-/// common motion has a cost, and more so among clear matches, of which the further is likely to be a lookalike.
+/// The further a search goes, the better its best match by chance. So each doubling of a vector's distance
+/// from the common motion has a cost, and more so among clear matches, of which the further is likely to be a
+/// lookalike.
 CONSTANT f32 cost_of_remoteness = 1;
 CONSTANT f32 cost_of_clear_remoteness = 2.6F;
 
@@ -65,7 +66,8 @@ FUNCTION void offer_first_candidates(const Level* level, i64 index, i32 unused) 
   const i32 reach = (i32)(0.65F * sqrt(segment->pixels));
   offer(level, candidates, doubled(coarser_finding(level, segment->y, segment->x).minimum));
   for (i32 place = 0; place < 8; ++place) {
-    const Finding corner = coarser_finding(level, segment->y + (place & 2 ? reach : -reach), segment->x + (place & 1 ? reach : -reach));
+    const Finding corner = coarser_finding(level, segment->y + (place & 2 ? reach : -reach),
+                                           segment->x + (place & 1 ? reach : -reach));
     offer(level, candidates, doubled(place < 4 ? corner.motion : corner.minimum));
   }
 }
@@ -83,7 +85,9 @@ FUNCTION void offer_candidates(const Level* level, i64 index, i32 unused) {
   }
 }
 
-FUNCTION bool stays_in_frame(const GLOBAL Segment* segment, Match match) { return match.pixels > segment->pixels / 2; }
+FUNCTION bool stays_in_frame(const GLOBAL Segment* segment, Match match) {
+  return match.pixels > segment->pixels / 2;
+}
 
 // How far a vector is from the common motion, in doublings. The smallest frames have yet to find that.
 FUNCTION f32 remoteness(const Level* level, Motion motion) {
@@ -94,8 +98,8 @@ FUNCTION f32 remoteness(const Level* level, Motion motion) {
 
 // Gives each candidate its cost, and returns whether the best is clear.
 //
-// A segment may be hidden in the second frame or leave it. No match costs more than that would, so its neighbours
-// decide. But they cannot move it from a clear match to a much worse one, whose cost is infinite.
+// A segment may be hidden in the second frame or leave it. No match costs more than that would, so its
+// neighbours decide. But they cannot move it from a clear match to a much worse one, whose cost is infinite.
 FUNCTION bool find_costs(const Level* level, i64 index, f32* costs) {
   const GLOBAL Segment* const segment = level->segments + index;
   const GLOBAL Candidates* const candidates = level->candidates + index;
@@ -113,10 +117,12 @@ FUNCTION bool find_costs(const Level* level, i64 index, f32* costs) {
   const f32 much_worse = greater(best, noise) * fma(significance, error, 1.0F);
   const bool is_clear = best < clear_residual * noise && much_worse < segment->structure;
   const f32 ruled_out = fma(candidate_error, greater(segment->texture - best, 0.0F), much_worse);
-  const f32 per_doubling = (is_clear ? cost_of_clear_remoteness : cost_of_remoteness) * error * lesser(best, clear_residual * noise);
+  const f32 per_doubling = (is_clear ? cost_of_clear_remoteness : cost_of_remoteness) * error *
+                           lesser(best, clear_residual * noise);
   for (i32 i = 0; i < candidates->count; ++i) {
     const Match match = matches[i];
-    const f32 cost = fma(lesser(match.residual, hidden), match.pixels, outside * (segment->pixels - match.pixels));
+    const f32 cost =
+        fma(lesser(match.residual, hidden), match.pixels, outside * (segment->pixels - match.pixels));
     costs[i] = fma(per_doubling * segment->pixels, remoteness(level, candidate(candidates, i)), cost);
     if (is_clear && match.residual > ruled_out && stays_in_frame(segment, match)) costs[i] = INFINITY;
   }

@@ -2,8 +2,8 @@
 
 #define OPEN_ARRAY(Type, name) level.name = (GLOBAL Type*)(memory + offsets->name);
 
-FUNCTION Level open_level(const Plan* plan, const LevelOffsets* offsets, GLOBAL u8* memory,
-                          GLOBAL i32* rows, GLOBAL u8* operand) {
+FUNCTION Level open_level(const Plan* plan, const LevelOffsets* offsets, GLOBAL u8* memory, GLOBAL i32* rows,
+                          GLOBAL u8* operand) {
   Level level;
   level.plan = *plan;
   LEVEL_ARRAYS(OPEN_ARRAY)
@@ -32,7 +32,9 @@ FUNCTION Motion within(Motion motion, i32 limit) {
 }
 
 FUNCTION i32 city_block_distance(Motion a, Motion b) { return magnitude(a.u - b.u) + magnitude(a.v - b.v); }
-FUNCTION i32 chessboard_distance(Motion a, Motion b) { return max(magnitude(a.u - b.u), magnitude(a.v - b.v)); }
+FUNCTION i32 chessboard_distance(Motion a, Motion b) {
+  return max(magnitude(a.u - b.u), magnitude(a.v - b.v));
+}
 FUNCTION f32 in_pixels(i32 distance) { return (f32)distance * (1.0F / (f32)PIXEL); }
 
 FUNCTION GLOBAL Link* links_of(const Level* level, i64 segment) {

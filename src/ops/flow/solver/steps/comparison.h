@@ -7,7 +7,8 @@ enum {
   LEAST_WEIGHT = 4,
   /// Takes an interpolated difference to RESIDUAL_UNITS.
   RESIDUAL_SHIFT = 5,
-  /// A residual's penalty grows this many times more slowly beyond the knee, as large ones come from occlusion
+  /// A residual's penalty grows this many times more slowly beyond the knee, as large ones come from
+  /// occlusion
   /// more often than from a wrong vector.
   OUTLIER_DISCOUNT = 4,
   NO_KNEE = 255 * RESIDUAL_UNITS
@@ -27,8 +28,8 @@ typedef struct {
   i32 right;
 } Comparison;
 
-// Pixels that leave the frame are left out. So are those next to an edge, which the filters distort, where there
-// are enough others.
+// Pixels that leave the frame are left out. So are those next to an edge, which the filters distort, where
+// there are enough others.
 FUNCTION Comparison comparison_with(const Level* level, i32 frame, Motion motion) {
   const Plan* plan = &level->plan;
   const i32 dropped = (i32)PIXEL_BITS - WEIGHT_BITS;
@@ -41,17 +42,16 @@ FUNCTION Comparison comparison_with(const Level* level, i32 frame, Motion motion
   const i32 dy = (v + FULL_WEIGHT / 2) >> WEIGHT_BITS;
   const i32 edge_y = min((i32)BLUR_REACH, plan->height / 6);
   const i32 edge_x = min((i32)BLUR_REACH, plan->width / 6);
-  const Comparison comparison = {
-      frame * plan->channels * texture_plane(level) + (i64)(v >> WEIGHT_BITS) * texture_pitch(level) +
-          (u >> WEIGHT_BITS),
-      FULL_WEIGHT - across - down + both,
-      across - both,
-      down - both,
-      both,
-      edge_y + max(-dy, 0),
-      plan->height - edge_y - max(dy, 0),
-      edge_x + max(-dx, 0),
-      plan->width - edge_x - max(dx, 0)};
+  const Comparison comparison = {frame * plan->channels * texture_plane(level) +
+                                     (i64)(v >> WEIGHT_BITS) * texture_pitch(level) + (u >> WEIGHT_BITS),
+                                 FULL_WEIGHT - across - down + both,
+                                 across - both,
+                                 down - both,
+                                 both,
+                                 edge_y + max(-dy, 0),
+                                 plan->height - edge_y - max(dy, 0),
+                                 edge_x + max(-dx, 0),
+                                 plan->width - edge_x - max(dx, 0)};
   return comparison;
 }
 
@@ -69,7 +69,8 @@ typedef struct {
   i32 pixels;
 } Mismatch;
 
-// Sums over a piece of the weight of each residual r times products of it and the central differences x and y.
+// Sums over a piece of the weight of each residual r times products of it and the central differences x and
+// y.
 enum { SUM_XX, SUM_XY, SUM_YY, SUM_XR, SUM_YR, MOMENTS };
 typedef struct {
   i64 of[MOMENTS];

@@ -1,10 +1,11 @@
 // Whether each segment's own pixels bear its vector out, and the results.
 
-/// A segment must match itself a few pixels away worse than it matches the second frame: by this many standard errors
-/// in each direction, and on average.
+/// A segment must match itself a few pixels away worse than it matches the second frame: by this many
+/// standard errors in each direction, and on average.
 CONSTANT f32 least_growth = 2.5F;
 CONSTANT f32 least_mean_growth = 7;
-/// A rival must match worse by this factor, plus standard errors, plus a part of the texture for what interpolation adds.
+/// A rival must match worse by this factor, plus standard errors, plus a part of the texture for what
+/// interpolation adds.
 CONSTANT f32 least_lead = 1.1F;
 CONSTANT f32 lead_in_errors = 1;
 CONSTANT f32 interpolation_allowance = 0.15F;
@@ -30,8 +31,9 @@ FUNCTION void offer_rival(const Level* level, i64 index, Motion motion) {
   if (is_rival(level, index, motion)) offer(level, level->candidates + index, motion);
 }
 
-// First a segment's own vector and the searches' minima. In later turns, the rivals that match its neighbours, as
-// a search can miss a repeat next to an edge. A rival that matches or may match is kept in `motions`.
+// First a segment's own vector and the searches' minima. In later turns, the rivals that match its
+// neighbours, as a search can miss a repeat next to an edge. A rival that matches or may match is kept in
+// `motions`.
 FUNCTION void offer_rivals(const Level* level, i64 index, i32 unused) {
   const GLOBAL Segment* const segment = level->segments + index;
   level->candidates[index].count = 0;
@@ -63,7 +65,8 @@ FUNCTION bool is_distinct(const GLOBAL Segment* segment, Match match) {
 
 FUNCTION bool matches_as_well(const GLOBAL Segment* segment, Match rival, f32 allowance) {
   const f32 lead = fma(lead_in_errors, relative_error(segment), least_lead);
-  return is_seen(segment, rival) && rival.residual <= fma(lead, segment->residual, allowance * segment->texture);
+  return is_seen(segment, rival) &&
+         rival.residual <= fma(lead, segment->residual, allowance * segment->texture);
 }
 
 FUNCTION void judge_rivals(const Level* level, i64 index, i32 unused) {
@@ -72,22 +75,27 @@ FUNCTION void judge_rivals(const Level* level, i64 index, i32 unused) {
   if (is_first) {
     const Match own = take_match(level, index, 0);
     const Finding finding = level->findings[index];
-    const bool is_plausible = is_seen(segment, own) && is_distinct(segment, unblurred(own, segment, finding.motion)) &&
-                         !is_on_rim(level, finding.motion) && !is_on_rim(level, finding.minimum);
+    const bool is_plausible = is_seen(segment, own) &&
+                              is_distinct(segment, unblurred(own, segment, finding.motion)) &&
+                              !is_on_rim(level, finding.motion) && !is_on_rim(level, finding.minimum);
     segment->residual = own.residual;
     segment->verdict = is_plausible ? RELIABLE : UNRELIABLE;
   }
   f32 closest = INFINITY;
   for (i32 i = is_first ? 1 : 0; i < level->candidates[index].count; ++i) {
     const Match rival = take_match(level, index, i);
-    // One that matches a neighbour is not refuted by leaving the frame, or by what an edge does to the filters.
+    // One that matches a neighbour is not refuted by leaving the frame, or by what an edge does to the
+    // filters.
     const bool is_untested = !is_first && !is_seen(segment, rival);
     const f32 residual = is_untested ? 0 : rival.residual;
     if (segment->verdict == UNRELIABLE || residual >= closest) continue;
     if (!is_untested && !matches_as_well(segment, rival, search_allowance)) continue;
     closest = residual;
     level->motions[index] = candidate(level->candidates + index, i);
-    segment->verdict = (!is_first && rival.pixels < segment->pixels) || matches_as_well(segment, rival, interpolation_allowance) ? RIVAL_MATCHES : RIVAL_MAY_MATCH;
+    segment->verdict = (!is_first && rival.pixels < segment->pixels) ||
+                               matches_as_well(segment, rival, interpolation_allowance)
+                           ? RIVAL_MATCHES
+                           : RIVAL_MAY_MATCH;
   }
 }
 
@@ -120,7 +128,8 @@ FUNCTION void inspect_piece(const Level* level, i64 index, i32 unused) {
     const ShortRun run = level->runs[at];
     for (i32 channel = 0; channel < plan->channels; ++channel) {
       const GLOBAL i16* const a = level->images + channel * plane;
-      const GLOBAL i16* const b = a + plan->channels * plane + (i64)clamp(run.y + dy, 0, plan->height - 1) * plan->width;
+      const GLOBAL i16* const b =
+          a + plan->channels * plane + (i64)clamp(run.y + dy, 0, plan->height - 1) * plan->width;
       for (i32 x = run.x; x < run.x + run.length; ++x) {
         const i32 own = a[(i64)run.y * plan->width + x];
         differences |= own ^ a[(i64)any.y * plan->width + any.x];
@@ -154,7 +163,8 @@ FUNCTION void write_field(const Level* level, i64 y, i32 x) {
 }
 
 FUNCTION void write_reliable(const Level* level, i64 index, i32 unused) {
-  level->operand[index] = is_trusted(level->segments + index) && any_piece(level, index, PIECES_WITH_TWO_COLOURS) &&
+  level->operand[index] = is_trusted(level->segments + index) &&
+                          any_piece(level, index, PIECES_WITH_TWO_COLOURS) &&
                           !any_piece(level, index, PIECES_THAT_MEET_NAN);
 }
 

@@ -1,10 +1,10 @@
 // Each segment's size, place and texture, and how strongly it is linked to its neighbours.
 
-/// A border counts by its length up to this, and then by its square root. The outline of an object that moves alone
-/// is one break in the motion, however long it is.
+/// A border counts by its length up to this, and then by its square root. The outline of an object that moves
+/// alone is one break in the motion, however long it is.
 CONSTANT f32 short_border = 12;
-/// Segments whose colours differ by this part of the usual range are less likely to be of one object. Their border
-/// then counts less, but for at least this part.
+/// Segments whose colours differ by this part of the usual range are less likely to be of one object. Their
+/// border then counts less, but for at least this part.
 CONSTANT f32 distinct_colour = 0.15F;
 CONSTANT f32 least_likeness = 0.4F;
 
@@ -12,7 +12,8 @@ enum { STRUCTURE_PIXELS = 3, TOTAL_PIXELS = 2 * SELF_PROBES, TOTAL_Y, TOTAL_X };
 
 // A segment is compared with itself a pixel away along both axes, and then further away in four directions.
 FUNCTION Motion self_probe(i32 probe) {
-  const i32 distance = probe < 2 ? (i32)PIXEL : PIXEL * (probe < 4 ? (i32)STRUCTURE_PIXELS : STRUCTURE_PIXELS - 1);
+  const i32 distance =
+      probe < 2 ? (i32)PIXEL : PIXEL * (probe < 4 ? (i32)STRUCTURE_PIXELS : STRUCTURE_PIXELS - 1);
   if (probe >= 4) return motion_of(probe == 4 ? distance : -distance, distance);
   return probe % 2 == 0 ? motion_of(distance, 0) : motion_of(0, distance);
 }
@@ -50,17 +51,21 @@ FUNCTION void describe_segment(const Level* level, i64 index, i32 unused) {
   const f32 pixels = greater(segment.pixels, 1.0F);
   segment.y = min((i32)(take_total(level, index, TOTAL_Y) / pixels), level->plan.height - 1);
   segment.x = min((i32)(take_total(level, index, TOTAL_X) / pixels), level->plan.width - 1);
-  while (segment.links < level->plan.links && level->neighbours[index * level->plan.links + segment.links] != 0) ++segment.links;
+  while (segment.links < level->plan.links &&
+         level->neighbours[index * level->plan.links + segment.links] != 0)
+    ++segment.links;
   level->segments[index] = segment;
 }
 
 // The mean difference in brightness between two segments' centroids, as a part of the usual range.
-FUNCTION f32 difference_in_colour(const Level* level, const GLOBAL Segment* one, const GLOBAL Segment* other) {
+FUNCTION f32 difference_in_colour(const Level* level, const GLOBAL Segment* one,
+                                  const GLOBAL Segment* other) {
   const Plan* plan = &level->plan;
   i32 sum = 0;
   for (i32 channel = 0; channel < plan->channels; ++channel) {
     const GLOBAL i16* const image = level->images + (i64)channel * plan->height * plan->width;
-    sum += magnitude(image[(i64)one->y * plan->width + one->x] - image[(i64)other->y * plan->width + other->x]);
+    sum +=
+        magnitude(image[(i64)one->y * plan->width + one->x] - image[(i64)other->y * plan->width + other->x]);
   }
   return (f32)sum / (f32)(USUAL_BRIGHTNESS_RANGE * plan->channels);
 }
@@ -73,7 +78,8 @@ FUNCTION void link_segment(const Level* level, i64 index, i32 unused) {
     const f32 length = (f32)level->borders[at];
     const f32 contrast = difference_in_colour(level, segment, level->segments + to) / distinct_colour;
     const f32 likeness = least_likeness + (1 - least_likeness) / fma(contrast, contrast, 1.0F);
-    const Link link = {to, slot_of_neighbour(level, to, (i32)index), likeness * lesser(length, sqrt(short_border * length)), 0};
+    const Link link = {to, slot_of_neighbour(level, to, (i32)index),
+                       likeness * lesser(length, sqrt(short_border * length)), 0};
     level->links[at] = link;
   }
 }

@@ -1,12 +1,13 @@
-// The pyramid, and the textures that are matched: images without their finest noise and most of their shading.
+// The pyramid, and the textures that are matched: images without their finest noise and most of their
+// shading.
 
 /// A texture saturates smoothly, and is half way there at this many times its contrast.
 CONSTANT f32 saturation = 16;
 /// With any less, what is left of the shading would saturate it.
 CONSTANT f32 least_saturation = 400000;
 
-/// Halving raises the contrast of most scenes, but lowers that of noise. So the finer of two levels has the more
-/// contrast only if noise drowns its fine detail, and then broader detail is added, in proportion.
+/// Halving raises the contrast of most scenes, but lowers that of noise. So the finer of two levels has the
+/// more contrast only if noise drowns its fine detail, and then broader detail is added, in proportion.
 CONSTANT f32 broad_weight_per_excess = 40;
 CONSTANT f32 most_broad_weight = 32;
 
@@ -14,7 +15,9 @@ CONSTANT f32 most_broad_weight = 32;
 CONSTANT f32 interpolation_noise = 0.15F;
 
 FUNCTION i32 texture_pitch(const Level* level) { return level->plan.width + 2 * PADDING_COLUMNS; }
-FUNCTION i64 texture_plane(const Level* level) { return (i64)(level->plan.height + 2 * PADDING_ROWS) * texture_pitch(level); }
+FUNCTION i64 texture_plane(const Level* level) {
+  return (i64)(level->plan.height + 2 * PADDING_ROWS) * texture_pitch(level);
+}
 
 // The first pixel of one channel's texture in one frame.
 FUNCTION GLOBAL u8* texture_of(const Level* level, i32 frame, i32 channel) {
@@ -23,8 +26,8 @@ FUNCTION GLOBAL u8* texture_of(const Level* level, i32 frame, i32 channel) {
 }
 
 // A sum over 5 × 5 pixels, with the weights `middle`, `inner` and `outer` along both axes.
-FUNCTION i32 blurred(const GLOBAL i16* image, i32 height, i32 width, i32 y, i32 x, bool is_near_end, i32 middle,
-                     i32 inner, i32 outer) {
+FUNCTION i32 blurred(const GLOBAL i16* image, i32 height, i32 width, i32 y, i32 x, bool is_near_end,
+                     i32 middle, i32 inner, i32 outer) {
   i32 sum = 0;
   UNROLL for (i32 across = -BLUR_REACH; across <= BLUR_REACH; ++across) {
     const GLOBAL i16* column = image + (is_near_end ? clamp(x + across, 0, width - 1) : x + across);
@@ -53,7 +56,8 @@ FUNCTION i32 ring_around(const GLOBAL i16* image, i32 height, i32 width, i32 y, 
     UNROLL for (i32 across = -1; across <= 1; ++across) {
       const i32 reach = down != 0 && across != 0 ? RING_RADIUS - 1 : (i32)RING_RADIUS;
       const i32 column = is_near_end ? clamp(x + across * reach, 0, width - 1) : x + across * reach;
-      if (down != 0 || across != 0) sum += image[(i64)clamp(y + down * reach, 0, height - 1) * width + column];
+      if (down != 0 || across != 0)
+        sum += image[(i64)clamp(y + down * reach, 0, height - 1) * width + column];
     }
   }
   return sum;
@@ -80,15 +84,16 @@ FUNCTION void sample_contrast(const Level* level, i64 sample, i32 unused) {
   const i32 x = (i32)((u64)((u32)sample * 0x9e3779b9U) * (u64)plan->width >> 32);
   const i32 plane = (i32)sample / 2 % plan->channels;
   const i32 is_down = (i32)sample & 1;
-  const i32 other =
-      band_passed(level, plane, min(y + is_down, plan->height - 1), min(x + 1 - is_down, plan->width - 1), true, 0);
+  const i32 other = band_passed(level, plane, min(y + is_down, plan->height - 1),
+                                min(x + 1 - is_down, plan->width - 1), true, 0);
   add_to_u64((GLOBAL u64*)&level->summary->contrast_sum,
              (u64)magnitude(other - band_passed(level, plane, y, x, true, 0)));
 }
 
 FUNCTION void plan_textures(const Level* level, i64 only, i32 unused) {
   GLOBAL Summary* const summary = level->summary;
-  const f32 excess = (f32)summary->contrast_sum / greater((f32)level->coarser_summary->contrast_sum, 1.0F) - 1;
+  const f32 excess =
+      (f32)summary->contrast_sum / greater((f32)level->coarser_summary->contrast_sum, 1.0F) - 1;
   summary->broad_weight = (i32)lesser(greater(broad_weight_per_excess * excess, 0.0F), most_broad_weight);
   const f32 contrast = (f32)summary->contrast_sum / (f32)CONTRAST_SAMPLES;
   summary->half_saturation = greater(saturation * contrast, least_saturation);
@@ -102,7 +107,8 @@ FUNCTION void plan_textures(const Level* level, i64 only, i32 unused) {
 FUNCTION void make_texture(const Level* level, i64 line, i32 x, bool is_near_end) {
   const Plan* plan = &level->plan;
   const i64 plane = line / (plan->height + 2 * PADDING_ROWS);
-  const i32 y = clamp((i32)(line - plane * (plan->height + 2 * PADDING_ROWS)) - PADDING_ROWS, 0, plan->height - 1);
+  const i32 y =
+      clamp((i32)(line - plane * (plan->height + 2 * PADDING_ROWS)) - PADDING_ROWS, 0, plan->height - 1);
   const i32 value = band_passed(level, plane, y, x, is_near_end, level->summary->broad_weight);
   const f32 part = (f32)value / ((f32)magnitude(value) + level->summary->half_saturation);
   const u8 grey = (u8)(i32)fma(part, 127.0F, 128.5F);

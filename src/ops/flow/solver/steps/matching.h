@@ -22,7 +22,8 @@ typedef struct {
 FUNCTION Match take_match(const Level* level, i64 segment, i32 pair) {
   const f32 penalty = take_total(level, segment, 2 * pair);
   const f32 pixels = take_total(level, segment, 2 * pair + 1);
-  const Match match = {penalty / (greater(pixels, 1.0F) * (f32)(OUTLIER_DISCOUNT * level->plan.channels)), pixels};
+  const Match match = {penalty / (greater(pixels, 1.0F) * (f32)(OUTLIER_DISCOUNT * level->plan.channels)),
+                       pixels};
   return match;
 }
 
@@ -31,7 +32,8 @@ FUNCTION Match unblurred(Match match, const GLOBAL Segment* segment, Motion moti
   const i32 across = motion.u & (PIXEL - 1);
   const i32 down = motion.v & (PIXEL - 1);
   const f32 lost = (f32)(across * (PIXEL - across) + down * (PIXEL - down)) / (f32)(PIXEL * PIXEL);
-  // How much the noise differs between neighbours: no more than the first frame does, or than is left unexplained.
+  // How much the noise differs between neighbours: no more than the first frame does, or than is left
+  // unexplained.
   const f32 roughness = lesser(segment->texture, noise_roughness * match.residual);
   match.residual = sqrt(fma(match.residual, match.residual, lost * roughness * roughness));
   return match;

@@ -13,8 +13,8 @@ CONSTANT f32 clear_discontinuity = 1.5F;
 CONSTANT f32 damping = 0.01F;
 /// Each sweep overshoots by this part of its move since the last but one, and so far fewer are needed.
 CONSTANT f32 momentum = 0.6F;
-/// Two frames of noise match no better than each does with itself further away. Evidence of motion is to match better
-/// by this factor, plus so many standard errors.
+/// Two frames of noise match no better than each does with itself further away. Evidence of motion is to
+/// match better by this factor, plus so many standard errors.
 CONSTANT f32 least_evidence = 1.1F;
 CONSTANT f32 evidence_in_errors = 5;
 
@@ -22,7 +22,9 @@ enum { MISMATCH_PAIR = 3, SAMPLED_SEGMENTS = 512, BIN_WIDTH = LOG2_UNIT / 4 };
 
 FUNCTION void linearise_piece(const Level* level, i64 index, i32 unused) {
   const Piece piece = piece_at(level, index);
-  if (piece.begin == piece.end || (level->plan.round < 0 && level->segments[piece.segment].verdict != RIVAL_MAY_MATCH)) return;
+  if (piece.begin == piece.end ||
+      (level->plan.round < 0 && level->segments[piece.segment].verdict != RIVAL_MAY_MATCH))
+    return;
   const Comparison comparison = comparison_with(level, 1, level->motions[piece.segment]);
   const i32 cutoff = (i32)lesser(outlier_cutoff * level->summary->noise, NO_KNEE);
   const Moments moments = sum_moments(level, piece, &comparison, cutoff);
@@ -37,8 +39,10 @@ FUNCTION void report_residual(const Level* level, i64 index, Match match) {
   GLOBAL Summary* const summary = level->summary;
   const i32 bin = fixed_log2(greater(match.residual, 1.0F)) / BIN_WIDTH;
   atomic_add32(summary->residual_counts + bin, 1U);
-  add_to_u64((GLOBAL u64*)&summary->residual_sum, (u64)(unblurred(match, level->segments + index, level->motions[index]).residual * match.pixels));
-  add_to_u64((GLOBAL u64*)&summary->structure_sum, (u64)(level->segments[index].mean_structure * match.pixels));
+  add_to_u64((GLOBAL u64*)&summary->residual_sum,
+             (u64)(unblurred(match, level->segments + index, level->motions[index]).residual * match.pixels));
+  add_to_u64((GLOBAL u64*)&summary->structure_sum,
+             (u64)(level->segments[index].mean_structure * match.pixels));
   if (!level->segments[index].is_clear) return;
   atomic_add32(&summary->clear_segments, 1U);
   add_to_u64((GLOBAL u64*)&summary->u_sum, (u64)(i64)level->motions[index].u);
@@ -110,7 +114,9 @@ FUNCTION void relax_motion(const Level* level, i64 index, i32 unused) {
   GLOBAL Motion* const after = level->motions + (i64)(1 - plan->turn % 2) * plan->segments + index;
   const Motion next = moved(level, &newton, x, y);
   const Motion earlier = plan->turn == 0 ? next : *after;
-  *after = within(motion_of(next.u + (i32)(momentum * (f32)(next.u - earlier.u)), next.v + (i32)(momentum * (f32)(next.v - earlier.v))), plan->limit);
+  *after = within(motion_of(next.u + (i32)(momentum * (f32)(next.u - earlier.u)),
+                            next.v + (i32)(momentum * (f32)(next.v - earlier.v))),
+                  plan->limit);
 }
 
 // The noise is the median of the residuals that were reported.
@@ -127,16 +133,18 @@ FUNCTION void summarise_level(const Level* level, i64 only, i32 unused) {
   }
   const f32 median = f32_from_bits(f32_bits(1.0F) + (2 * median_bin + 1) * (BIN_WIDTH / 2));
   summary->noise = greater(median, summary->least_noise);
-  const f32 evidence = least_evidence + evidence_in_errors / sqrt((f32)level->plan.height * (f32)level->plan.width);
+  const f32 evidence =
+      least_evidence + evidence_in_errors / sqrt((f32)level->plan.height * (f32)level->plan.width);
   summary->has_evidence = evidence * (f32)summary->residual_sum < (f32)summary->structure_sum;
   const i64 clear = summary->clear_segments;
-  if (summary->has_evidence && clear > 0) summary->common_motion = motion_of((i32)(summary->u_sum / clear), (i32)(summary->v_sum / clear));
+  if (summary->has_evidence && clear > 0)
+    summary->common_motion = motion_of((i32)(summary->u_sum / clear), (i32)(summary->v_sum / clear));
   summary->residual_sum = summary->structure_sum = summary->u_sum = summary->v_sum = 0;
   summary->clear_segments = 0;
 }
 
-// A segment in the margin follows the nearest pixel inside. A smaller level that shows only noise passes on what it
-// was given, as each level doubles the errors of the last.
+// A segment in the margin follows the nearest pixel inside. A smaller level that shows only noise passes on
+// what it was given, as each level doubles the errors of the last.
 FUNCTION void record_motion(const Level* level, i64 index, i32 unused) {
   const Plan* plan = &level->plan;
   i64 source = index;

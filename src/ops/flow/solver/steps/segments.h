@@ -1,5 +1,5 @@
-// Turns the image of each pixel's segment into lists of runs and a graph of which segments touch. Both leave out
-// the margin.
+// Turns the image of each pixel's segment into lists of runs and a graph of which segments touch. Both leave
+// out the margin.
 
 FUNCTION void number_cells(const Level* level, i64 y, i32 x) {
   const Plan* plan = &level->plan;
@@ -68,11 +68,12 @@ FUNCTION void visit_runs(const Level* level, i32 segment, i32 y, i32 x, i32 leng
 
 FUNCTION void note_margin_pixel(const Level* level, i32 segment, i32 y, i32 x) {
   const u32 pixel = (u32)y * (u32)level->plan.width + (u32)x;
-  if (atomic_peek32(level->margin_pixel + segment) < pixel) atomic_max32(level->margin_pixel + segment, pixel);
+  if (atomic_peek32(level->margin_pixel + segment) < pixel)
+    atomic_max32(level->margin_pixel + segment, pixel);
 }
 
-// Walks part of a row. The survey counts runs and finds neighbours. The second walk lists the runs and measures
-// the borders.
+// Walks part of a row. The survey counts runs and finds neighbours. The second walk lists the runs and
+// measures the borders.
 FUNCTION void walk_stretch(const Level* level, i32 y, i32 stretch, bool is_survey) {
   const Plan* plan = &level->plan;
   const GLOBAL i32* const line = level->rows + (i64)y * plan->width;
@@ -94,8 +95,12 @@ FUNCTION void walk_stretch(const Level* level, i32 y, i32 stretch, bool is_surve
   }
 }
 
-FUNCTION void survey_stretch(const Level* level, i64 y, i32 stretch) { walk_stretch(level, (i32)y, stretch, true); }
-FUNCTION void file_stretch(const Level* level, i64 y, i32 stretch) { walk_stretch(level, (i32)y, stretch, false); }
+FUNCTION void survey_stretch(const Level* level, i64 y, i32 stretch) {
+  walk_stretch(level, (i32)y, stretch, true);
+}
+FUNCTION void file_stretch(const Level* level, i64 y, i32 stretch) {
+  walk_stretch(level, (i32)y, stretch, false);
+}
 
 // Fewer than 2 × PIECE_RUNS runs of one segment: the work of one work-item. It may have none.
 typedef struct {
