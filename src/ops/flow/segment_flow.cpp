@@ -33,6 +33,7 @@ i64 count_cells(const FramePair& frames, i64 cell) {
 SegmentFlow find_flow(Job& job, const FramePair& frames, const LabelsRef* labels,
                       const SegmentFlowOptions& options) {
   if (job.on_gpu() && frames.a.dtype() == DType::float64) job.require_float64("the flow of float64 frames");
+  if (job.on_gpu()) prepare_steps(job);
   std::optional<PreparedLabels> prepared;
   if (labels != nullptr) prepared.emplace(job, *labels);
   const i64 segments = prepared ? prepared->count() : count_cells(frames, options.cell);

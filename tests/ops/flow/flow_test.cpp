@@ -184,9 +184,10 @@ TEST_P(Flow, LetsEveryCellMoveAloneWhateverItsBackgroundDoes) {
   struct Scene {
     double brightness;
     double outline;
-    double ground_contrast;
+    double ground_contrast = 0;
+    double ground_segment_side = 1000;
   };
-  for (const Scene scene : {Scene{1000, 8, 0}, Scene{1000, 20, 0}, Scene{300, 8, 0}, Scene{1000, 6, 60}}) {
+  for (const Scene scene : {Scene{1000, 8}, Scene{1000, 20}, Scene{300, 8}, Scene{1000, 8, 60, 10}}) {
     std::vector<double> motions(2 * down * across);
     for (double& component : motions) component = random.real(-5, 5);
     const auto frame = [&](double time) {
@@ -194,15 +195,14 @@ TEST_P(Flow, LetsEveryCellMoveAloneWhateverItsBackgroundDoes) {
         const double* motion = motions.data() + 2 * cell_at(y, x);
         const double distance =
             std::hypot(from_centre(x) - time * motion[0], from_centre(y) - time * motion[1]);
-        return with_shot_noise(random, 100 + scene.ground_contrast * ground(y, x) +
+        return with_shot_noise(random, 100 + scene.ground_contrast * ground(y + 2 * time, x + 3 * time) +
                                            scene.brightness * std::exp(-distance * distance / 32));
       };
       return painted<u16>(value, down * spacing, across * spacing);
     };
     const auto label = [&](double y, double x) {
-      return std::hypot(from_centre(x), from_centre(y)) <= scene.outline
-                 ? static_cast<double>(1 + cell_at(y, x))
-                 : 0;
+      if (std::hypot(from_centre(x), from_centre(y)) <= scene.outline) return static_cast<double>(cell_at(y, x));
+      return 1000 * std::floor(1 + y / scene.ground_segment_side) + std::floor(x / scene.ground_segment_side);
     };
     const Array a = frame(0);
     const SegmentFlow flow =
@@ -210,9 +210,9 @@ TEST_P(Flow, LetsEveryCellMoveAloneWhateverItsBackgroundDoes) {
     const auto found = values_of<double>(flow.vectors);
     double worst = 0;
     for (std::size_t i = 0; i < motions.size(); ++i)
-      worst = std::max(worst, std::abs(found[2 + i] - motions[i]));
+      worst = std::max(worst, std::abs(found[i] - motions[i]));
     EXPECT_LT(worst, 0.5) << scene.brightness << ' ' << scene.outline;
-    EXPECT_GT(reliable_part(flow), 0.95);
+    EXPECT_EQ(values_of<bool>(flow.reliable.sliced(0, 0, down * across)), std::vector(down * across, true));
   }
 }
 
@@ -447,7 +447,7 @@ TEST_P(Flow, ReportsProgressAndCanBeCancelled) {
   Random random(8);
   const Array frame = moved(Texture(random), 0, 0);
   std::vector<double> reports;
-  const Context context = make_context({.progress = [&](double done) {
+  const Context context = make_context({.budget = shortest_budget, .progress = [&](double done) {
     reports.push_back(done);
     return done < 0.5;
   }});

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "ops/flow/solver/level.hpp"
 #include "voxpace/histogram.hpp"
@@ -12,11 +13,12 @@ namespace {
 /// From the 1st to the 99th percentile. A frame that is mostly flat needs more extreme ones, and one with
 /// many infinities less.
 UsualRange usual_range(Job& job, const View& frame) {
+  const double least = frame.dtype() == DType::float64 ? std::numeric_limits<f64>::min() : std::numeric_limits<f32>::min();
   for (const double tail : {0.01, 1e-4, 0.0, 0.25}) {
     std::array<f64, 2> ends{};
     quantiles(job.part(0), frame, View::host(ends.data(), {2}), {tail, 1 - tail}, {.nan = NanPolicy::omit});
     const UsualRange range{ends[0] / 2 + ends[1] / 2, ends[1] / 2 - ends[0] / 2};
-    if (std::isfinite(range.half_range) && range.half_range > 0) return range;
+    if (std::isfinite(range.half_range) && range.half_range >= least) return range;
   }
   return {0, 1};
 }

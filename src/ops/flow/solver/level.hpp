@@ -65,6 +65,9 @@ struct Calls {
   double share = 0;
 };
 
+/// Starts to compile the steps for the job's GPU.
+void prepare_steps(Job& job);
+
 void run_on_cpu(Job& job, const PlacedLevel& level, Step step, const Calls& calls, const View& operand);
 void run_on_gpu(Job& job, const PlacedLevel& level, Step step, const Calls& calls, const View& operand);
 

@@ -13,7 +13,7 @@ namespace {
 constexpr i32 rounds = 3;
 constexpr i32 message_turns = 4;
 /// An even number, so that the motions end on the side where they began.
-constexpr i32 sweeps = 6;
+constexpr i32 sweeps = 4;
 /// Steps towards a rival's best match, and turns in which rivals spread.
 constexpr i32 rival_steps = 3;
 constexpr i32 rival_turns = 3;

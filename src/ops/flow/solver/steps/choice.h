@@ -25,6 +25,8 @@ CONSTANT f32 clear_residual = 2;
 /// A clear match is also this much better than the segment matches itself a few pixels away. Candidates that
 /// are worse by as much are then ruled out.
 CONSTANT f32 significance = 4.5F;
+/// One that is this much better is clear whatever it leaves, as of a bright cell whose background moves otherwise.
+CONSTANT f32 strong_significance = 10;
 /// The further a search goes, the better its best match by chance. So each doubling of a vector's distance
 /// from the common motion has a cost, and more so among clear matches, of which the further is likely to be a
 /// lookalike.
@@ -115,7 +117,8 @@ FUNCTION bool find_costs(const Level* level, i64 index, f32* costs) {
   const f32 hidden = fma(occlusion_cost, noise, occlusion_cost_per_texture * segment->texture);
   const f32 outside = lesser(hidden, fma(cost_of_leaving, noise, best));
   const f32 much_worse = greater(best, noise) * fma(significance, error, 1.0F);
-  const bool is_clear = best < clear_residual * noise && much_worse < segment->structure;
+  const bool is_clear = (best < clear_residual * noise && much_worse < segment->structure) ||
+                        greater(best, noise) * fma(strong_significance, error, 1.0F) < segment->structure;
   const f32 ruled_out = fma(candidate_error, greater(segment->texture - best, 0.0F), much_worse);
   const f32 per_doubling = (is_clear ? cost_of_clear_remoteness : cost_of_remoteness) * error *
                            lesser(best, clear_residual * noise);

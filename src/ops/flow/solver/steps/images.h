@@ -100,7 +100,7 @@ FUNCTION void plan_textures(const Level* level, i64 only, i32 unused) {
   const f32 contrast_in_residuals = contrast * (127 * RESIDUAL_UNITS) / summary->half_saturation;
   summary->least_noise = greater(interpolation_noise * contrast_in_residuals, 1.0F);
   summary->noise = summary->least_noise;
-  summary->common_motion = doubled(level->coarser_summary->common_motion);
+  summary->common_motion = within(doubled(level->coarser_summary->common_motion), level->plan.limit);
 }
 
 // `line` counts the rows of all planes, with their padding.
