@@ -201,7 +201,8 @@ TEST_P(Flow, LetsEveryCellMoveAloneWhateverItsBackgroundDoes) {
       return painted<u16>(value, down * spacing, across * spacing);
     };
     const auto label = [&](double y, double x) {
-      if (std::hypot(from_centre(x), from_centre(y)) <= scene.outline) return static_cast<double>(cell_at(y, x));
+      if (std::hypot(from_centre(x), from_centre(y)) <= scene.outline)
+        return static_cast<double>(cell_at(y, x));
       return 1000 * std::floor(1 + y / scene.ground_segment_side) + std::floor(x / scene.ground_segment_side);
     };
     const Array a = frame(0);
@@ -209,8 +210,7 @@ TEST_P(Flow, LetsEveryCellMoveAloneWhateverItsBackgroundDoes) {
         segment_flow(make_context(), a, frame(1), painted<i32>(label, down * spacing, across * spacing));
     const auto found = values_of<double>(flow.vectors);
     double worst = 0;
-    for (std::size_t i = 0; i < motions.size(); ++i)
-      worst = std::max(worst, std::abs(found[i] - motions[i]));
+    for (std::size_t i = 0; i < motions.size(); ++i) worst = std::max(worst, std::abs(found[i] - motions[i]));
     EXPECT_LT(worst, 0.5) << scene.brightness << ' ' << scene.outline;
     EXPECT_EQ(values_of<bool>(flow.reliable.sliced(0, 0, down * across)), std::vector(down * across, true));
   }
@@ -447,10 +447,11 @@ TEST_P(Flow, ReportsProgressAndCanBeCancelled) {
   Random random(8);
   const Array frame = moved(Texture(random), 0, 0);
   std::vector<double> reports;
-  const Context context = make_context({.budget = shortest_budget, .progress = [&](double done) {
-    reports.push_back(done);
-    return done < 0.5;
-  }});
+  const Context context =
+      make_context({.budget = make_choppy_context().options().budget, .progress = [&](double done) {
+                      reports.push_back(done);
+                      return done < 0.5;
+                    }});
   EXPECT_TRUE(throws<Cancelled>([&] { segment_flow(context, frame, frame); }));
   EXPECT_TRUE(std::is_sorted(reports.begin(), reports.end()));
   EXPECT_LT(reports.back(), 0.8);

@@ -13,7 +13,8 @@ namespace {
 /// From the 1st to the 99th percentile. A frame that is mostly flat needs more extreme ones, and one with
 /// many infinities less.
 UsualRange usual_range(Job& job, const View& frame) {
-  const double least = frame.dtype() == DType::float64 ? std::numeric_limits<f64>::min() : std::numeric_limits<f32>::min();
+  const double least =
+      frame.dtype() == DType::float64 ? std::numeric_limits<f64>::min() : std::numeric_limits<f32>::min();
   for (const double tail : {0.01, 1e-4, 0.0, 0.25}) {
     std::array<f64, 2> ends{};
     quantiles(job.part(0), frame, View::host(ends.data(), {2}), {tail, 1 - tail}, {.nan = NanPolicy::omit});

@@ -18,18 +18,23 @@ const char* list_of(Step step) {
 }
 
 gpu::Kernel kernel_of(Step step) {
-  return {kernels::flow_steps, kernel_names.at(static_cast<std::size_t>(step)), STEP_GROUP_SIZE, {{"STEPS", list_of(step)}}};
+  return {kernels::flow_steps,
+          kernel_names.at(static_cast<std::size_t>(step)),
+          STEP_GROUP_SIZE,
+          {{"STEPS", list_of(step)}}};
 }
 
 }  // namespace
 
 void prepare_steps(Job& job) {
-  for (const Step step : {Step::sample_contrast, Step::sum_piece, Step::offer_first_candidates, Step::record_motion})
+  for (const Step step :
+       {Step::sample_contrast, Step::sum_piece, Step::offer_first_candidates, Step::record_motion})
     job.prepare(kernel_of(step));
 }
 
 void run_on_gpu(Job& job, const PlacedLevel& level, Step step, const Calls& calls, const View& operand) {
-  job.launch(kernel_of(step), {.tiles = ceil_div(calls.lines * calls.columns, STEP_GROUP_SIZE),
+  job.launch(kernel_of(step),
+             {.tiles = ceil_div(calls.lines * calls.columns, STEP_GROUP_SIZE),
               .tile_cost = static_cast<double>(calls.work),
               .cost_spread = calls.spread,
               .share = calls.share},

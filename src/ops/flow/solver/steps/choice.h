@@ -25,7 +25,8 @@ CONSTANT f32 clear_residual = 2;
 /// A clear match is also this much better than the segment matches itself a few pixels away. Candidates that
 /// are worse by as much are then ruled out.
 CONSTANT f32 significance = 4.5F;
-/// One that is this much better is clear whatever it leaves, as of a bright cell whose background moves otherwise.
+/// One that is this much better is clear whatever it leaves, as of a bright cell whose background moves
+/// otherwise.
 CONSTANT f32 strong_significance = 10;
 /// The further a search goes, the better its best match by chance. So each doubling of a vector's distance
 /// from the common motion has a cost, and more so among clear matches, of which the further is likely to be a
