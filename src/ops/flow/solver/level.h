@@ -108,7 +108,9 @@ typedef struct {
 
 /// Of the whole level.
 typedef struct {
+  /// Over a sample of the pixels.
   i64 contrast_sum;
+  i64 log_contrast_sum;
   /// How the textures are made; see images.h.
   i32 broad_weight;
   f32 half_saturation;

@@ -6,10 +6,14 @@ CONSTANT f32 saturation = 16;
 /// With any less, what is left of the shading would saturate it.
 CONSTANT f32 least_saturation = 400000;
 
-/// Halving raises the contrast of most scenes, but lowers that of noise. So the finer of two levels has the
-/// more contrast only if noise drowns its fine detail, and then broader detail is added, in proportion.
+/// Halving raises the contrast of most scenes, but lowers that of noise. So where the finer of two levels has
+/// more by over this many doublings, noise drowns its fine detail, and broader detail is added in proportion.
+/// These are geometric means, which a few bright objects on a noisy ground do not sway.
+CONSTANT f32 noisy_excess = 0.3F;
 CONSTANT f32 broad_weight_per_excess = 40;
 CONSTANT f32 most_broad_weight = 32;
+/// About what rounding the brightness leaves.
+CONSTANT f32 faintest_contrast = 1000;
 
 /// Frames without noise still differ by interpolation, which leaves about this part of their contrast.
 CONSTANT f32 interpolation_noise = 0.15F;
@@ -86,14 +90,17 @@ FUNCTION void sample_contrast(const Level* level, i64 sample, i32 unused) {
   const i32 is_down = (i32)sample & 1;
   const i32 other = band_passed(level, plane, min(y + is_down, plan->height - 1),
                                 min(x + 1 - is_down, plan->width - 1), true, 0);
-  add_to_u64((GLOBAL u64*)&level->summary->contrast_sum,
-             (u64)magnitude(other - band_passed(level, plane, y, x, true, 0)));
+  const i32 difference = magnitude(other - band_passed(level, plane, y, x, true, 0));
+  add_to_u64((GLOBAL u64*)&level->summary->contrast_sum, (u64)difference);
+  add_to_u64((GLOBAL u64*)&level->summary->log_contrast_sum,
+             (u64)fixed_log2((f32)difference + faintest_contrast));
 }
 
 FUNCTION void plan_textures(const Level* level, i64 only, i32 unused) {
   GLOBAL Summary* const summary = level->summary;
-  const f32 excess =
-      (f32)summary->contrast_sum / greater((f32)level->coarser_summary->contrast_sum, 1.0F) - 1;
+  const f32 excess = (f32)(summary->log_contrast_sum - level->coarser_summary->log_contrast_sum) /
+                         ((f32)LOG2_UNIT * (f32)CONTRAST_SAMPLES) -
+                     noisy_excess;
   summary->broad_weight = (i32)lesser(greater(broad_weight_per_excess * excess, 0.0F), most_broad_weight);
   const f32 contrast = (f32)summary->contrast_sum / (f32)CONTRAST_SAMPLES;
   summary->half_saturation = greater(saturation * contrast, least_saturation);
