@@ -8,7 +8,7 @@ CONSTANT f32 least_mean_growth = 7;
 /// interpolation adds.
 CONSTANT f32 least_lead = 1.1F;
 CONSTANT f32 lead_in_errors = 1;
-CONSTANT f32 interpolation_allowance = 0.15F;
+CONSTANT f32 interpolation_allowance = 0.25F;
 /// A rival from a search may be most of a pixel off, so one that is this near to matching is refined.
 CONSTANT f32 search_allowance = 1;
 CONSTANT f32 least_part_in_frame = 0.25F;

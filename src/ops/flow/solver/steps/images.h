@@ -6,11 +6,10 @@ CONSTANT f32 saturation = 16;
 /// With any less, what is left of the shading would saturate it.
 CONSTANT f32 least_saturation = 400000;
 
-/// Halving raises the contrast of most scenes, but lowers that of noise. So where the finer of two levels has
-/// more by over this many doublings, noise drowns its fine detail, and broader detail is added in proportion.
-/// These are geometric means, which a few bright objects on a noisy ground do not sway.
-CONSTANT f32 noisy_excess = 0.3F;
-CONSTANT f32 broad_weight_per_excess = 40;
+/// In doublings of the contrast; see broad_weight_for.
+CONSTANT f32 least_lowering = 0.3F;
+CONSTANT f32 least_uncovering = 0.05F;
+CONSTANT f32 broad_weight_per_doubling = 100;
 CONSTANT f32 most_broad_weight = 32;
 /// About what rounding the brightness leaves.
 CONSTANT f32 faintest_contrast = 1000;
@@ -96,12 +95,27 @@ FUNCTION void sample_contrast(const Level* level, i64 sample, i32 unused) {
              (u64)fixed_log2((f32)difference + faintest_contrast));
 }
 
+// By how many doublings the contrast's mean exceeds its geometric mean: little for noise, and more if there
+// are objects.
+FUNCTION f32 unevenness(const GLOBAL Summary* summary) {
+  const i64 log_of_mean = fixed_log2((f32)summary->contrast_sum / (f32)CONTRAST_SAMPLES + faintest_contrast);
+  return (f32)(log_of_mean - summary->log_contrast_sum / CONTRAST_SAMPLES) / (f32)LOG2_UNIT;
+}
+
+// Halving raises the contrast of most scenes but lowers that of noise, and so uncovers the objects that noise
+// drowns. Where it does both, broader detail is added. A scene that is itself as fine as noise only does the
+// first.
+FUNCTION i32 broad_weight_for(const GLOBAL Summary* own, const GLOBAL Summary* coarser) {
+  const f32 lowered =
+      (f32)((own->log_contrast_sum - coarser->log_contrast_sum) / CONTRAST_SAMPLES) / (f32)LOG2_UNIT;
+  const f32 uncovered = unevenness(coarser) - unevenness(own);
+  const f32 doublings = lesser(lowered - least_lowering, uncovered - least_uncovering);
+  return (i32)lesser(greater(broad_weight_per_doubling * doublings, 0.0F), most_broad_weight);
+}
+
 FUNCTION void plan_textures(const Level* level, i64 only, i32 unused) {
   GLOBAL Summary* const summary = level->summary;
-  const f32 excess = (f32)(summary->log_contrast_sum - level->coarser_summary->log_contrast_sum) /
-                         ((f32)LOG2_UNIT * (f32)CONTRAST_SAMPLES) -
-                     noisy_excess;
-  summary->broad_weight = (i32)lesser(greater(broad_weight_per_excess * excess, 0.0F), most_broad_weight);
+  summary->broad_weight = broad_weight_for(summary, level->coarser_summary);
   const f32 contrast = (f32)summary->contrast_sum / (f32)CONTRAST_SAMPLES;
   summary->half_saturation = greater(saturation * contrast, least_saturation);
   const f32 contrast_in_residuals = contrast * (127 * RESIDUAL_UNITS) / summary->half_saturation;
