@@ -24,7 +24,8 @@ class SegmentFlow(NamedTuple):
     """``[y, x, (u, v)]``: the vector of each pixel's segment."""
     reliable: AnyArray
     """Whether a segment's own pixels bear its vector out. They do not if there are none, if they lack
-    texture, repeat nearby or are hidden in the second frame, or if the minimum is on the rim of ``radius``."""
+    texture, repeat nearby or are hidden in the second frame, or if the minimum is on the rim of
+    ``radius``."""
 
 
 def segment_costs(
