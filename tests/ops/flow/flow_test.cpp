@@ -433,9 +433,7 @@ TEST_P(Flow, TinyFramesPassThroughEveryStep) {
   const Array b = frame(1.3);
   a.data<f32>()[2 * 48 + 3] = std::numeric_limits<f32>::quiet_NaN();
   const Array labels = painted<i32>(
-      [](double y, double x) { return y < 5     ? 1 + std::floor(x / 3)
-                                      : y == 19 ? 99
-                                                : 0; }, 20, 48);
+      [](double y, double x) { return y < 5 ? 1 + std::floor(x / 3) : 99 * std::floor(y / 19); }, 20, 48);
   const SegmentFlowOptions options{.radius = 7, .border = 1, .cell = 12};
   expect_same_bits(segment_flow(make_context(), a, b, labels, options),
                    segment_flow(Context(), a, b, labels, options));
