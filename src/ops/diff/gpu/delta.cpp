@@ -46,7 +46,7 @@ Delta make_delta(Job& job, const View& before, const View& after, const Region& 
       static_cast<double>(4 + shape.size() * ceil_div(WORD_BITS, shape[shape.size() - 1]));
   job.launch(walk.kernel(kernels::diff_delta, "delta_measure"),
              walk.over_all_tiles(tiles, share / 2, cost_spread), before, after, counts, masks, footprints,
-             walk.table_of_rows(), Axes(shape, {}).table(), after.size());
+             walk.table(), walk.row_aids(), Axes(shape, {}).table(), after.size());
 
   const View sums = sum_sections(job, counts, footprints, tiles, shape.size(), delta);
   if (delta.count == 0) return delta;

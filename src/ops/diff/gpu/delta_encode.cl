@@ -67,7 +67,7 @@ FUNCTION void add_to_footprint(LOCAL Footprint* footprint, const AxisTable* shap
 
 // Counts the words and values that each tile takes. For the dirty ones it stores the mask and the footprint.
 KERNEL void delta_measure(i64 first_tile, IN(before), IN(after), OUT(counts), OUT(masks), OUT(footprints),
-                          AxisTable axes, AxisTable shape, i64 voxels) {
+                          AxisTable axes, RowAids aids, AxisTable shape, i64 voxels) {
   OPEN(const u8, before);
   OPEN(const u8, after);
   OPEN(TileCounts, counts);
@@ -81,7 +81,7 @@ KERNEL void delta_measure(i64 first_tile, IN(before), IN(after), OUT(counts), OU
   const i64 first = origin + local_id() * WORD_BITS;
 
   clear_footprint(&footprint);
-  const u32 changed = compare_tile(before, after, &axes, origin, voxels, pack_bits);
+  const u32 changed = compare_tile(before, after, &axes, &aids, origin, voxels, pack_bits);
   const u32 carry = local_id() == 0 ? 0 : pack_bits[local_id() * PACKS_PER_WORD - 1] >> (PACK_VOXELS - 1);
   const u32 starts = find_run_starts(before, after, &axes, first, voxels, changed, carry);
   add_to_footprint(&footprint, &shape, first, changed);

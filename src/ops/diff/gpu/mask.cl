@@ -12,6 +12,7 @@
 // Rows are long if no more than this many end in a tile.
 #define MOST_LONG_ROWS 32
 
+typedef struct RowAids RowAids;
 DEFINE_PACK(Voxels, Voxel);
 
 // The top bit of each byte that is not 0.
@@ -57,27 +58,47 @@ FUNCTION Stretch load_stretch(const GLOBAL u8* address, i32 bytes) {
   return stretch;
 }
 
-// The last offset in an array at which a stretch can be loaded without passing the array's end.
-FUNCTION i64 last_safe_offset(const AxisTable* axes, i32 array) {
-  i64 last = VOXEL_BYTES - (i64)sizeof(Stretch);
+// Returns the quotient, and leaves the remainder. The product is at most 1 too small.
+FUNCTION i64 divide(i64* number, i64 divisor, u64 reciprocal) {
+  const i64 quotient = (i64)high_product64((u64)*number, reciprocal);
+  *number -= quotient * divisor;
+  const bool is_short = *number >= divisor;
+  if (is_short) *number -= divisor;
+  return quotient + is_short;
+}
+
+// Like locate, but without a division, and with the coordinate along the row in place of the flat index.
+enum { COLUMN = FLAT_INDEX };
+FUNCTION Offsets locate_in_row(const AxisTable* axes, const RowAids* aids, i64 position) {
+  if (IS_DENSE) return locate(axes, position);
+  Offsets at = {{0, 0, 0}};
   UNROLL for (i32 axis = 0; axis < AXIS_TABLE_RANK; ++axis) {
-    if (axis >= axes->rank) break;
-    last += max(axes->stride[axis][array], (i64)0) * (axes->extent[axis] - 1);
+    i64 coordinate = position;
+    const bool is_last = axis + 1 == axes->rank;
+    if (!is_last) position = divide(&coordinate, axes->extent[axis], aids->reciprocal[axis]);
+    at.of[FIRST_ARRAY] += coordinate * axes->stride[axis][FIRST_ARRAY];
+    at.of[SECOND_ARRAY] += coordinate * axes->stride[axis][SECOND_ARRAY];
+    if (axis == 0) at.of[COLUMN] = coordinate;
+    if (is_last) break;
   }
-  return last;
+  return at;
 }
 
 // The differing bits of `count` voxels of one row, and perhaps others above them.
 FUNCTION u32 compare_in_row(const GLOBAL u8* before, const GLOBAL u8* after, const AxisTable* axes,
-                            Offsets at, Offsets last_safe, i32 count) {
+                            const RowAids* aids, Offsets at, i32 count) {
   const GLOBAL u8* const a = before + at.of[FIRST_ARRAY];
   const GLOBAL u8* const b = after + at.of[SECOND_ARRAY];
   const i64 a_step = IS_DENSE ? VOXEL_BYTES : axes->stride[0][FIRST_ARRAY];
   const i64 b_step = IS_DENSE ? VOXEL_BYTES : axes->stride[0][SECOND_ARRAY];
-  if (a_step == VOXEL_BYTES && b_step == VOXEL_BYTES && at.of[FIRST_ARRAY] <= last_safe.of[FIRST_ARRAY] &&
-      at.of[SECOND_ARRAY] <= last_safe.of[SECOND_ARRAY]) {
+  const i64 room =
+      min(aids->end[FIRST_ARRAY] - at.of[FIRST_ARRAY], aids->end[SECOND_ARRAY] - at.of[SECOND_ARRAY]);
+  if (a_step == VOXEL_BYTES && b_step == VOXEL_BYTES && room >= (i64)sizeof(Stretch)) {
     const Stretch was = load_stretch(a, count * VOXEL_BYTES);
     const Stretch is = load_stretch(b, count * VOXEL_BYTES);
+    u32 difference = 0;
+    UNROLL for (i32 i = 0; i < STRETCH_WORDS; ++i) difference |= was.word[i] ^ is.word[i];
+    if (difference == 0) return 0;
     return differing_bits(was.pack[0], is.pack[0]) | differing_bits(was.pack[1], is.pack[1]) << PACK_VOXELS;
   }
   // Repeating the last voxel needs no branch, so the loads overlap.
@@ -93,8 +114,7 @@ FUNCTION u32 compare_in_row(const GLOBAL u8* before, const GLOBAL u8* after, con
 
 // Fills `pack_bits` for a tile in any layout, which may pass the region's end.
 FUNCTION void compare_stretches(const GLOBAL u8* before, const GLOBAL u8* after, const AxisTable* axes,
-                                i64 origin, i64 voxels, LOCAL u16* pack_bits) {
-  const Offsets last_safe = {{last_safe_offset(axes, FIRST_ARRAY), last_safe_offset(axes, SECOND_ARRAY), 0}};
+                                const RowAids* aids, i64 origin, i64 voxels, LOCAL u16* pack_bits) {
   const i64 row = axes->extent[0];
   // A stretch in which a row ends takes two rounds, and would hold up its neighbours. If rows are long, such
   // stretches are left to a few further turns, which one warp takes together.
@@ -104,7 +124,9 @@ FUNCTION void compare_stretches(const GLOBAL u8* before, const GLOBAL u8* after,
     const bool is_deferred = turn >= TILE_STRETCHES;
     i32 stretch = turn;
     if (is_deferred) {
-      const i64 row_end = (turn - TILE_STRETCHES + 1) * row - origin % row;
+      i64 first_column = origin;
+      divide(&first_column, row, aids->reciprocal[0]);
+      const i64 row_end = (turn - TILE_STRETCHES + 1) * row - first_column;
       if (row_end >= TILE_VOXELS || origin + row_end > voxels || row_end % STRETCH_VOXELS == 0) continue;
       stretch = (i32)row_end / STRETCH_VOXELS;
     }
@@ -112,12 +134,11 @@ FUNCTION void compare_stretches(const GLOBAL u8* before, const GLOBAL u8* after,
     u32 bits = 0;
     bool is_mine = true;
     NO_UNROLL for (i32 done = 0; done < STRETCH_VOXELS && first + done < voxels;) {
-      const Offsets at = locate(axes, first + done);
+      const Offsets at = locate_in_row(axes, aids, first + done);
       const i32 count = (i32)min(row - at.of[COLUMN], (i64)(STRETCH_VOXELS - done));
       is_mine = !defers || is_deferred || count == STRETCH_VOXELS;
       if (!is_mine) break;
-      bits |= (compare_in_row(before, after, axes, at, last_safe, count) & ~0u >> (WORD_BITS - count))
-              << done;
+      bits |= (compare_in_row(before, after, axes, aids, at, count) & ~0u >> (WORD_BITS - count)) << done;
       done += count;
     }
     if (!is_mine) continue;
@@ -129,8 +150,8 @@ FUNCTION void compare_stretches(const GLOBAL u8* before, const GLOBAL u8* after,
 #define TILE_PACK_BITS SHARED u16 pack_bits[GROUP_SIZE * PACKS_PER_WORD]
 
 // Returns this work-item's word of the tile's mask, and leaves each pack's part of it in `pack_bits`.
-FUNCTION u32 compare_tile(const GLOBAL u8* before, const GLOBAL u8* after, const AxisTable* axes, i64 origin,
-                          i64 voxels, LOCAL u16* pack_bits) {
+FUNCTION u32 compare_tile(const GLOBAL u8* before, const GLOBAL u8* after, const AxisTable* axes,
+                          const RowAids* aids, i64 origin, i64 voxels, LOCAL u16* pack_bits) {
   // Neighbouring work-items compare neighbouring packs.
   if (IS_DENSE && origin + TILE_VOXELS <= voxels) {
     NO_UNROLL for (i32 done = 0; done < PACKS_PER_WORD; done += PACKS_IN_FLIGHT) {
@@ -146,7 +167,7 @@ FUNCTION u32 compare_tile(const GLOBAL u8* before, const GLOBAL u8* after, const
       }
     }
   } else {
-    compare_stretches(before, after, axes, origin, voxels, pack_bits);
+    compare_stretches(before, after, axes, aids, origin, voxels, pack_bits);
   }
   sync_group();
 

@@ -20,10 +20,15 @@ Walk::Walk(const View& first, const View& second, const Dims& index_strides)
 
 Walk::Walk(const View& first, const View& second) : Walk(first, second, dense_strides(first.shape())) {}
 
-AxisTable Walk::table_of_rows() const {
-  AxisTable table = axes_.table();
-  for (int axis = 0; axis < axes_.size(); ++axis) table.stride[axis][2] = axis == 0 ? 1 : 0;
-  return table;
+RowAids Walk::row_aids() const {
+  RowAids aids{.end = {size_of(dtype_), size_of(dtype_)}};
+  for (int axis = 0; axis < axes_.size(); ++axis) {
+    const Axis& each = axes_[axes_.size() - 1 - axis];
+    aids.reciprocal[axis] = ~u64{0} / static_cast<u64>(each.extent);
+    for (const int array : {0, 1})
+      aids.end[array] += std::max<i64>(each.stride[array], 0) * (each.extent - 1);
+  }
+  return aids;
 }
 
 gpu::Kernel Walk::kernel(const gpu::KernelSource& source, const char* name) const {

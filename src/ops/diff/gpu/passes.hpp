@@ -8,6 +8,8 @@
 
 namespace voxpace::diff_detail::device {
 
+#include "ops/diff/gpu/row_aids.h"
+
 inline constexpr int group_size = MASK_WORDS;
 
 /// How a kernel walks two arrays and their flat indices; see voxels.cl.
@@ -17,8 +19,7 @@ class Walk {
   Walk(const View& first, const View& second);
 
   AxisTable table() const { return axes_.table(); }
-  /// With columns in place of flat indices.
-  AxisTable table_of_rows() const;
+  RowAids row_aids() const;
 
   gpu::Kernel kernel(const gpu::KernelSource& source, const char* name) const;
 

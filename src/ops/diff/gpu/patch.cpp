@@ -21,7 +21,7 @@ class DeviceComparison final : public Comparison {
     masks_ = job.allocate(DType::uint32, {tiles_, MASK_WORDS});
     const Walk walk(before_, after_);
     job.launch(walk.kernel(kernels::diff_patch, "diff_compare"), walk.over_all_tiles(tiles_, share), before_,
-               after_, counts_, masks_, walk.table_of_rows(), after_.size());
+               after_, counts_, masks_, walk.table(), walk.row_aids(), after_.size());
 
     sums_ = allocate_structs<Totals>(job, sections_);
     job.launch({kernels::diff_index, "diff_sum_sections", group_size}, {.tiles = sections_}, counts_, sums_,

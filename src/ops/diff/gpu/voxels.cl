@@ -1,9 +1,8 @@
 // What the kernels that touch voxels share. A Voxel is an unsigned integer of VOXEL_BYTES. If IS_DENSE, the
 // voxels of each array follow one another from an address that a Pack may have.
 
-// The operands of an AxisTable are byte offsets into two arrays, and a third that depends on the kernel: the
-// flat index into the whole volume, or the coordinate along the table's fastest axis.
-enum { FIRST_ARRAY, SECOND_ARRAY, FLAT_INDEX, COLUMN = FLAT_INDEX };
+// The operands of an AxisTable are byte offsets into two arrays, and the flat index into the whole volume.
+enum { FIRST_ARRAY, SECOND_ARRAY, FLAT_INDEX };
 
 #define voxel_at(bytes, offset) (*(GLOBAL Voxel*)((bytes) + (offset)))
 
