@@ -16,7 +16,7 @@ from voxpace._border import Mode
 from voxpace._context import DeviceLike, context_for
 from voxpace._gaussian import Method
 from voxpace.dask._filter_driver import run_filter
-from voxpace.dask._inputs import DaskArray, chunked, snapshot, stand_in
+from voxpace.dask._inputs import DaskArray, chunked, chunked_mask, snapshot, stand_in
 
 __all__ = ["gaussian"]
 
@@ -32,14 +32,8 @@ _smooth = functools.partial(run_filter, _gaussian.gaussian, _declare_gaussian)
 
 def _smooth_within(mask: Any, a: Any, device: DeviceLike, **options: Any) -> DaskArray:
     """The samples outside the mask, and those beyond a constant border, become gaps that are omitted."""
-    array, inside = chunked(a, "a"), chunked(mask, "mask")
-    try:
-        np.broadcast_to(np.broadcast_to(False, inside.shape), array.shape)
-    except ValueError:
-        shapes = f"mask has shape {inside.shape}, which does not broadcast to the input's shape {array.shape}"
-        raise ValueError(shapes) from None
-    along_axes = zip(inside.shape, array.chunks[array.ndim - inside.ndim :], strict=True)
-    inside = (inside != 0).rechunk(tuple((1,) if extent == 1 else sizes for extent, sizes in along_axes))
+    array = chunked(a, "a")
+    inside = chunked_mask(mask, array) != 0
     options = snapshot(**options)
     sample = take(stand_in(array), "a", context_for("cpu"))
     declared = _declare_gaussian(sample.dtype, array.shape, mask=sample, **options)
