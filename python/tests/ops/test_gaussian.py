@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import nibabel
 import numpy as np
 import pytest
@@ -262,3 +266,17 @@ def test_a_transparent_colour_does_not_bleed(run_voxpace, tmp_path):
     red, green, blue, alpha = np.asarray(Image.open(tmp_path / "out.png"))[10, 10]
     assert (red, green, blue) == (0, 200, 0)
     assert 0 < alpha < 255
+
+
+def test_a_slider_over_all_sigmas_compiles_three_times_at_most(device, tmp_path):
+    if device == "cpu":
+        pytest.skip("nothing is compiled")
+    script = f"""
+import numpy as np, voxpace as vp
+for sigma in [0, *np.geomspace(0.1, 1e4, 80), 1e300]:
+    vp.gaussian(np.zeros((200, 260), np.uint16), sigma, device={device!r})
+"""
+    environment = os.environ | {"VOXPACE_DUMP_KERNELS": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    programs = {path.read_text() for path in tmp_path.glob("*.cl")}
+    assert 1 <= len(programs) <= 3

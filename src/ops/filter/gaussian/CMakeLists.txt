@@ -3,7 +3,7 @@ set(common ${k}/real.cl ${PROJECT_SOURCE_DIR}/src/primitives/border.h ${k}/geome
 set(iir ${common} ${k}/value.cl iir/states.h iir/blocks.h ${k}/carries.cl)
 voxpace_embed_kernels(gaussian_band ${common} ${k}/band.cl)
 voxpace_embed_kernels(gaussian_resample ${common} ${k}/resample.cl)
-voxpace_embed_kernels(gaussian_fir_2d ${common} ${k}/fir_2d.cl)
+voxpace_embed_kernels(gaussian_fir_2d ${common} ${k}/fir_runs.cl ${k}/fir_2d.cl)
 voxpace_embed_kernels(gaussian_fir_line ${common} ${k}/fir_line.cl)
 voxpace_embed_kernels(gaussian_iir ${iir} ${k}/iir_load_store.cl ${k}/iir_memory.cl ${k}/iir_scan.cl ${k}/iir.cl)
 voxpace_embed_kernels(gaussian_carry_propagation ${iir} ${prelude}/prefetch.cl ${k}/carry_propagation.cl)

@@ -1,11 +1,17 @@
 #include "ops/filter/gaussian/apply.hpp"
 
+#include <algorithm>
+#include <optional>
+#include <vector>
+
 #include "core/fail.hpp"
+#include "core/shape.hpp"
 #include "ops/filter/gaussian/checks.hpp"
 #include "ops/filter/gaussian/gaps/gaps.hpp"
 #include "ops/filter/gaussian/gpu/fixed_point.hpp"
 #include "ops/filter/gaussian/gpu/streaming.hpp"
 #include "ops/filter/gaussian/passes.hpp"
+#include "ops/filter/gaussian/scratch.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
@@ -26,6 +32,49 @@ exec::Filter::Body in_memory_order(const GaussianPlan& plan, Apply usual, Apply 
   };
 }
 
+/// How the CPU takes a large batch: so many positions at a time, along an axis that no filter crosses.
+struct BatchCut {
+  int axis;
+  i64 thickness;
+};
+
+/// Parts of a batch keep the values between passes in the cache, and need no fresh memory for them.
+std::optional<BatchCut> cut_of_batch(const GaussianPlan& plan, std::span<const View> inputs,
+                                     const View& out) {
+  constexpr i64 shortest_run = 1 * KiB;
+  const i64 most_samples = largest_recycled_bytes / size_of(plan.real);
+  // In place, a derivative that overflows must leave the whole as it was.
+  const bool may_go_in_parts = std::ranges::all_of(inputs, [&](const View& input) {
+    return !may_overlap(input, out) ||
+           (is_same_array(input, out) && input.dtype() == out.dtype() && plan.only_smooths());
+  });
+  if (out.size() <= most_samples || plan.filters.empty() || !may_go_in_parts) return std::nullopt;
+  const Dims strides = dense_strides(out.shape());
+  for (int axis = 0; axis < out.rank(); ++axis) {
+    const i64 extent = out.shape()[axis];
+    if (extent == 1 || std::ranges::count(plan.filters, axis, &AxisFilter::axis) > 0) continue;
+    const i64 thickness =
+        std::max(most_samples / (out.size() / extent), ceil_div(shortest_run, strides[axis]));
+    if (thickness < extent) return BatchCut{axis, ceil_div(extent, ceil_div(extent, thickness))};
+  }
+  return std::nullopt;
+}
+
+void filter_whole(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out) {
+  const View& input = inputs[0];
+  if (inputs.size() == 1 && plan.filters.empty() && input.dtype() == out.dtype()) {
+    job.copy(input, out, 1);
+    return;
+  }
+  if (inputs.size() == 1 && is_ordinary_sample(plan.outside) && !plan.may_overflow) {
+    const bool checks_samples =
+        is_float(input.dtype()) && !plan.filters.empty() && !plan.has_ordinary_samples;
+    const Zones zones = run_passes(job, plan, input, out, checks_samples, 1);
+    if (zones == 0 || patch_gaps(job, plan, input, out, zones)) return;
+  }
+  filter_with_gaps(job, plan, inputs, out);
+}
+
 }  // namespace
 
 Array apply_plan(const Context& context, const GaussianPlan& plan, std::span<const View> inputs,
@@ -40,18 +89,20 @@ Array apply_plan(const Context& context, const GaussianPlan& plan, std::span<con
 }
 
 void filter_arranged(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out) {
-  const View& input = inputs[0];
-  if (inputs.size() == 1 && plan.filters.empty() && input.dtype() == out.dtype()) {
-    job.copy(input, out, 1);
+  const std::optional<BatchCut> cut = job.on_gpu() ? std::nullopt : cut_of_batch(plan, inputs, out);
+  if (!cut) {
+    filter_whole(job, plan, inputs, out);
     return;
   }
-  if (inputs.size() == 1 && is_ordinary_sample(plan.outside) && !plan.may_overflow) {
-    const bool checks_samples =
-        is_float(input.dtype()) && !plan.filters.empty() && !plan.has_ordinary_samples;
-    const Zones zones = run_passes(job, plan, input, out, checks_samples, 1);
-    if (zones == 0 || patch_gaps(job, plan, input, out, zones)) return;
+  const i64 extent = out.shape()[cut->axis];
+  for (i64 start = 0; start < extent; start += cut->thickness) {
+    const i64 end = std::min(start + cut->thickness, extent);
+    const Progress::Stage part(job.progress(),
+                               static_cast<double>(end - start) / static_cast<double>(extent));
+    std::vector<View> parts;
+    for (const View& input : inputs) parts.push_back(input.sliced(cut->axis, start, end));
+    filter_arranged(job, plan, parts, out.sliced(cut->axis, start, end));
   }
-  filter_with_gaps(job, plan, inputs, out);
 }
 
 void filter_into(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out) {

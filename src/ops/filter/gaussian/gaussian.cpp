@@ -1,6 +1,17 @@
 // A call goes: plan.cpp checks the options and designs a filter for each axis; the executor finds the device
 // and the arrays; apply.cpp looks after gaps and the result's type; passes.cpp orders the passes; and cpu/ or
 // gpu/ runs each. An array that does not fit its device goes through gpu/streaming.cpp.
+//
+// design/ gives a filter one of three forms, and each form has its passes (pass_runner.hpp):
+//
+//   form        used for                        pass           files in cpu/ and gpu/
+//   taps        a small sigma, and "direct"     FirPass        fir
+//   decimation  a wide sigma                    ResamplePass   resample
+//   either      rows too short for those        BandPass       band
+//   terms       "young-van-vliet" alone         IirPass        iir and carries, with iir/
+//
+// The CPU has no ResamplePass: its BandPass goes down columns, and hands long rows to cpu/resample.
+// gaps/ deals with NaN, infinities and masks, by filtering ordinary arrays twice.
 
 #include "voxpace/gaussian.hpp"
 

@@ -22,7 +22,7 @@ inline constexpr Zones all_zones = ~Zones{0};
 /// The shift that takes a flat index to its zone.
 inline i32 zone_shift(const View& array) { return std::bit_width(static_cast<u64>(array.size() - 1) / 32); }
 
-/// What all passes have. The arrays are of any types, and share no memory unless the runner allows it.
+/// What all passes have. The arrays are of any types, and share no memory, except in the CPU's IirPass.
 struct PassArrays {
   View from;
   View to;
@@ -93,8 +93,6 @@ class PassRunner {
   virtual void run(const IirPass& pass) = 0;
   virtual void run(const FirPass& pass) = 0;
   virtual void run(const BandPass& pass) = 0;
-  /// Whether the two arrays of an IirPass may be the same.
-  virtual bool recurses_in_place() const = 0;
   /// Where a pass that checks its samples may have met a non-finite one, or one large enough to overflow
   /// later. With all zones, the pass may have given up.
   virtual Zones flagged_zones() = 0;

@@ -3,10 +3,13 @@
 #include "ops/filter/gaussian/passes.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "core/shape.hpp"
 #include "ops/filter/gaussian/gpu/runner.hpp"
+#include "ops/filter/gaussian/scratch.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
@@ -14,8 +17,10 @@ namespace {
 constexpr i64 most_channels = 4;
 // A row shorter than this leaves most of a vector or a warp idle.
 constexpr i64 shortest_useful_row = 16;
-// A pass that must replace its own input does so in this many slabs.
-constexpr i64 slabs = 32;
+
+// On a GPU, an array of fewer samples takes about as long in any kernel, so it stays with those that large
+// images need.
+constexpr i64 least_large_array = 256 * KiB;
 
 /// One filter, or two direct ones at once.
 struct PassFilters {
@@ -71,7 +76,9 @@ struct PlanesOfStep : PlanePass {
   const AxisFilter* along_across;
 };
 
-PlanesOfStep planes_of(const PassFilters& step, const PassArrays& arrays) {
+/// Rows that the step does not filter count as having `usual_channels` if they can, as a kernel is compiled
+/// for one number.
+PlanesOfStep planes_of(const PassFilters& step, const PassArrays& arrays, i64 usual_channels = 1) {
   const View& from = arrays.from;
   const View& to = arrays.to;
   Axes others = other_axes(from, to, step);
@@ -91,15 +98,8 @@ PlanesOfStep planes_of(const PassFilters& step, const PassArrays& arrays) {
     others = others.collapsed();
   }
   const Axis column = down != nullptr ? axis_of(from, to, down->axis) : take_row(others);
+  if (across == nullptr && row.extent % usual_channels == 0) channels = usual_channels;
   return {{arrays, column, row, channels, others}, down, across};
-}
-
-void run_direct(PassRunner& runner, const PassFilters& step, const PassArrays& arrays) {
-  const PlanesOfStep planes = planes_of(step, arrays);
-  const LineFilter unchanged_down{.length = planes.down.extent};
-  const LineFilter unchanged_across{.length = planes.across.extent};
-  runner.run(FirPass{planes, planes.along_down != nullptr ? planes.along_down->filter : unchanged_down,
-                     planes.along_across != nullptr ? planes.along_across->filter : unchanged_across});
 }
 
 /// Whether one pass can take these two axes, as the columns and the rows of planes.
@@ -107,17 +107,25 @@ bool form_planes(const AxisFilter& down, const AxisFilter& across, const View& f
   return down.axis < across.axis && channels_along(from, to, across.axis) > 0;
 }
 
-/// For each step, whether it writes to `out` rather than to the scratch array.
-std::vector<bool> choose_targets(const std::vector<PassFilters>& steps, const PassRunner& runner,
-                                 bool out_is_free, bool overlaps) {
+/// For each step, whether it writes to `out` rather than to the scratch array. A step that `stays` can
+/// replace its own input.
+std::vector<bool> choose_targets(const std::vector<PassFilters>& steps,
+                                 FunctionRef<bool(const PassFilters&)> stays, bool out_is_free,
+                                 bool overlaps) {
   std::vector<bool> to_out(steps.size(), true);
-  for (std::size_t i = steps.size() - 1; i > 0; --i) {
-    const bool stays = steps[i].is_recursive() && runner.recurses_in_place();
-    to_out[i - 1] = out_is_free && (stays ? to_out[i] : !to_out[i]);
-  }
+  for (std::size_t i = steps.size() - 1; i > 0; --i)
+    to_out[i - 1] = out_is_free && (stays(steps[i]) ? to_out[i] : !to_out[i]);
   if (overlaps) to_out[0] = false;
   return to_out;
 }
+
+/// One step from a grid to the next coarser one, along one axis or two.
+struct GridStep {
+  PassFilters filters;
+  /// The coarse grid, and what is left to do there.
+  Dims shape;
+  GaussianPlan rest;
+};
 
 /// The passes of one call.
 class Passes {
@@ -126,38 +134,72 @@ class Passes {
       : job_(job),
         runner_(job.on_gpu() ? gpu_runner(job, plan, input.dtype(), out.dtype())
                              : cpu_runner(job, plan.real)),
+        usual_channels_(channels_of(plan, out.size() > 0 ? out : input)),
         must_check_(checks_samples),
         overlaps_(may_overlap(input, out)) {}
 
   /// False if it gave up for non-finite samples.
   bool apply(const GaussianPlan& plan, const View& from, const View& to, double share) {
-    PassFilters step{plan.first_decimated()};
-    if (step.first == nullptr) return apply_on_one_grid(plan, from, to, share);
-
-    // All the other filters work on the coarse grid too.
-    const GaussianPlan after_first = plan.coarser();
-    if (const AxisFilter* next = after_first.first_decimated();
-        next != nullptr && job_.on_gpu() && form_planes(*step.first, *next, from, to) &&
-        fills_tiles(planes_of({step.first, next}, {from, to}))) {
-      step.second = next;
-    }
-    const GaussianPlan rest = step.second != nullptr ? after_first.coarser() : after_first;
-    Dims shape = from.shape();
-    for (const AxisFilter& each : rest.filters) shape[each.axis] = each.filter.length;
-    const Array coarse = job_.allocate(plan.real, shape);
-    const Array filtered = rest.first_decimated() != nullptr ? coarse : job_.allocate(plan.real, shape);
-
-    constexpr double share_each_way = 0.4;
-    resample(step, false, {from, coarse, plan.outside, must_check_, share * share_each_way});
-    if (!goes_on()) return false;
-    apply(rest, coarse, filtered, share * (1 - 2 * share_each_way));
-    resample(step, true, {filtered, to, 0, false, share * share_each_way});
+    if (plan.first_decimated() == nullptr) return apply_on_one_grid(plan, from, to, share);
+    constexpr double share_each_way = 0.45;
+    std::optional<Array> coarse = reduce(plan, from, share * share_each_way);
+    if (!coarse) return false;
+    const Array filtered = allocate_scratch(job_, plan.real, coarse->shape());
+    apply_on_one_grid(plan.coarsest(), *coarse, filtered, share * (1 - 2 * share_each_way));
+    coarse.reset();
+    expand(plan, filtered, to, share * share_each_way);
     return true;
+  }
+
+  /// The samples on the coarsest grid, or nothing if it gave up.
+  std::optional<Array> reduce(const GaussianPlan& plan, const View& from, double share) {
+    const GridStep step = step_from(plan, from);
+    const double own_share = step.rest.first_decimated() != nullptr ? share * share_of_finest_step : share;
+    const Array coarse = allocate_scratch(job_, plan.real, step.shape);
+    resample(step.filters, false, {from, coarse, plan.outside, must_check_, own_share});
+    if (!goes_on()) return std::nullopt;
+    return step.rest.first_decimated() != nullptr ? reduce(step.rest, coarse, share - own_share) : coarse;
+  }
+
+  void expand(const GaussianPlan& plan, const View& coarsest, const View& to, double share) {
+    const GridStep step = step_from(plan, to);
+    const bool is_last = step.rest.first_decimated() == nullptr;
+    const double own_share = is_last ? share : share * share_of_finest_step;
+    const View coarse = is_last ? coarsest : allocate_scratch(job_, plan.real, step.shape);
+    if (!is_last) expand(step.rest, coarsest, coarse, share - own_share);
+    resample(step.filters, true, {coarse, to, 0, false, own_share});
   }
 
   Zones flagged_zones() { return has_asked_ ? zones_ : runner_->flagged_zones(); }
 
  private:
+  static constexpr double share_of_finest_step = 0.8;
+
+  /// Those of the rows that a plan's fastest filter goes along.
+  static i64 channels_of(const GaussianPlan& plan, const View& array) {
+    if (plan.filters.empty()) return 1;
+    const int fastest = std::ranges::max_element(plan.filters, {}, &AxisFilter::axis)->axis;
+    return std::max<i64>(channels_along(array, array, fastest), 1);
+  }
+
+  /// For a plan with a decimation, and an array on its finest grid. A GPU takes two axes at once if it can.
+  GridStep step_from(const GaussianPlan& plan, const View& fine) const {
+    GridStep step{{plan.first_decimated()}, fine.shape(), plan.coarser()};
+    if (const AxisFilter* next = step.rest.first_decimated(); next != nullptr && job_.on_gpu()) {
+      // It is the same in both plans if it is of another axis.
+      const AxisFilter& first = *step.filters.first;
+      const AxisFilter& second = plan.filters[next - step.rest.filters.data()];
+      if (form_planes(first, second, fine, fine) && !first.filter.decimation->is_mostly_border &&
+          !second.filter.decimation->is_mostly_border &&
+          suits_resampling(planes_of({&first, &second}, {fine, fine}))) {
+        step.filters.second = &second;
+        step.rest = step.rest.coarser();
+      }
+    }
+    for (const AxisFilter& each : step.rest.filters) step.shape[each.axis] = each.filter.length;
+    return step;
+  }
+
   /// Follows each pass. To ask a GPU for its flag would stall it, so that waits if the input is safe.
   bool goes_on() {
     if (!std::exchange(must_check_, false) || (job_.on_gpu() && !overlaps_)) return true;
@@ -166,19 +208,20 @@ class Passes {
     return overlaps_ ? zones_ == 0 : zones_ != all_zones;
   }
 
-  /// Whether planes are large enough for a ResamplePass.
-  static bool fills_tiles(const PlanePass& planes) {
+  /// Whether planes fill the tiles of a ResamplePass, or are so few that it does not matter.
+  static bool suits_resampling(const PlanePass& planes) {
     constexpr i64 shortest_row = 64;
     constexpr i64 fewest_rows = 8;
-    return planes.across.extent >= shortest_row && planes.down.extent >= fewest_rows;
+    return (planes.across.extent >= shortest_row && planes.down.extent >= fewest_rows) ||
+           planes.to.size() < least_large_array;
   }
 
   /// Takes an array to the coarse grid of one or two filters, or back.
   void resample(const PassFilters& step, bool expands, const PassArrays& arrays) {
     const View& from = arrays.from;
     const View& to = arrays.to;
-    const auto resampling = [&](const AxisFilter* along, const Axis& axis) -> Resampling {
-      if (along == nullptr) return {nullptr, border_of(BorderMode::nearest, axis.extent), 0};
+    const auto resampling = [&](const AxisFilter* along, i64 length) -> Resampling {
+      if (along == nullptr) return {nullptr, border_of(BorderMode::nearest, length), 0};
       const LineFilter& filter = along->filter;
       return {filter.decimation.get(),
               border_of(expands ? BorderMode::nearest : filter.mode, from.shape()[along->axis]),
@@ -190,15 +233,15 @@ class Passes {
       const PlanesOfStep fine_planes = planes_of(step, {fine, fine});
       const bool is_along_rows =
           fine_planes.along_across == nullptr || channels_along(from, to, fine_planes.along_across->axis) > 0;
-      if (is_along_rows && (step.second != nullptr || fills_tiles(fine_planes))) {
-        const PlanesOfStep planes = planes_of(step, arrays);
-        static_cast<GpuRunner&>(*runner_).run(ResamplePass{planes, expands,
-                                                           resampling(planes.along_down, planes.down),
-                                                           resampling(planes.along_across, planes.across)});
+      if (is_along_rows && (step.second != nullptr || suits_resampling(fine_planes))) {
+        const PlanesOfStep planes = planes_of(step, arrays, usual_channels_);
+        static_cast<GpuRunner&>(*runner_).run(
+            ResamplePass{planes, expands, resampling(planes.along_down, planes.down.extent),
+                         resampling(planes.along_across, planes.across.extent / planes.channels)});
         return;
       }
     }
-    const Resampling how = resampling(step.first, {});
+    const Resampling how = resampling(step.first, 0);
     runner_->run(band_pass(expands ? how.decimation->expand : how.decimation->reduce, step.first->axis,
                            expands ? BorderMode::nearest : step.first->filter.mode, how.first, arrays));
   }
@@ -211,13 +254,24 @@ class Passes {
     return !job_.on_gpu() && row < shortest_row;
   }
 
+  /// Whether a GPU's FirPass would spend most of a large array's tiles on nothing.
+  bool leaves_tiles_empty(const PassFilters& step, const View& from, const View& to) const {
+    constexpr i64 fewest_rows = 16;
+    constexpr i64 fewest_columns = 128;
+    if (!job_.on_gpu() || to.size() < least_large_array) return false;
+    const PlanesOfStep planes = planes_of(step, {from, to});
+    return (planes.along_down != nullptr && planes.down.extent < fewest_rows) ||
+           planes.across.extent * planes.others.count() < (planes.along_down != nullptr ? fewest_columns : 0);
+  }
+
   std::vector<PassFilters> group_filters(const GaussianPlan& plan, const View& from, const View& to) const {
     const std::vector<AxisFilter>& filters = plan.filters;
     std::vector<PassFilters> steps;
     steps.reserve(filters.size());
     for (const AxisFilter& each : filters) steps.push_back({&each});
     if (filters.size() >= 2 && is_small(filters[0]) && is_small(filters[1]) &&
-        form_planes(filters[0], filters[1], from, to) && !has_short_rows(from, filters[1].axis)) {
+        form_planes(filters[0], filters[1], from, to) && !has_short_rows(from, filters[1].axis) &&
+        !leaves_tiles_empty({&filters.front(), &filters[1]}, from, to)) {
       steps.erase(steps.begin() + 1);
       steps[0].second = &filters[1];
     }
@@ -225,33 +279,48 @@ class Passes {
     return steps;
   }
 
+  /// Whether a direct filter by itself is faster as a BandPass than as a FirPass.
+  bool is_for_band(const AxisFilter& along, const PassArrays& arrays) const {
+    if (!along.filter.band) return false;
+    const i64 channels = channels_along(arrays.from, arrays.to, along.axis);
+    if (!job_.on_gpu()) return has_short_rows(arrays.from, along.axis + (channels > 0 ? 0 : 1));
+    if (leaves_tiles_empty({&along}, arrays.from, arrays.to)) return true;
+    // The halos across must leave room for results in a tile.
+    const i64 widest_halo =
+        arrays.to.size() < least_large_array ? largest_band_radius : largest_band_radius / 2;
+    return !is_small(along) && round_up(along.filter.radius(), STEPS_PER_TURN / 2) * channels > widest_halo;
+  }
+
   void run_step(const PassFilters& step, const PassArrays& arrays) {
     const AxisFilter* along = step.first;
-    const auto is_for_band = [&] {
-      if (step.second != nullptr || !along->filter.band) return false;
-      const bool is_along_rows = channels_along(arrays.from, arrays.to, along->axis) > 0;
-      return job_.on_gpu() ? !is_small(*along)
-                           : has_short_rows(arrays.from, along->axis + (is_along_rows ? 0 : 1));
-    };
     if (step.is_recursive()) {
       runner_->run(iir_pass(*along, arrays));
-    } else if (along != nullptr && is_for_band()) {
+    } else if (step.filters() == 1 && is_for_band(*along, arrays)) {
       runner_->run(
           band_pass(*along->filter.band, along->axis, along->filter.mode, -along->filter.radius(), arrays));
     } else {
-      run_direct(*runner_, step, arrays);
+      const PlanesOfStep planes = planes_of(step, arrays, usual_channels_);
+      const LineFilter unchanged_down{.length = planes.down.extent};
+      const LineFilter unchanged_across{.length = planes.across.extent / planes.channels};
+      runner_->run(FirPass{planes, planes.along_down != nullptr ? planes.along_down->filter : unchanged_down,
+                           planes.along_across != nullptr ? planes.along_across->filter : unchanged_across});
     }
   }
 
-  /// Replaces an array by way of a small one, cutting it along the longest axis that the step leaves alone.
+  /// Replaces an array by way of a small one, cutting it along an axis that the step leaves alone.
   void run_in_slabs(const PassFilters& step, const PassArrays& arrays) {
+    constexpr i64 slabs_on_gpu = 32;
+    constexpr i64 slab_bytes_on_cpu = largest_recycled_bytes / 4;
+    const i64 slabs = job_.on_gpu() ? slabs_on_gpu : ceil_div(arrays.to.nbytes(), slab_bytes_on_cpu);
+    // The slowest axis that is long enough keeps rows whole.
     Dims shape = arrays.from.shape();
     Dims cuttable = shape;
+    for (i64& extent : cuttable) extent = std::min(extent, slabs);
     cuttable[step.first->axis] = 0;
     const auto cut = static_cast<int>(std::ranges::max_element(cuttable) - cuttable.begin());
     const i64 extent = shape[cut];
-    shape[cut] = std::max<i64>(extent / slabs, 1);
-    const Array spare = job_.allocate(arrays.to.dtype(), shape);
+    shape[cut] = ceil_div(extent, slabs);
+    const Array spare = allocate_scratch(job_, arrays.to.dtype(), shape);
     for (i64 start = 0; start < extent; start += shape[cut]) {
       const View slab = arrays.to.sliced(cut, start, std::min(start + shape[cut], extent));
       const View filtered = spare.sliced(cut, 0, slab.shape()[cut]);
@@ -267,17 +336,22 @@ class Passes {
     const bool overlaps = may_overlap(input, out);
     // A GPU may run out of memory in any pass, so there only the last overwrites the input.
     const bool out_is_free = out.dtype() == plan.real && !(overlaps && job_.on_gpu());
-    const std::vector<bool> to_out = choose_targets(steps, *runner_, out_is_free, overlaps);
+    // On the CPU, slabs cost less than a large array of fresh pages.
+    const auto stays = [&](const PassFilters& step) {
+      return !job_.on_gpu() && (step.is_recursive() || out.nbytes() > largest_recycled_bytes / 2);
+    };
+    const std::vector<bool> to_out = choose_targets(steps, stays, out_is_free, overlaps);
     Array scratch;
     if (std::ranges::count(to_out, false) > 0)
-      scratch = job_.allocate(to_out.back() ? plan.real : out.dtype(), out.shape());
+      scratch = allocate_scratch(job_, to_out.back() ? plan.real : out.dtype(), out.shape());
 
     PassArrays arrays{input, {}, plan.outside, must_check_, share / static_cast<double>(steps.size())};
     std::size_t applied = 0;
     for (std::size_t i = 0; i < steps.size(); ++i) {
       arrays.to = to_out[i] ? out : scratch;
+      // Only the CPU's recursion can write where it reads.
       const bool replaces_input = i > 0 && to_out[i] == to_out[i - 1];
-      if (replaces_input && !(steps[i].is_recursive() && runner_->recurses_in_place())) {
+      if (replaces_input && (job_.on_gpu() || !steps[i].is_recursive())) {
         run_in_slabs(steps[i], arrays);
       } else {
         run_step(steps[i], arrays);
@@ -292,6 +366,7 @@ class Passes {
 
   Job& job_;
   std::unique_ptr<PassRunner> runner_;
+  i64 usual_channels_;
   /// Until the first pass has run.
   bool must_check_;
   bool overlaps_;
@@ -352,6 +427,18 @@ Zones run_passes(Job& job, const GaussianPlan& plan, const View& input, const Vi
   Passes passes(job, plan, input, out, checks_samples);
   if (!passes.apply(plan, input, out, share)) return all_zones;
   return checks_samples ? passes.flagged_zones() : 0;
+}
+
+std::optional<Array> reduce_to_coarsest(Job& job, const GaussianPlan& plan, const View& input,
+                                        bool checks_samples, double share) {
+  Passes passes(job, plan, input, Array(plan.real, {0}), checks_samples);
+  std::optional<Array> coarse = passes.reduce(plan, input, share);
+  return checks_samples && passes.flagged_zones() != 0 ? std::nullopt : coarse;
+}
+
+void expand_from_coarsest(Job& job, const GaussianPlan& plan, const View& coarse, const View& out,
+                          double share) {
+  Passes(job, plan, coarse, out, false).expand(plan, coarse, out, share);
 }
 
 }  // namespace voxpace::gaussian_detail

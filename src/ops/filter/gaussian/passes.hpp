@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "ops/filter/gaussian/pass_runner.hpp"
 
 namespace voxpace::gaussian_detail {
@@ -18,5 +20,13 @@ BandPass band_pass(const Band& band, int axis, BorderMode mode, i64 first, const
 /// results are of no use. It then leaves the input as it was.
 Zones run_passes(Job& job, const GaussianPlan& plan, const View& input, const View& out, bool checks_samples,
                  double share);
+
+// The two ends of run_passes, for plans that share their coarse grids. Each plan's coarsest() goes between.
+
+/// Nothing if it `checks_samples`, and some may not be finite.
+std::optional<Array> reduce_to_coarsest(Job& job, const GaussianPlan& plan, const View& input,
+                                        bool checks_samples, double share);
+void expand_from_coarsest(Job& job, const GaussianPlan& plan, const View& coarse, const View& out,
+                          double share);
 
 }  // namespace voxpace::gaussian_detail

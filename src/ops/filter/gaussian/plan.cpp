@@ -133,8 +133,10 @@ double GaussianPlan::outside_after(std::size_t count) const {
 }
 
 const AxisFilter* GaussianPlan::first_decimated() const {
-  const auto found = std::ranges::max_element(
-      filters, {}, [](const AxisFilter& each) { return each.filter.coarse_grids(); });
+  const auto found = std::ranges::max_element(filters, {}, [](const AxisFilter& each) {
+    const LineFilter& filter = each.filter;
+    return std::pair{filter.decimation && !filter.decimation->is_mostly_border, filter.coarse_grids()};
+  });
   return found != filters.end() && found->filter.decimation ? &*found : nullptr;
 }
 
@@ -144,13 +146,17 @@ GaussianPlan GaussianPlan::coarser() const {
   return rest;
 }
 
+GaussianPlan GaussianPlan::coarsest() const {
+  return first_decimated() != nullptr ? coarser().coarsest() : *this;
+}
+
 GaussianPlan GaussianPlan::for_part(const Dims& shape) const {
   GaussianPlan part = *this;
   for (AxisFilter& each : part.filters) each.filter.length = shape[each.axis];
   return part;
 }
 
-GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options) {
+GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options, int leading_order) {
   element_count(shape);
   const Dims axes = checked_axes(options.axes, shape.size());
   const std::vector<double> sigmas = checked_sigmas(options, axes);
@@ -172,7 +178,8 @@ GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& op
                                 .mode = value_for(options.mode, i),
                                 .method = options.method,
                                 .truncate = options.truncate.value_or(default_truncate),
-                                .real = real};
+                                .real = real,
+                                .leading_order = leading_order};
     if (request.order > 0 && sigma == 0)
       fail("order {} on axis {} needs a sigma above 0", request.order, axis);
     if (!changes_nothing(request)) plan.filters.push_back({axis, design_filter(request)});

@@ -42,10 +42,13 @@ struct GaussianPlan {
   bool only_smooths() const;
   /// The value beyond constant borders once the first `count` filters have been applied.
   double outside_after(std::size_t count) const;
-  /// The first of the filters with the most coarse grids, or null if none has any.
+  /// The first of the filters with the most coarse grids, or null if none has any. Those whose next grid is
+  /// mostly border come last.
   const AxisFilter* first_decimated() const;
   /// What is left to do once that has taken the array to its coarse grid.
   GaussianPlan coarser() const;
+  /// What is left on the coarsest grid.
+  GaussianPlan coarsest() const;
   /// The same filters for a part of the array, which has their halos.
   GaussianPlan for_part(const Dims& shape) const;
 };
@@ -56,7 +59,8 @@ inline constexpr double no_data_magnitude = 1e20;
 /// Whether a type holds a value, once that is rounded.
 bool holds_value(DType dtype, double value);
 
-/// Throws ValueError or TypeError for options that make no sense for such an array.
-GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options);
+/// Throws ValueError or TypeError for options that make no sense for such an array. Plans that differ only in
+/// orders up to their `leading_order` have the same coarse grids.
+GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& options, int leading_order = 0);
 
 }  // namespace voxpace::gaussian_detail

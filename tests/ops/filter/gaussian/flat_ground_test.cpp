@@ -238,6 +238,20 @@ TEST_P(GaussianFlatGround, EveryMethodKeepsConstantsAndTheRange) {
   });
 }
 
+TEST_P(GaussianFlatGround, AnEndlessSigmaKeepsTheRangeOfAFewSpots) {
+  const Context context = make_context();
+  for_seeds(runs_kernels() ? 10 : 100, [&](Random& random) {
+    const Dims shape{20, random.pick<i64>({3, 48, 60, 96, 700})};
+    std::vector<double> values(element_count(shape));
+    for (int spot = 0; spot < 40; ++spot)
+      values[random.between(0, std::ssize(values) - 1)] = random.real(0, 1);
+    const GaussianOptions options{.sigma = {0, random.pick({1e4, 1e7, 1e300})},
+                                  .mode = {all_modes[random.between(0, 4)]}};
+    const Array result = gaussian(context, array_as(DType::float32, values, shape), options);
+    ASSERT_GE(std::ranges::min(values_of<double>(result)), 0) << shape << ", sigma " << options.sigma[1];
+  });
+}
+
 TEST_P(GaussianFlatGround, TerracesKeepTheStatedAccuracy) {
   const Context context = make_context();
   for_seeds(20, [&](Random& random) {

@@ -41,11 +41,13 @@ TEST_P(Gaussian, TinyCasesLaunchEveryKernel) {
     EXPECT_TRUE(is_accurate(gaussian(context, input, options), input, options));
   };
   check({9, 20}, {.sigma = {1}});
+  check({2, 9, 17}, {.sigma = {0, 1.3, 2}, .mode = {BorderMode::constant}, .cval = 1});
+  check({2050}, {.sigma = {3}});
   check({66, 70}, {.sigma = {8}, .mode = {BorderMode::nearest}});
-  check({2, 300}, {.sigma = {0, 9}});
-  check({200, 9}, {.sigma = {9, 0}, .mode = {BorderMode::constant}, .cval = 1});
+  check({200, 5}, {.sigma = {9, 0}, .mode = {BorderMode::constant}, .cval = 1});
+  check({8, 120, 9}, {.sigma = {0, 9, 0}});
   check({2, 544}, {.sigma = {0, 4}, .method = GaussianMethod::young_van_vliet});
-  check({70}, {.sigma = {20}, .mode = {BorderMode::mirror}});
+  check({70}, {.sigma = {20}, .mode = {BorderMode::mirror}, .method = GaussianMethod::young_van_vliet});
   check({40, 9}, {.sigma = {4, 0},
                   .mode = {BorderMode::constant},
                   .cval = 1,
@@ -90,6 +92,34 @@ TEST_P(Gaussian, BordersAreExactAtEveryLength) {
         ASSERT_TRUE(is_accurate(gaussian(context, input, options), input, options));
       }
     }
+  }
+}
+
+// An impulse at each place of a line gives the whole matrix, whose rows' summed errors are the worst on any
+// data.
+TEST_P(Gaussian, ASigmaThatSpansItsLineIsWithinTheStatedAccuracy) {
+  const Context context = make_context();
+  for (const DType dtype : real_dtypes(context)) {
+    for_seeds(runs_kernels() ? 10 : 100, [&](Random& random) {
+      const i64 length = random.pick<i64>({1, 2, 7, 48, 49, 96, 97, 130});
+      const GaussianOptions options{.sigma = {0, static_cast<double>(std::max<i64>(length, 40)) *
+                                                     random.pick({0.25, 0.3, 0.6, 1.5, 6.0})},
+                                    .order = {0, random.pick({0, 1, 2})},
+                                    .mode = {all_modes[random.between(0, 4)]}};
+      std::vector<double> identity(length * length);
+      for (i64 i = 0; i < length; ++i) identity[i * length + i] = 1;
+      const Array input = array_as(dtype, identity, {length, length});
+      const auto found = values_of<double>(gaussian(context, input, options));
+      const Reference expected = reference_gaussian(input, options);
+      for (i64 result = 0; result < length; ++result) {
+        double error = 0;
+        for (i64 at = result; at < input.size(); at += length)
+          error += std::abs(found[at] - expected.values[at]);
+        ASSERT_LE(error, stated_tolerance(dtype, 2, options) * expected.scale)
+            << dtype << ", length " << length << ", sigma " << options.sigma[1] << ", order "
+            << options.order[1];
+      }
+    });
   }
 }
 
@@ -150,6 +180,8 @@ TEST_P(Gaussian, ImagesAndVolumesOfSeveralTiles) {
   check(DType::float32, {3, 20001}, {0, 2});
   check(DType::float32, {3000, 40}, {0, 30});
   check(DType::float32, {17000, 9}, {25, 0});
+  check(DType::float32, {5, 230, 232}, {1, 2.5, 2.5});
+  check(DType::float32, {30000, 9}, {2, 2});
   check(DType::float64, {70, 300}, {1, 1});
   check(DType::float64, {700, 150}, {20, 5});
 }
@@ -483,6 +515,20 @@ TEST(GaussianOptions, BadOnesAreNamedBeforeTheOutputIsTouched) {
   EXPECT_TRUE(throws<ValueError>([] { border_mode_named("edge"); }, {"mode", "edge", "nearest"}));
   EXPECT_TRUE(throws<ValueError>([] { gaussian_method_named("fft"); }, {"method", "fft", "direct"}));
   EXPECT_TRUE(same_bits(out, filled(DType::float32, {4, 5}, 7)));
+}
+
+TEST(GaussianOnCpu, ALargeBatchGivesWhatItsImagesGive) {
+  const Context context;
+  const Array batch = Random(1).array(DType::float32, {70, 250, 260});
+  batch.data<f32>()[batch.size() - 1000] = NAN;
+  const GaussianOptions options{.sigma = {2, 7}, .axes = {-2, -1}};
+  const Array result = gaussian(context, batch, options);
+  for (const i64 image : {0, 34, 35, 69}) {
+    EXPECT_TRUE(near(result.indexed(0, image),
+                     values_of<double>(gaussian(context, batch.indexed(0, image), options)), 5e-7));
+  }
+  gaussian(context, batch, batch, options);
+  EXPECT_TRUE(near(batch, values_of<double>(result), 5e-7));
 }
 
 TEST(GaussianOnCpu, FlushesDenormalsAndRestoresTheCallersMode) {

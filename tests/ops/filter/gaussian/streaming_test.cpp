@@ -47,16 +47,16 @@ TEST_P(GaussianStreaming, CutsLongLinesWithoutChangingABit) {
   // A direct filter, coarser grids, a recursion with halos and one with carries, along rows and down columns.
   for (const auto& [shape, limit] : {std::pair{Dims{60007}, 440 * KiB}, {{5003, 9}, 48 * KiB}}) {
     const Array input = random.array(DType::float32, shape);
-    for (const double sigma : {1, 5, 6, 200, 20000}) {
+    for (const double sigma : {1, 5, 6, 200, 900, 20000}) {
       for (const BorderMode mode : all_modes) {
         SCOPED_TRACE(testing::Message()
                      << shape << ", sigma " << sigma << ", mode " << static_cast<int>(mode));
-        const GaussianOptions options{
-            .sigma = {sigma},
-            .mode = {mode},
-            .cval = 1,
-            .axes = {0},
-            .method = sigma == 5 ? GaussianMethod::young_van_vliet : GaussianMethod::automatic};
+        const GaussianOptions options{.sigma = {sigma},
+                                      .mode = {mode},
+                                      .cval = 1,
+                                      .axes = {0},
+                                      .method = sigma == 5 || sigma == 900 ? GaussianMethod::young_van_vliet
+                                                                           : GaussianMethod::automatic};
         EXPECT_TRUE(has_resident_bits(make_context(), limit, input, options, random));
       }
     }

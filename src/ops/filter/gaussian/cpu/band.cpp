@@ -14,23 +14,53 @@
 HWY_BEFORE_NAMESPACE();
 namespace voxpace::gaussian_detail::HWY_NAMESPACE {
 
+/// Asks for some rows of memory a little at a time, so that they arrive while other work goes on.
+class Prefetcher {
+  static constexpr i64 cache_line = 64;
+
+ public:
+  Prefetcher() = default;
+  /// All sizes are in bytes. It is done after so many `turns`.
+  Prefetcher(const std::byte* first, i64 rows, i64 pitch, i64 row_bytes, i64 turns)
+      : row_(first),
+        rows_left_(rows),
+        pitch_(pitch),
+        row_bytes_(row_bytes),
+        per_turn_(ceil_div(rows * ceil_div(row_bytes, cache_line), turns)) {}
+
+  HWY_INLINE void take_turn() {
+    for (i64 i = 0; i < per_turn_ && rows_left_ > 0; ++i) {
+      hwy::Prefetch(row_ + done_);
+      done_ += cache_line;
+      if (done_ < row_bytes_) continue;
+      done_ = 0;
+      if (--rows_left_ > 0) row_ += pitch_;
+    }
+  }
+
+ private:
+  const std::byte* row_ = nullptr;
+  i64 rows_left_ = 0, pitch_ = 0, row_bytes_ = 0, per_turn_ = 0, done_ = 0;
+};
+
 template <class Real>
 class BandTile {
   using D = hn::ScalableTag<Real>;
   using Value = hn::Vec<D>;
   static constexpr i64 lanes = sizeof(Value) / sizeof(Real);
   /// As many as the registers hold a block of.
-  static constexpr i64 vectors = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 2 : 1;
+  static constexpr i64 vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 2 : 1;
   static constexpr i64 lines_at_once = vectors * lanes;
 
  public:
   BandTile(const BandStrips<Real>& strips, const BandPiece& piece, const Offsets& start, i64 lines,
-           Real* memory)
+           i64 next_lines, Real* memory)
       : strips_(strips),
         pass_(strips.pass),
         piece_(piece),
         start_(start),
         lines_(lines),
+        next_lines_(next_lines),
         pitch_(strips.pitch),
         samples_(memory),
         results_(samples_ + (round_up(piece.count, lanes) + std::ssize(piece.strays)) * pitch_),
@@ -40,7 +70,20 @@ class BandTile {
     gather();
     const Band& band = pass_.band;
     const bool is_side_by_side = lies_side_by_side(target);
-    for (i64 block = 0; block * BAND_ROWS < piece_.results; ++block) {
+    // The lines of the next strip, and this one's results, are runs too short for the processor to foresee.
+    const i64 blocks = ceil_div(piece_.results, BAND_ROWS);
+    const auto runs_of = [&](const Samples<Real>& array, Operand operand, i64 line, i64 lines, i64 first,
+                             i64 count) {
+      if (lies_side_by_side(operand) || lines == 0 || pass_.line.stride[operand] != 1) return Prefetcher();
+      return Prefetcher(array.address(offset_of(operand, line, first)), lines,
+                        strips_.spacing[operand] * array.element_bytes(), count * array.element_bytes(),
+                        blocks);
+    };
+    Prefetcher next_samples = runs_of(strips_.from, source, lines_, next_lines_, piece_.first, piece_.count);
+    Prefetcher own_results = runs_of(strips_.to, target, 0, lines_, piece_.first_result, piece_.results);
+    for (i64 block = 0; block < blocks; ++block) {
+      next_samples.take_turn();
+      own_results.take_turn();
       const Real* table = strips_.table.data() + block % band.up * band.rows_per_block() * BAND_ROWS;
       const i32* rows = piece_.rows.data() + band.start_of(block);
       const i64 first = piece_.first_result + block * BAND_ROWS;
@@ -196,6 +239,7 @@ class BandTile {
   const BandPiece& piece_;
   Offsets start_;
   i64 lines_;
+  i64 next_lines_;
   i64 pitch_;
   Real* samples_;
   Real* results_;
@@ -204,13 +248,13 @@ class BandTile {
 };
 
 bool filter_f32_piece(const BandStrips<f32>& strips, const BandPiece& piece, const Offsets& start, i64 lines,
-                      f32* memory) {
-  return BandTile<f32>(strips, piece, start, lines, memory).filter();
+                      i64 next_lines, f32* memory) {
+  return BandTile<f32>(strips, piece, start, lines, next_lines, memory).filter();
 }
 
 bool filter_f64_piece(const BandStrips<f64>& strips, const BandPiece& piece, const Offsets& start, i64 lines,
-                      f64* memory) {
-  return BandTile<f64>(strips, piece, start, lines, memory).filter();
+                      i64 next_lines, f64* memory) {
+  return BandTile<f64>(strips, piece, start, lines, next_lines, memory).filter();
 }
 
 }  // namespace voxpace::gaussian_detail::HWY_NAMESPACE
@@ -231,6 +275,8 @@ BandPiece::BandPiece(const BandPass& pass, i64 first_block, i64 blocks)
     low = std::max<i64>(start, 0);
     high = std::min(start + std::ssize(positions), pass.border.length) - 1;
   }
+  // A run that starts on a cache line is read faster.
+  low -= low % run_alignment;
   first = low;
   count = std::max<i64>(high - low + 1, 0);
   if (pass.border.is_constant != 0) strays.push_back(-1);
@@ -247,13 +293,13 @@ HWY_EXPORT(filter_f32_piece);
 HWY_EXPORT(filter_f64_piece);
 
 bool filter_piece(const BandStrips<f32>& strips, const BandPiece& piece, const Offsets& start, i64 lines,
-                  f32* memory) {
-  return HWY_DYNAMIC_DISPATCH(filter_f32_piece)(strips, piece, start, lines, memory);
+                  i64 next_lines, f32* memory) {
+  return HWY_DYNAMIC_DISPATCH(filter_f32_piece)(strips, piece, start, lines, next_lines, memory);
 }
 
 bool filter_piece(const BandStrips<f64>& strips, const BandPiece& piece, const Offsets& start, i64 lines,
-                  f64* memory) {
-  return HWY_DYNAMIC_DISPATCH(filter_f64_piece)(strips, piece, start, lines, memory);
+                  i64 next_lines, f64* memory) {
+  return HWY_DYNAMIC_DISPATCH(filter_f64_piece)(strips, piece, start, lines, next_lines, memory);
 }
 
 }  // namespace voxpace::gaussian_detail

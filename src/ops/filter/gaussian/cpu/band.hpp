@@ -14,6 +14,9 @@ namespace voxpace::gaussian_detail {
 template <class Real>
 inline constexpr i64 strip_unit = 128 / sizeof(Real);
 
+/// A piece reads its lines from a multiple of this.
+inline constexpr i64 run_alignment = 16;
+
 /// Some blocks of a line, and the samples that they read.
 struct BandPiece {
   /// `first_block` is a multiple of the Band's `up`.
@@ -43,15 +46,16 @@ struct BandStrips {
   i64 memory(i64 blocks) const {
     const i64 longest =
         round_up(std::max(pass.band.window_of(blocks), blocks * BAND_ROWS), strip_unit<Real>) +
-        strip_unit<Real>;
+        strip_unit<Real> + run_alignment;
     return longest * (2 * pitch + strip_unit<Real>);
   }
 };
 
-/// Filters a piece of `lines` lines. Returns whether it may hold non-finite samples.
+/// Filters a piece of `lines` lines, after which `next_lines` follow. Returns whether it may hold non-finite
+/// samples.
 bool filter_piece(const BandStrips<f32>& strips, const BandPiece& piece, const Offsets& start, i64 lines,
-                  f32* memory);
+                  i64 next_lines, f32* memory);
 bool filter_piece(const BandStrips<f64>& strips, const BandPiece& piece, const Offsets& start, i64 lines,
-                  f64* memory);
+                  i64 next_lines, f64* memory);
 
 }  // namespace voxpace::gaussian_detail

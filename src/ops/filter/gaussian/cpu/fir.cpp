@@ -3,6 +3,7 @@
 #include <hwy/cache_control.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
@@ -20,6 +21,8 @@ class FirTile {
   using Value = hn::Vec<D>;
   static constexpr i64 lanes = sizeof(Value) / sizeof(Real);
   static constexpr i64 cache_line = 64 / sizeof(Real);
+  /// Rows that will soon be read or written, and so are asked for meanwhile. Either may be null.
+  using Upcoming = std::array<const Real*, 2>;
   // Taps are summed in batches, lest the small ones at the end be lost against the total.
   static constexpr i64 taps_per_batch = 256;
 
@@ -50,16 +53,24 @@ class FirTile {
     i64 filled = 0;
     for (i64 row = 0; row < rows; row += rows_at_once) {
       const i64 count = std::min(rows_at_once, rows - row);
-      const bool is_whole = count == rows_at_once && width_ % tile_unit<Real> == 0;
+      const bool is_whole = count == rows_at_once &&
+                            (width_ % tile_unit<Real> == 0 || (filters_down && overlaps_last_columns()));
       Real* in_place =
           is_whole ? pass_.to.in_place(offset_of(target, top + row, left_), stride(target)) : nullptr;
       Real* results = in_place != nullptr ? in_place : results_;
       const i64 pitch = in_place != nullptr ? plane_.down.stride[target] : pass_.pitch();
+      for (i64 i = 0; i < count && !pass_.to.is_real(); ++i)
+        pass_.to.prefetch(offset_of(target, top + row + i, left_), stride(target), width_);
       if (filters_down) {
-        for (; filled < row + pass_.ring_rows(); ++filled) fill_row(top - radius + filled, ring_row(filled));
+        for (; filled < row + pass_.ring_rows(); ++filled) {
+          // Each new row of the ring has one row of results made ready to be written.
+          const i64 ready = filled - (row + pass_.ring_rows() - rows_at_once);
+          fill_row(top - radius + filled, ring_row(filled),
+                   in_place != nullptr && ready >= 0 ? in_place + ready * pitch : nullptr);
+        }
         filter_down(row, results, pitch);
       } else {
-        for (i64 i = 0; i < count; ++i) fill_row(top + row + i, results + i * pitch);
+        for (i64 i = 0; i < count; ++i) fill_row(top + row + i, results + i * pitch, nullptr);
       }
       if (in_place != nullptr) continue;
       for (i64 i = 0; i < count; ++i) {
@@ -71,6 +82,11 @@ class FirTile {
 
  private:
   i64 stride(Operand operand) const { return plane_.across.stride[operand]; }
+
+  /// Whether the filter down ends a row by going back over some columns, and so writes nothing past it.
+  bool overlaps_last_columns() const {
+    return width_ >= tile_unit<Real> && pass_.ring_rows() <= taps_per_batch;
+  }
 
   i64 offset_of(Operand operand, i64 y, i64 x) const {
     return start_[operand] + y * plane_.down.stride[operand] + x * stride(operand);
@@ -104,50 +120,87 @@ class FirTile {
   }
 
   /// Filters one row across. It may lie outside the plane.
-  HWY_NOINLINE void fill_row(i64 position, Real* HWY_RESTRICT filtered) {
+  HWY_NOINLINE void fill_row(i64 position, Real* HWY_RESTRICT filtered, const Real* upcoming_results) {
     const Border down = plane_.down_filter.border();
     if (is_constant_at(&down, position)) {
       std::fill_n(filtered, pass_.width, static_cast<Real>(plane_.outside * plane_.across_filter.gain));
       return;
     }
     const Real* row = read_row(extended(&down, position));
-    const Real* next_row =
-        pass_.from.in_place(offset_of(source, extended(&down, position + 1), left_), stride(source));
-    const i64 channels = plane_.channels;
+    const i64 next = offset_of(source, extended(&down, position + 2), left_);
+    if (!pass_.from.is_real()) pass_.from.prefetch(next, stride(source), width_);
+    const Upcoming upcoming{pass_.from.in_place(next, stride(source)), upcoming_results};
     const i64 step_count = std::ssize(pass_.across_steps);
-    if (step_count > 0) find_steps(row, round_up(width_, tile_unit<Real>) + 2 * pass_.halo() - channels);
+    const i64 width = round_up(width_, tile_unit<Real>);
+    if (step_count > 0) find_steps(row, width + 2 * pass_.halo() - plane_.channels);
 
-    constexpr i64 vectors = std::min<i64>(8, tile_unit<Real> / lanes);
-    const Real* weights = pass_.across_steps.data();
-    const Real* own = row + pass_.halo();
-    const Value gain = hn::Set(D(), static_cast<Real>(plane_.across_filter.gain));
+    constexpr i64 few = std::min<i64>(tile_unit<Real> / lanes, 8);
     Value energy = hn::Zero(D());
     for (i64 first = 0; first <= step_count; first += taps_per_batch) {
-      const i64 end = std::min(first + taps_per_batch, step_count);
-      const bool is_last = first + taps_per_batch > step_count;
-      for (i64 x = 0; x < width_; x += vectors * lanes) {
-        for (i64 i = 0; i < vectors * lanes && next_row != nullptr; i += cache_line)
-          hwy::Prefetch(next_row + x + i);
-        Value sums[vectors];
-        for (Value& sum : sums) sum = hn::Zero(D());
-        for (i64 tap = first; tap < end; ++tap) {
-          const Value weight = hn::Set(D(), weights[tap]);
-          const Real* steps = steps_ + x + tap * channels;
-          for (i64 v = 0; v < vectors; ++v)
-            sums[v] = hn::MulAdd(weight, hn::LoadU(D(), steps + v * lanes), sums[v]);
-        }
-        Value own_energy = hn::Zero(D());
-        for (i64 v = 0; v < vectors; ++v) {
-          const Value sample = hn::LoadU(D(), own + x + v * lanes);
-          own_energy = hn::MulAdd(sample, sample, own_energy);
-          store_sum(sums[v], first > 0, is_last, gain, sample, filtered + x + v * lanes);
-        }
-        energy = energy + own_energy;
+      i64 x = 0;
+      for (; x + 8 * lanes <= width; x += 8 * lanes)
+        filter_across<8>(row, upcoming, x, first, filtered, energy);
+      if (few < 4 && x + 4 * lanes <= width) {
+        filter_across<4>(row, upcoming, x, first, filtered, energy);
+        x += 4 * lanes;
       }
+      for (; x < width; x += few * lanes) filter_across<few>(row, upcoming, x, first, filtered, energy);
     }
     if (plane_.checks_samples && suggests_nonfinite(hn::GetLane(hn::SumOfLanes(D(), energy))))
       flagged_ = {std::min(flagged_.first, extended(&down, position)),
                   std::max(flagged_.second, extended(&down, position))};
+  }
+
+  /// Adds one batch of steps to so many vectors of a row, and the squares of their samples to `energy`.
+  template <i64 vectors>
+  HWY_INLINE void filter_across(const Real* row, const Upcoming& upcoming, i64 x, i64 first, Real* filtered,
+                                Value& energy) const {
+    for (const Real* other : upcoming) {
+      for (i64 i = 0; i < vectors * lanes && other != nullptr; i += cache_line) hwy::Prefetch(other + x + i);
+    }
+    const i64 step_count = std::ssize(pass_.across_steps);
+    const i64 channels = plane_.channels;
+    const Real* weights = pass_.across_steps.data();
+    const Real* steps = steps_ + x + first * channels;
+    Value sums[vectors];
+    for (Value& sum : sums) sum = hn::Zero(D());
+    const i64 end = std::min(first + taps_per_batch, step_count);
+    i64 tap = first;
+#if HWY_TARGET == HWY_AVX3
+    // Nearly every load of such vectors spans two cache lines, so half are made from their neighbours
+    // instead.
+    if constexpr (sizeof(Real) == 4) {
+      Value behind[vectors];
+      for (i64 v = 0; v < vectors; ++v) behind[v] = hn::LoadU(D(), steps + v * lanes);
+      for (; channels == 1 && tap + 4 <= end; tap += 4, steps += 4) {
+#pragma GCC unroll 8
+        for (i64 v = 0; v < vectors; ++v) {
+          const Value ahead = hn::LoadU(D(), steps + v * lanes + 4);
+          const Value four[4] = {behind[v], hn::CombineShiftRightLanes<1>(D(), ahead, behind[v]),
+                                 hn::LoadU(D(), steps + v * lanes + 2),
+                                 hn::CombineShiftRightLanes<3>(D(), ahead, behind[v])};
+          for (i64 i = 0; i < 4; ++i) sums[v] = hn::MulAdd(hn::Set(D(), weights[tap + i]), four[i], sums[v]);
+          behind[v] = ahead;
+        }
+      }
+    }
+#endif
+    for (; tap < end; ++tap, steps += channels) {
+      const Value weight = hn::Set(D(), weights[tap]);
+      for (i64 v = 0; v < vectors; ++v)
+        sums[v] = hn::MulAdd(weight, hn::LoadU(D(), steps + v * lanes), sums[v]);
+    }
+    const Value gain = hn::Set(D(), static_cast<Real>(plane_.across_filter.gain));
+    const Real* own = row + pass_.halo() + x;
+    Value own_energy = hn::Zero(D());
+#pragma GCC unroll 8
+    for (i64 v = 0; v < vectors; ++v) {
+      const Value sample = hn::LoadU(D(), own + v * lanes);
+      own_energy = hn::MulAdd(sample, sample, own_energy);
+      store_sum(sums[v], first > 0, first + taps_per_batch > step_count, gain, sample,
+                filtered + x + v * lanes);
+    }
+    energy = energy + own_energy;
   }
 
   HWY_INLINE void find_steps(const Real* HWY_RESTRICT row, i64 count) {
@@ -167,41 +220,73 @@ class FirTile {
     hn::StoreU(is_last ? hn::MulAdd(gain, sample, sum) : sum, D(), total);
   }
 
+  /// The results that a filter down holds in registers: two vectors of rows_at_once rows.
+  struct DownBlock {
+    static constexpr i64 vectors = 2;
+    Value sums[rows_at_once * vectors];
+    Value above[vectors];
+
+    /// Adds the step to the next row, for some of the results. The weight for row y is `weights[-y]`.
+    template <i64 first_row, i64 end_row>
+    HWY_INLINE void add_step(const Real* row, const Real* weights) {
+      Value steps[vectors];
+      for (i64 v = 0; v < vectors; ++v) {
+        const Value sample = hn::LoadU(D(), row + v * lanes);
+        steps[v] = sample - above[v];
+        above[v] = sample;
+      }
+      for (i64 y = first_row; y < end_row; ++y) {
+        const Value weight = hn::Set(D(), weights[-y]);
+        for (i64 v = 0; v < vectors; ++v)
+          sums[y * vectors + v] = hn::MulAdd(weight, steps[v], sums[y * vectors + v]);
+      }
+    }
+
+    /// Sums `count` steps between rows. Where these are all, the first and last few count for only some
+    /// results.
+    HWY_INLINE void sum(const Real* const* rows, i64 x, const Real* weights, i64 count, bool are_all) {
+      static_assert(rows_at_once == 4);
+      for (Value& each : sums) each = hn::Zero(D());
+      for (i64 v = 0; v < vectors; ++v) above[v] = hn::LoadU(D(), rows[0] + x + v * lanes);
+      if (!are_all || count < 6) {
+        for (i64 i = 0; i < count; ++i) add_step<0, 4>(rows[i + 1] + x, weights + i);
+        return;
+      }
+      add_step<0, 1>(rows[1] + x, weights);
+      add_step<0, 2>(rows[2] + x, weights + 1);
+      add_step<0, 3>(rows[3] + x, weights + 2);
+      for (i64 i = 3; i < count - 3; ++i) add_step<0, 4>(rows[i + 1] + x, weights + i);
+      add_step<1, 4>(rows[count - 2] + x, weights + count - 3);
+      add_step<2, 4>(rows[count - 1] + x, weights + count - 2);
+      add_step<3, 4>(rows[count] + x, weights + count - 1);
+    }
+  };
+
   /// Filters the whole ring, which starts at `oldest`, into rows_at_once rows.
   HWY_NOINLINE void filter_down(i64 oldest, Real* results, i64 pitch) const {
-    constexpr i64 vectors = 2;
+    constexpr i64 vectors = DownBlock::vectors;
     const Real* weights = pass_.down_steps.data() + rows_at_once - 1;
     const Value gain = hn::Set(D(), static_cast<Real>(plane_.down_filter.gain));
     const Real* own[rows_at_once];
     for (i64 y = 0; y < rows_at_once; ++y) own[y] = ring_row(oldest + plane_.down_filter.radius() + y);
-    const i64 step_count = pass_.ring_rows() - 1;
+    const i64 ring_rows = pass_.ring_rows();
+    const i64 step_count = ring_rows - 1;
+    const i64 last_x = overlaps_last_columns() ? width_ - vectors * lanes : width_;
     for (i64 first = 0; first < step_count; first += taps_per_batch) {
       const i64 count = std::min(taps_per_batch, step_count - first);
       const Real* rows[taps_per_batch + 1];
-      for (i64 i = 0; i <= count; ++i) rows[i] = ring_row(oldest + first + i);
-      for (i64 x = 0; x < width_; x += vectors * lanes) {
-        Value sums[rows_at_once * vectors];
-        for (Value& sum : sums) sum = hn::Zero(D());
-        Value above[vectors];
-        for (i64 v = 0; v < vectors; ++v) above[v] = hn::Load(D(), rows[0] + x + v * lanes);
-        for (i64 i = 0; i < count; ++i) {
-          Value steps[vectors];
-          for (i64 v = 0; v < vectors; ++v) {
-            const Value sample = hn::Load(D(), rows[i + 1] + x + v * lanes);
-            steps[v] = sample - above[v];
-            above[v] = sample;
-          }
-          for (i64 y = 0; y < rows_at_once; ++y) {
-            const Value weight = hn::Set(D(), weights[first + i - y]);
-            for (i64 v = 0; v < vectors; ++v)
-              sums[y * vectors + v] = hn::MulAdd(weight, steps[v], sums[y * vectors + v]);
-          }
-        }
+      for (i64 i = 0, at = (oldest + first) % ring_rows; i <= count;
+           ++i, at = at + 1 == ring_rows ? 0 : at + 1)
+        rows[i] = ring_ + at * pass_.pitch();
+      for (i64 next = 0; next < width_; next += vectors * lanes) {
+        const i64 x = std::min(next, last_x);
+        DownBlock block;
+        block.sum(rows, x, weights + first, count, count == step_count);
 #pragma GCC unroll 8
         for (i64 i = 0; i < rows_at_once * vectors; ++i) {
           const i64 column = x + i % vectors * lanes;
-          store_sum(sums[i], first > 0, first + count == step_count, gain,
-                    hn::Load(D(), own[i / vectors] + column), results + i / vectors * pitch + column);
+          store_sum(block.sums[i], first > 0, first + count == step_count, gain,
+                    hn::LoadU(D(), own[i / vectors] + column), results + i / vectors * pitch + column);
         }
       }
     }

@@ -12,7 +12,7 @@ inline constexpr i64 rows_at_once = 4;
 
 /// Tiles are a multiple of this wide, apart from the last.
 template <class Real>
-inline constexpr i64 tile_unit = 256 / sizeof(Real);
+inline constexpr i64 tile_unit = 128 / sizeof(Real);
 
 /// What the tiles of a pass share.
 template <class Real>
@@ -30,7 +30,7 @@ struct FirTiles {
   i64 halo() const { return plane.across_filter.radius() * plane.channels; }
   i64 ring_rows() const { return 2 * plane.down_filter.radius() + rows_at_once; }
   /// An odd number of cache lines, so that the ring's rows do not fight over the same sets.
-  i64 pitch() const { return width + tile_unit<Real> / 4; }
+  i64 pitch() const { return width + tile_unit<Real> / 2; }
   /// The Reals that a tile works in: the ring, the results, and the samples and the steps of one row.
   i64 memory() const { return (ring_rows() + rows_at_once + 2) * pitch() + 4 * halo(); }
 };

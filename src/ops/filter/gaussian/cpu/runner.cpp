@@ -5,6 +5,7 @@
 #include "ops/filter/gaussian/cpu/band.hpp"
 #include "ops/filter/gaussian/cpu/carry_propagation.hpp"
 #include "ops/filter/gaussian/cpu/fir.hpp"
+#include "ops/filter/gaussian/cpu/resample.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
@@ -19,7 +20,6 @@ class CpuRunner final : public PassRunner {
  public:
   explicit CpuRunner(Job& job) : job_(job) {}
 
-  bool recurses_in_place() const override { return true; }
   Zones flagged_zones() override { return zones_; }
 
   void run(const FirPass& pass) override {
@@ -62,10 +62,17 @@ class CpuRunner final : public PassRunner {
     const Band& band = pass.band;
     Axes lines = pass.slower;
     for (const Axis& axis : pass.faster) lines.push_back(axis);
+    constexpr i64 shortest_resampled_row = 256;
+    if (band.up != band.down && pass.line.stride[source] == 1 && pass.line.stride[target] == 1 &&
+        std::max(pass.line.extent, pass.border.length) >= shortest_resampled_row)
+      return resample_rows(pass, lines);
+
     const bool is_side_by_side = pass.faster.count() >= strip_unit<Real> / 2;
     const i64 width = is_side_by_side ? widest_strip : strip_unit<Real>;
     const i64 window = std::min(buffer_size / width, longest_window);
-    const i64 periods = std::max<i64>((window - band.steps) / (BAND_ROWS * std::max(band.up, band.down)), 2);
+    // An even number, so that the results of each piece start on a cache line.
+    const i64 periods =
+        std::max<i64>((window - band.steps) / (BAND_ROWS * std::max(band.up, band.down)) / 2 * 2, 2);
     const i64 blocks = ceil_div(pass.line.extent, BAND_ROWS);
     const i64 piece = std::min(periods * band.up, blocks);
 
@@ -165,6 +172,26 @@ class CpuRunner final : public PassRunner {
     });
   }
 
+  void resample_rows(const BandPass& pass, const Axes& lines) {
+    const RowResampling<Real> rows(pass);
+    const i64 pieces = ceil_div(pass.line.extent, rows.piece_length());
+    const i64 results = std::min(rows.piece_length(), pass.line.extent);
+    const i64 window = rows.window_of(results);
+    run_items(pass, lines.count() * pieces, samples_per_task / std::max(window, results), rows.memory(),
+              pass.share, [&](i64 item, Real* memory) {
+                const Offsets at = lines.offsets(item / pieces);
+                const i64 first_result = item % pieces * rows.piece_length();
+                if (!resample_piece(rows, at, first_result, memory)) return Zones{0};
+                // Samples beyond the ends repeat others, which their own pieces flag.
+                const auto index_at = [&](i64 position) {
+                  return at[counter] +
+                         std::clamp<i64>(position, 0, pass.border.length - 1) * pass.line.stride[counter];
+                };
+                const i64 first = rows.start_of(first_result);
+                return zones_between(pass, index_at(first), index_at(first + window));
+              });
+  }
+
   /// Filters the pieces from `first` up to `end`, each of so many blocks, in strips along one axis of
   /// `lines`.
   void run_pieces(const BandPass& pass, Axes lines, i64 width, i64 blocks, i64 first, i64 end, double share) {
@@ -192,7 +219,9 @@ class CpuRunner final : public PassRunner {
         const i64 count = std::min(width, across.extent - line);
         Offsets at = lines.offsets(strip / strips_across);
         for (std::size_t i = 0; i < at.size(); ++i) at[i] += line * across.stride[i];
-        if (count <= 0 || !filter_piece(strips, piece, at, count, memory)) continue;
+        if (count <= 0 ||
+            !filter_piece(strips, piece, at, count, std::min(width, across.extent - line - count), memory))
+          continue;
         const i64 last = std::min(piece.first + piece.count, pass.border.length - 1);
         zones |= zones_between(
             pass, at[counter] + std::min(piece.first, last) * pass.line.stride[counter],

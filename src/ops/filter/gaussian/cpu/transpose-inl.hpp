@@ -23,7 +23,26 @@ HWY_INLINE void transpose(const Real* from, i64 from_stride, Real* to, i64 to_st
   Value rows[lanes];
 #pragma GCC unroll 16
   for (i64 i = 0; i < lanes; ++i) rows[i] = hn::LoadU(D(), from + i * from_stride);
-#if HWY_TARGET != HWY_SCALAR
+#if HWY_TARGET == HWY_AVX2
+  // Only whole halves move quickly between the halves of a vector, so the four quarters are each transposed
+  // first.
+  constexpr i64 half = lanes / 2;
+#pragma GCC unroll 2
+  for (i64 round = 1; round < half; round *= 2) {
+    Value mixed[lanes];
+    for (i64 i = 0; i < lanes; i += 2) {
+      const i64 upper_row = i / half * half + i % half / 2;
+      mixed[i] = hn::InterleaveLower(D(), rows[upper_row], rows[upper_row + half / 2]);
+      mixed[i + 1] = hn::InterleaveUpper(D(), rows[upper_row], rows[upper_row + half / 2]);
+    }
+    for (i64 i = 0; i < lanes; ++i) rows[i] = mixed[i];
+  }
+  for (i64 i = 0; i < half; ++i) {
+    const Value upper = rows[i];
+    rows[i] = hn::ConcatLowerLower(D(), rows[half + i], upper);
+    rows[half + i] = hn::ConcatUpperUpper(D(), rows[half + i], upper);
+  }
+#elif HWY_TARGET != HWY_SCALAR
 #pragma GCC unroll 4
   for (i64 round = 1; round < lanes; round *= 2) {
     Value dealt[lanes];

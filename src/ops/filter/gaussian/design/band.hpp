@@ -24,6 +24,11 @@ struct Band {
   std::vector<double> table;
 
   i64 rows_per_block() const { return 1 + round_up(steps, BAND_BATCH); }
+  /// Of one of the first block's results: where its nearest sample is, and the weight that it gives any step.
+  i64 nearest_of(i64 result) const { return static_cast<i64>(table[result]); }
+  double weight_of(i64 result, i64 step) const {
+    return step >= 0 && step < steps ? table[(1 + step) * BAND_ROWS + result] : 0;
+  }
   /// Where a block's window starts, counted from the first block's.
   i64 start_of(i64 block) const { return ceil_div(block * BAND_ROWS * down, up); }
   /// The samples that so many blocks read, if the first is a multiple of `up`.

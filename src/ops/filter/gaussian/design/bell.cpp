@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <utility>
 
 namespace voxpace::gaussian_detail {
@@ -52,11 +53,34 @@ double moment_of(const std::vector<double>& half, int order) {
   return sum;
 }
 
+/// The taps of a bell at each tooth of its comb.
+std::vector<double> combed_taps(const Bell& bell, double lost_moment) {
+  const Series series = series_of(bell);
+  const double reach = bell.sigma() * std::sqrt(-2 * std::log(lost_moment));
+  const i64 last_tooth = std::ssize(bell.comb.weights) / 2;
+  const auto radius = static_cast<i64>(static_cast<double>(last_tooth) * bell.comb.spacing + reach);
+  std::vector<double> taps(2 * radius + 1);
+  std::vector<double> own;
+  for (i64 tooth = -last_tooth; tooth <= last_tooth; ++tooth) {
+    const double middle = static_cast<double>(tooth) * bell.comb.spacing;
+    const auto first = static_cast<i64>(std::ceil(middle - reach));
+    own.clear();
+    for (i64 i = first; static_cast<double>(i) <= middle + reach; ++i)
+      own.push_back(value_of(series, 0, (static_cast<double>(i) - middle) / bell.sigma()));
+    const double scale = bell.comb.weights[tooth + last_tooth] / std::reduce(own.begin(), own.end());
+    for (i64 i = 0; i < std::ssize(own); ++i) taps[radius + first + i] += scale * own[i];
+  }
+  return taps;
+}
+
 }  // namespace
 
 double Bell::sigma() const { return std::sqrt(std::max(cumulants[0], 0.0)); }
 
+double hermite_function(int degree, double x) { return value_of({1}, degree, x); }
+
 std::vector<double> taps_of(const Bell& bell, double lost_moment) {
+  if (!bell.comb.weights.empty()) return combed_taps(bell, lost_moment);
   // Any narrower, and a derivative would be the same central difference, but for underflow.
   constexpr double narrowest = 0.1;
   const double sigma = std::max(bell.sigma(), narrowest);
@@ -126,6 +150,7 @@ Bell between_splines(Bell bell, const Spline& spline) {
     power *= static_cast<double>(spline.factor * spline.factor);
     bell.cumulants[j] = (bell.cumulants[j] - 2 * spline.boxes * of_box[j] * (power - 1)) / power;
   }
+  bell.comb.spacing /= static_cast<double>(spline.factor);
   return bell;
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/numbers.hpp"
+#include "ops/filter/gaussian/design/comb.hpp"
 
 namespace voxpace::gaussian_detail {
 
@@ -17,9 +18,14 @@ struct Bell {
   /// The even cumulants: the variance, the fourth, and so on. A Gaussian has only the first.
   std::array<double, 6> cumulants;
   int order;
+  /// If this has weights, the kernel is the bell convolved with it.
+  Comb comb = {};
 
   double sigma() const;
 };
+
+/// exp(-x² / 2) times the Hermite polynomial of a degree, which is that derivative of it but for the sign.
+double hermite_function(int degree, double x);
 
 /// The sampled bell, with the moments of a true derivative at any sigma. It is cut where it loses the share
 /// `lost_moment` of the moment that defines it.

@@ -3,22 +3,21 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
+#include <limits>
+#include <numbers>
 #include <numeric>
-#include <span>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "ops/filter/gaussian/design/bell.hpp"
-#include "ops/filter/gaussian/design/fits.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
 
 constexpr double nan_radius_in_sigmas = 4;
 constexpr double no_data_limit_in_sigmas = 15;
-// A Gaussian this many times wider than its line is as flat across it as any wider one.
-constexpr double flat_sigma_in_lengths = 1e12;
 
 // These bound the time to make a direct kernel, and that of one work-item to apply it.
 constexpr i64 largest_radius = 1 << 22;
@@ -71,24 +70,16 @@ std::vector<double> sampled_taps(double sigma, int order, i64 radius) {
   });
 }
 
-/// After how many samples a line repeats itself beyond its ends: 1 where it is flat.
-i64 period_of(i64 length, BorderMode mode) {
-  if (mode == BorderMode::nearest || mode == BorderMode::constant) return 1;
-  const i64 mirrored = mode == BorderMode::mirror ? std::max<i64>(2 * length - 2, 1) : 2 * length;
-  return mode == BorderMode::wrap ? length : mirrored;
-}
-
 /// Adds each tap that reaches too far to the nearer one that always meets the same sample.
 std::vector<double> folded(const std::vector<double>& taps, i64 length, BorderMode mode) {
   const i64 radius = std::ssize(taps) / 2;
-  const bool is_periodic = mode != BorderMode::nearest && mode != BorderMode::constant;
   const i64 period = period_of(length, mode);
-  const i64 limit = is_periodic ? period / 2 : length;
+  const i64 limit = is_periodic(mode) ? period / 2 : length;
   if (radius <= limit) return taps;
   std::vector<double> fewer(2 * limit + 1);
   for (i64 offset = -radius; offset <= radius; ++offset) {
-    fewer[is_periodic ? ((offset + limit) % period + period) % period
-                      : std::clamp(offset, -limit, limit) + limit] += taps[offset + radius];
+    fewer[is_periodic(mode) ? ((offset + limit) % period + period) % period
+                            : std::clamp(offset, -limit, limit) + limit] += taps[offset + radius];
   }
   return fewer;
 }
@@ -101,15 +92,15 @@ void set_taps(std::vector<double> taps, double scale, LineFilter& filter) {
     filter.band = std::make_shared<Band>(make_band(filter.taps, 1, 1, filter.gain));
 }
 
-void design_direct(const FilterRequest& request, double scale, LineFilter& filter) {
+void design_direct(const FilterRequest& request, LineFilter& filter) {
   const i64 radius = whole(request.truncate * request.sigma + 0.5);
   if (radius > largest_radius || std::min(radius, request.length) > largest_folded_radius) {
     fail("sigma of {} samples with truncate {} is too wide for method 'direct': use 'auto'", request.sigma,
          request.truncate);
   }
   const std::vector<double> taps = sampled_taps(request.sigma, request.order, radius);
-  if (request.order == 2) filter.gain = sum_of(taps) * scale;
-  set_taps(taps, scale, filter);
+  if (request.order == 2) filter.gain = sum_of(taps) * filter.scale;
+  set_taps(taps, filter.scale, filter);
   filter.nan_radius = radius;
 }
 
@@ -122,6 +113,7 @@ void design_bell(const Bell& bell, const Precision& precision, double scale, dou
   // Up to here, a coarse filter is small.
   constexpr double widest_coarse = 4.7;
   constexpr double longest_coarse_share = 0.75;
+  constexpr double most_samples_read = 2.5;
   // A narrower bell is not sampled finely enough.
   constexpr double narrowest_coarse = 1.5;
   const bool fits_band = std::min(reach, static_cast<double>(filter.length)) <= largest_band_radius;
@@ -143,35 +135,82 @@ void design_bell(const Bell& bell, const Precision& precision, double scale, dou
     for (double& weight : weights) weight *= step;
     decimated.taps.clear();
     decimated.reach = coarse.reach * factor + spline.span();
-    decimated.decimation = std::make_shared<Decimation>(
+    const auto decimation = std::make_shared<Decimation>(
         Decimation{spline.span(), std::move(reduce), make_band(weights, factor, 1, 1), std::move(coarse)});
+    decimated.decimation = decimation;
     const auto coarse_length = static_cast<double>(decimated.coarse().length);
     if (fits_band && coarse_length > longest_coarse_share * static_cast<double>(filter.length)) break;
+    decimation->is_mostly_border =
+        coarse_length * step > most_samples_read * static_cast<double>(filter.length);
     filter = std::move(decimated);
     return;
   }
   set_taps(taps_of(bell, precision.lost_moment[bell.order]), scale, filter);
 }
 
-/// Whether a Gaussian spans its whole line, so that a coarse line would be mostly border. The ripple in the
-/// tails of a recursion then lies beyond the line's ends.
-bool needs_recursion(const FilterRequest& request) {
-  constexpr double most_sigmas_in_line = 4;
-  constexpr i64 longest_folded_line = 48;
-  constexpr double widest_folded = 200;
-  return static_cast<double>(request.length) <= most_sigmas_in_line * request.sigma &&
-         (request.length > longest_folded_line || request.sigma > widest_folded);
+/// Gives the filter of a higher derivative the order of `bell`, and leaves its grids as they are.
+void change_order(const Bell& bell, const Precision& precision, double scale, LineFilter& filter) {
+  filter.order = bell.order;
+  filter.gain = bell.order == 0 ? 1 : 0;
+  if (!filter.decimation) {
+    const i64 reach = filter.reach;
+    set_taps(taps_of(bell, precision.lost_moment[bell.order]), scale, filter);
+    filter.reach = reach;
+    return;
+  }
+  const auto decimation = std::make_shared<Decimation>(*filter.decimation);
+  const i64 factor = decimation->factor();
+  const Spline spline{factor, static_cast<int>(decimation->span / (factor - 1))};
+  change_order(between_splines(bell, spline), precision,
+               scale * std::pow(static_cast<double>(factor), -bell.order), decimation->coarse);
+  filter.decimation = decimation;
 }
 
-// Recursions
+// Gaussians that span their line
 
-/// The sum over k > 0 of k^power times the terms at k, for a power up to 2.
-double one_sided_moment(const std::vector<Term>& terms, int power) {
-  Complex sum = 0;
-  for (const auto& [rate, weight] : terms) {
-    const Complex pole = std::exp(-rate);
-    sum += weight * pole * (power == 2 ? 1.0 + pole : 1.0) / std::pow(one_minus_decay(rate), power + 1);
+/// A line up to this long has a tap for each of its samples.
+constexpr i64 longest_folded_line = 48;
+
+bool spans_line(const LineFilter& filter) {
+  constexpr double most_sigmas_in_line = 4;
+  // Up to here, it is quick to make all the taps and fold them.
+  constexpr double widest_folded = 200;
+  return static_cast<double>(filter.length) <= most_sigmas_in_line * filter.sigma &&
+         (filter.length > longest_folded_line || filter.sigma > widest_folded);
+}
+
+/// What is left of a filter's Gaussian after a narrower bell, as a comb whose teeth that bell smooths away.
+Comb comb_after(double narrow_sigma, const LineFilter& filter, const Precision& precision) {
+  const auto length = static_cast<double>(filter.length);
+  const double spacing = std::max(0.6 * narrow_sigma, 1.0);
+  const double sigma = filter.sigma * std::sqrt(1 - square(narrow_sigma / filter.sigma));
+  if (is_periodic(filter.mode))
+    return wrapped_gaussian(sigma, filter.order, period_of(filter.length, filter.mode), spacing);
+  // Any wider, and the line's own samples would weigh less than rounding does, which could then leave their
+  // range.
+  const double widest = length / (1.5 * precision.lost_moment[0] * std::sqrt(2 * std::numbers::pi));
+  return gathered_gaussian(filter.order == 0 ? std::min(sigma, widest) : sigma, filter.order,
+                           length + 6 * narrow_sigma, spacing);
+}
+
+void design_spanning(const Precision& precision, LineFilter& filter) {
+  constexpr double narrow_sigmas_in_line = 6;
+  if (filter.length <= longest_folded_line) {
+    set_taps(comb_after(0, filter, precision).weights, filter.scale, filter);
+  } else {
+    const double narrow_sigma = static_cast<double>(filter.length) / narrow_sigmas_in_line;
+    design_bell({{square(narrow_sigma)}, 0, comb_after(narrow_sigma, filter, precision)}, precision,
+                filter.scale, std::numeric_limits<double>::infinity(), 0, filter);
   }
+  filter.reach = std::max(filter.reach, filter.length);
+}
+
+// The recursion of Young and van Vliet
+
+/// The sum of the terms at every k > 0.
+double one_sided_sum(const std::vector<Term>& terms) {
+  Complex sum = 0;
+  for (const auto& [rate, weight] : terms) sum += weight * std::exp(-rate) / one_minus_decay(rate);
   return sum.real();
 }
 
@@ -179,21 +218,6 @@ double value_at(const std::vector<Term>& terms, double x) {
   double sum = 0;
   for (const auto& [rate, weight] : terms) sum += (weight * std::exp(-rate * x)).real();
   return sum;
-}
-
-/// Stretches a fit, and mends the little that sampling it does to its moments.
-void design_fitted(double sigma, DType real, LineFilter& filter) {
-  using Fit = std::span<const Term>;
-  const int order = filter.order;
-  for (const Term& term : real == DType::float32 ? Fit(float32_fits[order]) : Fit(float64_fits[order])) {
-    filter.terms.push_back({term.rate / sigma, term.weight});
-  }
-  const double centre =
-      std::array{value_at(filter.terms, 0), 0.0, -2 * one_sided_moment(filter.terms, 0)}[order];
-  const double defining_moment = 2 * one_sided_moment(filter.terms, order) + (order == 0 ? centre : 0);
-  const double scale = std::array{1, -1, 2}[order] / defining_moment;
-  for (Term& term : filter.terms) term.weight *= scale;
-  filter.centre = centre * scale;
 }
 
 /// The three poles of Young and van Vliet, each as u = 1 - 1 / pole: the real one, then a conjugate pair.
@@ -236,12 +260,7 @@ void design_young_van_vliet(double sigma, LineFilter& filter) {
     weight *=
         std::array<Complex, 3>{1, -std::sinh(rate), 4.0 * std::pow(std::sinh(rate / 2.0), 2)}[filter.order];
   }
-  filter.centre = std::array{centre, 0.0, -2 * one_sided_moment(filter.terms, 0)}[filter.order];
-}
-
-void scale_recursion(double factor, LineFilter& filter) {
-  for (Term& term : filter.terms) term.weight *= factor;
-  filter.centre *= factor;
+  filter.centre = std::array{centre, 0.0, -2 * one_sided_sum(filter.terms)}[filter.order];
 }
 
 /// The distance at which every term has fallen to `share` of its start.
@@ -251,17 +270,56 @@ i64 decay_length(const std::vector<Term>& terms, double share) {
   return whole(-std::log(share) / slowest) + 1;
 }
 
-void design_recursive(const FilterRequest& request, double scale, LineFilter& filter) {
+void design_recursive(const FilterRequest& request, LineFilter& filter) {
   filter.taps.clear();
-  if (request.method == GaussianMethod::young_van_vliet) {
-    design_young_van_vliet(request.sigma, filter);
-  } else {
-    const double sigma = std::min(request.sigma, flat_sigma_in_lengths * static_cast<double>(request.length));
-    design_fitted(sigma, request.real, filter);
-    scale_recursion(std::pow(sigma / request.sigma, request.order), filter);
-  }
-  scale_recursion(scale, filter);
+  design_young_van_vliet(request.sigma, filter);
+  for (Term& term : filter.terms) term.weight *= filter.scale;
+  filter.centre *= filter.scale;
   filter.reach = decay_length(filter.terms, precision_of(request.real).rounding);
+}
+
+// Any method
+
+/// The filter whose grids a request takes, or one without any.
+LineFilter leader_of(FilterRequest request) {
+  if (request.leading_order <= request.order) return {};
+  request.order = request.leading_order;
+  return design_filter(request);
+}
+
+LineFilter design_anew(const FilterRequest& request) {
+  LineFilter filter{.length = request.length,
+                    .order = request.order,
+                    .mode = request.mode,
+                    .gain = request.order == 0 ? 1.0 : 0.0,
+                    .sigma = request.sigma,
+                    .scale = std::pow(request.spacing, -request.order),
+                    .nan_radius = whole(nan_radius_in_sigmas * request.sigma + 0.5)};
+  const Precision& precision = precision_of(request.real);
+  if (request.method == GaussianMethod::direct) {
+    design_direct(request, filter);
+  } else if (request.method == GaussianMethod::young_van_vliet) {
+    design_recursive(request, filter);
+  } else if (spans_line(filter)) {
+    design_spanning(precision, filter);
+  } else if (const LineFilter leader = leader_of(request); leader.decimation) {
+    filter.taps.clear();
+    filter.decimation = leader.decimation;
+    filter.reach = leader.reach;
+    change_order({{square(request.sigma)}, request.order}, precision, filter.scale, filter);
+  } else {
+    constexpr double widest_direct = 4;
+    design_bell(
+        {{square(request.sigma)}, request.order}, precision, filter.scale,
+        precision.reach[request.order] * request.sigma,
+        request.leading_order > request.order ? std::numeric_limits<double>::infinity() : widest_direct,
+        filter);
+  }
+  filter.nan_radius = std::min(filter.nan_radius, request.length);
+  filter.support =
+      std::clamp(filter.is_recursive() ? whole(no_data_limit_in_sigmas * request.sigma) : filter.reach,
+                 filter.nan_radius, request.length);
+  return filter;
 }
 
 }  // namespace
@@ -280,9 +338,10 @@ int LineFilter::coarse_grids() const { return decimation ? 1 + decimation->coars
 
 i64 LineFilter::flood() const {
   if (is_recursive()) return length;
-  if (is_direct()) return std::max(radius() + BAND_ROWS + BAND_BATCH, largest_small_radius);
+  if (is_direct()) return radius() + BAND_ROWS + BAND_BATCH;
+  constexpr i64 widest_vector = 16;
   return (decimation->coarse.flood() + BAND_ROWS + BAND_BATCH) * decimation->factor() + decimation->span +
-         BAND_ROWS + BAND_BATCH;
+         widest_vector;
 }
 
 i64 LineFilter::margin() const {
@@ -310,27 +369,14 @@ double LineFilter::largest_gain() const {
 }
 
 LineFilter design_filter(const FilterRequest& request) {
-  LineFilter filter{.length = request.length,
-                    .order = request.order,
-                    .mode = request.mode,
-                    .gain = request.order == 0 ? 1.0 : 0.0,
-                    .sigma = request.sigma,
-                    .scale = std::pow(request.spacing, -request.order),
-                    .nan_radius = whole(nan_radius_in_sigmas * request.sigma + 0.5)};
-  if (request.method == GaussianMethod::direct) {
-    design_direct(request, filter.scale, filter);
-  } else if (request.method == GaussianMethod::young_van_vliet || needs_recursion(request)) {
-    design_recursive(request, filter.scale, filter);
-  } else {
-    constexpr double widest_direct = 4;
-    const Precision& precision = precision_of(request.real);
-    design_bell({{square(request.sigma)}, request.order}, precision, filter.scale,
-                precision.reach[request.order] * request.sigma, widest_direct, filter);
-  }
-  filter.nan_radius = std::min(filter.nan_radius, request.length);
-  filter.support =
-      std::clamp(filter.is_recursive() ? whole(no_data_limit_in_sigmas * request.sigma) : filter.reach,
-                 filter.nan_radius, request.length);
+  // A design can take as long as a small image does, and axes and calls often repeat one.
+  constexpr std::size_t remembered = 12;
+  thread_local std::deque<std::pair<FilterRequest, LineFilter>> recent;
+  const auto found = std::ranges::find(recent, request, &std::pair<FilterRequest, LineFilter>::first);
+  if (found != recent.end()) return found->second;
+  LineFilter filter = design_anew(request);
+  if (filter.radius() <= largest_band_radius) recent.emplace_front(request, filter);
+  if (recent.size() > remembered) recent.pop_back();
   return filter;
 }
 
@@ -353,7 +399,9 @@ std::vector<double> plain_taps(const LineFilter& filter) {
   if (std::min(filter.reach, filter.length) > largest_folded_radius) return {};
   std::vector<double> taps;
   if (filter.decimation) {
-    taps = taps_of({{square(filter.sigma)}, filter.order}, float64_precision.lost_moment[filter.order]);
+    taps = spans_line(filter)
+               ? comb_after(0, filter, float64_precision).weights
+               : taps_of({{square(filter.sigma)}, filter.order}, float64_precision.lost_moment[filter.order]);
     for (double& tap : taps) tap *= filter.scale;
   } else {
     // Each tap of the last period also stands for all that lie whole periods further out: a geometric series.

@@ -20,7 +20,7 @@ using std::min;
 using Complex = std::complex<double>;
 
 /// The largest radius at which two axes are filtered in one pass.
-inline constexpr i64 largest_small_radius = 22;
+inline constexpr i64 largest_small_radius = 24;
 /// The largest radius of a direct filter that has a Band.
 inline constexpr i64 largest_band_radius = 96;
 
@@ -42,6 +42,11 @@ struct FilterRequest {
   double truncate;
   /// The type that it is computed in.
   DType real;
+  /// If this is above `order`, the filter takes the coarse grids of that derivative, so that they can share
+  /// them.
+  int leading_order = 0;
+
+  bool operator==(const FilterRequest&) const = default;
 };
 
 struct Decimation;
@@ -113,6 +118,8 @@ struct Decimation {
   Band reduce;
   Band expand;
   LineFilter coarse;
+  /// Whether the coarse line is far more margin than line. Such margins on two axes would multiply.
+  bool is_mostly_border = false;
 
   i64 factor() const { return reduce.down; }
 };

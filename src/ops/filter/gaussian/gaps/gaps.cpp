@@ -6,7 +6,9 @@
 #include "core/shape.hpp"
 #include "exec/slabs.hpp"
 #include "ops/filter/gaussian/checks.hpp"
+#include "ops/filter/gaussian/gaps/crop.hpp"
 #include "ops/filter/gaussian/passes.hpp"
+#include "ops/filter/gaussian/scratch.hpp"
 #include "voxpace/compare.hpp"
 
 namespace voxpace::gaussian_detail {
@@ -22,11 +24,13 @@ void convert(Job& job, DType real, const View& from, const View& to) {
   }
 }
 
-/// The samples themselves if they are dense and of this type, or else a copy that is.
-View as_dense(Job& job, DType real, const View& samples) {
-  if (samples.dtype() == real && samples.is_dense()) return samples;
-  View copy = job.allocate(real, samples.shape());
-  convert(job, real, samples, copy);
+/// The samples themselves if they are dense, of this type and aligned for a kernel, or else a copy that is.
+View as_dense(Job& job, DType dtype, const View& samples) {
+  if (samples.dtype() == dtype && samples.is_dense() &&
+      (!job.on_gpu() || start_alignment(samples) == pack_bytes))
+    return samples;
+  View copy = allocate_scratch(job, dtype, samples.shape());
+  convert(job, dtype, samples, copy);
   return copy;
 }
 
@@ -48,7 +52,8 @@ class GapFilter {
   using Steps = GapSteps<Real>;
 
  public:
-  GapFilter(Job& job, const GaussianPlan& plan, std::span<const View> inputs)
+  /// `spare` is empty, or a dense array of Real to work in, which may overlap the results.
+  GapFilter(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& spare)
       : job_(job),
         plan_(plan),
         has_mask_(inputs.size() > 1),
@@ -59,14 +64,17 @@ class GapFilter {
     const Dims& shape = inputs[0].shape();
     arrays_.values = as_dense(job, plan.real, inputs[0]);
     if (has_mask_) {
-      const View& mask = inputs[1];
-      arrays_.mask = job.to_device_dense(
-          size_of(mask.dtype()) == 1 ? mask : compare(job.part(0), mask, Comparison::not_equal, i64{0}));
+      const View mask = size_of(inputs[1].dtype()) == 1
+                            ? inputs[1]
+                            : compare(job.part(0), inputs[1], Comparison::not_equal, i64{0});
+      arrays_.mask = as_dense(job, mask.dtype(), mask);
     }
-    arrays_.sums = job.allocate(plan.real, shape);
-    arrays_.weights = job.allocate(DType::uint8, shape);
+    arrays_.sums = spare.size() > 0 ? spare : allocate_scratch(job, plan.real, shape);
+    // A GPU is quick where booleans are flat, and the CPU widens bytes faster.
+    arrays_.weights = allocate_scratch(job, job.on_gpu() ? DType::boolean : DType::uint8, shape);
     // To omit, every level of the dilation is kept. To propagate, two sets go to and fro.
-    arrays_.bits = job.allocate(DType::uint64, {omits_ ? std::ssize(dilations(false)) + 2 : 4, words_});
+    arrays_.bits =
+        allocate_scratch(job, DType::uint64, {omits_ ? std::ssize(dilations(false)) + 2 : 4, words_});
   }
 
   void filter_into(const View& out, LayerFilter filter_layer) {
@@ -84,8 +92,8 @@ class GapFilter {
     how.has_seeds = (summary.kinds & (G::HAS_NAN | G::HAS_INFINITY)) != 0;
 
     const bool is_in_out = out.dtype() == plan_.real && out.is_dense() && !may_overlap(out, arrays_.values) &&
-                           !(has_mask_ && may_overlap(out, arrays_.mask));
-    const View results = is_in_out ? out : job_.allocate(plan_.real, out.shape());
+                           !may_overlap(out, arrays_.sums) && !(has_mask_ && may_overlap(out, arrays_.mask));
+    const View results = is_in_out ? out : allocate_scratch(job_, plan_.real, out.shape());
     const double share = std::max(1 - share_per_step - job_.progress().done(), 0.0) / (1 + how.has_weights);
     GaussianPlan for_layer = plan_;
     for_layer.outside = is_outside_valid_ ? plan_.outside * scale : 0;
@@ -224,30 +232,51 @@ bool patch(Job& job, const GaussianPlan& plan, const View& input, const View& ou
   for (const Slab& slab : patches) {
     const Progress::Stage this_patch(job.progress(), 0);
     const View part = slab.padded.of(input);
-    const Array results = job.allocate(plan.real, part.shape());
+    const Array results = allocate_scratch(job, plan.real, part.shape());
     filter_with_gaps(job, plan.for_part(part.shape()), {&part, 1}, results);
     convert(job, plan.real, slab.core_in_padded().of(results), slab.core.of(out));
   }
   return true;
 }
 
+void filter_box(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out,
+                LayerFilter filter_layer, const View& spare) {
+  if (plan.real == DType::float32) {
+    GapFilter<f32>(job, plan, inputs, spare).filter_into(out, filter_layer);
+  } else {
+    GapFilter<f64>(job, plan, inputs, spare).filter_into(out, filter_layer);
+  }
+}
+
 }  // namespace
 
 void filter_with_gaps(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out,
                       LayerFilter filter_layer) {
-  if (plan.real == DType::float32) {
-    GapFilter<f32>(job, plan, inputs).filter_into(out, filter_layer);
-  } else {
-    GapFilter<f64>(job, plan, inputs).filter_into(out, filter_layer);
-  }
+  filter_box(job, plan, inputs, out, filter_layer, {});
 }
 
 void filter_with_gaps(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out) {
   const Progress::Stage rest(job.progress(), std::max(1 - job.progress().done(), 0.0));
-  filter_with_gaps(job, plan, inputs, out,
-                   [&](const GaussianPlan& for_layer, const View& layer, const View& result, double share) {
-                     run_passes(job, for_layer, layer, result, false, share);
-                   });
+  const auto filter_layer = [&](const GaussianPlan& for_layer, const View& layer, const View& result,
+                                double share) { run_passes(job, for_layer, layer, result, false, share); };
+  // On a GPU, the search and the copies would cost what they save.
+  const std::optional<Crop> crop = job.on_gpu() ? std::nullopt : crop_to_valid_samples(job, plan, inputs);
+  if (!crop) {
+    filter_box(job, plan, inputs, out, filter_layer, {});
+    return;
+  }
+
+  const Dims& shape = crop->box.shape;
+  std::vector<View> boxes;
+  for (const View& input : inputs) boxes.push_back(crop->box.of(input));
+  const bool is_out_spare =
+      out.dtype() == plan.real && out.is_dense() &&
+      std::ranges::none_of(inputs, [&](const View& input) { return may_overlap(input, out); });
+  filter_box(
+      job, crop->plan, boxes, crop->box.of(out), filter_layer,
+      is_out_spare ? out.with_layout(plan.real, shape, dense_strides(shape, size_of(plan.real))) : View{});
+  constexpr u8 byte_of_nan = 0xff;
+  fill_around(job, out, crop->box, inputs.size() > 1 ? 0 : byte_of_nan);
 }
 
 bool patch_gaps(Job& job, const GaussianPlan& plan, const View& input, const View& out, Zones zones) {

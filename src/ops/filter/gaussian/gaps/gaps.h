@@ -79,7 +79,10 @@ FUNCTION u64 dilated(const GLOBAL u64* bits, i64 words, i64 word, i64 phase, con
     offset = min(offset + step->distance, step->farthest);
     const u64 ahead = bits_from(bits, words, word * 64 + offset);
     const u64 behind = bits_from(bits, words, word * 64 - offset);
-    if (((ahead | behind) & ~result) == 0 && step->wraps == 0 && step->outside == 0) continue;
+    const bool meets_no_end = phase >= offset && phase + 64 + offset <= step->period;
+    if (meets_no_end) result |= ahead | behind;
+    if (meets_no_end || (((ahead | behind) & ~result) == 0 && step->wraps == 0 && step->outside == 0))
+      continue;
     const u64 past_end = ~bits_before(step->period - offset, phase, step->period);
     const u64 past_start = bits_before(offset, phase, step->period);
     result |= (ahead & ~past_end) | (behind & ~past_start);

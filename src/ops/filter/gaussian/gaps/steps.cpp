@@ -29,7 +29,7 @@ auto GapSteps<Real>::split(Job& job, const GapArrays& arrays, const G::SplitOpti
   constexpr i64 most_turns = 16;
   const i64 turns = std::clamp<i64>(how.count / samples_per_turn / usual_tiles, 1, most_turns);
   const i64 tiles = ceil_div(how.count, job.on_gpu() ? turns * samples_per_turn : samples_per_task);
-  const Array summaries = job.allocate(DType::uint8, {tiles * i64{sizeof(Summary)}});
+  const Array summaries = job.allocate_for_host(DType::uint8, {tiles * i64{sizeof(Summary)}});
   if (job.on_gpu()) {
     job.launch(kernel<Real>("gaussian_split"),
                {.tiles = tiles,

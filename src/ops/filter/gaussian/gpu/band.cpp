@@ -58,10 +58,12 @@ View GpuRunner::table_of(const Band& band) {
 }
 
 void GpuRunner::run(const BandPass& pass) {
-  // With fewer lines side by side, neighbouring work-items would not share sectors of memory.
+  // With fewer lines side by side, neighbouring work-items would not share sectors of memory. With too few in
+  // all, warps would idle.
   constexpr i64 fewest_columns = 8;
   const Band& band = pass.band;
-  const bool has_columns = pass.faster.count() >= fewest_columns;
+  const bool has_columns =
+      pass.faster.count() >= fewest_columns && pass.slower.count() * pass.faster.count() >= 2 * warp_size;
   Axes faster = pass.faster;
   const Axis inner = faster.take_fastest();
   Axes outer = pass.slower;
@@ -94,7 +96,7 @@ void GpuRunner::run(const BandPass& pass) {
                           tile_cost(1, 1, 1, has_columns ? inner : pass.line);
   const i64 lines_each = pack_bytes / size_of(real_);
   const auto launch_band = [&](const char* name, i64 tiles, const auto& tiling) {
-    gpu::Kernel code = kernel_for_call(kernels::gaussian_band, name, BAND_GROUP_SIZE, pass);
+    gpu::Kernel code = kernel(kernels::gaussian_band, name, BAND_GROUP_SIZE, pass, Serves::whole_call);
     code.define({"MIN_RESIDENT_GROUPS", 3}).define({"HAS_ONE_OUTER_AXIS", outer.size() <= 1});
     const gpu::Pass all{.tiles = tiles,
                         .tile_cost = cost / static_cast<double>(tiles),

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/shape.hpp"
 #include "kernels/gaussian_fir_2d.hpp"
 #include "kernels/gaussian_fir_line.hpp"
 #include "ops/filter/gaussian/gpu/runner.hpp"
@@ -8,77 +9,106 @@
 namespace voxpace::gaussian_detail {
 namespace {
 
-/// Whether a kernel that fits the pass better would save too little to be worth compiling.
-bool is_small_array(const FirPass& pass) { return pass.to.size() < 512 * KiB; }
+/// Those that have code of their own in fir_runs.cl. The last does only where results are written in packs,
+/// which takes less code.
+constexpr std::array<i64, 4> narrow_radii{4, 6, 9, 12};
 
-/// Each radius is a kernel of its own, so there are few, and other filters are padded with zeros.
-i64 compiled_radius(const LineFilter& filter, const FirPass& pass) {
-  constexpr std::array<i64, 7> radii{0, 4, 6, 9, 12, 16, LARGEST_FIR_2D_RADIUS};
-  static_assert(LARGEST_FIR_2D_RADIUS == largest_small_radius);
-  if (filter.radius() == 0 || !is_small_array(pass)) return *std::ranges::lower_bound(radii, filter.radius());
-  constexpr i64 narrow = 9;
-  return std::max(pass.down_filter.radius(), pass.across_filter.radius()) <= narrow ? narrow : radii.back();
+/// The radius that the kernel gives a filter, with zeros at its ends.
+i64 padded_radius(const LineFilter& filter, bool is_narrow) {
+  if (filter.changes_nothing()) return 0;
+  return is_narrow ? *std::ranges::lower_bound(narrow_radii, filter.radius())
+                   : round_up(std::max<i64>(filter.radius(), 1), STEPS_PER_TURN / 2);
+}
+
+template <class Real>
+auto small_filter(const LineFilter& filter, bool is_narrow) {
+  typename KernelTables<Real>::SmallFilter padded{
+      .gain = static_cast<Real>(filter.gain), .radius = static_cast<i32>(padded_radius(filter, is_narrow))};
+  const i64 first = is_narrow ? FIRST_NARROW_STEP(padded.radius) : 0;
+  std::ranges::copy(filter.step_weights(), padded.steps + first + padded.radius - filter.radius());
+  return padded;
 }
 
 template <class Real>
 void run_fir_2d(GpuRunner& runner, const FirPass& pass) {
-  constexpr i64 tile_rows = 32 * KiB / FIR_2D_GROUP_SIZE / sizeof(Real);
+  constexpr i64 group_size = 256;
+  // The results that a work-item holds, which is also the height of a tile. The usual tile passes 32 KB.
+  const i64 run = (runner.job().device().local_memory >= 48 * KiB ? 128 : 64) / i64{sizeof(Real)};
   // Tiles start on whole sectors of memory.
   constexpr i64 width_unit = 8;
-  // Beyond this many tiles across, the rows that a tile shares with the one above would have left the cache.
-  constexpr i64 most_tiles_in_cache = 128;
-  const i64 down_radius = compiled_radius(pass.down_filter, pass);
-  const i64 across_radius = compiled_radius(pass.across_filter, pass);
-  i64 group_size = FIR_2D_GROUP_SIZE;
-  const i64 padded_row = round_up(pass.across.extent, width_unit) + 2 * across_radius * pass.channels;
-  if (padded_row <= group_size / 2 && !is_small_array(pass)) group_size /= 2;
-  const i64 tile_width = (group_size - 2 * across_radius * pass.channels) / width_unit * width_unit;
-  const bool is_stacked = pass.down_filter.changes_nothing() && pass.down.extent < tile_rows / 2 &&
-                          pass.across.extent > pass.down.extent * tile_width;
-
-  typename KernelTables<Real>::Fir2dTables tables{
-      .outside_down = static_cast<Real>(pass.outside),
-      .outside_across = static_cast<Real>(pass.outside * pass.down_filter.gain)};
-  const auto set = [](auto& small, const LineFilter& filter, i64 radius) {
-    small.gain = static_cast<Real>(filter.gain);
-    std::ranges::copy(filter.step_weights(), small.steps + radius - filter.radius());
-  };
-  set(tables.down, pass.down_filter, down_radius);
-  set(tables.across, pass.across_filter, across_radius);
-
+  constexpr i64 widest_stripe = 64;
+  constexpr i64 shortest_stretch = 64;
   Axes rows = pass.others;
   rows.push_back(pass.down);
-  const i64 tiles_across = ceil_div(pass.across.extent, tile_width * (is_stacked ? tile_rows : 1));
-  const i64 tiles_down = ceil_div(pass.down.extent, is_stacked ? 1 : tile_rows);
-  const bool goes_down_first = down_radius > 0 && tiles_across > most_tiles_in_cache;
+  const bool has_packs = pass.across.extent * sizeof(Real) % pack_bytes == 0 &&
+                         runner.has_packs(pass.to, target, pass.across, rows);
+  const i64 radius = std::max(pass.down_filter.radius(), pass.across_filter.radius());
+  // Coarse grids are small, so they do without, and a wide sigma needs one program less.
+  const bool is_narrow =
+      !runner.has_coarse_grids() && radius > 0 && radius <= narrow_radii.end()[has_packs ? -1 : -2];
+  const bool is_packed = is_narrow && has_packs;
+  const typename KernelTables<Real>::Fir2dTables tables{
+      small_filter<Real>(pass.down_filter, is_narrow), small_filter<Real>(pass.across_filter, is_narrow),
+      static_cast<Real>(pass.outside), static_cast<Real>(pass.outside * pass.down_filter.gain)};
+  const i64 halos = 2 * tables.across.radius * pass.channels;
+  const i64 in_whole_runs =
+      is_packed || halos == 0 ? group_size : group_size / (run * pass.channels) * (run * pass.channels);
+  const i64 tile_width = std::min(group_size - halos, in_whole_runs) / width_unit * width_unit;
+
+  Axes planes = pass.others;
+  Axis down = pass.down;
+  i64 row_length = pass.across.extent;
+  const bool is_folded =
+      pass.down_filter.changes_nothing() && down.extent < run / 2 && row_length >= run * shortest_stretch;
+  if (is_folded) {
+    if (down.extent > 1) planes.push_back(down);
+    row_length = round_up(ceil_div(row_length, run), width_unit * pass.channels);
+    down = {ceil_div(pass.across.extent, row_length), pass.across.stride};
+    for (i64& stride : down.stride) stride *= row_length;
+  }
+  const i64 padded_row =
+      round_up(row_length + halos, is_packed || row_length % width_unit == 0 ? width_unit : 1);
+  const i64 tiles_across = ceil_div((planes.count() - 1) * padded_row + row_length, tile_width);
+  const i64 stripes = ceil_div(tiles_across, widest_stripe);
   const Fir2dGeometry geometry{
-      .planes = pass.others.table(),
-      .down = pass.down_filter.border(),
+      .planes = planes.table(),
+      .plane_count = planes.count(),
+      .down = is_folded ? border_of(BorderMode::nearest, down.extent) : pass.down_filter.border(),
       .across = pass.across_filter.border(),
-      .down_stride = {pass.down.stride[source], pass.down.stride[target], pass.down.stride[counter]},
+      .down_stride = {down.stride[source], down.stride[target], down.stride[counter]},
       .across_stride = {pass.across.stride[source], pass.across.stride[target], pass.across.stride[counter]},
-      .fast_tiles = divisor_of(goes_down_first ? tiles_down : tiles_across),
-      .slow_tiles = divisor_of(goes_down_first ? tiles_across : tiles_down),
-      .goes_down_first = goes_down_first,
-      .stores_packs = runner.has_packs(pass.to, target, pass.across, rows),
+      .rows = down.extent,
+      .row_length = row_length,
+      .last_row_length = pass.across.extent - (is_folded ? (down.extent - 1) * row_length : 0),
+      .padded_row = divisor_of(padded_row),
+      .tiles_per_stripe = divisor_of(ceil_div(tiles_across, stripes)),
+      .tiles_down = divisor_of(ceil_div(down.extent, run)),
+      .tile_width = static_cast<i32>(tile_width),
+      .is_folded = is_folded,
+      .reads_source = pass.from.dtype() != dtype_of<Real>,
+      .writes_target = pass.to.dtype() != dtype_of<Real>,
       .checks_samples = pass.checks_samples,
       .zone_shift = zone_shift(pass.from)};
-  gpu::Kernel kernel =
-      runner.kernel(kernels::gaussian_fir_2d, "gaussian_fir_2d", group_size, pass, {pass.down, pass.across});
-  kernel.define({"DOWN_RADIUS", down_radius})
-      .define({"ACROSS_RADIUS", across_radius})
-      .define({"CHANNELS", pass.channels})
-      .define({"TILE_ROWS", tile_rows})
-      .define({"TILE_WIDTH", tile_width})
-      .define({"STACKED", is_stacked})
-      .define({"MIN_RESIDENT_GROUPS", (down_radius > 16 ? 2 : 3) * FIR_2D_GROUP_SIZE / group_size});
-  const i64 tiles = pass.others.count() * tiles_down * tiles_across;
-  runner.launch(
-      kernel,
-      {.tiles = tiles,
-       .tile_cost = GpuRunner::tile_cost(pass.to.size(), tiles, tile_rows * tile_width, pass.across),
-       .share = pass.share},
-      tables, pass.from, pass.to, runner.flag_for(pass), geometry);
+
+  // Strides down are taken in bytes.
+  const i64 largest_index = std::max(
+      {planes.count() * padded_row, 4 * std::abs(down.stride[source]), 4 * std::abs(down.stride[target])});
+  gpu::Kernel kernel = runner.kernel(kernels::gaussian_fir_2d, "gaussian_fir_2d", group_size, pass,
+                                     is_narrow ? Serves::one_pass : Serves::whole_call, largest_index);
+  kernel.define({"CHANNELS", pass.channels})
+      .define({"RUN", run})
+      .define({"NARROW", is_narrow})
+      .define({"PACKED", is_packed})
+      .define({"HAS_ONE_OUTER_AXIS", planes.size() <= 1})
+      .define({"HAS_CONSTANT_BORDER", geometry.down.is_constant != 0 || geometry.across.is_constant != 0})
+      .define({"MIN_RESIDENT_GROUPS", 3});
+  const i64 tiles = stripes * geometry.tiles_per_stripe.value * geometry.tiles_down.value;
+  // Moving a sample costs about as much as so many steps of a filter.
+  constexpr double move_cost = 40;
+  const auto steps = static_cast<double>(2 * (tables.down.radius + tables.across.radius));
+  const double moves = GpuRunner::tile_cost(pass.to.size(), tiles, run * tile_width, pass.across);
+  runner.launch(kernel, {.tiles = tiles, .tile_cost = moves + steps / move_cost, .share = pass.share}, tables,
+                pass.from, pass.to, runner.flag_for(pass), geometry);
 }
 
 template <class Real>
@@ -110,7 +140,7 @@ void run_fir_line(GpuRunner& runner, const FirPass& pass) {
   constexpr double costliest_border = 3;
   const i64 tiles = ceil_div(elements.count(), group_size);
   runner.job().launch(
-      runner.kernel(kernels::gaussian_fir_line, "gaussian_fir_line", group_size, pass, {line}),
+      runner.kernel(kernels::gaussian_fir_line, "gaussian_fir_line", group_size, pass, Serves::one_pass),
       {.tiles = tiles,
        .tile_cost = static_cast<double>(taps.size()) *
                     GpuRunner::tile_cost(elements.count(), tiles, group_size, pass.across),
@@ -123,7 +153,7 @@ void run_fir_line(GpuRunner& runner, const FirPass& pass) {
 template <class Real>
 void run_direct(GpuRunner& runner, const FirPass& pass) {
   const i64 radius = std::max(pass.down_filter.radius(), pass.across_filter.radius());
-  radius <= largest_small_radius ? run_fir_2d<Real>(runner, pass) : run_fir_line<Real>(runner, pass);
+  radius <= LARGEST_FIR_2D_RADIUS ? run_fir_2d<Real>(runner, pass) : run_fir_line<Real>(runner, pass);
 }
 
 }  // namespace

@@ -98,7 +98,7 @@ class IirLaunches {
                            runner_.has_packs(pass_.from, source, pass_.line, pass_.others) &&
                            runner_.has_packs(pass_.to, target, pass_.line, pass_.others);
     gpu::Kernel kernel =
-        runner_.kernel(kernels::gaussian_iir, "gaussian_iir", tiling_.group_size, pass_, {pass_.line});
+        runner_.kernel(kernels::gaussian_iir, "gaussian_iir", tiling_.group_size, pass_, Serves::one_pass);
     kernel.define({"MIN_RESIDENT_GROUPS", sums_only ? 4 : 3})
         .define({"MOST_RUNS", tiling_.most_runs})
         .define({"PARITY", filter.order == 1 && !sums_only ? -1 : 1});
@@ -144,7 +144,7 @@ class IirLaunches {
       const i64 steps =
           std::min<i64>(carries_per_line, CARRIES_PER_RUN) + (phase == WHOLE_LINE ? geometry.tail : 0);
       runner_.launch(runner_.kernel(kernels::gaussian_carry_propagation, "gaussian_carry_propagation",
-                                    propagation_group_size, pass_, {}),
+                                    propagation_group_size, pass_, Serves::one_pass),
                      {.tiles = ceil_div(geometry.run_count, propagation_group_size),
                       .tile_cost = static_cast<double>(steps + 2),
                       .cost_spread = 4,

@@ -11,13 +11,6 @@ constexpr i64 group_size = 256;
 template <class Real>
 using Constants = KernelTables<Real>;
 
-/// The weight that one of the first block's results gives a step of its window; 0 outside that.
-double weight_of(const Band& band, i64 result, i64 step) {
-  return step >= 0 && step < band.steps ? band.table[(1 + step) * BAND_ROWS + result] : 0;
-}
-
-i64 nearest_of(const Band& band, i64 result) { return static_cast<i64>(band.table[result]); }
-
 i64 factor_of(const Resampling& axis) { return axis.decimation != nullptr ? axis.decimation->factor() : 1; }
 
 ResampleGeometry geometry_of(const ResamplePass& pass, DType real) {
@@ -42,7 +35,7 @@ ResampleGeometry geometry_of(const ResamplePass& pass, DType real) {
 template <class Real>
 void launch(GpuRunner& runner, const char* name, const ResamplePass& pass, const ResampleGeometry& geometry,
             const auto& tables, const auto&... flag) {
-  gpu::Kernel kernel = runner.kernel_for_call(kernels::gaussian_resample, name, group_size, pass);
+  gpu::Kernel kernel = runner.kernel(kernels::gaussian_resample, name, group_size, pass, Serves::whole_call);
   kernel.define({"CHANNELS", pass.channels}).define({"MIN_RESIDENT_GROUPS", sizeof(Real) == 4 ? 4 : 2});
   const i64 tiles = pass.others.count() * geometry.tiles_down.value * geometry.tiles_across.value;
   // A tile takes about as long however few of its work-items have a column.
@@ -62,17 +55,17 @@ void reduce(GpuRunner& runner, const ResamplePass& pass) {
   typename Constants<Real>::ReduceTables tables{.outside = static_cast<Real>(pass.outside)};
   if (const Decimation* down = pass.columns.decimation) {
     // The kernel's windows have their nearest sample in the middle.
-    const i64 padding = cells / 2 * down->factor() - nearest_of(down->reduce, 0);
+    const i64 padding = cells / 2 * down->factor() - down->reduce.nearest_of(0);
     geometry.first_down -= padding;
     for (i64 step = 0; step < cells * down->factor(); ++step)
       tables.down[step % down->factor()][step / down->factor()] =
-          static_cast<Real>(weight_of(down->reduce, 0, step - padding));
+          static_cast<Real>(down->reduce.weight_of(0, step - padding));
   }
   if (const Decimation* across = pass.rows.decimation) {
     geometry.across_steps = static_cast<i32>(across->span);
-    geometry.across_nearest = static_cast<i32>(nearest_of(across->reduce, 0));
+    geometry.across_nearest = static_cast<i32>(across->reduce.nearest_of(0));
     for (i64 step = 0; step < across->span; ++step)
-      tables.across[step] = static_cast<Real>(weight_of(across->reduce, 0, step));
+      tables.across[step] = static_cast<Real>(across->reduce.weight_of(0, step));
   }
   const i64 channels = pass.channels;
   const i64 width =
@@ -91,12 +84,12 @@ void expand(GpuRunner& runner, const ResamplePass& pass) {
   const auto fill = [](const Decimation* decimation, auto& weights, i32& turn, i64& first) {
     if (decimation == nullptr) return;
     const Band& band = decimation->expand;
-    const i64 padding = cells / 2 - nearest_of(band, 0);
+    const i64 padding = cells / 2 - band.nearest_of(0);
     first -= padding;
     for (i64 phase = 0; phase < band.up; ++phase) {
-      turn += nearest_of(band, phase) == nearest_of(band, 0) ? 1 : 0;
+      turn += band.nearest_of(phase) == band.nearest_of(0) ? 1 : 0;
       for (i64 step = 0; step < cells; ++step)
-        weights[phase][step] = static_cast<Real>(weight_of(band, phase, step - padding));
+        weights[phase][step] = static_cast<Real>(band.weight_of(phase, step - padding));
     }
   };
   fill(pass.columns.decimation, tables.down, tables.down_turn, geometry.first_down);

@@ -11,6 +11,7 @@ namespace {
 // The largest tables, with room for the geometry and the arrays beside them.
 constexpr i64 most_parameter_bytes = 4 * KiB;
 static_assert(sizeof(KernelTables<f64>::IirTables) + sizeof(IirGeometry) + 128 <= most_parameter_bytes);
+static_assert(sizeof(KernelTables<f64>::Fir2dTables) + sizeof(Fir2dGeometry) + 128 <= most_parameter_bytes);
 
 }  // namespace
 
@@ -26,6 +27,7 @@ GpuRunner::GpuRunner(Job& job, const GaussianPlan& plan, DType from, DType to)
       real_(plan.real),
       from_(from),
       to_(to),
+      has_coarse_grids_(plan.first_decimated() != nullptr),
       tables_fit_(job.session().parameter_bytes() >= most_parameter_bytes) {
   for (const AxisFilter& each : plan.filters) {
     const LineFilter* filter = &each.filter;
@@ -36,20 +38,15 @@ GpuRunner::GpuRunner(Job& job, const GaussianPlan& plan, DType from, DType to)
 }
 
 gpu::Kernel GpuRunner::kernel(const gpu::KernelSource& code, const char* name, i64 group_size,
-                              const PassArrays& pass, std::initializer_list<Axis> axes) const {
-  // Tiles overhang the ends of lines, and a border doubles a position.
-  constexpr i64 narrow_limit = i64{1} << 29;
-  constexpr i64 overhang = FIR_2D_GROUP_SIZE;
-  bool is_narrow = pass.to.size() < 2 * narrow_limit;
-  for (const Axis& axis : axes) {
-    const i64 stride = std::max({std::abs(axis.stride[source]), std::abs(axis.stride[target]), i64{1}});
-    is_narrow = is_narrow && axis.extent + overhang < narrow_limit / stride;
-  }
-  return kernel(code, name, group_size, pass.from.dtype(), pass.to.dtype(), is_narrow);
-}
-
-gpu::Kernel GpuRunner::kernel(const gpu::KernelSource& code, const char* name, i64 group_size, DType from,
-                              DType to, bool is_narrow) const {
+                              const PassArrays& pass, Serves serves, i64 largest_index) const {
+  // That leaves room for the overhangs of tiles and for borders.
+  constexpr i64 limit_of_32_bits = i64{1} << 29;
+  const auto fits = [](const View& view) {
+    return std::max(view.size(), byte_span(view).size() / size_of(view.dtype())) < limit_of_32_bits;
+  };
+  const bool is_narrow = fits(pass.from) && fits(pass.to) && largest_index < 2 * limit_of_32_bits;
+  const DType from = serves == Serves::one_pass ? pass.from.dtype() : from_;
+  const DType to = serves == Serves::one_pass ? pass.to.dtype() : to_;
   const bool is_signed = is_signed_integer(to);
   return {code,
           name,
@@ -59,23 +56,12 @@ gpu::Kernel GpuRunner::kernel(const gpu::KernelSource& code, const char* name, i
            {"Index", is_narrow ? "i32" : "i64"},
            {"Source", from},
            {"SOURCE_IS_BOOL", from == DType::boolean},
+           {"READS_SOURCE", from != real_},
            {"Target", to},
+           {"WRITES_TARGET", to != real_},
            {"TARGET_DIGITS", is_float(to) ? 0 : 8 * size_of(to) - (is_signed ? 1 : 0)},
            {"TARGET_IS_SIGNED", is_signed},
            {"TABLES_FIT", tables_fit_}}};
-}
-
-gpu::Kernel GpuRunner::kernel_for_call(const gpu::KernelSource& code, const char* name, i64 group_size,
-                                       const PassArrays& pass) const {
-  // That leaves room for the overhangs of tiles and for borders.
-  constexpr i64 narrow_limit = i64{1} << 29;
-  const auto is_narrow = [](const View& view) {
-    return std::max(view.size(), byte_span(view).size() / size_of(view.dtype())) < narrow_limit;
-  };
-  gpu::Kernel variant =
-      kernel(code, name, group_size, from_, to_, is_narrow(pass.from) && is_narrow(pass.to));
-  variant.define({"READS_SOURCE", from_ != real_}).define({"WRITES_TARGET", to_ != real_});
-  return variant;
 }
 
 View GpuRunner::flag_for(const PassArrays& pass, bool needs_clearing) {

@@ -37,6 +37,14 @@ enum class CarryStep : u8 {
   finish
 };
 
+/// The types that a kernel is compiled for.
+enum class Serves : u8 {
+  /// Those of its pass.
+  one_pass,
+  /// Those at the two ends of the call, and Real for the passes between, which takes fewer compiles.
+  whole_call
+};
+
 class GpuRunner final : public PassRunner {
  public:
   GpuRunner(Job& job, const GaussianPlan& plan, DType from, DType to);
@@ -47,16 +55,14 @@ class GpuRunner final : public PassRunner {
   void run(const ResamplePass& pass);
   /// `carries` is dense. Each of its fields has the shape of the arrays, but with pieces along the lines.
   void run(CarryStep step, const IirPass& pass, const View& carries);
-  bool recurses_in_place() const override { return false; }
   Zones flagged_zones() override;
 
   Job& job() { return job_; }
-  /// A kernel that reads and writes a pass's arrays. Its Index serves along `axes`, in 32 bits if it can.
+  /// A kernel that reads and writes a pass's arrays. Its Index holds any offset in those, and
+  /// `largest_index`.
   gpu::Kernel kernel(const gpu::KernelSource& code, const char* name, i64 group_size, const PassArrays& pass,
-                     std::initializer_list<Axis> axes) const;
-  /// A kernel that serves all the passes of a call, as it also reads and writes Real.
-  gpu::Kernel kernel_for_call(const gpu::KernelSource& code, const char* name, i64 group_size,
-                              const PassArrays& pass) const;
+                     Serves serves, i64 largest_index = 0) const;
+  bool has_coarse_grids() const { return has_coarse_grids_; }
   /// The Zones in which kernels meet non-finite samples, if the pass checks for them. A launch is
   /// saved where a kernel clears it.
   View flag_for(const PassArrays& pass, bool needs_clearing = true);
@@ -81,8 +87,6 @@ class GpuRunner final : public PassRunner {
   }
 
  private:
-  gpu::Kernel kernel(const gpu::KernelSource& code, const char* name, i64 group_size, DType from, DType to,
-                     bool is_narrow) const;
   /// The table of one of the plan's Bands, on the device.
   View table_of(const Band& band);
 
@@ -92,6 +96,7 @@ class GpuRunner final : public PassRunner {
   DType from_, to_;
   std::vector<const Band*> bands_;
   Array tables_;
+  bool has_coarse_grids_;
   bool tables_fit_;
   Array flag_;
   Array carries_;

@@ -7,7 +7,7 @@ FUNCTION Value result_of(const TABLE ResultTables* tables, Value deviation, Valu
   return lower(higher(result, range.low - splat(tables->overshoot)), range.high + splat(tables->overshoot));
 }
 
-// Whole blocks: about 25 operations a sample for three poles, where the plain recursions take 36. These take
+// Whole blocks, as small matrix products. These take
 // BLOCKS of them at once, at one level, so that each constant is fetched less often.
 
 FUNCTION SampleRange range_of_blocks(const Value* samples) {

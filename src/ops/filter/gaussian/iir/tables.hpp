@@ -8,7 +8,7 @@ namespace voxpace::gaussian_detail {
 template <class RealType>
 struct Tables {
   using Real = RealType;
-  static constexpr int POLES = sizeof(Real) == 4 ? 3 : 5;
+  static constexpr int POLES = 2;
 #include "ops/filter/gaussian/iir/tables.h"
 
   /// The Reals in the carry of a piece of a line: a State for each direction, and a Range.

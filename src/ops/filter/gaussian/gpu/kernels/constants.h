@@ -18,10 +18,11 @@ typedef struct {
   RunTables runs[2];
 } PropagationTables;
 
-/// A direct filter, as LineFilter::step_weights gives it, padded to the kernel's radius.
+/// A direct filter, as LineFilter::step_weights gives it, padded to a radius that the kernel takes.
 typedef struct {
-  Real gain;
   Real steps[2 * LARGEST_FIR_2D_RADIUS];
+  Real gain;
+  i32 radius;
 } SmallFilter;
 
 typedef struct {

@@ -1,142 +1,162 @@
-// Direct filters down and across a tile of a plane, with one read and one write. Each work-item filters a
-// column of TILE_ROWS in registers, and after an exchange through local memory, packs of the rows.
-// Both weigh the steps between samples: see Band.
+// Direct filters down and across a tile of a plane, with one read and one write. A work-item filters a run of
+// a column, and after an exchange through local memory, a run of a row. With PACKED it takes packs of rows
+// instead, and writes each as it goes.
 //
-// With STACKED there is no filter down, and a tile's rows are consecutive stretches of one long row.
+// The rows of all the planes lie end to end, each with its halos, so that narrow planes fill tiles too.
+// A long row with no filter down may be folded: the rows of its plane are then consecutive stretches of it.
 
-#define HALO (ACROSS_RADIUS * CHANNELS)
-#define COLUMN_SAMPLES (TILE_ROWS + 2 * DOWN_RADIUS)
-#define ROW_PACKS (GROUP_SIZE / REALS_PER_PACK)
-#define PACKS_PER_WINDOW ((2 * HALO + 2 * REALS_PER_PACK - 1) / REALS_PER_PACK)
-// From one row of a tile to the next.
-#define ROW_DOWN (STACKED ? 0 : 1)
-#define ROW_ACROSS (STACKED ? TILE_WIDTH : 0)
+// An odd pitch keeps work-items on neighbouring rows out of each other's banks.
+#define PITCH (GROUP_SIZE + (PACKED ? 0 : 1))
 
-// The pixel that an element of a row belongs to, also left of the row.
-FUNCTION Index pixel_of(Index x) { return (x + HALO) / CHANNELS - ACROSS_RADIUS; }
+// Where a work-item's column of a tile lies.
+typedef struct {
+  Index plane, top, x;
+} Place;
 
-FUNCTION Index extended_across(const Border* across, Index x) {
-  return x + (extended(across, pixel_of(x)) - pixel_of(x)) * CHANNELS;
+// Tiles go across a stripe and then down it, so that the rows that they share are still in the cache.
+FUNCTION Place place_in(const Fir2dGeometry* geometry, Index tile, i32 column) {
+  const Index row_of_tiles = quotient(tile, geometry->tiles_per_stripe);
+  const Index stripe = quotient(row_of_tiles, geometry->tiles_down);
+  const Index tiles_left = tile + (stripe - row_of_tiles) * (Index)geometry->tiles_per_stripe.value;
+  const Index columns_left = tiles_left * geometry->tile_width + column;
+  const Index plane = quotient(columns_left, geometry->padded_row);
+  const Place place = {plane, (row_of_tiles - stripe * (Index)geometry->tiles_down.value) * RUN,
+                       columns_left - plane * (Index)geometry->padded_row.value};
+  return place;
 }
 
-// The result at the middle of a window of samples. Neighbouring calls share their subtractions.
-FUNCTION Real filtered_sample(const TABLE SmallFilter* filter, i32 radius, const Real* window, i32 spacing) {
-  Real sum = 0;
-  UNROLL for (i32 i = 0; i < 2 * radius; ++i) {
-    sum += filter->steps[i] * (window[(i + 1) * spacing] - window[i * spacing]);
-  }
-  return filter->gain * window[radius * spacing] + sum;
+FUNCTION Offsets plane_at(const Fir2dGeometry* geometry, Index plane) {
+  return offsets_at(&geometry->planes, min(plane, (Index)geometry->plane_count - 1));
 }
 
-FUNCTION void load_column(const GLOBAL Source* plane, const Fir2dGeometry* geometry, Index top, Index x,
-                          const TABLE Fir2dTables* tables, Real* samples) {
-  const Index down = (Index)geometry->down_stride[0];
-  const Index across = (Index)geometry->across_stride[0];
-  const bool is_interior =
-      STACKED ? x >= 0 && pixel_of(x + COLUMN_SAMPLES * TILE_WIDTH) < (Index)geometry->across.length
-              : top >= 0 && top + COLUMN_SAMPLES <= (Index)geometry->down.length;
-  if (is_interior) {
-    const GLOBAL Source* next = plane + (top * down + extended_across(&geometry->across, x) * across);
-    const Index step = ROW_DOWN * down + ROW_ACROSS * across;
-    UNROLL for (i32 i = 0; i < COLUMN_SAMPLES; ++i, STEP(Source, next, step)) samples[i] = to_real(*next);
-    return;
-  }
-  UNROLL for (i32 i = 0; i < COLUMN_SAMPLES; ++i) {
-    const Real sample = to_real(plane[extended(&geometry->down, top + i * ROW_DOWN) * down +
-                                      extended_across(&geometry->across, x + i * ROW_ACROSS) * across]);
-    const bool is_outside = STACKED ? is_constant_at(&geometry->across, pixel_of(x + i * ROW_ACROSS))
-                                    : is_constant_at(&geometry->down, top + i);
-    samples[i] = is_outside ? tables->outside_down : sample;
-  }
+// The pixel that an element of a padded row belongs to.
+FUNCTION Index pixel_at(Index x, const TABLE Fir2dTables* tables) {
+  return x / CHANNELS - tables->across.radius;
 }
 
-FUNCTION RealPack filter_across(const LOCAL Pack* window, const TABLE SmallFilter* filter) {
-  Real samples[PACKS_PER_WINDOW * REALS_PER_PACK];
-  UNROLL for (i32 pack = 0; pack < PACKS_PER_WINDOW; ++pack) {
-    RealPack loaded;
-    loaded.pack = window[pack];
-    UNROLL for (i32 i = 0; i < REALS_PER_PACK; ++i) samples[pack * REALS_PER_PACK + i] = loaded.item[i];
+FUNCTION Index offset_across(const Fir2dGeometry* geometry, Index pixel, Index x) {
+  return (extended(&geometry->across, pixel) * CHANNELS + x % CHANNELS) * (Index)geometry->across_stride[0];
+}
+
+// Where the results of a column of a tile go. It has no rows if it lies in a halo or past the last plane.
+typedef struct {
+  i64 offset, flat_index;
+  i32 rows;
+} Destination;
+
+FUNCTION Destination destination_of(const Fir2dGeometry* geometry, Place place, i32 column) {
+  const Offsets plane = plane_at(geometry, place.plane);
+  const bool has_results = place.plane < (Index)geometry->plane_count && column < geometry->tile_width &&
+                           place.x < (Index)geometry->row_length;
+  const Index rows = (Index)geometry->rows - place.top - (place.x >= (Index)geometry->last_row_length);
+  const Destination destination = {
+      plane.of[1] + place.top * geometry->down_stride[1] + place.x * geometry->across_stride[1],
+      plane.of[2] + place.top * geometry->down_stride[2] + place.x * geometry->across_stride[2],
+      has_results ? (i32)min(rows, (Index)RUN) : 0};
+  return destination;
+}
+
+// Returns the sum of the squares.
+FUNCTION Real write_column(const LOCAL Real* column, i32 count, bool is_of_target, GLOBAL u8* target,
+                           i64 offset, Index stride) {
+  const i32 bytes = is_of_target ? sizeof(Target) : sizeof(Real);
+  GLOBAL u8* const first = is_of_target ? (GLOBAL u8*)((GLOBAL Target*)target + offset)
+                                        : (GLOBAL u8*)((GLOBAL Real*)target + offset);
+  Real energy = 0;
+  _Pragma("unroll 16") for (i32 row = 0; row < count; ++row) {
+    const Real result = column[row * PITCH];
+    write_real(first + (i64)row * (stride * bytes), is_of_target, result);
+    energy += result * result;
   }
-  RealPack results;
-  UNROLL for (i32 i = 0; i < REALS_PER_PACK; ++i) {
-    results.item[i] = filtered_sample(filter, ACROSS_RADIUS, samples + i, CHANNELS);
-  }
-  return results;
+  return energy;
 }
 
 KERNEL void gaussian_fir_2d(i64 first_tile, IN(source), OUT(target), INOUT(flag), Fir2dGeometry geometry,
                             TABLES(Fir2dTables, tables)) {
-  SHARED Pack rows[TILE_ROWS * ROW_PACKS];
-  OPEN(const Source, source);
-  OPEN(Target, target);
+  // The rows of the tile, and room for the last runs to read past the end.
+  SHARED Pack memory[(RUN * PITCH + (RUN + STEPS_PER_TURN) * CHANNELS) / REALS_PER_PACK + 1];
+  SHARED __attribute__((aligned(16))) Index source_rows[RUN + 2 * LARGEST_FIR_2D_RADIUS + STEPS_PER_TURN];
+  OPEN(const u8, source);
+  OPEN(u8, target);
   OPEN(u32, flag);
   OPEN_TABLES(Fir2dTables, tables);
 
+  // Find the column, and the rows to read. Any that no result needs repeat the last.
   const Index tile = (Index)(first_tile + group_id());
-  const Index band = quotient(tile, geometry.fast_tiles);
-  const Index plane_index = quotient(band, geometry.slow_tiles);
-  const Index fast = tile - band * (Index)geometry.fast_tiles.value;
-  const Index slow = band - plane_index * (Index)geometry.slow_tiles.value;
-  const Offsets plane = axis_offsets(&geometry.planes, plane_index);
-  const Index top = (geometry.goes_down_first ? fast : slow) * (STACKED ? 1 : TILE_ROWS);
-  const Index left = (geometry.goes_down_first ? slow : fast) * (STACKED ? TILE_ROWS : 1) * TILE_WIDTH;
-  const Index row_length = (Index)geometry.across.length * CHANNELS;
-
-  // Filter down.
-  const Index x = left - HALO + local_id();
-  LOCAL Real* const filtered = (LOCAL Real*)rows + local_id();
-  Real energy = 0;
-  if (!STACKED && is_constant_at(&geometry.across, pixel_of(x))) {
-    NO_UNROLL for (i32 row = 0; row < TILE_ROWS; ++row) filtered[row * GROUP_SIZE] = tables->outside_across;
-  } else if (x < row_length + HALO) {
-    Real samples[COLUMN_SAMPLES];
-    load_column(source + plane.of[0], &geometry, top - DOWN_RADIUS, x, tables, samples);
-    UNROLL for (i32 row = 0; row < TILE_ROWS; ++row) {
-      filtered[row * GROUP_SIZE] = filtered_sample(&tables->down, DOWN_RADIUS, samples + row, 1);
-      energy += samples[row + DOWN_RADIUS] * samples[row + DOWN_RADIUS];
-    }
+  const Place place = place_in(&geometry, tile, local_id());
+  const i32 height = RUN + 2 * tables->down.radius;
+  NO_UNROLL for (i32 i = local_id(); i < height + STEPS_PER_TURN; i += GROUP_SIZE) {
+    const Index y = place.top - tables->down.radius + min(i, height - 1);
+    source_rows[i] = is_constant_at(&geometry.down, y) ? OUTSIDE : extended(&geometry.down, y);
   }
   sync_group();
-  if (geometry.checks_samples && is_flagged(energy)) {
-    const i64 last_row = min((i64)top + (TILE_ROWS - 1) * ROW_DOWN, geometry.down.length - 1);
-    const i64 last_x = min((i64)left + (STACKED ? TILE_ROWS : 1) * TILE_WIDTH, (i64)row_length) - 1;
-    flag_zones(zones_of(plane.of[2] + top * geometry.down_stride[2] + left * geometry.across_stride[2],
-                        plane.of[2] + last_row * geometry.down_stride[2] + last_x * geometry.across_stride[2],
-                        geometry.zone_shift),
-               flag);
-  }
 
-  // Filter across, and write.
-  const i32 column = local_id() % ROW_PACKS * REALS_PER_PACK;
-  if (column >= TILE_WIDTH) return;
-  const Index down = (Index)geometry.down_stride[1];
-  const Index across = (Index)geometry.across_stride[1];
-  const Index row_stride = ROW_DOWN * down + ROW_ACROSS * across;
-  const i32 first_row = local_id() / ROW_PACKS;
-  const i32 rows_left = STACKED ? TILE_ROWS : (i32)min((Index)geometry.down.length - top, (Index)TILE_ROWS);
-  const i32 columns_left = (i32)min(row_length - left - column, (Index)TILE_ROWS * GROUP_SIZE);
-  GLOBAL Target* out =
-      target + plane.of[1] + (top * down + (left + column) * across + first_row * row_stride);
-  const bool is_whole =
-      rows_left == TILE_ROWS && columns_left - (TILE_ROWS - 1) * ROW_ACROSS >= REALS_PER_PACK;
-  if (is_whole && geometry.stores_packs) {
-    UNROLL for (i32 turn = 0; turn < TILE_ROWS;
-                turn += REALS_PER_PACK, STEP(Target, out, REALS_PER_PACK * row_stride)) {
-      store_pack(out, filter_across(rows + turn * ROW_PACKS + local_id(), &tables->across).pack);
+  // Filter down.
+  LOCAL Real* const own = (LOCAL Real*)memory + local_id();
+  const bool is_of_source = NARROW ? true : READS_SOURCE && geometry.reads_source;
+  const i64 plane = plane_at(&geometry, place.plane).of[0];
+  Real results[RUN];
+  const Index last_pixel =
+      pixel_at(place.x + ((Index)geometry.rows - 1) * (Index)geometry.row_length, tables);
+  if (geometry.is_folded && (pixel_at(place.x, tables) < 0 || last_pixel >= (Index)geometry.across.length)) {
+    _Pragma("unroll 4") for (i32 row = 0; row < RUN; ++row) {
+      const Index pixel = pixel_at(place.x + row * (Index)geometry.row_length, tables);
+      const Real sample = read_real(
+          element_at(source, is_of_source, plane + offset_across(&geometry, pixel, place.x)), is_of_source);
+      own[row * PITCH] = is_constant_at(&geometry.across, pixel) ? tables->outside_down : sample;
     }
-    return;
-  }
-  NO_UNROLL for (i32 turn = 0; turn < TILE_ROWS;
-                 turn += REALS_PER_PACK, STEP(Target, out, REALS_PER_PACK * row_stride)) {
-    const i32 count = columns_left - (first_row + turn) * ROW_ACROSS;
-    if (first_row + turn >= rows_left || count <= 0) break;
-    const RealPack results = filter_across(rows + turn * ROW_PACKS + local_id(), &tables->across);
-    if (geometry.stores_packs && count >= REALS_PER_PACK) {
-      store_pack(out, results.pack);
+  } else if (HAS_CONSTANT_BORDER && is_constant_at(&geometry.across, pixel_at(place.x, tables))) {
+    NO_UNROLL for (i32 row = 0; row < RUN; ++row) own[row * PITCH] = tables->outside_across;
+  } else {
+    const Index offset = offset_across(&geometry, pixel_at(place.x, tables), place.x);
+    const Column column = {source, plane + offset, (Index)geometry.down_stride[0], source_rows,
+                           tables->outside_down};
+    // Each type has its own copy of the loop, which would otherwise run out of registers.
+    if (is_of_source) {
+      filter_column(column, SOURCE_COLUMN, &tables->down, results);
     } else {
-      UNROLL for (i32 i = 0; i < REALS_PER_PACK; ++i) {
-        if (i < count) out[i * across] = to_target(results.item[i]);
-      }
+      filter_column(column, REAL_COLUMN, &tables->down, results);
     }
+    FOR_EACH(row, RUN) own[row * PITCH] = results[row];
+  }
+  sync_group();
+
+#if PACKED
+  // Filter across and write, a pack at a time.
+  const i32 column = local_id() % ROW_PACKS * REALS_PER_PACK;
+  const i32 first_row = local_id() / ROW_PACKS;
+  const Place result = place_in(&geometry, tile, column);
+  const Destination to = destination_of(&geometry, result, column);
+  const Real energy = filter_packs(memory + local_id(), &tables->across, to.rows - first_row,
+                                   (GLOBAL Real*)target + (to.offset + first_row * geometry.down_stride[1]),
+                                   (Index)geometry.down_stride[1]);
+#else
+  // Filter across. A run is of one channel.
+  const i32 run = local_id() / RUN;
+  const i32 start = run / CHANNELS * CHANNELS * RUN + run % CHANNELS;
+  LOCAL Real* const own_run = (LOCAL Real*)memory + local_id() % RUN * PITCH + start;
+  const bool has_run = tables->across.radius > 0 && start < geometry.tile_width;
+  if (has_run) {
+    const Line row = {LOCAL_ROW, own_run, {source, 0, 0, source_rows, 0}};
+    filter_run(&row, &tables->across, results);
+  }
+  sync_group();
+  if (has_run) {
+    FOR_EACH(i, RUN) own_run[i * CHANNELS] = results[i];
+  }
+  sync_group();
+
+  // Write the column.
+  const Destination to = destination_of(&geometry, place, local_id());
+  const Index down = (Index)geometry.down_stride[1];
+  const Real energy = (NARROW ? true : WRITES_TARGET && geometry.writes_target)
+                          ? write_column(own, to.rows, true, target, to.offset, down)
+                          : write_column(own, to.rows, false, target, to.offset, down);
+#endif
+
+  if (geometry.checks_samples && is_flagged(energy)) {
+    const i64 last = to.flat_index + (to.rows - 1) * geometry.down_stride[2] +
+                     (PACKED ? REALS_PER_PACK - 1 : 0) * geometry.across_stride[2];
+    flag_zones(zones_of(to.flat_index, last, geometry.zone_shift), flag);
   }
 }

@@ -4,6 +4,50 @@
 #define FOR_EACH_IN_BATCH(i) UNROLL for (i32 i = 0; i < BATCH; ++i)
 #define is_finite(x) (fabs(x) <= REAL_MAX)
 
+// Splitting takes QUAD consecutive samples at a time, whose bytes are one word.
+#define QUAD 4
+#define QUADS_PER_BATCH (BATCH / QUAD)
+#define FOR_EACH_IN_QUAD(i) UNROLL for (i32 i = 0; i < QUAD; ++i)
+#define FOR_EACH_PACK_IN_QUAD(i) UNROLL for (i32 i = 0; i < QUAD * REAL_BYTES / PACK_BYTES; ++i)
+
+typedef union {
+  Pack pack[QUAD * REAL_BYTES / PACK_BYTES];
+  Real item[QUAD];
+} Quad;
+
+// The bytes of a mask for a quad, of which the array has `left` samples. Any others are 0.
+FUNCTION u32 load_counts(const GLOBAL u8* mask, bool has_mask, i32 left) {
+  if (left >= QUAD) return has_mask ? *(const GLOBAL u32*)mask : 0x01010101u;
+  u32 counts = 0;
+  NO_UNROLL for (i32 i = 0; i < left; ++i) counts |= (u32)(has_mask ? mask[i] : 1) << 8 * i;
+  return counts;
+}
+
+FUNCTION Quad load_quad(const GLOBAL Real* values, u32 counts, i32 left) {
+  Quad quad;
+  FOR_EACH_IN_QUAD(i) quad.item[i] = 0;
+  if (counts != 0 && left >= QUAD) {
+    FOR_EACH_PACK_IN_QUAD(i) quad.pack[i] = load_pack((const GLOBAL Pack*)values + i);
+  } else if (counts != 0) {
+    FOR_EACH_IN_QUAD(i) quad.item[i] = i < left ? values[i] : 0;
+  }
+  return quad;
+}
+
+FUNCTION void store_quad(Quad quad, u32 are_valid, i32 left, GLOBAL Real* sums, GLOBAL u8* weights) {
+  if (left >= QUAD) {
+    FOR_EACH_PACK_IN_QUAD(i) store_pack((GLOBAL Pack*)sums + i, quad.pack[i]);
+    *(GLOBAL u32*)weights = are_valid;
+    return;
+  }
+  FOR_EACH_IN_QUAD(i) {
+    if (i >= left) break;
+    sums[i] = quad.item[i];
+    weights[i] = (u8)(are_valid >> 8 * i);
+  }
+}
+
+// All its arrays start on a pack.
 KERNEL void gaussian_split(i64 first_tile, IN(values), IN(mask), OUT(sums), OUT(weights), OUT(seeds),
                            OUT(summaries), SplitOptions how, i32 turns) {
   GROUP_SCRATCH;
@@ -12,50 +56,58 @@ KERNEL void gaussian_split(i64 first_tile, IN(values), IN(mask), OUT(sums), OUT(
   OPEN(const u8, mask);
   OPEN(Real, sums);
   OPEN(u8, weights);
-  OPEN(u32, seeds);
+  OPEN(u8, seeds);
   OPEN(Summary, summaries);
-  const i64 half_words = (how.count + 63) / 64 * 2;
+  const i64 bytes_per_set = (how.count + 63) / 64 * 8;
   Summary mine = empty_summary();
   i32 kinds = 0;
   NO_UNROLL for (i32 turn = 0; turn < turns; ++turn) {
-    const i64 first = ((first_tile + group_id()) * turns + turn) * (BATCH * GROUP_SIZE) + local_id();
-    const i32 left = (i32)clamp(how.count - first, (i64)0, (i64)BATCH * GROUP_SIZE);
-    Real samples[BATCH];
-    u8 counts[BATCH];
-    FOR_EACH_IN_BATCH(i) {
-      const bool exists = i * GROUP_SIZE < left;
-      samples[i] = exists ? values[first + i * GROUP_SIZE] : 0;
-      counts[i] = exists && how.has_mask ? mask[first + i * GROUP_SIZE] : exists;
-    }
-    u32 first_seeds = 0;
-    u32 second_seeds = 0;
-    FOR_EACH_IN_BATCH(i) {
-      const i64 index = first + i * GROUP_SIZE;
-      const Real sample = samples[i];
-      const bool is_valid = counts[i] != 0 && is_finite(sample);
-      if (is_valid) {
-        mine.low = fmin(mine.low, sample);
-        mine.high = fmax(mine.high, sample);
-        first_seeds |= (u32)how.omits << i;
-      } else if (counts[i] != 0) {
-        mine.first = min(mine.first, index);
-        mine.last = index;
-        kinds |= sample != sample ? HAS_NAN : HAS_INFINITY;
-        first_seeds |= (u32)(!how.omits && !(sample < 0)) << i;
-        second_seeds |= (u32) !(sample > 0) << i;
-      } else if (i * GROUP_SIZE < left) {
-        kinds |= HAS_MASKED;
+    // Read a batch.
+    const i64 start = ((first_tile + group_id()) * turns + turn) * (BATCH * GROUP_SIZE) + local_id() * QUAD;
+    const i32 all_left = (i32)clamp(how.count - start, (i64)0, (i64)BATCH * GROUP_SIZE);
+    u32 counts[QUADS_PER_BATCH];
+    Quad quads[QUADS_PER_BATCH];
+    UNROLL for (i32 q = 0, at = 0; q < QUADS_PER_BATCH; ++q, at += QUAD * GROUP_SIZE) counts[q] =
+        load_counts(mask + start + at, how.has_mask, all_left - at);
+    UNROLL for (i32 q = 0, at = 0; q < QUADS_PER_BATCH; ++q, at += QUAD * GROUP_SIZE) quads[q] =
+        load_quad(values + start + at, counts[q], all_left - at);
+
+    // Sort its samples. Each quad has a byte for the seeds of either set, and fills half of it.
+    u32 own_seeds = 0;
+    UNROLL for (i32 q = 0, at = 0; q < QUADS_PER_BATCH; ++q, at += QUAD * GROUP_SIZE) {
+      u32 are_valid = 0;
+      u32 quad_seeds = 0;
+      FOR_EACH_IN_QUAD(i) {
+        const Real sample = quads[q].item[i];
+        const bool is_counted = (counts[q] >> 8 * i & 0xff) != 0;
+        const bool is_valid = is_counted && is_finite(sample);
+        if (is_valid) {
+          mine.low = fmin(mine.low, sample);
+          mine.high = fmax(mine.high, sample);
+          are_valid |= 1u << 8 * i;
+          quad_seeds |= (u32)how.omits << i;
+        } else if (is_counted) {
+          mine.first = min(mine.first, start + at + i);
+          mine.last = start + at + i;
+          kinds |= sample != sample ? HAS_NAN : HAS_INFINITY;
+          quad_seeds |= ((u32)(!how.omits && !(sample < 0)) | (u32) !(sample > 0) << 8) << i;
+        } else if (at + i < all_left) {
+          kinds |= HAS_MASKED;
+        }
+        quads[q].item[i] = is_valid ? sample * how.scale : 0;
       }
-      if (!how.writes || i * GROUP_SIZE >= left) continue;
-      sums[index] = is_valid ? sample * how.scale : 0;
-      weights[index] = is_valid;
+      own_seeds |= quad_seeds << 16 * q;
+      if (how.writes) store_quad(quads[q], are_valid, all_left - at, sums + start + at, weights + start + at);
     }
-    NO_UNROLL for (i32 i = 0; i < (how.writes ? BATCH : 0); ++i) {
-      const u32 first_votes = warp_ballot(first_seeds >> i & 1, scratch);
-      const u32 second_votes = warp_ballot(second_seeds >> i & 1, scratch);
-      const i64 half_word = (first + i * GROUP_SIZE) / WARP_SIZE;
-      if (lane_id() < 2 && half_word < half_words)
-        seeds[lane_id() * half_words + half_word] = lane_id() == 0 ? first_votes : second_votes;
+
+    // Neighbours join their halves, and each writes the bytes of one set.
+    const i32 set = lane_id() & 1;
+    const u32 other_seeds = shuffle_u32(own_seeds, lane_id() ^ 1, scratch);
+    const u32 both = set == 0 ? own_seeds | other_seeds << QUAD : other_seeds | own_seeds << QUAD;
+    UNROLL for (i32 q = 0; q < QUADS_PER_BATCH; ++q) {
+      const i64 byte = (start + q * QUAD * GROUP_SIZE) >> 3;
+      if (how.writes && byte < bytes_per_set)
+        seeds[set * bytes_per_set + byte] = (u8)(both >> (16 * q + 8 * set));
     }
   }
 
@@ -97,10 +149,13 @@ KERNEL void gaussian_join(i64 first_tile, IN(values), IN(mask), INOUT(sums), IN(
   u32 has_minus[BATCH];
   FOR_EACH_IN_BATCH(i) {
     const bool exists = i * GROUP_SIZE < left;
-    weight[i] = exists && how.has_weights ? weights[first + i * GROUP_SIZE] : 1;
     counts[i] = exists && how.has_mask ? mask[first + i * GROUP_SIZE] : 1;
     has_plus[i] = exists && how.has_seeds ? plus[i * WARPS_PER_GROUP] >> lane_id() & 1 : how.omits;
     has_minus[i] = exists && how.has_seeds ? minus[i * WARPS_PER_GROUP] >> lane_id() & 1 : how.omits;
+  }
+  FOR_EACH_IN_BATCH(i) {
+    weight[i] =
+        i * GROUP_SIZE < left && how.has_weights && counts[i] != 0 ? weights[first + i * GROUP_SIZE] : 1;
   }
   FOR_EACH_IN_BATCH(i) {
     if (i * GROUP_SIZE >= left) continue;

@@ -73,17 +73,30 @@ typedef struct {
   i32 checks_samples;
 } PropagationGeometry;
 
-enum { FIR_2D_GROUP_SIZE = 256, LARGEST_FIR_2D_RADIUS = 22 };
+/// The steps that a direct filter's loop takes at once, where its radius has no code of its own.
+enum { STEPS_PER_TURN = 8 };
+enum { LARGEST_FIR_2D_RADIUS = 96 };
+
+/// Each narrow radius has its weights in a place of its own. If they were shared, NVIDIA's compiler would
+/// load them again for every few products.
+#define FIRST_NARROW_STEP(radius) ((radius) * (radius))
 
 typedef struct {
   struct AxisTable planes;
+  i64 plane_count;
+  /// That across counts pixels of CHANNELS elements.
   Border down, across;
   i64 down_stride[3], across_stride[3];
-  /// The tiles along the axis that consecutive tiles step along, and along the other.
-  Divisor fast_tiles, slow_tiles;
-  /// Whether consecutive tiles lie under each other rather than side by side.
-  i32 goes_down_first;
-  i32 stores_packs;
+  /// Of the results, in elements. The last stretch of a folded row may be shorter than the others.
+  i64 rows, row_length, last_row_length;
+  /// A row with its halos.
+  Divisor padded_row;
+  Divisor tiles_per_stripe, tiles_down;
+  /// The results across a tile.
+  i32 tile_width;
+  i32 is_folded;
+  /// Whether the arrays are of Source and Target, or else of Real.
+  i32 reads_source, writes_target;
   i32 checks_samples, zone_shift;
 } Fir2dGeometry;
 

@@ -5,7 +5,7 @@
 
 // Each work-item has a slot of local memory, which holds a block or else the states of its chunk. An odd
 // number of packs keeps slots out of each other's banks.
-#define SLOT_PACKS (REAL_BYTES == 4 ? 5 : 13)
+#define SLOT_PACKS (REAL_BYTES == 4 ? 5 : 9)
 #define SLOT_REALS (SLOT_PACKS * REALS_PER_PACK)
 
 FUNCTION bool is_block_inside(const Border* line, Index position) {

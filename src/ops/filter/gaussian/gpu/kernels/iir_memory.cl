@@ -22,7 +22,7 @@ typedef struct {
   Real end_samples[MOST_RUNS][2];
 } TileMemory;
 
-#define STATE_PACKS (SLOT_PACKS - 1)
+#define STATE_PACKS ((4 * POLES + 2 * BOUNDS) * REAL_BYTES / PACK_BYTES)
 
 typedef union {
   Pack pack[STATE_PACKS];

@@ -2,8 +2,9 @@
 
 #if REAL_BYTES == 4
 #define REAL_MAX 0x1.fffffep127f
-#define POLES 3
 #else
 #define REAL_MAX 0x1.fffffffffffffp1023
-#define POLES 5
 #endif
+
+// Of the recursion: one is real, and the other stands for a conjugate pair.
+#define POLES 2

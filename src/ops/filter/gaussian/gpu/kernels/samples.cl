@@ -24,6 +24,16 @@ FUNCTION Index quotient(Index dividend, Divisor divisor) {
                             : (Index)((u64)dividend / (u64)divisor.value);
 }
 
+// axis_offsets, with far less code for a table that HAS_ONE_OUTER_AXIS at most.
+#if HAS_ONE_OUTER_AXIS
+FUNCTION Offsets offsets_at(const AxisTable* axes, Index index) {
+  const Offsets at = {{index * axes->stride[0][0], index * axes->stride[0][1], index * axes->stride[0][2]}};
+  return at;
+}
+#else
+#define offsets_at axis_offsets
+#endif
+
 // Moves a pointer on by a number of elements. Done in bytes, it compiles to two instructions and not four.
 #define STEP(type, pointer, elements) \
   pointer = (GLOBAL type*)((GLOBAL u8*)(pointer) + (i64)(elements) * (i64)sizeof(type))
@@ -39,6 +49,25 @@ FUNCTION Target to_target(Real value) {
   const Real rounded = value == value ? rint(fmax(value, TARGET_IS_SIGNED ? -above : (Real)0)) : 0;
   return rounded < above ? (Target)rounded : (Target)(~(u64)0 >> (64 - TARGET_DIGITS));
 #endif
+}
+
+// One program may serve every pass of a call, and then reads and writes Real too.
+
+FUNCTION const GLOBAL u8* element_at(const GLOBAL u8* array, bool is_of_source, i64 offset) {
+  return is_of_source ? (const GLOBAL u8*)((const GLOBAL Source*)array + offset)
+                      : (const GLOBAL u8*)((const GLOBAL Real*)array + offset);
+}
+
+FUNCTION Real read_real(const GLOBAL u8* place, bool is_of_source) {
+  return is_of_source ? to_real(*(const GLOBAL Source*)place) : *(const GLOBAL Real*)place;
+}
+
+FUNCTION void write_real(GLOBAL u8* place, bool is_of_target, Real value) {
+  if (is_of_target) {
+    *(GLOBAL Target*)place = to_target(value);
+  } else {
+    *(GLOBAL Real*)place = value;
+  }
 }
 
 #define ALL_ZONES 0xffffffffu
