@@ -1,5 +1,6 @@
 // A call goes: plan.cpp checks the options and designs the taps; the executor finds the device and the
-// arrays; and cpu/ or gpu/ runs the fused passes. What those cannot take goes to composed.cpp.
+// arrays; and cpu/ or gpu/ runs the fused passes. Wider Gaussians, and what those cannot take, go to
+// composed.cpp.
 
 #include "voxpace/features.hpp"
 
@@ -24,6 +25,8 @@ void filter_box(Job& job, const FeaturePlan& plan, const exec::FilterBox& box) {
     const auto fuse = job.on_gpu() ? fuse_on_gpu : fuse_on_cpu;
     const double share = may_be_nonfinite(plan, input.dtype()) ? 0.9 : 1;
     if (fuse(job, plan, *images, input, box.out, share)) return;
+  } else if (!lacks_real && share_coarse_grids(job, plan, box)) {
+    return;
   }
   const Progress::Stage rest(job.progress(), 1 - job.progress().done());
   compose_from_gaussians(job, plan, box);

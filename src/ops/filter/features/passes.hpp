@@ -12,6 +12,10 @@ bool fuse_on_cpu(Job& job, const FeaturePlan& plan, const Images& images, const 
 bool fuse_on_gpu(Job& job, const FeaturePlan& plan, const Images& images, const View& input, const View& out,
                  double share);
 
+/// For wide Gaussians: the samples go to a coarser grid once, and each derivative is taken there. It returns
+/// false, with `out` untouched, if there is no such grid or a sample is not ordinary.
+bool share_coarse_grids(Job& job, const FeaturePlan& plan, const exec::FilterBox& box);
+
 /// Takes each derivative from `gaussian`, for any sigma, axes and samples. The box's `out` is dense and
 /// stands apart. On the host, its arrays may be larger than the job's device.
 void compose_from_gaussians(Job& job, const FeaturePlan& plan, const exec::FilterBox& box);

@@ -107,7 +107,7 @@ std::optional<Images> images_to_fuse(const FeaturePlan& plan, const exec::Filter
   // Shorter rows would leave most of a vector or a warp idle, and sparser ones most of a cache line.
   constexpr i64 shortest_row = 8;
   constexpr i64 most_channels = 4;
-  // Beyond these, the Gaussian's wide filters are faster, though they share nothing.
+  // Beyond these, the Gaussian's own filters are faster.
   const i64 largest_on_cpu = plan.real == DType::float32 ? 16 : 20;
   const i64 largest_radius = on_gpu ? i64{LARGEST_FUSED_RADIUS} : largest_on_cpu;
   if (plan.rank() != 2 && plan.rank() != 3) return std::nullopt;

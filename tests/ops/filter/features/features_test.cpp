@@ -144,6 +144,21 @@ TEST_P(Features, JoinTilesAndSlabsUnderEveryBorder) {
                   {{0, 1.1, 0, 1.1, 1.1}, {nearest}});
 }
 
+TEST_P(Features, WideOnesShareTheirCoarseGrids) {
+  const Context context = make_context();
+  for_seeds(compiles_slowly(context) ? 3 : 24, [&](Random& random) {
+    const Dims shape =
+        compiles_slowly(context) ? Dims{150, 170} : random.pick<Dims>({{150, 170}, {9, 60, 70}});
+    FeatureOptions options{.sigma = {}, .mode = {all_modes.at(random.between(0, 4))}, .cval = 0.5};
+    for (const i64 extent : shape)
+      options.sigma.push_back(extent == 9 ? 1.5 : random.pick({6.5, 9.0, 30.0, 45.0}));
+    const Array input = random.array(random.pick({DType::float32, real_dtypes(context).back()}), shape);
+    const Feature feature = random.pick({magnitude, laplacian, hessian});
+    EXPECT_TRUE(is_accurate(feature.run(context, scattered(context, input, random), options), feature, input,
+                            options));
+  });
+}
+
 TEST_P(Features, KeepTheirAccuracyAtEverySigma) {
   const Context context = make_context();
   if (compiles_slowly(context)) GTEST_SKIP() << "each case is a new kernel";
@@ -172,7 +187,7 @@ TEST_P(Features, KeepTheirAccuracyAtEverySigma) {
 TEST_P(Features, GiveTheCurvaturesOfAQuadraticInTheUnitOfSpacing) {
   const Context context = make_context();
   if (compiles_slowly(context)) GTEST_SKIP() << "each case is a new kernel";
-  constexpr i64 side = 161;  // the borders are out of the reach of a recursion too
+  constexpr i64 side = 161;
   std::vector<double> values;
   for (i64 i = 0; i < side * side; ++i) {
     const i64 row = i / side - side / 2;
@@ -225,6 +240,13 @@ TEST_P(Features, ANonFiniteSampleSpoilsTheResultsWithinFourSigma) {
       ASSERT_TRUE(is_near ? std::isnan(values[i]) : std::isfinite(values[i])) << i;
     }
   }
+}
+
+TEST_P(Features, ANanSpoilsAWideFeatureWithinFourSigmaToo) {
+  const Array input = Random(3).array(DType::float32, {150, 170});
+  input.elements<f32>()[70 * 170 + 80] = NAN;
+  const std::vector<f32> values = values_of<f32>(laplace(make_context(), input, {.sigma = {9}}));
+  EXPECT_EQ(std::ranges::count_if(values, [](f32 value) { return std::isnan(value); }), 73 * 73);
 }
 
 TEST_P(Features, SquaresNeitherOverflowNorVanish) {
