@@ -68,6 +68,7 @@ const Registration cases{
     {"features/gradient-volume", Hardware::gpu, 0, 0.9, of_noise(Feature::magnitude, {256, 512, 512}, 2)},
     {"features/hessian-sigma-5", Hardware::gpu, 0, 0, of_noise(Feature::hessian, {8192, 8192}, 5)},
     {"features/hessian-sigma-16", Hardware::gpu, 0, 0, of_noise(Feature::hessian, {8192, 8192}, 16)},
+    {"features/laplace-sigma-16", Hardware::gpu, 0, 0, of_noise(Feature::laplace, {8192, 8192}, 16)},
     {"features/hessian-image", Hardware::cpu, 0, 0, of_noise(Feature::hessian, {4096, 4096}, 2)},
     {"features/hessian-volume", Hardware::cpu, 0, 0, of_noise(Feature::hessian, {256, 256, 256}, 2)},
     {"features/laplace-volume", Hardware::cpu, 0, 0, of_noise(Feature::laplace, {256, 256, 256}, 2)},

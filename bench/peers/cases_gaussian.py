@@ -14,6 +14,7 @@ import voxpace as vp
 from harness import Case, Peer, Trial
 
 IMAGE = (8192, 8192)
+BRAIN = (182, 218, 182)
 # Kernels cut at 4 sigma are off by about 1e-4, and ITK's recursion by about 3e-3.
 TRUNCATED_TOLERANCE = 3e-4
 ITK_TOLERANCE = 1e-2
@@ -64,6 +65,22 @@ def picture_on_gpu(shape: tuple[int, ...], sigma: float) -> Trial:
     return Trial(2 * a.nbytes, lambda: vp.gaussian(a, sigmas, out=out), peers)
 
 
+def along_axes(
+    on: str, shape: tuple[int, ...], dtype: str, sigmas: tuple[float, ...], order: str = "C"
+) -> Trial:
+    xp = importlib.import_module("cupy" if on == "gpu" else "numpy")
+    ndimage = importlib.import_module("cupyx.scipy.ndimage" if on == "gpu" else "scipy.ndimage")
+    largest = 1 if dtype == "float32" else np.iinfo(dtype).max
+    a = (largest * xp.random.default_rng(0).random(shape, dtype="float32")).astype(dtype, order=order)
+    out = xp.empty_like(a, "float32")
+    theirs = Peer(
+        lambda: ndimage.gaussian_filter(a, sigmas, output="float32"),
+        lambda ours, other: bool(abs(ours - other).max() <= TRUNCATED_TOLERANCE * largest),
+    )
+    peers = {"CuPy" if on == "gpu" else "SciPy": theirs}
+    return Trial(a.nbytes + out.nbytes, lambda: vp.gaussian(a, sigmas, out=out), peers)
+
+
 def on_cpu(shape: tuple[int, ...], sigma: float) -> Trial:
     import cv2
     import SimpleITK
@@ -99,7 +116,7 @@ def picture_on_cpu(shape: tuple[int, ...], sigma: float) -> Trial:
 
 
 def with_gaps(on: str, shape: tuple[int, ...], sigma: float, gaps: str) -> Trial:
-    """The gaps are one NaN, or all outside an ellipsoid that spans 80% of each axis: as NaN, or as a mask."""
+    """The gaps are one NaN, or all outside an ellipsoid of 80% of each axis: as NaN, omitted or masked."""
     xp = importlib.import_module("cupy" if on == "gpu" else "numpy")
     ndimage = importlib.import_module("cupyx.scipy.ndimage" if on == "gpu" else "scipy.ndimage")
     a = xp.random.default_rng(0).random(shape, dtype="float32")
@@ -113,21 +130,24 @@ def with_gaps(on: str, shape: tuple[int, ...], sigma: float, gaps: str) -> Trial
     )
     if gaps == "one-nan":
         a.ravel()[a.size * 3 // 7] = xp.nan
-    if gaps == "nan-outside":
+    if gaps in ("nan-outside", "omit"):
         a[~head] = xp.nan
 
     def theirs() -> Any:
-        if gaps != "mask":
+        if gaps not in ("mask", "omit"):
             return ndimage.gaussian_filter(a, sigma)
         weights = ndimage.gaussian_filter(head.astype("float32"), sigma)
-        return ndimage.gaussian_filter(a * head, sigma) / xp.maximum(weights, 1e-30) * head
+        return ndimage.gaussian_filter(xp.where(head, a, 0), sigma) / xp.maximum(weights, 1e-30) * head
 
     def agrees(ours: Any, other: Any) -> bool:
+        if gaps == "omit":
+            ours = xp.where(head, ours, 0)
         return bool(xp.allclose(ours, other, rtol=0, atol=TRUNCATED_TOLERANCE, equal_nan=True))
 
     mask = head if gaps == "mask" else None
     peers = {"CuPy" if on == "gpu" else "SciPy": Peer(theirs, agrees)}
-    return Trial(2 * a.nbytes, lambda: vp.gaussian(a, sigma, mask=mask, out=out), peers)
+    nan: Any = "omit" if gaps == "omit" else "propagate"
+    return Trial(2 * a.nbytes, lambda: vp.gaussian(a, sigma, mask=mask, nan=nan, out=out), peers)
 
 
 GPU_CASES = [
@@ -166,6 +186,24 @@ GPU_CASES = [
         for gaps, title, targets in (("one-nan", "one NaN", (2.55, 5.1)), ("mask", "a mask", (4.25, 8.5)))
         for sigma, target in zip((2, 8), targets, strict=True)
     ),
+    Case(
+        "gaussian/small-u16-sigma-2",
+        "gaussian 2048² u16, σ = 2",
+        partial(along_axes, "gpu", (2048, 2048), "uint16", (2, 2)),
+        target_ms=0.03,
+    ),
+    Case(
+        "gaussian/small-sigma-10",
+        "gaussian 2048² f32, σ = 10",
+        partial(along_axes, "gpu", (2048, 2048), "float32", (10, 10)),
+        target_ms=0.06,
+    ),
+    Case(
+        "gaussian/fmri",
+        "gaussian 400 × 91 × 109 × 91 f32, σ = 1.3 in space",
+        partial(along_axes, "gpu", (400, 91, 109, 91), "float32", (0, 1.3, 1.3, 1.3)),
+        target_ms=2,
+    ),
 ]
 
 CPU_CASES = [
@@ -183,19 +221,41 @@ CPU_CASES = [
     ),
     *(
         Case(
+            f"gaussian/brain{suffix}",
+            f"gaussian 182 × 218 × 182 f32 in {title} order, σ = 2",
+            partial(along_axes, "cpu", BRAIN, "float32", (2, 2, 2), title[0]),
+        )
+        for suffix, title in (("", "C"), ("-fortran", "Fortran"))
+    ),
+    *(
+        Case(
             f"gaussian/brain-{gaps}",
             f"gaussian 182 × 218 × 182 f32 with {title}, σ = 2",
-            partial(with_gaps, "cpu", (182, 218, 182), 2, gaps),
+            partial(with_gaps, "cpu", BRAIN, 2, gaps),
         )
         for gaps, title in (
             ("one-nan", "one NaN"),
             ("nan-outside", "NaN outside the head"),
+            ("omit", "that NaN omitted"),
             ("mask", "a mask"),
         )
     ),
+    *(
+        Case(
+            f"gaussian/rgb-1080p-sigma-{sigma}",
+            f"gaussian 1080p RGB u8 to u8, σ = {sigma}",
+            partial(picture_on_cpu, (1080, 1920, 3), sigma),
+        )
+        for sigma in (1, 2, 4)
+    ),
     Case(
-        "gaussian/rgb-1080p-sigma-2",
-        "gaussian 1080p RGB u8 to u8, σ = 2",
-        partial(picture_on_cpu, (1080, 1920, 3), 2),
+        "gaussian/batch-of-28-squared",
+        "gaussian 60000 × 28² f32, σ = 1",
+        partial(along_axes, "cpu", (60000, 28, 28), "float32", (0, 1, 1)),
+    ),
+    Case(
+        "gaussian/rows-sigma-8",
+        "gaussian 4096² f32 along rows, σ = 8",
+        partial(along_axes, "cpu", (4096, 4096), "float32", (0, 8)),
     ),
 ]
