@@ -87,7 +87,7 @@ void run_pass(Job& job, const Pass& pass, const View& input, const View& out, do
   const i64 packs = packs_per_item(job.device());
   const auto kernel = [&](const gpu::KernelSource& source, const char* name) {
     // As many as the registers allow. Chords keep their results there too.
-    const i64 resident_groups = pass.fragments.empty() ? 32 / packs : 2;
+    const i64 resident_groups = pass.fragments.empty() ? 4 : 2;
     return gpu::Kernel(source, name, group_size,
                        {{"SAMPLE_BITS", pass.sample_bits},
                         {"Unit", unsigned_of_size(size_of(input.dtype()))},
