@@ -39,7 +39,7 @@ def moving_shapes(
     frames = np.zeros((2, grid.shape[1], *textures[0].shape[2:]))
     flow = np.zeros_like(grid)
     for layer in range(shapes + 1):
-        texture = textures[random.integers(len(textures))]
+        texture = textures[int(random.integers(len(textures)))]
         centre = (random.random(2) * shape if layer else np.divide(shape, 2))[:, None]
         origin = (random.uniform(0.35, 0.65, 2) * texture.shape[:2])[:, None]
         radii = random.uniform(0.05, 0.2, (2, 1)) * min(shape)

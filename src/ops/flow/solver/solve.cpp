@@ -85,8 +85,8 @@ void search(Job& job, PlacedLevel& level, double share) {
     } else {
       search_on_cpu(job, level, costs, share * static_cast<double>(count) / plan.segments);
     }
-    run(job, level, Step::find_row_minimum, {count, window, window}, costs);
-    run(job, level, Step::find_minima, {count, 1, 8 * window}, costs);
+    run(job, level, Step::find_row_minimum, {count, window, 4 * window}, costs);
+    run(job, level, Step::find_minima, {count, 1, 64 * window}, costs);
   }
 }
 
