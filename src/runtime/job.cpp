@@ -63,7 +63,8 @@ Job::Job(const Context& context, std::span<const View> inputs, std::span<const V
 
 void Job::State::locate(const View& view, std::shared_ptr<gpu::Device>& device) {
   if (view.memory() == Memory::host) return;
-  std::shared_ptr<gpu::Device> holder = gpu::device_holding(view);  // also refuses a false device pointer
+  // The driver also refuses a false device pointer. A part's arrays have passed that, or are our own.
+  std::shared_ptr<gpu::Device> holder = whole() != nullptr ? holder_of(view) : gpu::device_holding(view);
   if (device == nullptr) device = device_for(*context, holder);
   if (context->options.stream != nullptr && holder != device) fail_for_other_device(*holder, *device);
   remember(view, std::move(holder));
@@ -127,7 +128,7 @@ std::shared_ptr<gpu::Device> Job::State::holder_of(const View& view) const {
     const auto& [base, holder] = holders[(remembered - age) % holders.size()];
     if (base == view.base()) return holder;
   }
-  return gpu::device_holding(view);
+  return whole() != nullptr ? whole()->holder_of(view) : gpu::device_holding(view);
 }
 
 PacedSession* Job::State::session_holding(const View& view) {
