@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <memory>
@@ -116,6 +117,28 @@ auto stats_of(const LabelMaker& make_labels, DType dtype, const LabelStatsOption
   };
 }
 
+/// The images along the first axis. The last one's rows are compared with its table alone.
+auto film_of(const LabelMaker& make_labels) {
+  return [=](const Context& context) {
+    const Array host_labels = make_labels(context);
+    const Array host = random_array(DType::uint16, host_labels.shape());
+    const Array values = context.to_device(host);
+    const Array labels = context.to_device(host_labels);
+    const auto table = std::make_shared<Table>();
+    const auto is_right = [=] {
+      const i64 last = labels.shape()[0] - 1;
+      const Table alone = label_stats(Context(), host_labels.indexed(0, last), host.indexed(0, last));
+      return std::ranges::all_of(std::array{"label", "count", "sum"}, [&](const char* name) {
+        return std::ranges::equal((*table)[name].elements<i64>().last(alone.rows()),
+                                  alone[name].elements<i64>());
+      });
+    };
+    return Trial{.bytes = values.nbytes() + labels.nbytes(),
+                 .run = [=] { *table = label_stats(context, labels, values, {.axes = {1, 2}}); },
+                 .is_right = is_right};
+  };
+}
+
 LabelMaker wavy(const Dims& shape, const Dims& cells) {
   return [=](const Context&) { return wavy_labels(shape, cells); };
 }
@@ -147,6 +170,8 @@ const Dims quarter_hd{540, 960};
 const Dims cube{512, 512, 512};
 const Dims half_cube{256, 512, 512};
 const Dims cells_4096{16, 16, 16};
+const Dims film{4096, 64, 64};
+const Dims cells_of_film{1, 4, 4};
 
 const Dims large{8192, 8192};
 const Dims medium{2048, 2048};
@@ -160,6 +185,7 @@ const Registration cases{
     {"label_stats/median-2048", Hardware::gpu, 0, 0.5, stats_of(objects(medium), uint16, of_median)},
     {"label_stats/shape-2d", Hardware::gpu, 0, 2.0, stats_of(objects(large), uint16, of_shape_2d)},
     {"label_stats/shape-3d", Hardware::gpu, 0, 1.4, stats_of(objects(cube), uint16, of_shape_3d)},
+    {"label_stats/film", Hardware::gpu, 0, 0, film_of(wavy(film, cells_of_film))},
     {"label_stats/4096-labels", Hardware::gpu, 3, 0, stats_of(wavy(cube, cells_4096), float32, of_values)},
     {"label_stats/noise", Hardware::gpu, 0, 0, stats_of(noisy(cube), float32, of_values)},
     {"label_stats/one-label", Hardware::gpu, 0, 0, stats_of(wavy(cube, {1, 1, 1}), float32, of_values)},
@@ -177,6 +203,7 @@ const Registration cases{
     {"label_stats/blobs-3d", Hardware::cpu, 0, 0, stats_of(objects({256, 256, 256}), uint16)},
     {"label_stats/shape-2d", Hardware::cpu, 0, 0, stats_of(objects({4096, 4096}), uint16, of_shape_2d)},
     {"label_stats/shape-3d", Hardware::cpu, 0, 0, stats_of(objects({256, 256, 256}), uint16, of_shape_3d)},
+    {"label_stats/film", Hardware::cpu, 0, 0, film_of(wavy(film, cells_of_film))},
     {"label_stats/mean-65536", Hardware::cpu, 0, 0,
      stats_of(ragged(small, 4, 0), float32, {.stats = {{mean}}})},
     {"label_stats/median-65536", Hardware::cpu, 0, 0, stats_of(ragged(small, 4, 0), float32, of_median)},

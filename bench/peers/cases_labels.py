@@ -13,6 +13,7 @@ from label_images import ragged_labels, wavy_labels
 
 PLANES = 225
 LABELS = 4096
+FRAMES = 4096
 CELLS = (16, 16, 16)
 COLUMNS = ("sum", "mean", "variance", "min", "max")
 
@@ -150,6 +151,24 @@ def objects(shape: tuple[int, ...], columns: str, on_gpu: bool) -> Trial:
     return Trial(values.nbytes + labels.nbytes, lambda: vp.label_stats(labels, values, stats=stats), peers)
 
 
+def film(on_gpu: bool) -> Trial:
+    labels = wavy_labels((FRAMES, 64, 64), (1, 4, 4)) + 1
+    values = np.random.default_rng(0).integers(0, 2**16, labels.shape, dtype=np.uint16)
+    peers = {}
+    if on_gpu:
+        import cupy
+
+        labels, values = cupy.asarray(labels), cupy.asarray(values)
+    else:
+        features = ["Mean", "StandardDeviation", "MinVal", "MaxVal", "Size", "Center", "Minimum", "Maximum"]
+        frames = [diplib_peer(*frame, features, "mean") for frame in zip(labels, values, strict=True)]
+        peers["DIPlib, frame by frame"] = Peer(
+            lambda: np.concatenate([frame.run() for frame in frames]),
+            lambda table, found: are_close(table["mean"], found[:, 0]),
+        )
+    return Trial(values.nbytes + labels.nbytes, lambda: vp.label_stats(labels, values, axes=(1, 2)), peers)
+
+
 def stats_on_gpu(is_noise: bool) -> Trial:
     import cupy
     from cucim.skimage import measure
@@ -235,6 +254,7 @@ def stats_on_cpu() -> Trial:
 
 
 SUMS = "label_sums 225 × 1080 × 1920 f32"
+FILM = "label_stats of 4096 frames of 64² u16, 16 labels in each"
 TITLES = {"blobs": "default columns", "median": "the median", "shape": "all shape columns"}
 
 
@@ -258,6 +278,7 @@ GPU_CASES = [
     objects_case("median-2048", (2048, 2048), 0.5),
     objects_case("shape-2d", (8192, 8192), 2.0),
     objects_case("shape-3d", (512, 512, 512), 1.4),
+    Case("label_stats/film", FILM, partial(film, True)),
     Case("label_sums/ragged", f"{SUMS}, 2040 ragged labels", partial(sums_on_gpu, None), target_ms=0.65),
     Case("label_sums/12-labels", f"{SUMS}, 12 labels", partial(sums_on_gpu, (3, 4)), 1.5),
     Case("label_sums/2040-labels", f"{SUMS}, 2040 labels", partial(sums_on_gpu, (34, 60)), 1.5),
@@ -283,6 +304,7 @@ CPU_CASES = [
     objects_case("blobs-3d", (256, 256, 256)),
     objects_case("shape-2d", (4096, 4096)),
     objects_case("shape-3d", (256, 256, 256)),
+    Case("label_stats/film", FILM, partial(film, False)),
     Case(
         "label_stats/mean-65536",
         "label_stats 1024² f32, the mean of 65,536 labels",

@@ -1,16 +1,22 @@
 set(primitives ${PROJECT_SOURCE_DIR}/src/primitives)
+set(kernels gpu/kernels)
 set(id_table ${prelude}/stale_peek.cl ${primitives}/id_table.h ${primitives}/id_table.cl)
-set(records statistics/records.h)
-set(accumulator ${records} gpu/kernels/accumulator.h gpu/kernels/accumulator.cl)
-set(values gpu/kernels/values.cl)
-set(tiles ${values} gpu/kernels/tiles.h gpu/kernels/tiles.cl)
+set(records statistics/wide.h statistics/records.h)
+set(accumulator ${prelude}/wide_atomics.cl ${records} ${kernels}/accumulator.h ${kernels}/accumulator.cl)
+set(limbs ${id_table} ${accumulator} ${kernels}/values.cl ${kernels}/limbs.cl)
+set(tiles ${kernels}/tiles.h ${kernels}/tiles.cl)
+set(pixels ${id_table} ${records} ${kernels}/values.cl ${tiles} ${kernels}/pixel_batch.cl)
 voxpace_embed_kernels(id_list ${id_table} ${primitives}/id_list.cl)
-voxpace_embed_kernels(labels_find_ids ${id_table} gpu/kernels/find_ids.h gpu/kernels/find_ids.cl)
-voxpace_embed_kernels(labels_sums ${id_table} ${accumulator} ${values} gpu/kernels/sums.h gpu/kernels/sums.cl)
-voxpace_embed_kernels(labels_stats ${prelude}/warp_reduce.cl ${id_table} ${accumulator} ${tiles}
-                      gpu/kernels/tile_stats.cl gpu/kernels/stats.cl)
-voxpace_embed_kernels(labels_finalize ${prelude}/stale_peek.cl ${accumulator} gpu/kernels/finalize.cl)
-voxpace_embed_kernels(labels_quantiles ${id_table} ${records} ${tiles} statistics/quantiles.h
-                      gpu/kernels/quantiles.cl)
-voxpace_embed_kernels(labels_surface ${id_table} statistics/surface.h gpu/kernels/surface.cl)
-voxpace_embed_kernels(labels_table ${records} statistics/columns.h gpu/kernels/table.cl)
+voxpace_embed_kernels(labels_find_ids ${id_table} ${kernels}/find_ids.h ${kernels}/find_ids.cl)
+voxpace_embed_kernels(labels_sums ${prelude}/float_pair.cl ${limbs} ${kernels}/run_sums.cl ${kernels}/sums.h
+                      ${kernels}/sums.cl)
+voxpace_embed_kernels(labels_stats ${prelude}/warp_reduce.cl ${limbs} ${tiles} ${kernels}/tile_stats.cl
+                      ${kernels}/subtile.cl ${kernels}/merge_lanes.cl ${kernels}/stats.cl)
+voxpace_embed_kernels(labels_finalize_sums ${accumulator} ${kernels}/totals.cl ${kernels}/finalize_sums.cl)
+voxpace_embed_kernels(labels_finalize_stats ${accumulator} ${kernels}/totals.cl ${kernels}/finalize_stats.cl)
+voxpace_embed_kernels(labels_positions ${pixels} ${kernels}/positions.cl)
+voxpace_embed_kernels(labels_quantiles ${pixels} statistics/quantiles.h ${kernels}/local_rows.cl
+                      ${kernels}/quantiles.cl)
+voxpace_embed_kernels(labels_surface ${prelude}/wide_atomics.cl ${id_table} statistics/surface.h
+                      ${kernels}/local_rows.cl ${kernels}/surface.cl)
+voxpace_embed_kernels(labels_table ${records} statistics/columns.h ${kernels}/table.cl)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/measure/labels/statistics/huge_values.hpp"
+#include "core/fail.hpp"
 #include "ops/measure/labels/values.hpp"
 
 namespace voxpace::labels_detail {
@@ -90,10 +90,13 @@ PartialResult Box::statistics(std::optional<Table>* table) {
 
   Statistics statistics;
   if (job_.on_gpu()) {
+    const bool makes_table = table != nullptr && is_whole_ && job_.device().has_float64 &&
+                             layout_.plane_order().collapsed().size() <= 1;
+    if (makes_table) prepare_table_on_gpu(job_, query_);
     const DeviceStatistics found = statistics_on_gpu(job_, labels_, layout_, mask, first_share - exits_share);
     if (mask.exits) exits_on_gpu(job_, labels_, padded_labels(), found.exits, exits_share);
     if (mask.fractions > 0) quantiles_on_gpu(job_, layout_, search(), found);
-    if (table != nullptr && is_whole_ && layout_.plane_order().collapsed().size() <= 1) {
+    if (makes_table) {
       *table = table_on_gpu(job_, query_, ids(), found);
       if (*table) return {};
     }
@@ -102,7 +105,6 @@ PartialResult Box::statistics(std::optional<Table>* table) {
     statistics = statistics_on_cpu(job_, labels_, layout_, mask, first_share - exits_share);
     if (mask.exits) exits_on_cpu(job_, labels_, padded_labels(), statistics.exits, exits_share);
   }
-  rescale_huge_cells(job_, labels_, layout_, mask, statistics);
 
   PartialResult result = empty_result();
   result.statistics = std::move(statistics);
@@ -110,6 +112,22 @@ PartialResult Box::statistics(std::optional<Table>* table) {
   if (!job_.on_gpu() && mask.fractions > 0) quantiles_on_cpu(job_, layout_, search(), result.statistics);
   if (pixels_.shape != query_.shape) move_to(result, pixels_);
   return result;
+}
+
+void Box::count_in_brackets(const View& all_ids, HostSearch& search) {
+  const double share = find_ids();
+  const std::vector<i64> planes = planes_in(planes_, query_.leading_shape);
+  const Axes plane_order = layout_.plane_order();
+  const Array own_ids = ids();
+  std::vector<i64> cells(static_cast<std::size_t>(layout_.cells()));
+  for (i64 row = 0; row < own_ids.size(); ++row) {
+    const i64 among_all = row_of_id(all_ids, own_ids.data<i64>()[row]);
+    if (among_all == Selection::absent) fail("labels changed while they were being read");
+    for (i64 plane = 0; plane < layout_.planes; ++plane)
+      cells[row * layout_.planes + plane_order.offsets(plane)[0]] =
+          among_all * query_.planes() + planes[plane];
+  }
+  count_in_brackets_on_gpu(job_, layout_, cells, search, share);
 }
 
 void Box::sum(const Selection& rows, const SumTargets& targets, double share) {

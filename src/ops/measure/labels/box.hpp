@@ -24,6 +24,11 @@ class Box {
     return query_.is_of_sums() ? partial_sums() : statistics(table);
   }
 
+  /// Where the box starts in the leading axes of the values.
+  const Dims& first_plane() const { return planes_.origin; }
+  /// For the quantiles of a chunk that is in slabs, and has these ids in all.
+  void count_in_brackets(const View& all_ids, HostSearch& search);
+
   /// Whether label_sums can skip the partial result, as nothing is left for the host to merge or finish.
   bool has_final_sums() const;
   /// The result of label_sums for such a box. The sums are dense, and on the job's device.

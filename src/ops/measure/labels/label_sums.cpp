@@ -1,6 +1,8 @@
 #include "voxpace/label_sums.hpp"
 
 #include "ops/measure/labels/reduce.hpp"
+#include "ops/measure/labels/statistics/columns.hpp"
+#include "ops/measure/labels/values.hpp"
 
 namespace voxpace {
 

@@ -93,7 +93,6 @@ gpu::Kernel Layout::with_types(const gpu::Kernel& kernel) const {
       .define({"Promoted", promoted_type(dtype)})
       .define({"PROMOTED_BITS", 8 * size_of(promoted_type(dtype))})
       .define({"IS_NARROW", size_of(dtype) < 4})
-      .define({"IS_SCALED", is_scaled})
       .define({"IS_BOOLEAN", dtype == DType::boolean})
       .define({"IS_FLOAT", is_float(dtype)})
       .define({"IS_SIGNED", is_signed_integer(promoted_type(dtype))});

@@ -36,10 +36,10 @@ struct Layout {
   Dims leading_shape;
   /// How far a step along each leading axis moves in the order of the planes.
   Dims leading_steps;
-  /// Whether float64 values are multiplied by huge_scale.
-  bool is_scaled = false;
 
   bool has_values() const { return values.size() > 0; }
+  /// The ids must be known.
+  i64 cells() const { return labels.count() * planes; }
   /// From a plane's number in C order to its number here.
   Axes plane_order() const { return {leading_shape, {leading_steps}}; }
   /// Whether a pixel's planes are closer together than a plane's pixels.

@@ -10,6 +10,9 @@
 
 namespace voxpace::labels_detail {
 
+/// A GPU takes no more at a time, so that counts, coordinates and positions have 32 bits.
+inline constexpr i64 most_gpu_pixels = (i64{1} << 32) - 1;
+
 // stats.cpp: the records of label_stats. These also find the ids of `labels`, the layout's, if those are
 // unknown. The quantiles and the exits have room, but are left to their own passes.
 
@@ -26,6 +29,11 @@ Statistics download(Job& job, const Layout& layout, const ColumnMask& mask,
 void quantiles_on_cpu(Job& job, const Layout& layout, const QuantileSearch& search, Statistics& statistics);
 void quantiles_on_gpu(Job& job, const Layout& layout, const QuantileSearch& search,
                       const DeviceStatistics& statistics);
+/// The bits of a bin's number, for histograms of so many cells that have at most `most_bins` together.
+i32 gpu_bin_bits(Job& job, i64 cells, i64 most_bins);
+/// Adds a slab to the histograms. `cells` has the search's number for each of the layout's.
+void count_in_brackets_on_gpu(Job& job, const Layout& layout, std::span<const i64> cells, HostSearch& search,
+                              double share);
 
 // surface.cpp: fills `exits`.
 
@@ -34,9 +42,11 @@ void exits_on_cpu(Job& job, const PreparedLabels& labels, const PaddedLabels& pa
 void exits_on_gpu(Job& job, const PreparedLabels& labels, const PaddedLabels& padded, const View& exits,
                   double share);
 
-// table.cpp: the table of a whole image whose planes are in C order, with one download. There is none if a
-// sum overflows or a cell is huge, which is for the host to see to.
+// table.cpp: the table of a whole image whose planes are in C order, with one download. It needs float64.
+// There is none if it has no room or a sum overflows, which is for the host to see to.
 
+/// Starts to compile its kernel.
+void prepare_table_on_gpu(Job& job, const Query& query);
 std::optional<Table> table_on_gpu(Job& job, const Query& query, const Array& ids,
                                   const DeviceStatistics& statistics);
 

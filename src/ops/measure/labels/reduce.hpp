@@ -3,6 +3,7 @@
 // label_stats and label_sums as a reduction. A call goes:
 //
 //   query.hpp     checks the arguments
+//   batch.cpp     with `axes`, stacks small images into one
 //   reduce.hpp    has the executor bring the arrays to the device, as one box or as a box for each slab
 //   box.hpp       finds a box's ids (ids/), chooses the order to read it in (layout.hpp), and runs the passes
 //                 of cpu/ or gpu/ over it (passes.hpp)
@@ -22,5 +23,11 @@ PartialResult reduce(Job& job, const Query& query, const Chunk& chunk,
 
 /// The same as a call of its own, with Box::partial_result.
 PartialResult reduce(const Context& context, const Query& query, const Chunk& chunk);
+
+/// The table of a whole image.
+Table measure_image(Job& job, const Query& query, const Chunk& image);
+
+/// The table of the images that `options.axes` makes of some arrays (batch.cpp).
+Table measure_batch(Job& job, const Chunk& all, LabelStatsOptions options);
 
 }  // namespace voxpace::labels_detail

@@ -55,9 +55,6 @@ constexpr bool may_overflow(DType dtype, i64 count) {
          8 * size_of(dtype) + static_cast<i64>(std::bit_width(static_cast<u64>(count))) > 63;
 }
 
-/// See statistics/huge_values.hpp.
-inline constexpr f64 huge_scale = 0x1p-600;
-
 template <class Promoted>
 using OrderedBits = std::conditional_t<sizeof(Promoted) == 4, u32, u64>;
 

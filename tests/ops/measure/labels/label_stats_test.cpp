@@ -1,10 +1,12 @@
 #include "voxpace/label_stats.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
 #include "ops/measure/labels/reference.hpp"
+#include "ops/measure/labels/statistics/quantiles.hpp"
 #include "ops/measure/labels/statistics/surface.hpp"
 #include "ops/measure/labels/support.hpp"
 #include "support/devices.hpp"
@@ -33,7 +35,7 @@ std::vector<std::string> names_in(const Table& table) {
 TEST_P(LabelStats, AgreeWithPlainLoops) {
   const Context context = make_context();
   for_seeds(runs_kernels() ? 32 : 200, [&](Random& random) {
-    const auto [label_type, value_type] = random_types(random, runs_kernels());
+    const auto [label_type, value_type] = random_types(random, context);
     const auto leading = random.pick<Dims>({{}, {}, {3}, {2, 2}});
     const Dims shape = random.shape(static_cast<int>(random.between(0, 6)), 12000 / element_count(leading));
     const Array labels = random_labels(random, label_type, shape, 80);
@@ -160,7 +162,7 @@ TEST_P(LabelStats, HaveExactQuantilesOfLargeAndSmallLabels) {
     std::vector<i64> ids(40'000);
     for (std::size_t i = 0; i < ids.size(); ++i)
       ids[i] = i % 200 < 150 ? static_cast<i64>(i % 200 / 100) : random.between(2, 300);
-    const auto [label_type, value_type] = random_types(random, runs_kernels());
+    const auto [label_type, value_type] = random_types(random, context);
     const Array labels = converted(label_type == DType::boolean ? DType::int32 : label_type, ids, {200, 200});
     const Array values = random_values(random, value_type, {2}, labels.shape());
     LabelStatsOptions options{.stats = {{argmin}}, .nan = NanPolicy::omit, .quantiles = {random.real(0, 1)}};
@@ -210,7 +212,7 @@ TEST_P(LabelStats, HaveRowsForEachImageOfABatch) {
   all.axes = {-1, 1};
   all.channel_axis = -1;
   const Labels prepared(context, labels);
-  for (const LabelsRef& given : {LabelsRef(labels), LabelsRef(prepared)}) {
+  for (const LabelsRef& given : {LabelsRef(labels), LabelsRef(prepared), LabelsRef(labels)}) {
     const Table table = label_stats(context, given, values, all);
     const std::span batch = table["batch"].elements<i64>();
     ASSERT_TRUE(std::ranges::is_sorted(batch));
@@ -224,6 +226,9 @@ TEST_P(LabelStats, HaveRowsForEachImageOfABatch) {
       };
       EXPECT_TRUE(are_stats_of(rows, one_of(labels, {1, 0}), one_of(values, {2, 1, 0}), each));
     }
+    // The next turns leave out an id, and then list some.
+    if (all.background) each.ids = all.ids = random_ids(random, labels);
+    each.background = all.background = *labels.data<i32>();
   }
   const Table none = label_stats(context, labels.sliced(0, 0, 0), {.ids = {{1}}, .axes = {1, 3}});
   EXPECT_EQ(none["bbox"].shape(), (Dims{0, 4}));
@@ -298,7 +303,40 @@ TEST_P(LabelStats, KeepSmallValuesAmongLargeOnes) {
   EXPECT_TRUE(has<f64>(table, "sum", {100000}));
 }
 
+TEST_P(LabelStats, AreAccurateOverAllOfFloat32) {
+  Random random(4);
+  const Dims shape{64, 96};
+  const LabelStatsOptions options{.stats = mergeable_columns(2)};
+  const auto check = [&](auto value_at) {
+    const Array labels = random_labels(random, DType::int32, shape, 6);
+    std::vector<f32> numbers;
+    for (i64 i = 0; i < labels.size(); ++i) numbers.push_back(static_cast<f32>(value_at(i)));
+    const Array values = array_of(numbers, shape);
+    return are_stats_of(label_stats(make_context(), labels, values, options), labels, values, options);
+  };
+  EXPECT_TRUE(check(
+      [&](i64) { return std::ldexp(random.real(-1, 1), static_cast<int>(random.between(-149, 127))); }));
+  // A spread of one bit, across a power of two.
+  for (const f64 centre : {0x1p-126, 1.0, -0x1p127})
+    EXPECT_TRUE(check([&](i64) { return centre * (random.chance(0.5) ? 1 : 1 - 0x1p-23); })) << centre;
+  EXPECT_TRUE(check([](i64) { return 0.1; }));
+  // Many values that all round the same way beside a large one.
+  for (const f64 tiny : {0x1.fp-41, 0x1.fp-44, 0x1.fp-47})
+    EXPECT_TRUE(check([&](i64 i) { return i == 0 ? 32 : i < shape[1] ? 1 : tiny; })) << tiny;
+}
+
+TEST(LabelQuantiles, HaveTheRanksThatFloat64Gives) {
+  for_seeds(2000, [](Random& random) {
+    const f64 fraction = random.pick({0.0, 5e-324, 1e-20, 0.1, 0.3, 0.5, 1.0, random.real(0, 1)});
+    const i64 last = random.pick({10, 1}) * random.between(0, i64{1} << random.between(0, 48));
+    const f64 place = fraction * static_cast<f64>(last);
+    EXPECT_EQ(labels_detail::rank_of_quantile(std::bit_cast<u64>(fraction), last + 1, 0), std::floor(place));
+    EXPECT_EQ(labels_detail::rank_of_quantile(std::bit_cast<u64>(fraction), last + 1, 1), std::ceil(place));
+  });
+}
+
 TEST_P(LabelStats, HaveAccurateVariancesFarFromZero) {
+  VOXPACE_NEEDS_FLOAT64(make_context());
   Random random(2);
   const Dims shape{200, 300};
   const LabelStatsOptions options{.stats = everything};
@@ -325,6 +363,7 @@ TEST_P(LabelStats, HaveAccurateVariancesFarFromZero) {
 }
 
 TEST_P(LabelStats, HaveVariancesOverAllOfFloat64) {
+  VOXPACE_NEEDS_FLOAT64(make_context());
   constexpr f64 most = std::numeric_limits<f64>::max();
   constexpr f64 infinity = std::numeric_limits<f64>::infinity();
   // Each is a label: its first two values, the value of the rest, and its variance.
@@ -359,6 +398,7 @@ TEST_P(LabelStats, HaveVariancesOverAllOfFloat64) {
 }
 
 TEST_P(LabelStats, HaveAFiniteMeanWhereTheSumIsNot) {
+  VOXPACE_NEEDS_FLOAT64(make_context());
   const Array labels = array_of<i64>({1, 1, 1, 2});
   const Array values = array_of<f64>({0x1p1023, 0x1.8p1023, 0x1.4p1023, 3});
   const LabelStatsOptions options{.stats = {{mean}}};
@@ -397,6 +437,20 @@ TEST_P(LabelStats, NeedNoLaunchForEachLabel) {
   const Context context = make_context({.budget = Milliseconds(std::numeric_limits<double>::infinity())});
   EXPECT_TRUE(has(label_stats(context, array_of(ids, {1024, 1024})), "count", std::vector<i64>(65536, 16)));
   EXPECT_LT(context.last_run().launches, 20);
+}
+
+TEST_P(LabelStats, NeedNoLaunchForEachImage) {
+  std::vector<i32> ids(5000 * 16);
+  for (i32 i = 0; i < std::ssize(ids); ++i) ids[i] = i / 8;
+  const Context context = make_context({.budget = Milliseconds(std::numeric_limits<double>::infinity())});
+  const Table table = label_stats(context, array_of(ids, {5000, 4, 4}), {.axes = {1, 2}});
+  EXPECT_LT(context.last_run().launches, 100);
+  ASSERT_EQ(table.rows(), 10000);
+  for (i64 row = 0; row < table.rows(); ++row) {
+    ASSERT_EQ(table["batch"].data<i64>()[row], row / 2);
+    ASSERT_EQ(table["label"].data<i64>()[row], row);
+    ASSERT_EQ(table["centroid"].data<f64>()[2 * row], row % 2 == 0 ? 0.5 : 2.5);
+  }
 }
 
 TEST_P(LabelStats, OfNothingHaveTheRightShapes) {

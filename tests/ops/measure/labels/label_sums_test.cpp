@@ -22,7 +22,7 @@ Array interleaved(const View& planar) {
 TEST_P(LabelSum, AgreesWithPlainLoops) {
   const Context context = make_context();
   for_seeds(runs_kernels() ? 40 : 150, [&](Random& random) {
-    const auto [label_type, value_type] = random_types(random, runs_kernels());
+    const auto [label_type, value_type] = random_types(random, context);
     const auto leading = random.pick<Dims>({{}, {3}, {9}, {33}, {5, 7}, {2, 1, 35}});
     const Dims shape = random.shape(static_cast<int>(random.between(0, 4)), 100000 / element_count(leading));
     const Array labels = random_labels(random, label_type, shape, 60);
@@ -108,7 +108,25 @@ TEST_P(LabelSum, AreRoundedOnceToTheTypeAskedFor) {
                                 {"dtype", "int64"}));
 }
 
+TEST_P(LabelSum, CoversAllOfFloat32) {
+  using Limits = std::numeric_limits<f32>;
+  constexpr f32 most = Limits::max();
+  constexpr f32 infinity = Limits::infinity();
+  const Array labels = array_of<i32>({0, 0, 0, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 5, 6, 6, 0});
+  const Array values =
+      array_of<f32>({most, most, most, most, most, -most, Limits::denorm_min(), 1e-40F, 1e30F, 1e20F,
+                     infinity, -infinity, most, most, -infinity, 1e-30F, -3e-37F, 1e34F});
+  for (const i64 planes : {1, 8}) {
+    const View repeated = values.with_layout(DType::float32, {planes, values.size()}, {0, 4});
+    const LabelSums found = label_sums(make_context(), repeated, labels);
+    EXPECT_TRUE(are_sums_of(found, repeated, labels));
+    EXPECT_TRUE(same_bits(label_sums(make_context(), repeated, labels, {.dtype = DType::float32}).sums,
+                          converted(DType::float32, values_of<f64>(found.sums), found.sums.shape())));
+  }
+}
+
 TEST_P(LabelSum, CoversAllOfFloat64) {
+  VOXPACE_NEEDS_FLOAT64(make_context());
   constexpr f64 most = std::numeric_limits<f64>::max();
   const Array labels = array_of<i64>({0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 6});
   const Array values =
@@ -122,6 +140,7 @@ TEST_P(LabelSum, CoversAllOfFloat64) {
 TEST_P(LabelSum, LargeLabelMayAddUpToNearlyTheLargestFloat64) {
   constexpr i64 pixels = i64{1} << 29;
   const Context context = make_context();
+  VOXPACE_NEEDS_FLOAT64(context);
   const Array label = context.to_device(array_of<u8>({1}));
   const auto sum_of = [&](f64 each) {
     const Array value = context.to_device(array_of<f64>({each}));

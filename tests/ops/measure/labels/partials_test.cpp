@@ -14,7 +14,7 @@ VOXPACE_DEVICE_SUITE(LabelPartials);
 TEST_P(LabelPartials, SumsMergeFromChunksInAnyOrder) {
   const Context context = make_context();
   for_seeds(runs_kernels() ? 10 : 100, [&](Random& random) {
-    const auto [label_type, value_type] = random_types(random, runs_kernels());
+    const auto [label_type, value_type] = random_types(random, make_context());
     const Dims shape = random.shape(static_cast<int>(random.between(1, 3)), 1000);
     const Array labels = random_labels(random, label_type, shape, 30);
     const Array values = random_values(random, value_type, {3, 3}, shape);

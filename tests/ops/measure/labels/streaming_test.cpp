@@ -47,7 +47,7 @@ class Limited {
 /// Random arrays that are larger than least_limit, in any layout, with the labels in any of their forms.
 struct Image {
   Image(Random& random, const Context& device, std::initializer_list<Dims> leading_shapes) {
-    const auto [label_type, value_type] = random_types(random, true);
+    const auto [label_type, value_type] = random_types(random, device);
     const Dims leading = random.pick(leading_shapes);
     const i64 pixels = 200 * KiB / (size_of(value_type) * element_count(leading) + size_of(label_type));
     const auto shape = random.pick<Dims>({{pixels}, {pixels / 9, 9}, {7, pixels / 7}, {5, pixels / 55, 11}});
@@ -85,6 +85,29 @@ TEST_P(LabelStreaming, StatisticsAreRightForAnyMemoryLimit) {
     });
     EXPECT_TRUE(are_stats_of(table, image.labels, image.values, options));
   });
+}
+
+TEST_P(LabelStreaming, FindsQuantilesOnTheDevice) {
+  Random random(6);
+  const Array labels = random_labels(random, DType::int32, {150, 200}, 10);
+  const Array values = random.array(DType::float32, {150, 200});
+  const Context context = make_context({.memory_limit = least_limit});
+  label_stats(context, labels, values, {.stats = {{min}}});
+  const i64 launches_of_one_read = context.last_run().launches;
+  const LabelStatsOptions options{.stats = {{median}}, .quantiles = {0.1}};
+  EXPECT_TRUE(are_stats_of(label_stats(context, labels, values, options), labels, values, options));
+  EXPECT_GT(context.last_run().launches, 3 * launches_of_one_read);
+}
+
+TEST_P(LabelStreaming, TakesAFilmInSeveralStacks) {
+  Random random(7);
+  const Array labels = random_labels(random, DType::int32, {70, 20, 24}, 10);
+  const Array values = random.array(DType::float32, labels.shape());
+  const LabelStatsOptions options{.stats = {{min, bbox, centroid}}, .axes = {1, 2}};
+  const Table expected = label_stats(Context(), labels, values, options);
+  const Table table = Limited(make_context, least_limit)(
+      [&](const Context& context) { return label_stats(context, labels, values, options); });
+  for (const auto& [name, column] : expected.columns()) EXPECT_TRUE(same_bits(table[name], column)) << name;
 }
 
 TEST_P(LabelStreaming, SumsAreRightForAnyMemoryLimit) {

@@ -6,6 +6,7 @@
 
 #include "core/shape.hpp"
 #include "support/arrays.hpp"
+#include "support/features.hpp"
 #include "voxpace/label_stats.hpp"
 
 namespace voxpace::test {
@@ -102,12 +103,14 @@ inline LabelStatsOptions with_every_column(int rank) {
 }
 
 /// A type for labels and one for values. Each pair is a kernel variant, so only the CPU tries them all.
-inline std::pair<DType, DType> random_types(Random& random, bool runs_kernels) {
+inline std::pair<DType, DType> random_types(Random& random, const Context& context) {
   using enum DType;
   const auto any = [&] { return all_dtypes[random.between(0, all_dtypes.size() - 1)]; };
-  if (!runs_kernels) return {any(), any()};
-  return random.pick<std::pair<DType, DType>>(
-      {{int32, float32}, {uint8, int16}, {int64, float64}, {uint16, uint64}});
+  if (context.device().id == "cpu") return {any(), any()};
+  return random.pick<std::pair<DType, DType>>({{int32, float32},
+                                               {uint8, int16},
+                                               {int64, takes(context, float64) ? float64 : uint32},
+                                               {uint16, uint64}});
 }
 
 }  // namespace voxpace::test

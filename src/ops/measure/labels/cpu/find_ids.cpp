@@ -4,6 +4,7 @@
 #include <bit>
 #include <functional>
 
+#include "core/shape.hpp"
 #include "ops/measure/labels/cpu/runs.hpp"
 #include "ops/measure/labels/ids/ids.hpp"
 #include "ops/measure/labels/ids/prepared_labels.hpp"
@@ -119,14 +120,18 @@ void PreparedLabels::rows_of(std::span<const u64> keys, i32* rows) const {
   }
 }
 
-void PreparedLabels::write_rows_on_cpu(Job& job, const View& rows, double share) const {
-  for_each_scanline(job, keys_, Axes(keys_.shape(), {keys_.strides(), rows.strides()}), share,
-                    [&](const Scanline& scanline, const Runs& runs, int) {
-                      i32* const line = reinterpret_cast<i32*>(rows.data() + scanline.at[1]);
-                      for (i32 run = 0; run < runs.count; ++run)
-                        std::fill(line + runs.starts[run], line + runs.starts[run + 1],
-                                  row_of(runs.keys[run]));
-                    });
+void PreparedLabels::write_rows_on_cpu(Job& job, const View& rows, i64 image_size, double share) const {
+  // The third operand is what a pixel's image adds. It keeps a scanline within one image of several pixels.
+  Dims image_steps = dense_strides(keys_.shape());
+  for (i64& step : image_steps) step = image_size == 0 ? 0 : step / image_size * count();
+  const Axes axes(keys_.shape(), {keys_.strides(), rows.strides(), image_steps});
+  for_each_scanline(job, keys_, axes, share, [&](const Scanline& scanline, const Runs& runs, int) {
+    i32* const line = reinterpret_cast<i32*>(rows.data() + scanline.at[1]);
+    for (i32 run = 0; run < runs.count; ++run) {
+      std::fill(line + runs.starts[run], line + runs.starts[run + 1],
+                row_of(runs.keys[run]) + static_cast<i32>(scanline.at[2]));
+    }
+  });
 }
 
 }  // namespace voxpace

@@ -64,7 +64,7 @@ void sort_enough(std::span<Bits> values, i64 valid, std::span<const f64> fractio
       sorted[std::ranges::count_if(values, [value](Bits other) { return other < value; })] = value;
     std::inclusive_scan(sorted.begin(), sorted.begin() + values.size(), values.begin(), std::ranges::max);
   } else if (fractions.size() == 1) {
-    const auto upper = values.begin() + rank_of_quantile(fractions[0], valid, 1);
+    const auto upper = values.begin() + rank_of_quantile(f64_bits(fractions[0]), valid, 1);
     std::ranges::nth_element(values, upper);
     if (upper != values.begin()) std::iter_swap(upper - 1, std::max_element(values.begin(), upper));
   } else {
@@ -108,7 +108,7 @@ class Batch {
     u64 widths = 0;
     for (i64 side = 0; side < std::ssize(brackets_); side += SIDES) {
       open_brackets(&brackets_[side], &statistics_.cells[index_of(large_[side / sides_])],
-                    fractions_[side % sides_ / SIDES]);
+                    f64_bits(fractions_[side % sides_ / SIDES]), /*is_skipped=*/false);
       widths |= brackets_[side].width;
     }
     const i64 rounds = std::max<i64>(ceil_div(static_cast<i64>(std::bit_width(widths)), bin_bits_), 1);
@@ -126,7 +126,7 @@ class Batch {
 
   void count_run(std::span<const Bits> values, i64 large, u64* bins, bool are_shared) const {
     for (i64 side = large * sides_; side < (large + 1) * sides_; ++side) {
-      const auto [low, width, rank] = brackets_[side];
+      const auto [low, width, rank, count] = brackets_[side];
       if (width == 0 || (side % SIDES == 1 && low == brackets_[side - 1].low)) continue;
       const i32 shift = shift_of(width, bin_bits_);
       u64* const histogram = bins + (side << bin_bits_);
@@ -207,7 +207,7 @@ class Batch {
         sort_enough(values, stats.valid, fractions_);
         for (i32 side = 0; side < sides_; ++side) {
           statistics_.ranked[index * sides_ + side] =
-              values[rank_of_quantile(fractions_[side / SIDES], stats.valid, side % SIDES)];
+              values[rank_of_quantile(f64_bits(fractions_[side / SIDES]), stats.valid, side % SIDES)];
         }
       }
     });

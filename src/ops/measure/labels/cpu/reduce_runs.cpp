@@ -29,13 +29,6 @@ HWY_INLINE f64 sum_of_lanes(V vector) {
   return hn::GetLane(hn::SumOfLanes(d, vector));
 }
 
-/// The address is only a hint, so it may be anywhere.
-HWY_INLINE void prefetch(const void* base, i64 offset) {
-  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + static_cast<u64>(offset);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic would have to stay inside the array
-  hwy::Prefetch(reinterpret_cast<const char*>(address));
-}
-
 HWY_NOINLINE void line_to_float64(DType dtype, const std::byte* first, i64 step, i32 length,
                                   f64* HWY_RESTRICT out) {
   visit_stored(dtype, [&]<class T>(T) HWY_ATTR {
@@ -68,7 +61,7 @@ void summarise_each_run(const Float64Line& values, const Runs& runs,
     auto greatest = shift;
     i32 at = start;
     const auto absorb = [&](auto value) HWY_ATTR {
-      for (const auto& [base, bytes] : streams) prefetch(base, (at + longest_scanline) * bytes);
+      for (const PrefetchStream& stream : streams) stream.prefetch_after(at);
       const auto difference = hn::Sub(value, shift);
       first = hn::Add(first, difference);
       second = hn::MulAdd(difference, difference, second);

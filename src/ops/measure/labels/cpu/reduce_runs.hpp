@@ -2,6 +2,10 @@
 
 // The CPU's vector loops, each over one scanline.
 
+#include <hwy/cache_control.h>
+
+#include <cstdint>
+
 #include "ops/measure/labels/cpu/runs.hpp"
 #include "ops/measure/labels/statistics/records.hpp"
 
@@ -34,10 +38,20 @@ struct RunSummary {
   f64 greatest;
 };
 
+/// The address is only a hint, so it may be anywhere.
+inline void prefetch(const void* base, i64 offset) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + static_cast<u64>(offset);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic would have to stay inside the array
+  hwy::Prefetch(reinterpret_cast<const char*>(address));
+}
+
 /// Where a scanline of keys or values lies.
 struct PrefetchStream {
   const std::byte* first;
   i64 bytes_per_pixel;
+
+  /// Asks for what lies a scanline beyond a pixel.
+  void prefetch_after(i32 pixel) const { prefetch(first, (pixel + longest_scanline) * bytes_per_pixel); }
 };
 
 /// Meanwhile, what follows in the streams is prefetched.

@@ -20,10 +20,11 @@ struct BlockStats : Statistics {
 
 class BlockReducer {
  public:
-  BlockReducer(const Layout& layout, const ColumnMask& mask, const Scanlines& scanlines, BlockLabels& labels,
-               BlockStats& part)
+  BlockReducer(const Layout& layout, const ColumnMask& mask, f64 scale, const Scanlines& scanlines,
+               BlockLabels& labels, BlockStats& part)
       : layout_(layout),
         mask_(mask),
+        scale_(scale),
         scanlines_(scanlines),
         rank_(layout.keys.rank()),
         part_(part),
@@ -47,7 +48,7 @@ class BlockReducer {
     if (layout_.has_values()) {
       samples_ = values_of(layout_, scanlines_, scanline, part_.plane, 1);
       to_float64(samples_, values_);
-      for (i32 i = 0; layout_.is_scaled && i < scanline.length; ++i) values_[i] *= huge_scale;
+      for (i32 i = 0; scale_ != 1 && i < scanline.length; ++i) values_[i] *= scale_;
       visit_promoted(samples_.dtype, [&]<class Promoted>(Promoted) { add_values<Promoted>(scanline); });
     } else {
       for (i32 run = 0; run < runs_.count; ++run)
@@ -128,6 +129,8 @@ class BlockReducer {
 
   template <class Promoted>
   void add_values(const Scanline& scanline) {
+    const std::array streams{labels_.keys(),
+                             PrefetchStream{samples_.first, samples_.step * size_of(samples_.dtype)}};
     if (runs_.count * least_vector_run > scanline.length && !mask_.positions) {
       // The cells of scattered labels may be more than the cache holds.
       constexpr i32 runs_ahead = 16;
@@ -136,12 +139,12 @@ class BlockReducer {
       const ColumnMask mask = mask_;
       for (i32 run = 0, count = runs_.count; run < count; ++run) {
         hwy::Prefetch(&cells[local_rows[std::min(run + runs_ahead, count - 1)]].valid);
+        for (const PrefetchStream& stream : streams) stream.prefetch_after(runs_.starts[run]);
         add_singly<Promoted>(cells[local_rows[run]], run, mask);
       }
       return;
     }
-    const PrefetchStream stream{samples_.first, samples_.step * size_of(samples_.dtype)};
-    summarise_runs(values_, runs_, {labels_.keys(), stream}, summaries_.data());
+    summarise_runs(values_, runs_, streams, summaries_.data());
     for (i32 run = 0; run < runs_.count; ++run) {
       const i32 local_row = labels_.local_rows()[run];
       CellStats& cell = part_.cells[local_row];
@@ -214,6 +217,7 @@ class BlockReducer {
 
   const Layout& layout_;
   ColumnMask mask_;
+  f64 scale_;
   const Scanlines& scanlines_;
   int rank_;
   BlockStats& part_;
@@ -225,12 +229,9 @@ class BlockReducer {
   std::array<RunSummary, longest_scanline> summaries_;
 };
 
-}  // namespace
-
-Statistics statistics_on_cpu(Job& job, PreparedLabels& labels, const Layout& layout, const ColumnMask& mask,
-                             double share) {
-  const double ids_share = share * layout.share_of_ids();
-  labels.find_ids(job, ids_share);
+/// Of the values times `scale`.
+Statistics reduce_blocks(Job& job, const Layout& layout, const ColumnMask& mask, f64 scale, double share) {
+  const PreparedLabels& labels = layout.labels;
   const int rank = layout.keys.rank();
   Axes axes = mask.positions ? layout.pixels.collapsed() : layout.pixels_without_positions();
   if (mask.coordinates || mask.moments) axes = layout.pixels;
@@ -241,7 +242,7 @@ Statistics statistics_on_cpu(Job& job, PreparedLabels& labels, const Layout& lay
 
   const auto reduce = [&](i64 task, BlockLabels& found, BlockStats& part) {
     part.plane = task % layout.planes;
-    BlockReducer(layout, mask, scanlines, found, part).reduce(task / layout.planes);
+    BlockReducer(layout, mask, scale, scanlines, found, part).reduce(task / layout.planes);
   };
   const auto merge = [&](const BlockStats& part, i64 local_row, i64 row) {
     merge_cell(statistics, row * layout.planes + part.plane, part, local_row, rank, mask,
@@ -250,8 +251,39 @@ Statistics statistics_on_cpu(Job& job, PreparedLabels& labels, const Layout& lay
   };
   const i64 part_bytes =
       std::min(labels.count(), block_pixels) * (i64{sizeof(CellStats)} + rank * i64{sizeof(CoordinateStats)});
-  reduce_in_order<BlockStats>(job, labels, scanlines.blocks() * layout.planes, part_bytes, share - ids_share,
-                              reduce, merge);
+  reduce_in_order<BlockStats>(job, labels, scanlines.blocks() * layout.planes, part_bytes, share, reduce,
+                              merge);
+  return statistics;
+}
+
+/// The shifted sums of huge cells take a second read; see records.h.
+void rescale_huge_cells(Job& job, const Layout& layout, const ColumnMask& mask, Statistics& statistics) {
+  const Statistics scaled =
+      reduce_blocks(job, layout, {.sum = true, .squares = true, .moments = mask.moments}, huge_scale, 0);
+  // A sum may have overflowed on its way to a finite total.
+  const auto replace_if_overflowed = [](f64& sum, f64 scaled_sum) {
+    if (!std::isfinite(sum)) sum = scaled_sum / huge_scale;
+  };
+  const std::size_t rank = statistics.moments.size() / statistics.cells.size();
+  for (std::size_t cell = 0; cell < statistics.cells.size(); ++cell) {
+    if (!is_huge(statistics.cells[cell])) continue;
+    statistics.cells[cell].shifted = scaled.cells[cell].shifted;
+    replace_if_overflowed(statistics.cells[cell].sum, scaled.cells[cell].sum);
+    for (std::size_t i = cell * rank; i < (cell + 1) * rank; ++i)
+      replace_if_overflowed(statistics.moments[i], scaled.moments[i]);
+  }
+}
+
+}  // namespace
+
+Statistics statistics_on_cpu(Job& job, PreparedLabels& labels, const Layout& layout, const ColumnMask& mask,
+                             double share) {
+  const double ids_share = share * layout.share_of_ids();
+  labels.find_ids(job, ids_share);
+  Statistics statistics = reduce_blocks(job, layout, mask, 1, share - ids_share);
+  if (may_be_huge(layout.values.dtype(), mask) &&
+      std::ranges::any_of(statistics.cells, [](const CellStats& cell) { return is_huge(cell); }))
+    rescale_huge_cells(job, layout, mask, statistics);
   return statistics;
 }
 

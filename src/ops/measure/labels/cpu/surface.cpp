@@ -19,12 +19,12 @@ struct Neighbour {
   i32 direction;
 };
 
-/// Those that come before a pixel, along the axes that the image has.
+/// Those that come before a pixel in the order of y, x and z, along the axes that the image has.
 std::vector<Neighbour> neighbours_in(const SurfaceGeometry& geometry) {
   constexpr i64 middle_of_27 = 13;
   std::vector<Neighbour> neighbours;
   for (i64 i = 0; i < middle_of_27; ++i) {
-    Neighbour neighbour{{i % 3 - 1, i / 3 % 3 - 1, i / 9 - 1}, 0, -1};
+    Neighbour neighbour{{i / 3 % 3 - 1, i / 9 - 1, i % 3 - 1}, 0, -1};
     bool exists = true;
     for (const SurfaceAxis axis : {x, y, z}) {
       if (neighbour.step[axis] == 0) continue;

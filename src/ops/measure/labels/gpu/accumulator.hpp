@@ -1,5 +1,15 @@
 #pragma once
 
+// How a GPU adds up pixels, with the files in kernels/:
+//
+//   stats.cl       reads one plane at a time, in the tiles of tiles.cl, with subtile.cl, merge_lanes.cl
+//                  and tile_stats.cl
+//   sums.cl        reads many planes at once, with run_sums.cl
+//   limbs.cl       turns values into integers, which both add to an accumulator (accumulator.cl)
+//   finalize_*.cl  round its totals (totals.cl) into records or sums
+//
+// None of these needs float64, unless the values have that type.
+
 #include "ops/measure/labels/layout.hpp"
 #include "ops/measure/labels/statistics/statistics.hpp"
 
@@ -17,13 +27,10 @@ i64 words_in(const AccumulatorFormat& format);
 
 /// The device memory in which kernels gather their results; see accumulator.cl. It starts empty.
 struct Accumulator {
-  Accumulator(Job& job, const Layout& layout, const AccumulatorFormat& chosen_format);
+  Accumulator(Job& job, const AccumulatorFormat& chosen_format)
+      : format(chosen_format), words(job.allocate_zeros(DType::uint64, {words_in(format)})) {}
 
-  /// A kernel with the defines that accumulator.cl needs.
-  gpu::Kernel kernel(const gpu::KernelSource& source, const char* name, int group_size) const {
-    return {source, name, group_size, {{"DIGIT_BITS", digit_bits}}};
-  }
-  /// The pass of a kernel in finalize.cl, which has a work-item for each cell of its results.
+  /// The pass of a kernel that has a work-item for each cell of its results.
   gpu::Pass finalize_pass(i64 cells) const {
     return {.tiles = ceil_div(cells, FINALIZE_GROUP_SIZE),
             .tile_cost = static_cast<double>(format.cell_words + format.row_words)};
@@ -31,7 +38,6 @@ struct Accumulator {
 
   AccumulatorFormat format;
   Array words;
-  i32 digit_bits;
 };
 
 /// Adds all the pixels to an accumulator that has counts (stats.cpp).

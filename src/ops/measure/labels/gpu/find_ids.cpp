@@ -19,7 +19,7 @@ namespace {
 #include "ops/measure/labels/gpu/kernels/find_ids.h"
 
 // The first table has room for small objects all over the image. The search starts again if it fills up.
-constexpr i64 pixels_per_first_slot = 512;
+constexpr i64 pixels_per_first_slot = 256;
 constexpr i32 least_first_bits = 12;
 constexpr i32 most_first_bits = 18;
 constexpr i32 table_growth_bits = 4;
@@ -96,14 +96,15 @@ void PreparedLabels::find_ids_on_gpu(Job& job, double share) {
   }
 }
 
-void PreparedLabels::write_rows_on_gpu(Job& job, const View& rows, double share) const {
+void PreparedLabels::write_rows_on_gpu(Job& job, const View& rows, i64 image_size, double share) const {
   const IdTable& table = device_table_;
   job.launch(with_key_type({kernels::labels_find_ids, "write_rows", IDS_GROUP_SIZE}, keys_.dtype()),
              {.tiles = ceil_div(rows.size(), i64{IDS_GROUP_SIZE} * ROWS_PER_ITEM),
               .cost_spread = worst_case_cost,
               .order = gpu::Order::shuffled_if_cut,
               .share = share},
-             job.to_device_dense(keys_), rows.size(), table.entries, table.rows, table.bits, rows);
+             job.to_device_dense(keys_), rows.size(), table.entries, table.rows, table.bits,
+             static_cast<u32>(image_size), static_cast<i32>(count()), rows);
 }
 
 }  // namespace voxpace

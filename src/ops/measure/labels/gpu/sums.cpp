@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/labels_finalize.hpp"
+#include "kernels/labels_finalize_sums.hpp"
 #include "kernels/labels_sums.hpp"
 #include "ops/measure/labels/gpu/accumulator.hpp"
 #include "ops/measure/labels/passes.hpp"
@@ -61,11 +61,8 @@ void accumulate_sums(Job& job, const Layout& layout, NanPolicy nan, const Accumu
                               .plane_warps = static_cast<i32>(plane_warps)};
 
   const gpu::Kernel kernel =
-      layout
-          .with_types(accumulator.kernel(kernels::labels_sums, "accumulate_sums",
-                                         static_cast<int>(warps * warp_size)))
+      layout.with_types({kernels::labels_sums, "accumulate_sums", static_cast<int>(warps * warp_size)})
           .define({"IS_INTERLEAVED", layout.is_interleaved()})
-          .define({"WANTS_SUM", accumulator.format.sum.word != NO_WORD})
           .define({"OMITS_NAN", is_float(layout.values.dtype()) && nan == NanPolicy::omit});
   const IdTable& table = layout.labels.device_table();
   job.launch(kernel,
@@ -112,13 +109,13 @@ class BatchedSums {
   /// Returns whether the range was enough.
   bool sum_batch(const Layout& layout, const SumTargets& targets, Range range, double share) {
     const auto& [sums, float_sums] = targets;
-    const Accumulator accumulator(job_, layout, accumulator_format(layout, mask_, uses_stats_kernel_, range));
+    const Accumulator accumulator(job_, accumulator_format(layout, mask_, uses_stats_kernel_, range));
     if (uses_stats_kernel_) {
       accumulate_stats(job_, layout, accumulator, share);
     } else {
       accumulate_sums(job_, layout, nan_, accumulator, share);
     }
-    job_.launch(accumulator.kernel(kernels::labels_finalize, "finalize_sums", FINALIZE_GROUP_SIZE),
+    job_.launch({kernels::labels_finalize_sums, "finalize_sums", FINALIZE_GROUP_SIZE},
                 accumulator.finalize_pass(sums.size()), accumulator.words, accumulator.format, sources_,
                 i32{sources_.size() > 0}, rows_.ids.size(), i32{nan_ == NanPolicy::propagate},
                 i32{dtype_ == DType::uint64}, sums,
@@ -128,7 +125,7 @@ class BatchedSums {
     if (dtype_ != DType::float64 && !checks_overflow_) return true;
     const Array header = job_.to_host(accumulator.words.sliced(0, 0, ACCUMULATOR_HEADER_WORDS));
     if (const u64 overflowed = header.data<u64>()[ACCUMULATOR_OVERFLOWED]; overflowed != 0)
-      fail_with_overflow(rows_, static_cast<i64>(~overflowed), sums.dtype());
+      fail_with_overflow(rows_, ~static_cast<u32>(overflowed), sums.dtype());
     return header.data<u64>()[ACCUMULATOR_OUT_OF_RANGE] == 0;
   }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <limits>
 
 #include "kernels/labels_surface.hpp"
 #include "ops/measure/labels/passes.hpp"
@@ -10,10 +9,6 @@ void exits_on_gpu(Job& job, const PreparedLabels& labels, const PaddedLabels& pa
                   double share) {
   // Noise costs several atomics for each pixel.
   constexpr double worst_case_cost = 32;
-  // As a float, this is no whole number. As an integer, it is its own key.
-  u32 outside = std::numeric_limits<i32>::max();
-  while (!is_float(padded.keys.dtype()) && row_of_id(labels.ids(), outside) != Selection::absent) --outside;
-
   const SurfaceGeometry& geometry = padded.geometry;
   const DType dtype = padded.keys.dtype();
   const gpu::Kernel kernel(kernels::labels_surface, "count_exits", SURFACE_GROUP_SIZE,
@@ -28,7 +23,7 @@ void exits_on_gpu(Job& job, const PreparedLabels& labels, const PaddedLabels& pa
               .cost_spread = worst_case_cost,
               .order = gpu::Order::shuffled_if_cut,
               .share = share},
-             padded.keys, geometry, outside, table.entries, table.rows, table.bits, exits);
+             padded.keys, geometry, table.entries, table.rows, table.bits, exits);
 }
 
 }  // namespace voxpace::labels_detail

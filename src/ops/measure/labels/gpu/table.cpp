@@ -2,23 +2,37 @@
 #include "kernels/labels_table.hpp"
 #include "ops/measure/labels/passes.hpp"
 #include "ops/measure/labels/statistics/columns.hpp"
+#include "ops/measure/labels/values.hpp"
 
 namespace voxpace::labels_detail {
+namespace {
+
+constexpr int group_size = 128;
+
+gpu::Kernel table_kernel(const Query& query) {
+  const ColumnMask mask = query.mask();
+  const bool wants_shape = mask.products || mask.exits || query.has_any({Statistic::diameter});
+  return {
+      kernels::labels_table, "write_table", group_size, {{"Float64", "f64"}, {"WANTS_SHAPE", wants_shape}}};
+}
+
+}  // namespace
+
+void prepare_table_on_gpu(Job& job, const Query& query) { job.prepare(table_kernel(query)); }
 
 std::optional<Table> table_on_gpu(Job& job, const Query& query, const Array& ids,
                                   const DeviceStatistics& statistics) {
-  constexpr int group_size = 128;
   constexpr double cost_of_an_ellipsoid = 8;
   const Selection rows = select_rows(ids, query.ids, query.background);
   const TableLayout layout(query, rows.ids.size());
   // Too many rows for the device may be listed, or made of too many quantiles.
   if (layout.words() > job.session().available_bytes() / 2 / i64{sizeof(u64)}) return {};
+  const bool checks_overflow = may_overflow(query.dtype, element_count(query.shape));
   const Array words = job.allocate(DType::uint64, {layout.words()});
-  job.fill_bytes(words.sliced(0, 0, TableLayout::spare_words), 0);
+  if (checks_overflow) job.fill_bytes(words.sliced(0, 0, TableLayout::spare_words), 0);
 
   const ColumnMask mask = query.mask();
-  const bool wants_shape = mask.products || mask.exits || query.has_any({Statistic::diameter});
-  job.launch({kernels::labels_table, "write_table", group_size, {{"WANTS_SHAPE", wants_shape}}},
+  job.launch(table_kernel(query),
              {.tiles = ceil_div(rows.ids.size() * query.planes(), group_size),
               .tile_cost = static_cast<double>(std::ssize(query.columns) + mask.fractions) +
                            (mask.products ? cost_of_an_ellipsoid * pair_of(0, query.shape.size()) : 0)},
@@ -29,7 +43,7 @@ std::optional<Table> table_on_gpu(Job& job, const Query& query, const Array& ids
              rows.skipped, i32{query.reads_values()}, layout.format(), words);
   const Array on_host = recycled_array(DType::uint64, words.shape());
   job.copy(words, on_host);
-  if (*on_host.data<u64>() != 0) return {};
+  if (checks_overflow && *on_host.data<u64>() != 0) return {};
   return layout.table_in(on_host, rows.ids);
 }
 

@@ -10,11 +10,13 @@
 namespace voxpace::labels_detail {
 namespace {
 
-// Tiles are as long as they can be while there are still enough of them to fill a large GPU.
+// Tiles are as long as they can be while there are still enough of them to fill a large GPU. Values of 32
+// bits and more take longer, so their tiles are half as long, lest the last ones keep it waiting.
 constexpr i64 most_subtiles_per_tile = 16;
 constexpr i64 wanted_tiles = 2048;
+constexpr i64 longest_tile_with_products = 2048;
 // Lanes read this many neighbours in memory, if there are so many.
-constexpr i32 ample_x_bits = 3;
+constexpr i32 ample_x_bits = 4;
 constexpr i64 usual_label_size = 16;
 // Noise costs several atomics for each pixel.
 constexpr double worst_case_cost = 40;
@@ -64,15 +66,12 @@ Subtile best_subtile(const AxisTable& pixels) {
 
 }  // namespace
 
-Tiling::Tiling(const Layout& layout) {
+Tiling::Tiling(const Layout& layout, bool has_products) {
   const Dims order = tile_axes_first(layout.pixels);
   Axes axes;
   for (int padding = order.size(); padding < TILE_AXES; ++padding) axes.push_back({});
   for (int i = order.size() - 1; i >= 0; --i) axes.push_back(layout.pixels[static_cast<int>(order[i])]);
-  geometry = {.pixels = axes.table(),
-              .by_position = layout.pixels.in_memory_order(of_position).collapsed().table(),
-              .planes = layout.planes,
-              .plane_stride = layout.plane_stride};
+  geometry = {.pixels = axes.table(), .planes = layout.planes, .plane_stride = layout.plane_stride};
   for (int i = 0; i < order.size(); ++i)
     geometry.label_axes |= static_cast<u32>(layout.axis_order[static_cast<int>(order[i])]) << 4 * i;
 
@@ -85,10 +84,12 @@ Tiling::Tiling(const Layout& layout) {
     geometry.item_stride[operand] = geometry.item_step[walked] * geometry.pixels.stride[walked][operand];
 
   const i64 all_subtiles = layout.keys.size() * layout.planes >> (LANE_BITS + ITEM_BITS);
-  const u64 subtiles = std::bit_floor(static_cast<u64>(
-      std::clamp<i64>(all_subtiles / wanted_tiles, 1,
-                      std::min(most_subtiles_per_tile,
-                               ceil_div(geometry.pixels.extent[walked], 1 << subtile.bits(walked))))));
+  const i64 most_subtiles =
+      size_of(layout.values.dtype()) < 4 ? most_subtiles_per_tile : most_subtiles_per_tile / 2;
+  const i64 extent = geometry.pixels.extent[walked];
+  const i64 length = has_products ? std::min(extent, longest_tile_with_products) : extent;
+  const u64 subtiles = std::bit_floor(static_cast<u64>(std::clamp<i64>(
+      all_subtiles / wanted_tiles, 1, std::min(most_subtiles, ceil_div(length, 1 << subtile.bits(walked))))));
   geometry.items = static_cast<i32>(subtiles * ITEMS);
   for (int axis = 0; axis < TILE_AXES; ++axis)
     geometry.tile_bits[axis] = subtile.bits(axis) + (axis == walked ? std::countr_zero(subtiles) : 0);

@@ -10,7 +10,8 @@ namespace voxpace::labels_detail {
 struct Tiling {
   static constexpr int group_size = 1 << LANE_BITS;
 
-  explicit Tiling(const Layout& layout);
+  /// For products of coordinates, tiles are short enough that a subtile's add up in 31 bits.
+  explicit Tiling(const Layout& layout, bool has_products = false);
 
   gpu::Pass pass(double share) const;
 

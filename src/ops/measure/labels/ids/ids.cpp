@@ -1,6 +1,7 @@
 #include "ops/measure/labels/ids/ids.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -9,6 +10,7 @@
 
 #include "core/fail.hpp"
 #include "core/system/recycled.hpp"
+#include "ops/measure/labels/host_list.hpp"
 #include "ops/measure/labels/values.hpp"
 
 namespace voxpace::labels_detail {
@@ -32,30 +34,26 @@ void check_whole_number(T label) {
   if (label < -limit || label >= limit) fail("labels must fit in 64-bit integers, but one is {}", label);
 }
 
-/// Each id with its sign flipped, and its index, ascending.
-std::vector<std::pair<u64, i32>> sorted_ids(std::span<const u64> ids, u64 flip, CancelCheck& cancel_check) {
-  // Ids that fill much of their range are sorted by counting.
-  constexpr u64 most_range_per_id = 4;
-  std::vector<std::pair<u64, i32>> order(ids.size());
-  const auto [least, greatest] = std::ranges::minmax(ids, {}, [flip](u64 id) { return id ^ flip; });
-  if (greatest - least < most_range_per_id * ids.size()) {
-    std::vector<i32> starts(greatest - least + 2);
-    for (const u64 id : ids) {
-      ++starts[id - least + 1];
-      cancel_check.step();
-    }
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (i32 i = 0; i < std::ssize(ids); ++i) {
-      order[starts[ids[i] - least]++] = {ids[i] ^ flip, i};
-      cancel_check.step();
-    }
-    return order;
-  }
+/// Each id with its sign flipped, and its index, ascending. It is a radix sort of their range.
+HostList<std::pair<u64, i32>> sorted_ids(std::span<const u64> ids, u64 flip, CancelCheck& cancel_check) {
+  constexpr int digit_bits = 11;
+  HostList<std::pair<u64, i32>> order(ids.size());
+  HostList<std::pair<u64, i32>> next(ids.size());
   for (i32 i = 0; i < std::ssize(ids); ++i) order[i] = {ids[i] ^ flip, i};
-  std::ranges::sort(order, [&](const auto& a, const auto& b) {
-    cancel_check.step();
-    return a.first < b.first;
-  });
+  const auto range = std::ranges::minmax(ids, {}, [flip](u64 id) { return id ^ flip; });
+  for (int shift = 0; shift < static_cast<int>(std::bit_width(range.max - range.min)); shift += digit_bits) {
+    const auto digit_of = [&](u64 flipped) {
+      return (flipped - (range.min ^ flip)) >> shift & ((1 << digit_bits) - 1);
+    };
+    std::array<i32, 1 << digit_bits> starts{};
+    for (const auto& each : order) ++starts[digit_of(each.first)];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
+    for (const auto& each : order) {
+      next[starts[digit_of(each.first)]++] = each;
+      cancel_check.step();
+    }
+    order.swap(next);
+  }
   return order;
 }
 
@@ -117,7 +115,7 @@ i64 row_of_id(const View& present, i64 id) {
   return found != ids.end() && *found == id ? found - ids.begin() : Selection::absent;
 }
 
-Selection select_rows(const Array& present, const std::optional<std::vector<i64>>& wanted,
+Selection select_rows(const View& present, const std::optional<std::vector<i64>>& wanted,
                       std::optional<i64> background) {
   if (wanted) {
     Selection rows{Array(present.dtype(), {std::ssize(*wanted)})};

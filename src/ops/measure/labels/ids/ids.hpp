@@ -57,7 +57,7 @@ struct Selection {
 i64 row_of_id(const View& present, i64 id);
 
 /// The ids in `wanted`, or else all that are present but `background`.
-Selection select_rows(const Array& present, const std::optional<std::vector<i64>>& wanted,
+Selection select_rows(const View& present, const std::optional<std::vector<i64>>& wanted,
                       std::optional<i64> background = {});
 
 /// Throws the ValueError for a label whose sum does not fit in `sum_type`.

@@ -18,9 +18,13 @@ void PreparedLabels::find_ids(Job& job, double share) {
 }
 
 Array PreparedLabels::rows(Job& job, double share) const {
-  if (keys_are_rows_) return keys_;
+  return keys_are_rows_ ? keys_ : rows_by_image(job, 0, share);
+}
+
+Array PreparedLabels::rows_by_image(Job& job, i64 image_size, double share) const {
   Array rows = job.allocate(DType::int32, keys_.shape());
-  job.on_gpu() ? write_rows_on_gpu(job, rows, share) : write_rows_on_cpu(job, rows, share);
+  job.on_gpu() ? write_rows_on_gpu(job, rows, image_size, share)
+               : write_rows_on_cpu(job, rows, image_size, share);
   return rows;
 }
 

@@ -28,6 +28,8 @@ class PreparedLabels {
   i64 count() const { return ids_.size(); }
   /// Each pixel's position in ids(): dense int32, shaped like the labels, on the job's device. Only read it.
   Array rows(Job& job, double share = 0) const;
+  /// The same for a batch of images of so many pixels, plus count() for each image before the pixel's own.
+  Array rows_by_image(Job& job, i64 image_size, double share) const;
 
   // For work that looks up a row now and then, and so need not store one for each pixel.
 
@@ -61,8 +63,8 @@ class PreparedLabels {
   }
   void find_ids_on_cpu(Job& job, double share);
   void find_ids_on_gpu(Job& job, double share);
-  void write_rows_on_cpu(Job& job, const View& rows, double share) const;
-  void write_rows_on_gpu(Job& job, const View& rows, double share) const;
+  void write_rows_on_cpu(Job& job, const View& rows, i64 image_size, double share) const;
+  void write_rows_on_gpu(Job& job, const View& rows, i64 image_size, double share) const;
 
   Array keys_;
   Array ids_;

@@ -4,13 +4,9 @@
 #include <utility>
 
 #include "ops/measure/labels/partial/partial_result.hpp"
-#include "ops/measure/labels/statistics/huge_values.hpp"
 
 namespace voxpace::labels_detail {
 
-namespace {
-
-/// For each plane in a section of the leading axes, in C order, its number among all the planes.
 std::vector<i64> planes_in(const Section& section, const Dims& leading_shape) {
   const Dims strides = dense_strides(leading_shape);
   const Axes axes(section.shape, {strides});
@@ -19,8 +15,6 @@ std::vector<i64> planes_in(const Section& section, const Dims& leading_shape) {
   for (i64 i = 0; i < axes.count(); ++i) planes[i] = first + axes.offsets(i)[0];
   return planes;
 }
-
-}  // namespace
 
 void merge_cell(Statistics& total, i64 to, const Statistics& part, i64 from, int rank, const ColumnMask& mask,
                 bool may_be_huge) {
@@ -79,8 +73,8 @@ void sort_rows(PartialResult& total, CancelCheck cancel_check) {
   const KeyMap arrivals = std::exchange(total.arrivals, {});
   const Numbering numbering = number_keys(total.query.id_type, arrivals.keys(), cancel_check);
   total.ids = numbering.ids;
-  const auto sort = [&]<class Record>(const Record&, i64 width, std::vector<Record>& records) {
-    std::vector<Record> sorted(records.size());
+  const auto sort = [&]<class Record>(const Record&, i64 width, HostList<Record>& records) {
+    HostList<Record> sorted(records.size());
     for (i64 row = 0; row < total.ids.size(); ++row)
       std::copy_n(records.begin() + row * width, width, sorted.begin() + numbering.rows[row] * width);
     records = std::move(sorted);

@@ -20,9 +20,9 @@ struct PartialResult {
   Statistics statistics = {};
 
   // For label_sums: [row][plane]
-  std::vector<f64> sums = {};
+  HostList<f64> sums = {};
   /// For integers, the sums modulo 2^64.
-  std::vector<u64> wrapped = {};
+  HostList<u64> wrapped = {};
 
   /// Only while parts are being merged: the row of each id so far.
   KeyMap arrivals = {};
@@ -45,10 +45,16 @@ void for_each_kind_of_record(Result& result, Visitor visit) {
 /// Puts planes that were read in the order of memory into C order; see Layout::plane_order.
 void sort_planes(PartialResult& result, const Axes& plane_order);
 
+/// Adds `origin` to a row's coordinates, and maps its positions.
+void move_row(PartialResult& result, i64 row, const Dims& origin, FunctionRef<i64(i64)> new_position);
+
 /// Turns the coordinates within a section of the pixels into those of the whole image.
 void move_to(PartialResult& result, const Section& pixels);
 
 // Merging (merge.cpp)
+
+/// For each plane in a section of the leading axes, in C order, its number among all the planes.
+std::vector<i64> planes_in(const Section& section, const Dims& leading_shape);
 
 /// Adds a part whose planes start at `first_plane` in the leading axes; by default it has all. It costs time
 /// for the part's labels alone, since new rows go at the end. `total` starts as PartialResult{query}.
@@ -67,6 +73,7 @@ PartialResult decode(FileKind kind, std::span<const std::byte> bytes);
 // Finishing (statistics/columns.cpp and label_sums.cpp)
 
 Table table_of(Job& job, const PartialResult& result);
+Table table_of(Job& job, const PartialResult& result, const Selection& rows);
 LabelSums sums_of(const PartialResult& result);
 
 }  // namespace voxpace::labels_detail

@@ -22,10 +22,10 @@ void write_list(FileWriter& file, const Range& items) {
   file.raw(std::as_bytes(std::span(items.begin(), items.end())));
 }
 
-template <class T>
-std::vector<T> read_list(FileReader& file, std::string_view what, i64 most = i64{1} << 48) {
+template <class T, class List = std::vector<T>>
+List read_list(FileReader& file, std::string_view what, i64 most = i64{1} << 48) {
   const Bytes bytes = file.raw(file.count(what, most) * i64{sizeof(T)});
-  std::vector<T> items(bytes.size() / sizeof(T));
+  List items(bytes.size() / sizeof(T));
   std::ranges::copy(bytes, reinterpret_cast<std::byte*>(items.data()));
   return items;
 }
@@ -116,8 +116,8 @@ PartialResult labels_detail::decode(FileKind kind, std::span<const std::byte> by
     require(kind_of(result.query) == kind, "columns");
     result.ids = read_ids(file);
     result.query.id_type = result.ids.dtype();
-    const auto read_records = [&]<class Record>(const Record&, i64 width, std::vector<Record>& records) {
-      records = read_list<Record>(file, "the number of records");
+    const auto read_records = [&]<class Record>(const Record&, i64 width, HostList<Record>& records) {
+      records = read_list<Record, HostList<Record>>(file, "the number of records");
       require(std::ssize(records) == checked_product(result.ids.size(), width), "numbers of records");
     };
     for_each_kind_of_record(result, read_records);

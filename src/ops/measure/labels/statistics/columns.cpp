@@ -14,7 +14,6 @@
 #include "core/shape.hpp"
 #include "core/system/recycled.hpp"
 #include "ops/measure/labels/partial/partial_result.hpp"
-#include "ops/measure/labels/statistics/huge_values.hpp"
 #include "ops/measure/labels/statistics/surface.hpp"
 #include "ops/measure/labels/values.hpp"
 
@@ -93,8 +92,8 @@ Dims shape_of(Statistic statistic, const Query& query, i64 rows) {
 std::string_view name_of(Statistic statistic) { return column_of(statistic).name; }
 
 Statistic statistic_named(std::string_view name) {
-  const auto* const found = std::ranges::find(all_columns, name, &Column::name);
-  if (found != all_columns.end()) return static_cast<Statistic>(found - all_columns.begin());
+  const auto index = std::ranges::find(all_columns, name, &Column::name) - all_columns.begin();
+  if (index < std::ssize(all_columns)) return static_cast<Statistic>(index);
   std::string known;
   for (const Column& each : all_columns) known.append(known.empty() ? "" : ", ").append(each.name);
   fail("stats has '{}', which is none of {}", name, known);
@@ -147,9 +146,13 @@ Table TableLayout::table_in(const Array& words, const Array& ids) const {
 }
 
 Table labels_detail::table_of(Job& job, const PartialResult& result) {
-  constexpr i64 cells_per_task = 1 << 13;
+  return table_of(job, result, select_rows(result.ids, result.query.ids, result.query.background));
+}
+
+Table labels_detail::table_of(Job& job, const PartialResult& result, const Selection& rows) {
   const Query& query = result.query;
-  const Selection rows = select_rows(result.ids, query.ids, query.background);
+  // An ellipsoid takes far longer than any other column.
+  const i64 cells_per_task = query.mask().products ? 1 << 8 : 1 << 11;
   const TableLayout layout(query, rows.ids.size());
   const Statistics& found = result.statistics;
   const Records records{found.cells.data(),  found.positions.data(),   found.moments.data(),

@@ -43,6 +43,30 @@ struct TableFormat {
   i32 is_float, is_signed, value_bits;
 };
 
+FUNCTION f64 wide_to_float(struct Wide a) {
+  const struct Wide magnitude = wide_magnitude(a);
+  return (is_negative(a) ? -1 : 1) * ((f64)magnitude.high * 0x1p64 + (f64)magnitude.low);
+}
+
+/// Integers are added twice: modulo 2^64, which is exact, and in float64, which tells whether that wrapped.
+FUNCTION f64 unwrapped(u64 wrapped, bool is_unsigned) {
+  return is_unsigned ? (f64)wrapped : (f64)(i64)wrapped;
+}
+
+FUNCTION bool has_overflowed(u64 wrapped, f64 float_sum, bool is_unsigned) {
+  return fabs(float_sum - unwrapped(wrapped, is_unsigned)) > 0x1p62;
+}
+
+/// A product that the compiler cannot fuse with an addition, so that it rounds as on any other device.
+FUNCTION f64 rounded_product(f64 a, f64 b) {
+#ifdef KERNEL
+  return fma(a, b, 0.0);
+#else
+  const volatile f64 product = a * b;  // MinGW's fma is not exact
+  return product + 0.0;
+#endif
+}
+
 FUNCTION void put(GLOBAL u64* table, i64 column, i64 index, u64 bits) {
   if (column != NO_COLUMN) table[column + index] = bits;
 }
@@ -231,7 +255,7 @@ FUNCTION f64 quantile_of(const struct TableFormat* format, const GLOBAL u64* sid
   const f64 lower = value_of(format, sides[0]);
   const f64 upper = value_of(format, sides[1]);
   if (sides[0] == sides[1]) return lower;
-  const f64 place = place_of_quantile(fraction, count);
+  const f64 place = rounded_product(fraction, (f64)(count - 1));
   const f64 weight = place - floor(place);
   const f64 gap = format->is_float != 0 ? upper - lower : (f64)(sides[1] - sides[0]);
   if (!isfinite(gap)) return rounded_product(lower, 1 - weight) + rounded_product(upper, weight);
@@ -273,7 +297,7 @@ FUNCTION void write_moments(const struct TableFormat* format, const struct Recor
   f64 scale = 1;
   if (is_defined) {
     const GLOBAL struct CellStats* const cell = records->cells + source;
-    if (format->may_be_huge != 0 && is_huge(cell)) scale = 1 / format->huge_scale;
+    if (format->may_be_huge != 0 && is_huge(cell->least, cell->greatest)) scale = 1 / format->huge_scale;
     // The mean of finite values is finite, even where their sum is not.
     mean = scale != 1 && !isfinite(sum) ? cell->shifted.shift * scale : sum / (f64)cell->valid;
     if (format->variance != NO_COLUMN || format->standard_deviation != NO_COLUMN)

@@ -28,7 +28,12 @@ inline u64 high_product64(u64 a, u64 b) {
 
 #define FUNCTION inline
 #define GLOBAL
+#define Float64 f64
+// clang-format off
+#include "ops/measure/labels/statistics/wide.h"
 #include "ops/measure/labels/statistics/records.h"
+// clang-format on
+#undef Float64
 #undef GLOBAL
 #undef FUNCTION
 
@@ -38,11 +43,24 @@ inline constexpr CellStats empty_cell{.least = ~u64{0}};
 inline constexpr Positions no_positions{no_position, no_position, no_position};
 inline constexpr CoordinateStats empty_coordinates{{}, std::numeric_limits<i64>::max(), 0};
 
+inline constexpr f64 huge_scale = 0x1p-600;
+static_assert(HUGE_SCALE_EXPONENT == -600);
+
+inline bool is_huge(const CellStats& cell) { return is_huge(cell.least, cell.greatest); }
+
 inline ShiftedSums shifted_to(const CellStats& stats, f64 shift) {
   const ShiftedSums& shifted = stats.shifted;
   const f64 step = shifted.shift - shift;
   const f64 first = shifted.first + static_cast<f64>(stats.valid) * step;
   return {shift, first, shifted.second + step * (shifted.first + first)};
+}
+
+/// Brings two parts of a label to one scale, if only one of them is huge. What underflows here is far below
+/// the rounding of that one.
+inline void match_scales(CellStats& a, CellStats& b) {
+  if (is_huge(a) == is_huge(b)) return;
+  ShiftedSums& other = is_huge(a) ? b.shifted : a.shifted;
+  other = {other.shift * huge_scale, other.first * huge_scale, other.second * huge_scale * huge_scale};
 }
 
 /// Moves the shift to the mean.

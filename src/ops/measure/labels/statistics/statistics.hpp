@@ -1,8 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include "core/shape.hpp"
+#include "ops/measure/labels/host_list.hpp"
 #include "ops/measure/labels/statistics/records.hpp"
 
 namespace voxpace::labels_detail {
@@ -25,6 +24,11 @@ struct ColumnMask {
   bool exits = false;
 };
 
+/// Whether cells may be huge; see records.h. Their extremes tell which are.
+constexpr bool may_be_huge(DType dtype, const ColumnMask& mask) {
+  return dtype == DType::float64 && mask.sum && mask.extremes;
+}
+
 /// The records that the columns of label_stats are made from. Axes are those of the labels. What the mask
 /// leaves out is empty or meaningless.
 template <template <class> class List>
@@ -44,8 +48,6 @@ struct RecordLists {
   List<u64> exits;
 };
 
-template <class Record>
-using HostList = std::vector<Record>;
 template <class Record>
 using DeviceList = Array;
 
@@ -75,7 +77,7 @@ inline auto extending_to(i64 rows) {
 
 // Merging (partial/merge.cpp)
 
-/// Adds a cell of `part` to one of `total`. Both have their shifts at their means; see huge_values.hpp.
+/// Adds a cell of `part` to one of `total`. Both have their shifts at their means.
 void merge_cell(Statistics& total, i64 to, const Statistics& part, i64 from, int rank, const ColumnMask& mask,
                 bool may_be_huge);
 /// The same for the records of a row, which all its planes share.

@@ -1,7 +1,7 @@
 // Shared by host code and kernels. The axes are x, y and z, from the fastest in memory. An image of two has
 // no y, and one of a single axis has only x.
 
-enum { SURFACE_AXES = 3, SURFACE_GROUP_SIZE = 256, SURFACE_STEPS = 32 };
+enum { SURFACE_AXES = 3, SURFACE_GROUP_SIZE = 256, SURFACE_STEPS = 32, SURFACE_UNROLLED_STEPS = 4 };
 
 struct SurfaceGeometry {
   i64 extent[SURFACE_AXES];

@@ -31,7 +31,7 @@ FUNCTION u64 run_starts(const GLOBAL Key* tile) {
 
 KERNEL void find_ids(Shuffle tiles, IN(keys), i64 count, INOUT(entries), i32 bits) {
   // What the group has inserted lately. Without it, a large label's runs would all queue for one entry.
-  SHARED Entry recent[1 << RECENT_BITS];
+  SHARED u32 recent[1 << RECENT_BITS];
   SHARED i32 is_full;
   OPEN(const Key, keys);
   OPEN(Entry, entries);
@@ -51,13 +51,16 @@ KERNEL void find_ids(Shuffle tiles, IN(keys), i64 count, INOUT(entries), i32 bit
     const i32 place = place_in_tile(popcount32((u32)below) + popcount32((u32)(below >> 32)));
     if (place >= count - first) break;
     const Key key = tile[place];
-    const Entry entry = entry_of(key);
-    const bool is_recent = exchange_entry(recent + hash_to_bits(key, RECENT_BITS), entry) == entry;
-    if ((!is_recent || entry == 0) && insert(entries, bits, key) == NO_ROOM) break;
+    const u32 mark = (u32)entry_of(key);
+    const bool is_recent = mark != 0 && (u64)key >> 32 == 0 &&
+                           atomic_exchange32(recent + hash_to_bits(key, RECENT_BITS), mark) == mark;
+    if (!is_recent && insert(entries, bits, key) == NO_ROOM) break;
   }
 }
 
-KERNEL void write_rows(Shuffle tiles, IN(keys), i64 count, ID_TABLE, OUT(rows)) {
+// Unless `image_size` is 0, the rows of each image of that size are `image_step` above those of the last.
+KERNEL void write_rows(Shuffle tiles, IN(keys), i64 count, ID_TABLE, u32 image_size, i32 image_step,
+                       OUT(rows)) {
   OPEN(const Key, keys);
   OPEN_ID_TABLE;
   OPEN(i32, rows);
@@ -65,6 +68,8 @@ KERNEL void write_rows(Shuffle tiles, IN(keys), i64 count, ID_TABLE, OUT(rows)) 
   Key loaded[ROWS_PER_ITEM];
   UNROLL for (i32 i = 0; i < ROWS_PER_ITEM; ++i) loaded[i] = keys[min(first + i * GROUP_SIZE, count - 1)];
   UNROLL for (i32 i = 0; i < ROWS_PER_ITEM; ++i) {
-    if (first + i * GROUP_SIZE < count) rows[first + i * GROUP_SIZE] = row_of(id_table, loaded[i]);
+    const i64 index = first + i * GROUP_SIZE;
+    const i32 image = image_size == 0 ? 0 : (i32)((u32)index / image_size);
+    if (index < count) rows[index] = row_of(id_table, loaded[i]) + image * image_step;
   }
 }

@@ -6,42 +6,18 @@
 // The odd length keeps both the rows and the columns of a block in different banks.
 #define BLOCK_PITCH (WARP_SIZE + 1)
 
+#define FOR_EACH_CACHED UNROLL for (i32 i = 0; i < CACHED_SUMS; ++i)
+
 typedef struct SumsGeometry SumsGeometry;
 
-// The latest labels in this lane's plane, newest first. These are arrays of plain numbers because NVIDIA's
-// OpenCL compiler keeps structs in memory if they are assigned whole.
-typedef struct {
-  Key key[CACHED_SUMS];
-  f64 sum[CACHED_SUMS];
-  u64 wrapped[CACHED_SUMS];
-} SumCache;
-
-// Adds a run to its label's cached sum, and returns whether there is one.
-FUNCTION bool add_to_cache(SumCache* cache, Key key, f64 sum, u64 wrapped) {
-  bool is_cached = false;
-  UNROLL for (i32 i = 0; i < CACHED_SUMS; ++i) {
-    const bool matches = !is_cached && cache->key[i] == key;
-    if (matches) cache->sum[i] += sum;
-    if (matches) cache->wrapped[i] += wrapped;
-    is_cached |= matches;
+// Without indexing, which would move the keys to memory.
+FUNCTION Key exchange_key(Key* keys, i32 place, Key key) {
+  Key old = 0;
+  FOR_EACH_CACHED {
+    old = i == place ? keys[i] : old;
+    keys[i] = i == place ? key : keys[i];
   }
-  return is_cached;
-}
-
-// Adds the oldest sum to the accumulator, and leaves the first place free.
-FUNCTION void evict_oldest(SumCache* cache, GLOBAL u64* accumulator, const AccumulatorFormat* format,
-                           IdTable id_table, i64 plane) {
-  const i32 oldest = CACHED_SUMS - 1;
-  if (plane < format->planes && (cache->sum[oldest] != 0 || cache->wrapped[oldest] != 0)) {
-    const Record cell = cell_of(accumulator, format, row_of(id_table, cache->key[oldest]), plane);
-    if (WANTS_SUM) add_exactly(cell, format->sum, cache->sum[oldest]);
-    if (!IS_FLOAT) atomic_add64(word_of(cell, format->wrapped), cache->wrapped[oldest]);
-  }
-  UNROLL for (i32 i = oldest; i > 0; --i) {
-    cache->key[i] = cache->key[i - 1];
-    cache->sum[i] = cache->sum[i - 1];
-    cache->wrapped[i] = cache->wrapped[i - 1];
-  }
+  return old;
 }
 
 // This lane's part of 32 pixels in 32 planes. Lanes spread along whichever axis is closer together in memory.
@@ -72,6 +48,7 @@ KERNEL void accumulate_sums(Shuffle tiles, IN(keys), IN(values), SumsGeometry ge
   GROUP_SCRATCH;
   SHARED Promoted blocks[GROUP_SIZE * BLOCK_PITCH];
   SHARED Key lines[GROUP_SIZE];
+  SHARED Sum cached_sums[CACHED_SUMS * GROUP_SIZE];
   OPEN(const Key, keys);
   OPEN(const T, values);
   OPEN_ID_TABLE;
@@ -103,8 +80,15 @@ KERNEL void accumulate_sums(Shuffle tiles, IN(keys), IN(values), SumsGeometry ge
   i32 pixels_left =
       planes == 0 ? 0 : (i32)clamp(geometry.width - first_x, (i64)0, (i64)geometry.steps * GROUP_SIZE);
 
-  SumCache cache;
-  UNROLL for (i32 i = 0; i < CACHED_SUMS; ++i) cache.sum[i] = cache.wrapped[i] = cache.key[i] = 0;
+  // The sums of the latest labels in this lane's plane.
+  const Destination destination = {accumulator, &format, id_table, first_plane + lane_id()};
+  LOCAL Sum* const my_sums = cached_sums + local_id();
+  Key cached_keys[CACHED_SUMS];
+  i32 oldest = 0;
+  FOR_EACH_CACHED {
+    cached_keys[i] = 0;
+    my_sums[i * GROUP_SIZE] = sum_of(0);
+  }
 
   Loaded loaded = {0};
   load_block(&loaded, line_keys, corner, planes, clamp(pixels_left, 0, WARP_SIZE), &geometry);
@@ -112,9 +96,10 @@ KERNEL void accumulate_sums(Shuffle tiles, IN(keys), IN(values), SumsGeometry ge
     // Turn the block so that it is [plane][pixel].
     const i32 pixels = clamp(pixels_left, 0, WARP_SIZE);
     line[lane_id()] = loaded.key;
-    UNROLL for (i32 i = 0; i < WARP_SIZE; ++i)
-        block[IS_INTERLEAVED ? lane_id() * BLOCK_PITCH + i : i * BLOCK_PITCH + lane_id()] =
-            number_in(loaded.values[i]);
+    UNROLL for (i32 i = 0; i < WARP_SIZE; ++i) {
+      block[IS_INTERLEAVED ? lane_id() * BLOCK_PITCH + i : i * BLOCK_PITCH + lane_id()] =
+          number_in(loaded.values[i]);
+    }
     sync_warp();
     const bool ends_run = lane_id() + 1 < pixels ? line[lane_id() + 1] != loaded.key : lane_id() < pixels;
 
@@ -128,21 +113,23 @@ KERNEL void accumulate_sums(Shuffle tiles, IN(keys), IN(values), SumsGeometry ge
     for (u32 ends = warp_ballot(ends_run, scratch); ends != 0; ends &= ends - 1) {
       const Key key = line[pixel];
       const i32 last = lowest_bit(ends);
-      f64 sum = 0;
-      u64 wrapped = 0;
-      _Pragma("unroll 4") for (; pixel <= last; ++pixel) {
-        const Promoted value = block[lane_id() * BLOCK_PITCH + pixel];
-        if (WANTS_SUM) sum += OMITS_NAN && is_nan(value) ? 0 : (f64)value;
-        if (!IS_FLOAT) wrapped += (u64)value;
+      Sum sum = sum_of_run(&destination, key, block + lane_id() * BLOCK_PITCH, pixel, last);
+      pixel = last + 1;
+
+      i32 place = -1;
+      FOR_EACH_CACHED place = cached_keys[i] == key ? i : place;
+      if (place >= 0) {
+        sum = add_sums(my_sums[place * GROUP_SIZE], sum);
+      } else {
+        place = oldest;
+        oldest = (oldest + 1) % CACHED_SUMS;
+        accumulate(&destination, exchange_key(cached_keys, place, key), my_sums[place * GROUP_SIZE], 0);
       }
-      if (add_to_cache(&cache, key, sum, wrapped)) continue;
-      evict_oldest(&cache, accumulator, &format, id_table, first_plane + lane_id());
-      cache.key[0] = key;
-      cache.sum[0] = sum;
-      cache.wrapped[0] = wrapped;
+      my_sums[place * GROUP_SIZE] = sum;
     }
     sync_warp();
   }
-  NO_UNROLL for (i32 i = 0; i < CACHED_SUMS; ++i)
-      evict_oldest(&cache, accumulator, &format, id_table, first_plane + lane_id());
+  NO_UNROLL for (i32 place = 0; place < CACHED_SUMS; ++place) {
+    accumulate(&destination, exchange_key(cached_keys, place, 0), my_sums[place * GROUP_SIZE], 0);
+  }
 }

@@ -1,6 +1,6 @@
 // Makes a table from records, with a work-item for each cell.
 
-// The table's first word is raised if the host must make it instead. `sources` and `skipped_row` are those of
+// The table's first word is raised if a sum overflows. `sources` and `skipped_row` are those of
 // a Selection.
 KERNEL void write_table(i64 first_tile, IN(cells), IN(positions), IN(moments), IN(ranked), IN(coordinates),
                         IN(products), IN(exits), IN(fractions), IN(sources), i32 has_sources, i64 skipped_row,
@@ -25,7 +25,5 @@ KERNEL void write_table(i64 first_tile, IN(cells), IN(positions), IN(moments), I
   if (plane == 0) write_row(&format, &records, table, row, source);
   if (!has_values) return;
   const i64 cell = source == ABSENT ? source : source * format.planes + plane;
-  if (!write_cell(&format, &records, table, index, cell) ||
-      (format.may_be_huge && cell != ABSENT && is_huge(cells + cell)))
-    atomic_or32((GLOBAL u32*)table, 1u);
+  if (!write_cell(&format, &records, table, index, cell)) atomic_or32((GLOBAL u32*)table, 1u);
 }

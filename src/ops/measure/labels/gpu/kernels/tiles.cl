@@ -21,8 +21,9 @@ FUNCTION u32 lane_coordinate(const TileGeometry* geometry, i32 axis) {
 }
 
 // Also writes the tile's first coordinate on every axis into `origin`, which can be read after a barrier.
-FUNCTION void find_tile(Tile* tile, LOCAL i64* origin, const TileGeometry* geometry, u64 number) {
-  u64 rest = number / (u64)geometry->planes;
+FUNCTION void find_tile(Tile* tile, LOCAL u32* origin, const TileGeometry* geometry, u64 number) {
+  // A plane has fewer than 2^32 pixels.
+  u32 rest = (u32)(geometry->planes == 1 ? number : number / (u64)geometry->planes);
   tile->plane = number - rest * geometry->planes;
   tile->first[KEYS] = tile->first[POSITION] = 0;
   tile->first[VALUES] = tile->plane * geometry->plane_stride;
@@ -30,10 +31,10 @@ FUNCTION void find_tile(Tile* tile, LOCAL i64* origin, const TileGeometry* geome
   UNROLL for (i32 axis = 0; axis < MOST_AXES; ++axis) {
     if (axis >= geometry->pixels.rank) continue;
     const i32 bits = axis < TILE_AXES ? geometry->tile_bits[axis] : 0;
-    const u64 tiles = ((geometry->pixels.extent[axis] - 1) >> bits) + 1;
+    const u32 tiles = (u32)((geometry->pixels.extent[axis] - 1) >> bits) + 1;
     const i64 start = rest % tiles << bits;
     rest /= tiles;
-    if (local_id() == 0) origin[axis] = start;
+    if (local_id() == 0) origin[axis] = (u32)start;
     const i32 mine = lane_coordinate(geometry, axis);
     UNROLL for (i32 operand = KEYS; operand <= POSITION; ++operand) {
       tile->first[operand] += (start + mine) * geometry->pixels.stride[axis][operand];

@@ -8,8 +8,6 @@ enum { TILE_AXES = 3, LANE_BITS = 5, ITEM_BITS = 4, ITEMS = 1 << ITEM_BITS };
 struct TileGeometry {
   /// The tile's axes, and then the others.
   struct AxisTable pixels;
-  /// The pixels in C order, to find the value at a position.
-  struct AxisTable by_position;
   i64 planes;
   i64 plane_stride;
   /// From one item to the next, for each operand and along each axis. The one step that is not 0 is

@@ -11,13 +11,10 @@ typedef u32 OrderedBits;
 // The number that a stored value stands for.
 #if IS_BOOLEAN
 #define number_in(stored) ((Promoted)((stored) != 0))
-#elif IS_SCALED
-#define number_in(stored) ((stored) * 0x1p-600)  // huge_scale
 #else
 #define number_in(stored) (stored)
 #endif
 
-#define IS_WIDE_INTEGER (!IS_FLOAT && PROMOTED_BITS == 64)
 #define ORDER_SIGN ((OrderedBits)1 << (PROMOTED_BITS - 1))
 #define is_nan(value) (IS_FLOAT && (value) != (value))
 
@@ -31,7 +28,8 @@ FUNCTION OrderedBits ordered_bits(Promoted value) {
 #endif
 }
 
+FUNCTION i32 lowest_bit(u32 bits) { return 31 - leading_zeros32(bits & (0 - bits)); }
+FUNCTION i32 highest_bit(u32 bits) { return 31 - leading_zeros32(bits); }
+
 // The operands of an axis.
 enum { KEYS, VALUES, POSITION };
-
-FUNCTION i32 lowest_bit(u32 bits) { return 31 - leading_zeros32(bits & (0 - bits)); }
