@@ -60,5 +60,7 @@ struct Steps {
 
 const Steps& cpu_steps();
 const Steps& gpu_steps();
+/// Starts to compile for a later fill_holes on a GPU.
+void prepare_holes(Job& job);
 
 }  // namespace voxpace::components_detail

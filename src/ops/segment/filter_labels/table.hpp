@@ -71,5 +71,7 @@ struct Steps {
 
 const Steps& cpu_steps();
 const Steps& gpu_steps();
+/// Starts to compile for a later call on a GPU, of one image with dense ids.
+void prepare_small_ids(Job& job, DType dtype);
 
 }  // namespace voxpace::filter_labels_detail

@@ -12,11 +12,14 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "exec/slabs.hpp"
+#include "ops/segment/components/runs.hpp"
+#include "ops/segment/filter_labels/table.hpp"
 #include "ops/segment/peaks/mark.hpp"
 #include "ops/segment/segment/distribution.hpp"
 #include "ops/segment/segment/lattice.hpp"
 #include "ops/segment/segment/pointwise.hpp"
 #include "ops/segment/segment/survey.hpp"
+#include "ops/segment/watershed/landscape.hpp"
 #include "voxpace/compare.hpp"
 #include "voxpace/components.hpp"
 #include "voxpace/distance.hpp"
@@ -109,6 +112,7 @@ class Segmenter {
     const std::optional<Survey> seen =
         survey(job_, geometry_, brightness_, options_.diameter ? std::optional(radius_) : std::nullopt);
     if (!seen && !options_.threshold) return nothing();
+    if (job_.on_gpu()) prepare_last_steps();
     Array levels = level_background(seen.value_or(Survey{infinity, radius_}));
     const Array mask = find_objects(levels);
     if (!options_.diameter) measure_radius(mask, debris_ ? debris_->rest : mask);
@@ -133,6 +137,14 @@ class Segmenter {
   }
 
   double noise_after(double sigma) const { return brightness_.noise_after(geometry_, sigma); }
+
+  /// In a first call, their kernels compile beside those of the filters before them.
+  void prepare_last_steps() const {
+    components_detail::prepare_holes(job_);
+    if (options_.split)
+      watershed_detail::prepare_flood(job_, DType::float32, DType::int32, geometry_.axes.size());
+    filter_labels_detail::prepare_small_ids(job_, DType::int32);
+  }
 
   Segmentation nothing() const {
     const Array labels = job_.allocate(DType::int32, image_.shape(), result_order(image_));

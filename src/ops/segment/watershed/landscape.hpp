@@ -47,6 +47,8 @@ struct Tiling {
 
 void flood_on_cpu(Job& job, const Landscape& landscape);
 void flood_on_gpu(Job& job, const Landscape& landscape);
+/// Starts to compile for a later call on a GPU, with a connectivity of 1 along `rank` axes longer than 1.
+void prepare_flood(Job& job, DType image, DType label, int rank);
 
 /// The share of progress for each in turn of an unknown number of rounds.
 class RoundShares {

@@ -58,6 +58,7 @@ gpu::Pass uniting(const Runs& runs, const Neighbours& neighbours, double share) 
 }
 
 void count_runs(Job& job, Runs& runs, const Links& links) {
+  if (links.with_outside) prepare_holes(job);
   const bool by_value = links.value_type.size > 0;
   if (by_value) {
     gpu::Pass pass = over(runs.starts.nbytes(), 2, 0);
@@ -145,6 +146,11 @@ void find_outside(Job& job, const Runs& runs, const View& table, const BitMask& 
 }
 
 }  // namespace
+
+void prepare_holes(Job& job) {
+  job.prepare(run_kernel("count_runs"));
+  job.prepare(block_kernel("find_outside"));
+}
 
 const Steps& gpu_steps() {
   static constexpr Steps steps{count_runs,   join_runs, find_firsts, sort_ids,

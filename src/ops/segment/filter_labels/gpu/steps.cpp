@@ -15,18 +15,22 @@ constexpr int cache_bits = 10;
 /// Background is only read, whereas noise sends each sample to a table that may be larger than the cache.
 constexpr double cost_spread = 64;
 
-gpu::Kernel kernel_for(const char* name, const Box& box, const ObjectTable& table) {
+gpu::Kernel kernel_for(const char* name, DType dtype, bool is_hashed, bool has_batch) {
   return {kernels::filter_labels,
           name,
           group_size,
-          {{"Bits", visit_size(size_of(box.labels.dtype()), []<class Bits>(Bits) { return dtype_of<Bits>; })},
-           {"IS_HASHED", table.is_hashed},
-           {"HAS_BATCH", box.has_batch()},
+          {{"Bits", visit_size(size_of(dtype), []<class Bits>(Bits) { return dtype_of<Bits>; })},
+           {"IS_HASHED", is_hashed},
+           {"HAS_BATCH", has_batch},
            {"SAMPLES_PER_ITEM", samples_per_item},
            {"ROUNDS", rounds},
            {"PAINTED_PACKS", painted_packs},
            {"SLOTS_PER_ITEM", slots_per_item},
            {"CACHE_BITS", cache_bits}}};
+}
+
+gpu::Kernel kernel_for(const char* name, const Box& box, const ObjectTable& table) {
+  return kernel_for(name, box.labels.dtype(), table.is_hashed, box.has_batch());
 }
 
 /// For a kernel whose parameters start with TABLE_PARAMETERS.
@@ -85,6 +89,8 @@ void paint_listed(Job& job, const Box& box, const ObjectTable& table, const View
 }
 
 }  // namespace
+
+void prepare_small_ids(Job& job, DType dtype) { job.prepare(kernel_for("measure", dtype, false, false)); }
 
 const Steps& gpu_steps() {
   static constexpr Steps steps{measure, mark_faces, paint_by_rule, list, paint_listed};

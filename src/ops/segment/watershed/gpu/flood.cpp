@@ -20,9 +20,38 @@ constexpr int most_hops = 32;
 constexpr double cost_spread = 32;
 constexpr double climb_cost_spread = 128;
 
-DType unsigned_like(const View& view) {
-  return visit_size(size_of(view.dtype()), []<class Bits>(Bits) { return dtype_of<Bits>; });
+DType unsigned_like(DType dtype) {
+  return visit_size(size_of(dtype), []<class Bits>(Bits) { return dtype_of<Bits>; });
 }
+
+/// The variants for one call.
+struct Kernels {
+  gpu::Kernel of_labels(const char* name) const {
+    return from(kernels::watershed_labels, name)
+        .define({"LABEL", unsigned_like(label)})
+        .define({"MOST_HOPS", most_hops});
+  }
+
+  gpu::Kernel relax() const {
+    const i64 sweeps = std::max<i64>(most_neighbour_reads / (neighbours + 1), CELLS_PER_ITEM);
+    return from(kernels::watershed_relax, "relax").define({"MOST_SWEEPS", sweeps});
+  }
+
+  gpu::Kernel from(const gpu::KernelSource& source, const char* name) const {
+    return {source,
+            name,
+            group_size,
+            {{"BITS", unsigned_like(image)},
+             {"LEVEL", size_of(image) == 8 ? DType::uint64 : DType::uint32},
+             {"RANK", rank},
+             {"NEIGHBOURS", neighbours}}};
+  }
+
+  DType image;
+  DType label;
+  int rank;
+  i64 neighbours;
+};
 
 ItemSteps item_steps_of(const Tiling& tiling) {
   ItemSteps steps{.index = {}, .along = {}, .cells = 1};
@@ -42,6 +71,8 @@ class Flood {
       : job_(job),
         landscape_(landscape),
         tiling_(landscape, tile_bits),
+        kernels_{landscape.image.dtype(), landscape.out.dtype(), tiling_.rank,
+                 std::ssize(tiling_.neighbours)},
         item_steps_(item_steps_of(tiling_)),
         // A ring holds the tiles of one round, which are still being read, and those of the next.
         ring_size_(std::bit_ceil(static_cast<u32>(2 * tiling_.tiles))),
@@ -53,7 +84,7 @@ class Flood {
         is_queued_(job.allocate(DType::uint32, {tiling_.tiles})) {}
 
   void run() {
-    job_.launch(labels_kernel("seed"), {.tiles = tiling_.tiles, .cost_spread = 3, .share = 0.1},
+    job_.launch(kernels_.of_labels("seed"), {.tiles = tiling_.tiles, .cost_spread = 3, .share = 0.1},
                 landscape_.image, landscape_.markers, landscape_.mask,
                 i32{landscape_.mask.size() > 0 ? 1 : 0}, levels_, steps_, rings_, counts_, is_queued_,
                 ring_size_, tiling_.grid, item_steps_, landscape_.encoding);
@@ -64,22 +95,6 @@ class Flood {
  private:
   double neighbour_count() const { return static_cast<double>(tiling_.neighbours.size()); }
 
-  gpu::Kernel kernel(const gpu::KernelSource& source, const char* name) const {
-    return {source,
-            name,
-            group_size,
-            {{"BITS", unsigned_like(landscape_.image)},
-             {"LEVEL", size_of(landscape_.image.dtype()) == 8 ? DType::uint64 : DType::uint32},
-             {"RANK", tiling_.rank},
-             {"NEIGHBOURS", tiling_.neighbours.size()}}};
-  }
-
-  gpu::Kernel labels_kernel(const char* name) const {
-    return kernel(kernels::watershed_labels, name)
-        .define({"LABEL", unsigned_like(landscape_.out)})
-        .define({"MOST_HOPS", most_hops});
-  }
-
   gpu::Pass every_tile(double spread, double share) const {
     return {.tiles = tiling_.tiles, .cost_spread = spread, .share = share};
   }
@@ -87,9 +102,7 @@ class Flood {
   /// Each round runs the tiles that were queued before it began, one colour at a time.
   void relax() {
     const Progress::Stage stage(job_.progress(), 0.6);
-    const i64 sweeps =
-        std::max<i64>(most_neighbour_reads / (std::ssize(tiling_.neighbours) + 1), CELLS_PER_ITEM);
-    const gpu::Kernel relax = kernel(kernels::watershed_relax, "relax").define({"MOST_SWEEPS", sweeps});
+    const gpu::Kernel relax = kernels_.relax();
     job_.prepare(relax);
     std::vector<u32> done(tiling_.colours);
     RoundShares shares;
@@ -111,7 +124,7 @@ class Flood {
   void paint() {
     const Array parents = job_.allocate(DType::uint32, {landscape_.image.size()});
     const Array pending = job_.allocate(DType::uint8, {tiling_.tiles, group_size});
-    job_.launch(labels_kernel("paint_within_tiles"), every_tile(cost_spread + neighbour_count(), 0.2),
+    job_.launch(kernels_.of_labels("paint_within_tiles"), every_tile(cost_spread + neighbour_count(), 0.2),
                 landscape_.markers, levels_, steps_, neighbours_, parents, pending, landscape_.out,
                 tiling_.grid, item_steps_);
 
@@ -120,7 +133,7 @@ class Flood {
     const View unfinished = counts_.indexed(0, tiling_.colours);
     RoundShares shares;
     for (u32 pass = 1;; ++pass) {
-      job_.launch(labels_kernel("paint_across_tiles"), every_tile(climb_cost_spread, shares.next()),
+      job_.launch(kernels_.of_labels("paint_across_tiles"), every_tile(climb_cost_spread, shares.next()),
                   landscape_.markers, parents, pending, landscape_.out, unfinished, pass, tiling_.grid,
                   item_steps_);
       if (*job_.to_host(unfinished).data<u32>() != pass) return;
@@ -130,6 +143,7 @@ class Flood {
   Job& job_;
   const Landscape& landscape_;
   Tiling tiling_;
+  Kernels kernels_;
   ItemSteps item_steps_;
   u32 ring_size_;
   Array levels_;
@@ -142,6 +156,12 @@ class Flood {
 };
 
 }  // namespace
+
+void prepare_flood(Job& job, DType image, DType label, int rank) {
+  const Kernels kernels{image, label, rank, i64{2} * rank};
+  job.prepare(kernels.of_labels("seed"));
+  job.prepare(kernels.relax());
+}
 
 void flood_on_gpu(Job& job, const Landscape& landscape) { Flood(job, landscape).run(); }
 
