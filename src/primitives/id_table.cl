@@ -6,23 +6,16 @@
 #define MOST_PROBES 32
 #define NO_ROOM (~0u)
 
-#if KEY_BITS < 64
-typedef u32 Entry;
-#define HAS_ENTRY_ATOMICS 1
-#define stale_peek_entry stale_peek32
-#define peek_entry atomic_peek32
-#define claim_entry atomic_cas32
-#define exchange_entry atomic_exchange32
-#elif HAS_INT64_ATOMICS
+#if KEY_BITS == 64
 typedef u64 Entry;
-#define HAS_ENTRY_ATOMICS 1
 #define stale_peek_entry stale_peek64
 #define peek_entry atomic_peek64
 #define claim_entry atomic_cas64
-#define exchange_entry atomic_exchange64
 #else
-typedef u64 Entry;
-#define HAS_ENTRY_ATOMICS 0
+typedef u32 Entry;
+#define stale_peek_entry stale_peek32
+#define peek_entry atomic_peek32
+#define claim_entry atomic_cas32
 #endif
 
 // The parameters that the host's IdTable becomes, and a declaration of `id_table` from them.
@@ -59,7 +52,7 @@ FUNCTION void raise_flag(GLOBAL Entry* flag) {
 
 typedef enum { HELD_BY_ANOTHER, HELD_ALREADY, CLAIMED } Claim;
 
-#if HAS_ENTRY_ATOMICS
+#if KEY_BITS < 64 || HAS_INT64_ATOMICS
 
 FUNCTION Claim claim_slot(GLOBAL Entry* entries, i32 bits, u32 slot, Entry entry) {
   Entry found = stale_peek_entry(entries + slot);

@@ -63,9 +63,7 @@ typedef double2 f64x2;
 
 #if HAS_INT64_ATOMICS
 #define atomic_add64 atomicAdd
-#define atomic_min64 atomicMin
 #define atomic_max64 atomicMax
 #define atomic_cas64 atomicCAS
-#define atomic_exchange64 atomicExch
 #define atomic_peek64(pointer) (*(volatile u64*)(pointer))
 #endif

@@ -18,28 +18,10 @@ FUNCTION FloatPair exact_sum(f32 a, f32 b) {
   return float_pair(sum, (a - (sum - from_b)) + (b - from_b));
 }
 
-FUNCTION FloatPair exact_product(f32 a, f32 b) {
-  const f32 product = fma(a, b, 0.0f);  // a plain product might be fused with a later sum
-  return float_pair(product, fma(a, b, -product));
-}
-
 // The error is within 2^-46 of |a| + |b|.
 FUNCTION FloatPair add_pairs(FloatPair a, FloatPair b) {
   const FloatPair highs = exact_sum(a.high, b.high);
   const f32 rest = highs.low + (a.low + b.low);
   const f32 high = highs.high + rest;
   return float_pair(high, rest - (high - highs.high));
-}
-
-FUNCTION FloatPair add_to_pair(FloatPair a, f32 b) { return add_pairs(a, float_pair(b, -0.0f)); }
-
-FUNCTION FloatPair multiply_pairs(FloatPair a, FloatPair b) {
-  const FloatPair highs = exact_product(a.high, b.high);
-  return float_pair(highs.high, fma(a.high, b.low, fma(a.low, b.high, highs.low)));
-}
-
-// For DEFINE_WARP_REDUCE.
-FUNCTION FloatPair shuffle_FloatPair(FloatPair pair, i32 source, Scratch scratch) {
-  const f32 high = shuffle_f32(pair.high, source, scratch);
-  return float_pair(high, shuffle_f32(pair.low, source, scratch));
 }

@@ -78,10 +78,8 @@ typedef float f32;
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
 #define atomic_add64 atom_add
-#define atomic_min64 atom_min
 #define atomic_max64 atom_max
 #define atomic_cas64 atom_cmpxchg
-#define atomic_exchange64 atom_xchg
 #if NVIDIA_ARCH
 #define atomic_peek64(pointer) (*(volatile GLOBAL u64*)(pointer))
 #else

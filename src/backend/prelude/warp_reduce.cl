@@ -3,8 +3,6 @@
 
 #define add_pair(a, b) ((a) + (b))
 
-#define WARP_REDUCE_SCRATCH GROUP_SCRATCH
-
 #if NVIDIA_ARCH
 
 #define DEFINE_WARP_REDUCE(name, type, join)                                   \
@@ -58,12 +56,6 @@ DEFINE_WARP_REDUCE(warp_sum_u32, u32, add_pair)
 DEFINE_WARP_REDUCE(warp_min_u32, u32, min)
 
 #endif
-
-#if HAS_FLOAT64
-DEFINE_WARP_REDUCE(warp_sum_f64, f64, add_pair)
-#endif
-
-DEFINE_WARP_REDUCE(warp_sum_u64, u64, add_pair)
 
 #if NVIDIA_ARCH
 

@@ -20,7 +20,7 @@ KERNEL void find_range(i64 first_tile, IN(values), IN(mask), Tiling tiling, u64 
   OPEN(const Bits, values);
   OPEN(const u8, mask);
   OPEN(Key, ends);
-  WARP_REDUCE_SCRATCH;
+  GROUP_SCRATCH;
   SHARED Key warp_ends[WARPS_PER_GROUP][2];
 
   const i64 tile = first_tile + group_id();
