@@ -219,7 +219,7 @@ class Searcher {
         if (column < 0) continue;
         // The strip's columns on either side are in the window too, and are at hand.
         const i64 left = std::max<i64>(column - radius[last], 0);
-        const i64 right = std::min(column + radius[last] + 1, count);
+        const i64 right = std::min<i64>(column + radius[last] + 1, count);
         if (std::ranges::max(keys.subspan(left, right - left)) > highest) continue;
         Point at = worker.rows[worker.best_row[column]];
         at[last] += column;
