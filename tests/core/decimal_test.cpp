@@ -15,8 +15,8 @@ void expect_same_as_from_chars(std::string_view text) {
   SCOPED_TRACE(text);
   Real expected = 7;
   Real read = 7;
-  const char* const end = text.data() + text.size();
-  EXPECT_EQ(read_decimal_in_c(text.data(), end, read), std::from_chars(text.data(), end, expected));
+  EXPECT_EQ(read_decimal_in_c(text.data(), text.data() + text.size(), read),
+            std::from_chars(text.data(), text.data() + text.size(), expected));
   EXPECT_TRUE(read == expected || (std::isnan(read) && std::isnan(expected))) << read;
 }
 
