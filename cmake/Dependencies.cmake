@@ -3,7 +3,9 @@ include(FetchContent)
 
 # conda's compiler brings its own C library, and cannot use the libraries in /usr.
 string(FIND "${CMAKE_CXX_COMPILER}" "$ENV{CONDA_PREFIX}/" conda_position)
+set(voxpace_in_conda OFF)
 if(DEFINED ENV{CONDA_PREFIX} AND conda_position EQUAL 0)
+  set(voxpace_in_conda ON)
   list(APPEND CMAKE_PREFIX_PATH "$ENV{CONDA_PREFIX}")
   list(APPEND CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)
 endif()
