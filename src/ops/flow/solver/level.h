@@ -63,6 +63,8 @@ typedef struct {
   /// Whether its own pixels single out its vector.
   i32 is_clear;
   i32 verdict;
+  /// Whether it would take its rival's vector, if that matched as well.
+  i32 prefers_rival;
 } Segment;
 
 /// One direction of the border between two segments.

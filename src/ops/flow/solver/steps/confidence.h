@@ -69,6 +69,24 @@ FUNCTION bool matches_as_well(const GLOBAL Segment* segment, Match rival, f32 al
          rival.residual <= fma(lead, segment->residual, allowance * segment->texture);
 }
 
+// How far a vector is from those of a segment's neighbours, each counted by its border.
+FUNCTION f32 disagreement(const Level* level, i64 index, Motion motion) {
+  f32 sum = 0;
+  for (i32 i = 0; i < level->segments[index].links; ++i) {
+    const Link link = links_of(level, index)[i];
+    sum = fma(link.weight, in_pixels(city_block_distance(level->findings[link.to].motion, motion)), sum);
+  }
+  return sum;
+}
+
+// Whether the rival is on another object altogether, and agrees better with the neighbours.
+FUNCTION bool is_rival_likelier(const Level* level, i64 index) {
+  const Motion own = level->findings[index].motion;
+  const Motion rival = level->motions[index];
+  return in_pixels(chessboard_distance(own, rival)) > nearby &&
+         disagreement(level, index, rival) < disagreement(level, index, own);
+}
+
 FUNCTION void judge_rivals(const Level* level, i64 index, i32 unused) {
   GLOBAL Segment* const segment = level->segments + index;
   const bool is_first = level->plan.turn == 0;
@@ -97,17 +115,23 @@ FUNCTION void judge_rivals(const Level* level, i64 index, i32 unused) {
                            ? RIVAL_MATCHES
                            : RIVAL_MAY_MATCH;
   }
+  if (is_first && closest < INFINITY) segment->prefers_rival = is_rival_likelier(level, index);
 }
 
-// Judges a rival where it is, and moves it towards a better match.
+// Judges a rival where it is, and moves it towards a better match. The choice compared vectors before they
+// were refined, so it may have taken a distant lookalike. A rival that is as good and nearer replaces that.
 FUNCTION void pursue_rival(const Level* level, i64 index, i32 unused) {
   GLOBAL Segment* const segment = level->segments + index;
-  if (segment->verdict != RIVAL_MAY_MATCH) return;
+  if (!pursues_rival(segment)) return;
   const Match rival = take_match(level, index, MISMATCH_PAIR);
   const Newton newton = take_newton(level, index, 0);
   level->motions[index] = moved(level, &newton, newton.x, newton.y);
-  if (!is_rival(level, index, level->motions[index])) segment->verdict = RELIABLE;
   if (matches_as_well(segment, rival, interpolation_allowance)) segment->verdict = RIVAL_MATCHES;
+  if (segment->verdict == RIVAL_MATCHES) {
+    if (segment->prefers_rival) level->findings[index].motion = level->motions[index];
+  } else if (!is_rival(level, index, level->motions[index])) {
+    segment->verdict = RELIABLE;
+  }
 }
 
 enum { PIECES_WITH_TWO_COLOURS, PIECES_THAT_MEET_NAN };

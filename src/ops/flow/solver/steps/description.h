@@ -40,7 +40,7 @@ FUNCTION void sum_piece(const Level* level, i64 index, i32 probe) {
 }
 
 FUNCTION void describe_segment(const Level* level, i64 index, i32 unused) {
-  Segment segment = {take_total(level, index, TOTAL_PIXELS), 0, NO_KNEE, 0, 0, 0, 0, 0, 0, UNRELIABLE};
+  Segment segment = {take_total(level, index, TOTAL_PIXELS), 0, NO_KNEE, 0, 0, 0, 0, 0, 0, UNRELIABLE, 0};
   segment.texture = (take_match(level, index, 0).residual + take_match(level, index, 1).residual) / 2;
   for (i32 probe = 2; probe < SELF_PROBES; ++probe) {
     const f32 residual = take_match(level, index, probe).residual;

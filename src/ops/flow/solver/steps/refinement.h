@@ -20,10 +20,15 @@ CONSTANT f32 evidence_in_errors = 5;
 
 enum { MISMATCH_PAIR = 3, SAMPLED_SEGMENTS = 512, BIN_WIDTH = LOG2_UNIT / 4 };
 
+// Whether a segment's rival is still to be refined.
+FUNCTION bool pursues_rival(const GLOBAL Segment* segment) {
+  return segment->verdict == RIVAL_MAY_MATCH || (segment->verdict == RIVAL_MATCHES && segment->prefers_rival);
+}
+
 FUNCTION void linearise_piece(const Level* level, i64 index, i32 unused) {
   const Piece piece = piece_at(level, index);
   if (piece.begin == piece.end ||
-      (level->plan.round < 0 && level->segments[piece.segment].verdict != RIVAL_MAY_MATCH))
+      (level->plan.round < 0 && !pursues_rival(level->segments + piece.segment)))
     return;
   const Comparison comparison = comparison_with(level, 1, level->motions[piece.segment]);
   const i32 cutoff = (i32)lesser(outlier_cutoff * level->summary->noise, NO_KNEE);
