@@ -72,6 +72,44 @@ def test_each_segment_can_move_its_own_way():
     assert flow.reliable.all()
 
 
+def like_cells(seed, grid, spacing, most_motion, noisy):
+    """Two frames of identical blobs that each move alone, their labels on a background of 0, and motions."""
+    random = np.random.default_rng(seed)
+    centres = (np.indices(grid).reshape(2, -1).T + 0.5) * spacing
+    motions = random.uniform(-most_motion, most_motion, centres.shape)
+    y, x = (np.arange(count * spacing)[:, None] for count in grid)
+
+    def frame(places):
+        mean = (
+            100 + 1000 * np.exp(-((y - places[:, 0]) ** 2) / 32) @ np.exp(-((x - places[:, 1]) ** 2) / 32).T
+        )
+        return random.poisson(mean).astype(np.uint16) if noisy else mean.astype(np.float32)
+
+    is_cell = np.hypot(y % spacing - spacing / 2, x.T % spacing - spacing / 2) <= 8
+    labels = is_cell * (1 + y // spacing * grid[1] + x.T // spacing)
+    return frame(centres), frame(centres + motions), labels, motions[:, ::-1]
+
+
+@pytest.mark.parametrize(
+    ("grid", "spacing", "most_motion", "noisy"),
+    [((9, 12), 50, 5, False), ((9, 12), 50, 12, True), ((6, 7), 64, 12, True)],
+)
+def test_identical_cells_match_themselves_and_not_a_distant_lookalike(grid, spacing, most_motion, noisy):
+    for seed in range(8):
+        a, b, labels, motions = like_cells(seed, grid, spacing, most_motion, noisy)
+        assert abs(vp.segment_flow(a, b, labels, device="cpu").vectors[1:] - motions).max() < 1, seed
+
+
+def test_evenly_spaced_cells_are_not_taken_to_have_all_moved_one_place_on():
+    for seed in range(8):
+        a, b, labels, motions = like_cells(seed, (6, 7), 80, 20, True)
+        flow = vp.segment_flow(a, b, labels, device="cpu")
+        is_right = abs(flow.vectors[1:] - motions).max(1) < 1
+        assert abs(flow.vectors[0]).max() < 20, seed
+        assert is_right[flow.reliable[1:]].all(), seed
+        assert flow.reliable[1:].mean() > 0.9, seed
+
+
 def test_options_reach_the_flow():
     a, b = shifted_pair(6, 0)
     assert len(vp.segment_flow(a, b).ids) == 8 * 10

@@ -17,6 +17,8 @@ CONSTANT f32 momentum = 0.6F;
 /// match better by this factor, plus so many standard errors.
 CONSTANT f32 least_evidence = 1.1F;
 CONSTANT f32 evidence_in_errors = 5;
+/// In pixels: the most by which a level may correct the common motion that a smaller one has shown.
+CONSTANT f32 most_correction = 2;
 
 enum { MISMATCH_PAIR = 3, SAMPLED_SEGMENTS = 512, BIN_WIDTH = LOG2_UNIT / 4 };
 
@@ -27,8 +29,7 @@ FUNCTION bool pursues_rival(const GLOBAL Segment* segment) {
 
 FUNCTION void linearise_piece(const Level* level, i64 index, i32 unused) {
   const Piece piece = piece_at(level, index);
-  if (piece.begin == piece.end ||
-      (level->plan.round < 0 && !pursues_rival(level->segments + piece.segment)))
+  if (piece.begin == piece.end || (level->plan.round < 0 && !pursues_rival(level->segments + piece.segment)))
     return;
   const Comparison comparison = comparison_with(level, 1, level->motions[piece.segment]);
   const i32 cutoff = (i32)lesser(outlier_cutoff * level->summary->noise, NO_KNEE);
@@ -124,6 +125,14 @@ FUNCTION void relax_motion(const Level* level, i64 index, i32 unused) {
                   plan->limit);
 }
 
+// Small frames show objects of one kind as like dots, which match one another anywhere. The mean of such
+// matches is far from what the level before has found, and is no motion of the camera.
+FUNCTION void propose_common_motion(const Level* level, Motion mean) {
+  const bool is_known = !level->plan.is_coarsest && level->coarser_summary->has_evidence;
+  if (!is_known || in_pixels(city_block_distance(mean, level->summary->common_motion)) < most_correction)
+    level->summary->common_motion = mean;
+}
+
 // The noise is the median of the residuals that were reported.
 FUNCTION void summarise_level(const Level* level, i64 only, i32 unused) {
   GLOBAL Summary* const summary = level->summary;
@@ -143,7 +152,7 @@ FUNCTION void summarise_level(const Level* level, i64 only, i32 unused) {
   summary->has_evidence = evidence * (f32)summary->residual_sum < (f32)summary->structure_sum;
   const i64 clear = summary->clear_segments;
   if (summary->has_evidence && clear > 0)
-    summary->common_motion = motion_of((i32)(summary->u_sum / clear), (i32)(summary->v_sum / clear));
+    propose_common_motion(level, motion_of((i32)(summary->u_sum / clear), (i32)(summary->v_sum / clear)));
   summary->residual_sum = summary->structure_sum = summary->u_sum = summary->v_sum = 0;
   summary->clear_segments = 0;
 }
