@@ -2,6 +2,8 @@
 set(literals "")
 foreach(file IN LISTS files)
   file(READ "${file}" text)
+  # MSVC takes no literal of over 16 KB, so each paragraph is one.
+  string(REPLACE "\n\n" "\n\n)kernel\" R\"kernel(" text "${text}")
   cmake_path(GET file FILENAME shown)
   string(APPEND literals "R\"kernel(#line 1 \"${shown}\"\n${text})kernel\"\n")
 endforeach()

@@ -62,7 +62,7 @@ class Filter final : public Command {
   }
 
   void run(const Context& context) override {
-    const auto* const filter = std::ranges::find(filters, name_, &NamedFilter::name);
+    const auto filter = std::ranges::find(filters, name_, &NamedFilter::name);
     if (filter == filters.end()) fail<UsageError>("NAME is required; see voxpace filter --help");
     const bool is_feature = filter->of_derivatives != nullptr;
     const auto neighbourhoods =

@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, 11> names{"bool",   "int8",   "int16",  "
 std::string_view name_of(DType dtype) { return names.at(static_cast<std::size_t>(dtype)); }
 
 DType dtype_named(std::string_view name) {
-  const auto* found = std::find(names.begin(), names.end(), name);
+  const auto found = std::find(names.begin(), names.end(), name);
   if (found == names.end()) {
     fail<TypeError>(
         "element type '{}' is not supported: use bool, an 8- to 64-bit integer, float32 or float64", name);

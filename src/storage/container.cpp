@@ -134,7 +134,7 @@ void FileReader::check_preamble(FileKind kind) {
                       preamble.magic.begin());
   };
   if (const Format& wanted = format_of(kind); !starts_like(wanted)) {
-    const auto* const other = std::ranges::find_if(formats, starts_like);
+    const auto other = std::ranges::find_if(formats, starts_like);
     if (other != formats.end()) fail<FileError>("not a {}, but a {}", wanted.noun, other->noun);
     fail<FileError>("not a voxpace {}, or damaged at its start", wanted.noun);
   }

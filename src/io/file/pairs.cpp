@@ -9,7 +9,7 @@ namespace fs = std::filesystem;
 
 fs::path nifti_partner_name(fs::path path) {
   const bool is_header = ending_of(path) == ".hdr";
-  const bool is_upper = std::isupper(static_cast<u8>(path.native().back())) != 0;
+  const bool is_upper = std::isupper(static_cast<u8>(path.string().back())) != 0;
   if (is_header) return path.replace_extension(is_upper ? ".IMG" : ".img");
   return path.replace_extension(is_upper ? ".HDR" : ".hdr");
 }

@@ -54,7 +54,7 @@ std::string NrrdHeader::value(const std::string& key) const {
 }
 
 DType NrrdHeader::dtype() const {
-  const auto* type = std::ranges::find(types, fields->type, &Type::first);
+  const auto type = std::ranges::find(types, fields->type, &Type::first);
   if (type == std::end(types)) fail<FileError>("its element type 'block' is not supported");
   return type->second;
 }
