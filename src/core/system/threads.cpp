@@ -10,6 +10,7 @@
 #include <mutex>
 #include <tuple>
 
+#include "core/system/denormals.hpp"
 #include "core/system/system.hpp"
 
 namespace voxpace {
@@ -25,6 +26,10 @@ class DefaultFloatMode {
   DefaultFloatMode() {
     std::fegetenv(&callers_);
     std::fesetenv(FE_DFL_ENV);
+#if defined(__MINGW64__) && defined(__SSE__)
+    // MinGW resets only the x87 unit.
+    _mm_setcsr(_MM_MASK_MASK);
+#endif
   }
   DefaultFloatMode(const DefaultFloatMode&) = delete;
   DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
