@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,11 @@ settings.register_profile("voxpace", derandomize=True, deadline=None, database=N
 settings.load_profile("voxpace")
 
 DATA = Path(os.environ.get("VOXPACE_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
+
+
+def pytest_runtest_setup(item):
+    if sys.platform == "win32" and (mark := item.get_closest_marker("posix")):
+        pytest.skip(f"needs POSIX's {mark.args[0]}")
 
 
 def device_ids():
@@ -59,7 +65,14 @@ def run_voxpace(tmp_path):
 
     def run(*arguments, status=0):
         command = [Path(vp.__file__).parent / "bin" / "voxpace", *map(str, arguments)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command,
+            cwd=tmp_path,
+            capture_output=True,
+            encoding="utf-8",
+            errors="backslashreplace",
+            check=False,
+        )
         assert done.returncode == status, done.stderr
         return done
 

@@ -108,11 +108,13 @@ def command_lines(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if command_lines(page)], ids=lambda page: page.name)
+@pytest.mark.posix("shell")
 def test_command_lines_run(page, run_example):
     for line in command_lines(page):
         run_example(line)
 
 
+@pytest.mark.posix("shell")
 def test_every_command_has_help_with_an_example_that_runs(run_voxpace, run_example):
     listing = run_voxpace("--help").stdout
     commands = [path.stem.replace("_", "-") for path in (ROOT / "cli/commands").iterdir()]

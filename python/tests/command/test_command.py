@@ -165,6 +165,7 @@ def test_a_read_only_file_is_not_replaced(run_voxpace, volume, tmp_path):
     assert kept.read_text() == "old"
 
 
+@pytest.mark.posix("symbolic links")
 def test_a_link_is_written_through_before_its_file_exists(run_voxpace, volume, tmp_path):
     (tmp_path / "link.npy").symlink_to("real.npy")
     run_voxpace("convert", volume, "link.npy")
@@ -250,7 +251,7 @@ def test_an_output_is_checked_before_the_input_is_read(run_voxpace, line, output
     assert run_voxpace(*line.split(), output, status=1).stderr.startswith(f"voxpace: {output}: ")
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can give a file away")
 def test_a_replaced_file_keeps_who_may_read_it(run_voxpace, volume, tmp_path):
     os.chown(tmp_path / volume, 1234, 5678)
     (tmp_path / volume).chmod(0o640)
@@ -364,6 +365,7 @@ def test_a_png_keeps_its_transparent_colour(run_voxpace, tmp_path, mode, key):
         ("info s", []),
     ],
 )
+@pytest.mark.posix("shell")
 def test_bash_completes(run_voxpace, line, offered):
     script = run_voxpace("completion", "bash").stdout
     script += (
@@ -373,6 +375,7 @@ def test_bash_completes(run_voxpace, line, offered):
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])
+@pytest.mark.posix("named pipes")
 def test_long_work_shows_a_bar_only_on_a_terminal(tmp_path, is_terminal):
     np.lib.format.open_memmap(tmp_path / "in.npy", "w+", "uint8", (8 << 20,))
     os.mkfifo(tmp_path / "out.npy")

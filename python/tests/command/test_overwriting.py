@@ -11,6 +11,8 @@ from PIL import Image
 FIRST, SECOND = np.random.default_rng(0).integers(0, 4, (2, 24, 30), np.uint8)
 MAKERS = ["convert a.npy", "smooth --sigma 0 a.npy", "patch b.npy undo.vxp"]
 
+LINKS = pytest.mark.posix("symbolic links")
+
 
 @pytest.fixture(autouse=True)
 def files(run_voxpace, tmp_path):
@@ -89,7 +91,7 @@ def test_a_plot_replaces_an_earlier_plot_but_not_a_file_meant_as_input(run_voxpa
         run_voxpace(*line.split())
 
 
-@pytest.mark.parametrize("link", [os.symlink, os.link])
+@pytest.mark.parametrize("link", [pytest.param(os.symlink, marks=LINKS), os.link])
 @pytest.mark.parametrize(
     ("line", "name"),
     [
@@ -107,10 +109,13 @@ def test_an_input_is_not_replaced_through_a_link(refusal, tmp_path, link, line, 
     assert "would replace the input a.npy" in refusal(f"{line} {name}")
 
 
-@pytest.mark.parametrize("plot", ["c.png", "./c.png", "here/c.png", "link.png"])
+@pytest.mark.parametrize(
+    "plot", ["c.png", "./c.png", *(pytest.param(each, marks=LINKS) for each in ["here/c.png", "link.png"])]
+)
 def test_two_outputs_are_never_one_file(refusal, tmp_path, plot):
-    (tmp_path / "here").symlink_to(".")
-    (tmp_path / "link.png").symlink_to("c.png")
+    if os.name == "posix":
+        (tmp_path / "here").symlink_to(".")
+        (tmp_path / "link.png").symlink_to("c.png")
     assert "same file" in refusal(f"smooth a.png c.png --sigma 1 --overwrite --plot {plot}")
 
 

@@ -1,10 +1,10 @@
 """Damaged inputs, limits, and outputs that fail half way."""
 
 import os
-import resource
 import signal
 import struct
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -15,6 +15,9 @@ import tifffile
 from PIL import Image
 
 import voxpace as vp
+
+if os.name == "posix":
+    import resource
 
 VOXPACE = Path(vp.__file__).parent / "bin" / "voxpace"
 NOISE = np.random.default_rng(2).integers(0, 256, (96, 64, 3), dtype="uint8")
@@ -75,12 +78,14 @@ def write_boastful(path):
 
 
 @pytest.mark.parametrize("name", ["a.tif", "a.jpg", "raw.nrrd", "gzip.nrrd", "text.nrrd"])
+@pytest.mark.posix("resource limits")
 def test_a_false_size_is_refused_before_it_is_allocated(tmp_path, name):
     write_boastful(tmp_path / name)
     assert "its header claims" in refusal(tmp_path, resource.RLIMIT_AS, 2**30, "convert", name, "out.npy")
 
 
 @pytest.mark.parametrize("name", OUTPUTS)
+@pytest.mark.posix("resource limits")
 def test_a_full_disk_spoils_nothing(run_voxpace, tmp_path, name):
     np.save(tmp_path / "small.npy", NOISE[:2])
     np.save(tmp_path / "large.npy", NOISE)
@@ -100,9 +105,10 @@ def is_writing(process, folder):
     return any(name.parent == folder for name in names)
 
 
-@pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="needs Linux")
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_leaves_no_file(tmp_path, how):
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_leaves_no_file(tmp_path, name):
+    how = signal.Signals[name]
     np.lib.format.open_memmap(tmp_path / "in.npy", "w+", "uint8", (1024, 1024, 1024))
     folder = tmp_path / "out"
     folder.mkdir()
@@ -119,6 +125,7 @@ def test_a_signal_leaves_no_file(tmp_path, how):
 
 
 @pytest.mark.parametrize("name", ["huge.npy", "huge.nii"])
+@pytest.mark.posix("sparse files")
 def test_a_file_larger_than_memory_is_read_only_where_needed(run_voxpace, tmp_path, name):
     shape = (1024, 16384, 16384)
     with (tmp_path / name).open("wb") as file:
@@ -138,7 +145,9 @@ def test_a_file_larger_than_memory_is_read_only_where_needed(run_voxpace, tmp_pa
 SMALL_MEMORY = 48 * 2**20
 
 
-def run_in_small_memory(folder, *arguments, most_file_bytes=resource.RLIM_INFINITY):
+def run_in_small_memory(folder, *arguments, most_file_bytes=None):
+    most_file_bytes = most_file_bytes or resource.RLIM_INFINITY
+
     def limit():
         resource.setrlimit(resource.RLIMIT_DATA, (SMALL_MEMORY, SMALL_MEMORY))
         resource.setrlimit(resource.RLIMIT_FSIZE, (most_file_bytes, most_file_bytes))
@@ -154,6 +163,7 @@ def large():
     return values
 
 
+@pytest.mark.posix("resource limits")
 def test_smooth_needs_no_room_in_memory(tmp_path, large):
     np.save(tmp_path / "in.npy", large)
     assert run_in_small_memory(tmp_path, "smooth", "in.npy", "out.nii", "--sigma", "1").stderr == ""
@@ -161,12 +171,14 @@ def test_smooth_needs_no_room_in_memory(tmp_path, large):
     assert sorted(os.listdir(tmp_path)) == ["in.npy", "out.nii"]
 
 
+@pytest.mark.posix("resource limits")
 def test_convert_needs_no_room_in_memory(tmp_path, large):
     np.save(tmp_path / "in.npy", large.astype(">f4").T)
     assert run_in_small_memory(tmp_path, "convert", "in.npy", "out.npy").stderr == ""
     assert np.array_equal(np.load(tmp_path / "out.npy"), large.T)
 
 
+@pytest.mark.posix("resource limits")
 def test_patch_needs_no_room_in_memory(tmp_path, large):
     edited = large.copy()
     edited[:, :, 7] = 2
@@ -176,6 +188,7 @@ def test_patch_needs_no_room_in_memory(tmp_path, large):
     assert np.array_equal(np.load(tmp_path / "in.npy"), edited)
 
 
+@pytest.mark.posix("resource limits")
 def test_no_room_on_the_disk_either_is_an_error(tmp_path):
     np.lib.format.open_memmap(tmp_path / "in.npy", "w+", "uint8", (64, 512, 512))
     done = run_in_small_memory(tmp_path, "smooth", "in.npy", "out.npy", "--sigma", "1", most_file_bytes=2**20)
@@ -185,6 +198,7 @@ def test_no_room_on_the_disk_either_is_an_error(tmp_path):
 
 
 @pytest.mark.parametrize(("variable", "folder"), [("", "/var/tmp"), (".", ".")])
+@pytest.mark.posix("resource limits")
 def test_other_commands_spill_to_a_disk(tmp_path, monkeypatch, variable, folder):
     monkeypatch.setenv("TMPDIR", variable)
     np.lib.format.open_memmap(tmp_path / "in.npy", "w+", ">u2", (128, 512, 512))
@@ -193,6 +207,7 @@ def test_other_commands_spill_to_a_disk(tmp_path, monkeypatch, variable, folder)
 
 
 @pytest.mark.parametrize("name", ["out.nii", "out.nii.gz"])
+@pytest.mark.posix("named pipes")
 def test_an_input_that_shrinks_is_an_error(tmp_path, name):
     np.save(tmp_path / "in.npy", np.random.default_rng(4).random((1024, 1024)))
     os.mkfifo(tmp_path / name)

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import pickle
-import signal
 import time
 
 import numpy as np
@@ -180,7 +179,7 @@ def test_a_job_survives_the_death_of_a_worker(client, scene, tmp_path):
     victim = int(signpost.read_text())
     assert victim in workers
     assert not job.done()
-    os.kill(victim, signal.SIGKILL)
+    psutil.Process(victim).kill()
     assert_matches_the_whole(job.result(PATIENCE_SECONDS), scene)
     assert not psutil.pid_exists(victim)
 

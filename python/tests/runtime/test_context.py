@@ -1,5 +1,4 @@
 import gc
-import os
 import signal
 import subprocess
 import sys
@@ -66,7 +65,7 @@ def test_progress_true_shows_a_bar(capsys):
 
 def test_ctrl_c_stops_a_call_that_has_released_the_gil(device):
     # The timer's thread can only send the signal if the call lets it run.
-    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+    timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
     with pytest.raises(KeyboardInterrupt):  # noqa: PT012 - a busy machine may take that long to start the call
         timer.start()
         vp.minmax(endless(), 1, device=device)
@@ -102,6 +101,7 @@ os.wait()
 """
 
 
+@pytest.mark.posix("fork")
 def test_a_forked_child_has_the_cpu_and_a_clear_error(device):
     done = subprocess.run(
         [sys.executable, "-c", FORKING, device], capture_output=True, text=True, timeout=60, check=True
@@ -154,6 +154,7 @@ thread.join()
 """
 
 
+@pytest.mark.posix("fork")
 def test_ctrl_c_reaches_a_child_that_another_thread_forked():
     assert subprocess.check_output([sys.executable, "-c", FORKING_THREAD], text=True) == "stopped\n"
 
