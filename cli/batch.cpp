@@ -11,6 +11,7 @@
 #include "core/fail.hpp"
 #include "core/system/system.hpp"
 #include "core/system/threads.hpp"
+#include "core/system/utf8_path.hpp"
 #include "io/file/deflate.hpp"
 #include "io/file/progress.hpp"
 
@@ -123,11 +124,11 @@ io::Image Batch::read(i64 index) const {
 }
 
 Path result_in(const Path& folder, const Path& input, const std::string& format) {
-  std::string name = input.filename().string();
   const std::string ending = io::ending_of(input);
-  if (format.empty() && ending != ".jpg" && ending != ".jpeg") return folder / name;
+  if (format.empty() && ending != ".jpg" && ending != ".jpeg") return folder / input.filename();
+  std::string name = input.filename().string();
   name.resize(name.size() - ending.size());
-  return folder / (name + (format.starts_with('.') ? "" : ".") + (format.empty() ? "tif" : format));
+  return folder / utf8_path(name + (format.starts_with('.') ? "" : ".") + (format.empty() ? "tif" : format));
 }
 
 i64 for_each_file(const Context& context, const std::vector<Path>& files,

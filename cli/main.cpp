@@ -13,6 +13,7 @@
 #include "cli/terminal/signals.hpp"
 #include "core/fail.hpp"
 #include "core/system/console.hpp"
+#include "core/system/utf8_path.hpp"
 #include "io/file/deflate.hpp"
 #include "io/file/progress.hpp"
 #include "io/file/spill.hpp"
@@ -198,7 +199,7 @@ class Subcommand final : public Arguments {
       if (const CLI::Option* plot = parser_->get_option_no_throw("--plot"); plot != nullptr && !plot->empty())
         fail<UsageError>("--plot draws one input, so it cannot go with --out-dir");
     }
-    batch.inputs.insert(batch.inputs.end(), more_files_.begin(), more_files_.end());
+    for (const std::string& name : more_files_) batch.inputs.push_back(utf8_path(name));
     if (out_dir_.empty() && batch.inputs.size() > 1 && (own_batch_ == nullptr || !only_result_.empty()))
       fail<UsageError>("{} files are given, and the results of several inputs need --out-dir",
                        batch.inputs.size());
@@ -276,7 +277,7 @@ class Subcommand final : public Arguments {
     return parser_->add_flag(name, flag, help);
   }
   CLI::Option* add(const std::string& name, Path& path, const std::string& help) {
-    const auto store = [&path](const std::string& text) { path = text; };
+    const auto store = [&path](const std::string& text) { path = utf8_path(text); };
     return parser_->add_option_function<std::string>(name, store, help)->type_name("FILE");
   }
   CLI::Option* add(const std::string& name, ImageInput& image, const std::string& help) {

@@ -5,6 +5,7 @@
 #include "core/scope_exit.hpp"
 #include "core/system/system.hpp"
 #include "core/system/threads.hpp"
+#include "core/system/utf8_path.hpp"
 #include "kernels/prelude.hpp"
 #include "storage/atomic_file.hpp"
 
@@ -25,7 +26,7 @@ void dump_if_asked(const Kernel& kernel) {
   if (!folder) return;
   const std::string text = portable_text(kernel);
   const std::string name = fmt::format("{}-{:016x}.cl", kernel.name(), stable_hash(text));
-  write_atomically(std::filesystem::path(*folder) / name, {std::as_bytes(std::span(text))}, Sync::no);
+  write_atomically(utf8_path(*folder) / name, {std::as_bytes(std::span(text))}, Sync::no);
 }
 
 }  // namespace

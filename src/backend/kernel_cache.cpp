@@ -7,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "core/system/system.hpp"
+#include "core/system/utf8_path.hpp"
 #include "storage/atomic_file.hpp"
 
 namespace voxpace::gpu {
@@ -32,11 +33,11 @@ u64 stable_hash(std::string_view bytes) {
 
 std::optional<KernelCache> KernelCache::of_user() {
   if (const auto folder = environment("VOXPACE_CACHE_DIR")) {
-    return folder->empty() ? std::nullopt : std::optional(KernelCache(*folder));
+    return folder->empty() ? std::nullopt : std::optional(KernelCache(utf8_path(*folder)));
   }
   for (const auto& [variable, below] :
        {std::pair{"XDG_CACHE_HOME", "voxpace"}, {"LOCALAPPDATA", "voxpace"}, {"HOME", ".cache/voxpace"}}) {
-    const fs::path root = environment(variable).value_or("");
+    const fs::path root = utf8_path(environment(variable).value_or(""));
     if (root.is_absolute()) return KernelCache(root / below / "kernels");
   }
   return std::nullopt;

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "core/system/system.hpp"
+#include "core/system/utf8_path.hpp"
 #include "storage/atomic_file.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
@@ -108,7 +109,7 @@ TEST_F(Files, NamesCompareAsTheFileSystemDoes) {
 
 TEST_F(Files, AFolderComesThroughTheEnvironment) {
   set_environment("VOXPACE_TEST_FOLDER", file.string());
-  EXPECT_EQ(fs::path(environment("VOXPACE_TEST_FOLDER").value_or("")), file);
+  EXPECT_EQ(utf8_path(environment("VOXPACE_TEST_FOLDER").value_or("")), file);
   set_environment("VOXPACE_TEST_FOLDER", "");
   EXPECT_EQ(environment("VOXPACE_TEST_FOLDER"), "");
   EXPECT_EQ(environment("VOXPACE_TEST_UNSET"), std::nullopt);

@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "core/system/drivers.hpp"
 #include "core/system/system.hpp"
+#include "core/system/utf8_path.hpp"
 #include "voxpace/device.hpp"
 
 namespace voxpace::gpu::cuda {
@@ -34,14 +35,14 @@ std::vector<fs::path> folders() {
   std::vector<fs::path> all;
   std::istringstream chosen(environment("VOXPACE_NVRTC_DIR").value_or(""));
   const char separator = fs::path::preferred_separator == '/' ? ':' : ';';
-  for (std::string folder; std::getline(chosen, folder, separator);) all.emplace_back(folder);
+  for (std::string folder; std::getline(chosen, folder, separator);) all.push_back(utf8_path(folder));
   const std::scoped_lock lock(added_folders().mutex);
   all.insert(all.end(), added_folders().paths.begin(), added_folders().paths.end());
   all.emplace_back();
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
     const auto root = environment(variable);
     if (!root) continue;
-    for (const char* below : {"lib64", "lib", "bin", "bin/x64"}) all.push_back(fs::path(*root) / below);
+    for (const char* below : {"lib64", "lib", "bin", "bin/x64"}) all.push_back(utf8_path(*root) / below);
   }
   all.emplace_back("/usr/local/cuda/lib64");
   return all;

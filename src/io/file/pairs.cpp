@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "core/system/utf8_path.hpp"
 #include "io/formats.hpp"
 
 namespace voxpace::io {
@@ -28,7 +29,7 @@ std::vector<fs::path> files_read_for(const fs::path& path) {
   try {
     const std::string data_file = nrrd_data_file_in(path);
     if (data_file.empty()) return {path};
-    return {path, path.parent_path() / data_file};
+    return {path, path.parent_path() / utf8_path(data_file)};
   } catch (const Error&) {
     return {path};  // a missing or damaged header leads nowhere
   }

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "core/system/files.hpp"
 #include "core/system/system.hpp"
+#include "core/system/utf8_path.hpp"
 
 namespace voxpace::io {
 namespace fs = std::filesystem;
@@ -43,7 +44,7 @@ void spill_into(const fs::path& folder) {
 
 void spill_to_temporary_folder() {
   const std::string chosen = environment("TMPDIR").value_or("");
-  spill_into(chosen.empty() ? temporary_folder_on_disk() : fs::path(chosen));
+  spill_into(chosen.empty() ? temporary_folder_on_disk() : utf8_path(chosen));
 }
 
 void spill_beside(const fs::path& output) {

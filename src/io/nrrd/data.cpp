@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "core/system/decimal.hpp"
+#include "core/system/utf8_path.hpp"
 #include "io/file/mapping.hpp"
 #include "io/file/stream.hpp"
 #include "io/formats.hpp"
@@ -75,7 +76,7 @@ Image read_nrrd(const Input& input) {
   const std::shared_ptr<const NrrdHeader> header = parse_nrrd_header(MappedFile(input.file).bytes());
   if (header->data_file.empty())
     return described(read_data(*header, input.file, header->bytes), header, input.choice);
-  const std::filesystem::path data_path = input.file.parent_path() / header->data_file;
+  const std::filesystem::path data_path = input.file.parent_path() / utf8_path(header->data_file);
   return described(about_file(data_path, [&] { return read_data(*header, data_path, 0); }), header,
                    input.choice);
 }

@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "core/system/files.hpp"
+#include "core/system/utf8_path.hpp"
 #include "core/system/windows/api.hpp"
 
 namespace voxpace {
@@ -92,8 +93,9 @@ bool is_terminal(std::FILE* stream) {
 std::vector<std::string> expand_wildcards(std::vector<std::string> arguments) {
   std::vector<std::string> expanded;
   for (std::string& argument : arguments) {
+    const fs::path pattern = utf8_path(argument);
     const std::vector<fs::path> files =
-        has_wildcard(argument) ? files_matching(argument) : std::vector<fs::path>();
+        has_wildcard(pattern) ? files_matching(pattern) : std::vector<fs::path>();
     for (const fs::path& file : files) expanded.push_back(file.string());
     if (files.empty()) expanded.push_back(std::move(argument));
   }

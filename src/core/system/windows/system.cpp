@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/system/utf8_path.hpp"
 #include "core/system/windows/api.hpp"
 
 namespace voxpace {
@@ -45,18 +46,18 @@ std::string processor_name() {
   return padded.substr(0, padded.find_last_not_of(' ') + 1);
 }
 
-// Text goes through `path`, so that a value has the encoding in which `path` will read it. getenv's may
-// differ.
+// getenv would give the system's code page, and not UTF-8.
 std::optional<std::string> environment(const char* name) {
   const fs::path wide_name = name;
   std::wstring value(GetEnvironmentVariableW(wide_name.c_str(), nullptr, 0), L'\0');
   if (value.empty()) return std::nullopt;
   value.resize(GetEnvironmentVariableW(wide_name.c_str(), value.data(), static_cast<DWORD>(value.size())));
-  return fs::path(value).string();
+  const std::u8string text = fs::path(value).u8string();
+  return std::string(text.begin(), text.end());
 }
 
 void set_environment(const char* name, const std::string& value) {
-  SetEnvironmentVariableW(fs::path(name).c_str(), fs::path(value).c_str());
+  SetEnvironmentVariableW(fs::path(name).c_str(), utf8_path(value).c_str());
 }
 
 // Windows gives each user a private cache folder.
