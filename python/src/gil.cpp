@@ -28,6 +28,8 @@ ReleasedGil::~ReleasedGil() {
 }
 
 void with_gil(FunctionRef<void()> work) {
+  // A daemon thread may outlive the interpreter, and asking for the GIL would then crash.
+  if (Py_IsInitialized() == 0 && PyGILState_GetThisThreadState() == nullptr) return;
   std::exception_ptr failure;
   run_or_sleep_for_good([&] {
     const PyGILState_STATE state = PyGILState_Ensure();
