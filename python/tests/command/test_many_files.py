@@ -46,6 +46,7 @@ def test_files_run_side_by_side_on_any_device(run_voxpace, tmp_path, inputs, dev
     assert_array_equal(tifffile.imread(tmp_path / "out/d.ome.tif"), tifffile.imread(tmp_path / "alone.tif"))
 
 
+@pytest.mark.posix("symbolic links")
 def test_bad_files_are_named_and_passed_over(run_voxpace, tmp_path, inputs):
     (tmp_path / inputs[1]).write_bytes(b"II*\0 no more")
     (tmp_path / "in/notes.txt").write_text("no image")
@@ -71,6 +72,7 @@ def test_the_format_can_change(run_voxpace, tmp_path, inputs):
 
 
 @pytest.mark.parametrize("command", ["convert", "segment"])
+@pytest.mark.posix("symbolic links")
 def test_nothing_is_replaced(run_voxpace, tmp_path, inputs, command):
     def refusal(*arguments, status=1):
         before = {path: path.read_bytes() for path in tmp_path.glob("*/*.tif")}

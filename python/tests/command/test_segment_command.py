@@ -1,5 +1,6 @@
 import csv
 import io
+import sys
 
 import nibabel
 import numpy as np
@@ -33,7 +34,8 @@ def write_well(path, count):
 
 
 def test_a_plate_becomes_labels_a_table_and_a_contact_sheet(run_voxpace, tmp_path, device):
-    counts = {"=1+1.tif": 2, 'a,"b".tif': 5, "empty.tif": 0}
+    awkward = "a,b.tif" if sys.platform == "win32" else 'a,"b".tif'  # no name there has a quote
+    counts = {"=1+1.tif": 2, awkward: 5, "empty.tif": 0}
     for name, count in counts.items():
         write_well(tmp_path / name, count)
     (tmp_path / "bad.tif").write_text("no image")
@@ -45,7 +47,7 @@ def test_a_plate_becomes_labels_a_table_and_a_contact_sheet(run_voxpace, tmp_pat
     assert "empty.tif: 0 objects" in done.stdout
 
     rows = rows_of((tmp_path / "cells.csv").read_text())
-    assert [row["file"] for row in rows] == ["./=1+1.tif"] * 2 + ['a,"b".tif'] * 5
+    assert [row["file"] for row in rows] == ["./=1+1.tif"] * 2 + [awkward] * 5
     for name, count in counts.items():
         labels = tifffile.imread(tmp_path / "labels" / name)
         assert labels.max() == count

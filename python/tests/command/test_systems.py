@@ -30,7 +30,8 @@ def test_every_format_takes_any_name(run_voxpace, tmp_path, ending):
 
 
 def test_tables_and_messages_are_utf8_with_plain_line_ends(run_voxpace, tmp_path):
-    np.save(tmp_path / f"{NAME}.npy", IMAGE)
+    spots = np.hypot(*(np.mgrid[:64, :64] % 32 - 16)) < 9
+    np.save(tmp_path / f"{NAME}.npy", np.random.default_rng(0).poisson(100 + 300 * spots))
     run_voxpace("segment", f"{NAME}.npy", "--table", f"{NAME}.csv")
     assert NAME.encode() in (tmp_path / f"{NAME}.csv").read_bytes()
     printed = subprocess.check_output([PROGRAM, "minmax", tmp_path / f"{NAME}.npy"])
