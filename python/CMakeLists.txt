@@ -42,7 +42,8 @@ if(VOXPACE_BUILD_CLI)
 endif()
 
 # Where pip builds against a Linux system's libraries, the wheel takes those beyond the C and C++ run time.
-if(SKBUILD AND LINUX)
+# conda's compiler points the programs at its environment's own.
+if(SKBUILD AND LINUX AND NOT voxpace_in_conda)
   set(with_libraries RUNTIME_DEPENDENCY_SET needed)
   foreach(program IN LISTS programs)
     set_target_properties(${program} PROPERTIES INSTALL_RPATH "$ORIGIN/$<$<STREQUAL:${program},voxpace_cli>:../>lib")
