@@ -83,10 +83,12 @@ class Backend {
   virtual std::string compiler_identity() = 0;
   /// The text that turns the kernel dialect into this API's language.
   virtual std::string dialect() const = 0;
-  /// Returns a program, and stores its binary form if `binary` is not null.
-  virtual void* compile(const std::string& source, std::string* binary) = 0;
+  /// Returns a program, and stores its binary form if `binary` is not null. Unless `resident_items` is 0, a
+  /// compute unit should hold that many work-items at once. That matters where the dialect has no way to say
+  /// so.
+  virtual void* compile(const std::string& source, int resident_items, std::string* binary) = 0;
   /// Null if the driver rejects the binary.
-  virtual void* load(const std::string& binary) = 0;
+  virtual void* load(const std::string& binary, int resident_items) = 0;
   virtual void* function(void* program, const char* name, int group_size) = 0;
 };
 

@@ -48,7 +48,7 @@ class LoggingQueue final : public gpu::Queue {
 /// A GPU that computes nothing. Its compiler holds each source until `wanted_at_once` have arrived.
 class StandInGpu final : public gpu::Backend {
  public:
-  void* compile(const std::string& source, std::string* /*binary*/) override {
+  void* compile(const std::string& source, int /*resident_items*/, std::string* /*binary*/) override {
     if (source.ends_with("broken")) throw DeviceError("it does not compile");
     std::unique_lock lock(mutex_);
     ++arrived_;
@@ -70,7 +70,7 @@ class StandInGpu final : public gpu::Backend {
   }
   std::string compiler_identity() override { return "a stand-in"; }
   std::string dialect() const override { return {}; }
-  void* load(const std::string& /*binary*/) override { return nullptr; }
+  void* load(const std::string& /*binary*/, int /*resident_items*/) override { return nullptr; }
   void* function(void* program, const char* /*name*/, int /*group_size*/) override { return program; }
 
   int wanted_at_once = 1;

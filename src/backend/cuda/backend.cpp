@@ -101,7 +101,7 @@ class CudaBackend final : public Backend {
     return feature_defines(info_, has_ptx_).append(kernels::cuda_dialect.text);
   }
 
-  void* compile(const std::string& source, std::string* binary) override {
+  void* compile(const std::string& source, int /*resident_items*/, std::string* binary) override {
     const std::string compiled = compiler_.compile(source);
     const ContextScope scope(context().handle);
     Handle module = nullptr;
@@ -110,7 +110,7 @@ class CudaBackend final : public Backend {
     return module;
   }
 
-  void* load(const std::string& binary) override {
+  void* load(const std::string& binary, int /*resident_items*/) override {
     const ContextScope scope(context().handle);
     Handle module = nullptr;
     return api.cuModuleLoadData(&module, binary.c_str()) == success ? module : nullptr;

@@ -137,12 +137,12 @@ class OpenclBackend final : public BackendWithHandles {
                        nvidia_architecture_, kernels::opencl_dialect.text);
   }
 
-  void* compile(const std::string& source, std::string* binary) override {
+  void* compile(const std::string& source, int resident_items, std::string* binary) override {
     Status status = success;
     const char* text = source.c_str();
     Owned program(api.clCreateProgramWithSource(context(), 1, &text, nullptr, &status), api.clReleaseProgram);
     check(status, "create a program");
-    if (!build(program.get())) {
+    if (!build(program.get(), resident_items)) {
       fail<DeviceError>("{} cannot compile a kernel:\n{}", info_.id, build_log(program.get()));
     }
     // PoCL keeps a cache of its own. To give a binary, it would compile each kernel again for any group size.
@@ -151,13 +151,13 @@ class OpenclBackend final : public BackendWithHandles {
     return keep(std::move(program));
   }
 
-  void* load(const std::string& binary) override {
+  void* load(const std::string& binary, int resident_items) override {
     Status status = success;
     const Size size = binary.size();
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
     Owned program(api.clCreateProgramWithBinary(context(), 1, &device_, &size, &bytes, nullptr, &status),
                   api.clReleaseProgram);
-    return status == success && build(program.get()) ? keep(std::move(program)) : nullptr;
+    return status == success && build(program.get(), resident_items) ? keep(std::move(program)) : nullptr;
   }
 
   void* function(void* program, const char* name, int group_size) override {
@@ -189,8 +189,16 @@ class OpenclBackend final : public BackendWithHandles {
     return kept_.emplace_back(std::move(object)).get();
   }
 
-  bool build(Handle program) const {
-    return api.clBuildProgram(program, 1, &device_, options_.c_str(), nullptr, nullptr) == success;
+  bool build(Handle program, int resident_items) const {
+    constexpr int register_file = 65536;  // of each multiprocessor
+    constexpr int most_registers = 255;
+    constexpr int register_step = 8;
+    std::string options = options_;
+    if (nvidia_architecture_ != 0 && resident_items > register_file / most_registers) {
+      const int registers = register_file / resident_items / register_step * register_step;
+      options += fmt::format(" -DHAS_REGISTER_LIMIT -cl-nv-maxrregcount={}", registers);
+    }
+    return api.clBuildProgram(program, 1, &device_, options.c_str(), nullptr, nullptr) == success;
   }
 
   std::string build_log(Handle program) const {

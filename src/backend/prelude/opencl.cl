@@ -20,7 +20,12 @@ typedef uint u32;
 typedef ulong u64;
 typedef float f32;
 
+// NVIDIA ignores a limit on registers if a kernel states its group's size.
+#ifdef HAS_REGISTER_LIMIT
+#define KERNEL __kernel
+#else
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
+#endif
 #define FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define LOCAL __local
