@@ -100,6 +100,7 @@ void run_fir_2d(GpuRunner& runner, const FirPass& pass) {
       .define({"NARROW", is_narrow})
       .define({"PACKED", is_packed})
       .define({"HAS_ONE_OUTER_AXIS", planes.size() <= 1})
+      .define({"MAY_BE_FOLDED", is_folded || !is_narrow})
       .define({"HAS_CONSTANT_BORDER", geometry.down.is_constant != 0 || geometry.across.is_constant != 0})
       .define({"MIN_RESIDENT_GROUPS", 3});
   const i64 tiles = stripes * geometry.tiles_per_stripe.value * geometry.tiles_down.value;

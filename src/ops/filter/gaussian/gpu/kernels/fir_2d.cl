@@ -98,7 +98,8 @@ KERNEL void gaussian_fir_2d(i64 first_tile, IN(source), OUT(target), INOUT(flag)
   Real results[RUN];
   const Index last_pixel =
       pixel_at(place.x + ((Index)geometry.rows - 1) * (Index)geometry.row_length, tables);
-  if (geometry.is_folded && (pixel_at(place.x, tables) < 0 || last_pixel >= (Index)geometry.across.length)) {
+  if (MAY_BE_FOLDED && geometry.is_folded &&
+      (pixel_at(place.x, tables) < 0 || last_pixel >= (Index)geometry.across.length)) {
     _Pragma("unroll 4") for (i32 row = 0; row < RUN; ++row) {
       const Index pixel = pixel_at(place.x + row * (Index)geometry.row_length, tables);
       const Real sample = read_real(
