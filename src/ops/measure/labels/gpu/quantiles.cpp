@@ -26,7 +26,7 @@ class Histograms {
         bin_bits_(bin_bits) {}
 
   void count(double share) const {
-    const Tiling tiling(layout_);
+    const Tiling tiling(layout_, TileUse::look_up);
     const IdTable& table = layout_.labels.device_table();
     job_.fill_bytes(bins, 0);
     job_.launch(kernel_named(layout_, "count_in_brackets"), tiling.pass(share), layout_.keys, layout_.values,

@@ -87,7 +87,7 @@ void accumulate_stats(Job& job, const Layout& layout, const Accumulator& accumul
           .define({"WANTS_COORDINATES", format.coordinates != NO_WORD})
           .define({"WANTS_MOMENTS", format.moments.word != NO_WORD})
           .define({"WANTS_PRODUCTS", format.products.word != NO_WORD});
-  const Tiling tiling(layout, format.products.word != NO_WORD);
+  const Tiling tiling(layout, format.products.word != NO_WORD ? TileUse::products : TileUse::statistics);
   const IdTable& table = layout.labels.device_table();
   // Without 64-bit atomics, the extremes of 64-bit values are found half by half.
   const i32 rounds =
@@ -105,7 +105,7 @@ DeviceStatistics statistics_on_gpu(Job& job, PreparedLabels& labels, const Layou
                                    const ColumnMask& mask, double share) {
   if (!mask.positions) return first_read(job, labels, layout, mask, share);
   DeviceStatistics found = first_read(job, labels, layout, mask, share / 2);
-  const Tiling tiling(layout);
+  const Tiling tiling(layout, TileUse::look_up);
   const IdTable& table = labels.device_table();
   job.launch(layout.with_types({kernels::labels_positions, "find_positions", Tiling::group_size}),
              tiling.pass(share / 2), layout.keys, layout.values, tiling.geometry, table.entries, table.rows,

@@ -10,8 +10,8 @@
 namespace voxpace::labels_detail {
 namespace {
 
-// Tiles are as long as they can be while there are still enough of them to fill a large GPU. Values of 32
-// bits and more take longer, so their tiles are half as long, lest the last ones keep it waiting.
+// Tiles are as long as they can be while there are still enough of them to fill a large GPU. Those of slower
+// work are half as long, so that the last ones do not keep it waiting.
 constexpr i64 most_subtiles_per_tile = 16;
 constexpr i64 wanted_tiles = 2048;
 constexpr i64 longest_tile_with_products = 2048;
@@ -66,7 +66,7 @@ Subtile best_subtile(const AxisTable& pixels) {
 
 }  // namespace
 
-Tiling::Tiling(const Layout& layout, bool has_products) {
+Tiling::Tiling(const Layout& layout, TileUse use) {
   const Dims order = tile_axes_first(layout.pixels);
   Axes axes;
   for (int padding = order.size(); padding < TILE_AXES; ++padding) axes.push_back({});
@@ -84,10 +84,10 @@ Tiling::Tiling(const Layout& layout, bool has_products) {
     geometry.item_stride[operand] = geometry.item_step[walked] * geometry.pixels.stride[walked][operand];
 
   const i64 all_subtiles = layout.keys.size() * layout.planes >> (LANE_BITS + ITEM_BITS);
-  const i64 most_subtiles =
-      size_of(layout.values.dtype()) < 4 ? most_subtiles_per_tile : most_subtiles_per_tile / 2;
+  const bool is_slow = size_of(layout.values.dtype()) >= 4 || use == TileUse::look_up;
+  const i64 most_subtiles = most_subtiles_per_tile / (is_slow ? 2 : 1);
   const i64 extent = geometry.pixels.extent[walked];
-  const i64 length = has_products ? std::min(extent, longest_tile_with_products) : extent;
+  const i64 length = use == TileUse::products ? std::min(extent, longest_tile_with_products) : extent;
   const u64 subtiles = std::bit_floor(static_cast<u64>(std::clamp<i64>(
       all_subtiles / wanted_tiles, 1, std::min(most_subtiles, ceil_div(length, 1 << subtile.bits(walked))))));
   geometry.items = static_cast<i32>(subtiles * ITEMS);
