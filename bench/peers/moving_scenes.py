@@ -40,7 +40,7 @@ def moving_shapes(
     flow = np.zeros_like(grid)
     for layer in range(shapes + 1):
         texture = textures[int(random.integers(len(textures)))]
-        centre = (random.random(2) * shape if layer else np.divide(shape, 2))[:, None]
+        centre = np.multiply(shape, random.random(2) if layer else 0.5)[:, None]
         origin = (random.uniform(0.35, 0.65, 2) * texture.shape[:2])[:, None]
         radii = random.uniform(0.05, 0.2, (2, 1)) * min(shape)
         shift = random.uniform(-most_motion, most_motion, (2, 1)) / (1 if layer else 2)

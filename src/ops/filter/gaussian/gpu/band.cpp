@@ -94,13 +94,15 @@ void GpuRunner::run(const BandPass& pass) {
   const double cost = static_cast<double>(blocks * lines * band.steps) +
                       move_cost * static_cast<double>(pass.from.size() + pass.to.size()) / 2 *
                           tile_cost(1, 1, 1, has_columns ? inner : pass.line);
+  // Tiles of very short rows spend most of their time on borders.
+  const double cost_spread = has_columns ? 2 : 12;
   const i64 lines_each = pack_bytes / size_of(real_);
   const auto launch_band = [&](const char* name, i64 tiles, const auto& tiling) {
     gpu::Kernel code = kernel(kernels::gaussian_band, name, BAND_GROUP_SIZE, pass, Serves::whole_call);
     code.define({"MIN_RESIDENT_GROUPS", 3}).define({"HAS_ONE_OUTER_AXIS", outer.size() <= 1});
     const gpu::Pass all{.tiles = tiles,
                         .tile_cost = cost / static_cast<double>(tiles),
-                        .cost_spread = 2,
+                        .cost_spread = cost_spread,
                         .share = pass.share};
     const auto launch_with = [&](auto gain, auto outside) {
       job_.launch(code, all, pass.from, pass.to, flag_for(pass), table_of(band), gain, outside, geometry,
