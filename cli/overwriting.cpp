@@ -16,7 +16,7 @@ namespace {
 
 /// Whether an output of this name would be a file that others could replace, unlike a pipe or /dev/null.
 bool is_stored(const Path& output) {
-  return !is_standard_output(output) && (fs::is_regular_file(output) || !fs::exists(output));
+  return !is_standard_output(output) && !is_device(output) && !fs::is_directory(output);
 }
 
 bool is_same_name(const Path& a, const Path& b) {

@@ -61,6 +61,7 @@ void require_writable(const fs::path& path, fs::perms permissions) {
 }  // namespace
 
 void check_output_place(const fs::path& path) {
+  if (is_device(path)) return;
   std::error_code error;
   const fs::file_status existing = fs::status(path, error);
   if (!fs::status_known(existing)) fail_to_write(path, error);
@@ -82,7 +83,7 @@ void write_atomically(const fs::path& path, FunctionRef<void(const fs::path&)> w
   std::error_code error;
   const fs::file_status existing = fs::status(path, error);
   // A rename would replace a device or a pipe, such as /dev/stdout, with a file.
-  if (fs::exists(existing) && !fs::is_regular_file(existing)) {
+  if (is_device(path)) {
     write(path);
     return;
   }

@@ -35,6 +35,9 @@ std::shared_ptr<void> allocate_in_file(const std::filesystem::path& folder, i64 
 /// The system's temporary folder, or one of them that is not itself in memory.
 std::filesystem::path temporary_folder_on_disk();
 
+/// Whether a name is that of a device or a pipe, such as /dev/null or NUL, which has no content to replace.
+bool is_device(const std::filesystem::path& path);
+
 /// Has `fill` write a new file, through the path that it is given. Where the system can, the file has no
 /// name until then, so that not even a kill leaves a part of it.
 bool create_file(const std::filesystem::path& name, FunctionRef<void(const std::filesystem::path&)> fill);

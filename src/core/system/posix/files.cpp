@@ -84,6 +84,11 @@ std::shared_ptr<void> allocate_in_file(const fs::path& folder, i64 bytes) {
 
 fs::path temporary_folder_on_disk() { return "/var/tmp"; }
 
+bool is_device(const fs::path& path) {
+  std::error_code missing;
+  return fs::is_other(path, missing);
+}
+
 bool create_file(const fs::path& name, FunctionRef<void(const fs::path&)> fill) {
 #ifdef O_TMPFILE
   const Descriptor unnamed(open(name.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));

@@ -143,6 +143,13 @@ fs::path temporary_folder_on_disk() {
   return missing ? "." : folder;
 }
 
+// In full, NUL is \\.\NUL. A file on a drive can be named in that form too.
+bool is_device(const fs::path& path) {
+  std::error_code invalid;
+  const std::wstring name = fs::absolute(path, invalid).native();
+  return name.starts_with(LR"(\\.\)") && name.find(L':') == std::wstring::npos;
+}
+
 bool create_file(const fs::path& name, FunctionRef<void(const fs::path&)> fill) {
   fill(name);
   return true;
