@@ -270,7 +270,7 @@ def test_smooth_gives_float32_unless_the_file_stores_float64(run_voxpace, tmp_pa
     default = "float64" if stored == "float64" else "float32"
     for flags, dtype in ([], default), (["--dtype", "float64"], "float64"):
         run_voxpace("smooth", "in.nii", "-o", "out.nii", "--sigma", 1, *flags)
-        written = nibabel.load(tmp_path / "out.nii")
+        written = nibabel.load(tmp_path / "out.nii", mmap=False)
         assert written.get_data_dtype() == dtype
         assert_allclose(written.get_fdata(), exact, rtol=1e-5 if dtype == "float32" else 1e-12)
 
