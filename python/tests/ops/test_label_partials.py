@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import voxpace as vp
 
@@ -105,3 +105,20 @@ def test_memory_mapped_arrays_stream_through_a_small_limit(device, tmp_path):
     assert context.last_run.peak_device_bytes <= 500_000
     for name, column in vp.label_stats(labels, values, stats=[*STATS, "median"]).items():
         assert_array_equal(table[name], column, strict=True)
+
+
+@pytest.mark.parametrize("offset", [1e12, 1e15])
+def test_the_rounding_of_a_large_mean_stays_out_of_the_variance(offset, device):
+    random = np.random.default_rng(0)
+    labels = random.integers(0, 3, (6, 20), np.int32)
+    values = offset + random.normal(size=labels.shape)
+    expected = [(values[labels == label] - offset).var() for label in range(3)]
+    options = {"stats": "variance", "device": device}
+    first, *others = (
+        vp.label_stats_partial(
+            labels[row, None], values[row, None], origin=(row, 0), whole_shape=labels.shape, **options
+        )
+        for row in range(6)
+    )
+    for table in vp.label_stats(labels, values, **options), first.merge(*others).finish():
+        assert_allclose(table["variance"], expected, rtol=1e-12)

@@ -29,8 +29,13 @@ void merge_cell(Statistics& total, i64 to, const Statistics& part, i64 from, int
   }
   if (may_be_huge) match_scales(cell, other);
   if (cell.valid < other.valid) std::swap(cell, other);
+  const bool moves_mean = (mask.squares || may_be_huge) && other.valid > 0;
+  if (moves_mean) {
+    uncentre(cell);
+    uncentre(other);
+  }
   merge_into(cell, other);
-  if ((mask.squares || may_be_huge) && other.valid > 0) centre(cell);
+  if (moves_mean) centre(cell);
 }
 
 void merge_row(Statistics& total, i64 to, const Statistics& part, i64 from, int rank) {

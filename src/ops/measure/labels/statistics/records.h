@@ -22,7 +22,7 @@ struct CellStats {
   Float64 sum;
   /// For integers, the sum modulo 2^64.
   u64 wrapped;
-  /// About the mean, once a read has ended.
+  /// Once a read has ended, the shift is the rounded mean, and `second` is about the exact one.
   struct ShiftedSums shifted;
   /// As ordered_bits gives them.
   u64 least;

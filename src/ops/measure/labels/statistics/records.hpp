@@ -63,12 +63,21 @@ inline void match_scales(CellStats& a, CellStats& b) {
   other = {other.shift * huge_scale, other.first * huge_scale, other.second * huge_scale * huge_scale};
 }
 
-/// Moves the shift to the mean.
-inline void centre(CellStats& stats) {
-  if (stats.valid > 0)
-    stats.shifted =
-        shifted_to(stats, stats.shifted.shift + stats.shifted.first / static_cast<f64>(stats.valid));
+/// How much larger the sum of squares is about the shift than about the exact mean.
+inline f64 excess_of_squares(const CellStats& stats) {
+  return stats.shifted.first * (stats.shifted.first / static_cast<f64>(stats.valid));
 }
+
+/// Moves the shift to the rounded mean, and the sum of squares to the exact one.
+inline void centre(CellStats& stats) {
+  if (stats.valid == 0) return;
+  stats.shifted =
+      shifted_to(stats, stats.shifted.shift + stats.shifted.first / static_cast<f64>(stats.valid));
+  stats.shifted.second -= excess_of_squares(stats);
+}
+
+/// Moves the sum of squares back to the shift, as merging needs it.
+inline void uncentre(CellStats& stats) { stats.shifted.second += excess_of_squares(stats); }
 
 /// Keeps the shift of `stats`, which should be the larger part.
 inline void merge_into(CellStats& stats, const CellStats& other) {
