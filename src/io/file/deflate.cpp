@@ -30,8 +30,8 @@ void append_little_endian(std::vector<u8>& bytes, u32 value, int count) {
 std::vector<u8> deflated(ByteView data) {
   constexpr i64 most_growth = 1024;
   std::vector<u8> bytes(data.size() + data.size() / 8 + most_growth);
-  const auto workspace = std::make_unique_for_overwrite<u8[]>(ISAL_DEF_LVL1_DEFAULT);
-  const auto stream = std::make_unique_for_overwrite<isal_zstream>();
+  const auto workspace = std::make_unique<u8[]>(ISAL_DEF_LVL1_DEFAULT);
+  const auto stream = std::make_unique<isal_zstream>();
   isal_deflate_stateless_init(stream.get());
   stream->level = 1;
   stream->level_buf = workspace.get();

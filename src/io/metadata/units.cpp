@@ -28,6 +28,13 @@ std::string simplified(std::string_view unit) {
   return word;
 }
 
+/// The nearest double, which MinGW's pow misses.
+double power_of_ten(int exponent) {
+  double whole = 1;
+  for (int i = 0; i < std::abs(exponent); ++i) whole *= 10;
+  return exponent < 0 ? 1 / whole : whole;
+}
+
 /// `word` is one of the `others`, or one of the `names` of the SI unit after any prefix. That unit is ten to
 /// the power of `exponent`.
 double size_of_unit(std::string_view word, std::initializer_list<std::string_view> names, int exponent,
@@ -42,7 +49,7 @@ double size_of_unit(std::string_view word, std::initializer_list<std::string_vie
   }
   for (const auto& [prefix, power] : prefixes) {
     if (word.starts_with(prefix) && std::ranges::count(names, word.substr(prefix.size())) > 0)
-      return std::pow(10.0, power + exponent);
+      return power_of_ten(power + exponent);
   }
   return no_step;
 }
