@@ -92,7 +92,7 @@ def like_cells(seed, grid, spacing, most_motion, noisy):
 
 @pytest.mark.parametrize(
     ("grid", "spacing", "most_motion", "noisy"),
-    [((9, 12), 50, 5, False), ((9, 12), 50, 12, True), ((6, 7), 64, 12, True)],
+    [((9, 12), 50, 5, False), ((9, 12), 50, 12, True), ((6, 7), 64, 12, True), ((3, 3), 70, 6, True)],
 )
 def test_identical_cells_match_themselves_and_not_a_distant_lookalike(grid, spacing, most_motion, noisy):
     for seed in range(8):
@@ -108,6 +108,33 @@ def test_evenly_spaced_cells_are_not_taken_to_have_all_moved_one_place_on():
         assert abs(flow.vectors[0]).max() < 20, seed
         assert is_right[flow.reliable[1:]].all(), seed
         assert flow.reliable[1:].mean() > 0.9, seed
+
+
+@pytest.mark.parametrize(("u", "v"), [(-90, 30), (100, 0), (77, 25), (38, -90), (-109, -68)])
+def test_a_pan_over_a_brick_wall_is_not_off_by_a_brick(device, u, v):
+    wall = pytest.importorskip("skimage.data").brick()
+    random = np.random.default_rng(0)
+    corners = (max(v, 0), max(u, 0)), (max(-v, 0), max(-u, 0))
+    a, b = (random.normal(wall[y : y + 240, x : x + 280], 3).astype(np.float32) for y, x in corners)
+    vectors = vp.segment_flow(a, b, device=device).vectors
+    assert np.hypot(*(vectors - (u, v)).T).mean() < 0.3
+    assert_array_equal(vectors, vp.segment_flow(a, b, device="cpu").vectors)
+
+
+@pytest.mark.parametrize("is_checkered", [True, False])
+def test_no_wrong_match_in_an_aliased_pattern_is_reliable(is_checkered):
+    def frame(y, x, period, angle, noise, random):
+        across = np.sin((x * np.cos(angle) + y * np.sin(angle)) * 2 * np.pi / period + 0.1)
+        down = np.sin((y * np.cos(angle) - x * np.sin(angle)) * 2 * np.pi / period + 0.1)
+        return random.normal(np.sign(across * down) if is_checkered else across, noise).astype(np.float32)
+
+    y, x = np.indices((130, 170))
+    for seed in range(60):
+        random = np.random.default_rng(seed)
+        pattern = random.uniform(6, 8), random.uniform(0, 3) * (seed % 2), 0.02, random
+        u, v = random.uniform(-10, 10, 2)
+        flow = vp.segment_flow(frame(y, x, *pattern), frame(y - v, x - u, *pattern), device="cpu")
+        assert (abs(flow.vectors[flow.reliable] - (u, v)) < 1).all(), seed
 
 
 def test_options_reach_the_flow():

@@ -441,6 +441,17 @@ TEST_P(Flow, TinyFramesPassThroughEveryStep) {
                    segment_flow(Context(), a, b, {.radius = 1, .cell = 12}));
 }
 
+TEST_P(Flow, TinyFramesOfThreeSizesAreMatchedAsAWhole) {
+  const auto frame = [](double u) {
+    return painted([&](double y, double x) { return std::sin((x - u) * (x - u) / 90) + std::sin(y); }, 10,
+                   94);
+  };
+  const Array a = frame(0);
+  const Array b = frame(5);
+  const SegmentFlowOptions options{.radius = 7, .cell = 48};
+  expect_same_bits(segment_flow(make_context(), a, b, options), segment_flow(Context(), a, b, options));
+}
+
 TEST_P(Flow, ReportsProgressAndCanBeCancelled) {
   Random random(8);
   const Array frame = moved(Texture(random), 0, 0);

@@ -13,6 +13,8 @@ constexpr std::array<i64, 3> search_radius_by_depth{7, 15, 23};
 /// In pixels. It keeps the sum of two distances between vectors within 32 bits.
 constexpr i64 longest_motion = i64{1} << 18;
 constexpr i64 grid_links = 4;
+/// One call of a step visits all the cells.
+constexpr i64 most_cells_for_pan = 144;
 
 /// How far to look in frames that have been halved `depth` times.
 struct SearchRange {
@@ -20,6 +22,9 @@ struct SearchRange {
       : radius(search_radius_by_depth[std::min<i64>(depth, search_radius_by_depth.size() - 1)]),
         is_enough(longer_side <= 2 * search_radius_by_depth.back()) {
     if (is_enough) radius = std::max(radius, longer_side / 2);
+    // The smallest frames may not tell a pattern's repeats apart, so the next size searches almost as far.
+    if (depth > 1 && longer_side <= 4 * search_radius_by_depth.back())
+      radius = std::max(radius, 2 * longer_side / 5);
     if (options.radius) {
       limit = ceil_div(*options.radius, i64{1} << depth);
       radius = depth == 0 ? limit : std::min(radius, limit);
@@ -59,6 +64,7 @@ std::vector<PlacedLevel> plan_levels(const FramePair& frames, i64 segments, i64 
     plan.is_finest = i32{depth == 0};
     plan.is_coarsest = i32{range.is_enough};
     plan.may_have_nan = i32{is_float(frames.a.dtype())};
+    plan.seeks_pan = i32{depth > 0 && !range.is_enough && segments <= most_cells_for_pan};
     plan.radius = static_cast<i32>(range.radius);
     plan.limit = static_cast<i32>(range.limit * PIXEL);
     levels.push_back({.plan = plan});
@@ -98,7 +104,7 @@ i64 place_working_arrays(const Plan& plan, Allotment& block, LevelOffsets& at) {
                                (i64{plan.width} + 2 * PADDING_COLUMNS));
   at.links = block.take<Link>(links);
   at.segments = block.take<Segment>(segments);
-  at.row_minima = block.take<i64>(segments * (2 * plan.radius + 1));
+  at.row_minima = block.take<i64>((segments + plan.seeks_pan) * (2 * plan.radius + 1));
   at.candidates = block.take<Candidates>(segments);
   at.costs = block.take<Costs>(segments);
   at.beliefs = block.take<Costs>(2 * segments);
@@ -131,7 +137,7 @@ std::vector<PlacedLevel> place_levels(Job& job, const FramePair& frames, const V
   for (std::size_t depth = 0; depth < levels.size(); ++depth) {
     LevelOffsets& at = levels[depth].offsets;
     at.images = lasting.take<i16>(2 * frames.channels() * pixels_of(levels[depth]));
-    at.findings = lasting.take<Finding>(levels[depth].plan.segments);
+    at.findings = lasting.take<Finding>(i64{levels[depth].plan.segments} + levels[depth].plan.seeks_pan);
     at.summary = summaries + static_cast<i64>(depth * sizeof(Summary));
     at.coarser_summary = at.summary + (levels[depth].plan.is_coarsest != 0 ? 0 : i64{sizeof(Summary)});
     if (depth == 0) continue;

@@ -122,12 +122,16 @@ typedef struct {
   i64 u_sum;
   i64 v_sum;
   u32 clear_segments;
+  u32 panning_segments;
   u32 residual_counts[NOISE_BINS];
   /// The typical residual of a right match. Every weight follows from it, so that one set serves any frames.
   f32 noise;
   f32 least_noise;
   /// The mean of the clear matches, as of a camera that pans.
   Motion common_motion;
+  /// The best match of the whole frame, and whether the segments are to try it.
+  Motion pan;
+  i32 has_pan;
   /// Whether the frames match better than two of noise would.
   i32 has_evidence;
 } Summary;
@@ -181,6 +185,8 @@ typedef struct {
   i32 is_finest;
   i32 is_coarsest;
   i32 may_have_nan;
+  /// 1 if the search takes the whole frame too, as a segment after the last.
+  i32 seeks_pan;
   /// Of the search.
   i32 radius;
   /// No component of a Motion may exceed this.
@@ -220,8 +226,10 @@ typedef struct {
   STEP(file_stretch)              \
   STEP(describe_segment)          \
   STEP(link_segment)              \
+  STEP(sum_frame_cost)            \
   STEP(find_row_minimum)          \
-  STEP(find_minima)
+  STEP(find_minima)               \
+  STEP(propose_pan)
 
 #define PIECE_STEPS(STEP, FILTER) \
   STEP(sum_piece)                 \

@@ -14,9 +14,10 @@ constexpr i32 rounds = 3;
 constexpr i32 message_turns = 4;
 /// An even number, so that the motions end on the side where they began.
 constexpr i32 sweeps = 4;
-/// Steps towards a rival's best match, and turns in which rivals spread.
+/// Steps towards a rival's best match, and turns in which rivals spread. Aliasing can hide a pattern's
+/// repeats from the searches of a patch of cells, which the turns must cross.
 constexpr i32 rival_steps = 3;
-constexpr i32 rival_turns = 3;
+constexpr i32 rival_turns = 7;
 
 /// The CPU searches as many segments at a time as keep their costs in its cache.
 constexpr i64 searched_bytes = 4 * MiB;
@@ -71,9 +72,11 @@ void search(Job& job, PlacedLevel& level, double share) {
   Plan& plan = level.plan;
   const i64 window = 2 * plan.radius + 1;
   const i64 pitch = job.on_gpu() ? window : round_up(window, columns_at_once);
+  const bool seeks_pan = plan.seeks_pan != 0;
   const i64 batch =
-      job.on_gpu() ? plan.segments : ceil_div(searched_bytes, window * pitch * i64{sizeof(i64)});
-  const Array room = job.allocate(DType::int64, {std::min<i64>(batch, plan.segments), window, pitch});
+      job.on_gpu() || seeks_pan ? plan.segments : ceil_div(searched_bytes, window * pitch * i64{sizeof(i64)});
+  const Array room =
+      job.allocate(DType::int64, {std::min<i64>(batch, plan.segments) + plan.seeks_pan, window, pitch});
   plan.window_pitch = static_cast<i32>(pitch);
   for (i64 first = 0; first < plan.segments; first += batch) {
     const i64 count = std::min(batch, plan.segments - first);
@@ -85,9 +88,11 @@ void search(Job& job, PlacedLevel& level, double share) {
     } else {
       search_on_cpu(job, level, costs, share * static_cast<double>(count) / plan.segments);
     }
-    run(job, level, Step::find_row_minimum, {count, window, 4 * window}, costs);
-    run(job, level, Step::find_minima, {count, 1, 64 * window}, costs);
+    if (seeks_pan) run(job, level, Step::sum_frame_cost, {window, window, 8 * count}, room);
+    run(job, level, Step::find_row_minimum, {count + plan.seeks_pan, window, 4 * window}, room);
+    run(job, level, Step::find_minima, {count + plan.seeks_pan, 1, 64 * window}, room);
   }
+  if (seeks_pan) run(job, level, Step::propose_pan, {.lines = 1}, room);
 }
 
 void repeat(Job& job, PlacedLevel& level, Step step, i32 turns) {
@@ -135,7 +140,7 @@ SegmentFlow conclude(Job& job, PlacedLevel& finest) {
   finest.plan.round = -1;
   for (finest.plan.turn = 0; plan.turn < rival_turns; ++finest.plan.turn) {
     run(job, finest, Step::offer_rivals, each_segment(finest));
-    run(job, finest, Step::match_piece, each_piece(finest, MOST_CANDIDATES, 0.02));
+    run(job, finest, Step::match_piece, each_piece(finest, MOST_CANDIDATES, 0.06 / rival_turns));
     run(job, finest, Step::judge_rivals, each_segment(finest));
     for (i32 step = 0; step < rival_steps && plan.turn == 0; ++step) {
       run(job, finest, Step::linearise_piece, each_piece(finest));

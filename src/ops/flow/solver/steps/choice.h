@@ -63,6 +63,7 @@ FUNCTION void offer_first_candidates(const Level* level, i64 index, i32 unused) 
   offer(level, candidates, inherited_motion(level, segment));
   offer(level, candidates, level->findings[index].minimum);
   if (level->plan.is_coarsest) return;
+  if (level->summary->has_pan) offer(level, candidates, level->summary->pan);
 
   // Around the segment at half the size. A small object may have been overruled there by its surroundings, so
   // the search's own results count too.

@@ -4,6 +4,8 @@
 /// standard errors in each direction, and on average.
 CONSTANT f32 least_growth = 2.5F;
 CONSTANT f32 least_mean_growth = 7;
+/// Along a straight edge, sampling alone leaves about this part of the mean structure.
+CONSTANT f32 structure_of_edge = 0.04F;
 /// A rival must match worse by this factor, plus standard errors, plus a part of the texture for what
 /// interpolation adds.
 CONSTANT f32 least_lead = 1.1F;
@@ -11,6 +13,8 @@ CONSTANT f32 lead_in_errors = 1;
 CONSTANT f32 interpolation_allowance = 0.25F;
 /// A rival from a search may be most of a pixel off, so one that is this near to matching is refined.
 CONSTANT f32 search_allowance = 1;
+/// Aliasing makes each repeat of a pattern differ, but by less than this part of the structure.
+CONSTANT f32 aliasing_allowance = 0.75F;
 CONSTANT f32 least_part_in_frame = 0.25F;
 
 enum { RIVAL_DISTANCE = 5 * PIXEL / 2 };
@@ -59,7 +63,8 @@ FUNCTION bool is_seen(const GLOBAL Segment* segment, Match match) {
 
 FUNCTION bool is_distinct(const GLOBAL Segment* segment, Match match) {
   const f32 error = relative_error(segment);
-  return segment->structure > fma(least_growth, error, 1.0F) * match.residual &&
+  const f32 structure = fma(-structure_of_edge, segment->mean_structure, segment->structure);
+  return structure > fma(least_growth, error, 1.0F) * match.residual &&
          segment->mean_structure > fma(least_mean_growth, error, 1.0F) * match.residual;
 }
 
@@ -102,16 +107,17 @@ FUNCTION void judge_rivals(const Level* level, i64 index, i32 unused) {
   f32 closest = INFINITY;
   for (i32 i = is_first ? 1 : 0; i < level->candidates[index].count; ++i) {
     const Match rival = take_match(level, index, i);
-    // One that matches a neighbour is not refuted by leaving the frame, or by what an edge does to the
-    // filters.
+    // One that matches a neighbour is not refuted by leaving the frame, by what an edge does to the filters,
+    // or by aliasing.
+    const bool is_excused = !is_first && (rival.pixels < segment->pixels ||
+                                          rival.residual < aliasing_allowance * segment->structure);
     const bool is_untested = !is_first && !is_seen(segment, rival);
     const f32 residual = is_untested ? 0 : rival.residual;
     if (segment->verdict == UNRELIABLE || residual >= closest) continue;
     if (!is_untested && !matches_as_well(segment, rival, search_allowance)) continue;
     closest = residual;
     level->motions[index] = candidate(level->candidates + index, i);
-    segment->verdict = (!is_first && rival.pixels < segment->pixels) ||
-                               matches_as_well(segment, rival, interpolation_allowance)
+    segment->verdict = is_excused || matches_as_well(segment, rival, interpolation_allowance)
                            ? RIVAL_MATCHES
                            : RIVAL_MAY_MATCH;
   }

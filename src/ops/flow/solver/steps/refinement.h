@@ -51,6 +51,8 @@ FUNCTION void report_residual(const Level* level, i64 index, Match match) {
              (u64)(level->segments[index].mean_structure * match.pixels));
   if (!level->segments[index].is_clear) return;
   atomic_add32(&summary->clear_segments, 1U);
+  if (summary->has_pan && chessboard_distance(level->motions[index], summary->pan) < PIXEL)
+    atomic_add32(&summary->panning_segments, 1U);
   add_to_u64((GLOBAL u64*)&summary->u_sum, (u64)(i64)level->motions[index].u);
   add_to_u64((GLOBAL u64*)&summary->v_sum, (u64)(i64)level->motions[index].v);
 }
@@ -151,10 +153,13 @@ FUNCTION void summarise_level(const Level* level, i64 only, i32 unused) {
       least_evidence + evidence_in_errors / sqrt((f32)level->plan.height * (f32)level->plan.width);
   summary->has_evidence = evidence * (f32)summary->residual_sum < (f32)summary->structure_sum;
   const i64 clear = summary->clear_segments;
-  if (summary->has_evidence && clear > 0)
+  // The frame can match a lookalike too, so a pan needs most of the clear segments to have chosen it.
+  if (2 * (i64)summary->panning_segments > clear)
+    summary->common_motion = summary->pan;
+  else if (summary->has_evidence && clear > 0)
     propose_common_motion(level, motion_of((i32)(summary->u_sum / clear), (i32)(summary->v_sum / clear)));
   summary->residual_sum = summary->structure_sum = summary->u_sum = summary->v_sum = 0;
-  summary->clear_segments = 0;
+  summary->clear_segments = summary->panning_segments = 0;
 }
 
 // A segment in the margin follows the nearest pixel inside. A smaller level that shows only noise passes on

@@ -66,3 +66,58 @@ FUNCTION void find_minima(const Level* level, i64 searched, i32 unused) {
   finding->minimum = best_displacement(level, searched, false, &whole);
   finding->runner_up = best_displacement(level, searched, true, &whole);
 }
+
+// A cell of a wall or a fabric matches in many places, but the cells agree only on the right one. So the
+// whole frame is matched too.
+
+/// A pan keeps this much of the frame in view, and any other matches worse by this factor.
+CONSTANT f32 least_overlap = 0.25F;
+CONSTANT f32 least_pan_lead = 1.2F;
+
+enum { FRAME_COST_UNIT = 1 << 16, NO_OVERLAP = 1 << 30 };
+
+// The cost of the cells that stay in view, over their structure, so that an overlap cannot win by being
+// blank.
+FUNCTION void sum_frame_cost(const Level* level, i64 row, i32 column) {
+  const Plan* plan = &level->plan;
+  const i32 dy = (i32)row - plan->radius;
+  const i32 dx = column - plan->radius;
+  f32 cost = 0;
+  f32 structure = 0;
+  f32 pixels = 0;
+  for (i32 index = 0; index < plan->segments; ++index) {
+    const GLOBAL Segment* const cell = level->segments + index;
+    const i32 y = cell->y + dy;
+    const i32 x = cell->x + dx;
+    const f32 stays = (f32)(min(min(y, plan->height - 1 - y), min(x, plan->width - 1 - x)) >= BLUR_REACH);
+    cost = fma(stays, (f32)(i32)costs_in_row(level, index, dy)[dx], cost);
+    structure = fma(stays * cell->pixels, cell->mean_structure + 1, structure);
+    pixels = fma(stays, cell->pixels, pixels);
+  }
+  const bool overlaps = pixels > least_overlap * (f32)plan->height * (f32)plan->width;
+  costs_in_row(level, plan->segments, dy)[dx] =
+      overlaps ? (i32)((f32)FRAME_COST_UNIT * (cost / (structure * (f32)plan->channels))) : (i32)NO_OVERLAP;
+}
+
+// The frame's cost at a minimum, taken at the tip of its V, as the right one may lie between pixels.
+FUNCTION f32 frame_cost(const Level* level, Motion minimum) {
+  // A half rounds towards 0, and so stays in the window.
+  const i32 dx = (minimum.u + PIXEL / 2 - (i32)(minimum.u > 0)) >> PIXEL_BITS;
+  const i32 dy = (minimum.v + PIXEL / 2 - (i32)(minimum.v > 0)) >> PIXEL_BITS;
+  const GLOBAL i64* const cost = costs_in_row(level, level->plan.segments, dy) + dx;
+  const i32 pitch = level->plan.window_pitch;
+  if (max(magnitude(dx), magnitude(dy)) == level->plan.radius ||
+      max(max(cost[-1], cost[1]), max(cost[-pitch], cost[pitch])) == NO_OVERLAP)
+    return (f32)*cost;
+  const i32 fall = magnitude((i32)(cost[-1] - cost[1])) + magnitude((i32)(cost[-pitch] - cost[pitch]));
+  return (f32)max(*cost - fall / 2, *cost / 2);
+}
+
+// A pan is worth trying if it stands out, and is not the motion that the smaller frames have found.
+FUNCTION void propose_pan(const Level* level, i64 only, i32 unused) {
+  GLOBAL Summary* const summary = level->summary;
+  const Finding frame = level->findings[level->plan.segments];
+  summary->pan = frame.minimum;
+  summary->has_pan = least_pan_lead * frame_cost(level, frame.minimum) < frame_cost(level, frame.runner_up) &&
+                     chessboard_distance(frame.minimum, summary->common_motion) > (i32)NEAR_PIXELS * PIXEL;
+}
