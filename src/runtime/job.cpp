@@ -112,13 +112,6 @@ void Job::require_float64(std::string_view work) const {
   }
 }
 
-void Job::require_int64_atomics(std::string_view work) const {
-  if (!device().has_int64_atomics) {
-    fail<DeviceError>("{} needs 64-bit atomics, which {} ({}) lacks: use another device", work, device().id,
-                      device().name);
-  }
-}
-
 void Job::State::remember(const View& view, std::shared_ptr<gpu::Device> holder) {
   holders[remembered++ % holders.size()] = {view.base(), std::move(holder)};
 }

@@ -40,7 +40,6 @@ class Job {
   const DeviceInfo& device() const;
   /// Throws DeviceError, naming the work, if the device has no float64.
   void require_float64(std::string_view work) const;
-  void require_int64_atomics(std::string_view work) const;
 
   // Memory
 
