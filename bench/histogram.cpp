@@ -24,7 +24,9 @@ template <class T>
 Array image_of(Data data, const Dims& shape) {
   const Array image = random_array(dtype_of<T>, shape);
   if (data == Data::noise) return image;
-  const double unit = sizeof(T) == 1 ? 0.06 : std::is_same_v<T, i32> ? 64 : 1;
+  double unit = 1;
+  if (sizeof(T) == 1) unit = 0.06;
+  if (std::is_same_v<T, i32>) unit = 64;
   for_ranges(image.size(), [&, samples = image.data<T>()](i64 begin, i64 end) {
     for (i64 i = begin; i < end; ++i) {
       const u64 bits = random_bits(i);

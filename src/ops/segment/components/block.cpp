@@ -28,8 +28,14 @@ Dims working_order(const Rule& rule, const View& samples) {
   const auto is_batch = [&](i64 axis) { return std::ranges::count(rule.axes, axis) == 0; };
   i64 fastest = -1;
   for (const i64 axis : order) fastest = samples.shape()[static_cast<int>(axis)] > 1 ? axis : fastest;
-  if (fastest >= 0 && is_batch(fastest)) std::ranges::stable_partition(order, is_batch);
-  return order;
+  if (fastest < 0 || !is_batch(fastest)) return order;
+  Dims batch_first;
+  for (const bool batch : {true, false}) {
+    for (const i64 axis : order) {
+      if (is_batch(axis) == batch) batch_first.push_back(axis);
+    }
+  }
+  return batch_first;
 }
 
 }  // namespace

@@ -309,8 +309,8 @@ TEST_P(LabelStats, AreAccurateOverAllOfFloat32) {
   const LabelStatsOptions options{.stats = mergeable_columns(2)};
   const auto check = [&](auto value_at) {
     const Array labels = random_labels(random, DType::int32, shape, 6);
-    std::vector<f32> numbers;
-    for (i64 i = 0; i < labels.size(); ++i) numbers.push_back(static_cast<f32>(value_at(i)));
+    std::vector<f32> numbers(labels.size());
+    for (i64 i = 0; i < labels.size(); ++i) numbers[i] = static_cast<f32>(value_at(i));
     const Array values = array_of(numbers, shape);
     return are_stats_of(label_stats(make_context(), labels, values, options), labels, values, options);
   };
