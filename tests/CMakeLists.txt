@@ -17,7 +17,7 @@ endif()
 # The references need some optimisation, but building the tests should not take longer than running them.
 target_compile_options(voxpace_tests PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O1>)
 
-file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*.md")
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*.md")
 set(blocks "${PROJECT_BINARY_DIR}/generated/manual_blocks.inc")
 add_custom_command(
   OUTPUT "${blocks}"

@@ -18,7 +18,7 @@ from test_gaussfit_command import filterbank
 
 BIN = Path(vp.__file__).parent / "bin"
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
