@@ -19,6 +19,7 @@ from test_gaussfit_command import filterbank
 BIN = Path(vp.__file__).parent / "bin"
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+GUIDES = [page for page in PAGES if page.parent.name != "tutorials"]  # test_tutorials.py runs the rest
 
 
 def blocks(page, language):
@@ -28,7 +29,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+    "page", [page for page in GUIDES if blocks(page, "python")], ids=lambda page: page.name
 )
 def test_python_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -45,7 +46,7 @@ def gpu_blocks(page):
     return [block for block in blocks(page, "py") if "import cupy" in block]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if gpu_blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in GUIDES if gpu_blocks(page)], ids=lambda page: page.name)
 def test_gpu_blocks_run(page, tmp_path, monkeypatch):
     require_cuda()
     pytest.importorskip("cupy")
@@ -107,7 +108,7 @@ def command_lines(page):
     return [line for line in lines if re.match(r"(source <\()?voxpace ", line)]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if command_lines(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in GUIDES if command_lines(page)], ids=lambda page: page.name)
 @pytest.mark.posix("shell")
 def test_command_lines_run(page, run_example):
     for line in command_lines(page):
