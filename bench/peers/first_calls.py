@@ -19,7 +19,7 @@ import numpy as np
 
 import voxpace as vp
 from cases_segment import nuclei
-from report import DOCS, figure, replace_section, table_row, target_text
+from report import PAGES, figure, table_row, target_text
 
 SIDE = 2048
 TARGET_MS = {"segment": 8000}
@@ -84,7 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help="beginnings of case names; then the docs are left alone")
     parser.add_argument("--device", default="cuda")
-    parser.add_argument("--page", type=Path, default=DOCS / "performance.md")
+    parser.add_argument("--page", type=Path, default=PAGES / "first-calls.md")
     parser.add_argument("--here", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.here:
@@ -92,6 +92,8 @@ def main() -> None:
         return
 
     lines = [
+        "# First calls",
+        "",
         f"Written by `python bench/peers/first_calls.py` on {vp.Context(args.device).device.name}, "
         f"with {os.cpu_count()} cores.",
         f"Each call is the first of a new process, on {SIDE}² samples in host memory, with no kernel cached.",
@@ -105,7 +107,7 @@ def main() -> None:
             target = target_text(times[1], 0, None, TARGET_MS.get(name, USUAL_TARGET_MS))
             lines.append(table_row(name, *map(figure, times), target))
     if not args.cases:
-        replace_section(args.page, "First calls", lines)
+        args.page.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

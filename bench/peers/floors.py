@@ -1,4 +1,4 @@
-"""Writes the tables of docs/performance.md from the output of `voxpace bench --json`.
+"""Writes the tables of docs/benchmarks/library.md from the output of `voxpace bench --json`.
 
 Give it the results for the CPU, or those for CUDA and then for OpenCL on the same card.
 """
@@ -7,16 +7,15 @@ from __future__ import annotations
 
 import argparse
 import json
-import re
 from pathlib import Path
 from typing import Any
 
-from report import DOCS, figure, target_text
+from report import PAGES, figure, replace_section, target_text
 
 Rows = list[dict[str, Any]]
 
 
-def table(main: Rows, opencl: Rows) -> str:
+def table(main: Rows, opencl: Rows) -> list[str]:
     first = main[0]
     by_case = {row["case"]: row["time_ms"] for row in opencl}
     lines = [
@@ -33,7 +32,7 @@ def table(main: Rows, opencl: Rows) -> str:
         if opencl:
             cells.append(f"{by_case[row['case']] / ms:.2f}×")
         lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
+    return lines
 
 
 def main() -> None:
@@ -44,10 +43,7 @@ def main() -> None:
     rows = json.loads(args.results.read_text())
     opencl = json.loads(args.opencl_results.read_text()) if args.opencl_results else []
     heading = "CPU" if rows[0]["device"] == "cpu" else "GPU"
-    page = DOCS / "performance.md"
-    text = page.read_text(encoding="utf-8")
-    section = f"## {heading}\n\n{table(rows, opencl)}\n\n"
-    page.write_text(re.sub(rf"## {heading}\n.*?(?=^## )", section, text, flags=re.S | re.M), encoding="utf-8")
+    replace_section(PAGES / "library.md", heading, table(rows, opencl))
 
 
 if __name__ == "__main__":

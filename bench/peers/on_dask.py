@@ -1,4 +1,4 @@
-"""voxpace.dask beside dask-image, on the CPU with Dask's threaded scheduler. It writes docs/peers-dask.md."""
+"""voxpace.dask beside dask-image, on the CPU with Dask's threaded scheduler. It writes its page."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from blobs import blobs
 from cases_components import same_components
 from harness import median_ms
 from label_images import wavy_labels
-from report import DOCS, figure
+from report import PAGES, figure
 
 SHAPE = (256, 256, 256)
 CHUNK = 128
@@ -134,7 +134,7 @@ def main() -> None:
             lines.append(row(each))
             print(lines[-1], flush=True)
     if not prefixes:
-        (DOCS / "peers-dask.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
+        (PAGES / "dask.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ import numpy as np
 import voxpace as vp
 from harness import median_ms
 from label_images import wavy_labels
-from report import DOCS, figure
+from report import PAGES, figure
 
 # Given a context, runs an operation and returns its arrays.
 Work = Callable[[vp.Context], list[Any]]
@@ -328,7 +328,7 @@ def main() -> int:
         "",
         f"Written by `python bench/peers/pacing.py --device {family}`.",
         method,
-        "[Pacing](pacing.md) explains the columns.",
+        "[Pacing](../pacing.md) explains the columns.",
         "",
         "| Case | Launches | Unpaced, ms | Longest, first | Longest, median | Cost | Cancel | Same bits |",
         "|---|--:|--:|--:|--:|--:|--:|---|",
@@ -351,7 +351,7 @@ def main() -> int:
             print(*more, sep="\n", flush=True)
             lines += more
     if args.output or not (args.cases or args.bits):
-        ((args.output or DOCS) / f"pacing-{family}.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
+        ((args.output or PAGES) / f"pacing-{family}.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
     return 0 if all(row.endswith("| yes |") for row in rows.values()) else 1
 
 

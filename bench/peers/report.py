@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness import Machine, Result, load_cases, measure
 
-DOCS = Path(__file__).resolve().parents[2] / "docs"
+PAGES = Path(__file__).resolve().parents[2] / "docs/benchmarks"
 
 
 def figure(value: float) -> str:
@@ -57,7 +57,7 @@ def write_page(path: Path, hardware: str, machine: Machine, results: Sequence[Re
         f"# Beside the peers: {hardware.upper()}",
         "",
         f"Written by `python bench/peers/{hardware}.py`, in one run from Python.",
-        "[Performance](performance.md) gives the method.",
+        "[Performance](../performance.md) gives the method.",
         "",
         f"{machine.description}. A large copy moves {machine.copy_bytes_per_ms * 1e-6:.0f} GB/s.",
         "",
@@ -104,7 +104,9 @@ def main(hardware: str, open_machine: Callable[[], Machine]) -> int:
         description=f"Time voxpace beside its {hardware.upper()} peers, and compare the answers."
     )
     parser.add_argument("cases", nargs="*", help="beginnings of case names; then the docs are left alone")
-    parser.add_argument("--output", type=Path, help="the folder for the page and chart; by default docs")
+    parser.add_argument(
+        "--output", type=Path, help="another folder for the page and chart"
+    )
     args = parser.parse_args()
 
     machine = open_machine()
@@ -118,7 +120,7 @@ def main(hardware: str, open_machine: Callable[[], Machine]) -> int:
             traceback.print_exc()
         machine.free_memory()
     if results and (args.output or not args.cases):
-        page = (args.output or DOCS) / f"peers-{hardware}.md"
+        page = (args.output or PAGES) / f"{hardware}.md"
         write_page(page, hardware, machine, results)
         write_chart(page.with_suffix(".svg"), machine, results)
     return (

@@ -1,4 +1,4 @@
-"""Writes a section of docs/scale.md: each operation at ten times its size, and streamed on a GPU."""
+"""Writes a section of the page on scale: each operation at ten times its size, and streamed on a GPU."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from blobs import blobs
 from cases_segment import nuclei
 from harness import median_ms
 from label_images import wavy_labels
-from report import DOCS, figure, replace_section, table_row
+from report import PAGES, figure, replace_section, table_row
 
 GROWTH = 10
 TIMES_THE_LIMIT = 4
@@ -267,7 +267,7 @@ def measure(operation: Operation, xp: Library, context: vp.Context) -> tuple[str
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", choices=["cpu", "cuda"], help="cuda needs CuPy, and a GPU of 40 GB or more")
-    parser.add_argument("--page", type=Path, default=DOCS / "scale.md", help="the page to change")
+    parser.add_argument("--page", type=Path, default=PAGES / "scale.md", help="the page to change")
     args = parser.parse_args()
     context = vp.Context(args.device)
     xp = importlib.import_module("cupy") if args.device == "cuda" else np

@@ -1,4 +1,4 @@
-"""Writes a section of docs/sweep.md: each operation on awkward shapes, types, layouts and contents.
+"""Writes a section of the page on awkward inputs: odd shapes, types, layouts and contents.
 
 Each input differs from a plain square image in one way, so that a slow row names its own cause.
 """
@@ -17,7 +17,7 @@ import numpy as np
 
 import voxpace as vp
 from blobs import blobs, noise, speckle
-from report import DOCS, figure, replace_section, table_row
+from report import PAGES, figure, replace_section, table_row
 
 Library = Any  # NumPy or CuPy
 PLAIN = "plain"
@@ -199,7 +199,7 @@ def main() -> None:
         typical = [f"{figure(ratio)}×" for ratio in (found[PLAIN], float(np.median(list(found.values()))))]
         lines.append(table_row(name, *typical, ", ".join(f"{each} {figure(found[each])}×" for each in worst)))
     if not args.operations and not args.side:
-        replace_section(DOCS / "sweep.md", args.hardware.upper(), lines)
+        replace_section(PAGES / "sweep.md", args.hardware.upper(), lines)
 
 
 if __name__ == "__main__":
