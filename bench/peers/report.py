@@ -104,9 +104,7 @@ def main(hardware: str, open_machine: Callable[[], Machine]) -> int:
         description=f"Time voxpace beside its {hardware.upper()} peers, and compare the answers."
     )
     parser.add_argument("cases", nargs="*", help="beginnings of case names; then the docs are left alone")
-    parser.add_argument(
-        "--output", type=Path, help="another folder for the page and chart"
-    )
+    parser.add_argument("--output", type=Path, help="another folder for the page and chart")
     args = parser.parse_args()
 
     machine = open_machine()
