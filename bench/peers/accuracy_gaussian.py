@@ -1,4 +1,4 @@
-"""Prints the accuracy table of docs/gaussian.md. Usage: accuracy_gaussian.py [DEVICE]
+"""Prints the accuracy table of docs/internals/gaussian.md. Usage: accuracy_gaussian.py [DEVICE]
 
 Each figure is the summed error of the impulse response over the summed magnitude of the true kernel. For a
 linear filter that is the worst error on any data, as a share of max|input| times the kernel's absolute sum.
