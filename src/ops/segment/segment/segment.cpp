@@ -1,5 +1,6 @@
-// docs/segment.md describes the method. Every length below follows the objects' radius or the finest spacing,
-// and every level follows their contrast or the noise, so that neither magnification nor exposure matters.
+// docs/internals/segment.md describes the method. Every length below follows the objects' radius or the
+// finest spacing, and every level follows their contrast or the noise, so that neither magnification nor
+// exposure matters.
 
 #include "voxpace/segment.hpp"
 
