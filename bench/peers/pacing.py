@@ -328,7 +328,7 @@ def main() -> int:
         "",
         f"Written by `python bench/peers/pacing.py --device {family}`.",
         method,
-        "[Pacing](../pacing.md) explains the columns.",
+        "[Pacing](../internals/pacing.md#the-measurements) explains the columns.",
         "",
         "| Case | Launches | Unpaced, ms | Longest, first | Longest, median | Cost | Cancel | Same bits |",
         "|---|--:|--:|--:|--:|--:|--:|---|",
