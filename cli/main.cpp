@@ -3,12 +3,14 @@
 #include <charconv>
 #include <list>
 #include <map>
+#include <memory>
 
 #include "cli/batch.hpp"
 #include "cli/output.hpp"
 #include "cli/overwriting.hpp"
 #include "cli/plots/picture.hpp"
 #include "cli/terminal/completion.hpp"
+#include "cli/terminal/help_formatter.hpp"
 #include "cli/terminal/progress_bar.hpp"
 #include "cli/terminal/signals.hpp"
 #include "core/fail.hpp"
@@ -67,10 +69,9 @@ class Subcommand final : public Arguments {
     }
     parser_->option_defaults()->group("Where and how it runs");
     const CLI::Option* device =
-        add("--device", device_,
-            "auto, cpu, gpu, cuda[:n] or opencl[:n]; auto is the CPU, where files are read to");
+        add("--device", device_, "cpu, gpu, cuda[:n] or opencl[:n]; by default auto, which is the CPU");
     suggestions[device] = {"auto", "cpu", "gpu", "cuda", "opencl"};
-    optional("--budget-ms", &budget_ms_, "The longest that one GPU launch should take");
+    optional("--budget-ms", &budget_ms_, "The most milliseconds that one GPU launch should take");
     optional("--threads", &threads_, "CPU threads; by default one per core");
     add("--memory-limit", memory_limit_, "The most GPU memory to use, in bytes or such as 512M or 2GiB")
         ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
@@ -93,18 +94,18 @@ class Subcommand final : public Arguments {
 
   void nan_policy(NanPolicy* target) override {
     nan_target_ = target;
-    choice("--nan", &nan_, {"propagate", "omit"}, "Whether NaN spoils a result or counts as missing");
+    choice("--nan", &nan_, {"propagate", "omit"}, "Whether a NaN makes the result NaN, or is left out");
   }
 
   void result(Path* target, const std::string& help) override {
     result_ = target;
     CLI::Option* positional = add_output("OUT", target, io::check_image_name, help, MayReplace::nothing);
-    add_output("-o,--output", target, io::check_image_name, "In place of OUT, and replaces an existing file",
-               MayReplace::first_input)
+    add_output("-o,--output", target, io::check_image_name,
+               "The same as OUT, but may replace an existing file", MayReplace::first_input)
         ->excludes(positional);
     const auto is_positional = [](const DeclaredFile& input) { return input.option->get_positional(); };
     if (std::ranges::count_if(inputs_, is_positional) != 1) return;
-    parser_->add_option("MORE", more_files_, "With --out-dir, all of IN, OUT and these are inputs")
+    parser_->add_option("MORE", more_files_, "More inputs, for --out-dir. OUT is then an input too")
         ->type_name("FILE");
     add_out_dir();
   }
@@ -183,7 +184,8 @@ class Subcommand final : public Arguments {
     CLI::Option* folder =
         add("--out-dir", out_dir_, "A folder for the results of many inputs, which keep their names");
     folder->type_name("FOLDER")->excludes("--output");
-    add("--format", format_, "The ending of those results, such as tif or nii.gz; by default each input's")
+    add("--format", format_,
+        "With --out-dir, the results' format, such as tif or nii.gz; by default each input's")
         ->needs(folder);
   }
 
@@ -347,7 +349,8 @@ void require_command(const CLI::App& app, std::string_view word) {
 }
 
 int run(const std::vector<std::string>& words) {
-  CLI::App app("Paced, repeatable imaging and signal kernels on CUDA, OpenCL and the CPU", "voxpace");
+  CLI::App app("Filter, segment and measure images, on a GPU or the CPU", "voxpace");
+  app.formatter(std::make_shared<HelpFormatter>());
   app.set_version_flag("--version", fmt::format("voxpace {}", version));
   app.require_subcommand(0, 1);
   app.allow_windows_style_options(false);  // /data/scan.tif is a file

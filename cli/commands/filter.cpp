@@ -48,15 +48,19 @@ class Filter final : public Command {
     std::vector<std::string> names;
     names.reserve(filters.size());
     for (const NamedFilter& filter : filters) names.emplace_back(filter.name);
-    arguments.choice("NAME", &name_, names, "The filter. The last three take --sigma");
+    arguments.choice("NAME", &name_, names, "The filter");
     arguments.required("IN", &input_, "An image or array");
     arguments.result(&output_, "The result, on the same grid");
     arguments.optional("--size", &sizes_,
-                       "A box, in samples (3) or a length (2mm): one value, or one per axis");
-    arguments.optional("--radius", &radii_, "A disc or ball, in samples (5) or a length (4um)");
+                       "The neighbourhood is a box of this side, in samples (3) or a length (2mm): "
+                       "one value, or one per axis");
+    arguments.optional("--radius", &radii_,
+                       "The neighbourhood is a disc or ball, in samples (5) or a length (4um)");
     arguments.optional("--footprint", &footprint_,
                        "An image whose samples that are not 0 are the neighbourhood");
-    arguments.optional("--sigma", &sigmas_, "The Gaussian's width, in samples (2) or a length (3mm)");
+    arguments.optional("--sigma", &sigmas_,
+                       "For gradient-magnitude, laplace and hessian-eigenvalues: the Gaussian's "
+                       "standard deviation, in samples (2) or a length (3mm)");
     axes_.declare(arguments);
     arguments.plot(&plot_, "A .png of the middle slice before and after");
   }

@@ -74,12 +74,13 @@ class Flow final : public Command {
     arguments.optional("--radius", &options_.radius,
                        "The most motion to look for along either axis; by default the range is found");
     arguments.optional("--border", &options_.border, "Ignore pixels this close to an edge");
-    arguments.optional("--cell", &options_.cell, "The side of the grid's cells");
+    arguments.optional("--cell", &options_.cell, "The side of the grid's cells, in pixels; by default 8");
     arguments.optional("--same-grid", &same_grid_, same_grid_help);
     arguments.output("-o,--output", &output_, check_field_name,
                      "The field as .flo or .npy, or a .csv table with a row per segment");
     arguments.plot(&plot_, "A .png of the field, with hue for direction");
-    arguments.optional("--truth", &truth_, "A .flo to print the average end-point error against");
+    arguments.optional("--truth", &truth_,
+                       "A .flo of the true motion. The average end-point error is printed");
   }
 
   void run(const Context& context) override {

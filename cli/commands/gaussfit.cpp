@@ -22,20 +22,21 @@ class GaussFit final : public Command {
                        "The pulse's half width at half maximum, in co-added points");
     arguments.optional("--rebin", &options_.rebin, "Spectra to add into each point; by default 1");
     arguments.choice("--test", &test_, {"auto", "seti"},
-                     "What makes a hit: by default auto, which measures the noise. seti is SETI@home's test");
+                     "What counts as a hit. The default, auto, measures the noise. seti is "
+                     "SETI@home's test, and giving any of its options selects it");
     arguments.choice("--keep", &keep_, {"hits", "evaluated", "all"}, "Which fits to list");
     arguments.optional("--spectra-per-point", &options_.spectra_per_point,
                        "The noise's mean squared over its variance in a point; by default measured");
     arguments.optional("--integrations", &options_.integrations,
-                       "Selects seti. Power spectra already summed into each one of the file; by default 1");
+                       "For seti: the spectra that were added into each one in the file; by default 1");
     arguments.optional("--peak-thresh", &options_.peak_thresh,
-                       "Selects seti. A hit's least peak over its mean; by default 3.2");
+                       "For seti: the least ratio of a hit's peak to its mean; by default 3.2");
     arguments.optional("--chisq-thresh", &options_.chisq_thresh,
-                       "Selects seti. A hit's greatest chisq; by default 1.42");
+                       "For seti: a hit's greatest chisq; by default 1.42");
     arguments.optional("--null-thresh", &options_.null_thresh,
-                       "Selects seti. A hit's least null_chisq; by default 2.1");
+                       "For seti: a hit's least null_chisq; by default 2.1");
     arguments.optional("--prefilter", &options_.prefilter,
-                       "Selects seti. Pass over the bins that SETI@home's client does");
+                       "For seti: skip the bins that SETI@home's client skips");
     arguments.optional("--power-thresh", &options_.power_thresh,
                        "With --prefilter, a bin needs a point above this times its average; by default 3");
     arguments.optional("--window", &window_,

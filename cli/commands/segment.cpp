@@ -85,8 +85,9 @@ class Segment final : public Command {
     arguments.optional("--channel", &channel_,
                        "The channel that shows the objects, by index from 0 or by name");
     arguments.optional("--diameter", &diameter_,
-                       "A typical object's width, in samples (20) or a length (12um)");
-    arguments.optional("--threshold", &options_.threshold, "The least brightness within an object");
+                       "A typical object's width, in samples (20) or a length (12um); by default measured");
+    arguments.optional("--threshold", &options_.threshold,
+                       "The least brightness within an object; by default found from the image");
     arguments.optional("--dark", &options_.dark, "The objects are darker than their background");
     arguments.optional("--no-split", &keeps_clumps_, "Leave objects that touch as one");
     arguments.optional("--min-size", &options_.min_size, "Leave out objects with fewer samples than this");
@@ -97,7 +98,7 @@ class Segment final : public Command {
     arguments.choice("--unit", &unit_, {"nm", "um", "mm", "cm"},
                      "The unit of the table's lengths, areas and volumes");
     arguments.optional("--stats", &stats_,
-                       "The table's columns, as for stats. Those of values come for each channel");
+                       "The table's columns: see voxpace stats --help. Each channel is measured");
     arguments.optional("--slice", &slice_, slice_help);
   }
 

@@ -61,14 +61,16 @@ class Smooth final : public Command {
     arguments.required("IN", &input_, "An image or array");
     arguments.result(&output_, "The result, on the same grid");
     arguments.optional("--sigma", &sigmas_,
-                       "In samples (2) or a length (3mm): one value, or one per axis (0,2,2)");
+                       "The Gaussian's standard deviation, in samples (2) or a length (3mm): "
+                       "one value, or one per axis (0,2,2)");
     arguments.optional("--fwhm", &fwhms_, "The full width at half the maximum, in place of --sigma");
     arguments.optional("--mask", &mask_,
                        "Only the samples where this image is not 0 count, and the rest become 0");
     arguments.optional("--same-grid", &same_grid_, same_grid_help);
     arguments.optional("--order", &orders_, "0 smooths, 1 and 2 differentiate: one value, or one per axis");
     axes_.declare(arguments);
-    arguments.choice("--method", &method_, {"auto", "direct", "young-van-vliet"}, "How to filter");
+    arguments.choice("--method", &method_, {"auto", "direct", "young-van-vliet"},
+                     "auto costs the same for any sigma, and direct is SciPy's kernel");
     arguments.optional("--truncate", &options_.truncate,
                        "The radius of the direct method's kernel, in sigmas");
     arguments.nan_policy(&options_.nan);

@@ -43,7 +43,7 @@ class Threshold final : public Command {
 };
 
 const Registration<Threshold> registration("threshold",
-                                           "Print the level that parts the foreground from the background",
+                                           "Find the threshold between foreground and background",
                                            "voxpace threshold scan.nii.gz --method li -o mask.nii.gz");
 
 }  // namespace

@@ -126,6 +126,19 @@ def test_every_command_has_help_with_an_example_that_runs(run_voxpace, run_examp
         run_example(example)
 
 
+def test_help_fits_a_terminal_and_names_choices_and_defaults(run_voxpace):
+    options = run_voxpace("smooth", "--help").stdout.partition("Example:")[0]
+    assert max(map(len, options.splitlines())) <= 80
+    words = " ".join(options.split())
+    assert "--axes INT,... The axes" in words
+    assert "--overwrite Let an output" in words
+    assert (
+        "--nan propagate|omit Whether a NaN makes the result NaN, or is left out; by default propagate"
+        in words
+    )
+    assert "The shell: bash, zsh, fish" in run_voxpace("completion", "--help").stdout
+
+
 def test_the_readme_shows_the_example_that_is_built():
     assert blocks(ROOT / "README.md", "cpp") == [(ROOT / "examples/quick_start.cpp").read_text()]
 
