@@ -1,4 +1,4 @@
-"""Paced, repeatable imaging and signal kernels on CUDA, OpenCL and the CPU.
+"""From an image to a table of its objects: filter, segment and measure, on CUDA, OpenCL or the CPU.
 
 Every function takes NumPy, CuPy, PyTorch and other DLPack arrays without a copy, and a ``device``: a name
 such as ``"cuda"``, or a `Context`. By default the work runs where the data is: see `to_device`.

@@ -264,6 +264,9 @@ def to_device(a: AnyArray, device: DeviceLike) -> Array:
         a: Any array. The copy keeps its memory order.
         device: A name or a `Context`; "auto" is where ``a`` is.
 
+    Returns:
+        An `Array`. ``np.asarray`` brings it back to the host.
+
     >>> d = vp.to_device(np.float32([0, 0, 8, 0, 0]), "cpu")
     >>> vp.minmax(d)[1]
     <Array of float32 () on cpu: 8.0>

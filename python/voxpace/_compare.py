@@ -30,7 +30,7 @@ def compare(
     out: AnyArray | None = None,
     device: DeviceLike = "auto",
 ) -> AnyArray:
-    """A bool array that says where ``a`` compares so with ``number``. An `Array`'s operators call this.
+    """Compares each element with a number, as ``a > 5`` does. The operators of an `Array` call this.
 
     As in NumPy, a Python int or float is first rounded to the type of a floating-point array. Nothing else
     is rounded or wraps around. With NaN on either side, only "!=" holds.
@@ -43,7 +43,7 @@ def compare(
         device: A name or a `Context`; by default where ``a`` is.
 
     Returns:
-        ``out``, or a new array of the same kind as ``a``.
+        ``out``, or a new bool array of the same kind as ``a``.
 
     >>> vp.compare(np.uint8([0, 2, 255]), ">", 1.5)
     array([False,  True,  True])

@@ -43,8 +43,8 @@ def label(
 
     Args:
         a: Any array.
-        connectivity: Along how many axes at once two neighbours may differ: from 1, for those that share a
-            face, up to the number of ``axes``, for all that touch.
+        connectivity: Which samples are neighbours. With 1, they share a face: 4 in 2-D, and 6 in 3-D. With
+            the number of ``axes``, they may also touch at an edge or a corner: 8 in 2-D, and 26 in 3-D.
         by_value: Join neighbours only if their values are equal, as scikit-image does. NaN equals NaN.
         axes: The axes of one image; by default all. Nothing joins along the others, and no two images share
             an id.
@@ -55,7 +55,7 @@ def label(
 
     Returns:
         ``(labels, count)``. The labels are ``out``, or a new array of the same kind as ``a``. They are 0
-        where ``a`` is, and count from 1 in the C order of each component's first sample.
+        where ``a`` is 0, and count from 1 in the C order of each component's first sample.
 
     >>> vp.label([[1, 1, 0], [0, 0, 1]])
     (array([[1, 1, 0],
@@ -83,7 +83,7 @@ def fill_holes(
 
     Args:
         mask: Any array. What is not zero counts as true.
-        connectivity: That of the zeros, as in `label`. With more than 1, a hole can leak through a corner.
+        connectivity: Which zeros are neighbours, as in `label`. Above 1, a hole can leak through a corner.
         axes: The axes of one image; by default all. Name two axes of a volume to fill each slice by itself.
         out: A bool array for the result. It may be ``mask``.
         device: A name or a `Context`; by default where ``mask`` is.

@@ -23,23 +23,34 @@ _MOST_THREADS = 2**31 - 1
 
 @dataclass(frozen=True)
 class Device:
+    """One of `devices`. Any function takes it as its ``device``."""
+
     id: str
+    """What to pass as ``device``, such as "cpu", "cuda:0" or "opencl:1"."""
     name: str
+    """The maker's name for it."""
     memory: int
+    """Its total memory, in bytes."""
     is_gpu: bool
+    """False for the CPU, and for an OpenCL device that runs on the CPU."""
     has_float64: bool
+    """Whether it can compute in float64."""
     watchdog: bool | None
     """Whether the system resets the device when a launch runs long; None if it does not say."""
 
 
 @dataclass(frozen=True)
 class Run:
-    """What a call did. Launches count kernels and transfers, so there are none on the CPU."""
+    """What a call did, from `Context.last_run`."""
 
     device: str
+    """The id of the device that ran it."""
     launches: int
+    """The number of kernels and transfers. There are none on the CPU."""
     longest_launch_ms: float
+    """How long the longest of those took, to compare with ``budget_ms``."""
     peak_device_bytes: int
+    """The most device memory that the call had allocated at one time."""
 
 
 def _device_from(info: _core.DeviceInfo) -> Device:
@@ -56,12 +67,12 @@ def devices() -> list[Device]:
 
 
 def device_problems() -> list[str]:
-    """Why CUDA or OpenCL devices are missing from `devices`, and how to mend it."""
+    """Sentences that say why CUDA or OpenCL devices are missing from `devices`, and what to do about it."""
     return _core.device_problems()
 
 
 def release_cached_memory() -> None:
-    """Hand back the device and host memory that voxpace keeps for reuse."""
+    """Frees the device and host memory that voxpace keeps for reuse, so that other libraries can have it."""
     _core.release_cached_memory()
 
 
@@ -165,7 +176,7 @@ class Context:
 
     @property
     def device(self) -> Device:
-        """The named device; the CPU for "auto"."""
+        """The device that the context names, or the CPU for "auto"."""
         return _device_from(self.native.device())
 
     @property

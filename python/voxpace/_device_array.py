@@ -50,27 +50,32 @@ class Array:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
         return self.native.shape
 
     @property
     def strides(self) -> tuple[int, ...]:
-        """In bytes."""
+        """The step along each axis, in bytes."""
         return self.native.strides
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The element type."""
         return np.dtype(self.native.dtype)
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
+        """The size of all its elements, in bytes."""
         return self.native.nbytes
 
     @property
@@ -125,6 +130,7 @@ class Array:
         return np.asarray(to_host(self.native), dtype)
 
     def tolist(self) -> Any:
+        """Its elements, as nested lists of Python numbers."""
         return np.asarray(self).tolist()
 
     def item(self) -> Any:

@@ -70,14 +70,15 @@ def changes(
     values: bool = True,
     device: DeviceLike = "auto",
 ) -> Any:
-    """The elements whose bits differ: an untouched NaN is no change, and +0 to -0 is one.
+    """Lists the elements that differ between two arrays, with their old and new values.
 
+    Bits are compared, so an untouched NaN is no change, and +0 to -0 is one.
     Bools differ only as true and false, whichever bytes stand for true.
 
     Args:
         before: Any array.
         after: Another of the same shape and type.
-        box: Where to look, as slices and integers such as ``np.s_[5, 10:20]``. The time follows its size.
+        box: Where to look, as slices and integers such as ``np.s_[5, 10:20]``. A small box is quicker.
         values: If false, the indices alone are returned, which is quicker.
         device: A name or a `Context`; by default where the arrays are.
 
@@ -101,7 +102,9 @@ def changes(
 
 
 def diff(before: AnyArray, after: AnyArray, *, box: BoxLike = None, device: DeviceLike = "auto") -> Patch:
-    """What `changes` lists, as a `Patch`. It is kept in the memory that holds ``after``.
+    """Makes a `Patch` that turns ``before`` into ``after``, and back.
+
+    The arguments are those of `changes`. The patch is kept on the device that holds ``after``.
 
     >>> volume = np.array([1, 2, 3])
     >>> patch = vp.diff(volume, [1, 5, 3])
@@ -115,7 +118,7 @@ def diff(before: AnyArray, after: AnyArray, *, box: BoxLike = None, device: Devi
 
 
 def compile_diff_kernels(dtype: DTypeLike, *, device: DeviceLike) -> None:
-    """Compile the kernels of `changes`, `diff` and `Patch` for a type, so that no later call waits for them.
+    """Compiles the kernels of `changes`, `diff` and `Patch` for a type, so that no later call waits.
 
     A `History` does this for itself.
 
@@ -139,21 +142,21 @@ class Patch:
 
     @property
     def nbytes(self) -> int:
-        """The memory that it takes."""
+        """The memory that it takes, in bytes."""
         return self._native.nbytes
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Of the arrays that it fits."""
+        """The shape of the arrays that it fits."""
         return self._native.shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """Of the arrays that it fits."""
+        """The element type of the arrays that it fits."""
         return np.dtype(self._native.dtype)
 
     def apply(self, a: AnyArray, *, device: DeviceLike = "auto") -> None:
-        """Turn ``before`` into ``after`` in place.
+        """Turns ``before`` into ``after`` in place.
 
         Raises TypeError or ValueError, with ``a`` untouched, unless its type, its shape and every value to be
         replaced fit. A cancel leaves it untouched or fully patched.
@@ -162,17 +165,17 @@ class Patch:
         self._native.apply(context.native, take_output(a, "a", context))
 
     def revert(self, a: AnyArray, *, device: DeviceLike = "auto") -> None:
-        """Turn ``after`` into ``before`` in place, with the checks of `apply`."""
+        """Turns ``after`` into ``before`` in place, with the checks of `apply`."""
         context = context_for(device)
         self._native.revert(context.native, take_output(a, "a", context))
 
     def save(self, path: PathName) -> None:
-        """Write a .vxp file, whole or not at all."""
+        """Writes a .vxp file, whole or not at all."""
         self._native.save(Path(path))
 
     @classmethod
     def load(cls, path: PathName) -> Patch:
-        """Read a .vxp file. `FileError` says whether it is truncated, damaged or newer than this release."""
+        """Reads a .vxp file. Raises `FileError` if it is truncated, damaged or newer than this release."""
         return cls(_native.Patch.load(Path(path)))
 
     def to_bytes(self) -> bytes:
@@ -202,10 +205,11 @@ class Step:
     """One step of a `History`."""
 
     name: str
+    """The name that `History.commit` was given."""
     count: int
     """The number of voxels that it changes."""
     nbytes: int
-    """The memory that it takes."""
+    """The memory that it takes, in bytes."""
     box: tuple[slice, ...] = field(hash=False)
     """The bounding box of those voxels, so that ``volume[step.box]`` is what to redraw."""
 
@@ -221,7 +225,7 @@ class History:
     Args:
         volume: Any array in memory that can be written to, or a memory map. The history keeps it alive.
         max_bytes: A commit that takes `nbytes` above this drops the oldest steps, but never its own.
-        max_steps: The same for the number of steps.
+        max_steps: The most steps to keep. The oldest are dropped.
         device: A name or a `Context`; by default where the volume is.
 
     >>> volume = np.zeros(4, np.uint8)
@@ -265,7 +269,7 @@ class History:
         return self._native
 
     def commit(self, name: str = "", box: BoxLike = None) -> int:
-        """Make a step of the edits since the last one, and return the number of voxels changed.
+        """Makes a step of the edits since the last one, and returns the number of voxels changed.
 
         The steps that could be redone are dropped. If nothing changed, nothing happens. With a ``box``,
         such as ``np.s_[5, 10:20]``, only that is read, and edits outside it wait for a later commit.
@@ -275,23 +279,23 @@ class History:
         )
 
     def undo(self, box: BoxLike = None, *, scan: bool = True) -> Step | Literal[False]:
-        """Commit any edits, then take back the latest step and return it, or False if there is none.
+        """Commits any edits, then takes back the latest step and returns it, or False if there is none.
 
-        A ``box`` says that any uncommitted edits are inside it, and ``scan=False`` that there are none, so
-        that the call costs what the step costs. An edit elsewhere is still never lost: it waits for a later
+        Looking for uncommitted edits reads the whole volume. To save that time, give a ``box`` that holds
+        them, or ``scan=False`` if there are none. An edit elsewhere is still never lost: it waits for a later
         commit, and if the step would overwrite it, the whole volume is scanned after all.
         """
         step = self._ready().undo(_corners(box, self._shape), bool(scan))
         return False if step is None else _step_from(step)
 
     def redo(self, box: BoxLike = None, *, scan: bool = True) -> Step | Literal[False]:
-        """Commit any edits as `undo` does, then repeat the step undone last and return it, or False."""
+        """Commits any edits as `undo` does, then repeats the step undone last and returns it, or False."""
         step = self._ready().redo(_corners(box, self._shape), bool(scan))
         return False if step is None else _step_from(step)
 
     @property
     def steps(self) -> list[Step]:
-        """Oldest first, including those that have been undone."""
+        """Every `Step`, oldest first, including those that have been undone."""
         return [_step_from(step) for step in self._native.steps()]
 
     @property
@@ -301,16 +305,16 @@ class History:
 
     @property
     def nbytes(self) -> int:
-        """The memory that the steps take."""
+        """The memory that the steps take, in bytes."""
         return self._native.nbytes()
 
     def save(self, path: PathName) -> None:
-        """Commit any edits, then write the steps and limits to a .vxh file. The volume is not in it."""
+        """Commits any edits, then writes the steps and limits to a .vxh file. The volume is not in it."""
         self._ready().save(Path(path))
 
     @classmethod
     def load(cls, path: PathName, volume: AnyArray, *, device: DeviceLike = "auto") -> History:
-        """Go on with a saved history. Raises TypeError or ValueError unless the volume is as it was then."""
+        """Reads a .vxh file. Raises TypeError or ValueError unless the volume is as it was when saved."""
         history = cls.__new__(cls)
         array = history._watch(volume, device)
         history._native = _native.History.load(history._context.native, Path(path), array)

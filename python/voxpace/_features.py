@@ -106,10 +106,12 @@ def hessian_eigenvalues(
     out: AnyArray | None = None,
     device: DeviceLike = "auto",
 ) -> AnyArray:
-    """The eigenvalues of the Gaussian's second derivatives along 2 or 3 axes, as ``e[k, ...]``.
+    """The eigenvalues of the Hessian after smoothing with a Gaussian, for an image with 2 or 3 axes.
 
-    ``e[0]`` is the highest. On a bright line it is near 0 and the others are negative; on a bright spot all
-    are negative. The arguments and the result's type are those of `gradient_magnitude`.
+    They lie along a new first axis, from the highest to the lowest. On a bright line, the first is near 0
+    and the others are negative. On a bright spot, all are negative.
+
+    The arguments and the result's type are those of `gradient_magnitude`.
 
     >>> y, x = np.mgrid[:20, :20]
     >>> vp.hessian_eigenvalues(y**2 + 4 * x * y - 2 * x**2, 1)[:, 10, 10].round(6)

@@ -40,7 +40,7 @@ def filter_labels(
     Args:
         labels: Any integers, booleans, or floats that hold whole numbers.
         min_size: The fewest samples that an object may have.
-        max_size: The most.
+        max_size: The most samples that an object may have.
         clear_border: Remove the objects that touch the border of their image.
         relabel: Number the ids that are left from 1, in their order.
         axes: The axes of one image; by default all. The others are a batch, in each image of which an id is
@@ -49,7 +49,8 @@ def filter_labels(
         device: A name or a `Context`; by default where ``labels`` is.
 
     Returns:
-        ``out`` or a new array like ``labels``, and how many different ids are left.
+        ``(labels, count)``. The labels are ``out``, or a new array of the same kind and type as ``labels``.
+        The count is how many different ids are left.
 
     >>> vp.filter_labels([70, 70, 0, 5, 30, 30], min_size=2)
     (array([2, 2, 0, 0, 1, 1]), 2)

@@ -15,14 +15,17 @@ __all__ = ["GaussFitResult", "gaussfit"]
 
 @dataclass(frozen=True, eq=False)
 class GaussFitResult:
+    """What `gaussfit` found."""
+
     hits: Table
-    """Columns "batch", "bin", "offset", "peak", "mean", "chisq", "null_chisq", "score" and "z", sorted by
-    the first three. The batch is the flat index over the axes before time."""
+    """A row for each hit, with the columns "batch", "bin", "offset", "peak", "mean", "chisq", "null_chisq",
+    "score" and "z". They are sorted by the first three. The batch is the flat index over the axes
+    before time."""
     best: dict[str, Any] | None
     """One such row: the hit with the highest z or, if there are no hits, the evaluated fit with the highest.
     Test "seti" goes by score, among the fits that meet ``chisq_thresh``. The first wins a tie."""
     skipped_bins: int
-    """Bins that were not searched because they are all zero, or hold NaN or infinity."""
+    """How many bins were not searched because they are all zero, or hold NaN or infinity."""
     spectra_per_point: float
     """The noise that the statistics assume, as the number of raw spectra whose sum is as noisy as a point.
     It is infinite for input without noise."""
@@ -48,11 +51,13 @@ def gaussfit(
     power_thresh: float | None = None,
     device: DeviceLike = "auto",
 ) -> GaussFitResult:
-    """Slide a bell curve along time in every bin of a spectrogram, and report where it fits.
+    """Slides a bell curve along time in every bin of a spectrogram, and reports where it fits.
 
-    By default it measures the noise, and a hit stands out from that and looks more like a bell than a spike
-    or a step. The options from ``integrations`` to ``power_thresh`` belong to the test of SETI@home's client,
-    and giving any selects it.
+    By default it measures the noise. A fit is then a hit if it stands out from the noise, and looks more
+    like a bell than like a spike or a step.
+
+    The options from ``integrations`` to ``power_thresh`` belong to another test, that of SETI@home's client.
+    Giving any of them selects it.
 
     Args:
         power: Linear powers, raw or averaged, as ``[..., time, bin]``. A negative one is a ValueError.
@@ -66,9 +71,12 @@ def gaussfit(
         peak_thresh: A hit's peak is at least this many times its mean; by default 3.2.
         chisq_thresh: A hit's reduced chi-square is at most this; by default 1.42.
         null_thresh: The reduced chi-square of a flat line through a hit is at least this; by default 2.1.
-        prefilter: Pass over the bins that the client does, which can lose hits.
+        prefilter: Skip the bins that the client skips. This can lose hits.
         power_thresh: With ``prefilter``, a bin needs a point above this many times its average; by default 3.
         device: A name or a `Context`; by default where ``power`` is.
+
+    Returns:
+        A `GaussFitResult`, with a table of the hits and the best fit.
 
     >>> power = np.random.default_rng(1).exponential(size=(64, 100))
     >>> power[:, 70] += 12 * 0.5 ** (((np.arange(64) - 25) / 3.5) ** 2)

@@ -96,8 +96,8 @@ def gaussian(
         method: "auto" costs the same for any sigma. "direct" is SciPy's truncated kernel, and
             "young-van-vliet" the recursion of 1995.
         truncate: For "direct", the kernel's radius in sigmas; by default 4.
-        nan: With "propagate", a NaN or infinity spoils the results within 4 sigma. With "omit", it is left
-            out and filled from its neighbours.
+        nan: With "propagate", a NaN or infinity makes the results within 4 sigma NaN. With "omit", it is
+            left out and filled from its neighbours.
         dtype: The result's type. By default float64 for float64 and for integers of 32 bits or more, and
             otherwise float32. Integers are rounded once. A value that the type cannot hold is a ValueError.
         out: Where to write the result. It may be ``a``, or overlap it.
@@ -132,10 +132,13 @@ def gaussian_halo(
     """For each axis, how many neighbours a chunk needs on either side to keep `gaussian`'s accuracy.
 
     Args:
-        shape: That of the whole array. No halo is longer than its axis.
+        shape: The shape of the whole array. No halo is longer than its axis.
         input_dtype: The array's element type.
         sigma: As for `gaussian`.
         options: The keywords of `gaussian`, apart from ``mask``, ``out`` and ``device``.
+
+    Returns:
+        A number of samples for each axis, as Dask's ``map_overlap`` takes for its ``depth``.
 
     >>> vp.gaussian_halo((4000, 4000, 3), np.uint8, (8, 1, 0))
     (47, 4, 0)

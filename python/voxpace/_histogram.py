@@ -72,7 +72,7 @@ def histogram(
     mask: AnyArray | None = None,
     device: DeviceLike = "auto",
 ) -> tuple[AnyArray, AnyArray]:
-    """The counts and edges of `numpy.histogram`, exactly. NaN is left out.
+    """Counts the samples in each bin, exactly as `numpy.histogram` does. NaN is left out.
 
     Args:
         a: Any array.
@@ -120,7 +120,7 @@ def quantiles(
         a: Any array.
         q: A number from 0 to 1, or several.
         mask: Only samples where this is not zero count. It is broadcast to the shape of ``a``.
-        nan: With "propagate", one NaN makes every quantile NaN. With "omit", it is missing.
+        nan: With "propagate", one NaN makes every quantile NaN. With "omit", NaN is left out.
         out: A float64 array for the result.
         device: A name or a `Context`; by default where ``a`` is.
 
@@ -147,7 +147,7 @@ def quantiles(
 def threshold(
     a: AnyArray, method: Method = "otsu", *, mask: AnyArray | None = None, device: DeviceLike = "auto"
 ) -> int | float:
-    """The level ``t`` for which ``a > t`` is the foreground, as scikit-image finds it.
+    """The threshold ``t`` for which ``a > t`` is the foreground, as scikit-image finds it.
 
     Args:
         a: Any array. NaN and infinities are left out.
@@ -156,7 +156,7 @@ def threshold(
         device: A name or a `Context`; by default where ``a`` is.
 
     Returns:
-        A Python number: the samples' value if they are all equal, and NaN if there is none.
+        A Python number. It is the samples' value if they are all equal, and NaN if there is none.
 
     >>> vp.threshold(np.uint8([100, 100, 101, 200, 201, 201]))
     101

@@ -30,7 +30,10 @@ class _Partial:
         self._native = native
 
     def merge(self: _Self, *others: _Self) -> _Self:
-        """Joins this with others, in any order. They must not overlap, and must have had the same options."""
+        """Joins this with the results of other chunks, in any order, and returns the whole.
+
+        The chunks must not overlap, and must have been measured with the same options.
+        """
         for other in others:
             if type(other) is not type(self):
                 raise TypeError(f"cannot merge {type(self).__name__} with {type(other).__name__}")
@@ -65,7 +68,7 @@ class LabelSubtotals(_Partial):
     _maker = "label_sums_partial"
 
     def finish(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """``(ids, sums)`` for the chunks that were merged. Only here does an integer sum have to fit."""
+        """``(ids, sums)`` for the chunks that were merged. An integer sum that overflows is a ValueError."""
         ids, sums = self._native.finish()
         return np.asarray(ids), np.asarray(sums)
 
@@ -87,9 +90,14 @@ def label_sums_partial(
     channel_axis: int | None = None,
     device: DeviceLike = "auto",
 ) -> LabelSubtotals:
-    """`label_sums` of a chunk whose labels start at ``origin`` in an image of ``whole_shape``.
+    """`label_sums` of one chunk of a larger image, to be merged with the sums of the other chunks.
 
-    ``border`` is the margin of the whole image.
+    The other arguments are those of `label_sums`.
+
+    Args:
+        origin: The index in the whole label image at which the chunk's labels start.
+        whole_shape: The shape of the whole label image.
+        border: Pixels to leave out at both ends of each axis of the whole image.
 
     >>> left = vp.label_sums_partial([1, 2], [5, 9], origin=[0], whole_shape=[3])
     >>> right = vp.label_sums_partial([3], [5], origin=[2], whole_shape=[3])
@@ -119,10 +127,16 @@ def label_stats_partial(
     halo: bool = False,
     device: DeviceLike = "auto",
 ) -> LabelTallies:
-    """`label_stats` of a chunk that starts at ``origin`` in an image of ``whole_shape``.
+    """`label_stats` of one chunk of a larger image, to be merged with the statistics of the other chunks.
 
-    Coordinates and positions are those of the whole image. The median is refused. "surface" needs a ``halo``:
-    ``labels`` then has one more pixel than the chunk on every side, which outside the image may be anything.
+    Coordinates and positions are those of the whole image. The median cannot be merged, so it is refused.
+    The other arguments are those of `label_stats`.
+
+    Args:
+        origin: The index in the whole label image at which the chunk starts.
+        whole_shape: The shape of the whole label image.
+        halo: Whether ``labels`` has one more pixel than the chunk on every side, which "surface" needs.
+            Outside the image, those pixels may hold anything.
 
     >>> left = vp.label_stats_partial([5, 9], origin=[0], whole_shape=[3])
     >>> right = vp.label_stats_partial([5], origin=[2], whole_shape=[3])

@@ -19,10 +19,16 @@ __all__ = ["Labels", "flatten", "label_stats", "label_sums"]
 
 
 class Labels:
-    """A label image whose ids have been found and numbered. It stands in for ``labels`` in any call.
+    """A label image that is prepared once, which saves time when many frames are measured with it.
 
-    It keeps an int32 copy of its own on ``device``, so the array may change or go. The copy is in host memory
-    if the device has no room, and after pickling; ``Labels(prepared, device=...)`` moves it.
+    Pass it as ``labels`` to `label_stats`, `label_sums`, `segment_flow` or `segment_costs`.
+
+    It keeps an int32 copy of its own on ``device``, so the array may be changed or freed. The copy is in host
+    memory if the device has no room, and after pickling. ``Labels(prepared, device=...)`` moves it.
+
+    Args:
+        labels: Integers, booleans, or floats that hold whole numbers.
+        device: A name or a `Context`; by default where ``labels`` is.
 
     >>> prepared = vp.Labels([[7, 7], [-1, 7]])
     >>> prepared.ids, prepared.shape
@@ -42,6 +48,7 @@ class Labels:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The label image's shape."""
         return self._native.shape
 
     @classmethod
@@ -78,16 +85,16 @@ def label_sums(
     out: AnyArray | None = None,
     device: DeviceLike = "auto",
 ) -> tuple[AnyArray, AnyArray]:
-    """Adds up ``values[..., *labels.shape]`` over each label's pixels, keeping the leading axes.
+    """Adds up the values over each label's pixels, in every frame or channel.
 
     Args:
-        values: Any array whose shape ends with that of the labels.
+        values: Any array whose shape ends with that of the labels. Its leading axes are kept in the sums.
         labels: Integers, booleans, floats that hold whole numbers, or `Labels`.
         border: Pixels to leave out at both ends of each axis. A label with no others keeps its row, of zeros.
         ids: The rows wanted, in order; by default every id present, ascending.
         nan: With "omit", NaN counts as 0.
         dtype: float32 or float64, to have the finished sums rounded to that.
-        channel_axis: An axis of ``values`` that holds planes, though it is not in front.
+        channel_axis: The axis of ``values`` that holds channels, such as -1 for an RGB picture.
         out: Where to write the sums. It must have their shape, and their type or a float type.
         device: A name or a `Context`; by default where the data is.
 
@@ -127,20 +134,23 @@ def label_stats(
 
     Args:
         labels: Integers, booleans, floats that hold whole numbers, or `Labels`.
-        values: Any array whose shape ends with that of the labels. Its leading axes follow the row axis.
-        stats: The columns after "label" and "count". By default "sum", "mean", "variance" (divisor n), "min"
-            and "max" if there are values, then "centroid" and "bbox" (all starts, then all exclusive ends).
-            On request, of the values: "std", "median", "argmin" and "argmax" (flat indices) and
-            "center_of_mass". Of the shape: "volume", "diameter", "axis_lengths", "surface" (in 2-D the
-            perimeter), "touches_border", and in 2-D "eccentricity" and "orientation".
+        values: Any array whose shape ends with that of the labels. Any leading axes, such as time, are
+            kept: a column such as "mean" is then ``[row, time]``.
+        stats: The columns that follow "label" and "count".
+
+            - By default: "sum", "mean", "variance" (divisor n), "min" and "max" if there are values, then
+                "centroid" and "bbox" (all starts, then all exclusive ends).
+            - Also of the values: "std", "median", "argmin" and "argmax" (flat indices) and "center_of_mass".
+            - Also of the shape: "volume", "diameter", "axis_lengths", "surface" (in 2-D the perimeter),
+                "touches_border", and in 2-D "eccentricity" and "orientation".
         ids: The rows wanted, in order; by default every id present, ascending.
-        background: An id that gets no row unless ``ids`` lists it.
+        background: An id, usually 0, that gets no row unless ``ids`` lists it. By default 0 has a row too.
         spacing: A pixel's size along each axis, or one size for all. Centres and sizes are in its unit.
         nan: "omit" leaves NaN out, and adds the column "valid", the samples used.
         quantiles: Fractions from 0 to 1. They add the column "quantiles", exact and by NumPy's linear rule.
         axes: The axes of ``labels`` that form one image. Each image then gets rows of its own, and the column
             "batch" has its flat C-order index along the other axes.
-        channel_axis: An axis of ``values`` that holds planes, though it is not in front.
+        channel_axis: The axis of ``values`` that holds channels, such as -1 for an RGB picture.
         device: A name or a `Context`; by default where the data is.
 
     Returns:
@@ -163,7 +173,9 @@ def label_stats(
 
 
 def flatten(table: Mapping[str, ArrayLike]) -> Table:
-    """A table with one-dimensional columns, named as in the command's CSV.
+    """Makes every column one-dimensional, so that ``pandas.DataFrame`` takes the table.
+
+    A column with several values in each row becomes several columns, named as in the command's CSV files.
 
     >>> list(vp.flatten(vp.label_stats([[1, 2]], stats="centroid")))
     ['label', 'count', 'centroid_0', 'centroid_1']

@@ -25,7 +25,8 @@ def minmax(
     Args:
         a: Any array. An empty reduction raises ValueError.
         axis: The axes to reduce; by default all.
-        nan: With "propagate", one NaN makes both extremes NaN. With "omit", only a line of nothing else does.
+        nan: With "propagate", one NaN makes both extremes NaN. With "omit", NaN is left out, and the
+            extremes are NaN only if nothing else is there.
         positions: Also return argmin and argmax: flat C-order indices over the reduced axes, the first on a
             tie, and -1 where "omit" leaves nothing.
         device: A name or a `Context`; by default where ``a`` is.

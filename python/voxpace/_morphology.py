@@ -66,7 +66,9 @@ def maximum_filter(
     out: AnyArray | None = None,
     device: DeviceLike = "auto",
 ) -> AnyArray:
-    """The greatest sample of each neighbourhood. On bool this is dilation. See `minimum_filter`.
+    """The greatest sample of each neighbourhood. On bool this is dilation.
+
+    See `minimum_filter` for the arguments.
 
     >>> dot = np.zeros((3, 7), np.uint8)
     >>> dot[1, 3] = 9

@@ -14,11 +14,14 @@ __all__ = ["Launch", "Pacer"]
 
 @dataclass(frozen=True)
 class Launch:
-    """A range of tiles to launch on ``stream``, the handle of a CUDA stream or OpenCL queue."""
+    """A range of tiles that `Pacer.run` asks your function to launch."""
 
     first: int
+    """The index of the first tile."""
     count: int
+    """How many tiles to launch."""
     stream: int
+    """The handle of the CUDA stream or OpenCL queue to launch them on."""
 
     def __cuda_stream__(self) -> tuple[int, int]:
         """The protocol by which CuPy and cuda.core take another library's stream."""
@@ -26,11 +29,14 @@ class Launch:
 
 
 class Pacer:
-    """Cuts a kernel into launches that keep a context's budget. Use one per kernel: it remembers the rate.
+    """Cuts your own GPU kernel into launches that stay within a context's time budget.
+
+    A tile is a unit of work that you choose, such as a row or a block of threads. Use one pacer for each
+    kernel, as it remembers how fast the kernel ran.
 
     Args:
         device: A CUDA or OpenCL device's name, or a `Context` on one.
-        dearest: How many times longer a tile can take on the dearest data than on the cheapest.
+        dearest: How many times longer a tile can take on the slowest data than on the fastest.
         max_tiles: The most tiles in one launch.
     """
 
@@ -40,7 +46,10 @@ class Pacer:
         self._native = _core.Pacer(self._context.native, real(dearest, "dearest"), most)
 
     def run(self, tiles: int, launch: Callable[[Launch], object]) -> None:
-        """Call ``launch`` with ranges that cover ``tiles`` equal, independent tiles, and wait."""
+        """Calls ``launch`` with one `Launch` after another, and returns when all ``tiles`` are finished.
+
+        The tiles must be independent of each other, and of equal size.
+        """
         if not callable(launch):
             raise TypeError(f"launch must be a function, but is {launch!r}")
         self._native.run(

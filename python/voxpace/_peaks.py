@@ -44,14 +44,16 @@ def peaks(
     spacing: float | Iterable[float] | None = None,
     device: DeviceLike = "auto",
 ) -> AnyArray:
-    """The coordinates of the samples that beat every other within ``min_distance`` along each axis.
+    """The coordinates of the local maxima.
 
-    Of equal values the first in C order wins, so a plateau gives one peak. Peaks at a border count.
+    A peak is higher than every other sample within ``min_distance`` along each axis. Of equal values the
+    first in C order wins, so a plateau gives one peak. Peaks at a border count.
 
     Args:
         a: Any array. NaN neither is a peak nor hides one.
-        min_distance: In the unit of ``spacing``: one for all of ``axes``, or one each.
-        threshold: Peaks are above this, as `compare` has it. By default it is each image's least sample.
+        min_distance: How far a peak hides lower ones, in the unit of ``spacing``: one value for all of
+            ``axes``, or one each.
+        threshold: Only samples above this can be peaks. By default it is each image's least sample.
         mask: Samples where it is 0 neither are peaks nor hide one. It is broadcast to the shape of ``a``.
         axes: The axes that form one image; by default all. The others are a batch.
         spacing: The distance between samples, by default 1.
@@ -59,7 +61,7 @@ def peaks(
 
     Returns:
         An int64 array of the same kind as ``a``, with a row for each peak in C order and a column for each
-        axis. ``a[tuple(places.T)]`` gives their values.
+        axis. ``a[tuple(result.T)]`` gives their values.
 
     >>> vp.peaks([[0, 5, 0, 0], [0, 0, 0, 3]])
     array([[0, 1],

@@ -20,10 +20,11 @@ class Segmentation:
     labels: AnyArray
     """int32 ids from 1 to ``count``, and 0 elsewhere, in an array of the image's kind."""
     count: int
+    """The number of objects."""
     threshold: float
-    """The one that was used. It is NaN if none was given and nothing stands out of the noise."""
+    """The threshold that was used. It is NaN if none was given and nothing stands out of the noise."""
     diameter: float
-    """Likewise, in the unit of ``spacing``."""
+    """The typical width that was used, in the unit of ``spacing``. It can be NaN in the same way."""
 
 
 def segment(
@@ -47,10 +48,13 @@ def segment(
         threshold: No sample dimmer than this belongs to an object, once the background has been levelled
             to its median. By default it is found from the image.
         dark: Whether the objects are darker than their background.
-        split: Whether to part objects that touch.
+        split: Whether to separate objects that touch.
         min_size: The fewest samples in an object. By default about a tenth of a typical object's.
         spacing: The distance between samples: one value, or one for each axis.
         device: A name or a `Context`; by default where ``image`` is.
+
+    Returns:
+        A `Segmentation`. Give its ``labels`` to `label_stats` to measure the objects.
 
     >>> y, x = np.mgrid[:60, :80]
     >>> touching = (np.hypot(y - 30, x - 30) < 11) | (np.hypot(y - 30, x - 49) < 11)

@@ -21,18 +21,18 @@ def watershed(
     out: AnyArray | None = None,
     device: DeviceLike = "auto",
 ) -> AnyArray:
-    """Grows each marker over ``a``, low ground first, until it meets another.
+    """The watershed: grows each marker over ``a``, lowest values first, until it meets another.
 
     The labels are the same on every device. Samples that are outside the mask, NaN, or out of every
     marker's reach get 0.
 
     Args:
-        a: Any array.
+        a: The heights to flood, such as a gradient magnitude or a distance map.
         markers: Integer ids in the shape of ``a``, and 0 elsewhere.
         mask: Only the samples where this is not zero are flooded.
-        connectivity: Neighbours differ by one step along at most this many axes.
+        connectivity: Which samples are neighbours, as in `label`.
         descending: Floods from the high values down, as for a distance map.
-        axes: The axes of one image. Nothing flows along the others.
+        axes: The axes of one image; by default all. Nothing flows along the others.
         out: An array of the markers' type for the result.
         device: A name or a `Context`; by default where ``a`` is.
 

@@ -1,4 +1,4 @@
-"""voxpace on Dask arrays, on one machine or a cluster.
+"""``voxpace.dask`` runs the operations on Dask arrays, on one machine or a cluster.
 
 These functions take the arguments of their namesakes in `voxpace`, and are lazy. Each worker resolves
 ``device`` for itself, so ``device="gpu"`` uses whichever GPU that worker sees.

@@ -133,7 +133,7 @@ def label(
     dtype: Any = None,
     device: DeviceLike = "auto",
 ) -> tuple[DaskArray, DaskArray]:
-    """`voxpace.label` as a Dask array with the chunks of ``a``, and the count as one with no axes.
+    """`voxpace.label` as two Dask arrays: the labels, with the chunks of ``a``, and their count.
 
     The ids are those of the call in memory. Each chunk is read twice, and none is kept in between. The
     default type is int32, or int64 for an array so large that its count might not fit that.

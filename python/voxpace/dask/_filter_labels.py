@@ -84,7 +84,7 @@ def filter_labels(
     axes: AxesLike = None,
     device: DeviceLike = "auto",
 ) -> tuple[DaskArray, DaskArray]:
-    """`voxpace.filter_labels` as a Dask array in the same chunks, and the count as one with no axes.
+    """`voxpace.filter_labels` as two Dask arrays: the labels, in the same chunks, and their count.
 
     Each chunk is read twice, and none is kept in between.
 
