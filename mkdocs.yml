@@ -15,19 +15,24 @@ nav:
   - Home: index.md
   - Installing: install.md
   - Tutorials:
+      - tutorials/nuclei.md
+      - tutorials/atlas.md
+      - tutorials/undo.md
+      - tutorials/cuda-kernel.md
+      - tutorials/pulse.md
       - tutorials/*.md
   - Guides:
+      - Filter:
+          - gaussian.md
+          - features.md
+          - morphology.md
+          - median.md
       - Segment:
           - segment.md
           - threshold.md
           - components.md
           - filter-labels.md
           - distance.md
-      - Filter:
-          - gaussian.md
-          - features.md
-          - morphology.md
-          - median.md
       - Measure:
           - labels.md
           - minmax.md
@@ -58,6 +63,11 @@ nav:
   - Speed:
       - performance.md
       - Benchmarks:
+          - benchmarks/gpu.md
+          - benchmarks/cpu.md
+          - benchmarks/dask.md
+          - Pacing on CUDA: benchmarks/pacing-cuda.md
+          - Pacing on OpenCL: benchmarks/pacing-opencl.md
           - benchmarks/*.md
   - Changelog: changelog.md
   - For contributors:
@@ -93,7 +103,7 @@ extra_css: [assets/site.css]
 markdown_extensions:
   - attr_list
   - md_in_html
-  - pymdownx.highlight
+  - pymdownx.highlight: { pygments_lang_class: true }
   - pymdownx.inlinehilite
   - pymdownx.superfences
   - toc:
@@ -106,14 +116,13 @@ hooks: [scripts/site_hooks/hooks.py]
 watch: [CHANGELOG.md, include, python/voxpace]
 plugins:
   - search:
-      separator: '[\s\-_.,:()\[\]=/"]+'
+      separator: '[\s\-.,:()\[\]=/"]+'
   - mkdocstrings:
       handlers:
         python:
           paths: [python]
           options:
             extensions: [scripts/site_hooks/docstrings.py]
-            docstring_options: { returns_multiple_items: false, returns_named_value: false }
             docstring_section_style: list
             filters: ["!^_", "!^native$"]
             inherited_members: true
@@ -122,8 +131,6 @@ plugins:
             merge_init_into_class: true
             separate_signature: true
             show_if_no_docstring: true
-            show_labels: false
-            show_root_full_path: false
             show_root_heading: true
             show_signature_annotations: true
             show_source: false

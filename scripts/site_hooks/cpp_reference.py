@@ -4,6 +4,7 @@ import itertools
 import re
 import subprocess
 import tempfile
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element, parse
@@ -75,10 +76,11 @@ def entries(items: list[Element]) -> Iterator[list[Element]]:
 
 
 def members(item: Element, urls: dict[str, str]) -> str:
-    """The public members of a class, or the values of an enumeration."""
+    """The public members of a class, or those values of an enumeration that have a comment."""
     public = sorted(item.iterfind("sectiondef/memberdef[@prot='public']"), key=place_of)
+    values = [value for value in item.iterfind("enumvalue") if description(value, {})]
     rows = []
-    for entry in entries(public + item.findall("enumvalue")):
+    for entry in entries(public + values):
         lines = [declaration(each, wrap=False).replace("\n", " ") for each in entry]
         rows += [f'<dt markdown="span">`#!cpp {line}`</dt>' for line in lines]
         rows.append(f'<dd markdown="block">\n{description(entry[0], urls)}\n</dd>')
@@ -95,7 +97,8 @@ def declaration(item: Element, wrap: bool = True) -> str:
             base = code_in(item, "basecompoundref").removeprefix("voxpace::")
             return f"{start}{kind} {name}" + (f" : public {base}" if base else "")
         case "enum":
-            return f"enum class {name}"
+            values = ", ".join(map(name_of, item.iterfind("enumvalue")))
+            return textwrap.fill(f"enum class {name} {{ {values} }}", LINE_LENGTH, subsequent_indent="    ")
         case "typedef":
             return f"using {name} = {type_name}"
         case "function" | "friend":

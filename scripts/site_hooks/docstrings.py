@@ -41,7 +41,13 @@ def mark_up(item: griffe.Object) -> None:
         return f'<autoref identifier="{target}" optional><code>{match[1]}</code></autoref>'
 
     if item.docstring:
-        item.docstring.value = EXAMPLE.sub(r"```pycon\n\g<0>\n```", NAME.sub(link, item.docstring.value))
+        text = NAME.sub(link, item.docstring.value).replace("Returns:\n", "**Returns:**\n")
+        item.docstring.value = EXAMPLE.sub(r"```pycon\n\g<0>\n```", text)
+        # The signature shows the types and defaults, so the list below it need not.
+        for section in item.docstring.parsed:
+            if isinstance(section, griffe.DocstringSectionParameters):
+                for parameter in section.value:
+                    parameter.annotation = parameter.value = None
     # A class that wraps a native object comes from a function, and is never constructed by its user.
     if item.is_class and "__init__" in item.members and "native" in item["__init__"].parameters:
         del item["__init__"]

@@ -17,8 +17,8 @@ class Family:
 
     def heading(self, language: str) -> str:
         """The top of its page. The hooks fill in the text of each link."""
-        guides = ", ".join(f"[](../../{guide}.md)" for guide in self.guides.split())
-        return f"---\ntitle: {self.title}\n---\n# {self.title} in {language}\n\nGuides: {guides}.\n"
+        guides = " · ".join(f"[](../../{guide}.md)" for guide in self.guides.split())
+        return f"---\ntitle: {self.title}\n---\n# {self.title} in {language}\n\nGuides: {guides}\n"
 
 
 FAMILIES = [

@@ -9,14 +9,27 @@ from command_reference import command_pages
 from cpp_reference import cpp_pages
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
+from mkdocs.structure.pages import Page
 from python_reference import python_pages
 
 ROOT = Path(__file__).parents[2]
+# Most who search want a guide or a Python function.
+SEARCH_BOOSTS = {
+    "internals/*": 0.1,
+    "benchmarks/*": 0.1,
+    "reference/cpp/*": 0.3,
+    "reference/python/dask.md": 0.3,
+}
 
 
 def on_files(files: Files, config: MkDocsConfig) -> None:
     changelog = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8").replace("](docs/", "](")
-    made = {"changelog.md": changelog, **python_pages(), **cpp_pages(ROOT / "include"), **command_pages()}
+    made = {
+        "changelog.md": changelog,
+        **python_pages(),
+        **cpp_pages(ROOT / "include"),
+        **command_pages(files),
+    }
     for path, text in made.items():
         # An overview is written by hand, and ends with a list that is made here.
         if written := files.get_file_from_path(path):
@@ -25,6 +38,13 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
             files.append(File.generated(config, path, content=with_link_titles(text, files)))
     pages = [file.src_uri for file in files.documentation_pages()]
     config.nav = expanded(config.nav, [page for page in pages if repr(page) not in repr(config.nav)])
+
+
+def on_page_markdown(markdown: str, page: Page, **kwargs: Any) -> None:
+    """Ranks the page among search results."""
+    for pattern, boost in SEARCH_BOOSTS.items():
+        if fnmatch.fnmatch(page.file.src_uri, pattern):
+            page.meta["search"] = {"boost": boost}
 
 
 def with_link_titles(text: str, files: Files) -> str:

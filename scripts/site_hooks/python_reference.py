@@ -26,7 +26,7 @@ def python_pages() -> dict[str, str]:
         paths = {name: f"{module.__name__}.{name}" for name in family.python.split()}
         parts = [family.heading("Python")]
         if family is dask:
-            parts.append(f"::: {module.__name__}\n    options: {{members: false, show_root_heading: false}}")
+            parts.append(inspect.cleandoc(module.__doc__ or ""))
         parts += [f"::: {path}" for path in paths.values()]
         pages[f"reference/python/{family.page}.md"] = "\n\n".join(parts)
         links = ", ".join(f"[`{name}`][{path}]" for name, path in paths.items())
