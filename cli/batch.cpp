@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <map>
 #include <mutex>
 #include <numeric>
 #include <utility>
@@ -18,7 +19,13 @@
 namespace voxpace::cli {
 namespace {
 
-thread_local const Path* file_among_several = nullptr;
+/// What one of several files has to say.
+struct Report {
+  std::vector<std::string> results;
+  std::string failure;
+};
+
+thread_local std::vector<std::string>* results_among_several = nullptr;
 
 /// One more than the cores, as some always wait for the disk. Large files go fewer at a time.
 int workers_for(const Context& context, const std::vector<Path>& files) {
@@ -39,32 +46,41 @@ int workers_for(const Context& context, const std::vector<Path>& files) {
   return static_cast<int>(std::min<i64>({wanted, fitting, most_workers, std::ssize(files)}));
 }
 
-/// One progress bar for all the workers, and their messages between its redrawings.
+/// One progress bar for all the workers. Between its redrawings come the reports, in the order of the files.
 class SharedProgress {
  public:
-  SharedProgress(std::function<bool(double)> show, i64 files, int workers)
-      : show_(std::move(show)), files_(static_cast<double>(files)), under_way_(workers) {}
+  SharedProgress(std::function<bool(double)> show, const std::vector<Path>& files, int workers)
+      : show_(std::move(show)), files_(files), under_way_(workers) {}
 
   /// A file takes several calls, and is not done until it is written.
-  void report(int worker, double done) {
+  void advance(int worker, double done) {
     constexpr double computing_share = 0.9;
     const std::scoped_lock lock(mutex_);
     under_way_[worker] = std::max(under_way_[worker], computing_share * done);
-    show_(std::accumulate(under_way_.begin(), under_way_.end(), finished_) / files_);
+    show_(std::accumulate(under_way_.begin(), under_way_.end(), finished_) /
+          static_cast<double>(files_.size()));
   }
 
-  void finish_file(int worker, const std::string& message) {
+  void finish_file(int worker, i64 index, Report report) {
     const std::scoped_lock lock(mutex_);
     under_way_[worker] = 0;
     finished_ += 1;
-    if (!message.empty() || finished_ == files_) show_(1);
-    if (!message.empty()) tell("voxpace: " + message);
+    waiting_[index] = std::move(report);
+    for (; waiting_.contains(printed_); waiting_.erase(printed_++)) {
+      const auto& [results, failure] = waiting_[printed_];
+      if (!results.empty() || !failure.empty() || printed_ + 1 == std::ssize(files_)) show_(1);
+      for (const std::string& line : results)
+        fmt::print("{}: {}\n", printable(files_[printed_].string()), line);
+      if (!failure.empty()) tell("voxpace: " + failure);
+    }
   }
 
  private:
   std::mutex mutex_;
   std::function<bool(double)> show_;
-  double files_;
+  const std::vector<Path>& files_;
+  std::map<i64, Report> waiting_;
+  i64 printed_ = 0;
   double finished_ = 0;
   std::vector<double> under_way_;
 };
@@ -142,23 +158,25 @@ i64 for_each_file(const Context& context, const std::vector<Path>& files,
   options.threads = static_cast<int>(ceil_div(usable_threads(options.threads), workers));
   io::write_settings().threads = options.threads;
   const auto observer = std::exchange(io::progress_observer(), nullptr);
-  SharedProgress progress(options.progress, std::ssize(files), workers);
+  SharedProgress progress(options.progress, files, workers);
   std::atomic<i64> next = 0;
   std::atomic<i64> failed = 0;
 
   const auto take_files = [&](int worker) {
     ContextOptions own = options;
     own.progress = [&](double done) {
-      progress.report(worker, done);
+      progress.advance(worker, done);
       return true;
     };
     const Context own_context(own);
     try {
       for (i64 index = next++; index < std::ssize(files); index = next++) {
-        file_among_several = &files[index];
-        const std::string failure = failure_of(files[index], [&] { work(own_context, index); });
-        failed += failure.empty() ? 0 : 1;
-        progress.finish_file(worker, failure);
+        Report report;
+        results_among_several = &report.results;
+        report.failure = failure_of(files[index], [&] { work(own_context, index); });
+        results_among_several = nullptr;
+        failed += report.failure.empty() ? 0 : 1;
+        progress.finish_file(worker, index, std::move(report));
       }
     } catch (...) {
       next = std::ssize(files);
@@ -190,8 +208,11 @@ void report_failures(i64 failed, i64 files) {
 }
 
 void print_result(std::string_view line) {
-  fmt::print("{}{}\n", file_among_several == nullptr ? "" : printable(file_among_several->string()) + ": ",
-             line);
+  if (results_among_several == nullptr) {
+    fmt::print("{}\n", line);
+  } else {
+    results_among_several->emplace_back(line);
+  }
 }
 
 }  // namespace voxpace::cli

@@ -152,8 +152,11 @@ class Subcommand final : public Arguments {
 
     const auto start = std::chrono::steady_clock::now();
     if (own_batch_ != nullptr) *own_batch_ = batch.value_or(Batch());
-    batch&& own_batch_ == nullptr ? run_for_each_file(context, entry_, *command_, *batch)
-                                  : command_->run(context);
+    if (batch && own_batch_ == nullptr) {
+      run_for_each_file(context, entry_, *command_, *batch);
+    } else {
+      command_->run(context);
+    }
     flush_output();
     if (!verbose_) return;
     const RunRecord record = context.last_run();
