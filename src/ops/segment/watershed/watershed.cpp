@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "core/broadcast_mask.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "exec/filter.hpp"
@@ -15,13 +16,10 @@ namespace {
 using namespace watershed_detail;
 
 void check_arguments(const View& image, const View& markers, const WatershedOptions& options, int rank) {
-  const auto check_shape = [&](std::string_view name, const View& other) {
-    if (other.shape() == image.shape()) return;
-    fail("{} must have the image's shape {}, but has {}", name, to_string(image.shape()),
-         to_string(other.shape()));
-  };
-  check_shape("markers", markers);
-  if (options.mask) check_shape("mask", *options.mask);
+  if (markers.shape() != image.shape()) {
+    fail("markers must have the image's shape {}, but has {}", to_string(image.shape()),
+         to_string(markers.shape()));
+  }
   if (is_float(markers.dtype()) || markers.dtype() == DType::boolean)
     fail<TypeError>("markers must be integer ids, as from label, but are {}", name_of(markers.dtype()));
   if (options.connectivity < 1 || options.connectivity > std::max(rank, 1))
@@ -55,7 +53,7 @@ Array run(const Context& context, const View& image, const View& markers, const 
       .scratch_bytes = static_cast<double>(size_of(image.dtype()) + 2 * sizeof(u32)) + 1.0 / CHAR_BIT};
   for (const i64 axis : axes) filter.reach[axis].halo = exec::Reach::whole_line;
   std::vector inputs{image, markers};
-  if (options.mask) inputs.push_back(*options.mask);
+  if (options.mask) inputs.push_back(broadcast_mask(*options.mask, image.shape()));
   return exec::run_filter(context, filter, inputs, out);
 }
 

@@ -158,6 +158,17 @@ TEST_P(Watershed, FollowsAWindingPathInTheSmallestLaunches) {
             reference(flat, markers, {.mask = path}));
 }
 
+TEST_P(Watershed, BroadcastsItsMask) {
+  Random random(9);
+  const Dims shape{3, 20, 30};
+  const Array image = sprinkled(random, DType::float32, shape, 0.5);
+  const Array markers = sprinkled(random, DType::int32, shape, 0.02);
+  const Array mask = sprinkled(random, DType::boolean, {20, 30}, 0.8);
+  const View repeated = mask.with_layout(DType::boolean, shape, {0, 30, 1});
+  EXPECT_EQ(values_of<i64>(watershed(make_context(), image, markers, {.mask = mask})),
+            reference(image, markers, {.mask = repeated}));
+}
+
 TEST(WatershedArguments, AreChecked) {
   const Array image = Array::zeros(DType::float32, {3, 4});
   const Array markers = Array::zeros(DType::int32, {3, 4});
