@@ -23,7 +23,7 @@ _ANY_STREAM = -1
 class Array:
     """An array in the memory of one device, from `to_device`. Functions that are given one return one.
 
-    It has NumPy's basic slicing, whose results share its memory, and comparison with a number.
+    It has NumPy's basic slicing, whose results share its memory, comparison with a number, and ``~`` of bool.
     ``np.asarray`` brings it to the host. On CUDA and the CPU, other libraries take it without a copy.
 
     >>> d = vp.to_device([[1, 8, 3], [9, 2, 7]], "cpu")
@@ -121,6 +121,11 @@ class Array:
 
     def __gt__(self, number: Any) -> Any:
         return voxpace.compare(self, ">", number)
+
+    def __invert__(self) -> Any:
+        if self.dtype != bool:
+            raise TypeError(f"~ takes an Array of bool, not of {self.dtype}: compare it with == 0")
+        return self == 0
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if self.native.is_on_host:

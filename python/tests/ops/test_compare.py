@@ -84,3 +84,11 @@ def test_other_mistakes_are_named():
         vp.compare([1], "=>", 0.5)
     with pytest.raises(TypeError, match="out"):
         vp.compare([1], ">", 0, out=np.zeros(1))
+
+
+def test_a_mask_is_inverted_on_its_device(device):
+    d = vp.to_device([3, 1, 4], device)
+    inverse = ~(d > 2)
+    assert (inverse.device, inverse.tolist()) == (device, [False, True, False])
+    with pytest.raises(TypeError, match="int64"):
+        _ = ~d
