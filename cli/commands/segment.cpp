@@ -56,16 +56,6 @@ bool is_of_shape(Statistic each) {
   return each == Statistic::volume || (each >= Statistic::touches_border && each <= Statistic::surface);
 }
 
-/// The file's steps in millimetres, if it has one for each axis that needs it.
-std::vector<double> known_steps(const io::Image& still) {
-  std::vector<double> steps;
-  for (int axis = 0; axis < still.data.rank(); ++axis) {
-    if (!io::is_step(still.step(axis)) && still.data.shape()[axis] > 1) return {};
-    steps.push_back(io::is_step(still.step(axis)) ? still.step(axis) : 1);
-  }
-  return steps;
-}
-
 Array as_uint16(const View& labels) {
   const std::span ids = labels.elements<const i32>();
   if (std::ranges::max(ids) > std::numeric_limits<u16>::max())
@@ -135,6 +125,8 @@ class Segment final : public Command {
     const Path& path = batch_.inputs[index];
     const io::Image image = with_named_axes(io::in_colour(batch_.read(index)), path);
     const io::Image film = at(image, 'C', chosen_channel(image, path));
+    // A colour picture that needed no choice of channel is a grey one.
+    const io::Image& measured = !channel_ && image.look.colours == io::Colours::rgb ? film : image;
     const i64 frames = film.extent_along('T');
     if (film.data.size() == 0)
       fail("{} has shape {}, and so no samples", path.string(), to_string(image.data.shape()));
@@ -155,7 +147,7 @@ class Segment final : public Command {
       count += found.count;
       if (table_.empty() && !prints_table_) continue;
       Rows& rows = findings.rows.emplace_back(
-          Rows{{{"file", file_name_text(path)}}, measure(context, found.labels, frame_of(image, frame))});
+          Rows{{{"file", file_name_text(path)}}, measure(context, found.labels, frame_of(measured, frame))});
       if (axis_of(film, 'T')) rows.texts.emplace_back("frame", std::to_string(frame));
     }
     if (!plot_.empty()) {
@@ -195,8 +187,7 @@ class Segment final : public Command {
         std::ranges::count(letters, 'C') > 1) {
       fail(
           "{} has axes {} and shape {}, but needs 2 or 3 in space, with at most one of time and one of "
-          "channels: "
-          "list those in space with --axes",
+          "channels: list those in space with --axes",
           path.string(), letters, to_string(shape));
     }
     for (int axis = 0; axis < std::ssize(image.spacing); ++axis) {
@@ -222,9 +213,7 @@ class Segment final : public Command {
   /// In --unit; empty if it is not known.
   std::vector<double> steps_of(const io::Image& still) const {
     if (!spacing_.empty()) return spread("--spacing", spacing_, checked_axes({}, still.data.rank()), still);
-    std::vector<double> steps = known_steps(still);
-    for (double& each : steps) each /= io::millimetres_in(unit_);
-    return steps;
+    return known_steps(still, io::millimetres_in(unit_));
   }
 
   SegmentOptions options_for(const io::Image& still, const Path& path) const {

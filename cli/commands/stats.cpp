@@ -4,6 +4,7 @@
 #include "cli/inputs/channels.hpp"
 #include "cli/inputs/filter_axes.hpp"
 #include "cli/inputs/grid.hpp"
+#include "cli/inputs/image_axes.hpp"
 #include "cli/inputs/label_ids.hpp"
 #include "cli/plots/overlay.hpp"
 #include "cli/region_table.hpp"
@@ -164,9 +165,8 @@ class Stats final : public Command {
       options_.spacing.push_back(
           unit.empty() || unit == unit_ ? value : value * io::millimetres_in(unit) / millimetres_);
     if (!is_spacing_from_header_) return;
-    if (labels.spacing.empty() || !std::ranges::all_of(labels.spacing, io::is_step))
-      fail("{} gives no voxel size: add --spacing", labels_.path.string());
-    for (const double step : labels.spacing) options_.spacing.push_back(step / millimetres_);
+    options_.spacing = known_steps(labels, millimetres_);
+    if (options_.spacing.empty()) fail("{} gives no voxel size: add --spacing", labels_.path.string());
   }
 
   void plot(const Frame& frame) const {

@@ -61,8 +61,7 @@ void FilterAxesOptions::require_known_axes(const io::Image& image, const Path& p
   if (shape.size() == 1 || doubtful.empty()) return;
   fail(
       "{} has shape {} and does not say whether axis {} is space or channels: give a value for each axis, "
-      "such "
-      "as {} {} to keep channels apart, or list the axes to filter with --axes",
+      "such as {} {} to keep channels apart, or list the axes to filter with --axes",
       path.string(), to_string(shape), doubtful, lengths.flag, example);
 }
 
@@ -85,7 +84,8 @@ FilteredAxes FilterAxesOptions::choose(const io::Image& image, const Path& path,
 
   for (int i = 0; i < chosen.axes.size() && spacing_.empty(); ++i) {
     const auto axis = static_cast<int>(chosen.axes[i]);
-    const auto& [value, unit] = chosen.lengths[i];
+    auto& [value, unit] = chosen.lengths[i];
+    if (!unit.empty() && image.data.shape()[axis] == 1 && !io::is_step(image.step(axis))) value = 0;
     if (unit.empty() || value == 0) continue;
     if (!io::is_step(image.step(axis)) || !may_be_space(image.axes[axis])) {
       fail("{0} is in {1}, but {2} gives axis {3} no spacing in {1}: add --spacing, or give {4} in samples",

@@ -243,8 +243,7 @@ Overlap overlap_of(const ImageFile& first, const ImageFile& second, bool same_gr
     fail(
         "only {0} has an orientation, and the shape {2} of {1} fits it with x first or with x last. If x is "
         "last, as SimpleITK and voxpace have it, add --same-grid. If it is first, as nibabel has it, save "
-        "the "
-        "transposed array and add --same-grid",
+        "the transposed array and add --same-grid",
         placed->path.string(), bare->path.string(), to_string(bare->image.data.shape()));
   }
   return as_stored;

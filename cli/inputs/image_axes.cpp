@@ -29,4 +29,14 @@ Dims axes_in_space(const io::Image& image, const std::filesystem::path& path, co
   return axes;
 }
 
+std::vector<double> known_steps(const io::Image& image, double millimetres) {
+  std::vector<double> steps;
+  for (int axis = 0; axis < image.data.rank(); ++axis) {
+    const bool is_known = io::is_step(image.step(axis));
+    if (!is_known && (image.data.shape()[axis] > 1 || image.data.size() == 1)) return {};
+    steps.push_back(is_known ? image.step(axis) / millimetres : 1);
+  }
+  return steps;
+}
+
 }  // namespace voxpace::cli

@@ -17,4 +17,8 @@ bool may_hold_channels(const io::Image& image, int axis);
 Dims axes_in_space(const io::Image& image, const std::filesystem::path& path, const std::vector<i64>& named,
                    std::string_view other_way = {});
 
+/// The step along each axis, in a unit of so many millimetres; empty if one is not known. A single slice
+/// needs no thickness, and gets 1.
+std::vector<double> known_steps(const io::Image& image, double millimetres);
+
 }  // namespace voxpace::cli

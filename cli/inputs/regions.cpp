@@ -85,8 +85,7 @@ void refuse_to_pool(const ImageFile& labels, const ImageFile& values, const io::
     if (!is_time_or_channel(frame_of_values.axes[axis]) || frame_of_values.data.shape()[axis] == 1) continue;
     fail(
         "the labels in {} have axes {}, so each region would pool the times or channels of {}, which has "
-        "axes "
-        "{}: add --same-grid if that is meant",
+        "axes {}: add --same-grid if that is meant",
         labels.path.string(), labels.image.axes, values.path.string(), values.image.axes);
   }
 }

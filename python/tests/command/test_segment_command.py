@@ -144,3 +144,19 @@ def test_unnamed_axes_of_one_sample_are_no_obstacle(run_voxpace, tmp_path, shape
     done = run_voxpace("segment", "a.npy", "-o", "b.npy", "--table", "-", "--plot", "a.png")
     assert_allclose(sorted(float(row["centroid_1"]) for row in rows_of(done.stdout)), [20, 60, 100], atol=0.5)
     assert_array_equal(np.load(tmp_path / "b.npy"), vp.segment(spots(3)).labels.reshape(shape), strict=True)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "LA"])
+def test_a_grey_picture_has_one_table_however_it_was_saved(run_voxpace, tmp_path, mode):
+    picture = Image.fromarray((spots(3) // 3).astype("uint8"))
+    picture.save(tmp_path / "a.png")
+    expected = run_voxpace("segment", "a.png").stdout
+    picture.convert(mode).save(tmp_path / "a.png")
+    assert run_voxpace("segment", "a.png").stdout == expected
+
+
+def test_counts_come_in_the_order_of_the_files(run_voxpace, tmp_path):
+    np.save(tmp_path / "slow.npy", np.tile(spots(5), (20, 6)))
+    np.save(tmp_path / "quick.npy", spots(1))
+    done = run_voxpace("segment", "slow.npy", "quick.npy", "--table", "cells.csv")
+    assert done.stdout == "slow.npy: 600 objects\nquick.npy: 1 object\n"

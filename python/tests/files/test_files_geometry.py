@@ -263,3 +263,44 @@ def test_a_label_names_the_channels_of_a_nrrd(run_voxpace, tmp_path, label):
     nrrd.write(str(tmp_path / "a.nrrd"), FILM[..., 0], {"spacings": [1, 2, 3], "labels": [label, "x", "y"]})
     found = info(run_voxpace, "a.nrrd")
     assert (found["axes"], found["spacing"]) == ("YXC", [3, 2, None])
+
+
+@pytest.mark.parametrize("axes", ["TYX", "ZYX"])
+@pytest.mark.parametrize("pixel", [None, 0.5e-3])
+def test_nifti_makes_up_no_voxel_size(run_voxpace, tmp_path, axes, pixel):
+    sizes = {"resolution": (2, 2), "metadata": {"axes": axes, "unit": "um"}}
+    options = sizes if pixel and axes == "TYX" else {"metadata": {"axes": axes}}
+    if pixel and axes == "ZYX":
+        options["metadata"] |= {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
+    tifffile.imwrite(tmp_path / "a.tif", FILM[..., 0], imagej=axes == "TYX", ome=axes == "ZYX", **options)
+    run_voxpace("convert", "a.tif", "a.nii")
+    run_voxpace("smooth", "a.nii", "b.nii", "--sigma", "1")
+    for name in "a.nii", "b.nii":
+        steps = info(run_voxpace, name)["spacing"] or [None] * 3
+        assert steps[-3:] == pytest.approx([None, pixel, pixel])
+
+
+def test_a_voxel_size_that_is_added_to_nifti_later_counts(run_voxpace, tmp_path):
+    np.save(tmp_path / "a.npy", FILM[..., 0])
+    run_voxpace("convert", "a.npy", "a.nii")
+    scan = nib.load(tmp_path / "a.nii")
+    nib.Nifti1Image(scan.dataobj, np.diag([1, 1, 3, 1]), scan.header).to_filename(tmp_path / "b.nii")
+    assert nib.load(tmp_path / "b.nii").header.extensions
+    assert info(run_voxpace, "b.nii")["spacing"] == [3, 1, 1]
+
+
+def test_a_film_is_measured_and_filtered_alike_as_tiff_and_nifti(run_voxpace, tmp_path):
+    metadata = {"axes": "TYX", "unit": "um"}
+    tifffile.imwrite(
+        tmp_path / "a.tif", FILM[..., 0] // 50, imagej=True, resolution=(2, 2), metadata=metadata
+    )
+    run_voxpace("convert", "a.tif", "a.nii")
+    areas = [
+        column(run_voxpace, "volume", name, "--stats", "volume", "--unit", "um")
+        for name in ("a.tif", "a.nii")
+    ]
+    assert_allclose(*areas, rtol=1e-6)
+    for command in ["smooth", "--sigma", "1um"], ["filter", "median", "--radius", "1.1um"]:
+        for ending in "tif", "nii":
+            run_voxpace(*command, f"a.{ending}", "-o", f"{ending}.npy")
+        assert_allclose(np.load(tmp_path / "nii.npy")[:, 0], np.load(tmp_path / "tif.npy"), rtol=1e-5)

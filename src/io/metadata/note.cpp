@@ -60,6 +60,22 @@ void apply_affine(Image& image, const std::vector<double>& entries) {
   image.affine = affine;
 }
 
+std::vector<int> axes_without_step(const Image& image) {
+  std::vector<int> axes;
+  for (int axis = 0; !image.affine && axis < image.data.rank(); ++axis) {
+    if (!is_step(image.step(axis)) && image.axes[axis] != 'T' && image.axes[axis] != 'C')
+      axes.push_back(axis);
+  }
+  return axes;
+}
+
+/// A step other than 1, or an affine, is another program's correction.
+void forget_steps(Image& image, const std::vector<double>& axes) {
+  for (int axis = 0; !image.affine && axis < std::ssize(image.spacing); ++axis) {
+    if (image.spacing[axis] == 1 && std::ranges::count(axes, axis) > 0) image.spacing[axis] = no_step;
+  }
+}
+
 }  // namespace
 
 std::string note_on(const Image& image, const Lacking& lacking) {
@@ -69,6 +85,7 @@ std::string note_on(const Image& image, const Lacking& lacking) {
     for (std::size_t i = 0; i < values.size(); ++i) note += fmt::format("{}{}", i == 0 ? "" : ",", values[i]);
   };
   if (lacking.spacing) add("spacing", image.spacing);
+  if (lacking.unknown_steps) add("nostep", axes_without_step(image));
   if (lacking.affine && image.affine) {
     std::vector<double> entries;
     for (const auto& row : *image.affine) entries.insert(entries.end(), row.begin(), row.end());
@@ -90,6 +107,7 @@ void apply_note(Image& image, std::string_view note) {
   if (number_in<i64>(value_in(entries, "samples"), -1) != image.data.size()) return;
   if (auto spacing = numbers_in(value_in(entries, "spacing")); std::ssize(spacing) == image.data.rank())
     image.spacing = std::move(spacing);
+  forget_steps(image, numbers_in(value_in(entries, "nostep")));
   apply_affine(image, numbers_in(value_in(entries, "affine")));
   image.start_time = number_in(value_in(entries, "start"), image.start_time);
   if (value_in(entries, "zero") == "white") image.look.colours = Colours::white_is_zero;

@@ -16,6 +16,8 @@ inline constexpr const char* note_key = "voxpace";
 /// The parts of the model that a format lacks.
 struct Lacking {
   bool spacing = false;
+  /// The format gives every axis in space a step, which is 1 where none is known.
+  bool unknown_steps = false;
   bool affine = false;
   bool start_time = false;
   bool channel_names = false;

@@ -16,13 +16,14 @@ constexpr NiftiType types[]{
     {DT_FLOAT64, DType::float64}, {DT_RGB24, DType::uint8, 3}, {DT_RGBA32, DType::uint8, 4}};
 
 /// Each starts with its size and its code. What follows the last is padding.
-std::vector<NiftiExtension> extensions_in(std::string_view bytes, bool is_swapped) {
+std::vector<NiftiExtension> extensions_in(std::string_view bytes, bool is_swapped, bool is_pair) {
   std::vector<NiftiExtension> extensions;
   if (std::ssize(bytes) < NiftiHeader::flag_bytes || bytes[0] == 0) return extensions;
   bytes.remove_prefix(NiftiHeader::flag_bytes);
   for (std::array<i32, 2> start{}; bytes.size() >= sizeof(start); bytes.remove_prefix(start[0])) {
     std::memcpy(start.data(), bytes.data(), sizeof(start));
     if (is_swapped) nifti_swap_4bytes(start.size(), start.data());
+    if (is_pair && start[0] > std::ssize(bytes)) fail<FileError>("incomplete: it ends within an extension");
     if (start[0] < i64{sizeof(start)} || start[0] > std::ssize(bytes)) break;
     extensions.push_back({start[1], std::string(bytes.substr(sizeof(start), start[0] - sizeof(start)))});
   }
@@ -62,7 +63,7 @@ std::shared_ptr<NiftiHeader> interpret(Reader& file, i32 size_field, int version
   const Array rest =
       file.read_array(DType::uint8, {is_pair ? std::max<i64>(file.bytes_left(), 0) : gap}, false);
   kept->extensions = extensions_in({rest.data<const char>(), static_cast<std::size_t>(rest.size())},
-                                   /*is_swapped=*/size_field != sizeof(Header));
+                                   /*is_swapped=*/size_field != sizeof(Header), is_pair);
   kept->fields.reset(convert(header, nullptr));
   return kept;
 }

@@ -182,8 +182,9 @@ void write_new_header(Writer& file, const NiftiDims& dims, const NiftiType& type
   fields.ndim = dims[0];
   const auto* source = image.source.as<NiftiHeader>();
   set_geometry(fields, image, source);
-  if (const std::string note = note_on(image, {.channel_names = true, .white_is_zero = true}); !note.empty())
-    fresh.extensions.push_back({NIFTI_ECODE_COMMENT, fmt::format("{}={}", note_key, note)});
+  const std::string note =
+      note_on(image, {.unknown_steps = true, .channel_names = true, .white_is_zero = true});
+  if (!note.empty()) fresh.extensions.push_back({NIFTI_ECODE_COMMENT, fmt::format("{}={}", note_key, note)});
 
   const auto write = [&]<class Header>(int file_type, int (*convert)(const nifti_image*, Header*)) {
     fields.nifti_type = file_type;

@@ -179,9 +179,9 @@ Image read_png(const Input& input) {
 void check_png(DType dtype, const Dims& shape) {
   if (dtype != DType::uint8 && dtype != DType::uint16 && dtype != DType::boolean) {
     fail<FileError>(
-        "PNG cannot hold {}, only uint8 and uint16: write .npy, .tif or .nii instead, or round values that "
-        "fit "
-        "with voxpace smooth --sigma 0 --dtype uint8",
+        "PNG cannot hold {}, only uint8 and uint16: write .npy, .tif or .nii instead (with --out-dir, add "
+        "--format tif), "
+        "or round values that fit with voxpace smooth --sigma 0 --dtype uint8",
         name_of(dtype));
   }
   const bool is_picture = shape.size() == 2 || (shape.size() == 3 && shape[2] <= 4);

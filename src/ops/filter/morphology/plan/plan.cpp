@@ -128,8 +128,7 @@ void plan_filter(std::vector<Pass>& passes, const SampleLayout& layout, const Ti
       static_cast<double>(chords.size()) * static_cast<double>(layout.size) > most_chord_samples) {
     fail(
         "radius or footprint is too large: its {} samples make {} runs along a row, and an array of {} "
-        "samples "
-        "allows {}. A box of any size is quick",
+        "samples allows {}. A box of any size is quick",
         to_string(stencil.extents()), chords.size(), element_count(layout.shape), many_chords);
   }
   plan_chords(passes, setting, filtered_axes(stencil), chords);
