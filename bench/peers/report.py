@@ -82,7 +82,7 @@ def write_chart(path: Path, machine: Machine, results: Sequence[Result]) -> None
     bars = axes.barh(range(len(gains)), [gain - 1 for gain in gains], left=1, color="#2a6f97")
     axes.bar_label(
         bars,
-        [f"{gain:.3g}× {name}" for gain, (name, _) in zip(gains, best, strict=True)],
+        [f"{figure(gain)}× {name}" for gain, (name, _) in zip(gains, best, strict=True)],
         padding=3,
         fontsize=8,
     )
