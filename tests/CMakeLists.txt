@@ -7,7 +7,7 @@ list(FILTER sources INCLUDE REGEX "${VOXPACE_TEST_FILES}")
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_executable(voxpace_tests ${sources} ${support})
 target_include_directories(voxpace_tests PRIVATE .)
-target_link_libraries(voxpace_tests PRIVATE voxpace_io voxpace_internal hwy::hwy GTest::gtest
+target_link_libraries(voxpace_tests PRIVATE voxpace_io voxpace_internal hwy::hwy GTest::gtest ZLIB::ZLIB
                                             nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 set_property(SOURCE support/devices.cpp ops/diff/files_test.cpp
              PROPERTY COMPILE_DEFINITIONS VOXPACE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -1,6 +1,5 @@
 """What is written reads back in other libraries, however it is compressed."""
 
-import sys
 import zlib
 
 import nibabel
@@ -47,8 +46,6 @@ def test_many_pieces_read_back(convert, name, choice):
     np.testing.assert_array_equal(READERS[name](path), values)
     is_compressed = choice == "deflate" or (choice == "auto" and name != "out.nrrd")
     assert (path.stat().st_size < values.nbytes / 3) == is_compressed
-    if sys.platform == "win32" and name == "out.png" and is_compressed:
-        pytest.xfail("under Wine, two runs compress the same rows to other bytes")
     on_one_thread = path.read_bytes()
     assert on_one_thread == convert(values, name, "--compress", choice).read_bytes()
 

@@ -30,18 +30,26 @@ void append_little_endian(std::vector<u8>& bytes, u32 value, int count) {
 std::vector<u8> deflated(ByteView data) {
   constexpr i64 most_growth = 1024;
   std::vector<u8> bytes(data.size() + data.size() / 8 + most_growth);
-  const auto workspace = std::make_unique<u8[]>(ISAL_DEF_LVL1_DEFAULT);
-  const auto stream = std::make_unique<isal_zstream>();
-  isal_deflate_stateless_init(stream.get());
+  const auto workspace = std::make_unique_for_overwrite<u8[]>(ISAL_DEF_LVL1_DEFAULT);
+  const auto stream = std::make_unique_for_overwrite<isal_zstream>();
+  isal_deflate_init(stream.get());
   stream->level = 1;
   stream->level_buf = workspace.get();
   stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
-  stream->flush = FULL_FLUSH;
-  stream->next_in = const_cast<u8*>(data.data());
-  stream->avail_in = static_cast<u32>(data.size());
   stream->next_out = bytes.data();
   stream->avail_out = static_cast<u32>(bytes.size());
-  if (isal_deflate_stateless(stream.get()) != COMP_OK) fail<FileError>("cannot compress its data");
+  const auto compress = [&](ByteView part, u16 flush) {
+    stream->next_in = const_cast<u8*>(part.data());
+    stream->avail_in = static_cast<u32>(part.size());
+    stream->flush = flush;
+    if (isal_deflate(stream.get()) != COMP_OK || stream->avail_in > 0 || stream->avail_out == 0)
+      fail<FileError>("cannot compress its data");
+  };
+  // The first byte goes alone. Where ISA-L's x86 loop starts with no history, it hashes the address of
+  // `stream` by mistake, and the output would vary between runs.
+  const ByteView first = piece_of(data, 0, 1);
+  compress(first, SYNC_FLUSH);
+  compress(data.subspan(first.size()), FULL_FLUSH);
   bytes.resize(stream->total_out);
   return bytes;
 }
