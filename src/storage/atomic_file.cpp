@@ -10,13 +10,14 @@
 
 #include "core/fail.hpp"
 #include "core/system/files.hpp"
+#include "core/system/utf8_path.hpp"
 
 namespace voxpace {
 namespace fs = std::filesystem;
 namespace {
 
 [[noreturn]] void fail_to_write(const fs::path& path, const std::error_code& cause) {
-  fail<FileError>("{}: cannot write: {}", path.string(), cause.message());
+  fail<FileError>("{}: cannot write: {}", utf8_text(path), cause.message());
 }
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
@@ -68,7 +69,7 @@ void check_output_place(const fs::path& path) {
   if (fs::is_directory(existing)) fail_to_write(path, std::make_error_code(std::errc::is_a_directory));
   if (fs::is_regular_file(existing)) require_writable(path, existing.permissions());
   if (!fs::exists(existing) && !fs::is_directory(real_path(path).parent_path()))
-    fail<FileError>("{}: cannot write: its folder does not exist", path.string());
+    fail<FileError>("{}: cannot write: its folder does not exist", utf8_text(path));
 }
 
 void remove_unfinished_file() noexcept {

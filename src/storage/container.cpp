@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "core/fail.hpp"
+#include "core/system/utf8_path.hpp"
 
 namespace voxpace {
 namespace {
@@ -113,7 +114,7 @@ void FileReader::read(FileKind kind, const std::filesystem::path& path,
     };
     FileReader(source, size).run(kind, parse);
   } catch (const FileError& error) {
-    fail<FileError>("{}: {}", path.string(), error.what());
+    fail<FileError>("{}: {}", utf8_text(path), error.what());
   }
 }
 

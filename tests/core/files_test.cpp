@@ -115,5 +115,16 @@ TEST_F(Files, AFolderComesThroughTheEnvironment) {
   EXPECT_EQ(environment("VOXPACE_TEST_UNSET"), std::nullopt);
 }
 
+TEST(SharedLibrary, WindowsLoadsNoneFromAPosixFolder) {
+  const auto windows = environment("SystemRoot");
+  if (!windows) GTEST_SKIP() << "needs Windows";
+  const fs::path library = utf8_path(*windows) / "system32/version.dll";
+  const fs::path former = fs::current_path();
+  fs::current_path(library.root_path());
+  EXPECT_TRUE(SharedLibrary::open(library));
+  EXPECT_FALSE(SharedLibrary::open("/" + library.relative_path().generic_string()));
+  fs::current_path(former);
+}
+
 }  // namespace
 }  // namespace voxpace::test

@@ -52,8 +52,7 @@ std::optional<std::string> environment(const char* name) {
   std::wstring value(GetEnvironmentVariableW(wide_name.c_str(), nullptr, 0), L'\0');
   if (value.empty()) return std::nullopt;
   value.resize(GetEnvironmentVariableW(wide_name.c_str(), value.data(), static_cast<DWORD>(value.size())));
-  const std::u8string text = fs::path(value).u8string();
-  return std::string(text.begin(), text.end());
+  return utf8_text(value);
 }
 
 void set_environment(const char* name, const std::string& value) {
@@ -67,6 +66,8 @@ bool is_forked_child() { return false; }
 
 // By default Windows would also look in the current folder, which may hold anyone's files.
 void* SharedLibrary::load(const fs::path& name) {
+  // A POSIX folder such as /usr/local would be at the top of the current drive, where any user can make it.
+  if (name.native().starts_with(L'/') && !name.native().starts_with(L"//")) return nullptr;
   if (!name.has_parent_path()) return LoadLibraryExW(name.c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
   return LoadLibraryExW(fs::absolute(name).make_preferred().c_str(), nullptr,
                         LOAD_LIBRARY_SEARCH_DEFAULT_DIRS | LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR);

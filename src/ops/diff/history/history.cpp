@@ -7,6 +7,7 @@
 #include "core/bools.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "core/system/utf8_path.hpp"
 #include "exec/slabs.hpp"
 #include "ops/diff/dispatch.hpp"
 #include "ops/diff/history/timeline.hpp"
@@ -214,7 +215,7 @@ History History::load(Context context, const std::filesystem::path& path, const 
     check_output("volume", volume, kind.dtype, kind.shape);
     Job job(context, {volume});
     if (!has_checksum(job, volume, file.number<u32>())) {
-      fail("volume does not hold the voxels that it held when {} was saved", path.string());
+      fail("volume does not hold the voxels that it held when {} was saved", utf8_text(path));
     }
     timeline = Timeline::read(job, file, kind);
   });
