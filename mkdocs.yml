@@ -59,6 +59,7 @@ nav:
           - Overview: reference/command.md
           - reference/command/*.md
       - File formats:
+          - Images: formats.md
           - Patches and histories: patch-format.md
   - Speed:
       - performance.md
