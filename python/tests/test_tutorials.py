@@ -1,5 +1,6 @@
 """The tutorials, followed from top to bottom in an empty folder."""
 
+import codeop
 import re
 import shutil
 import subprocess
@@ -41,6 +42,18 @@ def test_a_tutorial_prints_and_draws_what_it_shows(page, tmp_path, monkeypatch):
         assert lines(printed) == lines(shown)
     for name in pictures(page):
         assert looks_the_same(name, FOLDER / name), f"{name} has changed: run scripts/tutorial_pictures"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_blocks_can_be_pasted_at_pythons_prompt(page):
+    # There, a loop or a function ends at its first empty line, and only there.
+    for block in re.findall(r"^```py(?:thon)?\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S):
+        typed = []
+        for line in [*block.splitlines(), ""]:
+            typed.append(line)
+            if codeop.compile_command("\n".join(typed)):
+                typed = []
+        assert typed == []
 
 
 def test_every_picture_is_shown_and_small():

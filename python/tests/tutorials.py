@@ -43,8 +43,7 @@ def run_commands(lines):
             ["bash", "-c", line], env=environment, capture_output=True, text=True, check=False
         )
         assert done.returncode == 0, f"{line}: {done.stderr}"
-        output = (done.stderr + done.stdout).splitlines(keepends=True)
-        printed += "".join(sorted(output) if "*" in line else output)  # many files finish in any order
+        printed += done.stderr + done.stdout
     return printed
 
 
