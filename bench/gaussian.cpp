@@ -180,8 +180,12 @@ const Registration cases{
     {"gaussian/brain-nan-outside", Hardware::cpu, 0, 0, brain(Gaps::nan_outside)},
     {"gaussian/brain-omit", Hardware::cpu, 0, 0, brain(Gaps::nan_outside_omitted)},
     {"gaussian/brain-mask", Hardware::cpu, 0, 0, brain(Gaps::masked)},
+    {"gaussian/rgb-1080p-sigma-1", Hardware::cpu, 0, 0, smoothing<u8>({1080, 1920, 3}, {1, 1, 0})},
     {"gaussian/rgb-1080p-sigma-2", Hardware::cpu, 0, 0, smoothing<u8>({1080, 1920, 3}, {2, 2, 0})},
     {"gaussian/rows-sigma-8", Hardware::cpu, 0, 0, smoothing<f32>({4096, 4096}, {0, 8})},
+    {"gaussian/rows-sigma-1100", Hardware::cpu, 0, 0, smoothing<f32>({4096, 4096}, {0, 1100})},
+    {"gaussian/9-columns", Hardware::cpu, 0, 0, smoothing<f32>({1864135, 9}, {2, 2})},
+    {"gaussian/batch-of-64-squared", Hardware::cpu, 0, 0, smoothing<f32>({4096, 64, 64}, {0, 12, 12})},
     {"gaussian/batch-of-28-squared", Hardware::cpu, 0, 0, smoothing<f32>({60000, 28, 28}, {0, 1, 1})},
 };
 

@@ -187,6 +187,26 @@ TEST_P(Gaussian, ImagesAndVolumesOfSeveralTiles) {
 }
 
 // A slow sine stays one, smaller by a known factor.
+TEST(GaussianOnCpu, EveryFactorAndThinShapeIsAccurateWithEveryBorder) {
+  const Context context;
+  Random random(5);
+  const auto check = [&](const Dims& shape, const std::vector<double>& sigma) {
+    for (const DType dtype : {DType::float32, DType::float64}) {
+      const Array input = random.array(dtype, shape);
+      for (const BorderMode mode : all_modes) {
+        const GaussianOptions options{.sigma = sigma, .mode = {mode}, .cval = -0.5};
+        EXPECT_TRUE(is_accurate(gaussian(context, input, options), input, options));
+      }
+    }
+  };
+  for (int i = 0; i < 16; ++i) check({2301}, {5 * std::pow(1.12, i)});
+  check({2, 840}, {0, 300});   // the coarse line repeats
+  check({6, 1303}, {0, 2});    // rows that fill no block
+  check({1500, 7}, {9, 2});    // rows that fill no vector
+  check({40, 64}, {12, 12});   // kernels that fold back over their lines
+  check({31, 70}, {1, 2.25});  // a ring that starts at the first row
+}
+
 TEST_P(Gaussian, LongLinesKeepTheirAccuracyAtAnySigma) {
   const Context context = make_context();
   constexpr i64 length = 600'011;

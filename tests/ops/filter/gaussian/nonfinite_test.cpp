@@ -90,6 +90,20 @@ TEST_P(GaussianNonFinite, AreFoundWhereverTheyAre) {
   }
 }
 
+TEST(GaussianOnCpu, FindsANanAnywhereOnALineWhoseCoarseGridRepeats) {
+  const Context context;
+  constexpr i64 length = 6720;  // a multiple of every factor
+  for (const BorderMode mode : {BorderMode::reflect, BorderMode::wrap}) {
+    for (i64 place = 0; place < length; place += 479) {
+      std::vector<double> values(length, 3);
+      values[place] = NAN;
+      const Array result = gaussian(context, array_as(DType::float32, values, {length}),
+                                    {.sigma = {2000}, .mode = {mode}, .nan = NanPolicy::omit});
+      EXPECT_TRUE(near(result, std::vector<double>(length, 3), 0)) << place;
+    }
+  }
+}
+
 TEST_P(GaussianNonFinite, OmitIsNormalisedConvolution) {
   const Context context = make_context();
   for_seeds(12, [&](Random& random) {

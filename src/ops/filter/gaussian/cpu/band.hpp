@@ -18,9 +18,10 @@ inline constexpr i64 strip_unit = 128 / sizeof(Real);
 inline constexpr i64 run_alignment = 16;
 
 /// Some blocks of a line, and the samples that they read.
+template <class Real>
 struct BandPiece {
   /// `first_block` is a multiple of the Band's `up`.
-  BandPiece(const BandPass& pass, i64 first_block, i64 blocks);
+  BandPiece(const BandPass& pass, i64 first_block, i64 block_count);
 
   i64 first_result, results;
   /// The buffer's rows hold this run of the line, and then the `strays`, where -1 is the constant border.
@@ -28,6 +29,18 @@ struct BandPiece {
   std::vector<i64> strays;
   /// The row for each place of the window.
   std::vector<i32> rows;
+
+  struct Block {
+    /// Where its window starts in `rows`.
+    i64 first_row;
+    i64 steps;
+    /// Empty, unless a border brings the window back over the same steps. Then these are weighed only once.
+    std::vector<Real> folded_table;
+  };
+  std::vector<Block> blocks;
+
+ private:
+  void fold(const BandPass& pass, i64 first_position, Block& block, const double* table);
 };
 
 /// What the strips of a pass share.
@@ -51,11 +64,16 @@ struct BandStrips {
   }
 };
 
-/// Filters a piece of `lines` lines, after which `next_lines` follow. Returns whether it may hold non-finite
-/// samples.
-bool filter_piece(const BandStrips<f32>& strips, const BandPiece& piece, const Offsets& start, i64 lines,
-                  i64 next_lines, f32* memory);
-bool filter_piece(const BandStrips<f64>& strips, const BandPiece& piece, const Offsets& start, i64 lines,
-                  i64 next_lines, f64* memory);
+/// Some lines that are filtered together.
+struct Strip {
+  Offsets start = {};
+  i64 lines = 0;
+};
+
+/// Filters a piece of a strip, and asks for that of the next. Returns whether it may hold non-finite samples.
+bool filter_piece(const BandStrips<f32>& strips, const BandPiece<f32>& piece, const Strip& strip,
+                  const Strip& next, f32* memory);
+bool filter_piece(const BandStrips<f64>& strips, const BandPiece<f64>& piece, const Strip& strip,
+                  const Strip& next, f64* memory);
 
 }  // namespace voxpace::gaussian_detail

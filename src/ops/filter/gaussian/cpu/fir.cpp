@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
+#include <vector>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/filter/gaussian/cpu/fir.cpp"
@@ -15,67 +17,230 @@ HWY_BEFORE_NAMESPACE();
 namespace voxpace::gaussian_detail::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
+/// Some rows of an array that will soon be read or written, and are asked for while others are filtered.
+struct UpcomingRows {
+  const std::byte* first = nullptr;
+  /// In bytes.
+  i64 pitch = 0, stride = 0;
+
+  /// Asks for so many bytes of each, from a column on.
+  template <i64 bytes>
+  HWY_INLINE void prefetch(i64 x) const {
+    constexpr i64 cache_line = 64;
+    for (i64 y = 0; y < rows_at_once; ++y) {
+      for (i64 i = 0; i < bytes; i += cache_line) hwy::Prefetch(first + y * pitch + x * stride + i);
+    }
+  }
+};
+
+/// Steps are summed in batches, lest the small ones at the end be lost against the total.
 template <class Real>
-class FirTile {
+struct StepBatch {
+  static constexpr i64 longest = 256;
+
+  const Real* weights;
+  i64 count;
+  /// The total of the batches before, in rows of the ring's pitch. Null for the first.
+  const Real* earlier;
+  i64 earlier_pitch;
+  /// The results' own rows, which `gain` weighs. Null but for the last batch.
+  const Real* const* samples;
+  Real gain;
+  Real* results;
+  i64 pitch;
+  /// Where the last block starts. It may overlap the one before.
+  i64 last_block;
+  UpcomingRows upcoming;
+};
+
+/// The results that either filter holds in registers: two vectors of rows_at_once rows.
+template <class Real>
+struct FirBlock {
   using D = hn::ScalableTag<Real>;
   using Value = hn::Vec<D>;
   static constexpr i64 lanes = sizeof(Value) / sizeof(Real);
-  static constexpr i64 cache_line = 64 / sizeof(Real);
-  /// Rows that will soon be read or written, and so are asked for meanwhile. Either may be null.
-  using Upcoming = std::array<const Real*, 2>;
-  // Taps are summed in batches, lest the small ones at the end be lost against the total.
-  static constexpr i64 taps_per_batch = 256;
+  static constexpr i64 vectors = 2;
+  static constexpr i64 width = vectors * lanes;
+  static constexpr i64 size = rows_at_once * vectors;
+
+  Value sums[size];
+
+  HWY_INLINE FirBlock() {
+    for (Value& sum : sums) sum = hn::Zero(D());
+  }
+
+  static constexpr i64 offset_of(i64 i, i64 pitch) { return i / vectors * pitch + i % vectors * lanes; }
+
+  /// Sums a batch of steps along rows, in which they are `channels` apart.
+  static HWY_NOINLINE void sum_across(const StepBatch<Real>& batch, const Real* all_steps, i64 pitch,
+                                      i64 channels) {
+    const Real* const end = batch.weights + batch.count;
+    for (i64 x = 0;; x = std::min(x + width, batch.last_block)) {
+      batch.upcoming.template prefetch<width * sizeof(Real)>(x);
+      FirBlock block;
+      const Real* steps = all_steps + x;
+      const Real* weights = batch.weights;
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+      if constexpr (sizeof(Real) == 4) {
+        for (; channels == 1 && end - weights >= 4; weights += 4, steps += 4)
+          block.add_four_across(steps, pitch, weights);
+      }
+#endif
+      for (; weights < end; ++weights, steps += channels) {
+        const Value weight = hn::Set(D(), *weights);
+#pragma GCC unroll 8
+        for (i64 i = 0; i < size; ++i)
+          block.sums[i] = hn::MulAdd(weight, hn::LoadU(D(), steps + offset_of(i, pitch)), block.sums[i]);
+      }
+      block.store(batch, x);
+      if (x == batch.last_block) return;
+    }
+  }
+
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  /// Many loads of such vectors span two cache lines, so some are made from their neighbours instead.
+  HWY_INLINE void add_four_across(const Real* steps, i64 pitch, const Real* weights) {
+#if HWY_TARGET == HWY_AVX2 && HWY_COMPILER_GCC_ACTUAL
+    // Or GCC would keep each `ahead` as the next `behind`, for which there are too few registers.
+    asm("" : "+r"(steps));
+#endif
+#pragma GCC unroll 8
+    for (i64 i = 0; i < size; ++i) {
+      const Real* own = steps + offset_of(i, pitch);
+      const Value behind = hn::LoadU(D(), own);
+      const Value ahead = hn::LoadU(D(), own + 4);
+      const Value four[4] = {behind, hn::CombineShiftRightLanes<1>(D(), ahead, behind),
+                             hn::LoadU(D(), own + 2), hn::CombineShiftRightLanes<3>(D(), ahead, behind)};
+      for (i64 k = 0; k < 4; ++k) sums[i] = hn::MulAdd(hn::Set(D(), weights[k]), four[k], sums[i]);
+    }
+  }
+#endif
+
+  /// Sums a batch of steps from each of some rows to the next.
+  static HWY_NOINLINE void sum_down(const StepBatch<Real>& batch, const Real* const* rows) {
+    static_assert(rows_at_once == 4);
+    const i64 count = batch.count;
+    const Real* weights = batch.weights;
+    // In a batch of all the steps, the first and last few count for only some results.
+    const i64 ramp = batch.earlier == nullptr && batch.samples != nullptr && count >= 6 ? 3 : 0;
+    for (i64 x = 0;; x = std::min(x + width, batch.last_block)) {
+      batch.upcoming.template prefetch<width * sizeof(Real)>(x);
+      FirBlock block;
+      Value above[vectors];
+      for (i64 v = 0; v < vectors; ++v) above[v] = hn::LoadU(D(), rows[0] + x + v * lanes);
+      if (ramp > 0) {
+        block.add_down<0, 1>(rows, 0, x, weights, above);
+        block.add_down<0, 2>(rows, 1, x, weights, above);
+        block.add_down<0, 3>(rows, 2, x, weights, above);
+      }
+      for (i64 i = ramp; i < count - ramp; ++i) block.add_down<0, 4>(rows, i, x, weights, above);
+      if (ramp > 0) {
+        block.add_down<1, 4>(rows, count - 3, x, weights, above);
+        block.add_down<2, 4>(rows, count - 2, x, weights, above);
+        block.add_down<3, 4>(rows, count - 1, x, weights, above);
+      }
+      block.store(batch, x);
+      if (x == batch.last_block) return;
+    }
+  }
+
+  template <i64 first_row, i64 end_row>
+  HWY_INLINE void add_down(const Real* const* rows, i64 step, i64 x, const Real* weights, Value* above) {
+    Value steps[vectors];
+    for (i64 v = 0; v < vectors; ++v) {
+      const Value sample = hn::LoadU(D(), rows[step + 1] + x + v * lanes);
+      steps[v] = sample - above[v];
+      above[v] = sample;
+    }
+    for (i64 y = first_row; y < end_row; ++y) {
+      const Value weight = hn::Set(D(), weights[step * rows_at_once + y]);
+      for (i64 v = 0; v < vectors; ++v)
+        sums[y * vectors + v] = hn::MulAdd(weight, steps[v], sums[y * vectors + v]);
+    }
+  }
+
+  /// The sample itself comes last, so that a high ground is rounded only once.
+  HWY_INLINE void store(const StepBatch<Real>& batch, i64 x) {
+    if (batch.earlier != nullptr) {
+#pragma GCC unroll 8
+      for (i64 i = 0; i < size; ++i)
+        sums[i] = sums[i] + hn::LoadU(D(), batch.earlier + x + offset_of(i, batch.earlier_pitch));
+    }
+    if (batch.samples != nullptr) {
+      const Value gain = hn::Set(D(), batch.gain);
+#pragma GCC unroll 8
+      for (i64 i = 0; i < size; ++i)
+        sums[i] = hn::MulAdd(gain, hn::LoadU(D(), batch.samples[i / vectors] + x + offset_of(i, 0)), sums[i]);
+    }
+    Real* results = batch.results + x;
+    const i64 pitch = batch.pitch;
+#pragma GCC unroll 8
+    for (i64 i = 0; i < size; ++i) hn::StoreU(sums[i], D(), results + offset_of(i, pitch));
+  }
+};
+
+template <class Real>
+class FirTile {
+  using Block = FirBlock<Real>;
+  using D = Block::D;
+  using Value = Block::Value;
+  using Rows = std::array<const Real*, rows_at_once>;
+  static constexpr i64 lanes = Block::lanes;
 
  public:
   FirTile(const FirTiles<Real>& pass, const Offsets& start, i64 left, Real* memory)
       : pass_(pass),
         plane_(pass.plane),
+        down_(plane_.down_filter.border()),
         start_(start),
         left_(left),
         width_(std::min(pass.width, plane_.across.extent - left)),
         ring_(memory),
         results_(ring_ + pass.ring_rows() * pass.pitch()),
-        steps_(results_ + rows_at_once * pass.pitch()),
-        padded_(steps_ + pass.pitch() + 2 * pass.halo()) {
+        totals_(results_ + rows_at_once * pass.pitch()),
+        steps_(totals_ + rows_at_once * pass.pitch()),
+        padded_(steps_ + rows_at_once * pass.padded_pitch() + round_up(pass.halo(), tile_unit<Real>)) {
     const Border across = plane_.across_filter.border();
+    const i64 halo = pass.halo();
     const auto extend = [&](i64 x) {
-      const i64 pixel = (x + pass.halo()) / plane_.channels - plane_.across_filter.radius();
-      beyond_ends_.emplace_back(x, x + (extended(&across, pixel) - pixel) * plane_.channels);
+      const i64 pixel = (left + x + halo) / plane_.channels - plane_.across_filter.radius();
+      const i64 repeated = x + (extended(&across, pixel) - pixel) * plane_.channels;
+      if (across.is_constant != 0) return fill_column(x, static_cast<Real>(plane_.outside));
+      (repeated >= -halo && repeated < width_ + halo ? near_repeats_ : far_repeats_)
+          .emplace_back(x, repeated);
     };
-    for (i64 x = left - pass.halo(); x < 0; ++x) extend(x);
-    for (i64 x = plane_.across.extent; x < left + width_ + pass.halo(); ++x) extend(x);
+    near_repeats_.reserve(2 * halo);
+    for (i64 x = -halo; x < -left; ++x) extend(x);
+    for (i64 x = plane_.across.extent - left; x < width_ + halo; ++x) extend(x);
+    for (i64 x = width_; x < Block::width; ++x) fill_column(x + halo, 0);
   }
 
   RowRange filter(i64 top) {
-    const i64 rows = std::min(pass_.height, plane_.down.extent - top);
+    const i64 end = std::min(top + pass_.height, plane_.down.extent);
     const i64 radius = plane_.down_filter.radius();
-    const bool filters_down = !plane_.down_filter.changes_nothing();
-    i64 filled = 0;
-    for (i64 row = 0; row < rows; row += rows_at_once) {
-      const i64 count = std::min(rows_at_once, rows - row);
-      const bool is_whole = count == rows_at_once &&
-                            (width_ % tile_unit<Real> == 0 || (filters_down && overlaps_last_columns()));
-      Real* in_place =
-          is_whole ? pass_.to.in_place(offset_of(target, top + row, left_), stride(target)) : nullptr;
+    first_in_ring_ = folds_back() ? std::max<i64>(top - radius, 0) : top - radius;
+    i64 filled = first_in_ring_;
+    for (i64 y = top; y < end; y += rows_at_once) {
+      const i64 count = std::min(rows_at_once, end - y);
+      const bool is_whole = count == rows_at_once && width_ >= Block::width;
+      Real* in_place = is_whole ? pass_.to.in_place(offset_of(target, y, 0), stride(target)) : nullptr;
       Real* results = in_place != nullptr ? in_place : results_;
       const i64 pitch = in_place != nullptr ? plane_.down.stride[target] : pass_.pitch();
-      for (i64 i = 0; i < count && !pass_.to.is_real(); ++i)
-        pass_.to.prefetch(offset_of(target, top + row + i, left_), stride(target), width_);
-      if (filters_down) {
-        for (; filled < row + pass_.ring_rows(); ++filled) {
-          // Each new row of the ring has one row of results made ready to be written.
-          const i64 ready = filled - (row + pass_.ring_rows() - rows_at_once);
-          fill_row(top - radius + filled, ring_row(filled),
-                   in_place != nullptr && ready >= 0 ? in_place + ready * pitch : nullptr);
+      if (plane_.down_filter.changes_nothing()) {
+        if (count == rows_at_once || width_ < rows_at_once * Block::width) {
+          fill_rows(y, results, pitch, upcoming(source, y + rows_at_once));
+        } else {
+          for (i64 i = 0; i < count; ++i) filter_lone_row(y + i);
+          continue;
         }
-        filter_down(row, results, pitch);
       } else {
-        for (i64 i = 0; i < count; ++i) fill_row(top + row + i, results + i * pitch, nullptr);
+        const i64 last = y + count - 1 + radius;
+        for (; filled <= (folds_back() ? std::min(last, down_.length - 1) : last); filled += rows_at_once)
+          fill_rows(filled, ring_ + slot_of(filled) * pass_.pitch(), pass_.pitch(), upcoming(target, y));
+        filter_down(y, last, results, pitch, upcoming(source, filled));
       }
-      if (in_place != nullptr) continue;
-      for (i64 i = 0; i < count; ++i) {
-        pass_.to.write(offset_of(target, top + row + i, left_), stride(target), width_, results + i * pitch);
-      }
+      for (i64 i = 0; i < count && in_place == nullptr; ++i)
+        pass_.to.write(offset_of(target, y + i, 0), stride(target), width_, results + i * pitch);
     }
     return flagged_;
   }
@@ -83,226 +248,180 @@ class FirTile {
  private:
   i64 stride(Operand operand) const { return plane_.across.stride[operand]; }
 
-  /// Whether the filter down ends a row by going back over some columns, and so writes nothing past it.
-  bool overlaps_last_columns() const {
-    return width_ >= tile_unit<Real> && pass_.ring_rows() <= taps_per_batch;
-  }
-
+  /// Columns count from the tile's left.
   i64 offset_of(Operand operand, i64 y, i64 x) const {
-    return start_[operand] + y * plane_.down.stride[operand] + x * stride(operand);
+    return start_[operand] + y * plane_.down.stride[operand] + (left_ + x) * stride(operand);
   }
 
-  Real* ring_row(i64 index) const { return ring_ + index % pass_.ring_rows() * pass_.pitch(); }
-
-  /// The tile's part of a row with its halo, which is copied only if it must be.
-  const Real* read_row(i64 y) {
-    const i64 first = left_ - pass_.halo();
-    const i64 end = left_ + width_ + pass_.halo();
-    const i64 length = plane_.across.extent;
-    if (first >= 0 && end <= length && width_ % tile_unit<Real> == 0) {
-      if (const Real* row = pass_.from.in_place(offset_of(source, y, first), stride(source))) return row;
-    }
-    const i64 inside = std::max<i64>(first, 0);
-    pass_.from.read(offset_of(source, y, inside), stride(source), std::min(end, length) - inside,
-                    padded_ + (inside - first));
-    const bool is_constant = plane_.across_filter.mode == BorderMode::constant;
-    for (const auto& [x, repeated] : beyond_ends_) {
-      if (is_constant) {
-        padded_[x - first] = static_cast<Real>(plane_.outside);
-      } else if (repeated >= first && repeated < end) {
-        padded_[x - first] = padded_[repeated - first];
-      } else {
-        pass_.from.read(offset_of(source, y, repeated), 0, 1, padded_ + (x - first));
-      }
-    }
-    std::fill_n(padded_ + (end - first), round_up(width_, tile_unit<Real>) - width_, 0);
-    return padded_;
+  UpcomingRows upcoming(Operand operand, i64 y) const {
+    const Samples<Real>& array = operand == source ? pass_.from : pass_.to;
+    return {array.address(offset_of(operand, y, 0)), plane_.down.stride[operand] * array.element_bytes(),
+            stride(operand) * array.element_bytes()};
   }
 
-  /// Filters one row across. It may lie outside the plane.
-  HWY_NOINLINE void fill_row(i64 position, Real* HWY_RESTRICT filtered, const Real* upcoming_results) {
-    const Border down = plane_.down_filter.border();
-    if (is_constant_at(&down, position)) {
-      std::fill_n(filtered, pass_.width, static_cast<Real>(plane_.outside * plane_.across_filter.gain));
-      return;
-    }
-    const Real* row = read_row(extended(&down, position));
-    const i64 next = offset_of(source, extended(&down, position + 2), left_);
-    if (!pass_.from.is_real()) pass_.from.prefetch(next, stride(source), width_);
-    const Upcoming upcoming{pass_.from.in_place(next, stride(source)), upcoming_results};
-    const i64 step_count = std::ssize(pass_.across_steps);
-    const i64 width = round_up(width_, tile_unit<Real>);
-    if (step_count > 0) find_steps(row, width + 2 * pass_.halo() - plane_.channels);
+  /// Whether the rows beyond the plane's ends repeat ones that the ring holds anyway.
+  bool folds_back() const { return down_.slope <= 0 && down_.is_constant == 0; }
 
-    constexpr i64 few = std::min<i64>(tile_unit<Real> / lanes, 8);
-    Value energy = hn::Zero(D());
-    for (i64 first = 0; first <= step_count; first += taps_per_batch) {
-      i64 x = 0;
-      for (; x + 8 * lanes <= width; x += 8 * lanes)
-        filter_across<8>(row, upcoming, x, first, filtered, energy);
-      if (few < 4 && x + 4 * lanes <= width) {
-        filter_across<4>(row, upcoming, x, first, filtered, energy);
-        x += 4 * lanes;
-      }
-      for (; x < width; x += few * lanes) filter_across<few>(row, upcoming, x, first, filtered, energy);
-    }
-    if (plane_.checks_samples && suggests_nonfinite(hn::GetLane(hn::SumOfLanes(D(), energy))))
-      flagged_ = {std::min(flagged_.first, extended(&down, position)),
-                  std::max(flagged_.second, extended(&down, position))};
+  i64 slot_of(i64 position) const { return (position - first_in_ring_) % pass_.ring_rows(); }
+
+  static i64 last_block_of(i64 width) { return std::max<i64>(width - Block::width, 0); }
+
+  void flag(i64 y) { flagged_ = {std::min(flagged_.first, y), std::max(flagged_.second, y)}; }
+
+  void fill_column(i64 x, Real value) {
+    for (i64 i = 0; i < rows_at_once; ++i) padded_[i * pass_.padded_pitch() + x] = value;
   }
 
-  /// Adds one batch of steps to so many vectors of a row, and the squares of their samples to `energy`.
-  template <i64 vectors>
-  HWY_INLINE void filter_across(const Real* row, const Upcoming& upcoming, i64 x, i64 first, Real* filtered,
-                                Value& energy) const {
-    for (const Real* other : upcoming) {
-      for (i64 i = 0; i < vectors * lanes && other != nullptr; i += cache_line) hwy::Prefetch(other + x + i);
+  /// The tile's part of some rows, which have a halo on each side. They are copied only if they must be.
+  Rows read_rows(i64 position, i64 row_count) {
+    const i64 halo = pass_.halo();
+    const i64 first = std::max(-halo, -left_);
+    const i64 count = std::min(width_ + halo, plane_.across.extent - left_) - first;
+    const i64 pitch = pass_.padded_pitch();
+    const bool is_inside = count == width_ + 2 * halo && width_ >= Block::width;
+    Rows rows{};
+    for (i64 i = 0; i < row_count; ++i) {
+      const i64 y = extended(&down_, position + i);
+      rows[i] = is_inside ? pass_.from.in_place(offset_of(source, y, 0), stride(source)) : nullptr;
+      if (rows[i] != nullptr) continue;
+      Real* row = padded_ + i * pitch;
+      pass_.from.read(offset_of(source, y, first), stride(source), count, row + first);
+      for (const auto& [x, repeated] : far_repeats_)
+        pass_.from.read(offset_of(source, y, repeated), 0, 1, row + x);
+      rows[i] = row;
     }
-    const i64 step_count = std::ssize(pass_.across_steps);
-    const i64 channels = plane_.channels;
-    const Real* weights = pass_.across_steps.data();
-    const Real* steps = steps_ + x + first * channels;
-    Value sums[vectors];
-    for (Value& sum : sums) sum = hn::Zero(D());
-    const i64 end = std::min(first + taps_per_batch, step_count);
-    i64 tap = first;
-#if HWY_TARGET == HWY_AVX3
-    // Nearly every load of such vectors spans two cache lines, so half are made from their neighbours
-    // instead.
-    if constexpr (sizeof(Real) == 4) {
-      Value behind[vectors];
-      for (i64 v = 0; v < vectors; ++v) behind[v] = hn::LoadU(D(), steps + v * lanes);
-      for (; channels == 1 && tap + 4 <= end; tap += 4, steps += 4) {
-#pragma GCC unroll 8
-        for (i64 v = 0; v < vectors; ++v) {
-          const Value ahead = hn::LoadU(D(), steps + v * lanes + 4);
-          const Value four[4] = {behind[v], hn::CombineShiftRightLanes<1>(D(), ahead, behind[v]),
-                                 hn::LoadU(D(), steps + v * lanes + 2),
-                                 hn::CombineShiftRightLanes<3>(D(), ahead, behind[v])};
-          for (i64 i = 0; i < 4; ++i) sums[v] = hn::MulAdd(hn::Set(D(), weights[tap + i]), four[i], sums[v]);
-          behind[v] = ahead;
-        }
-      }
+    for (const auto& [x, repeated] : near_repeats_) {
+      for (i64 i = 0; i < rows_at_once; ++i) padded_[i * pitch + x] = padded_[i * pitch + repeated];
     }
-#endif
-    for (; tap < end; ++tap, steps += channels) {
-      const Value weight = hn::Set(D(), weights[tap]);
-      for (i64 v = 0; v < vectors; ++v)
-        sums[v] = hn::MulAdd(weight, hn::LoadU(D(), steps + v * lanes), sums[v]);
-    }
-    const Value gain = hn::Set(D(), static_cast<Real>(plane_.across_filter.gain));
-    const Real* own = row + pass_.halo() + x;
-    Value own_energy = hn::Zero(D());
-#pragma GCC unroll 8
-    for (i64 v = 0; v < vectors; ++v) {
-      const Value sample = hn::LoadU(D(), own + v * lanes);
-      own_energy = hn::MulAdd(sample, sample, own_energy);
-      store_sum(sums[v], first > 0, first + taps_per_batch > step_count, gain, sample,
-                filtered + x + v * lanes);
-    }
-    energy = energy + own_energy;
+    return rows;
   }
 
-  HWY_INLINE void find_steps(const Real* HWY_RESTRICT row, i64 count) {
-    Real* HWY_RESTRICT steps = steps_;
-    const Real* next = row + plane_.channels;
+  /// Returns the sum of the samples' squares.
+  HWY_NOINLINE Real find_steps(const Rows rows, i64 width) const {
+    const i64 halo = pass_.halo();
+    const i64 channels = halo > 0 ? plane_.channels : 0;
+    const i64 pitch = pass_.padded_pitch();
+    const i64 last = std::max(width, Block::width) + 2 * halo - channels - lanes;
+    Real* steps = steps_;
+    Value energy[rows_at_once];
+    for (Value& each : energy) each = hn::Zero(D());
     const auto find = [&](i64 x) HWY_ATTR {
-      hn::StoreU(hn::LoadU(D(), next + x) - hn::LoadU(D(), row + x), D(), steps + x);
+#pragma GCC unroll 4
+      for (i64 i = 0; i < rows_at_once; ++i) {
+        const Value sample = hn::LoadU(D(), rows[i] - halo + x);
+        hn::StoreU(hn::LoadU(D(), rows[i] - halo + x + channels) - sample, D(), steps + i * pitch + x);
+        energy[i] = hn::MulAdd(sample, sample, energy[i]);
+      }
     };
-    for (i64 x = 0; x < count - lanes; x += lanes) find(x);
-    find(count - lanes);
+    for (i64 x = 0; x < last; x += lanes) find(x);
+    find(last);
+    return hn::GetLane(hn::SumOfLanes(D(), (energy[0] + energy[1]) + (energy[2] + energy[3])));
   }
 
-  /// Adds a batch to the total. The sample itself comes last, so that a high ground is rounded only once.
-  static HWY_INLINE void store_sum(Value sum, bool adds, bool is_last, Value gain, Value sample,
-                                   Real* total) {
-    if (adds) sum = sum + hn::LoadU(D(), total);
-    hn::StoreU(is_last ? hn::MulAdd(gain, sample, sum) : sum, D(), total);
+  /// Calls `sum(batch, first_step)` for each part of `whole`, which has so many weights for each step.
+  template <class Sum>
+  HWY_INLINE void sum_in_batches(StepBatch<Real> whole, i64 weights_per_step, const Sum& sum) const {
+    constexpr i64 longest = StepBatch<Real>::longest;
+    i64 first = 0;
+    for (; whole.count > longest; first += longest) {
+      sum({whole.weights, longest, whole.earlier, whole.earlier_pitch, nullptr, 0, totals_, pass_.pitch(),
+           round_up(whole.last_block, Block::width), whole.upcoming},
+          first);
+      whole.weights += longest * weights_per_step;
+      whole.count -= longest;
+      whole.earlier = totals_;
+    }
+    sum(whole, first);
   }
 
-  /// The results that a filter down holds in registers: two vectors of rows_at_once rows.
-  struct DownBlock {
-    static constexpr i64 vectors = 2;
-    Value sums[rows_at_once * vectors];
-    Value above[vectors];
+  /// Returns whether the rows may hold non-finite samples.
+  HWY_NOINLINE bool filter_across(const Rows& rows, i64 width, Real* results, i64 pitch,
+                                  const UpcomingRows& upcoming) const {
+    const Real energy = pass_.halo() > 0 || plane_.checks_samples ? find_steps(rows, width) : 0;
+    sum_in_batches(
+        {pass_.across_steps.data(), std::ssize(pass_.across_steps), nullptr, pass_.pitch(), rows.data(),
+         static_cast<Real>(plane_.across_filter.gain), results, pitch, last_block_of(width), upcoming},
+        1, [&](const StepBatch<Real>& batch, i64 first) {
+          Block::sum_across(batch, steps_ + first * plane_.channels, pass_.padded_pitch(), plane_.channels);
+        });
+    return suggests_nonfinite(energy);
+  }
 
-    /// Adds the step to the next row, for some of the results. The weight for row y is `weights[-y]`.
-    template <i64 first_row, i64 end_row>
-    HWY_INLINE void add_step(const Real* row, const Real* weights) {
-      Value steps[vectors];
-      for (i64 v = 0; v < vectors; ++v) {
-        const Value sample = hn::LoadU(D(), row + v * lanes);
-        steps[v] = sample - above[v];
-        above[v] = sample;
-      }
-      for (i64 y = first_row; y < end_row; ++y) {
-        const Value weight = hn::Set(D(), weights[-y]);
-        for (i64 v = 0; v < vectors; ++v)
-          sums[y * vectors + v] = hn::MulAdd(weight, steps[v], sums[y * vectors + v]);
+  /// Parts of the row, which may overlap a little, take the place of rows.
+  void filter_lone_row(i64 y) {
+    const i64 part = width_ / rows_at_once;
+    Rows parts = read_rows(y, 1);
+    for (i64 i = 1; i < rows_at_once; ++i) parts[i] = parts[0] + i * part;
+    Real* in_place = pass_.to.in_place(offset_of(target, y, 0), stride(target));
+    UpcomingRows next = upcoming(source, y);
+    next.first += width_ * next.stride;
+    next.pitch = part * next.stride;
+    if (filter_across(parts, width_ - (rows_at_once - 1) * part, in_place != nullptr ? in_place : results_,
+                      part, next))
+      flag(y);
+    if (in_place == nullptr) pass_.to.write(offset_of(target, y, 0), stride(target), width_, results_);
+  }
+
+  /// Filters rows_at_once rows across. They may lie outside the plane.
+  void fill_rows(i64 position, Real* results, i64 pitch, const UpcomingRows& upcoming) {
+    const bool is_constant =
+        down_.is_constant != 0 && (position + rows_at_once <= 0 || position >= down_.length);
+    const bool is_flagged =
+        !is_constant && filter_across(read_rows(position, rows_at_once), width_, results, pitch, upcoming);
+    for (i64 i = 0; i < rows_at_once && (is_flagged || down_.is_constant != 0); ++i) {
+      if (is_constant_at(&down_, position + i)) {
+        std::fill_n(results + i * pitch, width_,
+                    static_cast<Real>(plane_.outside * plane_.across_filter.gain));
+      } else if (is_flagged) {
+        flag(extended(&down_, position + i));
       }
     }
+  }
 
-    /// Sums `count` steps between rows. Where these are all, the first and last few count for only some
-    /// results.
-    HWY_INLINE void sum(const Real* const* rows, i64 x, const Real* weights, i64 count, bool are_all) {
-      static_assert(rows_at_once == 4);
-      for (Value& each : sums) each = hn::Zero(D());
-      for (i64 v = 0; v < vectors; ++v) above[v] = hn::LoadU(D(), rows[0] + x + v * lanes);
-      if (!are_all || count < 6) {
-        for (i64 i = 0; i < count; ++i) add_step<0, 4>(rows[i + 1] + x, weights + i);
-        return;
-      }
-      add_step<0, 1>(rows[1] + x, weights);
-      add_step<0, 2>(rows[2] + x, weights + 1);
-      add_step<0, 3>(rows[3] + x, weights + 2);
-      for (i64 i = 3; i < count - 3; ++i) add_step<0, 4>(rows[i + 1] + x, weights + i);
-      add_step<1, 4>(rows[count - 2] + x, weights + count - 3);
-      add_step<2, 4>(rows[count - 1] + x, weights + count - 2);
-      add_step<3, 4>(rows[count] + x, weights + count - 1);
-    }
-  };
-
-  /// Filters the whole ring, which starts at `oldest`, into rows_at_once rows.
-  HWY_NOINLINE void filter_down(i64 oldest, Real* results, i64 pitch) const {
-    constexpr i64 vectors = DownBlock::vectors;
-    const Real* weights = pass_.down_steps.data() + rows_at_once - 1;
-    const Value gain = hn::Set(D(), static_cast<Real>(plane_.down_filter.gain));
-    const Real* own[rows_at_once];
-    for (i64 y = 0; y < rows_at_once; ++y) own[y] = ring_row(oldest + plane_.down_filter.radius() + y);
+  /// Filters the ring, which is filled up to the position `last`, into rows_at_once rows from `top` on.
+  HWY_NOINLINE void filter_down(i64 top, i64 last, Real* results, i64 pitch, const UpcomingRows& upcoming) {
+    const i64 radius = plane_.down_filter.radius();
+    const i64 step_count = 2 * radius + rows_at_once - 1;
+    window_.resize(step_count + 1);
+    const i64 lowest = std::max(top - radius, first_in_ring_);
+    const i64 lowest_slot = slot_of(lowest);
     const i64 ring_rows = pass_.ring_rows();
-    const i64 step_count = ring_rows - 1;
-    const i64 last_x = overlaps_last_columns() ? width_ - vectors * lanes : width_;
-    for (i64 first = 0; first < step_count; first += taps_per_batch) {
-      const i64 count = std::min(taps_per_batch, step_count - first);
-      const Real* rows[taps_per_batch + 1];
-      for (i64 i = 0, at = (oldest + first) % ring_rows; i <= count;
-           ++i, at = at + 1 == ring_rows ? 0 : at + 1)
-        rows[i] = ring_ + at * pass_.pitch();
-      for (i64 next = 0; next < width_; next += vectors * lanes) {
-        const i64 x = std::min(next, last_x);
-        DownBlock block;
-        block.sum(rows, x, weights + first, count, count == step_count);
-#pragma GCC unroll 8
-        for (i64 i = 0; i < rows_at_once * vectors; ++i) {
-          const i64 column = x + i % vectors * lanes;
-          store_sum(block.sums[i], first > 0, first + count == step_count, gain,
-                    hn::LoadU(D(), own[i / vectors] + column), results + i / vectors * pitch + column);
-        }
-      }
+    const Border border = folds_back() ? down_ : Border{};
+    for (i64 i = 0; i <= step_count; ++i) {
+      const i64 position = std::min(top - radius + i, last);
+      const i64 slot = lowest_slot + (border.length > 0 ? extended(&border, position) : position) - lowest;
+      window_[i] = ring_ + (slot < ring_rows ? slot : slot - ring_rows) * pass_.pitch();
     }
+
+    upcoming.prefetch<1>(-pass_.halo());
+    upcoming.prefetch<1>(width_ + pass_.halo() - 1);
+    sum_in_batches(
+        {pass_.down_steps.data(), step_count, nullptr, pass_.pitch(), window_.data() + radius,
+         static_cast<Real>(plane_.down_filter.gain), results, pitch, last_block_of(width_), upcoming},
+        rows_at_once,
+        [&](const StepBatch<Real>& batch, i64 first) { Block::sum_down(batch, window_.data() + first); });
   }
 
   const FirTiles<Real>& pass_;
   const FirPass& plane_;
+  Border down_;
   Offsets start_;
   i64 left_;
   i64 width_;
   Real* ring_;
   Real* results_;
+  /// Of the batches before the last.
+  Real* totals_;
   Real* steps_;
+  /// Column 0 of the first row that is copied.
   Real* padded_;
-  /// The places of a row's halo that lie beyond its ends, each with the one that it repeats.
-  std::vector<std::pair<i64, i64>> beyond_ends_;
+  /// The position of the row that the ring starts with.
+  i64 first_in_ring_ = 0;
+  /// The rows of the ring that one block of results reads.
+  std::vector<const Real*> window_;
+  /// The columns of the halo that lie beyond the plane, each with the one that it repeats. The near ones
+  /// repeat a column that the tile reads anyway.
+  std::vector<std::pair<i64, i64>> near_repeats_, far_repeats_;
   RowRange flagged_{std::numeric_limits<i64>::max(), -1};
 };
 

@@ -7,7 +7,7 @@
 
 namespace voxpace::gaussian_detail {
 
-/// Rows that are filtered down together, so that each row of the ring is loaded less often.
+/// Rows that are filtered together, so that short ones fill the registers and the ring is read less often.
 inline constexpr i64 rows_at_once = 4;
 
 /// Tiles are a multiple of this wide, apart from the last.
@@ -22,17 +22,21 @@ struct FirTiles {
   Samples<Real> to;
   /// See LineFilter::step_weights.
   std::vector<Real> across_steps;
-  /// With rows_at_once - 1 zeros at each end.
+  /// For each step between the rows that rows_at_once results read, its weight in each of them.
   std::vector<Real> down_steps;
   i64 width;
   i64 height;
 
   i64 halo() const { return plane.across_filter.radius() * plane.channels; }
-  i64 ring_rows() const { return 2 * plane.down_filter.radius() + rows_at_once; }
+  i64 ring_rows() const { return 2 * round_up(plane.down_filter.radius(), rows_at_once) + rows_at_once; }
   /// An odd number of cache lines, so that the ring's rows do not fight over the same sets.
   i64 pitch() const { return width + tile_unit<Real> / 2; }
-  /// The Reals that a tile works in: the ring, the results, and the samples and the steps of one row.
-  i64 memory() const { return (ring_rows() + rows_at_once + 2) * pitch() + 4 * halo(); }
+  /// The same for rows with their halos.
+  i64 padded_pitch() const { return pitch() + 2 * round_up(halo(), tile_unit<Real>); }
+  /// The Reals that a tile works in: the ring, and the results, totals, steps and samples of a few rows.
+  i64 memory() const {
+    return (ring_rows() + 2 * rows_at_once) * pitch() + 2 * rows_at_once * padded_pitch();
+  }
 };
 
 /// The first and the last of some rows. It is empty if the first is greater.

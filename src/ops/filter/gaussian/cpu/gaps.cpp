@@ -1,5 +1,7 @@
 #include "ops/filter/gaussian/cpu/gaps.hpp"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -71,6 +73,84 @@ HWY_INLINE void store_as_bytes(u64 bits, u8* first, i64 count) {
   for (i64 i = 0; i < word_bits; i += byte_lanes)
     hn::StoreU(hn::IfThenElseZero(mask_of(Bytes(), bits >> i), hn::Set(Bytes(), 1)), Bytes(),
                bytes.data() + i);
+}
+
+/// Gaps::dilated, with a word in each lane.
+struct Dilator {
+  using G = Gaps<f32>;
+  using D = hn::ScalableTag<i64>;
+  using Words = hn::Vec<D>;
+  static constexpr i64 lanes = sizeof(Words) / sizeof(i64);
+
+  static HWY_INLINE Words bits_from(const u64* bits, i64 index) {
+    const hn::RebindToUnsigned<D> d;
+    const int shift = static_cast<int>(index & 63);
+    const auto high = hn::ShiftLeft<1>(hn::LoadU(d, bits + (index >> 6) + 1));
+    return hn::BitCast(D(), hn::Or(hn::ShiftRightSame(hn::LoadU(d, bits + (index >> 6)), shift),
+                                   hn::ShiftLeftSame(high, 63 - shift)));
+  }
+
+  static HWY_INLINE Words all_but_lowest(Words count) {
+    const Words last = hn::Set(D(), 63);
+    return hn::IfThenZeroElse(hn::Gt(count, last),
+                              hn::Shl(hn::Set(D(), -1), hn::And(hn::Max(count, hn::Zero(D())), last)));
+  }
+
+  static HWY_INLINE Words bits_before(i64 end, Words phase, i64 period) {
+    Words bits = hn::Not(all_but_lowest(hn::Set(D(), end) - phase));
+    for (i64 next = period; next < period + 63; next += period) {
+      const Words start = hn::Set(D(), next) - phase;
+      bits = hn::Or(bits, hn::AndNot(all_but_lowest(start + hn::Set(D(), end)), all_but_lowest(start)));
+    }
+    return bits;
+  }
+
+  /// For a step that does not wrap, and words whose neighbours lie in the array.
+  static HWY_INLINE Words dilated(const u64* bits, i64 word, Words phase, const G::Dilation& step) {
+    const bool meets_no_end =
+        hn::AllFalse(D(), hn::Or(hn::Lt(phase, hn::Set(D(), step.farthest)),
+                                 hn::Gt(phase, hn::Set(D(), step.period - step.farthest - word_bits))));
+    Words result = bits_from(bits, word * word_bits);
+    for (i64 offset = 0; offset < step.farthest;) {
+      offset = std::min(offset + step.distance, step.farthest);
+      Words ahead = bits_from(bits, word * word_bits + offset);
+      Words behind = bits_from(bits, word * word_bits - offset);
+      if (!meets_no_end) {
+        const Words past_end = hn::Not(bits_before(step.period - offset, phase, step.period));
+        const Words past_start = bits_before(offset, phase, step.period);
+        ahead = step.outside != 0 ? hn::Or(past_end, ahead) : hn::AndNot(past_end, ahead);
+        behind = step.outside != 0 ? hn::Or(past_start, behind) : hn::AndNot(past_start, behind);
+      }
+      result = hn::Or(result, hn::Or(ahead, behind));
+    }
+    return result;
+  }
+};
+
+void dilate(const View& bits, const View& wider, const Dilator::G::Dilation& of_step, i64 first, i64 end) {
+  using D = Dilator::D;
+  constexpr i64 lanes = Dilator::lanes;
+  const auto step = of_step;  // which no store can change
+  const u64* from = bits.data<const u64>();
+  const i64 words = bits.size();
+  const auto dilate_singly = [&](i64 word) {
+    wider.data<u64>()[word] = Dilator::G::dilated(from, words, word, word * word_bits % step.period, &step);
+  };
+  const i64 margin = step.wraps != 0 ? words : step.farthest / word_bits + 1;
+  i64 word = first;
+  while (word < std::min(margin, end)) dilate_singly(word++);
+
+  std::array<i64, lanes> phases;
+  for (i64 i = 0; i < lanes; ++i) phases[i] = (word + i) * word_bits % step.period;
+  auto phase = hn::LoadU(D(), phases.data());
+  const auto period = hn::Set(D(), step.period);
+  const auto advance = hn::Set(D(), lanes * word_bits % step.period);
+  for (i64* to = wider.data<i64>(); word + lanes <= std::min(words - margin, end); word += lanes) {
+    hn::StoreU(Dilator::dilated(from, word, phase, step), D(), to + word);
+    phase = phase + advance;
+    phase = hn::IfThenElse(hn::Lt(phase, period), phase, phase - period);
+  }
+  while (word < end) dilate_singly(word++);
 }
 
 template <class Real>
@@ -182,6 +262,13 @@ struct GapWords {
     return bits;
   }
 
+  /// Asks for a later word, which the processor cannot foresee where many are skipped.
+  static HWY_INLINE void prefetch_word(const Real* word) {
+    constexpr i64 distance = 8 * word_bits;
+    constexpr i64 cache_line = 64 / sizeof(Real);
+    for (i64 i = 0; i < word_bits; i += cache_line) hwy::Prefetch(word + distance + i);
+  }
+
   static void join(const GapArrays& arrays, const G::Dilation* steps, const G::JoinOptions& how,
                    i64 neighbour, i64 first, i64 end) {
     const Real* all_values = arrays.values.data<const Real>();
@@ -201,6 +288,9 @@ struct GapWords {
       const u64 spoiled = counted & (how.omits != 0 && how.has_seeds != 0 ? ~plus : plus | minus);
       WordOf sums(all_sums + start, count);
       if ((counted & ~spoiled) != 0) {
+        prefetch_word(all_values + start);
+        prefetch_word(all_sums + start);
+        if (how.has_weights != 0) prefetch_word(all_weights + start);
         WordOf values(all_values + start, count);
         WordOf<const Real> weights(how.has_weights != 0 ? all_weights + start : ones.data(), count);
         const u64 gaps = take_means(values.data(), weights.data(), how, sums.data()) & counted & ~spoiled;
@@ -217,15 +307,16 @@ struct GapWords {
       if (start - neighbour >= first && start + word_bits + neighbour <= end)
         gaps &= nearly_flat(all_sums + start, neighbour, how);
     }
+    std::vector<std::pair<i64, const Real*>> seeds;
     for (auto [start, gaps] : filled) {
       for (; gaps != 0; gaps &= gaps - 1) {
         const i64 index = start + std::countr_zero(gaps);
         const i64 seed = G::seed_of(index, bits, how.words, steps, how.dilations);
-        const Real weight = all_weights[index];
-        all_sums[index] =
-            G::settled(all_sums[index], weight, seed < 0 ? how.outside : all_values[seed], &how);
+        hwy::Prefetch(seeds.emplace_back(index, seed < 0 ? &how.outside : all_values + seed).second);
       }
     }
+    for (const auto& [index, seed] : seeds)
+      all_sums[index] = G::settled(all_sums[index], all_weights[index], *seed, &how);
   }
 };
 
@@ -257,6 +348,7 @@ namespace voxpace::gaussian_detail {
 
 HWY_EXPORT(split_f32);
 HWY_EXPORT(split_f64);
+HWY_EXPORT(dilate);
 HWY_EXPORT(join_f32);
 HWY_EXPORT(join_f64);
 
@@ -268,6 +360,10 @@ Gaps<f32>::Summary split_range(const GapArrays& arrays, const Gaps<f32>::SplitOp
 Gaps<f64>::Summary split_range(const GapArrays& arrays, const Gaps<f64>::SplitOptions& how, i64 first,
                                i64 end) {
   return HWY_DYNAMIC_DISPATCH(split_f64)(arrays, how, first, end);
+}
+
+void dilate_range(const View& bits, const View& wider, const Gaps<f32>::Dilation& step, i64 first, i64 end) {
+  HWY_DYNAMIC_DISPATCH(dilate)(bits, wider, step, first, end);
 }
 
 void join_range(const GapArrays& arrays, const Gaps<f32>::Dilation* steps, const Gaps<f32>::JoinOptions& how,

@@ -11,6 +11,9 @@ Gaps<f32>::Summary split_range(const GapArrays& arrays, const Gaps<f32>::SplitOp
 Gaps<f64>::Summary split_range(const GapArrays& arrays, const Gaps<f64>::SplitOptions& how, i64 first,
                                i64 end);
 
+/// This one is for words. Gaps::Dilation is the same for either type.
+void dilate_range(const View& bits, const View& wider, const Gaps<f32>::Dilation& step, i64 first, i64 end);
+
 void join_range(const GapArrays& arrays, const Gaps<f32>::Dilation* steps, const Gaps<f32>::JoinOptions& how,
                 i64 neighbour, i64 first, i64 end);
 void join_range(const GapArrays& arrays, const Gaps<f64>::Dilation* steps, const Gaps<f64>::JoinOptions& how,

@@ -3,6 +3,7 @@
 #include <hwy/cache_control.h>
 
 #include <algorithm>
+#include <array>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/filter/gaussian/cpu/resample.cpp"
@@ -20,8 +21,34 @@ struct RowPiece {
   using Integers = hn::RebindToSigned<D>;
   using Value = hn::Vec<D>;
   static constexpr i64 lanes = sizeof(Value) / sizeof(Real);
+  static constexpr i64 together = Rows::together;
   /// How far ahead of the work the fine row is asked for.
-  static constexpr i64 prefetch_distance = 4 * KiB / sizeof(Real);
+  static constexpr i64 prefetch_distance = 8 * KiB / sizeof(Real);
+
+  /// Copies some positions beyond an end of a row. They repeat it in runs, forwards or backwards.
+  static void extend(const Rows& rows, i64 row, i64 first, i64 count, Real* copy) {
+    const Border& border = rows.pass.border;
+    if (border.slope == 0 && count > 0) {
+      auto value = static_cast<Real>(rows.pass.outside);
+      if (border.is_constant == 0) rows.from.read(row + repeated(&border, first), 1, 1, &value);
+      std::fill_n(copy, count, value);
+      return;
+    }
+    for (i64 done = 0, run = 0; done < count; done += run) {
+      const i64 start = repeated_anywhere(&border, first + done);
+      const i64 next = repeated_anywhere(&border, first + done + 1);
+      const bool is_backwards = next == start - 1 && border.slope < 0;
+      run = 1;
+      if (is_backwards) run = std::min(count - done, start + 1);
+      if (next == start + 1) run = std::min(count - done, border.length - start);
+      const Real* in_place = is_backwards ? rows.from.in_place(row + start + 1 - lanes, 1) : nullptr;
+      i64 i = 0;
+      for (; in_place != nullptr && i + lanes <= run; i += lanes)
+        hn::StoreU(hn::Reverse(D(), hn::LoadU(D(), in_place - i)), D(), copy + done + i);
+      const i64 direction = is_backwards ? -1 : 1;
+      rows.from.read(row + start + i * direction, direction, run - i, copy + done + i);
+    }
+  }
 
   /// Some positions of a row, which are copied only if they must be.
   static const Real* read(const Rows& rows, i64 row, i64 first, i64 count, Real* copy) {
@@ -32,71 +59,104 @@ struct RowPiece {
       if (const Real* in_place = rows.from.in_place(row + first, 1)) return in_place;
     }
     if (inside < end) rows.from.read(row + first + inside, 1, end - inside, copy + inside);
-    const auto extend = [&](i64 i) {
-      const i64 once = repeated(&border, first + i);
-      const i64 position = is_inside(&border, once) ? once : repeated_anywhere(&border, first + i);
-      if (border.is_constant != 0) {
-        copy[i] = static_cast<Real>(rows.pass.outside);
-      } else if (const Real* sample = rows.from.in_place(row + position, 1)) {
-        copy[i] = *sample;
-      } else {
-        rows.from.read(row + position, 1, 1, copy + i);
-      }
-    };
-    for (i64 i = 0; i < inside; ++i) extend(i);
-    for (i64 i = end; i < count; ++i) extend(i);
+    extend(rows, row, first, inside, copy);
+    extend(rows, row, first + end, count - end, copy + end);
     return copy;
   }
 
-  /// The weighted steps of so many results, each summed to an equal share of the lanes. Those of one result
-  /// fill `vectors`.
-  template <i64 results, i64 vectors>
-  static HWY_INLINE Value partial_sums(const Value* weights, const Real* steps, i64 factor) {
-    if constexpr (results == 1) {
-      Value sum = weights[0] * hn::LoadU(D(), steps);
-      for (i64 v = 1; v < vectors; ++v) sum = hn::MulAdd(weights[v], hn::LoadU(D(), steps + v * lanes), sum);
-      return sum;
-    } else {
-      const Value low = partial_sums<results / 2, vectors>(weights, steps, factor);
-      const Value high = partial_sums<results / 2, vectors>(weights, steps + results / 2 * factor, factor);
-#if HWY_TARGET == HWY_SCALAR
-      return low + high;
-#else
-      return hn::ConcatEven(D(), high, low) + hn::ConcatOdd(D(), high, low);
+  /// Every `factor`-th element of so many vectors, from the one at `phase` on.
+  template <i64 factor>
+  static HWY_INLINE Value every(const Value* run, i64 phase) {
+#if HWY_TARGET != HWY_SCALAR
+    if constexpr (factor % 2 == 0) {
+      Value half[factor / 2];
+      for (i64 i = 0; i < factor / 2; ++i) {
+        half[i] = phase % 2 == 0 ? hn::ConcatEven(D(), run[2 * i + 1], run[2 * i])
+                                 : hn::ConcatOdd(D(), run[2 * i + 1], run[2 * i]);
+      }
+      return every<factor / 2>(half, phase / 2);
+    }
 #endif
+    if constexpr (factor == 1) return run[0];
+    // With an odd factor, no two of them are in the same lane of their vectors.
+    alignas(64) static constexpr auto tables = [] {
+      std::array<std::array<typename Rows::Integer, lanes>, 2 * factor> both{};
+      for (i64 i = 0; i < factor * lanes; ++i) {
+        both[i % factor][i % lanes] = static_cast<Rows::Integer>(i / lanes);
+        both[factor + i % factor][i / factor] = static_cast<Rows::Integer>(i % lanes);
+      }
+      return both;
+    }();
+    const auto vector_of_lane = hn::Load(Integers(), tables[phase].data());
+    Value mixed = run[0];
+#pragma GCC unroll 8
+    for (i64 i = 1; i < factor; ++i) {
+      const auto is_its = hn::Eq(vector_of_lane, hn::Set(Integers(), static_cast<Rows::Integer>(i)));
+      mixed = hn::IfThenElse(hn::RebindMask(D(), is_its), run[i], mixed);
     }
+    return hn::TableLookupLanes(mixed,
+                                hn::IndicesFromVec(D(), hn::Load(Integers(), tables[factor + phase].data())));
   }
 
-  /// Returns the sum of the results' squares. This takes a spline of so many vectors, and passes longer ones
-  /// on.
-  template <i64 vectors = 1>
-  static Real reduce(const Rows& rows, const Real* samples, const Real* steps, i64 count,
-                     const Real* upcoming, Real* results) {
-    constexpr i64 longest =
-        i64{LARGEST_FACTOR} * (sizeof(Real) == 4 ? FLOAT32_SPLINE_CELLS : FLOAT64_SPLINE_CELLS);
-    if constexpr (vectors * lanes < longest) {
-      constexpr i64 more = vectors * lanes < Rows::unit ? Rows::unit / lanes : vectors + Rows::unit / lanes;
-      if (rows.steps > vectors * lanes) return reduce<more>(rows, samples, steps, count, upcoming, results);
+  /// Deals the steps out to one row for each phase, and starts each result as its nearest sample. This takes
+  /// one factor, and passes larger ones on.
+  template <i64 factor = 2>
+  static void deal(const Rows& rows, const Real* samples, i64 count, const Real* upcoming, Real* phases,
+                   Real* results) {
+    if constexpr (factor < LARGEST_FACTOR) {
+      if (rows.pass.band.down > factor)
+        return deal<factor + 1>(rows, samples, count, upcoming, phases, results);
     }
-    const i64 factor = rows.pass.band.down;
+    const Real* first = samples + rows.nearest[0] + rows.first_step;
+    const i64 pitch = rows.phase_pitch();
+    const i64 last = round_up(count, lanes) - lanes + (rows.steps - 1) / factor;
+    Value run[factor];
+    for (i64 next = 0; next < last + lanes; next += lanes) {
+      const i64 cell = std::min(next, last);
+#pragma GCC unroll 8
+      for (i64 i = 0; i < factor; ++i) {
+        const i64 x = cell * factor + i * lanes;
+        if (i * lanes % Rows::unit == 0) hwy::Prefetch(upcoming + x);
+        run[i] = hn::LoadU(D(), first + x + 1) - hn::LoadU(D(), first + x);
+      }
+#pragma GCC unroll 8
+      for (i64 phase = 0; phase < factor; ++phase)
+        hn::StoreU(every<factor>(run, phase), D(), phases + phase * pitch + cell);
+    }
     samples += rows.nearest[0];
-    steps += rows.nearest[0] + rows.first_step;
-    for (i64 x = 0; x < round_up(count, lanes); ++x) results[x] = samples[x * factor];
-    Value weights[vectors];
-    for (i64 v = 0; v < vectors; ++v) weights[v] = hn::LoadU(D(), rows.weights.data() + v * lanes);
-    Value energy = hn::Zero(D());
-    for (i64 x = 0; x < count; x += lanes) {
-      for (i64 i = 0; i < lanes * factor && upcoming != nullptr; i += Rows::unit)
-        hwy::Prefetch(upcoming + x * factor + i);
-      const Value result =
-          hn::LoadU(D(), results + x) + partial_sums<lanes, vectors>(weights, steps + x * factor, factor);
-      hn::StoreU(result, D(), results + x);
-      energy = hn::MulAdd(result, result, energy);
+    for (i64 cell = 0; cell < count; cell += lanes) {
+#pragma GCC unroll 8
+      for (i64 i = 0; i < factor; ++i) run[i] = hn::LoadU(D(), samples + cell * factor + i * lanes);
+      hn::StoreU(every<factor>(run, 0), D(), results + cell);
     }
-    return hn::GetLane(hn::SumOfLanes(D(), energy));
   }
 
-  /// The lanes look up their few coarse samples in one vector.
+  /// Adds the weighted steps to the results, so many vectors at a time. Returns the sum of their squares.
+  template <i64 vectors>
+  static HWY_INLINE Value reduce(const Rows& rows, const Real* phases, i64 count, Real* results) {
+    Value energy = hn::Zero(D());
+    for (i64 x = 0; x < count; x += vectors * lanes) {
+      Value sums[vectors];
+      for (Value& sum : sums) sum = hn::Zero(D());
+      for (i64 i = 0; i < rows.steps; ++i) {
+        const Value weight = hn::Set(D(), rows.weights[i]);
+        const Real* steps = phases + rows.step_places[i] + x;
+        for (i64 v = 0; v < vectors; ++v)
+          sums[v] = hn::MulAdd(weight, hn::LoadU(D(), steps + v * lanes), sums[v]);
+      }
+#pragma GCC unroll 8
+      for (i64 v = 0; v < vectors; ++v) {
+        const Value result = hn::LoadU(D(), results + x + v * lanes) + sums[v];
+        hn::StoreU(result, D(), results + x + v * lanes);
+        energy = hn::MulAdd(result, result, energy);
+      }
+    }
+    return energy;
+  }
+
+  /// The lanes look up their few coarse samples in one vector. So many `periods` go together, and share their
+  /// weights.
+  template <i64 periods>
   static HWY_NOINLINE void expand(const Rows& rows, const Real* samples, const Real* steps, i64 count,
                                   const Real* upcoming, Real* results) {
     const i64 period = std::ssize(rows.nearest);
@@ -104,21 +164,30 @@ struct RowPiece {
     const Real* weights = rows.weights.data();
     const auto* places = rows.nearest.data();
     steps += rows.first_step;
-    for (i64 x = 0, phase = 0, cell = 0; x < count; x += lanes) {
-      if (upcoming != nullptr) hwy::Prefetch(upcoming + x);
+    for (i64 x = 0, phase = 0, cell = 0; x + phase < count;) {
       const i64 first = cell + places[phase];
       const auto own =
           hn::IndicesFromVec(D(), hn::LoadU(Integers(), places + phase) - hn::Set(Integers(), places[phase]));
-      Value sum = hn::Zero(D());
+      Value sums[periods];
+      for (Value& sum : sums) sum = hn::Zero(D());
       for (i64 i = 0; i < step_count; ++i) {
-        sum = hn::MulAdd(hn::LoadU(D(), weights + i * period + phase),
-                         hn::TableLookupLanes(hn::LoadU(D(), steps + first + i), own), sum);
+        const Value weight = hn::LoadU(D(), weights + i * period + phase);
+        for (i64 p = 0; p < periods; ++p) {
+          const Value step = hn::TableLookupLanes(hn::LoadU(D(), steps + first + p * Rows::unit + i), own);
+          sums[p] = hn::MulAdd(weight, step, sums[p]);
+        }
       }
-      hn::StoreU(hn::TableLookupLanes(hn::LoadU(D(), samples + first), own) + sum, D(), results + x);
+#pragma GCC unroll 4
+      for (i64 p = 0; p < periods; ++p) {
+        hwy::Prefetch(upcoming + x + phase * periods + p * lanes);
+        hn::StoreU(hn::TableLookupLanes(hn::LoadU(D(), samples + first + p * Rows::unit), own) + sums[p], D(),
+                   results + x + p * period + phase);
+      }
       phase += lanes;
       if (phase < period) continue;
       phase = 0;
-      cell += Rows::unit;
+      x += periods * period;
+      cell += periods * Rows::unit;
     }
   }
 
@@ -127,22 +196,31 @@ struct RowPiece {
     const i64 first = rows.start_of(first_result);
     const i64 window = rows.window_of(count);
     Real* steps = memory + rows.piece_length();
-    const Real* samples = read(rows, start[source], first, window, steps + window);
-    for (i64 x = 0; x + lanes < window; x += lanes)
-      hn::StoreU(hn::LoadU(D(), samples + x + 1) - hn::LoadU(D(), samples + x), D(), steps + x);
-
+    const Real* samples = read(rows, start[source], first, window, steps + rows.steps_memory());
     Real* in_place = rows.to.in_place(start[target] + first_result, 1);
     Real* results = in_place != nullptr && count % lanes == 0 ? in_place : memory;
-    Real energy = 0;
+    Value energy = hn::Zero(D());
     if (rows.pass.band.down > 1) {
-      const i64 next = std::clamp<i64>(first + count * rows.pass.band.down, 0, rows.pass.border.length);
-      energy = reduce(rows, samples, steps, count, rows.from.in_place(start[source] + next, 1), results);
+      const i64 next = std::clamp<i64>(first, 0, rows.pass.border.length) + prefetch_distance;
+      const Real* upcoming = rows.from.in_place(start[source] + next, 1);
+      deal(rows, samples, count, upcoming != nullptr ? upcoming : samples, steps, results);
+      const i64 most = round_up(count, lanes) / (together * lanes) * (together * lanes);
+      energy = reduce<together>(rows, steps, most, results) +
+               reduce<1>(rows, steps + most, count - most, results + most);
     } else {
-      expand(rows, samples, steps, count, in_place != nullptr ? in_place + prefetch_distance : nullptr,
-             results);
+      const Real* next = rows.from.in_place(start[source] + first + window, 1);
+      for (i64 x = 0; x + lanes < window; x += lanes) {
+        if (next != nullptr) hwy::Prefetch(next + x);
+        hn::StoreU(hn::LoadU(D(), samples + x + 1) - hn::LoadU(D(), samples + x), D(), steps + x);
+      }
+      const Real* upcoming = in_place != nullptr ? in_place + prefetch_distance : results;
+      const i64 most = count - count % (together * std::ssize(rows.nearest));
+      const i64 cells = most / rows.pass.band.up;
+      expand<together>(rows, samples, steps, most, upcoming, results);
+      expand<1>(rows, samples + cells, steps + cells, count - most, upcoming + most, results + most);
     }
     if (results != in_place) rows.to.write(start[target] + first_result, 1, count, results);
-    return suggests_nonfinite(energy);
+    return suggests_nonfinite(hn::GetLane(hn::SumOfLanes(D(), energy)));
   }
 };
 
@@ -180,8 +258,10 @@ RowResampling<Real>::RowResampling(const BandPass& of_pass) : pass(of_pass), fro
   steps = end_step - first_step;
 
   if (band.up == 1) {
-    for (i64 step = 0; step < round_up(steps, unit); ++step)
+    for (i64 step = 0; step < steps; ++step) {
       weights.push_back(static_cast<Real>(band.weight_of(0, band.nearest_of(0) + first_step + step)));
+      step_places.push_back(step % band.down * phase_pitch() + step / band.down);
+    }
     return;
   }
   for (i64 step = first_step; step < end_step; ++step) {

@@ -24,8 +24,11 @@ struct RowResampling {
 
   explicit RowResampling(const BandPass& of_pass);
 
-  /// The results of a piece.
-  i64 piece_length() const { return 32 * unit * pass.band.up; }
+  /// The vectors or periods of results that share each weight, and hide each other's latency.
+  static constexpr i64 together = 4;
+
+  /// The results of a piece, which has about 8 KiB of the fine row.
+  i64 piece_length() const { return 32 / (pass.band.up * pass.band.down) * together * unit * pass.band.up; }
   /// Where the window of a piece starts, and the samples that so many results read from there.
   i64 start_of(i64 first_result) const {
     return pass.first - lead + first_result * pass.band.down / pass.band.up;
@@ -33,8 +36,11 @@ struct RowResampling {
   i64 window_of(i64 results) const {
     return round_up(results, unit) * pass.band.down / pass.band.up + lead + steps + 2 * unit;
   }
-  /// The Reals that a piece works in: its samples, their steps, and its results.
-  i64 memory() const { return 2 * window_of(piece_length()) + piece_length(); }
+  /// To reduce, the steps are dealt out to a row for each phase. This is an odd number of cache lines.
+  i64 phase_pitch() const { return piece_length() + 3 * unit; }
+  i64 steps_memory() const { return pass.band.down * phase_pitch(); }
+  /// The Reals that a piece works in: its results, its steps and its samples.
+  i64 memory() const { return piece_length() + steps_memory() + window_of(piece_length()); }
 
   const BandPass& pass;
   Samples<Real> from;
@@ -44,8 +50,10 @@ struct RowResampling {
   /// A result weighs so many steps. They start this far from its nearest sample.
   i64 steps = 0;
   i64 first_step = 0;
-  /// To reduce, those of one result, with zeros up to a whole unit. To expand, a period's for each step.
+  /// To reduce, those of one result. To expand, a period's for each step.
   std::vector<Real> weights;
+  /// To reduce, where each step of the first result has been dealt.
+  std::vector<i64> step_places;
 };
 
 /// Filters the piece from `first_result` on, of the row at `start`. Returns whether it may hold non-finite

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <atomic>
+#include <optional>
+#include <utility>
 
 #include "core/system/denormals.hpp"
 #include "ops/filter/gaussian/cpu/band.hpp"
@@ -23,15 +25,19 @@ class CpuRunner final : public PassRunner {
   Zones flagged_zones() override { return zones_; }
 
   void run(const FirPass& pass) override {
-    constexpr i64 row_bytes = 4 * KiB;
+    constexpr i64 row_bytes = 2 * KiB;
     constexpr i64 ring_bytes = 1 * MiB;
     constexpr i64 tallest = 256;
     constexpr i64 products_per_task = 64 * samples_per_task;
     FirTiles<Real> tiles{pass, Samples<Real>(pass.from), Samples<Real>(pass.to)};
     const std::vector<double> across_steps = pass.across_filter.step_weights();
     tiles.across_steps.assign(across_steps.begin(), across_steps.end());
-    tiles.down_steps.resize(2 * (pass.down_filter.radius() + rows_at_once - 1));
-    std::ranges::copy(pass.down_filter.step_weights(), tiles.down_steps.begin() + rows_at_once - 1);
+    const std::vector<double> down_steps = pass.down_filter.step_weights();
+    tiles.down_steps.resize((down_steps.size() + rows_at_once - 1) * rows_at_once);
+    for (i64 i = 0; i < std::ssize(down_steps); ++i) {
+      for (i64 y = 0; y < rows_at_once; ++y)
+        tiles.down_steps[(i + y) * rows_at_once + y] = static_cast<Real>(down_steps[i]);
+    }
     const i64 widest = std::min(row_bytes, ring_bytes / tiles.ring_rows()) / i64{sizeof(Real)};
     tiles.width = round_up(std::min(widest, pass.across.extent), tile_unit<Real>);
     const i64 products_per_row = tiles.width * (std::ssize(pass.across_filter.taps) + tiles.ring_rows());
@@ -68,7 +74,8 @@ class CpuRunner final : public PassRunner {
       return resample_rows(pass, lines);
 
     const bool is_side_by_side = pass.faster.count() >= strip_unit<Real> / 2;
-    const i64 width = is_side_by_side ? widest_strip : strip_unit<Real>;
+    const i64 width = std::min(
+        is_side_by_side ? round_up(pass.faster.count(), strip_unit<Real>) : strip_unit<Real>, widest_strip);
     const i64 window = std::min(buffer_size / width, longest_window);
     // An even number, so that the results of each piece start on a cache line.
     const i64 periods =
@@ -81,7 +88,7 @@ class CpuRunner final : public PassRunner {
     const i64 first_inner = ceil_div(std::max<i64>(-pass.first, 0), advance);
     const i64 end_inner = std::min((pass.border.length - pass.first - band.window_of(piece)) / advance,
                                    pass.line.extent / (piece * BAND_ROWS));
-    if (lines.count() >= strip_unit<Real> / 2 || end_inner - first_inner < 2)
+    if (lines.count() >= strip_unit<Real> / 2 || has_narrow_rows(pass) || end_inner - first_inner < 2)
       return run_pieces(pass, lines, width, piece, 0, ceil_div(blocks, piece), pass.share);
     run_pieces(pass, lines, width, piece, 0, first_inner, 0);
     run_pieces(pass, lines, width, piece, end_inner, ceil_div(blocks, piece), 0);
@@ -147,6 +154,13 @@ class CpuRunner final : public PassRunner {
     return length > longest_line || is_few || is_wide ? piece : length;
   }
 
+  /// Whether a few lines lie side by side. It costs less to leave lanes idle than to pick such lines apart.
+  static bool has_narrow_rows(const BandPass& pass) {
+    constexpr i64 fewest_lines = 5;
+    return pass.faster.size() == 1 && pass.faster.count() >= fewest_lines &&
+           pass.faster.count() < strip_unit<Real> / 2;
+  }
+
   static Zones zones_between(const PassArrays& pass, i64 first, i64 last) {
     const i32 shift = zone_shift(pass.from);
     return (Zones{2} << (last >> shift)) - (Zones{1} << (first >> shift));
@@ -195,7 +209,8 @@ class CpuRunner final : public PassRunner {
   /// Filters the pieces from `first` up to `end`, each of so many blocks, in strips along one axis of
   /// `lines`.
   void run_pieces(const BandPass& pass, Axes lines, i64 width, i64 blocks, i64 first, i64 end, double share) {
-    const Axis across = take_row(lines);
+    if (first == end) return;
+    const Axis across = has_narrow_rows(pass) ? lines.take_fastest() : take_row(lines);
     const i64 strips_across = ceil_div(across.extent, width);
     width = round_up(ceil_div(across.extent, strips_across), strip_unit<Real>);
     // An odd number of cache lines, so that rows do not fight over the same sets.
@@ -210,18 +225,25 @@ class CpuRunner final : public PassRunner {
     const i64 samples = width * std::max(pass.band.window_of(blocks), blocks * BAND_ROWS);
     const i64 together = ceil_div(samples_per_task / 4, samples);
     const i64 groups = ceil_div(strip_count, together);
+    const BandPiece<Real> first_piece(pass, first * blocks, blocks);
+    const auto strip_at = [&](i64 index) {
+      if (index == strip_count) return Strip{};
+      const i64 line = index % strips_across * width;
+      Strip strip{lines.offsets(index / strips_across), std::clamp<i64>(across.extent - line, 0, width)};
+      for (std::size_t i = 0; i < strip.start.size(); ++i) strip.start[i] += line * across.stride[i];
+      return strip;
+    };
     run_items(pass, (end - first) * groups, 2, strips.memory(blocks), share, [&](i64 item, Real* memory) {
-      const BandPiece piece(pass, (first + item / groups) * blocks, blocks);
+      std::optional<BandPiece<Real>> later_piece;
+      const BandPiece<Real>& piece =
+          item < groups ? first_piece : later_piece.emplace(pass, (first + item / groups) * blocks, blocks);
       Zones zones = 0;
-      for (i64 strip = item % groups * together;
-           strip < std::min((item % groups + 1) * together, strip_count); ++strip) {
-        const i64 line = strip % strips_across * width;
-        const i64 count = std::min(width, across.extent - line);
-        Offsets at = lines.offsets(strip / strips_across);
-        for (std::size_t i = 0; i < at.size(); ++i) at[i] += line * across.stride[i];
-        if (count <= 0 ||
-            !filter_piece(strips, piece, at, count, std::min(width, across.extent - line - count), memory))
-          continue;
+      const i64 first_strip = item % groups * together;
+      Strip next = strip_at(first_strip);
+      for (i64 index = first_strip; index < std::min(first_strip + together, strip_count); ++index) {
+        const Strip strip = std::exchange(next, strip_at(index + 1));
+        const auto& [at, count] = strip;
+        if (count == 0 || !filter_piece(strips, piece, strip, next, memory)) continue;
         const i64 last = std::min(piece.first + piece.count, pass.border.length - 1);
         zones |= zones_between(
             pass, at[counter] + std::min(piece.first, last) * pass.line.stride[counter],

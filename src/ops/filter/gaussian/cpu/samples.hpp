@@ -42,10 +42,13 @@ class Samples {
   void (*write_)(std::byte*, i64, i64, const Real*) = nullptr;
 };
 
+template <class Real>
+inline constexpr Real least_suspect_energy = 1e38F;
+
 /// Whether a sum of squares of samples shows that one of them may be non-finite.
 template <class Real>
 bool suggests_nonfinite(Real energy) {
-  return !(energy < Real{1e38F});
+  return !(energy < least_suspect_energy<Real>);
 }
 
 }  // namespace voxpace::gaussian_detail

@@ -24,6 +24,8 @@ struct Band {
   std::vector<double> table;
 
   i64 rows_per_block() const { return 1 + round_up(steps, BAND_BATCH); }
+  /// Where a block's rows start in the table.
+  i64 table_of(i64 block) const { return block % up * rows_per_block() * BAND_ROWS; }
   /// Of one of the first block's results: where its nearest sample is, and the weight that it gives any step.
   i64 nearest_of(i64 result) const { return static_cast<i64>(table[result]); }
   double weight_of(i64 result, i64 step) const {

@@ -205,6 +205,13 @@ void design_spanning(const Precision& precision, LineFilter& filter) {
   filter.reach = std::max(filter.reach, filter.length);
 }
 
+/// The taps of the Gaussian that a filter stands for, before they are scaled and folded.
+std::vector<double> unscaled_taps(const LineFilter& filter, const Precision& precision) {
+  return spans_line(filter)
+             ? comb_after(0, filter, precision).weights
+             : taps_of({{square(filter.sigma)}, filter.order}, precision.lost_moment[filter.order]);
+}
+
 // The recursion of Young and van Vliet
 
 /// The sum of the terms at every k > 0.
@@ -394,14 +401,18 @@ LineFilter cut_at_support(LineFilter filter) {
   return filter;
 }
 
+LineFilter on_one_grid(LineFilter filter, DType real) {
+  filter.decimation.reset();
+  set_taps(unscaled_taps(filter, precision_of(real)), filter.scale, filter);
+  return filter;
+}
+
 std::vector<double> plain_taps(const LineFilter& filter) {
   if (filter.is_direct()) return filter.taps;
   if (std::min(filter.reach, filter.length) > largest_folded_radius) return {};
   std::vector<double> taps;
   if (filter.decimation) {
-    taps = spans_line(filter)
-               ? comb_after(0, filter, float64_precision).weights
-               : taps_of({{square(filter.sigma)}, filter.order}, float64_precision.lost_moment[filter.order]);
+    taps = unscaled_taps(filter, float64_precision);
     for (double& tap : taps) tap *= filter.scale;
   } else {
     // Each tap of the last period also stands for all that lie whole periods further out: a geometric series.

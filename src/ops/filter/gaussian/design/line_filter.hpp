@@ -130,6 +130,9 @@ LineFilter design_filter(const FilterRequest& request);
 /// A recursion as a direct filter that ends at its `support`, if that is shorter than the line.
 LineFilter cut_at_support(LineFilter filter);
 
+/// A filter with a decimation as a direct one, which is as accurate.
+LineFilter on_one_grid(LineFilter filter, DType real);
+
 /// Any filter as folded taps with float64's accuracy. Empty if they would be more than a direct filter may
 /// have.
 std::vector<double> plain_taps(const LineFilter& filter);

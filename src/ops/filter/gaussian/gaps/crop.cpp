@@ -1,5 +1,7 @@
 #include "ops/filter/gaussian/gaps/crop.hpp"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -22,15 +24,18 @@ struct Bounds {
   }
 };
 
-/// The elements at the start of a run, or with a `step` of -1 at its end, that do not count.
+/// The elements at the start of a run, or with a `step` of -1 at its end, that do not count. It asks for
+/// those that lie so far `ahead` of them.
 template <int step, class T, class Counts>
-i64 leading_gaps(const T* run, i64 count, const Counts& counts) {
+i64 leading_gaps(const T* run, i64 count, i64 ahead, const Counts& counts) {
   // Whole batches are tested without a branch, so that this vectorises.
   constexpr i64 batch = 16;
   i64 gaps = 0;
   for (; gaps + batch <= count; gaps += batch) {
     const T* first = step > 0 ? run + gaps : run + count - gaps - batch;
+    hwy::Prefetch(first + ahead);
     T any = 0;
+#pragma GCC unroll 1
     for (i64 i = 0; i < batch; ++i) any |= counts(first[i]);
     if (any != 0) break;
   }
@@ -46,6 +51,9 @@ Bounds bounds_of(Job& job, const View& array, const Counts& counts) {
   const int last = array.rank() - 1;
   const i64 rows = array.size() / shape[last];
   const i64 rows_per_task = ceil_div(samples_per_task, shape[last]);
+  // A later row, which is likely to have its gaps in the same places.
+  const i64 ahead =
+      ceil_div(4 * KiB / i64{sizeof(T)}, shape[last]) * (array.strides()[last - 1] / i64{sizeof(T)});
   const Bounds none{shape, Dims::filled(array.rank(), 0)};
   std::vector found(static_cast<std::size_t>(job.threads()), none);
   job.parallel_for(ceil_div(rows, rows_per_task), 0, [&](i64 task, int worker) {
@@ -58,11 +66,12 @@ Bounds bounds_of(Job& job, const View& array, const Counts& counts) {
         start += place[axis] * array.strides()[axis];
       }
       const T* run = reinterpret_cast<const T*>(start);
-      const i64 before = leading_gaps<1>(run, shape[last], counts);
+      const i64 before = leading_gaps<1>(run, shape[last], ahead, counts);
       if (before == shape[last]) continue;
       for (int axis = 0; axis < last; ++axis) own.include(axis, place[axis], place[axis] + 1);
       const i64 known = std::max(before, own.end[last]);
-      own.include(last, before, shape[last] - leading_gaps<-1>(run + known, shape[last] - known, counts));
+      own.include(last, before,
+                  shape[last] - leading_gaps<-1>(run + known, shape[last] - known, ahead, counts));
     }
     found[worker] = own;
   });

@@ -1,6 +1,7 @@
 #include "ops/filter/gaussian/gaps/steps.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "kernels/gaussian_gaps.hpp"
@@ -62,16 +63,10 @@ void GapSteps<Real>::dilate(Job& job, const View& bits, const View& wider, const
     return;
   }
   constexpr i64 words_per_task = 16 * KiB;
-  job.parallel_for(ceil_div(words, words_per_task), 0, [&, step](i64 task, int) {
-    const u64* from = bits.data<const u64>();
-    u64* to = wider.data<u64>();
+  job.parallel_for(ceil_div(words, words_per_task), 0, [&](i64 task, int) {
     const i64 first = task * words_per_task;
-    const i64 advance = 64 % step.period;
-    for (i64 word = first, phase = first * 64 % step.period; word < std::min(first + words_per_task, words);
-         ++word) {
-      to[word] = G::dilated(from, words, word, phase, &step);
-      phase += phase + advance < step.period ? advance : advance - step.period;
-    }
+    dilate_range(bits, wider, std::bit_cast<Gaps<f32>::Dilation>(step), first,
+                 std::min(first + words_per_task, words));
   });
 }
 
