@@ -25,7 +25,8 @@ struct Window {
     for (i64 at = position - radius; at <= position + radius; ++at) {
       const double weight =
           at == position ? 1 : std::exp(-0.5 * std::pow(static_cast<double>(at - position) / sigma, 2));
-      weights[std::min(std::max(at, -1 - at), 2 * length - 1 - at) - first] += weight;
+      const i64 phase = std::max(at, -1 - at) % (2 * length);
+      weights[std::min(phase, 2 * length - 1 - phase) - first] += weight;
       sum += weight;
     }
     for (double& weight : weights) weight /= sum;

@@ -121,8 +121,7 @@ std::vector<bool> choose_targets(const std::vector<PassFilters>& steps,
   return to_out;
 }
 
-/// The CPU's BandPass weighs each step of a short line once, which costs less than a coarse grid's margins
-/// do.
+/// The CPU's BandPass weighs each step of a short line once, which is cheaper than a coarse grid's margins.
 GaussianPlan with_short_lines_direct(GaussianPlan plan) {
   constexpr i64 longest_line = 80;
   for (AxisFilter& each : plan.filters) {
