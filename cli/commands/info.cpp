@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
@@ -28,7 +29,7 @@ class Info final : public Command {
     std::string spacing;
     for (const double step : image.spacing)
       spacing += (spacing.empty() ? "" : ", ") + (std::isnan(step) ? "none" : fmt::format("{:g}", step));
-    fmt::print("shape    {}\ndtype    {}\naxes     {}\nspacing  {}\n", to_string(image.data.shape()),
+    fmt::print("shape    ({})\ndtype    {}\naxes     {}\nspacing  {}\n", fmt::join(image.data.shape(), ", "),
                name_of(image.data.dtype()), image.axes, spacing.empty() ? "none" : spacing);
     if (!is_empty)
       fmt::print("min      {}\nmax      {}\n", element_text(range.min, 0), element_text(range.max, 0));

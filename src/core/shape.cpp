@@ -43,7 +43,7 @@ bool may_repeat_elements(const View& view) {
 std::string to_string(const Dims& dims) {
   std::string text;
   for (const i64 value : dims) text += fmt::format("{}{}", text.empty() ? "" : ", ", value);
-  return "(" + text + ")";
+  return "(" + text + (dims.size() == 1 ? ",)" : ")");  // as Python prints a tuple
 }
 
 i64 checked_product(i64 a, i64 b) {

@@ -86,7 +86,7 @@ TEST_P(Copy, RefusesTargetsThatCannotTakeIt) {
   const Array source = Array::zeros(DType::int32, {2, 3});
   const Array target = context.empty(DType::int32, {2, 3});
   EXPECT_TRUE(throws<ValueError>([&] { context.copy(source, target.read_only()); }, {"read-only"}));
-  EXPECT_TRUE(throws<ValueError>([&] { context.copy(source, target.reshaped({6})); }, {"(2, 3)", "(6)"}));
+  EXPECT_TRUE(throws<ValueError>([&] { context.copy(source, target.reshaped({6})); }, {"(2, 3)", "(6,)"}));
   EXPECT_TRUE(
       throws<ValueError>([&] { context.copy(source, target.with_strides({0, 4})); }, {"share memory"}));
 }

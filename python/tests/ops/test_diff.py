@@ -92,7 +92,7 @@ def test_a_box_selects_what_numpy_does(box):
 @pytest.mark.parametrize(
     ("after", "box", "error", "words"),
     [
-        (np.zeros(3), None, ValueError, r"\(2, 2\).*\(3\)"),
+        (np.zeros(3), None, ValueError, r"\(2, 2\).*\(3,\)"),
         (np.zeros((2, 2), int), None, TypeError, "float64.*int64"),
         (np.zeros((2, 2)), [0, 1], TypeError, "box.*slices"),
         (np.zeros((2, 2)), (True, 0), TypeError, "box.*integers"),

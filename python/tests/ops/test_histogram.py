@@ -158,7 +158,7 @@ def test_results_are_of_the_inputs_kind(device):
         (lambda a: vp.histogram(a, range=3), TypeError, "range"),
         (lambda a: vp.histogram(a, range=(0, np.nan)), ValueError, "range"),
         (lambda a: vp.histogram(a, range=(0, 1e300)), ValueError, "range"),
-        (lambda a: vp.histogram(a, mask=[1, 0]), ValueError, r"mask.*\(2\).*\(3\)"),
+        (lambda a: vp.histogram(a, mask=[1, 0]), ValueError, r"mask.*\(2,\).*\(3,\)"),
         (lambda a: vp.quantiles(a, [50]), ValueError, "q must be from 0 to 1, but holds 50"),
         (lambda a: vp.quantiles(a, "half"), TypeError, "q"),
         (lambda a: vp.quantiles(a, [0.5], out=np.empty(2)), ValueError, "out"),

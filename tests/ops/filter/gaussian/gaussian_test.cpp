@@ -515,7 +515,7 @@ TEST(GaussianOptions, BadOnesAreNamedBeforeTheOutputIsTouched) {
   EXPECT_TRUE(refuses({.sigma = {1}, .fwhm = {1}}, {"sigma", "fwhm", "both"}));
   EXPECT_TRUE(refuses({.fwhm = {-2}}, {"fwhm", "-2"}));
   EXPECT_TRUE(refuses({.sigma = {1}, .order = {1}, .mask = input}, {"mask", "order"}));
-  EXPECT_TRUE(refuses({.sigma = {1}, .mask = Array(DType::boolean, {4})}, {"mask", "(4)", "(4, 5)"}));
+  EXPECT_TRUE(refuses({.sigma = {1}, .mask = Array(DType::boolean, {4})}, {"mask", "(4,)", "(4, 5)"}));
   EXPECT_TRUE(refuses({.sigma = {1}, .order = {3}}, {"order", "3"}));
   EXPECT_TRUE(refuses({.sigma = {1, 0}, .order = {1}}, {"order 1", "axis 1", "sigma"}));
   EXPECT_TRUE(refuses({.sigma = {1}, .order = {1}, .nan = NanPolicy::omit}, {"omit", "order"}));
