@@ -28,7 +28,7 @@ class Label final : public Command {
   void run(const Context& context) override {
     if (connectivity_ < 1 || connectivity_ > max_rank)
       fail<UsageError>("--connectivity must be from 1 to the number of axes, not {}", connectivity_);
-    if (min_size_ < 0) fail<UsageError>("--min-size must not be negative, but is {}", min_size_);
+    if (min_size_ < 0) fail<UsageError>("--min-size must be 0 or more, not {}", min_size_);
     const io::Image image =
         axes_.empty() || channel_ ? without_colour(input_.read(), input_.path, channel_) : input_.read();
     LabelOptions options{.connectivity = static_cast<int>(connectivity_),

@@ -2,11 +2,11 @@
 
 // Options that hold one value for all of an operation's axes, or one for each.
 
-#include <cmath>
 #include <string_view>
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/option_checks.hpp"
 #include "core/shape.hpp"
 
 namespace voxpace {
@@ -22,15 +22,25 @@ std::vector<T> one_per_axis(std::string_view name, const std::vector<T>& values,
   return values;
 }
 
-/// The same for a spacing, which must be above 0, and may instead list all `rank` axes of the array.
-inline std::vector<double> spacing_per_axis(const std::vector<double>& spacing, const Dims& axes, int rank) {
-  for (const double step : spacing) {
-    if (!std::isfinite(step) || step <= 0) fail("spacing must be finite and above 0, not {}", step);
+/// The same for a spacing, which must be above 0, and may instead list every axis of the array.
+inline std::vector<double> spacing_per_axis(const std::vector<double>& spacing, const Dims& axes,
+                                            const Dims& shape) {
+  for (const double step : spacing) check_finite_positive("spacing", step);
+  if (spacing.size() == 1 || std::ssize(spacing) == axes.size())
+    return one_per_axis("spacing", spacing, axes);
+  if (std::ssize(spacing) != shape.size()) {
+    fail("spacing has {} values for the {} axes {} of shape {}: give one for all, or one each",
+         spacing.size(), axes.size(), to_string(axes), to_string(shape));
   }
-  if (axes.size() == rank || std::ssize(spacing) != rank) return one_per_axis("spacing", spacing, axes);
   std::vector<double> chosen;
   for (const i64 axis : axes) chosen.push_back(spacing[axis]);
   return chosen;
+}
+
+/// The spacing along every axis, from an option that is empty unless it was given.
+inline std::vector<double> spacing_of_all_axes(const std::vector<double>& spacing, const Dims& shape) {
+  return spacing_per_axis(spacing.empty() ? std::vector{1.0} : spacing, checked_axes({}, shape.size()),
+                          shape);
 }
 
 }  // namespace voxpace

@@ -5,6 +5,7 @@
 
 #include "core/axes.hpp"
 #include "core/fail.hpp"
+#include "core/option_checks.hpp"
 #include "core/per_axis.hpp"
 #include "core/shape.hpp"
 
@@ -76,8 +77,9 @@ View mask_of(const View& footprint, const Dims& axes, int rank) {
 }
 
 /// Sets the stencil's kind and what goes with it, and returns its extent along each of `axes`.
-std::vector<i64> resolve_kind(Stencil& stencil, const Neighbourhood& options, const Dims& axes) {
-  const std::vector<double> spacing = spacing_per_axis(options.spacing, axes, stencil.rank());
+std::vector<i64> resolve_kind(Stencil& stencil, const Neighbourhood& options, const Dims& axes,
+                              const Dims& shape) {
+  const std::vector<double> spacing = spacing_per_axis(options.spacing, axes, shape);
   if (options.footprint) {
     stencil.mask = mask_of(*options.footprint, axes, stencil.rank());
     const i64 count = std::count(stencil.mask.data<u8>(), stencil.mask.data<u8>() + stencil.mask.size(), 1);
@@ -90,9 +92,7 @@ std::vector<i64> resolve_kind(Stencil& stencil, const Neighbourhood& options, co
   }
   if (!options.size.empty()) return one_per_axis("size", options.size, axes);
 
-  for (const double radius : options.radius) {
-    if (!std::isfinite(radius) || radius < 0) fail("radius must be finite and not negative, not {}", radius);
-  }
+  for (const double radius : options.radius) check_finite_not_negative("radius", radius);
   const std::vector<double> radius = one_per_axis("radius", options.radius, axes);
   stencil.kind = Stencil::Kind::ball;
   std::vector<i64> extents;
@@ -219,7 +219,7 @@ Stencil resolve(const Neighbourhood& neighbourhood, DType dtype, const Dims& sha
                   .mode = std::vector(rank, BorderMode::nearest),
                   .radius = std::vector<double>(rank),
                   .centre = zeros};
-  const std::vector<i64> extents = resolve_kind(stencil, neighbourhood, axes);
+  const std::vector<i64> extents = resolve_kind(stencil, neighbourhood, axes, shape);
   const std::vector<i64> origin = one_per_axis("origin", neighbourhood.origin, axes);
   const std::vector<BorderMode> mode = one_per_axis("mode", neighbourhood.mode, axes);
   for (int i = 0; i < axes.size(); ++i) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/option_checks.hpp"
 #include "core/per_axis.hpp"
 #include "ops/filter/gaussian/design/line_filter.hpp"
 
@@ -65,12 +66,11 @@ FeaturePlan make_plan(Feature feature, DType dtype, const Dims& shape, const Fea
   const Dims axes = checked_axes(options.axes, shape.size());
   const std::vector<double> sigma = one_per_axis("sigma", options.sigma, axes);
   const std::vector<BorderMode> mode = one_per_axis("mode", options.mode, axes);
-  const std::vector<double> spacing = spacing_per_axis(options.spacing, axes, shape.size());
+  const std::vector<double> spacing = spacing_per_axis(options.spacing, axes, shape);
 
   FeaturePlan plan{feature, real_for(dtype, out_dtype)};
   for (int i = 0; i < axes.size(); ++i) {
-    if (!std::isfinite(sigma[i]) || sigma[i] < 0)
-      fail("sigma must be finite and not negative, not {}", sigma[i]);
+    check_finite_not_negative("sigma", sigma[i]);
     if (sigma[i] == 0) continue;
     const auto is_alike = [&](const FilteredAxis& other) {
       return other.sigma == sigma[i] && other.spacing == spacing[i];

@@ -6,6 +6,8 @@
 #include <numbers>
 
 #include "core/fail.hpp"
+#include "core/option_checks.hpp"
+#include "core/per_axis.hpp"
 #include "core/shape.hpp"
 
 namespace voxpace {
@@ -14,41 +16,15 @@ namespace {
 
 constexpr double default_truncate = 4;
 
-template <class T>
-void check_count(std::string_view name, const std::vector<T>& values, const Dims& axes) {
-  if (values.size() == 1 || std::ssize(values) == axes.size()) return;
-  fail("{} has {} values for the {} axes {}: give one for all, or one each", name, values.size(), axes.size(),
-       to_string(axes));
-}
-
-template <class T>
-T value_for(const std::vector<T>& values, int index) {
-  return values[values.size() == 1 ? 0 : index];
-}
-
-/// One spacing for each of `axes`, also from one for each axis of the array.
-std::vector<double> checked_spacing(const std::vector<double>& spacing, const Dims& axes, int rank) {
-  for (const double step : spacing) {
-    if (!std::isfinite(step) || step <= 0) fail("spacing must be finite and above 0, not {}", step);
-  }
-  if (axes.size() == rank || std::ssize(spacing) != rank) {
-    check_count("spacing", spacing, axes);
-    return spacing;
-  }
-  std::vector<double> chosen;
-  for (const i64 axis : axes) chosen.push_back(spacing[axis]);
-  return chosen;
-}
-
-/// The sigmas that `sigma` or `fwhm` gives.
+/// The sigma that `sigma` or `fwhm` gives each of `axes`.
 std::vector<double> checked_sigmas(const GaussianOptions& options, const Dims& axes) {
   if (!options.sigma.empty() && !options.fwhm.empty()) fail("give sigma or fwhm, not both");
   const bool is_fwhm = !options.fwhm.empty();
   const std::string_view name = is_fwhm ? "fwhm" : "sigma";
-  std::vector<double> widths = is_fwhm ? options.fwhm : options.sigma;
-  check_count(name, widths, axes);
+  const std::vector<double>& given = is_fwhm ? options.fwhm : options.sigma;
+  for (const double width : given) check_finite_not_negative(name, width);
+  std::vector<double> widths = one_per_axis(name, given, axes);
   for (double& width : widths) {
-    if (!std::isfinite(width) || width < 0) fail("{} must be finite and not negative, not {}", name, width);
     if (is_fwhm) width /= std::sqrt(8 * std::numbers::ln2);
   }
   return widths;
@@ -68,9 +44,7 @@ void check_values(const GaussianOptions& options) {
   if (!options.truncate) return;
   if (options.method != GaussianMethod::direct)
     fail("truncate ({}) needs method 'direct'", *options.truncate);
-  if (!std::isfinite(*options.truncate) || *options.truncate < 0) {
-    fail("truncate must be finite and not negative, not {}", *options.truncate);
-  }
+  check_finite_not_negative("truncate", *options.truncate);
 }
 
 bool changes_nothing(const FilterRequest& request) {
@@ -160,9 +134,9 @@ GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& op
   element_count(shape);
   const Dims axes = checked_axes(options.axes, shape.size());
   const std::vector<double> sigmas = checked_sigmas(options, axes);
-  check_count("order", options.order, axes);
-  check_count("mode", options.mode, axes);
-  const std::vector<double> spacing = checked_spacing(options.spacing, axes, shape.size());
+  const std::vector<int> orders = one_per_axis("order", options.order, axes);
+  const std::vector<BorderMode> modes = one_per_axis("mode", options.mode, axes);
+  const std::vector<double> spacing = spacing_per_axis(options.spacing, axes, shape);
   check_values(options);
 
   const bool is_wide = (dtype != DType::float32 && size_of(dtype) >= 4) || options.dtype == DType::float64;
@@ -170,12 +144,12 @@ GaussianPlan make_plan(DType dtype, const Dims& shape, const GaussianOptions& op
   GaussianPlan plan{.real = real, .result = options.dtype.value_or(real), .nan = options.nan};
   for (int i = 0; i < axes.size(); ++i) {
     const auto axis = static_cast<int>(axes[i]);
-    const double sigma = value_for(sigmas, i) / value_for(spacing, i);
+    const double sigma = sigmas[i] / spacing[i];
     const FilterRequest request{.length = shape[axis],
                                 .sigma = std::min(sigma, std::numeric_limits<double>::max()),
-                                .spacing = value_for(spacing, i),
-                                .order = value_for(options.order, i),
-                                .mode = value_for(options.mode, i),
+                                .spacing = spacing[i],
+                                .order = orders[i],
+                                .mode = modes[i],
                                 .method = options.method,
                                 .truncate = options.truncate.value_or(default_truncate),
                                 .real = real,

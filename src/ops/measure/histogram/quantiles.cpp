@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/fail.hpp"
+#include "core/option_checks.hpp"
 #include "core/shape.hpp"
 #include "ops/measure/histogram/samples.hpp"
 
@@ -110,12 +110,8 @@ void find_quantiles(Samples& samples, const std::vector<double>& q, NanPolicy na
 
 Array run_quantiles(const Context& context, const View& input, const std::vector<double>& q,
                     const QuantilesOptions& options, std::span<const View> outs) {
-  constexpr i64 most_quantiles = max_bins / 16;
-  if (std::ssize(q) > most_quantiles)
-    fail("q can have at most {} values, but has {}", most_quantiles, q.size());
-  for (const double each : q) {
-    if (!(each >= 0 && each <= 1)) fail("q must be from 0 to 1, but holds {}", each);
-  }
+  constexpr std::size_t most_quantiles = max_bins / 16;
+  check_fractions("q", q, most_quantiles);
   const bool has_own_shape = !outs.empty() && outs.front().size() == std::ssize(q);
   const Array results(DType::float64, has_own_shape ? outs.front().shape() : Dims{std::ssize(q)});
   for (const View& out : outs) check_output("out", out, DType::float64, results.shape());

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/fail.hpp"
+#include "core/per_axis.hpp"
 #include "ops/measure/labels/reduce.hpp"
 
 namespace voxpace::labels_detail {
@@ -202,16 +202,7 @@ class Batch {
 
 Table measure_batch(Job& job, const Chunk& all, LabelStatsOptions options) {
   const Dims axes = checked_axes(options.axes, all.labels.rank());
-  const i64 steps = std::ssize(options.spacing);
-  if (steps > 1 && steps != axes.size()) {
-    if (steps != all.labels.rank()) {
-      fail("spacing has {} values, but axes has {} and labels has shape {}", steps, axes.size(),
-           to_string(all.labels.shape()));
-    }
-    std::vector<double> chosen;
-    for (const i64 axis : axes) chosen.push_back(options.spacing[axis]);
-    options.spacing = chosen;
-  }
+  if (!options.spacing.empty()) options.spacing = spacing_per_axis(options.spacing, axes, all.labels.shape());
   return Batch(job, all, axes, options).measure();
 }
 

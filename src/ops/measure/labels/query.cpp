@@ -1,10 +1,11 @@
 #include "ops/measure/labels/query.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <string>
 
 #include "core/fail.hpp"
+#include "core/option_checks.hpp"
+#include "core/per_axis.hpp"
 #include "core/shape.hpp"
 #include "ops/measure/labels/ids/ids.hpp"
 #include "ops/measure/labels/values.hpp"
@@ -37,27 +38,12 @@ std::vector<Statistic> choose_columns(const LabelStatsOptions& options, bool has
 }
 
 std::vector<double> checked_quantiles(const std::vector<double>& fractions) {
-  if (fractions.size() > most_quantiles)
-    fail("quantiles has {} values, but the limit is {}", fractions.size(), most_quantiles);
-  for (const double fraction : fractions) {
-    if (!(fraction >= 0 && fraction <= 1)) fail("quantiles must be from 0 to 1, but has {}", fraction);
-  }
+  check_fractions("quantiles", fractions, most_quantiles);
   return fractions;
 }
 
-std::vector<double> checked_spacing(const std::vector<double>& spacing, const Dims& shape) {
-  for (const double step : spacing) {
-    if (!(step > 0 && std::isfinite(step))) fail("spacing must be positive and finite, but has {}", step);
-  }
-  const auto rank = static_cast<std::size_t>(shape.size());
-  if (spacing.size() <= 1) return std::vector(rank, spacing.empty() ? 1.0 : spacing.front());
-  if (spacing.size() != rank)
-    fail("spacing has {} values, but labels has shape {}", spacing.size(), to_string(shape));
-  return spacing;
-}
-
 i64 checked_border(i64 border, const Dims& shape) {
-  if (border < 0) fail("border must not be negative, but is {}", border);
+  check_not_negative("border", border);
   for (const i64 extent : shape) {
     if (border > 0 && border >= ceil_div(extent, 2))
       fail("border {} leaves nothing of labels with shape {}", border, to_string(shape));
@@ -193,7 +179,7 @@ Query query_of(const Chunk& chunk, const Dims& whole_shape, const LabelStatsOpti
                      {.columns = choose_columns(options, chunk.values.has_value(), whole_shape),
                       .ids = options.ids,
                       .background = options.background,
-                      .spacing = checked_spacing(options.spacing, whole_shape),
+                      .spacing = spacing_of_all_axes(options.spacing, whole_shape),
                       .quantiles = checked_quantiles(options.quantiles),
                       .nan = options.nan});
 }

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "core/fail.hpp"
+#include "core/option_checks.hpp"
 #include "core/shape.hpp"
 #include "primitives/bit_mask.hpp"
 
@@ -40,8 +41,7 @@ u64 largest_label(DType dtype) {
 
 Rule::Rule(DType input_dtype, const Dims& whole_shape, const LabelOptions& options)
     : shape(whole_shape), axes(checked_axes(options.axes, shape.size())), connectivity(options.connectivity) {
-  if (const int most = std::max(axes.size(), 1); connectivity < 1 || connectivity > most)
-    fail("connectivity must be from 1 to {}, the number of axes, but is {}", most, connectivity);
+  check_connectivity(connectivity, axes.size());
   if (options.dtype) check_label_dtype("dtype", *options.dtype);
   if (options.by_value && input_dtype != DType::boolean) value_type = value_type_of(input_dtype);
 }

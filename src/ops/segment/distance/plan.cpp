@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/option_checks.hpp"
 #include "core/per_axis.hpp"
 #include "core/shape.hpp"
 
@@ -28,7 +29,7 @@ class Geometry {
   Geometry(const Dims& shape, const DistanceOptions& options, double longest_step) {
     element_count(shape);
     const Dims listed = checked_axes(options.axes, shape.size());
-    const std::vector<double> spacing = spacing_per_axis(options.spacing, listed, shape.size());
+    const std::vector<double> spacing = spacing_per_axis(options.spacing, listed, shape);
     for (int i = 0; i < listed.size(); ++i) {
       const auto axis = static_cast<int>(listed[i]);
       if (shape[axis] > 1 && spacing[i] <= longest_step) axes.push_back({axis, shape[axis], spacing[i]});
@@ -107,7 +108,7 @@ Transform plan_distance(const Dims& shape, const DistanceOptions& options) {
 }
 
 Transform plan_expansion(DType dtype, const Dims& shape, double distance, const DistanceOptions& options) {
-  if (!(distance >= 0)) fail("distance must be 0 or more, not {}", distance);
+  check_not_negative("distance", distance);
   const Geometry geometry(shape, options, distance * (1 + rounding));
   const double squared_reach =
       std::min(geometry.squared(distance), geometry.squared_diagonal()) * (1 + 4 * rounding);

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/option_checks.hpp"
 #include "primitives/sort_key.hpp"
 
 namespace voxpace::filter_labels_detail {
@@ -56,9 +57,9 @@ std::vector<Object> sorted(const std::vector<Object>& objects, CancelCheck& canc
 
 void check_options(const FilterLabelsOptions& options) {
   const i64 least = options.min_size.value_or(0);
-  if (least < 0) fail("min_size must not be negative, but is {}", least);
+  check_not_negative("min_size", least);
   if (!options.max_size) return;
-  if (*options.max_size < 0) fail("max_size must not be negative, but is {}", *options.max_size);
+  check_not_negative("max_size", *options.max_size);
   if (*options.max_size < least)
     fail("min_size is {}, which is above max_size, {}", least, *options.max_size);
 }

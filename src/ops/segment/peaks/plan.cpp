@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/option_checks.hpp"
 #include "core/per_axis.hpp"
 #include "ops/filter/compare/rule.hpp"
 
@@ -34,12 +35,12 @@ PeakPlan make_plan(DType dtype, const Dims& shape, const PeakOptions& options) {
   constexpr double rounding = 1 + 1e-12;
   const Dims axes = checked_axes(options.axes, shape.size());
   const std::vector<double> distance = one_per_axis("min_distance", options.min_distance, axes);
-  const std::vector<double> spacing = spacing_per_axis(options.spacing, axes, shape.size());
+  const std::vector<double> spacing = spacing_per_axis(options.spacing, axes, shape);
 
   const Dims zeros = Dims::filled(shape.size(), 0);
   PeakPlan plan{zeros, zeros, keys_of_numbers(dtype), !options.threshold};
   for (int i = 0; i < axes.size(); ++i) {
-    if (!(distance[i] >= 0)) fail("min_distance must be 0 or more, not {}", distance[i]);
+    check_not_negative("min_distance", distance[i]);
     const auto axis = static_cast<int>(axes[i]);
     const auto length = static_cast<double>(shape[axis]);
     plan.radius[axis] = static_cast<i64>(std::min(distance[i] / spacing[i] * rounding, length));

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/per_axis.hpp"
 #include "ops/filter/gaussian/apply.hpp"
 
 namespace voxpace::segment_detail {
 
-Geometry::Geometry(const Dims& image_shape, const std::vector<double>& given_spacing) : shape(image_shape) {
+Geometry::Geometry(const Dims& image_shape, const std::vector<double>& given_spacing)
+    : shape(image_shape), spacing(spacing_of_all_axes(given_spacing, image_shape)) {
   for (int axis = 0; axis < shape.size(); ++axis) {
-    spacing.push_back(given_spacing.empty() ? 1 : given_spacing[axis % given_spacing.size()]);
     if (shape[axis] > 1) axes.push_back(axis);
   }
   if (axes.empty()) axes.push_back(0);

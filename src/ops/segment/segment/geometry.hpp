@@ -11,7 +11,7 @@ namespace voxpace::segment_detail {
 
 /// An image's axes and spacing. Lengths are in samples of the finest axis.
 struct Geometry {
-  /// The spacing has no value, one, or one for each axis.
+  /// The spacing has no value, one, or one for each axis. Throws ValueError for any other.
   Geometry(const Dims& image_shape, const std::vector<double>& given_spacing);
 
   double extent(i64 axis) const { return static_cast<double>(shape[static_cast<int>(axis)]); }

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/option_checks.hpp"
 #include "core/shape.hpp"
 #include "exec/slabs.hpp"
 #include "ops/segment/components/runs.hpp"
@@ -83,17 +84,10 @@ void check_options(const View& image, const SegmentOptions& options) {
     fail("image has shape {}, as a colour picture has: take one channel, or give spacing if it is a volume",
          to_string(shape));
   }
-  if (options.spacing.size() > 1 && std::ssize(options.spacing) != shape.size())
-    fail("spacing must have 1 or {} values, but has {}", shape.size(), options.spacing.size());
-  const auto check_length = [](std::string_view name, double length) {
-    if (!(length > 0 && length < infinity)) fail("{} must be positive and finite, but is {}", name, length);
-  };
-  for (const double each : options.spacing) check_length("spacing", each);
-  if (options.diameter) check_length("diameter", *options.diameter);
+  if (options.diameter) check_finite_positive("diameter", *options.diameter);
   if (options.threshold && !std::isfinite(*options.threshold))
     fail("threshold must be finite, but is {}", *options.threshold);
-  if (options.min_size && *options.min_size < 0)
-    fail("min_size must be at least 0, but is {}", *options.min_size);
+  if (options.min_size) check_not_negative("min_size", *options.min_size);
 }
 
 class Segmenter {

@@ -1,10 +1,10 @@
 #include "voxpace/watershed.hpp"
 
-#include <algorithm>
 #include <climits>
 
 #include "core/broadcast_mask.hpp"
 #include "core/fail.hpp"
+#include "core/option_checks.hpp"
 #include "core/shape.hpp"
 #include "exec/filter.hpp"
 #include "ops/segment/watershed/landscape.hpp"
@@ -22,8 +22,7 @@ void check_arguments(const View& image, const View& markers, const WatershedOpti
   }
   if (is_float(markers.dtype()) || markers.dtype() == DType::boolean)
     fail<TypeError>("markers must be integer ids, as from label, but are {}", name_of(markers.dtype()));
-  if (options.connectivity < 1 || options.connectivity > std::max(rank, 1))
-    fail("connectivity must be from 1 to {}, the axes of an image, but is {}", rank, options.connectivity);
+  check_connectivity(options.connectivity, rank);
   if (image.size() > most_samples)
     fail("watershed takes at most {} samples in a call, but the image has {}", most_samples, image.size());
 }
