@@ -1,5 +1,6 @@
 #include "labels.hpp"
 
+#include "core/per_axis.hpp"
 #include "voxpace/label_stats.hpp"
 #include "voxpace/label_sums.hpp"
 
@@ -105,6 +106,13 @@ void bind_stats(nb::module_& module) {
                                  : label_stats(context, labels, options);
       },
       nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
+  // For voxpace.dask, whose chunks have neither the whole shape nor its order of axes.
+  module.def(
+      "spacing_per_axis",
+      [](const std::vector<double>& spacing, const AxisChoice& axes, const Dims& shape) {
+        return spacing_per_axis(spacing, checked_axes(axes, shape.size()), shape);
+      },
+      nb::arg(), nb::arg().none(), nb::arg());
 }
 
 const Submodule submodule("labels", [](nb::module_& module) {

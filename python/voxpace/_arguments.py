@@ -7,6 +7,8 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any, SupportsIndex, TypeVar
 
+import numpy as np
+
 AxesLike = SupportsIndex | Iterable[SupportsIndex] | None
 _T = TypeVar("_T")
 
@@ -39,13 +41,34 @@ def text(value: Any, name: str) -> str:
     return value
 
 
+def dtype_name(dtype: Any) -> str:
+    if type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    try:
+        return str(np.dtype(dtype).name)
+    except TypeError:
+        raise TypeError(f"dtype must be an element type, but is {dtype!r}") from None
+
+
 def one_or_each(value: Any, name: str, check: Callable[[Any, str], _T]) -> list[_T]:
-    """One value for all axes, or one each."""
+    """A value or several, such as one for all axes or one each, as a checked list."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
         return [check(value, name)]
     return [check(each, name) for each in value]
+
+
+def spacing_list(value: Any) -> list[float]:
+    return [1.0] if value is None else one_or_each(value, "spacing", real)
+
+
+def given_spacing(value: Any, rank: int) -> list[float]:
+    """For the native options in which an empty list means that none was given."""
+    steps = [] if value is None else spacing_list(value)
+    if value is not None and not steps and rank > 0:
+        raise ValueError("spacing has 0 values: give one for all axes, or one each")
+    return steps
 
 
 def axis_list(value: Any, name: str) -> list[int] | None:

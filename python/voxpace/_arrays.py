@@ -227,12 +227,23 @@ def take(value: AnyArray, name: str, context: Context, *, may_convert: bool = Tr
         raise kind(f"cannot use {name}: {error}") from None
 
 
+def take_optional(value: AnyArray | None, name: str, context: Context) -> _core.Array | None:
+    return None if value is None else take(value, name, context)
+
+
 def take_output(value: AnyArray, name: str, context: Context) -> _core.Array:
     """An array to be changed in place, so never a converted copy."""
     array = take(value, name, context, may_convert=False)
     if array.is_read_only:
         raise ValueError(f"{name} is read-only")
     return array
+
+
+def to_numpy(value: AnyArray | _core.Array, name: str = "a") -> NDArray[Any]:
+    """A caller's array or a native one, brought to the host from any device."""
+    context = context_for("auto")
+    array = value if isinstance(value, _core.Array) else take(value, name, context)
+    return np.asarray(context.native.to_host(array))
 
 
 def give(array: _core.Array, like: AnyArray) -> AnyArray:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from voxpace._arguments import AxesLike, axis_list, integer
+from voxpace._arguments import AxesLike, axis_list, dtype_name, integer
 from voxpace._arrays import AnyArray, give, take, take_output
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import components as _native
-from voxpace._gaussian import _dtype_name
 
 __all__ = ["fill_holes", "label"]
 
@@ -16,12 +15,12 @@ __all__ = ["fill_holes", "label"]
 def _connectivity(value: Any) -> int:
     connectivity = integer(value, "connectivity")
     if abs(connectivity) >= 2**31:
-        raise ValueError(f"connectivity must be from 1 to the number of axes, but is {connectivity}")
+        raise ValueError(f"connectivity must be from 1 to the number of axes, not {connectivity}")
     return connectivity
 
 
 def _label_options(connectivity: Any, by_value: Any, axes: AxesLike, dtype: Any) -> _native.LabelOptions:
-    name = None if dtype is None else _dtype_name(dtype)
+    name = None if dtype is None else dtype_name(dtype)
     return _native.LabelOptions(_connectivity(connectivity), bool(by_value), axis_list(axes, "axes"), name)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from voxpace._arguments import AxesLike, axis_list, one_or_each, real
+from voxpace._arguments import AxesLike, axis_list, real, spacing_list
 from voxpace._arrays import AnyArray, give, take, take_output
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import distance as _native
@@ -14,8 +14,7 @@ __all__ = ["distance", "expand_labels"]
 
 
 def _options(spacing: Any, axes: Any) -> _native.Options:
-    steps = [1.0] if spacing is None else one_or_each(spacing, "spacing", real)
-    return _native.Options(steps, axis_list(axes, "axes"))
+    return _native.Options(spacing_list(spacing), axis_list(axes, "axes"))
 
 
 def distance(

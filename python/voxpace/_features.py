@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from voxpace._arguments import AxesLike, axis_list, one_or_each, real
+from voxpace._arguments import AxesLike, axis_list, one_or_each, real, spacing_list
 from voxpace._arrays import AnyArray, give, take, take_output
 from voxpace._border import Mode, mode_list
 from voxpace._context import DeviceLike, context_for
@@ -20,7 +20,7 @@ def _options(sigma: Any, mode: Any, cval: Any, axes: Any, spacing: Any) -> _nati
         mode_list(mode),
         real(cval, "cval"),
         axis_list(axes, "axes"),
-        [1.0] if spacing is None else one_or_each(spacing, "spacing", real),
+        spacing_list(spacing),
     )
 
 

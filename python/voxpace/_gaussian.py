@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Literal
 
-import numpy as np
-
 from voxpace import _core
-from voxpace._arguments import AxesLike, axis_list, integer, one_or_each, real, text
-from voxpace._arrays import AnyArray, give, take, take_output
+from voxpace._arguments import AxesLike, axis_list, dtype_name, integer, one_or_each, real, spacing_list, text
+from voxpace._arrays import AnyArray, give, take, take_optional, take_output
 from voxpace._border import Mode, mode_list
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import gaussian as _native
@@ -17,15 +15,6 @@ from voxpace._core import gaussian as _native
 __all__ = ["gaussian", "gaussian_halo"]
 
 Method = Literal["auto", "direct", "young-van-vliet"]
-
-
-def _dtype_name(dtype: Any) -> str:
-    if type(dtype).__module__ == "torch":
-        return str(dtype).removeprefix("torch.")
-    try:
-        return str(np.dtype(dtype).name)
-    except TypeError:
-        raise TypeError(f"dtype must be an element type, but is {dtype!r}") from None
 
 
 def _options(
@@ -51,11 +40,11 @@ def _options(
         mode_list(mode),
         real(cval, "cval"),
         axis_list(axes, "axes"),
-        [1.0] if spacing is None else one_or_each(spacing, "spacing", real),
+        spacing_list(spacing),
         text(method, "method"),
         None if truncate is None else real(truncate, "truncate"),
         text(nan, "nan"),
-        None if dtype is None else _dtype_name(dtype),
+        None if dtype is None else dtype_name(dtype),
         mask,
     )
 
@@ -117,7 +106,7 @@ def gaussian(
     array([2., 2., 0.])
     """
     context = context_for(device)
-    inside = None if mask is None else take(mask, "mask", context)
+    inside = take_optional(mask, "mask", context)
     options = _options(sigma, order, mode, cval, axes, spacing, method, truncate, nan, dtype, fwhm, inside)
     data = take(a, "a", context)
     if out is None:
@@ -144,4 +133,4 @@ def gaussian_halo(
     (47, 4, 0)
     """
     extents = [integer(extent, "shape") for extent in shape]
-    return _native.halo(_dtype_name(input_dtype), extents, _options(sigma, **options))
+    return _native.halo(dtype_name(input_dtype), extents, _options(sigma, **options))

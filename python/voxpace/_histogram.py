@@ -9,24 +9,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from voxpace import _core
 from voxpace._arguments import integer, real, text
-from voxpace._arrays import AnyArray, give, take, take_output
-from voxpace._context import Context, DeviceLike, context_for
+from voxpace._arrays import AnyArray, give, take, take_optional, take_output, to_numpy
+from voxpace._context import DeviceLike, context_for
 from voxpace._core import histogram as _native
 
 __all__ = ["histogram", "quantiles", "threshold"]
 
 Method = Literal["otsu", "li", "triangle"]
-
-
-def _take_mask(mask: AnyArray | None, context: Context) -> _core.Array | None:
-    return None if mask is None else take(mask, "mask", context)
-
-
-def _on_host(values: Any, name: str) -> NDArray[Any]:
-    context = context_for("auto")
-    return np.asarray(context.native.to_host(take(values, name, context)))
 
 
 def _is_count(bins: Any) -> bool:
@@ -36,7 +26,7 @@ def _is_count(bins: Any) -> bool:
 def _ends_of(range: Any) -> tuple[Any, Any]:
     """NumPy's scalars keep their type, which decides that of the edges."""
     try:
-        low, high = (end if isinstance(end, numbers.Real) else _on_host(end, "range")[()] for end in range)
+        low, high = (end if isinstance(end, numbers.Real) else to_numpy(end, "range")[()] for end in range)
     except (TypeError, ValueError):
         raise TypeError(f"range must be two numbers, but is {range!r}") from None
     if not -math.inf < real(low, "range") <= real(high, "range") < math.inf:
@@ -60,7 +50,7 @@ def _edges_within(dtype: str, bins: int, low: Any, high: Any) -> NDArray[Any]:
 def _levels_of(q: Any) -> tuple[list[float], tuple[int, ...]]:
     if type(q) in (list, tuple) and set(map(type, q)) <= {int, float}:  # spares a call a few microseconds
         return list(map(float, q)), (len(q),)
-    array = _on_host(q, "q")
+    array = to_numpy(q, "q")
     return array.astype(float).ravel().tolist(), array.shape
 
 
@@ -101,7 +91,8 @@ def histogram(
             exact_range = [
                 int(end) if isinstance(end, numbers.Integral) else float(end) for end in (low, high)
             ]
-    found = _native.histogram(context.native, data, _take_mask(mask, context), count, exact_range, edges)
+    inside = take_optional(mask, "mask", context)
+    found = _native.histogram(context.native, data, inside, count, exact_range, edges)
     return give(found[0], a), give(found[1], a)
 
 
@@ -133,7 +124,8 @@ def quantiles(
     """
     context = context_for(device)
     levels, shape = _levels_of(q)
-    arguments = context.native, take(a, "a", context), _take_mask(mask, context), levels, text(nan, "nan")
+    data, inside = take(a, "a", context), take_optional(mask, "mask", context)
+    arguments = context.native, data, inside, levels, text(nan, "nan")
     if out is None:
         found = give(_native.quantiles(*arguments, shape), a)
         return found[()] if isinstance(found, np.ndarray) and not shape else found
@@ -163,5 +155,5 @@ def threshold(
     """
     context = context_for(device)
     return _native.threshold(
-        context.native, take(a, "a", context), _take_mask(mask, context), text(method, "method")
+        context.native, take(a, "a", context), take_optional(mask, "mask", context), text(method, "method")
     )

@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from voxpace._arguments import integer
-from voxpace._arrays import AnyArray, Table, give_table, take
+from voxpace._arguments import integer, one_or_each
+from voxpace._arrays import AnyArray, Table, give_table, take, take_optional
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import labels as _native
-from voxpace._label_options import one_or_more, stats_options, sums_options
+from voxpace._label_options import stats_options, sums_options
 from voxpace._labels import Labels, id_type, take_labels
 
 __all__ = ["LabelSubtotals", "LabelTallies", "label_stats_partial", "label_sums_partial"]
@@ -74,7 +74,7 @@ class LabelSubtotals(_Partial):
 
 
 def _integers(values: Any, name: str) -> tuple[int, ...]:
-    return tuple(integer(each, name) for each in one_or_more(values))
+    return tuple(one_or_each(values, name, integer))
 
 
 def label_sums_partial(
@@ -147,6 +147,6 @@ def label_stats_partial(
     taken = take_labels(labels, context)
     shape = _integers(whole_shape, "whole_shape")
     options = stats_options(id_type(taken), shape, stats, ids, background, spacing, nan, channel_axis)
-    arrays = taken, None if values is None else take(values, "values", context)
+    arrays = taken, take_optional(values, "values", context)
     place = _integers(origin, "origin"), shape
     return LabelTallies(_native.label_stats_partial(context.native, *arrays, *place, options, bool(halo)))

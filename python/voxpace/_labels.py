@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from voxpace import _core
 from voxpace._arguments import AxesLike
-from voxpace._arrays import AnyArray, Table, give, give_table, take, take_output
+from voxpace._arrays import AnyArray, Table, give, give_table, take, take_optional, take_output
 from voxpace._context import Context, DeviceLike, context_for
 from voxpace._core import labels as _native
 from voxpace._label_options import stats_options, sums_options
@@ -168,7 +168,7 @@ def label_stats(
     options = stats_options(
         id_type(taken), taken.shape, stats, ids, background, spacing, nan, channel_axis, quantiles, axes
     )
-    taken_values = None if values is None else take(values, "values", context)
+    taken_values = take_optional(values, "values", context)
     return give_table(_native.label_stats(context.native, taken, taken_values, options))
 
 

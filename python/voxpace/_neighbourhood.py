@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from voxpace import _core
-from voxpace._arguments import axis_list, integer, one_or_each, real
+from voxpace._arguments import axis_list, integer, one_or_each, real, spacing_list
 from voxpace._arrays import AnyArray, give, take, take_output
 from voxpace._border import Mode, mode_list
 from voxpace._context import DeviceLike, context_for
@@ -39,7 +39,7 @@ def declare_neighbourhood_filter(
         real(cval, "cval"),
         one_or_each(origin, "origin", integer),
         axis_list(axes, "axes"),
-        [1.0] if spacing is None else one_or_each(spacing, "spacing", real),
+        spacing_list(spacing),
     )
     declared: _core.filters.Filter = getattr(_core.neighbourhood, name)(dtype, shape, neighbourhood)
     return declared

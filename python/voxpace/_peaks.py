@@ -7,8 +7,8 @@ import numbers
 from collections.abc import Iterable
 from typing import Any
 
-from voxpace._arguments import AxesLike, axis_list, one_or_each, real, scalar
-from voxpace._arrays import AnyArray, give, take
+from voxpace._arguments import AxesLike, axis_list, one_or_each, real, scalar, spacing_list
+from voxpace._arrays import AnyArray, give, take, take_optional
 from voxpace._compare import _in_64_bits
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import peaks as _native
@@ -20,7 +20,7 @@ def _window(min_distance: Any, axes: Any, spacing: Any) -> tuple[list[float], li
     return (
         one_or_each(min_distance, "min_distance", real),
         axis_list(axes, "axes"),
-        [1.0] if spacing is None else one_or_each(spacing, "spacing", real),
+        spacing_list(spacing),
     )
 
 
@@ -72,6 +72,6 @@ def peaks(
     """
     context = context_for(device)
     data = take(a, "a", context)
-    inside = None if mask is None else take(mask, "mask", context)
+    inside = take_optional(mask, "mask", context)
     window = _window(min_distance, axes, spacing)
     return give(_native.peaks(context.native, data, *window, _threshold(threshold, data.dtype), inside), a)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from voxpace._arguments import integer, one_or_each, real
+from voxpace._arguments import given_spacing, integer, real
 from voxpace._arrays import AnyArray, give, take
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import segment as _native
@@ -62,13 +62,14 @@ def segment(
     2
     """
     context = context_for(device)
+    data = take(image, "image", context)
     options = _native.Options(
         None if diameter is None else real(diameter, "diameter"),
         None if threshold is None else real(threshold, "threshold"),
         bool(dark),
         bool(split),
         None if min_size is None else integer(min_size, "min_size"),
-        [] if spacing is None else one_or_each(spacing, "spacing", real),
+        given_spacing(spacing, len(data.shape)),
     )
-    found = _native.segment(context.native, take(image, "image", context), options)
+    found = _native.segment(context.native, data, options)
     return Segmentation(give(found.labels, image), found.count, found.threshold, found.diameter)

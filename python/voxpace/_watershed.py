@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from voxpace._arguments import AxesLike, axis_list, integer
-from voxpace._arrays import AnyArray, give, take, take_output
+from voxpace._arrays import AnyArray, give, take, take_optional, take_output
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import watershed as _native
 
@@ -44,7 +44,7 @@ def watershed(
     """
     context = context_for(device)
     arrays = take(a, "a", context), take(markers, "markers", context)
-    inside = None if mask is None else take(mask, "mask", context)
+    inside = take_optional(mask, "mask", context)
     options = _native.Options(
         inside, integer(connectivity, "connectivity"), bool(descending), axis_list(axes, "axes")
     )

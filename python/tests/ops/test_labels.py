@@ -162,7 +162,7 @@ def test_flatten_names_every_index():
         ({"ids": [1.5]}, ValueError, "ids.*1.5"),
         ({"ids": ["1"]}, TypeError, "ids"),
         ({"background": 2**70}, ValueError, "background"),
-        ({"spacing": [1]}, ValueError, "spacing"),
+        ({"spacing": [1, 2, 3]}, ValueError, "spacing"),
         ({"spacing": 0}, ValueError, "spacing"),
     ],
 )

@@ -20,7 +20,7 @@ from voxpace._components import _fill_options, _label_options
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import components as _native
 from voxpace.dask._grids import grid_of
-from voxpace.dask._inputs import DaskArray, check_device, chunked, stand_in
+from voxpace.dask._inputs import DaskArray, check_device, chunked, stand_in, take_partial
 from voxpace.dask._passes import read_anew
 from voxpace.dask._reduction_driver import Reduction
 
@@ -28,10 +28,6 @@ __all__ = ["fill_holes", "label"]
 
 # The first sample of each component of each chunk, its id in the whole array, and the count.
 _Numbering = tuple[NDArray[np.int64], NDArray[np.int64], int]
-
-
-def _taken(array: NDArray[Any]) -> _core.Array:
-    return take(array, "seams", context_for("cpu"))
 
 
 @dataclass(frozen=True)
@@ -59,7 +55,7 @@ class _Call:
         self, dtype: str, device: DeviceLike, origin: Sequence[int], a: AnyArray, numbering: _Numbering
     ) -> AnyArray:
         context = context_for(device)
-        firsts, ids = map(_taken, numbering[:2])
+        firsts, ids = map(take_partial, numbering[:2])
         chunk = take(a, "a", context)
         return give(
             self.rule().chunk_result(context.native, chunk, origin, (firsts, ids, numbering[2]), dtype), a
@@ -78,7 +74,7 @@ class _Seams:
         return _Seams(call, list(map(np.asarray, arrays)))
 
     def native(self) -> list[_core.Array]:
-        return [_taken(np.require(array, requirements=["C", "A"])) for array in self.arrays]
+        return list(map(take_partial, self.arrays))
 
     def merge(self, *others: _Seams) -> _Seams:
         return _Seams.of(self.call, self.call.rule().merge([each.native() for each in (self, *others)]))

@@ -11,13 +11,13 @@ import numpy as np
 from dask.base import tokenize
 from numpy.typing import NDArray
 
-from voxpace import _core, _filter_labels
+from voxpace import _filter_labels
 from voxpace._arguments import AxesLike
 from voxpace._arrays import AnyArray, give, take
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import filter_labels as _native
 from voxpace._filter_labels import _options
-from voxpace.dask._inputs import DaskArray, check_device, chunked, snapshot, stand_in
+from voxpace.dask._inputs import DaskArray, check_device, chunked, snapshot, stand_in, take_partial
 from voxpace.dask._passes import read_anew
 from voxpace.dask._reduction_driver import Reduction
 
@@ -25,10 +25,6 @@ __all__ = ["filter_labels"]
 
 # A list that only C++ reads, and the count of its different ids.
 _Survivors = tuple[NDArray[np.int64], int]
-
-
-def _taken(rows: NDArray[np.int64]) -> _core.Array:
-    return take(np.require(rows, requirements=["C", "A"]), "objects", context_for("cpu"))
 
 
 @dataclass(frozen=True)
@@ -47,11 +43,11 @@ class _Objects:
         return _Objects(chunk.dtype, options, np.asarray(rows))
 
     def merge(self, *others: _Objects) -> _Objects:
-        rows = _native.merge_objects([_taken(each.rows) for each in (self, *others)])
+        rows = _native.merge_objects([take_partial(each.rows) for each in (self, *others)])
         return _Objects(self.dtype, self.options, np.asarray(rows))
 
     def finish(self) -> _Survivors:
-        rows, count = _native.choose(self.dtype, _taken(self.rows), _options(**self.options))
+        rows, count = _native.choose(self.dtype, take_partial(self.rows), _options(**self.options))
         return np.asarray(rows), count
 
     def __sizeof__(self) -> int:
@@ -66,7 +62,7 @@ def _painted(
     chunk = take(labels, "labels", context)
     rule = _options(**options)
     return give(
-        _native.paint(context.native, chunk, origin, place["shape"], rule, _taken(survivors[0])), labels
+        _native.paint(context.native, chunk, origin, place["shape"], rule, take_partial(survivors[0])), labels
     )
 
 

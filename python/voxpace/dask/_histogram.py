@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from voxpace import _core, _histogram
 from voxpace._arguments import text
-from voxpace._arrays import AnyArray, take
+from voxpace._arrays import AnyArray, take, take_optional, to_numpy
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import histogram as _native
-from voxpace._histogram import Method, _ends_of, _is_count, _on_host, _take_mask
-from voxpace.dask._inputs import DaskArray, check_device, chunked, chunked_mask, stand_in
+from voxpace._histogram import Method, _ends_of, _is_count
+from voxpace.dask._inputs import DaskArray, check_device, chunked, chunked_mask, stand_in, take_partial
 from voxpace.dask._passes import read_anew
 from voxpace.dask._reduction_driver import Reduction
 
@@ -55,7 +55,7 @@ def _native_chunk(
     a: AnyArray, mask: AnyArray | None, device: DeviceLike
 ) -> tuple[Any, _core.Array, _core.Array | None]:
     context = context_for(device)
-    return context.native, take(a, "a", context), _take_mask(mask, context)
+    return context.native, take(a, "a", context), take_optional(mask, "mask", context)
 
 
 def _key_range(a: AnyArray, is_finite: bool, device: DeviceLike, mask: AnyArray | None = None) -> _Keys:
@@ -69,11 +69,7 @@ def _level_counts(
 
 
 def _bin_counts(a: AnyArray, **arguments: Any) -> NDArray[np.int64]:
-    return _on_host(_histogram.histogram(a, **arguments)[0], "counts")
-
-
-def _taken(counts: NDArray[np.int64]) -> _core.Array:
-    return take(np.require(counts, requirements=["C", "A"]), "counts", context_for("cpu"))
+    return to_numpy(_histogram.histogram(a, **arguments)[0], "counts")
 
 
 def _edges(dtype: str, bins: int, keys: _Keys) -> NDArray[Any]:
@@ -81,12 +77,12 @@ def _edges(dtype: str, bins: int, keys: _Keys) -> NDArray[Any]:
 
 
 def _crowded_range(dtype: str, method: str, keys: _Keys, counts: NDArray[np.int64]) -> _Keys:
-    return _native.crowded_range(dtype, method, keys, _taken(counts))
+    return _native.crowded_range(dtype, method, keys, take_partial(counts))
 
 
 def _level(dtype: str, method: str, result: Any, keys: _Keys, counts: Any, crowded_counts: Any = None) -> Any:
     finer = counts[:0] if crowded_counts is None else crowded_counts
-    return result.type(_native.threshold_from(dtype, method, keys, _taken(counts), _taken(finer)))
+    return result.type(_native.threshold_from(dtype, method, keys, take_partial(counts), take_partial(finer)))
 
 
 def _then(

@@ -8,7 +8,9 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+from numpy.typing import NDArray
 
+from voxpace import _core
 from voxpace._arrays import take
 from voxpace._context import DeviceLike, context_for
 from voxpace._errors import DeviceError
@@ -46,6 +48,11 @@ def chunked_mask(mask: Any, array: DaskArray) -> DaskArray:
 def stand_in(array: DaskArray) -> Any:
     """A tiny array of the same type and rank."""
     return np.zeros([min(extent, 1) for extent in array.shape], array.dtype)
+
+
+def take_partial(array: NDArray[Any]) -> _core.Array:
+    """Part of a partial result, for C++ to read. The way from another worker may have left it unaligned."""
+    return take(np.require(array, requirements=["C", "A"]), "a partial result", context_for("cpu"))
 
 
 def _plain(option: Any) -> Any:

@@ -16,9 +16,8 @@ from numpy.typing import NDArray
 
 from voxpace import _core, _peaks
 from voxpace._arguments import AxesLike
-from voxpace._arrays import AnyArray
+from voxpace._arrays import AnyArray, to_numpy
 from voxpace._context import DeviceLike
-from voxpace._histogram import _on_host
 from voxpace.dask._filter_driver import most_block_samples
 from voxpace.dask._grids import blocks_for, grid_of
 from voxpace.dask._inputs import DaskArray, check_device, chunked, chunked_mask, stand_in
@@ -53,7 +52,7 @@ class _Search:
         """The peaks from ``start`` up to ``stop``, in a block that has a halo around those."""
         threshold = -math.inf if self.threshold is None else self.threshold
         found = _peaks.peaks(a, self.radius, threshold=threshold, mask=mask, device=self.device)
-        within = _on_host(found, "peaks")
+        within = to_numpy(found, "peaks")
         origin = np.maximum(np.subtract(start, self.radius), 0).astype(np.int64)
         within = within[np.all((within + origin >= start) & (within + origin < stop), axis=1)]
         box = tuple(
@@ -62,7 +61,7 @@ class _Search:
         )
         if self.threshold is not None:
             return _Found(within + origin, np.empty(0), np.empty(0), box)
-        values, inside = _on_host(a, "a"), True if mask is None else _on_host(mask, "mask") != 0
+        values, inside = to_numpy(a, "a"), True if mask is None else to_numpy(mask, "mask") != 0
         least = np.fmin.reduce(
             values, self.image_axes, keepdims=True, initial=_highest(values.dtype), where=inside
         )

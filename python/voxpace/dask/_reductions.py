@@ -14,10 +14,10 @@ from dask.delayed import Delayed, delayed
 from numpy.typing import NDArray
 
 from voxpace import _core, _labels, _minmax
-from voxpace._arguments import AxesLike, axis_list, text
-from voxpace._arrays import Table, take
+from voxpace._arguments import AxesLike, axis_list, given_spacing, text
+from voxpace._arrays import Table, take, to_numpy
 from voxpace._context import DeviceLike, context_for
-from voxpace._label_options import one_or_more, optional_axis, spacing_list
+from voxpace._label_options import optional_axis, stats_list
 from voxpace._label_partials import LabelTallies, label_stats_partial, label_sums_partial
 from voxpace._labels import Labels
 from voxpace.dask._grids import grid_of
@@ -26,17 +26,20 @@ from voxpace.dask._reduction_driver import Reduction, joined
 
 __all__ = ["label_stats", "label_sums", "minmax"]
 
-_COLUMNS_WITHOUT_PLANES = {"batch", "label", "count", "volume", "centroid", "bbox", "touches_border"} | {
+_COLUMNS_WITHOUT_PLANES = {
+    "batch",
+    "label",
+    "count",
+    "volume",
+    "centroid",
+    "bbox",
+    "touches_border",
     "diameter",
     "axis_lengths",
     "eccentricity",
     "orientation",
     "surface",
 }
-
-
-def _on_host(array: _core.Array) -> NDArray[Any]:
-    return np.asarray(context_for("auto").native.to_host(array))
 
 
 @dataclass(frozen=True)
@@ -53,12 +56,12 @@ class _Extremes:
         context = context_for(device)
         chunk = take(a, "a", context)
         fields = _core.minmax.partial(context.native, chunk, origin, whole_shape, axes, nan, positions)
-        return _Extremes(list(map(_on_host, fields)), nan)
+        return _Extremes(list(map(to_numpy, fields)), nan)
 
     def merge(self, *others: _Extremes) -> _Extremes:
         cpu = context_for("cpu")
         parts = [[take(field, "a", cpu) for field in each.fields] for each in (self, *others)]
-        return _Extremes(list(map(_on_host, _core.minmax.merge(cpu.native, parts, self.nan))), self.nan)
+        return _Extremes(list(map(to_numpy, _core.minmax.merge(cpu.native, parts, self.nan))), self.nan)
 
     def finish(self) -> list[NDArray[Any]]:
         return self.fields
@@ -115,7 +118,7 @@ def _join_tables(grid: tuple[int, ...], *blocks: Table) -> Table:
 def _label_inputs(labels: Any, values: Any, channel_axis: int | None) -> dict[str, DaskArray]:
     """Both are cut wherever either is. No chunk grows, and none has to wait for its neighbours."""
     if isinstance(labels, Labels):
-        labels = labels.ids[_on_host(labels._native.rows)]
+        labels = labels.ids[to_numpy(labels._native.rows)]
     labels = chunked(labels, "labels")
     values = None if values is None else chunked(values, "values")
     if values is None:
@@ -255,8 +258,9 @@ def label_stats(
     options = snapshot(stats=stats, ids=ids, background=background, spacing=spacing, nan=nan)
     image_axes = axis_list(axes, "axes")
     check_device(device)
-    steps = spacing_list(options["spacing"], shape, image_axes)
-    if quantiles is not None or (stats is not None and "median" in one_or_more(options["stats"])):
+    if steps := given_spacing(options["spacing"], len(shape)):
+        options["spacing"] = _core.labels.spacing_per_axis(steps, image_axes, shape) or None
+    if quantiles is not None or "median" in (stats_list(options["stats"]) or []):
         name = "median" if quantiles is None else "quantiles"
         raise ValueError(f"{name} cannot be merged from chunks: voxpace.label_stats streams a memory map")
 
@@ -274,8 +278,6 @@ def label_stats(
     batch_rank = None
     if image_axes is not None:
         inputs, batch_rank = _with_batch_first(inputs, image_axes), len(shape) - len(image_axes)
-        if batch_rank and len(steps) == len(shape):
-            options["spacing"] = [steps[axis] for axis in image_axes]
     if "surface" in sample_table:
         depth = dict.fromkeys(range(batch_rank or 0, len(shape)), 1)
         padded = overlap(inputs["labels"], depth, boundary="nearest", allow_rechunk=False)
