@@ -9,15 +9,13 @@
 #include "cli/output.hpp"
 #include "cli/overwriting.hpp"
 #include "cli/plots/picture.hpp"
+#include "cli/run_options.hpp"
 #include "cli/terminal/completion.hpp"
 #include "cli/terminal/help_formatter.hpp"
-#include "cli/terminal/progress_bar.hpp"
 #include "cli/terminal/signals.hpp"
 #include "core/fail.hpp"
 #include "core/system/console.hpp"
 #include "core/system/utf8_path.hpp"
-#include "io/file/deflate.hpp"
-#include "io/file/progress.hpp"
 #include "io/file/spill.hpp"
 #include "voxpace/version.hpp"
 
@@ -63,20 +61,22 @@ class Subcommand final : public Arguments {
       optional("--image", &images_.indices,
                "Which of a file's several images or layers to read, from 0: one value, or one per input");
     }
-    if (!outputs_.empty()) {
+    if (!outputs_.empty())
       optional("--overwrite", &overwrite_, "Let an output replace a file, even an input");
-      choice("--compress", &compress_, {"auto", "none", "deflate"}, "Whether to compress the images written");
-    }
+    if (std::ranges::any_of(outputs_, &DeclaredOutput::may_be_image))
+      choice("--compress", &options_.compress, {"auto", "none", "deflate"},
+             "Whether to compress the images written");
     parser_->option_defaults()->group("Where and how it runs");
-    const CLI::Option* device =
-        add("--device", device_, "cpu, gpu, cuda[:n] or opencl[:n]; by default auto, which is the CPU");
+    const CLI::Option* device = add("--device", options_.device,
+                                    "cpu, gpu, cuda[:n] or opencl[:n]; by default auto, which is the CPU");
     suggestions[device] = {"auto", "cpu", "gpu", "cuda", "opencl"};
-    optional("--budget-ms", &budget_ms_, "The most milliseconds that one GPU launch should take");
-    optional("--threads", &threads_, "CPU threads; by default one per core");
-    add("--memory-limit", memory_limit_, "The most GPU memory to use, in bytes or such as 512M or 2GiB")
+    optional("--budget-ms", &options_.budget_ms, "The most milliseconds that one GPU launch should take");
+    optional("--threads", &options_.threads, "CPU threads; by default one per core");
+    add("--memory-limit", options_.memory_limit,
+        "The most GPU memory to use, in bytes or such as 512M or 2GiB")
         ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
         ->type_name("SIZE");
-    optional("--verbose", &verbose_, "Report the device, launches, longest launch and time");
+    optional("--verbose", &options_.verbose, "Report the device, launches, longest launch and time");
   }
 
   void required(const std::string& name, Target target, const std::string& help) override {
@@ -132,43 +132,17 @@ class Subcommand final : public Arguments {
     if (nan_target_ != nullptr) *nan_target_ = nan_ == "omit" ? NanPolicy::omit : NanPolicy::propagate;
     const std::optional<Batch> batch = listed_batch();
     check_outputs(batch);
-    ProgressBar bar;
-    io::progress_observer() = [&](std::string_view action, double done) { bar.show(action, done); };
     Path first_result = result_ != nullptr ? *result_ : Path();
     if (batch && !batch->results.empty()) first_result = batch->results.front();
     first_result.empty() ? io::spill_to_temporary_folder() : io::spill_beside(first_result);
-    ContextOptions options{.device = device_, .memory_limit = memory_limit_};
-    options.progress = [&](double done) {
-      bar.show("working", done);
-      return true;
-    };
-    if (budget_ms_) options.budget = Milliseconds(*budget_ms_);
-    if (threads_) options.threads = static_cast<int>(std::clamp<i64>(*threads_, INT_MIN, INT_MAX));
-    const Context context(options);
-    io::write_settings().threads = options.threads;
-    if (compress_ != "auto")
-      io::write_settings().compression =
-          compress_ == "none" ? io::Compression::none : io::Compression::deflate;
-
-    const auto start = std::chrono::steady_clock::now();
     if (own_batch_ != nullptr) *own_batch_ = batch.value_or(Batch());
-    if (batch && own_batch_ == nullptr) {
-      run_for_each_file(context, entry_, *command_, *batch);
-    } else {
-      command_->run(context);
-    }
-    flush_output();
-    if (!verbose_) return;
-    const RunRecord record = context.last_run();
-    const double milliseconds = Milliseconds(std::chrono::steady_clock::now() - start).count();
-    if (batch && batch->inputs.size() > 1) {
-      tell(fmt::format("device {} ({}), {} files, time {:.1f} ms", context.device().id, context.device().name,
-                       batch->inputs.size(), milliseconds));
-      return;
-    }
-    tell(fmt::format("device {} ({}), {} launches, longest launch {:.3f} ms, time {:.1f} ms",
-                     context.device().id, context.device().name, record.launches,
-                     record.longest_launch.count(), milliseconds));
+    run_with(options_, batch ? std::ssize(batch->inputs) : 1, [&](const Context& context) {
+      if (batch && own_batch_ == nullptr) {
+        run_for_each_file(context, entry_, *command_, *batch);
+      } else {
+        command_->run(context);
+      }
+    });
   }
 
  private:
@@ -181,6 +155,10 @@ class Subcommand final : public Arguments {
     NameCheck check_name;
     MayReplace by_default;
     MayReplace with_overwrite;
+
+    bool may_be_image() const {
+      return check_name == io::check_image_name || check_name == check_table_or_image_name;
+    }
   };
 
   void add_out_dir() {
@@ -316,12 +294,7 @@ class Subcommand final : public Arguments {
   Path out_dir_;
   std::string format_;
   bool overwrite_ = false;
-  std::string compress_ = "auto";
-  std::string device_ = "auto";
-  std::optional<double> budget_ms_;
-  std::optional<i64> threads_;
-  std::optional<i64> memory_limit_;
-  bool verbose_ = false;
+  RunOptions options_;
   std::string nan_ = "propagate";
   NanPolicy* nan_target_ = nullptr;
 };

@@ -71,3 +71,11 @@ def test_uncompressed_imagej_planes_lie_back_to_back(run_voxpace, tmp_path):
         assert file.is_imagej
         start = file.pages[0].dataoffsets[0]
     assert (tmp_path / "out.tif").read_bytes()[start : start + values.nbytes] == values.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("command", "writes_images"),
+    [("smooth", True), ("segment", True), ("label-sums", True), ("stats", False), ("gaussfit", False)],
+)
+def test_only_commands_that_write_images_offer_to_compress_them(run_voxpace, command, writes_images):
+    assert ("--compress" in run_voxpace(command, "--help").stdout) == writes_images
