@@ -5,6 +5,7 @@
 #include "cli/command.hpp"
 #include "cli/inputs/channels.hpp"
 #include "cli/inputs/image_axes.hpp"
+#include "cli/inputs/lengths.hpp"
 #include "core/fail.hpp"
 
 namespace voxpace::cli {
@@ -19,7 +20,7 @@ class Distance final : public Command {
                        "The axes of one image, slowest first from 0; by default all but channels and time");
     arguments.optional("--spacing", &spacing_,
                        "The distance between samples, in place of the file's: one value, or one per axis");
-    arguments.choice("--unit", &unit_, {"nm", "um", "mm", "cm"},
+    arguments.choice("--unit", &unit_, length_units(),
                      "The unit of the result, from the file's spacing; by default mm");
     arguments.optional("--channel", &channel_, channel_help);
   }
@@ -43,10 +44,6 @@ class Distance final : public Command {
   }
 
  private:
-  static bool is_in_space(const io::Image& image, i64 axis) {
-    return image.axes[axis] != 'C' && image.axes[axis] != 'T';
-  }
-
   static bool has_spacing(const io::Image& image, const Dims& axes) {
     return std::ranges::any_of(axes,
                                [&](i64 axis) { return io::is_step(image.step(static_cast<int>(axis))); });
@@ -56,7 +53,7 @@ class Distance final : public Command {
     std::vector<double> spacing;
     for (const i64 each : axes) {
       const auto axis = static_cast<int>(each);
-      const bool is_known = is_in_space(image, axis) && io::is_step(image.step(axis));
+      const bool is_known = !is_time_or_channel(image.axes[axis]) && io::is_step(image.step(axis));
       if (!is_known && image.data.shape()[axis] > 1)
         fail("{} gives axis {} no spacing in {}: add --spacing", input_.path.string(), axis, unit);
       spacing.push_back(is_known ? image.step(axis) / io::millimetres_in(unit) : 1);

@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/inputs/filter_axes.hpp"
 #include "cli/inputs/grid.hpp"
+#include "cli/inputs/image_axes.hpp"
 #include "cli/plots/picture.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
@@ -31,7 +32,7 @@ void change_colours(const View& picture, int channel_axis, const Change& change)
 
 bool has_straight_alpha(const io::Image& image) {
   const DType dtype = image.data.dtype();
-  return image.look.alpha == io::Alpha::straight && image.axes.find('C') != std::string::npos &&
+  return image.look.alpha == io::Alpha::straight && has_axis(image, 'C') &&
          (dtype == DType::uint8 || dtype == DType::uint16);
 }
 
@@ -137,7 +138,7 @@ class Smooth final : public Command {
     Dims order;
     int used = 0;
     for (const char letter : image.axes) {
-      const bool is_lacking = (letter == 'C' || letter == 'T') && mask.axes.find(letter) == std::string::npos;
+      const bool is_lacking = is_time_or_channel(letter) && !has_axis(mask, letter);
       order.push_back(is_lacking ? io::new_axis : used++);
     }
     return used == mask.data.rank() ? mask.with_axes(order).data : mask.data;

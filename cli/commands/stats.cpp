@@ -2,10 +2,10 @@
 #include <cmath>
 
 #include "cli/inputs/channels.hpp"
-#include "cli/inputs/filter_axes.hpp"
 #include "cli/inputs/grid.hpp"
 #include "cli/inputs/image_axes.hpp"
 #include "cli/inputs/label_ids.hpp"
+#include "cli/inputs/lengths.hpp"
 #include "cli/plots/overlay.hpp"
 #include "cli/region_table.hpp"
 #include "core/fail.hpp"
@@ -102,7 +102,7 @@ class Stats final : public Command {
         "--spacing", &spacing_,
         "A voxel's size along each axis, slowest first (2,0.5,0.5 or 300nm), or 'header' for that of LABELS. "
         "Without it or --unit, lengths are in voxels");
-    arguments.choice("--unit", &unit_, {"nm", "um", "mm", "cm"},
+    arguments.choice("--unit", &unit_, length_units(),
                      "The unit of lengths, areas and volumes, from the voxel's size");
     arguments.choice("--coords", &coordinates_, {"voxel", "world"},
                      "With world, centres are x, y and z through the affine");
@@ -181,7 +181,7 @@ class Stats final : public Command {
     if (values.data.size() == 0)
       fail("values of shape {} have nothing to plot", to_string(values.data.shape()));
     const int leading = values.data.rank() - rank;
-    if (channel_ && leading > 0 && values.axes.find('C') == std::string::npos) values.axes[leading - 1] = 'C';
+    if (channel_ && leading > 0 && !has_axis(values, 'C')) values.axes[leading - 1] = 'C';
     for (int axis = leading - 1; axis >= 0; --axis) {
       if (values.axes.find('C') != static_cast<std::size_t>(axis))
         values = values.indexed(axis, values.data.shape()[axis] / 2);

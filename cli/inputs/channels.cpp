@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/inputs/image_axes.hpp"
 #include "core/fail.hpp"
 #include "voxpace/changes.hpp"
 
@@ -14,6 +15,26 @@ bool are_equal(const View& a, const View& b) { return changed_indices(Context(),
 
 bool is_constant(const View& plane) {
   return are_equal(plane, plane.with_layout(plane.dtype(), plane.shape(), Dims::filled(plane.rank(), 0)));
+}
+
+/// Refuses an image whose channels differ. A constant opacity, if `names` has one, makes no difference.
+void require_grey(const io::Image& image, const std::filesystem::path& path,
+                  const std::vector<std::string>& names) {
+  const i64 opacity = std::ssize(channel_names(image));
+  const Array first = indexed_along(image, 'C', 0).data;
+  for (i64 other = 1; other < std::ssize(names); ++other) {
+    const Array values = indexed_along(image, 'C', other).data;
+    if ((other == opacity && is_constant(values)) || are_equal(first, values)) continue;
+    fail("{} has the channels {}, which differ: choose the one that shows the objects with --channel",
+         path.string(), fmt::join(names, ", "));
+  }
+}
+
+io::Image one_of(const std::vector<std::string>& names, const io::Image& image,
+                 const std::filesystem::path& path, const std::optional<std::string>& channel) {
+  if (channel) return indexed_along(image, 'C', channel_index(*channel, names));
+  require_grey(image, path, names);
+  return indexed_along(image, 'C', 0);
 }
 
 }  // namespace
@@ -41,26 +62,18 @@ i64 channel_index(const std::string& wanted, const std::vector<std::string>& nam
   return named - names.begin();
 }
 
+io::Image one_channel(const io::Image& image, const std::filesystem::path& path,
+                      const std::optional<std::string>& channel) {
+  return one_of(channel_names(image), image, path, channel);
+}
+
 io::Image without_colour(const io::Image& image, const std::filesystem::path& path,
                          const std::optional<std::string>& channel) {
   std::vector<std::string> names = channel_names(image);
-  const i64 colours = std::ssize(names);
-  const bool has_opacity = colours < image.extent_along('C');
+  const bool has_opacity = std::ssize(names) < image.extent_along('C');
   if (has_opacity) names.emplace_back("opacity");
-  const std::size_t axis = image.axes.find('C');
-  const auto plane = [&](i64 index) {
-    return axis == std::string::npos ? image : image.indexed(static_cast<int>(axis), index);
-  };
-  if (channel) return plane(channel_index(*channel, names));
-  if (image.look.colours != io::Colours::rgb && !has_opacity) return image;
-
-  for (i64 other = 1; other < std::ssize(names); ++other) {
-    const Array values = plane(other).data;
-    if ((other == colours && is_constant(values)) || are_equal(plane(0).data, values)) continue;
-    fail("{} has the channels {}, which differ: choose the one that shows the objects with --channel",
-         path.string(), fmt::join(names, ", "));
-  }
-  return plane(0);
+  const bool is_picture = has_opacity || image.look.colours == io::Colours::rgb;
+  return channel || is_picture ? one_of(names, image, path, channel) : image;
 }
 
 }  // namespace voxpace::cli

@@ -2,37 +2,11 @@
 
 #include <algorithm>
 
+#include "cli/inputs/image_axes.hpp"
+#include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "core/system/decimal.hpp"
 
 namespace voxpace::cli {
-namespace {
-
-bool may_be_space(char letter) { return letter != 'C' && letter != 'T'; }
-
-}  // namespace
-
-Lengths::Lengths(std::string_view option, const std::vector<std::string>& texts, int neutral_value)
-    : flag(option), neutral(neutral_value) {
-  std::string first_unit;
-  for (const std::string& text : texts) {
-    Length length;
-    const char* end = text.data() + text.size();
-    const auto [rest, error] = read_decimal(text.data(), end, length.value);
-    const std::string_view unit(rest, end);
-    if (error != std::errc() || (!unit.empty() && !io::is_step(io::millimetres_in(unit)))) {
-      fail<UsageError>(
-          "{} takes numbers of samples, or lengths in nm, um, mm or cm, such as 2 or 3mm, not '{}'", flag,
-          text);
-    }
-    if (!unit.empty()) {
-      if (first_unit.empty()) first_unit = unit;
-      length.value *= io::millimetres_in(unit) / io::millimetres_in(first_unit);
-      length.unit = first_unit;
-    }
-    values.push_back(length);
-  }
-}
 
 void FilterAxesOptions::declare(Arguments& arguments) {
   arguments.optional("--mode", &modes_, "The border: reflect (default), mirror, nearest, wrap or constant");
@@ -45,7 +19,6 @@ void FilterAxesOptions::declare(Arguments& arguments) {
 
 void FilterAxesOptions::require_known_axes(const io::Image& image, const Path& path, const Lengths& lengths,
                                            bool differentiates) const {
-  constexpr i64 most_channels = 4;
   const Dims& shape = image.data.shape();
   const bool changes_lone_samples = differentiates || std::ranges::count(modes_, "constant") > 0;
   const std::string given = fmt::format("{}{}", lengths.values.front().value, lengths.values.front().unit);
@@ -56,7 +29,7 @@ void FilterAxesOptions::require_known_axes(const io::Image& image, const Path& p
     if (is_short && (shape[axis] > 1 || changes_lone_samples) && doubtful.empty())
       doubtful = std::to_string(axis);
     example += axis > 0 ? "," : "";
-    example += is_short || !may_be_space(image.axes[axis]) ? std::to_string(lengths.neutral) : given;
+    example += is_short || is_time_or_channel(image.axes[axis]) ? std::to_string(lengths.neutral) : given;
   }
   if (shape.size() == 1 || doubtful.empty()) return;
   fail(
@@ -74,7 +47,8 @@ FilteredAxes FilterAxesOptions::choose(const io::Image& image, const Path& path,
     if (lengths.values.size() == 1 && first.value > (first.unit.empty() ? lengths.neutral : 0))
       require_known_axes(image, path, lengths, differentiates);
     for (int axis = 0; axis < rank; ++axis) {
-      if (std::ssize(lengths.values) == rank || may_be_space(image.axes[axis])) chosen.axes.push_back(axis);
+      if (std::ssize(lengths.values) == rank || !is_time_or_channel(image.axes[axis]))
+        chosen.axes.push_back(axis);
     }
   }
   chosen.lengths = spread(lengths.flag, lengths.values, chosen.axes, image);
@@ -87,7 +61,7 @@ FilteredAxes FilterAxesOptions::choose(const io::Image& image, const Path& path,
     auto& [value, unit] = chosen.lengths[i];
     if (!unit.empty() && image.data.shape()[axis] == 1 && !io::is_step(image.step(axis))) value = 0;
     if (unit.empty() || value == 0) continue;
-    if (!io::is_step(image.step(axis)) || !may_be_space(image.axes[axis])) {
+    if (!io::is_step(image.step(axis)) || is_time_or_channel(image.axes[axis])) {
       fail("{0} is in {1}, but {2} gives axis {3} no spacing in {1}: add --spacing, or give {4} in samples",
            lengths.flag, unit, path.string(), axis, lengths.flag.substr(2));
     }

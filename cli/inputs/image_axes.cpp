@@ -5,11 +5,14 @@
 
 namespace voxpace::cli {
 
+io::Image indexed_along(const io::Image& image, char letter, i64 index) {
+  return has_axis(image, letter) ? image.indexed(static_cast<int>(image.axes.find(letter)), index) : image;
+}
+
 bool may_hold_channels(const io::Image& image, int axis) {
-  constexpr i64 most_channels = 4;
   const Dims& shape = image.data.shape();
   return image.axes[axis] == 'Q' && shape.size() > 2 && shape[axis] > 1 && shape[axis] <= most_channels &&
-         image.axes.find('C') == std::string::npos;
+         !has_axis(image, 'C');
 }
 
 Dims axes_in_space(const io::Image& image, const std::filesystem::path& path, const std::vector<i64>& named,
@@ -24,7 +27,7 @@ Dims axes_in_space(const io::Image& image, const std::filesystem::path& path, co
           "with --axes",
           path.string(), to_string(shape), axis, other_way);
     }
-    if (image.axes[axis] != 'C' && image.axes[axis] != 'T') axes.push_back(axis);
+    if (!is_time_or_channel(image.axes[axis])) axes.push_back(axis);
   }
   return axes;
 }

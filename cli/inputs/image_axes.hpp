@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -8,6 +9,18 @@
 #include "voxpace/io/image.hpp"
 
 namespace voxpace::cli {
+
+/// An unnamed axis that is longer does not hold channels.
+inline constexpr i64 most_channels = 4;
+
+inline bool is_time_or_channel(char letter) { return letter == 'T' || letter == 'C'; }
+
+inline bool has_axis(const io::Image& image, char letter) {
+  return image.axes.find(letter) != std::string::npos;
+}
+
+/// One index along the first axis with this letter. An image without such an axis stays as it is.
+io::Image indexed_along(const io::Image& image, char letter, i64 index);
 
 /// Whether the file leaves it open that an axis holds channels.
 bool may_hold_channels(const io::Image& image, int axis);

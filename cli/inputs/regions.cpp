@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/inputs/grid.hpp"
+#include "cli/inputs/image_axes.hpp"
 #include "cli/inputs/label_ids.hpp"
 #include "cli/inputs/resample.hpp"
 #include "cli/output.hpp"
@@ -12,8 +13,6 @@
 
 namespace voxpace::cli {
 namespace {
-
-bool is_time_or_channel(char letter) { return letter == 'T' || letter == 'C'; }
 
 /// The same image with its time and channel axes first.
 io::Image with_space_last(const io::Image& image) {
@@ -50,15 +49,15 @@ io::Image read_labels(const ImageInput& input) {
 /// Whether the labels have an unnamed first axis where the values have time.
 bool is_unnamed_film(const io::Image& labels, const io::Image& values) {
   const auto in_frame = std::ssize(values.axes) - std::ranges::count_if(values.axes, is_time_or_channel);
-  return labels.axes.starts_with('Q') && labels.data.rank() == in_frame + 1 &&
-         values.axes.find('T') != std::string::npos && labels.data.shape()[0] == values.extent_along('T');
+  return labels.axes.starts_with('Q') && labels.data.rank() == in_frame + 1 && has_axis(values, 'T') &&
+         labels.data.shape()[0] == values.extent_along('T');
 }
 
 /// The axis of the values that counts the frames of a film of labels. None if they are a still image.
 std::optional<int> frame_axis_of(const ImageFile& values, const ImageFile& labels, int frame_rank) {
   const io::Image& image = values.image;
   const i64 frames = labels.image.data.shape()[0];
-  const bool names_time = image.axes.find('T') != std::string::npos;
+  const bool names_time = has_axis(image, 'T');
   std::vector<int> matching;
   bool is_still = true;
   for (int axis = 0; axis < image.data.rank() - frame_rank; ++axis) {
