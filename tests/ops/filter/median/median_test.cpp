@@ -10,6 +10,7 @@
 #include "core/shape.hpp"
 #include "ops/filter/median/network.hpp"
 #include "support/arrays.hpp"
+#include "support/compiles_slowly.hpp"
 #include "support/devices.hpp"
 
 namespace voxpace::test {
@@ -118,11 +119,6 @@ Array random_samples(Random& random, DType dtype, const Dims& shape) {
     }
   });
   return samples;
-}
-
-/// An OpenCL device that is no GPU takes about a second to compile each rank, type and small window.
-bool compiles_slowly(const Context& context) {
-  return context.device().id != "cpu" && !context.device().is_gpu;
 }
 
 TEST(MedianNetwork, SelectsTheMedian) {

@@ -7,6 +7,7 @@
 #include "core/shape.hpp"
 #include "ops/filter/morphology/reference.hpp"
 #include "support/arrays.hpp"
+#include "support/compiles_slowly.hpp"
 #include "support/devices.hpp"
 
 namespace voxpace::test {
@@ -89,11 +90,6 @@ void expect_random_case(const Context& context, Random& random, DType dtype, Sha
     options.footprint = random_footprint(random, extents, random.pick({0.2, 0.9}));
   expect_plain_result(context, random, dtype, shape, options,
                       std::min(element_count(extents), element_count(shape)));
-}
-
-/// Each size of sample compiles two kernels, which takes seconds on an OpenCL device that is no GPU.
-bool compiles_slowly(const Context& context) {
-  return context.device().id != "cpu" && !context.device().is_gpu;
 }
 
 TEST_P(Morphology, BoxesAgreeWithAPlainLoop) {

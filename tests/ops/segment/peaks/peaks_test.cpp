@@ -8,6 +8,7 @@
 #include "core/shape.hpp"
 #include "ops/segment/peaks/mark.hpp"
 #include "support/arrays.hpp"
+#include "support/compiles_slowly.hpp"
 #include "support/devices.hpp"
 
 namespace voxpace::test {
@@ -82,10 +83,6 @@ class Definition {
 void expect_as_defined(const Context& context, const View& input, const PeakOptions& options) {
   EXPECT_TRUE(same_bits(peaks(context, input, options), Definition(input, options).peaks()))
       << input.dtype() << input.shape() << ", min_distance " << testing::PrintToString(options.min_distance);
-}
-
-bool compiles_slowly(const Context& context) {
-  return context.device().id != "cpu" && !context.device().is_gpu;
 }
 
 /// Noise, or a few values with long plateaus. Floats have both zeros, NaN and infinities among them.
