@@ -16,39 +16,40 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::ScalableTag<f32>;
 constexpr i64 lanes = sizeof(hn::Vec<Floats>) / sizeof(f32);
 
-// Pictures and scans come in these types. Each converts whole vectors, and returns how many samples that is.
+// Pictures and scans come in these types. Each takes at least a vector, and its last overlaps the one before.
 
 template <class T>
-i64 widen(const std::byte* first, i64 count, f32* values) {
+void widen(const std::byte* first, i64 count, f32* values) {
   const T* elements = reinterpret_cast<const T*>(first);
-  i64 i = 0;
-  for (; i + lanes <= count; i += lanes) {
+  const auto convert = [&](i64 i) HWY_ATTR {
     const auto wide =
         hn::PromoteTo(hn::Rebind<i32, Floats>(), hn::LoadU(hn::Rebind<T, Floats>(), elements + i));
     hn::StoreU(hn::ConvertTo(Floats(), wide), Floats(), values + i);
-  }
-  return i;
+  };
+  for (i64 i = 0; i < count - lanes; i += lanes) convert(i);
+  convert(count - lanes);
 }
 
 template <class T>
-i64 narrow(std::byte* first, i64 count, const f32* values) {
+void narrow(std::byte* first, i64 count, const f32* values) {
   T* elements = reinterpret_cast<T*>(first);
   const hn::Rebind<T, Floats> narrow_tag;
-  i64 i = 0;
-  for (; i + lanes <= count; i += lanes)
+  const auto convert = [&](i64 i) HWY_ATTR {
     hn::StoreU(hn::DemoteTo(narrow_tag, hn::NearestInt(hn::LoadU(Floats(), values + i))), narrow_tag,
                elements + i);
-  return i;
+  };
+  for (i64 i = 0; i < count - lanes; i += lanes) convert(i);
+  convert(count - lanes);
 }
 
-i64 widen_vectors(DType dtype, const std::byte* first, i64 count, f32* values) {
-  if (dtype == DType::uint8) return widen<u8>(first, count, values);
-  return (dtype == DType::uint16 ? widen<u16> : widen<i16>)(first, count, values);
+void widen_vectors(DType dtype, const std::byte* first, i64 count, f32* values) {
+  const auto of_words = dtype == DType::uint16 ? widen<u16> : widen<i16>;
+  (dtype == DType::uint8 ? widen<u8> : of_words)(first, count, values);
 }
 
-i64 narrow_vectors(DType dtype, std::byte* first, i64 count, const f32* values) {
-  if (dtype == DType::uint8) return narrow<u8>(first, count, values);
-  return (dtype == DType::uint16 ? narrow<u16> : narrow<i16>)(first, count, values);
+void narrow_vectors(DType dtype, std::byte* first, i64 count, const f32* values) {
+  const auto of_words = dtype == DType::uint16 ? narrow<u16> : narrow<i16>;
+  (dtype == DType::uint8 ? narrow<u8> : of_words)(first, count, values);
 }
 
 }  // namespace voxpace::gaussian_detail::HWY_NAMESPACE
@@ -61,6 +62,8 @@ HWY_EXPORT(widen_vectors);
 HWY_EXPORT(narrow_vectors);
 
 namespace {
+
+constexpr i64 widest_vector = 16;
 
 template <class T, class Real>
 constexpr bool has_vectors = std::is_same_v<Real, f32> && sizeof(T) <= 2 && !std::is_same_v<T, i8>;
@@ -87,11 +90,14 @@ T converted(Real value) {
 template <class T, class Real>
 void read_as(const std::byte* first, i64 stride, i64 count, Real* values) {
   const T* elements = reinterpret_cast<const T*>(first);
+  if constexpr (has_vectors<T, Real>) {
+    if (stride == 1 && count >= widest_vector) {
+      HWY_DYNAMIC_DISPATCH(widen_vectors)(dtype_of<T>, first, count, values);
+      return;
+    }
+  }
   if (stride == 1) {
-    i64 done = 0;
-    if constexpr (has_vectors<T, Real>)
-      done = HWY_DYNAMIC_DISPATCH(widen_vectors)(dtype_of<T>, first, count, values);
-    std::copy(elements + done, elements + count, values + done);
+    std::copy_n(elements, count, values);
   } else {
     for (i64 i = 0; i < count; ++i) values[i] = static_cast<Real>(elements[i * stride]);
   }
@@ -105,11 +111,14 @@ void read_booleans(const std::byte* first, i64 stride, i64 count, Real* values) 
 template <class T, class Real>
 void write_as(std::byte* first, i64 stride, i64 count, const Real* values) {
   T* elements = reinterpret_cast<T*>(first);
+  if constexpr (has_vectors<T, Real>) {
+    if (stride == 1 && count >= widest_vector) {
+      HWY_DYNAMIC_DISPATCH(narrow_vectors)(dtype_of<T>, first, count, values);
+      return;
+    }
+  }
   if (stride == 1) {
-    i64 done = 0;
-    if constexpr (has_vectors<T, Real>)
-      done = HWY_DYNAMIC_DISPATCH(narrow_vectors)(dtype_of<T>, first, count, values);
-    for (i64 i = done; i < count; ++i) elements[i] = converted<T>(values[i]);
+    for (i64 i = 0; i < count; ++i) elements[i] = converted<T>(values[i]);
   } else {
     for (i64 i = 0; i < count; ++i) elements[i * stride] = converted<T>(values[i]);
   }
