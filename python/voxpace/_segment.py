@@ -43,7 +43,8 @@ def segment(
     No option needs setting. NaN and infinities count as background.
 
     Args:
-        image: One channel, with two or three axes.
+        image: One channel, with two or three axes. A volume whose first or last axis has 2 to 4 samples
+            could be a picture's channels, so it is refused unless ``spacing`` is given.
         diameter: A typical object's width, in the unit of ``spacing``. By default it is measured.
         threshold: No sample dimmer than this belongs to an object, once the background has been levelled
             to its median. By default it is found from the image.

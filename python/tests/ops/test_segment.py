@@ -268,11 +268,20 @@ def test_balls_are_parted_in_a_volume_of_thick_slices():
     assert (f1(found.labels, balls), found.diameter) == (1, pytest.approx(24, rel=0.2))
 
 
+@pytest.mark.parametrize(("slices", "spacing"), [(2, 1), (5, None)])
+def test_a_thin_volume_needs_a_spacing_only_if_it_could_be_channels(slices, spacing):
+    truth = np.stack([pairs()] * slices)
+    assert f1(vp.segment(exposed(100 + 200 * (truth > 0)), spacing=spacing).labels, truth) == 1
+
+
 @pytest.mark.parametrize(
     ("shape", "options", "words"),
     [
         ((9,), {}, r"\(9,?\)"),
+        ((9, 9, 2), {}, "one channel"),
         ((9, 9, 3), {}, "one channel"),
+        ((2, 9, 9), {}, "one channel"),
+        ((4, 9, 9), {}, "one channel"),
         ((9, 9), {"diameter": 0}, "diameter"),
         ((9, 9), {"threshold": np.nan}, "threshold"),
         ((9, 9), {"min_size": -1}, "min_size"),

@@ -80,9 +80,13 @@ void check_options(const View& image, const SegmentOptions& options) {
   if (shape.size() != 2 && shape.size() != 3)
     fail("image must be a picture or a volume, but has shape {}: take one channel or frame",
          to_string(shape));
-  if (shape.size() == 3 && (shape[2] == 3 || shape[2] == 4) && options.spacing.empty()) {
-    fail("image has shape {}, as a colour picture has: take one channel, or give spacing if it is a volume",
-         to_string(shape));
+  const auto may_be_channels = [](i64 extent) { return extent >= 2 && extent <= 4; };
+  if (shape.size() == 3 && options.spacing.empty() &&
+      (may_be_channels(shape[0]) || may_be_channels(shape[2]))) {
+    fail(
+        "image has shape {}, as a picture of several channels has: take one channel, or give spacing if it "
+        "is a volume",
+        to_string(shape));
   }
   if (options.diameter) check_finite_positive("diameter", *options.diameter);
   if (options.threshold && !std::isfinite(*options.threshold))
