@@ -56,6 +56,8 @@ class _NumPy:
         # Some objects, such as netCDF4's variables, show their mask only once they are converted.
         if _holds_a_mask(value) or _holds_a_mask(array := np.asanyarray(value)):
             raise TypeError("its mask would be ignored: pass .filled(np.nan) with nan='omit', or .data")
+        if array.ndim == 0 and array.dtype.kind in "OSU" and not isinstance(value, np.ndarray):
+            raise TypeError(f"it is of type {type(value).__name__}, not an array")
         return np.asarray(array)
 
 

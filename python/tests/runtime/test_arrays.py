@@ -223,7 +223,13 @@ def test_jax_takes_results_in_any_memory_order(order):
     assert_array_equal(np.asarray(back + 1), BLOCK.transpose(order) + 1, strict=True)
 
 
-@pytest.mark.parametrize("value", [GRID.astype(complex), "text", None, np.array(["2020"], "M8[Y]")])
+@pytest.mark.parametrize("value", ["a.png", None, vp.Segmentation(GRID, 1, 2, 3)])
+def test_what_is_no_array_is_refused_with_its_type(value):
+    with pytest.raises(TypeError, match=f"cannot use a: it is of type {type(value).__name__}, not an array"):
+        vp.minmax(value)
+
+
+@pytest.mark.parametrize("value", [GRID.astype(complex), ["text"], np.array(["2020"], "M8[Y]")])
 def test_other_types_are_refused_by_name(value):
     with pytest.raises(TypeError, match="cannot use a: its dtype"):
         vp.minmax(value)
