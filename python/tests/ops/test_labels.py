@@ -158,6 +158,8 @@ def test_flatten_names_every_index():
         ({"labels": [["a", "b"]]}, TypeError, "labels"),
         ({"values": [1, 2, 3]}, ValueError, r"\(3.*\(1, 2\)"),
         ({"stats": ["mode"]}, ValueError, "mode"),
+        ({"stats": ["area"]}, ValueError, "area.*ask for 'volume'"),
+        ({"stats": ["perimeter"]}, ValueError, "perimeter.*ask for 'surface'"),
         ({"stats": [1]}, TypeError, "stats"),
         ({"ids": [1.5]}, ValueError, "ids.*1.5"),
         ({"ids": ["1"]}, TypeError, "ids"),

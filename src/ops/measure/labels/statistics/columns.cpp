@@ -94,6 +94,9 @@ std::string_view name_of(Statistic statistic) { return column_of(statistic).name
 Statistic statistic_named(std::string_view name) {
   const auto index = std::ranges::find(all_columns, name, &Column::name) - all_columns.begin();
   if (index < std::ssize(all_columns)) return static_cast<Statistic>(index);
+  if (name == "area") fail("stats has 'area': ask for 'volume', which in a picture is the area");
+  if (name == "perimeter")
+    fail("stats has 'perimeter': ask for 'surface', which in a picture is the perimeter");
   std::string known;
   for (const Column& each : all_columns) known.append(known.empty() ? "" : ", ").append(each.name);
   fail("stats has '{}', which is none of {}", name, known);
