@@ -31,6 +31,7 @@ class Info final : public Command {
       spacing += (spacing.empty() ? "" : ", ") + (std::isnan(step) ? "none" : fmt::format("{:g}", step));
     fmt::print("shape    ({})\ndtype    {}\naxes     {}\nspacing  {}\n", fmt::join(image.data.shape(), ", "),
                name_of(image.data.dtype()), image.axes, spacing.empty() ? "none" : spacing);
+    if (!spacing.empty()) fmt::print("units    mm and s\n");
     if (!is_empty)
       fmt::print("min      {}\nmax      {}\n", element_text(range.min, 0), element_text(range.max, 0));
   }

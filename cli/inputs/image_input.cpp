@@ -1,6 +1,7 @@
 #include "cli/inputs/image_input.hpp"
 
 #include <algorithm>
+#include <system_error>
 
 #include "cli/command.hpp"
 #include "core/fail.hpp"
@@ -15,6 +16,9 @@ void ImageChoice::add(ImageInput& input) {
 }
 
 io::Image ImageChoice::read(const ImageInput& input) {
+  if (std::error_code unreachable; std::filesystem::is_directory(input.path, unreachable))
+    fail<FileError>("{}: it is a folder: name its files, as in {}", input.path.string(),
+                    (input.path / "*.tif").string());
   if (indices.empty()) return io::read_image(input.path);
   std::erase_if(inputs_, [](const ImageInput* each) { return each->path.empty(); });
   const bool is_for_all = indices.size() == 1;

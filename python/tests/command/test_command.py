@@ -85,6 +85,20 @@ def test_nifti_files_keep_their_geometry(run_voxpace, tmp_path, kind):
     assert_array_equal(written.dataobj, VOLUME.T)
     info = json.loads(run_voxpace("info", "out.nii.gz", "--json").stdout)
     assert (info["shape"], info["axes"], info["spacing"]) == ([4, 5, 6], "ZYX", [3, 2, 1.5])
+    assert "spacing  3, 2, 1.5\nunits    mm and s\n" in run_voxpace("info", "out.nii.gz").stdout
+
+
+def test_info_gives_no_units_without_a_spacing(run_voxpace, tmp_path):
+    np.save(tmp_path / "a.npy", np.arange(5, dtype="uint8"))
+    expected = "shape    (5)\ndtype    uint8\naxes     Q\nspacing  none\nmin      0\nmax      4\n"
+    assert run_voxpace("info", "a.npy").stdout == expected
+
+
+@pytest.mark.parametrize("arguments", [["info"], ["segment"], ["label", "--out-dir", "out"]])
+def test_a_folder_is_refused_as_one(run_voxpace, tmp_path, arguments):
+    (tmp_path / "plate").mkdir()
+    advice = f"plate: it is a folder: name its files, as in {Path('plate', '*.tif')}"
+    assert advice in run_voxpace(*arguments, "plate", status=1).stderr
 
 
 @pytest.mark.parametrize("shape", [(3, 40000), (1, 2, 3), (7,)])
