@@ -21,6 +21,7 @@ SHAPE = (300, 400)
 SEEDS = range(1000, 1008)
 MADE = {
     "One surface, motion up to 4 pixels": {"most_motion": 4, "shapes": 0},
+    "One surface that turns and stretches by about 3%": {"most_motion": 36, "shapes": 0},
     "Six shapes, up to 4 pixels": {"most_motion": 4, "shapes": 6},
     "Six shapes, up to 16 pixels": {"most_motion": 16, "shapes": 6},
     "The same, with noise of σ = 8": {"most_motion": 16, "shapes": 6, "noise": 8},

@@ -179,7 +179,6 @@ OPERATIONS = [
         lambda *inputs, device: (vp.segment_flow(*inputs, device=device).vectors,),
         (1080, 1920),
         (1080, 1920),
-        streams=False,
     ),
     Operation("changes, 1% of u8", edited_volume, vp.changes, (1024, 1024, 1024), (256, 1024, 1024)),
     Operation("diff, 1% of u8", edited_volume, patch_size, (1024, 1024, 1024), (256, 1024, 1024)),

@@ -100,6 +100,13 @@ def test_identical_cells_match_themselves_and_not_a_distant_lookalike(grid, spac
         assert abs(vp.segment_flow(a, b, labels, device="cpu").vectors[1:] - motions).max() < 1, seed
 
 
+def test_a_few_identical_cells_are_seldom_taken_for_a_pan():
+    """Now and then, their motions happen to make a shift by one place the best match of the whole frame."""
+    scenes = [like_cells(seed, grid, 50, 5, True) for seed in range(100) for grid in [(2, 3), (2, 2), (1, 4)]]
+    errors = [vp.segment_flow(*scene, device="cpu").vectors[1:] - motions for *scene, motions in scenes]
+    assert (abs(np.concatenate(errors)).max(1) > 1).mean() < 0.01
+
+
 def test_evenly_spaced_cells_are_not_taken_to_have_all_moved_one_place_on():
     for seed in range(8):
         a, b, labels, motions = like_cells(seed, (6, 7), 80, 20, True)

@@ -56,6 +56,9 @@ bool all_fit(const Cost* begin, const Cost* end) {
   return bits >> 63 == 0;
 }
 
+/// Starts to compile costs_on_gpu's kernel.
+void prepare_costs(Job& job, DType frame_dtype);
+
 // Each fills a dense costs[segment, dy, dx] and returns whether every cost fits. The job holds all the
 // arrays.
 

@@ -1,4 +1,4 @@
-#include <array>
+#include <algorithm>
 #include <limits>
 
 #include "core/fail.hpp"
@@ -29,11 +29,11 @@ i64 count_cells(const FramePair& frames, i64 cell) {
   return cells;
 }
 
-/// All on the job's device. With no labels, on a grid.
+/// On the job's device; see `solve`. With no labels, on a grid.
 SegmentFlow find_flow(Job& job, const FramePair& frames, const LabelsRef* labels,
-                      const SegmentFlowOptions& options) {
+                      const SegmentFlowOptions& options, Job* cramped_gpu = nullptr) {
   if (job.on_gpu() && frames.a.dtype() == DType::float64) job.require_float64("the flow of float64 frames");
-  if (job.on_gpu()) prepare_steps(job);
+  if (job.on_gpu()) prepare_kernels(job, frames.a.dtype());
   std::optional<PreparedLabels> prepared;
   if (labels != nullptr) prepared.emplace(job, *labels);
   const i64 segments = prepared ? prepared->count() : count_cells(frames, options.cell);
@@ -43,7 +43,7 @@ SegmentFlow find_flow(Job& job, const FramePair& frames, const LabelsRef* labels
 
   std::vector<PlacedLevel> levels = place_levels(job, frames, rows, segments, options);
   load_frames(job, {job.to_device_dense(frames.a), job.to_device_dense(frames.b)}, levels.front());
-  solve(job, levels);
+  solve(job, levels, cramped_gpu);
   const SegmentFlow flow = conclude(job, levels.front());
   return {prepared ? ids : job.copy_back(flow.ids, frames.a), job.copy_back(flow.vectors, frames.a),
           job.copy_back(flow.field, frames.a), job.copy_back(flow.reliable, frames.a)};
@@ -59,13 +59,14 @@ SegmentFlow run(const Context& context, const View& a, const View& b, const Labe
 
   Job job(context, inputs, {});
   SegmentFlow flow;
-  // The field cannot be cut into slabs, as any segment may sway any other. The CPU gives the same bits.
-  const auto on_cpu = [&] {
+  // Any segment may sway any other, so the field cannot be cut into slabs. The host then holds it, and the
+  // searches stream. Every device gives the same bits.
+  const auto streamed = [&] {
     Job host(job.on_host(1), {});
-    flow = find_flow(host, frames, labels, options);
+    flow = find_flow(host, frames, labels, options, &job);
     host.finish();
   };
-  whole_or_in_slabs(job, inputs, [&] { flow = find_flow(job, frames, labels, options); }, on_cpu);
+  whole_or_in_slabs(job, inputs, [&] { flow = find_flow(job, frames, labels, options); }, streamed);
   job.finish();
   return flow;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <tuple>
 
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
@@ -106,6 +107,47 @@ TEST_P(Flow, CarriesAWidePanIntoWhatIsFlatOrLeavesTheFrame) {
   };
   const Array a = frame(0, 0);
   EXPECT_LT(mean_error(segment_flow(make_context(), a, frame(90, 35)).field, 90, 35), 0.2);
+}
+
+/// The mean distance of a field from the motion `(u, v)` that `truth` gives for a pixel.
+double mean_error(const View& field, FunctionRef<std::pair<double, double>(double, double)> truth) {
+  const auto values = values_of<double>(field);
+  const i64 columns = field.shape()[1];
+  double sum = 0;
+  for (i64 i = 0; i < field.size() / 2; ++i) {
+    const i64 y = i / columns;
+    const auto [u, v] = truth(static_cast<double>(y), static_cast<double>(i % columns));
+    sum += std::hypot(values[2 * i] - u, values[2 * i + 1] - v);
+  }
+  return 2 * sum / static_cast<double>(field.size());
+}
+
+TEST_P(Flow, CarriesATurnOrAZoomIntoWhatIsFlatOrLeavesTheFrame) {
+  for_seeds(3, [&](Random& random) {
+    const Texture ground(random, 6);
+    const double turn = random.pick({-0.04, 0.04});
+    const double zoom = random.pick({-0.03, 0.0, 0.05});
+    const auto truth = [&](double y, double x) {
+      return std::pair(zoom * (x - 150) - turn * (y - 100) + 4, turn * (x - 150) + zoom * (y - 100));
+    };
+    const auto scene = [&](double y, double x) {
+      return (y < 70 ? 0.5 : ground(y, x)) + random.real(-0.01, 0.01);
+    };
+    const auto before = [&](double y, double x) {
+      const auto [u, v] = truth(y, x);
+      return scene(y + v, x + u);
+    };
+    const Array a = painted(before, 200, 300);
+    const Array b = painted(scene, 200, 300);
+    const SegmentFlow flow = segment_flow(make_context(), a, b);
+    // Carrying the horizon's vectors straight up would leave this error at the top of the sky.
+    const double unsloped = 65 * std::hypot(turn, zoom);
+    EXPECT_LT(mean_error(flow.field.sliced(0, 0, 10), truth), 0.65 * unsloped) << turn << ' ' << zoom;
+    // One vector for a cell of 8 leaves 3.06 times the slope.
+    const auto on_ground = [&](double y, double x) { return truth(y + 70, x); };
+    EXPECT_LT(mean_error(flow.field.sliced(0, 70, 200), on_ground), 4.5 * std::hypot(turn, zoom));
+    EXPECT_TRUE(same_bits(flow.field, segment_flow(Context(), a, b).field));
+  });
 }
 
 TEST_P(Flow, CountsAnyTrueByteOfFramesAndLabelsAsOne) {
@@ -442,12 +484,12 @@ TEST_P(Flow, TinyFramesPassThroughEveryStep) {
 }
 
 TEST_P(Flow, TinyFramesOfThreeSizesAreMatchedAsAWhole) {
-  const auto frame = [](double u) {
-    return painted([&](double y, double x) { return std::sin((x - u) * (x - u) / 90) + std::sin(y); }, 10,
-                   94);
+  const auto frame = [](double u, double zoom) {
+    return painted([&](double y, double x) { return std::sin(std::pow(x / zoom - u, 2) / 90) + std::sin(y); },
+                   10, 94);
   };
-  const Array a = frame(0);
-  const Array b = frame(5);
+  const Array a = frame(0, 1);
+  const Array b = frame(2, 1.04);
   const SegmentFlowOptions options{.radius = 7, .cell = 48};
   expect_same_bits(segment_flow(make_context(), a, b, options), segment_flow(Context(), a, b, options));
 }
@@ -480,7 +522,8 @@ TEST_P(Flow, RefusesBadArgumentsByName) {
 }
 
 TEST_P(Flow, MiddleburyPairsAreWithinTheirErrors) {
-  for (const auto& [name, most] : {std::pair("flow/RubberWhale", 0.17), std::pair("flow/Urban2", 0.45)}) {
+  for (const auto& [name, most, least_reliable] :
+       {std::tuple("flow/RubberWhale", 0.16, 0.9), std::tuple("flow/Urban2", 0.42, 0.55)}) {
     VOXPACE_DATA_FILE(folder, name);
     const auto read = [&](const char* file) { return io::read_image(folder / file).data; };
     const SegmentFlow flow =
@@ -495,6 +538,7 @@ TEST_P(Flow, MiddleburyPairsAreWithinTheirErrors) {
       ++known;
     }
     EXPECT_LT(sum / known, most) << name;
+    EXPECT_GT(reliable_part(flow), least_reliable) << name;
   }
 }
 

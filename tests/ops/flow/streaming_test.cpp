@@ -103,16 +103,36 @@ TEST_P(FlowStreaming, CostsThatCannotBeCutSmallEnoughAreRefused) {
                          {"radius 30", "memory"}));
 }
 
-TEST_P(FlowStreaming, TheFlowKeepsItsBits) {
+TEST_P(FlowStreaming, TheFlowSearchesOnTheDeviceAndKeepsItsBits) {
+  // The frames alone pass the limit, so every launch is a slab's. They are of five sizes.
+  const Array scene = Random(1).array(DType::float32, {100, 412, 3});
+  const View a = scene.sliced(1, 0, 400);
+  const View b = scene.sliced(1, 12, 412);
+  const Array labels = block_labels(DType::int32, 100, 400, 9);
+  for (const bool has_labels : {false, true}) {
+    const auto flow_on = [&](const Context& context) {
+      return has_labels ? segment_flow(context, a, b, labels, {.border = 3}) : segment_flow(context, a, b);
+    };
+    std::vector<double> reports;
+    const Context context = make_context(recording(reports, 4 * least_limit));
+    const SegmentFlow found = flow_on(context);
+    expect_orderly(context, reports);
+    const SegmentFlow whole = flow_on(make_context());
+    EXPECT_TRUE(same_bits(found.field, whole.field));
+    EXPECT_TRUE(same_bits(found.reliable, whole.reliable));
+  }
+}
+
+TEST_P(FlowStreaming, AFlowThatRunsOutOfRoomInItsLastSearchStartsAgain) {
   const Array scene = Random(1).array(DType::uint8, {100, 132});
   const View a = scene.sliced(1, 0, 130);
   const View b = scene.sliced(1, 2, 132);
-  const Array labels = block_labels(DType::int32, 100, 130, 9);
+  const Context roomy = make_context();
+  const SegmentFlow whole = segment_flow(roomy, a, b, {.radius = 12});
   std::vector<double> reports;
-  const Context context = make_context(recording(reports, 2 * least_limit));
-  const SegmentFlow found = segment_flow(context, a, b, labels, {.radius = 7});
+  const Context context = make_context(recording(reports, roomy.last_run().peak_device_bytes * 2 / 3));
+  EXPECT_TRUE(same_bits(segment_flow(context, a, b, {.radius = 12}).field, whole.field));
   expect_orderly(context, reports);
-  EXPECT_TRUE(same_bits(found.field, segment_flow(make_context(), a, b, labels, {.radius = 7}).field));
 }
 
 }  // namespace

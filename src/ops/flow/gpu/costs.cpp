@@ -57,6 +57,8 @@ gpu::Pass plan_pass(const CostGeometry& shape, double share) {
 
 }  // namespace
 
+void prepare_costs(Job& job, DType frame_dtype) { job.prepare(kernel("flow_costs", frame_dtype)); }
+
 bool costs_on_gpu(Job& job, const FramePair& frames, const View& rows, i64 border, const View& costs,
                   double share) {
   const DType dtype = frames.a.dtype();

@@ -27,6 +27,7 @@ enum {
   RESIDUAL_UNITS = 4,
   NOISE_BINS = 48,
   CONTRAST_SAMPLES = 1024,
+  SAMPLED_SEGMENTS = 512,
   STEP_GROUP_SIZE = 128
 };
 
@@ -38,6 +39,17 @@ typedef struct {
   i32 u;
   i32 v;
 } Motion;
+
+/// How a Motion changes from one pixel to the next along x and y, as when the camera turns or zooms.
+typedef struct {
+  f32 ux;
+  f32 uy;
+  f32 vx;
+  f32 vy;
+} Slope;
+
+/// Sums over links of products of (u, v), by which the vectors differ, and (x, y), by which the places do.
+enum { SLOPE_UX, SLOPE_UY, SLOPE_VX, SLOPE_VY, SLOPE_XX, SLOPE_YY, SLOPE_SQUARES, SLOPE_SUMS };
 
 /// Up to RUN_PIXELS of one segment, side by side.
 typedef struct {
@@ -76,6 +88,8 @@ typedef struct {
   f32 weight;
   /// In the refinement, its pull for each pixel by which the vectors differ.
   f32 stiffness;
+  /// By how much the level's slope makes that segment's vector exceed this one's.
+  Motion drift;
 } Link;
 
 /// The vectors that one segment chooses from.
@@ -121,14 +135,19 @@ typedef struct {
   i64 structure_sum;
   i64 u_sum;
   i64 v_sum;
+  i64 slope_sums[SLOPE_SUMS];
   u32 clear_segments;
   u32 panning_segments;
   u32 residual_counts[NOISE_BINS];
   /// The typical residual of a right match. Every weight follows from it, so that one set serves any frames.
   f32 noise;
   f32 least_noise;
-  /// The mean of the clear matches, as of a camera that pans.
+  /// The mean of the clear matches, as of a camera that pans. It holds for the middle of the frame.
   Motion common_motion;
+  /// Of the smaller level's vectors: their slope, and the pixels by which neighbours typically depart from
+  /// it.
+  Slope slope;
+  f32 bend;
   /// The best match of the whole frame, and whether the segments are to try it.
   Motion pan;
   i32 has_pan;
@@ -214,47 +233,38 @@ typedef struct {
 } Level;
 
 // A step is a function of a level and two indices, and all its calls are independent. A filter also takes
-// whether the second index may be within RING_RADIUS of either end. A GPU compiles each list on its own.
-
-#define SETUP_STEPS(STEP, FILTER) \
-  FILTER(halve_image)             \
-  STEP(sample_contrast)           \
-  STEP(plan_textures)             \
-  FILTER(make_texture)            \
-  STEP(number_cells)              \
-  STEP(survey_stretch)            \
-  STEP(file_stretch)              \
-  STEP(describe_segment)          \
-  STEP(link_segment)              \
-  STEP(sum_frame_cost)            \
-  STEP(find_row_minimum)          \
-  STEP(find_minima)               \
-  STEP(propose_pan)
-
-#define PIECE_STEPS(STEP, FILTER) \
-  STEP(sum_piece)                 \
-  STEP(match_piece)               \
-  STEP(linearise_piece)           \
-  STEP(inspect_piece)
-
-#define ROUND_STEPS(STEP, FILTER) \
-  STEP(offer_first_candidates)    \
-  STEP(offer_candidates)          \
-  STEP(weigh_candidates)          \
-  STEP(pass_messages)             \
-  STEP(prepare_newton)            \
-  STEP(relax_motion)              \
-  STEP(summarise_level)
-
-#define RESULT_STEPS(STEP, FILTER) \
-  STEP(record_motion)              \
-  STEP(offer_rivals)               \
-  STEP(judge_rivals)               \
-  STEP(pursue_rival)               \
-  STEP(write_vector)               \
-  STEP(write_field)                \
-  STEP(write_reliable)             \
-  STEP(write_cell_id)
+// whether the second index may be within RING_RADIUS of either end.
 
 #define ALL_STEPS(STEP, FILTER) \
-  SETUP_STEPS(STEP, FILTER) PIECE_STEPS(STEP, FILTER) ROUND_STEPS(STEP, FILTER) RESULT_STEPS(STEP, FILTER)
+  FILTER(halve_image)           \
+  STEP(sample_contrast)         \
+  STEP(plan_level)              \
+  FILTER(make_texture)          \
+  STEP(number_cells)            \
+  STEP(survey_stretch)          \
+  STEP(file_stretch)            \
+  STEP(describe_segment)        \
+  STEP(link_segment)            \
+  STEP(sum_frame_cost)          \
+  STEP(find_row_minimum)        \
+  STEP(find_minima)             \
+  STEP(propose_pan)             \
+  STEP(sum_piece)               \
+  STEP(match_piece)             \
+  STEP(linearise_piece)         \
+  STEP(inspect_piece)           \
+  STEP(offer_first_candidates)  \
+  STEP(offer_candidates)        \
+  STEP(weigh_candidates)        \
+  STEP(pass_messages)           \
+  STEP(prepare_newton)          \
+  STEP(relax_motion)            \
+  STEP(summarise_level)         \
+  STEP(record_motion)           \
+  STEP(offer_rivals)            \
+  STEP(judge_rivals)            \
+  STEP(pursue_rival)            \
+  STEP(write_vector)            \
+  STEP(write_field)             \
+  STEP(write_reliable)          \
+  STEP(write_cell_id)

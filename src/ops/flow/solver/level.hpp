@@ -47,8 +47,9 @@ std::vector<PlacedLevel> place_levels(Job& job, const FramePair& frames, const V
 /// Fills the full size's images from dense frames on the job's device.
 void load_frames(Job& job, const FramePair& frames, const PlacedLevel& finest);
 
-/// Finds the levels' motions, from the smallest up.
-void solve(Job& job, std::vector<PlacedLevel>& levels);
+/// Finds the levels' motions, from the smallest up. If they are on the host for lack of room on a GPU, the
+/// searches stream through `cramped_gpu`.
+void solve(Job& job, std::vector<PlacedLevel>& levels, Job* cramped_gpu);
 
 /// Judges the vectors of a level that has been solved, and gives them on the job's device. The ids are a
 /// grid's.
@@ -65,8 +66,8 @@ struct Calls {
   double share = 0;
 };
 
-/// Starts to compile the steps for the job's GPU.
-void prepare_steps(Job& job);
+/// Starts to compile the kernels for the job's GPU, all at once.
+void prepare_kernels(Job& job, DType frame_dtype);
 
 void run_on_cpu(Job& job, const PlacedLevel& level, Step step, const Calls& calls, const View& operand);
 void run_on_gpu(Job& job, const PlacedLevel& level, Step step, const Calls& calls, const View& operand);
@@ -79,8 +80,8 @@ inline void run(Job& job, const PlacedLevel& level, Step step, const Calls& call
 inline constexpr i64 rows_at_once = PADDING_ROWS;
 inline constexpr i64 columns_at_once = 16;
 
-/// Fills int64 `costs[segment - first_searched, dy, dx]` with the absolute differences of the textures.
-void search_on_cpu(Job& job, const PlacedLevel& level, const View& costs, double share);
+/// Fills int64 `costs[segment - first, dy, dx]` with the absolute differences of the textures.
+void search_on_cpu(Job& job, PlacedLevel& level, i64 first, const View& costs, double share);
 
 /// Most samples of the frames are within `half_range` of `middle`.
 struct UsualRange {

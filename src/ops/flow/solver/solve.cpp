@@ -34,12 +34,12 @@ Calls each_pixel(const PlacedLevel& level, i64 planes = 1, i64 more_rows = 0) {
   return {.lines = planes * (level.plan.height + more_rows), .columns = level.plan.width, .work = 2};
 }
 
-/// Makes the textures, the lists of runs and the graph.
+/// Makes the textures, and the lists of runs and neighbours.
 void set_up(Job& job, PlacedLevel& level) {
   const Plan& plan = level.plan;
   job.fill_bytes(level.counters, 0);
   run(job, level, Step::sample_contrast, {.lines = CONTRAST_SAMPLES, .work = 256});
-  run(job, level, Step::plan_textures, {.lines = 1});
+  run(job, level, Step::plan_level, {.lines = 1});
   run(job, level, Step::make_texture, each_pixel(level, 2 * plan.channels, 2 * PADDING_ROWS));
   if (plan.cell > 0) run(job, level, Step::number_cells, each_pixel(level));
 
@@ -53,7 +53,6 @@ void set_up(Job& job, PlacedLevel& level) {
     level.pieces = plan.segments + ceil_div(first_run.data<u32>()[plan.segments], PIECE_RUNS);
   run(job, level, Step::sum_piece, each_piece(level, SELF_PROBES, 0.05));
   run(job, level, Step::describe_segment, each_segment(level));
-  run(job, level, Step::link_segment, each_segment(level));
 }
 
 /// One frame's textures as [y, x, channel].
@@ -67,32 +66,45 @@ View textures_of(const PlacedLevel& level, i64 frame) {
       .transposed({1, 2, 0});
 }
 
+/// Picks the best displacements from int64 `costs[segment - first, dy, dx]`.
+void find_minima(Job& job, PlacedLevel& level, i64 first, const View& costs) {
+  const i64 window = costs.shape()[1];
+  level.plan.first_searched = static_cast<i32>(first);
+  level.plan.window_pitch = static_cast<i32>(costs.shape()[2]);
+  if (level.plan.seeks_pan != 0)
+    run(job, level, Step::sum_frame_cost, {window, window, 8 * costs.shape()[0]}, costs);
+  run(job, level, Step::find_row_minimum, {costs.shape()[0], window, 4 * window}, costs);
+  run(job, level, Step::find_minima, {costs.shape()[0], 1, 64 * window}, costs);
+  if (level.plan.seeks_pan != 0) run(job, level, Step::propose_pan, {.lines = 1}, costs);
+}
+
 /// Tries every whole displacement in a window.
-void search(Job& job, PlacedLevel& level, double share) {
-  Plan& plan = level.plan;
+void search(Job& job, PlacedLevel& level, Job* cramped_gpu, double share) {
+  const Plan& plan = level.plan;
+  const FramePair textures{textures_of(level, 0), textures_of(level, 1)};
+  // A level that seeks a pan has too few pixels to be worth sending, and windows too wide to be cut.
+  if (cramped_gpu != nullptr && plan.seeks_pan == 0) {
+    const SegmentCosts found = segment_costs(cramped_gpu->part(share), textures.a, textures.b, level.rows,
+                                             {plan.radius, plan.border});
+    find_minima(job, level, 0, found.costs);
+    return;
+  }
   const i64 window = 2 * plan.radius + 1;
   const i64 pitch = job.on_gpu() ? window : round_up(window, columns_at_once);
-  const bool seeks_pan = plan.seeks_pan != 0;
-  const i64 batch =
-      job.on_gpu() || seeks_pan ? plan.segments : ceil_div(searched_bytes, window * pitch * i64{sizeof(i64)});
+  const bool is_at_once = job.on_gpu() || plan.seeks_pan != 0;
+  const i64 batch = is_at_once ? plan.segments : ceil_div(searched_bytes, window * pitch * i64{sizeof(i64)});
   const Array room =
       job.allocate(DType::int64, {std::min<i64>(batch, plan.segments) + plan.seeks_pan, window, pitch});
-  plan.window_pitch = static_cast<i32>(pitch);
   for (i64 first = 0; first < plan.segments; first += batch) {
     const i64 count = std::min(batch, plan.segments - first);
     const View costs = room.sliced(0, 0, count);
-    plan.first_searched = static_cast<i32>(first);
     if (job.on_gpu()) {
-      costs_on_gpu(job, {textures_of(level, 0), textures_of(level, 1)}, level.rows, plan.border, costs,
-                   share);
+      costs_on_gpu(job, textures, level.rows, plan.border, costs, share);
     } else {
-      search_on_cpu(job, level, costs, share * static_cast<double>(count) / plan.segments);
+      search_on_cpu(job, level, first, costs, share * static_cast<double>(count) / plan.segments);
     }
-    if (seeks_pan) run(job, level, Step::sum_frame_cost, {window, window, 8 * count}, room);
-    run(job, level, Step::find_row_minimum, {count + plan.seeks_pan, window, 4 * window}, room);
-    run(job, level, Step::find_minima, {count + plan.seeks_pan, 1, 64 * window}, room);
+    find_minima(job, level, first, room.sliced(0, 0, count + plan.seeks_pan));
   }
-  if (seeks_pan) run(job, level, Step::propose_pan, {.lines = 1}, room);
 }
 
 void repeat(Job& job, PlacedLevel& level, Step step, i32 turns) {
@@ -117,7 +129,7 @@ void refine(Job& job, PlacedLevel& level, double share) {
 
 }  // namespace
 
-void solve(Job& job, std::vector<PlacedLevel>& levels) {
+void solve(Job& job, std::vector<PlacedLevel>& levels, Job* cramped_gpu) {
   for (std::size_t depth = 1; depth < levels.size(); ++depth)
     run(job, levels[depth], Step::halve_image, each_pixel(levels[depth], 2 * levels[depth].plan.channels));
 
@@ -125,7 +137,8 @@ void solve(Job& job, std::vector<PlacedLevel>& levels) {
     const Progress::Stage stage(job.progress(), depth == 0 ? 0.6 : 0.9 / std::pow(4, depth));
     PlacedLevel& level = levels[depth];
     set_up(job, level);
-    search(job, level, 0.25);
+    search(job, level, cramped_gpu, 0.25);
+    run(job, level, Step::link_segment, each_segment(level));
     for (level.plan.round = 0; level.plan.round < rounds; ++level.plan.round) {
       choose(job, level, 0.25 / rounds);
       refine(job, level, 0.25 / rounds);

@@ -22,6 +22,7 @@ HWY_DIAGNOSTICS(push)
 HWY_DIAGNOSTICS_OFF(disable : 4100, ignored "-Wunused-parameter")
 // clang-format off
 #include "ops/flow/solver/steps/common.h"
+#include "ops/flow/solver/steps/slope.h"
 #include "ops/flow/solver/steps/brightness.h"
 #include "ops/flow/solver/steps/images.h"
 #include "ops/flow/solver/steps/segments.h"
@@ -151,8 +152,10 @@ void run_on_cpu(Job& job, const PlacedLevel& level, Step step, const Calls& call
   });
 }
 
-void search_on_cpu(Job& job, const PlacedLevel& level, const View& costs, double share) {
-  const Plan& plan = level.plan;
+void search_on_cpu(Job& job, PlacedLevel& level, i64 first, const View& costs, double share) {
+  Plan& plan = level.plan;
+  plan.first_searched = static_cast<i32>(first);
+  plan.window_pitch = static_cast<i32>(costs.shape()[2]);
   const i64 work = i64{plan.height} * plan.width / plan.segments * plan.channels * plan.window_pitch / 16;
   // The strips of a large segment are far apart in this order, so several threads share it.
   for_ranges(job, ceil_div(costs.shape()[1], rows_at_once) * costs.shape()[0], work, share,

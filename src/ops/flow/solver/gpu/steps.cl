@@ -16,4 +16,4 @@
 #define STEP(name) STEP_KERNEL(name, name(&level, line, column))
 #define FILTER(name) STEP_KERNEL(name, name(&level, line, column, true))
 
-STEPS(STEP, FILTER)
+STEPS

@@ -7,11 +7,11 @@ enum { NAN_BRIGHTNESS = 1, USUAL_BRIGHTNESS_RANGE = 1 << 14 };
 // scene.
 FUNCTION i16 brightness_of(f32 deviation) {
   const f32 size = deviation < 0 ? -deviation : deviation;
-  const f32 bounded = size < 1000 ? size : 1000;
+  const f32 capped = size < 1000 ? size : 1000;
   const i32 bend = USUAL_BRIGHTNESS_RANGE / 4;
-  const i32 linear = (i32)(bounded * (f32)bend);
+  const i32 linear = (i32)(capped * (f32)bend);
   // The bits of a float rise as its logarithm. This starts with the same slope.
-  const i32 logarithmic = bend + ((i32)(f32_bits(fma(bounded, 4.0F, -3.0F)) - f32_bits(1.0F)) >> 13);
+  const i32 logarithmic = bend + ((i32)(f32_bits(fma(capped, 4.0F, -3.0F)) - f32_bits(1.0F)) >> 13);
   const i32 halved = linear < bend ? linear : logarithmic;
   const i32 brightness = deviation < 0 ? -2 * halved : 2 * halved;
   return (i16)(deviation != deviation ? (i32)NAN_BRIGHTNESS : brightness);

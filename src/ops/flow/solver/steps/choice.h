@@ -2,18 +2,17 @@
 // propagation, in which touching segments pay for the length of their border times their difference.
 
 /// Vectors closer than this, in pixels, are left for the refinement to tell apart.
-CONSTANT f32 least_difference = 0.5F;
+CONSTANT f32 least_difference = 0.35F;
 /// Vectors that differ by more pixels belong to different objects, and pay no more for it.
 CONSTANT f32 truncation = 12;
-CONSTANT f32 message_damping = 0.3F;
 
 // In units of the noise:
 
 /// For each unit of border and each pixel of difference.
-CONSTANT f32 smoothness = 1.4F;
+CONSTANT f32 smoothness = 1.6F;
 /// A hidden pixel costs this much, plus a part of its segment's texture.
-CONSTANT f32 occlusion_cost = 1.5F;
-CONSTANT f32 occlusion_cost_per_texture = 0.6F;
+CONSTANT f32 occlusion_cost = 1.4F;
+CONSTANT f32 occlusion_cost_per_texture = 0.8F;
 /// A pixel that leaves the frame costs this much more than in the best match that stays.
 CONSTANT f32 cost_of_leaving = 0.1F;
 
@@ -32,14 +31,18 @@ CONSTANT f32 strong_significance = 10;
 /// from the common motion has a cost, and more so among clear matches, of which the further is likely to be a
 /// lookalike.
 CONSTANT f32 cost_of_remoteness = 1;
-CONSTANT f32 cost_of_clear_remoteness = 2.6F;
+CONSTANT f32 cost_of_clear_remoteness = 4;
 
 // In pixels:
 
 /// The doublings count from about here.
 CONSTANT f32 nearby = 8;
 /// How far a candidate may be from its best, as it has not been refined.
-CONSTANT f32 candidate_error = 0.3F;
+CONSTANT f32 candidate_error = 0.45F;
+/// A candidate this far from a clear match is on another object.
+CONSTANT f32 distant = 24;
+/// One this near is the same match.
+CONSTANT f32 same_match = 2;
 
 FUNCTION void offer(const Level* level, GLOBAL Candidates* candidates, Motion wanted) {
   const Motion motion = within(wanted, level->plan.limit);
@@ -52,7 +55,7 @@ FUNCTION void offer(const Level* level, GLOBAL Candidates* candidates, Motion wa
 // The motion under a segment at half the size.
 FUNCTION Motion inherited_motion(const Level* level, const GLOBAL Segment* segment) {
   if (level->plan.is_coarsest) return motion_of(0, 0);
-  return within(doubled(coarser_finding(level, segment->y, segment->x).motion), level->plan.limit);
+  return coarser_finding(level, segment, 0, 0).motion;
 }
 
 // The likeliest come first, as there may not be room for all.
@@ -68,11 +71,11 @@ FUNCTION void offer_first_candidates(const Level* level, i64 index, i32 unused) 
   // Around the segment at half the size. A small object may have been overruled there by its surroundings, so
   // the search's own results count too.
   const i32 reach = (i32)(0.65F * sqrt(segment->pixels));
-  offer(level, candidates, doubled(coarser_finding(level, segment->y, segment->x).minimum));
+  offer(level, candidates, coarser_finding(level, segment, 0, 0).minimum);
   for (i32 place = 0; place < 8; ++place) {
-    const Finding corner = coarser_finding(level, segment->y + (place & 2 ? reach : -reach),
-                                           segment->x + (place & 1 ? reach : -reach));
-    offer(level, candidates, doubled(place < 4 ? corner.motion : corner.minimum));
+    const Finding corner =
+        coarser_finding(level, segment, place & 2 ? reach : -reach, place & 1 ? reach : -reach);
+    offer(level, candidates, place < 4 ? corner.motion : corner.minimum);
   }
 }
 
@@ -82,8 +85,10 @@ FUNCTION void offer_candidates(const Level* level, i64 index, i32 unused) {
   const Candidates kept = *candidates;
   candidates->count = 0;
   offer(level, candidates, level->motions[index]);
-  for (i32 i = 0; i < level->segments[index].links; ++i)
-    offer(level, candidates, level->motions[links_of(level, index)[i].to]);
+  for (i32 i = 0; i < level->segments[index].links; ++i) {
+    const Link link = links_of(level, index)[i];
+    offer(level, candidates, implied_over(link, level->motions[link.to]));
+  }
   UNROLL for (i32 i = 0; i < MOST_CANDIDATES; ++i) {
     if (i < kept.count && kept.count > 1) offer(level, candidates, motion_of(kept.u[i], kept.v[i]));
   }
@@ -93,10 +98,9 @@ FUNCTION bool stays_in_frame(const GLOBAL Segment* segment, Match match) {
   return match.pixels > segment->pixels / 2;
 }
 
-// How far a vector is from the common motion, in doublings. The smallest frames have yet to find that.
-FUNCTION f32 remoteness(const Level* level, Motion motion) {
-  if (level->plan.is_coarsest && !level->plan.is_finest) return 0;
-  const f32 distance = in_pixels(city_block_distance(motion, level->summary->common_motion));
+// How far a vector is from the common motion, in doublings.
+FUNCTION f32 remoteness(const Level* level, const GLOBAL Segment* segment, Motion motion) {
+  const f32 distance = in_pixels(city_block_distance(motion, common_motion_at(level, segment)));
   return (f32)fixed_log2(fma(distance, 1 / nearby, 1.0F)) / (f32)LOG2_UNIT;
 }
 
@@ -128,10 +132,20 @@ FUNCTION bool find_costs(const Level* level, i64 index, f32* costs) {
     const Match match = matches[i];
     const f32 cost =
         fma(lesser(match.residual, hidden), match.pixels, outside * (segment->pixels - match.pixels));
-    costs[i] = fma(per_doubling * segment->pixels, remoteness(level, candidate(candidates, i)), cost);
+    costs[i] =
+        fma(per_doubling * segment->pixels, remoteness(level, segment, candidate(candidates, i)), cost);
     if (is_clear && match.residual > ruled_out && stays_in_frame(segment, match)) costs[i] = INFINITY;
   }
   return is_clear;
+}
+
+// Whether neighbours may move a segment from its clear match to another candidate. At full size they may not
+// nudge it within that match. They may bring it back from a lookalike, but not take it away to one or out of
+// the frame, unless a pan has put the common motion in doubt.
+FUNCTION bool may_leave(const Level* level, const GLOBAL Segment* segment, Motion match, Motion other) {
+  if (level->plan.is_finest && in_pixels(city_block_distance(other, match)) < same_match) return false;
+  return level->summary->has_pan || in_pixels(chessboard_distance(other, match)) <= distant ||
+         remoteness(level, segment, other) <= remoteness(level, segment, match);
 }
 
 // Keeps the candidates whose cost the neighbours could make up for, if all were agreed.
@@ -155,6 +169,7 @@ FUNCTION void weigh_candidates(const Level* level, i64 index, i32 unused) {
     const Motion motion = candidate(candidates, i);
     const f32 gap = lesser(in_pixels(city_block_distance(motion, favourite)), truncation);
     const f32 excess = costs[i] - costs[cheapest];
+    if (segment->is_clear && i != cheapest && !may_leave(level, segment, favourite, motion)) continue;
     if (excess > smoothness * level->summary->noise * border * gap) continue;
     kept->of[candidates->count] = excess;
     append_candidate(candidates, motion);
@@ -185,7 +200,7 @@ FUNCTION Costs message_over(const Level* level, const Candidates* mine, Link lin
   UNROLL for (i32 j = 0; j < MOST_CANDIDATES; ++j) {
     if (j >= theirs->count) break;
     const f32 cost = belief.of[j];
-    const Motion other = candidate(theirs, j);
+    const Motion other = implied_over(link, candidate(theirs, j));
     best = lesser(best, cost);
     EACH_CANDIDATE(i) {
       const f32 gap = in_pixels(city_block_distance(motion_of(mine->u[i], mine->v[i]), other));
@@ -202,16 +217,11 @@ FUNCTION void pass_messages(const Level* level, i64 index, i32 unused) {
   const Plan* plan = &level->plan;
   const Candidates mine = level->candidates[index];
   const f32 weight = smoothness * level->summary->noise;
-  const i64 before = (i64)(plan->turn % 2) * plan->segments + index;
   const i64 after = (i64)(1 - plan->turn % 2) * plan->segments + index;
   Costs belief = level->costs[index];
   for (i32 slot = 0; slot < level->segments[index].links; ++slot) {
     const Link link = links_of(level, index)[slot];
-    Costs message = message_over(level, &mine, link, weight * link.weight);
-    if (plan->turn > 0) {
-      const Costs last = level->messages[before * plan->links + slot];
-      EACH_CANDIDATE(i) message.of[i] = fma(message_damping, last.of[i] - message.of[i], message.of[i]);
-    }
+    const Costs message = message_over(level, &mine, link, weight * link.weight);
     level->messages[after * plan->links + slot] = message;
     EACH_CANDIDATE(i) belief.of[i] += message.of[i];
   }

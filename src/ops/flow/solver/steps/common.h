@@ -14,6 +14,7 @@ FUNCTION Level open_level(const Plan* plan, const LevelOffsets* offsets, GLOBAL 
 
 FUNCTION f32 lesser(f32 a, f32 b) { return a < b ? a : b; }
 FUNCTION f32 greater(f32 a, f32 b) { return a > b ? a : b; }
+FUNCTION f32 bounded(f32 value, f32 most) { return lesser(greater(value, -most), most); }
 FUNCTION i32 magnitude(i32 value) { return value < 0 ? -value : value; }
 
 // For a value from 1 up: its logarithm to base 2, drawn straight between the powers of two, in these units.
@@ -25,6 +26,8 @@ FUNCTION Motion motion_of(i32 u, i32 v) {
   return motion;
 }
 
+FUNCTION Motion plus(Motion a, Motion b) { return motion_of(a.u + b.u, a.v + b.v); }
+FUNCTION Motion minus(Motion a, Motion b) { return motion_of(a.u - b.u, a.v - b.v); }
 FUNCTION Motion doubled(Motion motion) { return motion_of(2 * motion.u, 2 * motion.v); }
 
 FUNCTION Motion within(Motion motion, i32 limit) {
@@ -39,12 +42,4 @@ FUNCTION f32 in_pixels(i32 distance) { return (f32)distance * (1.0F / (f32)PIXEL
 
 FUNCTION GLOBAL Link* links_of(const Level* level, i64 segment) {
   return level->links + segment * level->plan.links;
-}
-
-// The finding at half the size for a pixel of this level.
-FUNCTION Finding coarser_finding(const Level* level, i32 y, i32 x) {
-  const i32 side = 2 * COARSE_CELL;
-  const i64 across = (level->plan.width + side - 1) / side;
-  return level->coarser_findings[clamp(y, 0, level->plan.height - 1) / side * across +
-                                 clamp(x, 0, level->plan.width - 1) / side];
 }

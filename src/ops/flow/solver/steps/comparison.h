@@ -8,8 +8,7 @@ enum {
   /// Takes an interpolated difference to RESIDUAL_UNITS.
   RESIDUAL_SHIFT = 5,
   /// A residual's penalty grows this many times more slowly beyond the knee, as large ones come from
-  /// occlusion
-  /// more often than from a wrong vector.
+  /// occlusion more often than from a wrong vector.
   OUTLIER_DISCOUNT = 4,
   NO_KNEE = 255 * RESIDUAL_UNITS
 };

@@ -3,16 +3,20 @@
 /// A segment must match itself a few pixels away worse than it matches the second frame: by this many
 /// standard errors in each direction, and on average.
 CONSTANT f32 least_growth = 2.5F;
-CONSTANT f32 least_mean_growth = 7;
+CONSTANT f32 least_mean_growth = 8;
 /// Along a straight edge, sampling alone leaves about this part of the mean structure.
 CONSTANT f32 structure_of_edge = 0.04F;
-/// A rival must match worse by this factor, plus standard errors, plus a part of the texture for what
-/// interpolation adds.
+/// A rival must match worse by this factor, plus standard errors.
 CONSTANT f32 least_lead = 1.1F;
 CONSTANT f32 lead_in_errors = 1;
-CONSTANT f32 interpolation_allowance = 0.25F;
+/// A right match may also leave this part of the texture, by interpolation. That is independent of the noise,
+/// so their squares add.
+CONSTANT f32 interpolation_allowance = 0.28F;
+/// A sharp pattern's repeats are each sampled otherwise, so its texture counts as at least this part of its
+/// structure.
+CONSTANT f32 texture_per_structure = 0.85F;
 /// A rival from a search may be most of a pixel off, so one that is this near to matching is refined.
-CONSTANT f32 search_allowance = 1;
+CONSTANT f32 search_allowance = 1.4F;
 /// Aliasing makes each repeat of a pattern differ, but by less than this part of the structure.
 CONSTANT f32 aliasing_allowance = 0.75F;
 CONSTANT f32 least_part_in_frame = 0.25F;
@@ -52,9 +56,9 @@ FUNCTION void offer_rivals(const Level* level, i64 index, i32 unused) {
   offer_rival(level, index, level->findings[index].minimum);
   offer_rival(level, index, level->findings[index].runner_up);
   if (level->plan.is_coarsest) return;
-  const Finding under = coarser_finding(level, segment->y, segment->x);
-  offer_rival(level, index, doubled(under.minimum));
-  offer_rival(level, index, doubled(under.runner_up));
+  const Finding under = coarser_finding(level, segment, 0, 0);
+  offer_rival(level, index, under.minimum);
+  offer_rival(level, index, under.runner_up);
 }
 
 FUNCTION bool is_seen(const GLOBAL Segment* segment, Match match) {
@@ -69,9 +73,9 @@ FUNCTION bool is_distinct(const GLOBAL Segment* segment, Match match) {
 }
 
 FUNCTION bool matches_as_well(const GLOBAL Segment* segment, Match rival, f32 allowance) {
-  const f32 lead = fma(lead_in_errors, relative_error(segment), least_lead);
-  return is_seen(segment, rival) &&
-         rival.residual <= fma(lead, segment->residual, allowance * segment->texture);
+  const f32 own = fma(lead_in_errors, relative_error(segment), least_lead) * segment->residual;
+  const f32 slack = allowance * greater(segment->texture, texture_per_structure * segment->structure);
+  return is_seen(segment, rival) && rival.residual * rival.residual <= fma(own, own, slack * slack);
 }
 
 // How far a vector is from those of a segment's neighbours, each counted by its border.
@@ -79,7 +83,9 @@ FUNCTION f32 disagreement(const Level* level, i64 index, Motion motion) {
   f32 sum = 0;
   for (i32 i = 0; i < level->segments[index].links; ++i) {
     const Link link = links_of(level, index)[i];
-    sum = fma(link.weight, in_pixels(city_block_distance(level->findings[link.to].motion, motion)), sum);
+    sum =
+        fma(link.weight,
+            in_pixels(city_block_distance(implied_over(link, level->findings[link.to].motion), motion)), sum);
   }
   return sum;
 }

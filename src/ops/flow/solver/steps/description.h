@@ -76,10 +76,12 @@ FUNCTION void link_segment(const Level* level, i64 index, i32 unused) {
     const i64 at = index * level->plan.links + slot;
     const i32 to = neighbour_of_key(level->neighbours[at]);
     const f32 length = (f32)level->borders[at];
-    const f32 contrast = difference_in_colour(level, segment, level->segments + to) / distinct_colour;
+    const GLOBAL Segment* const other = level->segments + to;
+    const f32 contrast = difference_in_colour(level, segment, other) / distinct_colour;
     const f32 likeness = least_likeness + (1 - least_likeness) / fma(contrast, contrast, 1.0F);
     const Link link = {to, slot_of_neighbour(level, to, (i32)index),
-                       likeness * lesser(length, sqrt(short_border * length)), 0};
+                       likeness * lesser(length, sqrt(short_border * length)), 0,
+                       drift_over(level, other->y - segment->y, other->x - segment->x)};
     level->links[at] = link;
   }
 }

@@ -2,13 +2,13 @@
 // shading.
 
 /// A texture saturates smoothly, and is half way there at this many times its contrast.
-CONSTANT f32 saturation = 16;
+CONSTANT f32 saturation = 12;
 /// With any less, what is left of the shading would saturate it.
 CONSTANT f32 least_saturation = 400000;
 
 /// In doublings of the contrast; see broad_weight_for.
 CONSTANT f32 least_lowering = 0.3F;
-CONSTANT f32 least_uncovering = 0.05F;
+CONSTANT f32 least_uncovering = -0.1F;
 CONSTANT f32 broad_weight_per_doubling = 100;
 CONSTANT f32 most_broad_weight = 32;
 /// About what rounding the brightness leaves.
@@ -104,7 +104,7 @@ FUNCTION f32 unevenness(const GLOBAL Summary* summary) {
 
 // Halving raises the contrast of most scenes but lowers that of noise, and so uncovers the objects that noise
 // drowns. Where it does both, broader detail is added. A scene that is itself as fine as noise only does the
-// first.
+// first, and gets less.
 FUNCTION i32 broad_weight_for(const GLOBAL Summary* own, const GLOBAL Summary* coarser) {
   const f32 lowered =
       (f32)((own->log_contrast_sum - coarser->log_contrast_sum) / CONTRAST_SAMPLES) / (f32)LOG2_UNIT;
@@ -113,7 +113,7 @@ FUNCTION i32 broad_weight_for(const GLOBAL Summary* own, const GLOBAL Summary* c
   return (i32)lesser(greater(broad_weight_per_doubling * doublings, 0.0F), most_broad_weight);
 }
 
-FUNCTION void plan_textures(const Level* level, i64 only, i32 unused) {
+FUNCTION void plan_level(const Level* level, i64 only, i32 unused) {
   GLOBAL Summary* const summary = level->summary;
   summary->broad_weight = broad_weight_for(summary, level->coarser_summary);
   const f32 contrast = (f32)summary->contrast_sum / (f32)CONTRAST_SAMPLES;
@@ -121,7 +121,7 @@ FUNCTION void plan_textures(const Level* level, i64 only, i32 unused) {
   const f32 contrast_in_residuals = contrast * (127 * RESIDUAL_UNITS) / summary->half_saturation;
   summary->least_noise = greater(interpolation_noise * contrast_in_residuals, 1.0F);
   summary->noise = summary->least_noise;
-  summary->common_motion = within(doubled(level->coarser_summary->common_motion), level->plan.limit);
+  expect_motion(level);
 }
 
 // `line` counts the rows of all planes, with their padding.

@@ -1,4 +1,4 @@
-// The two sums over a piece's pixels, one sample at a time. cpu/pixel_sums.hpp has them in vectors.
+// The two sums over a piece's pixels, one sample at a time. cpu/pixel_sums.h has them in vectors.
 
 FUNCTION i32 residual_at(const GLOBAL u8* pixel, const Comparison* comparison, i32 pitch) {
   const GLOBAL u8* const upper = pixel + comparison->offset;

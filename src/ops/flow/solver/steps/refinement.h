@@ -1,14 +1,16 @@
 // Iteratively reweighted least squares on the field's energy, with vectors now free to take any value.
 
 /// In units of the noise: a residual this large has next to no weight.
-CONSTANT f32 outlier_cutoff = 8;
+CONSTANT f32 outlier_cutoff = 7;
 /// As `smoothness` in the choice.
-CONSTANT f32 tension = 1.1F;
-/// Neighbours' differences below this many pixels count by their square, so that slopes stay smooth.
-CONSTANT f32 huber_threshold = 0.3F;
+CONSTANT f32 tension = 1.2F;
+/// Neighbours' differences count by their square up to this many times the level's bend, so that a field that
+/// bends stays smooth and a rigid one stays stiff.
+CONSTANT f32 huber_per_bend = 1.5F;
+CONSTANT f32 least_huber_threshold = 0.12F;
 /// Neighbours that differ by more do not pull at a segment, or at one with a clear match.
-CONSTANT f32 discontinuity = 3;
-CONSTANT f32 clear_discontinuity = 1.5F;
+CONSTANT f32 discontinuity = 4;
+CONSTANT f32 clear_discontinuity = 1.2F;
 /// Holds a vector where neither texture nor neighbours do, for each pixel and unit of noise.
 CONSTANT f32 damping = 0.01F;
 /// Each sweep overshoots by this part of its move since the last but one, and so far fewer are needed.
@@ -20,7 +22,7 @@ CONSTANT f32 evidence_in_errors = 5;
 /// In pixels: the most by which a level may correct the common motion that a smaller one has shown.
 CONSTANT f32 most_correction = 2;
 
-enum { MISMATCH_PAIR = 3, SAMPLED_SEGMENTS = 512, BIN_WIDTH = LOG2_UNIT / 4 };
+enum { MISMATCH_PAIR = 3, BIN_WIDTH = LOG2_UNIT / 4 };
 
 // Whether a segment's rival is still to be refined.
 FUNCTION bool pursues_rival(const GLOBAL Segment* segment) {
@@ -40,8 +42,7 @@ FUNCTION void linearise_piece(const Level* level, i64 index, i32 unused) {
 
 // Counts a segment's residual towards the level's summary, if it is among the sample.
 FUNCTION void report_residual(const Level* level, i64 index, Match match) {
-  const u32 odds = (u32)level->plan.segments / SAMPLED_SEGMENTS + 1;
-  if (match.pixels == 0 || key_of_neighbour((i32)index) > 0xffffffffU / odds) return;
+  if (match.pixels == 0 || !is_sampled(level, index)) return;
   GLOBAL Summary* const summary = level->summary;
   const i32 bin = fixed_log2(greater(match.residual, 1.0F)) / BIN_WIDTH;
   atomic_add32(summary->residual_counts + bin, 1U);
@@ -50,11 +51,12 @@ FUNCTION void report_residual(const Level* level, i64 index, Match match) {
   add_to_u64((GLOBAL u64*)&summary->structure_sum,
              (u64)(level->segments[index].mean_structure * match.pixels));
   if (!level->segments[index].is_clear) return;
+  const Motion motion = minus(level->motions[index], drift_from_middle(level, level->segments + index));
   atomic_add32(&summary->clear_segments, 1U);
   if (summary->has_pan && chessboard_distance(level->motions[index], summary->pan) < PIXEL)
     atomic_add32(&summary->panning_segments, 1U);
-  add_to_u64((GLOBAL u64*)&summary->u_sum, (u64)(i64)level->motions[index].u);
-  add_to_u64((GLOBAL u64*)&summary->v_sum, (u64)(i64)level->motions[index].v);
+  add_to_u64((GLOBAL u64*)&summary->u_sum, (u64)(i64)motion.u);
+  add_to_u64((GLOBAL u64*)&summary->v_sum, (u64)(i64)motion.v);
 }
 
 // From a segment's totals. `pull` is the stiffness of all its links.
@@ -86,10 +88,11 @@ FUNCTION void prepare_newton(const Level* level, i64 index, i32 unused) {
   const f32 noise = level->summary->noise;
   report_residual(level, index, take_match(level, index, MISMATCH_PAIR));
 
+  const f32 huber_threshold = greater(huber_per_bend * level->summary->bend, least_huber_threshold);
   f32 stiffness = 0;
   for (i32 i = 0; i < segment->links; ++i) {
     GLOBAL Link* const link = links_of(level, index) + i;
-    const f32 gap = in_pixels(city_block_distance(level->motions[link->to], start));
+    const f32 gap = in_pixels(city_block_distance(implied_over(*link, level->motions[link->to]), start));
     const bool pulls = gap < (segment->is_clear ? clear_discontinuity : discontinuity);
     const f32 per_weight = pulls ? tension * noise / greater(gap, huber_threshold) : 0;
     link->stiffness = per_weight * link->weight;
@@ -99,12 +102,10 @@ FUNCTION void prepare_newton(const Level* level, i64 index, i32 unused) {
 }
 
 // The linearisation holds for about a pixel.
-FUNCTION i32 bounded_move(f32 move) { return (i32)lesser(greater(move, -PIXEL), PIXEL); }
-
 FUNCTION Motion moved(const Level* level, const Newton* newton, f32 x, f32 y) {
-  return within(motion_of(newton->start.u + bounded_move(fma(newton->xx, x, newton->xy * y)),
-                          newton->start.v + bounded_move(fma(newton->yy, y, newton->xy * x))),
-                level->plan.limit);
+  const Motion move = motion_of((i32)bounded(fma(newton->xx, x, newton->xy * y), PIXEL),
+                                (i32)bounded(fma(newton->yy, y, newton->xy * x), PIXEL));
+  return within(plus(newton->start, move), level->plan.limit);
 }
 
 // One Jacobi sweep.
@@ -116,8 +117,9 @@ FUNCTION void relax_motion(const Level* level, i64 index, i32 unused) {
   f32 y = newton.y;
   for (i32 i = 0; i < level->segments[index].links; ++i) {
     const Link link = links_of(level, index)[i];
-    x = fma(link.stiffness, (f32)(before[link.to].u - newton.start.u), x);
-    y = fma(link.stiffness, (f32)(before[link.to].v - newton.start.v), y);
+    const Motion gap = minus(implied_over(link, before[link.to]), newton.start);
+    x = fma(link.stiffness, (f32)gap.u, x);
+    y = fma(link.stiffness, (f32)gap.v, y);
   }
   GLOBAL Motion* const after = level->motions + (i64)(1 - plan->turn % 2) * plan->segments + index;
   const Motion next = moved(level, &newton, x, y);
@@ -166,6 +168,7 @@ FUNCTION void summarise_level(const Level* level, i64 only, i32 unused) {
 // what it was given, as each level doubles the errors of the last.
 FUNCTION void record_motion(const Level* level, i64 index, i32 unused) {
   const Plan* plan = &level->plan;
+  if (!plan->is_finest && is_sampled(level, index)) report_slope(level, index);
   i64 source = index;
   if (level->segments[index].pixels == 0) {
     const u32 pixel = level->margin_pixel[index];

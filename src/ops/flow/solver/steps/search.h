@@ -30,7 +30,7 @@ FUNCTION void find_row_minimum(const Level* level, i64 searched, i32 row) {
 FUNCTION i32 subpixel_offset(const GLOBAL i64* cost, i64 step) {
   const i64 rise = max(cost[-step], cost[step]) - *cost;
   if (rise <= 0 || *cost == 0) return 0;
-  return (i32)(greater(lesser((f32)(cost[-step] - cost[step]) / (f32)rise, 1.0F), -1.0F) * (PIXEL / 2));
+  return (i32)(bounded((f32)(cost[-step] - cost[step]) / (f32)rise, 1.0F) * (PIXEL / 2));
 }
 
 // The best displacement, or the best that is not near `*avoided`, which then becomes the one found.
@@ -120,4 +120,6 @@ FUNCTION void propose_pan(const Level* level, i64 only, i32 unused) {
   summary->pan = frame.minimum;
   summary->has_pan = least_pan_lead * frame_cost(level, frame.minimum) < frame_cost(level, frame.runner_up) &&
                      chessboard_distance(frame.minimum, summary->common_motion) > (i32)NEAR_PIXELS * PIXEL;
+  // The smaller frames were then probably wrong in their slope too.
+  if (summary->has_pan) summary->slope = no_slope();
 }

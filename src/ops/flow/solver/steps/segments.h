@@ -11,6 +11,10 @@ FUNCTION void number_cells(const Level* level, i64 y, i32 x) {
 FUNCTION u32 key_of_neighbour(i32 segment) { return (u32)(segment + 1) * 0x9e3779b1U; }
 FUNCTION i32 neighbour_of_key(u32 key) { return (i32)(key * 0x0e8b2f51U) - 1; }
 
+FUNCTION bool is_sampled(const Level* level, i64 segment) {
+  return key_of_neighbour((i32)segment) <= 0xffffffffU / ((u32)level->plan.segments / SAMPLED_SEGMENTS + 1);
+}
+
 // Keeps a segment's largest keys, descending. Each slot passes the smaller key on, so any order ends alike.
 FUNCTION void note_neighbour(const Level* level, i64 segment, i32 neighbour) {
   GLOBAL u32* const keys = level->neighbours + segment * level->plan.links;
