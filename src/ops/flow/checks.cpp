@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/option_checks.hpp"
 #include "core/system/system.hpp"
 #include "ops/flow/costs.hpp"
 
@@ -46,7 +47,7 @@ FramePair checked_frames(const View& a, const View& b, i64 border) {
     fail("a and b have shape {}, but a frame can have at most {} pixels a side and {} channels", shape,
          longest_side, most_channels);
   }
-  if (border < 0) fail("border is {}, but it cannot be negative", border);
+  check_not_negative("border", border);
   if (border > (std::min(frames.height(), frames.width()) - 1) / 2)
     fail("border {} leaves nothing of frames of shape {}", border, shape);
   return frames;
@@ -59,7 +60,7 @@ void check_label_shape(const FramePair& frames, const Dims& shape) {
 }
 
 void check_radius(i64 radius) {
-  if (radius < 0) fail("radius is {}, but it cannot be negative", radius);
+  check_not_negative("radius", radius);
   if (radius > largest_radius)
     fail("radius {} needs too much memory for each segment's costs: the limit is {}", radius, largest_radius);
 }
