@@ -258,6 +258,47 @@ TEST_P(Flow, LetsEveryCellMoveAloneWhateverItsBackgroundDoes) {
   }
 }
 
+// The ground shows through the cells, so that no vector matches them as well as the ground matches itself.
+TEST_P(Flow, LetsCellsMoveAloneOverAGroundThatShowsThrough) {
+  constexpr i64 spacing = 36;
+  constexpr i64 down = 7;
+  constexpr i64 across = 9;
+  const auto cell_at = [](double y, double x) {
+    return static_cast<i64>(y) / spacing * across + static_cast<i64>(x) / spacing;
+  };
+  const auto from_centre = [](double at) { return std::fmod(at, spacing) - spacing / 2.0; };
+  const auto label = [&](double y, double x) {
+    return std::hypot(from_centre(x), from_centre(y)) <= 8 ? cell_at(y, x) : down * across;
+  };
+  const Array labels = painted<i32>(label, down * spacing, across * spacing);
+  Random random(13);
+  const Texture ground(random, 4);
+  struct Camera {
+    double pan = 0;
+    double turn = 0;
+  };
+  for (const Camera camera : {Camera{}, Camera{.pan = 14}, Camera{.turn = 0.04}}) {
+    std::vector<double> motions(2 * down * across);
+    for (double& component : motions) component = random.real(-5, 5);
+    const auto frame = [&](double time) {
+      const auto value = [&](double y, double x) {
+        const double* motion = motions.data() + 2 * cell_at(y, x);
+        const double distance =
+            std::hypot(from_centre(x) - time * motion[0], from_centre(y) - time * motion[1]);
+        const double behind = ground(y + time * camera.turn * x, x + time * (camera.pan - camera.turn * y));
+        return with_shot_noise(random, 100 + 160 * behind + 1000 * std::exp(-distance * distance / 32));
+      };
+      return painted<u16>(value, down * spacing, across * spacing);
+    };
+    const Array a = frame(0);
+    const auto found =
+        values_of<double>(segment_flow(make_context(), a, frame(1), labels, {.radius = 16}).vectors);
+    double worst = 0;
+    for (std::size_t i = 0; i < motions.size(); ++i) worst = std::max(worst, std::abs(found[i] - motions[i]));
+    EXPECT_LT(worst, 1.5) << camera.pan << ' ' << camera.turn;
+  }
+}
+
 TEST_P(Flow, TrustsNoMatchInARepeatingPattern) {
   for_seeds(8, [&](Random& random) {
     const double period = random.pick({6.0, 6.5, 7.0, 8.0, 11.0});
@@ -286,8 +327,14 @@ TEST_P(Flow, FindsNoMotionInNoise) {
     const Array a = blank();
     const Array b = blank();
     const Array one_segment = Array::zeros(DType::int32, a.shape());
+    const auto spot = [](double y, double x) {
+      return std::fmod(y, 30) < 12 && std::fmod(x, 30) < 12 ? 1 + std::floor(y / 30) * 20 + std::floor(x / 30)
+                                                            : 0;
+    };
+    const Array spots = painted<i32>(spot, rows, columns);
     for (const SegmentFlow& flow :
-         {segment_flow(make_context(), a, b), segment_flow(make_context(), a, b, one_segment)}) {
+         {segment_flow(make_context(), a, b), segment_flow(make_context(), a, b, spots),
+          segment_flow(make_context(), a, b, one_segment)}) {
       EXPECT_EQ(reliable_part(flow), 0);
       EXPECT_LT(mean_error(flow.vectors, 0, 0), 0.5);
       for (const f32 component : values_of<f32>(flow.vectors)) ASSERT_LT(std::abs(component), 2);

@@ -86,6 +86,8 @@ typedef struct {
   i32 back;
   /// The pairs of pixels that face each other across it, as they count.
   f32 weight;
+  /// In the choice, the difference in pixels beyond which the vectors pay no more.
+  f32 truncation;
   /// In the refinement, its pull for each pixel by which the vectors differ.
   f32 stiffness;
   /// By how much the level's slope makes that segment's vector exceed this one's.

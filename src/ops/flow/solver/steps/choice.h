@@ -3,8 +3,6 @@
 
 /// Vectors closer than this, in pixels, are left for the refinement to tell apart.
 CONSTANT f32 least_difference = 0.35F;
-/// Vectors that differ by more pixels belong to different objects, and pay no more for it.
-CONSTANT f32 truncation = 12;
 
 // In units of the noise:
 
@@ -16,8 +14,10 @@ CONSTANT f32 occlusion_cost_per_texture = 0.8F;
 /// A pixel that leaves the frame costs this much more than in the best match that stays.
 CONSTANT f32 cost_of_leaving = 0.1F;
 
-/// A clear match leaves no more than this.
+/// A clear match leaves no more than this. A large segment seldom matches by chance, so it may leave this
+/// much for each pixel of its side.
 CONSTANT f32 clear_residual = 2;
+CONSTANT f32 clear_residual_per_side = 0.19F;
 
 // In standard errors of a segment's residual:
 
@@ -120,12 +120,15 @@ FUNCTION bool find_costs(const Level* level, i64 index, f32* costs) {
     if (stays_in_frame(segment, matches[i])) best = lesser(best, matches[i].residual);
   }
 
-  const f32 hidden = fma(occlusion_cost, noise, occlusion_cost_per_texture * segment->texture);
-  const f32 outside = lesser(hidden, fma(cost_of_leaving, noise, best));
   const f32 much_worse = greater(best, noise) * fma(significance, error, 1.0F);
-  const bool is_clear = (best < clear_residual * noise && much_worse < segment->structure) ||
+  const f32 most_residual = greater(clear_residual, clear_residual_per_side * sqrt(segment->pixels)) * noise;
+  const bool is_clear = (best < most_residual && much_worse < segment->structure) ||
                         greater(best, noise) * fma(strong_significance, error, 1.0F) < segment->structure;
   const f32 ruled_out = fma(candidate_error, greater(segment->texture - best, 0.0F), much_worse);
+  const f32 occluded = fma(occlusion_cost, noise, occlusion_cost_per_texture * segment->texture);
+  // A clear match may leave more than that, and must still beat the worse ones.
+  const f32 hidden = is_clear ? greater(occluded, ruled_out) : occluded;
+  const f32 outside = lesser(hidden, fma(cost_of_leaving, noise, best));
   const f32 per_doubling = (is_clear ? cost_of_clear_remoteness : cost_of_remoteness) * error *
                            lesser(best, clear_residual * noise);
   for (i32 i = 0; i < candidates->count; ++i) {
@@ -207,7 +210,7 @@ FUNCTION Costs message_over(const Level* level, const Candidates* mine, Link lin
       message.of[i] = lesser(fma(weight, gap, cost), message.of[i]);
     }
   }
-  EACH_CANDIDATE(i) message.of[i] = lesser(message.of[i] - best, weight * truncation);
+  EACH_CANDIDATE(i) message.of[i] = lesser(message.of[i] - best, weight * link.truncation);
   return message;
 }
 

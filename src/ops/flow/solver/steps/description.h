@@ -7,6 +7,12 @@ CONSTANT f32 short_border = 12;
 /// border then counts less, but for at least this part.
 CONSTANT f32 distinct_colour = 0.15F;
 CONSTANT f32 least_likeness = 0.4F;
+/// Vectors that differ by more pixels belong to different objects, and pay no more for it.
+CONSTANT f32 truncation = 12;
+/// A neighbour this many times larger is a background. Its pull stops growing much sooner: it still outweighs
+/// a chance match in noise, but not an object's own.
+CONSTANT f32 background_ratio = 10;
+CONSTANT f32 background_truncation = 3;
 
 enum { STRUCTURE_PIXELS = 3, TOTAL_PIXELS = 2 * SELF_PROBES, TOTAL_Y, TOTAL_X };
 
@@ -79,8 +85,12 @@ FUNCTION void link_segment(const Level* level, i64 index, i32 unused) {
     const GLOBAL Segment* const other = level->segments + to;
     const f32 contrast = difference_in_colour(level, segment, other) / distinct_colour;
     const f32 likeness = least_likeness + (1 - least_likeness) / fma(contrast, contrast, 1.0F);
-    const Link link = {to, slot_of_neighbour(level, to, (i32)index),
-                       likeness * lesser(length, sqrt(short_border * length)), 0,
+    const bool is_background = other->pixels > background_ratio * segment->pixels;
+    const Link link = {to,
+                       slot_of_neighbour(level, to, (i32)index),
+                       likeness * lesser(length, sqrt(short_border * length)),
+                       is_background ? background_truncation : truncation,
+                       0,
                        drift_over(level, other->y - segment->y, other->x - segment->x)};
     level->links[at] = link;
   }
