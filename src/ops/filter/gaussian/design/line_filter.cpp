@@ -5,8 +5,10 @@
 #include <cmath>
 #include <deque>
 #include <limits>
+#include <mutex>
 #include <numbers>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -329,6 +331,34 @@ LineFilter design_anew(const FilterRequest& request) {
   return filter;
 }
 
+/// A design can take as long as a small image does, and axes and calls often repeat one.
+///
+/// This is not thread_local, because MinGW frees such an object before it runs the destructor. No thread
+/// waits for the lock, which a forked child may have inherited taken.
+class RecentDesigns {
+ public:
+  std::optional<LineFilter> find(const FilterRequest& request) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return std::nullopt;
+    const auto found = std::ranges::find(designs_, request, &Design::first);
+    return found == designs_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  void add(const FilterRequest& request, const LineFilter& filter) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return;
+    designs_.emplace_front(request, filter);
+    if (designs_.size() > remembered) designs_.pop_back();
+  }
+
+ private:
+  using Design = std::pair<FilterRequest, LineFilter>;
+  static constexpr std::size_t remembered = 12;
+
+  std::mutex mutex_;
+  std::deque<Design> designs_;
+};
+
 }  // namespace
 
 Complex one_minus_decay(Complex exponent) {
@@ -376,14 +406,10 @@ double LineFilter::largest_gain() const {
 }
 
 LineFilter design_filter(const FilterRequest& request) {
-  // A design can take as long as a small image does, and axes and calls often repeat one.
-  constexpr std::size_t remembered = 12;
-  thread_local std::deque<std::pair<FilterRequest, LineFilter>> recent;
-  const auto found = std::ranges::find(recent, request, &std::pair<FilterRequest, LineFilter>::first);
-  if (found != recent.end()) return found->second;
+  static auto* const recent = new RecentDesigns;  // never destroyed, as threads may still run at exit
+  if (std::optional<LineFilter> known = recent->find(request)) return std::move(*known);
   LineFilter filter = design_anew(request);
-  if (filter.radius() <= largest_band_radius) recent.emplace_front(request, filter);
-  if (recent.size() > remembered) recent.pop_back();
+  if (filter.radius() <= largest_band_radius) recent->add(request, filter);
   return filter;
 }
 
