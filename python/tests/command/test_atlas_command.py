@@ -14,7 +14,7 @@ from nilearn.maskers import NiftiLabelsMasker
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
-TEMPLATES = Path("/usr/share/mricron/templates")
+TEMPLATES = Path("/usr/share/mricron/templates").absolute()  # with its drive, under Wine
 AFFINE = np.array([[0, -2, 0.5, 10], [1.5, 0, 0, -20], [0, 0, 3, 5], [0, 0, 0, 1]])
 LABELS = np.random.default_rng(0).integers(0, 4, (7, 8, 9)).astype("int16")
 SCAN = np.random.default_rng(1).random((7, 8, 9, 5))
