@@ -85,7 +85,7 @@ build_for() {
   scripts/dependencies "cmake/toolchains/$platform.cmake" "${groups[@]}"
   local home=$PWD/build/${platform%-quick}/python$version
   use_python "$platform" "$version" "$home"
-  need_python_packages numpy
+  need_python_packages numpy typing_extensions # nanobind writes the stubs with it before Python 3.11
   # The stubs would be written from another Python's module, if that came first.
   local package=build/$platform/build/python/voxpace
   [[ $(readlink "$package/../home") == "$home" ]] || rm -f "$package"/_core.*
