@@ -35,10 +35,15 @@ def cells(dtype, generator, size=20000):
     return (a / generator.choice([1, 1e4]) if dtype[0] == "f" else a).astype(dtype)
 
 
+def widened(values):
+    """On Windows, NumPy's histogram overflows on int32."""
+    return values.astype(np.int64) if getattr(values, "dtype", None) == np.int32 else values
+
+
 def assert_as_numpy(a, bins, device="cpu", **options):
-    for actual, expected in zip(
-        vp.histogram(a, bins, device=device, **options), np.histogram(a, bins, **options), strict=True
-    ):
+    wide = {"range": tuple(map(widened, options["range"]))} if "range" in options else {}
+    reference = np.histogram(widened(a), bins, **options | wide)
+    for actual, expected in zip(vp.histogram(a, bins, device=device, **options), reference, strict=True):
         assert_array_equal(actual, expected, strict=True)
 
 

@@ -87,6 +87,7 @@ def test_a_watchdog_reset_says_what_to_do(pretend, run_voxpace, status, is_reset
     assert ("watchdog" in message, "restart" in message) == (is_reset, is_reset)
 
 
+@pytest.mark.posix("OpenCL loader")
 def test_no_opencl_platform_is_explained(run_voxpace, monkeypatch, tmp_path):
     monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
     monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
