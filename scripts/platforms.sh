@@ -43,6 +43,7 @@ use_python() {
     need_wine
     conda_environment "$3" --platform win-64 "python=$2" pip
     rm -f "$3/DLLs/_wmi.pyd" # Wine 8 lacks a function that it calls, and Python does without it
+    rm -rf "$3/lib" # micromamba puts pip there, and Python 3.10 would take it for Lib
     python=$3/python.sh
     # Under Wine 8, Python starts only if its streams are pipes.
     cat >"$python" <<END
