@@ -38,28 +38,35 @@ class View {
   /// A dense C-order array that starts `offset` bytes into `base`: an address, or a cl_mem for OpenCL.
   View(Memory memory, void* base, DType dtype, const Dims& shape, std::int64_t offset = 0);
 
+  /// A dense C-order array in the caller's host memory.
   template <class T>
   static View host(T* data, const Dims& shape) {
     return over(Memory::host, data, shape);
   }
 
+  /// A dense C-order array in the caller's CUDA memory.
   template <class T>
   static View cuda(T* data, const Dims& shape) {
     return over(Memory::cuda, data, shape);
   }
 
+  /// A dense C-order array that starts `offset` bytes into the caller's cl_mem.
   static View opencl(void* cl_buffer, DType dtype, const Dims& shape, std::int64_t offset = 0) {
     return {Memory::opencl, cl_buffer, dtype, shape, offset};
   }
 
   Memory memory() const { return memory_; }
+  /// An address, or a cl_mem for OpenCL.
   void* base() const { return base_; }
   /// Bytes from base() to the element whose coordinates are all 0.
   std::int64_t offset() const { return offset_; }
   DType dtype() const { return dtype_; }
   const Dims& shape() const { return shape_; }
+  /// The step along each axis, in bytes.
   const Dims& strides() const { return strides_; }
+  /// The number of axes.
   int rank() const { return shape_.size(); }
+  /// The number of elements.
   std::int64_t size() const { return size_; }
   std::int64_t nbytes() const { return size_ * size_of(dtype_); }
   bool is_read_only() const { return read_only_; }
@@ -97,15 +104,18 @@ class View {
   View with_pitch(std::int64_t pitch, int row_axis) const;
   /// The same where a row is the last axis. Throws ValueError if the shape could be that of a colour image.
   View with_pitch(std::int64_t pitch) const;
+  /// The same shape with other strides, in bytes.
   View with_strides(const Dims& strides) const;
   /// The same memory read in any other way, starting `shift` bytes from this view's first element.
   View with_layout(DType dtype, const Dims& shape, const Dims& strides, std::int64_t shift = 0) const;
+  /// The same array, which no operation will write to.
   View read_only() const;
 
   /// Indices `start` to `stop` (exclusive) of one axis, every `step`-th.
   View sliced(int axis, std::int64_t start, std::int64_t stop, std::int64_t step = 1) const;
   /// One index of one axis, which is dropped.
   View indexed(int axis, std::int64_t index) const;
+  /// One axis in reverse order.
   View flipped(int axis) const;
   /// Axis i of the result is axis order[i] of this view.
   View transposed(const Dims& order) const;

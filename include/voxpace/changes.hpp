@@ -24,10 +24,14 @@ template <class ArrayType>
 struct BasicChanges {
   /// int64 flat C-order indices into the whole array, ascending.
   ArrayType indices;
+  /// What `before` holds there.
   ArrayType old_values;
+  /// What `after` holds there.
   ArrayType new_values;
 };
+/// What changes() returns.
 using Changes = BasicChanges<Array>;
+/// The caller's memory for changes() to write into.
 using ChangesView = BasicChanges<View>;
 
 /// The elements whose bits differ between two arrays of one shape and type: an untouched NaN is no change,

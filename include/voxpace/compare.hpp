@@ -17,7 +17,7 @@ Comparison comparison_named(std::string_view name);
 /// Holds a value of any element type exactly.
 using Number = std::variant<std::int64_t, std::uint64_t, double>;
 
-/// A boolean array that says where `input` compares so with `number`. It is where the input is.
+/// Compares each element with a number. The result is a boolean array, and is where the input is.
 ///
 /// Neither side is rounded: no uint8 equals 2.5 or exceeds 300, and no float32 equals 0.1, though one equals
 /// 0.1f. With NaN on either side, only `not_equal` holds.

@@ -9,8 +9,8 @@
 namespace voxpace {
 
 struct LabelOptions {
-  /// Along how many axes at once two neighbours may differ: from 1, for those that share a face, up to the
-  /// number of `axes`, for all that touch.
+  /// Which samples are neighbours. With 1, they share a face: 4 in 2-D, and 6 in 3-D. With the number of
+  /// `axes`, they may also touch at an edge or a corner: 8 in 2-D, and 26 in 3-D.
   int connectivity = 1;
   /// Whether neighbours join only if their values are equal. NaN equals NaN.
   bool by_value = false;
@@ -35,14 +35,14 @@ Components label(const Context& context, const View& input, const LabelOptions& 
 std::int64_t label(const Context& context, const View& input, const View& out, const LabelOptions& options);
 
 struct FillHolesOptions {
-  /// That of the zeros, as in LabelOptions. With more than 1, a hole can leak through a corner.
+  /// Which zeros are neighbours, as in LabelOptions. Above 1, a hole can leak through a corner.
   int connectivity = 1;
   /// The axes of one image. The others are a batch.
   AxisChoice axes = {};
 };
 
-/// A boolean array that is false only at the zeros of `mask` that are connected to the border of their image.
-/// It is where the mask is.
+/// A mask with its holes filled. A hole is a component of zeros that does not touch the border of its image.
+/// The result is boolean, and is where the mask is.
 Array fill_holes(const Context& context, const View& mask, const FillHolesOptions& options = {});
 
 /// The same, written into `out`, which may be the mask or overlap it.

@@ -33,10 +33,12 @@ struct ContextOptions {
 
 /// What a call did.
 struct RunRecord {
+  /// The id of the device that ran it.
   std::string device = {};
   /// Kernel launches and transfers; 0 on the CPU.
   std::int64_t launches = 0;
   Milliseconds longest_launch{};
+  /// The most device memory that the call had allocated at one time.
   std::int64_t peak_device_bytes = 0;
 };
 

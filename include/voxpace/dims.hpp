@@ -12,6 +12,7 @@
 
 namespace voxpace {
 
+/// The most axes that an array can have.
 inline constexpr int max_rank = 8;
 
 /// One number per axis, slowest axis first: a shape, strides, coordinates or a list of axes.
@@ -29,6 +30,7 @@ class Dims {
     for (; first != last; ++first) push_back(static_cast<std::int64_t>(*first));
   }
 
+  /// `size` copies of `value`.
   static Dims filled(int size, std::int64_t value) {
     Dims dims;
     while (dims.size() < size) dims.push_back(value);
@@ -65,6 +67,7 @@ struct AxisChoice {
   AxisChoice(std::initializer_list<std::int64_t> axes) : listed(axes) {}
   AxisChoice(const Dims& axes) : listed(axes) {}
 
+  /// Empty for all axes.
   std::optional<Dims> listed;
 };
 

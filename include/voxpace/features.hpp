@@ -1,11 +1,12 @@
 #pragma once
 
-// Features made of the derivatives of a Gaussian: edges, spots and ridges.
-//
-// Each result is where the input is. It is float64 for float64 and for integers of 32 bits or more, and
-// otherwise float32. An `out` may be of either type, which the work is then done in, and may overlap the
-// input. The derivatives are as accurate as those of `gaussian`, so a flat ground gives exactly 0, and a NaN
-// or an infinity makes the results within 4 sigma NaN.
+/// @file
+/// Features made of the derivatives of a Gaussian: edges, spots and ridges.
+///
+/// Each result is where the input is. It is float64 for float64 and for integers of 32 bits or more, and
+/// otherwise float32. An `out` may be of either type, which the work is then done in, and may overlap the
+/// input. The derivatives are as accurate as those of `gaussian`, so a flat ground gives exactly 0, and a NaN
+/// or an infinity makes the results within 4 sigma NaN.
 
 #include <vector>
 
@@ -19,6 +20,7 @@ namespace voxpace {
 struct FeatureOptions {
   /// The Gaussian's standard deviation, in the unit of `spacing`. 0 leaves an axis out.
   std::vector<double> sigma;
+  /// What lies beyond the borders.
   std::vector<BorderMode> mode = {BorderMode::reflect};
   /// The value beyond a `constant` border.
   double cval = 0;

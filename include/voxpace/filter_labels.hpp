@@ -9,8 +9,9 @@
 namespace voxpace {
 
 struct FilterLabelsOptions {
-  /// The fewest and the most samples that an object may have.
+  /// The fewest samples that an object may have.
   std::optional<std::int64_t> min_size = {};
+  /// The most samples that an object may have.
   std::optional<std::int64_t> max_size = {};
   /// Whether to remove the objects that touch the border of their image.
   bool clear_border = false;

@@ -1,14 +1,15 @@
 #pragma once
 
+/// @file
+/// Motion between two frames, per segment of the first. The frames are [y, x] or [y, x, channel], of one
+/// shape and element type. The labels are [y, x], and every id among them, 0 included, is a segment.
+
 #include <cstdint>
 #include <optional>
 
 #include "voxpace/array.hpp"
 #include "voxpace/context.hpp"
 #include "voxpace/labels.hpp"
-
-// Motion between two frames, per segment of the first. The frames are [y, x] or [y, x, channel], of one shape
-// and element type. The labels are [y, x], and every id among them, 0 included, is a segment.
 
 namespace voxpace {
 
@@ -20,7 +21,7 @@ struct SegmentCostsOptions {
 };
 
 struct SegmentCosts {
-  /// Ascending.
+  /// The segments' ids, ascending.
   Array ids;
   /// [segment, dy + radius, dx + radius]: exact int64 for integer frames, and otherwise float64.
   Array costs;
@@ -47,7 +48,7 @@ struct SegmentFlowOptions {
 
 /// Vectors are float32 (u, v) = (dx, dy): a[y, x] is found at b[y + v, x + u].
 struct SegmentFlow {
-  /// Ascending.
+  /// The segments' ids, ascending.
   Array ids;
   /// [segment, 2].
   Array vectors;

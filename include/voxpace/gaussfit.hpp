@@ -12,8 +12,9 @@
 
 namespace voxpace {
 
-/// The lengths that a bin may have after co-adding.
+/// The fewest points that a bin may have after co-adding.
 inline constexpr std::int64_t gaussfit_fewest_points = 16;
+/// The most points that a bin may have after co-adding.
 inline constexpr std::int64_t gaussfit_most_points = 1024;
 
 /// What makes a fit a hit.
@@ -27,8 +28,9 @@ enum class GaussFitTest : std::uint8_t {
 /// Which fits to list: the hits, those that pass the gates, or every one.
 enum class KeepFits : std::uint8_t { hits, evaluated, all };
 
-/// The choice with this name. Both throw ValueError if there is none.
+/// The test named "auto" or "seti". Throws ValueError for any other name.
 GaussFitTest gaussfit_test_named(std::string_view name);
+/// The choice named "hits", "evaluated" or "all". Throws ValueError for any other name.
 KeepFits keep_fits_named(std::string_view name);
 
 /// The options from `integrations` to `power_thresh` belong to the seti test, and setting any selects it.
@@ -45,11 +47,12 @@ struct GaussFitOptions {
   std::optional<double> chisq_thresh = {};
   /// A hit's null_chisq is at least this; by default 2.1.
   std::optional<double> null_thresh = {};
-  /// Whether to pass over the bins that SETI@home's client does, which can lose hits.
+  /// Whether to skip the bins that SETI@home's client skips, which can lose hits.
   bool prefilter = false;
   /// With `prefilter`, a bin needs a point above this many times its average; by default 3.
   std::optional<double> power_thresh = {};
   KeepFits keep = KeepFits::hits;
+  /// By default the automatic test, unless an option of the seti test is set.
   std::optional<GaussFitTest> test = {};
   /// For the automatic test: the noise's mean² / variance in a point, in place of measuring it.
   std::optional<double> spectra_per_point = {};
@@ -65,11 +68,13 @@ struct PulseFit {
   std::int64_t bin = 0;
   /// The co-added point on which the curve is centred.
   std::int64_t offset = 0;
-  /// The curve's height and the floor under it, in units of the bin's average power.
+  /// The curve's height, in units of the bin's average power.
   float peak = 0;
+  /// The floor under the curve, in the same units.
   float mean = 0;
-  /// The reduced chi-square of the curve, and of the floor alone.
+  /// The reduced chi-square of the curve.
   float chisq = 0;
+  /// The reduced chi-square of the floor alone.
   float null_chisq = 0;
   /// The log of how much better the curve explains the data than the floor does; 0 at the thresholds.
   double score = 0;
@@ -119,6 +124,7 @@ GaussFitPartial gaussfit_partial(const Context& context, const View& chunk, cons
 /// Joins, in either order, the searches of chunks that share no bin.
 GaussFitPartial gaussfit_merge(GaussFitPartial a, const GaussFitPartial& b);
 
+/// The result for all the chunks that were merged.
 GaussFitResult gaussfit_finish(const GaussFitPartial& partial);
 
 /// The fits as a table like GaussFitResult::hits.

@@ -20,7 +20,7 @@ enum class GaussianMethod : std::uint8_t {
   young_van_vliet,
 };
 
-/// "auto", "direct" or "young-van-vliet". Throws ValueError for any other name.
+/// The method named "auto", "direct" or "young-van-vliet". Throws ValueError for any other name.
 GaussianMethod gaussian_method_named(std::string_view name);
 
 /// Each list holds one value for all of `axes`, or one for each in the same order.
@@ -29,16 +29,18 @@ struct GaussianOptions {
   std::vector<double> sigma = {};
   /// 0 smooths; 1 and 2 take that derivative of the smoothed array.
   std::vector<int> order = {0};
+  /// What lies beyond the borders.
   std::vector<BorderMode> mode = {BorderMode::reflect};
   /// The value beyond a `constant` border.
   double cval = 0;
+  /// The axes to filter; by default all.
   AxisChoice axes = {};
   /// The distance between samples. It scales derivatives too. It may also hold one value per array axis.
   std::vector<double> spacing = {1};
   GaussianMethod method = GaussianMethod::automatic;
   /// For `direct` alone: the kernel's radius in sigmas, by default 4.
   std::optional<double> truncate = {};
-  /// With `propagate`, a NaN or infinity spoils the results within 4 sigma. With `omit`, it is left out.
+  /// With `propagate`, a NaN or infinity makes the results within 4 sigma NaN. `omit` leaves it out.
   NanPolicy nan = NanPolicy::propagate;
   /// The result's type. By default float64 for float64 and for integers of 32 bits or more, else float32.
   std::optional<DType> dtype = {};

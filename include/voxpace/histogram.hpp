@@ -1,8 +1,9 @@
 #pragma once
 
-// How the samples of a whole array are distributed: histograms, quantiles and thresholds.
-//
-// Each takes a mask, whose zeros leave samples out. It is broadcast to the input's shape.
+/// @file
+/// How the samples of a whole array are distributed: histograms, quantiles and thresholds.
+///
+/// Each takes a mask, whose zeros leave samples out. It is broadcast to the input's shape.
 
 #include <array>
 #include <cstdint>
@@ -16,6 +17,7 @@
 
 namespace voxpace {
 
+/// The most bins that a histogram can have.
 inline constexpr std::int64_t max_bins = 1 << 24;
 
 struct HistogramOptions {
@@ -35,12 +37,13 @@ struct Histogram {
   Array edges;
 };
 
-/// NumPy's counts and edges, where the input is. NaN is left out.
+/// Counts the samples in each bin, exactly as NumPy does. NaN is left out. The result is where the input is.
 /// Throws ValueError if the range is not finite, or too narrow for the edges to differ.
 Histogram histogram(const Context& context, const View& input, const HistogramOptions& options = {});
 
 struct QuantilesOptions {
   std::optional<View> mask = {};
+  /// With `propagate`, one NaN makes every quantile NaN. With `omit`, NaN is left out.
   NanPolicy nan = NanPolicy::propagate;
 };
 

@@ -13,24 +13,27 @@ namespace voxpace {
 
 /// A commit that passes a limit drops the oldest steps, but never its own.
 struct HistoryOptions {
+  /// The most memory that the steps may take.
   std::optional<std::int64_t> max_bytes = {};
+  /// The most steps to keep.
   std::optional<std::int64_t> max_steps = {};
 };
 
 /// Where undo and redo look for uncommitted edits; by default everywhere. An edit elsewhere is never lost: it
 /// waits for a later commit, and if the step would overwrite it, the whole volume is scanned after all.
 struct UndoOptions {
-  /// Only here.
+  /// Look only in this box.
   std::optional<Box> box = {};
-  /// If false, nowhere, so that the call costs what the step costs.
+  /// If false, do not look at all, which saves reading the volume.
   bool scan = true;
 };
 
+/// One step of a History.
 struct Step {
   std::string name;
   /// The number of voxels that it changes.
   std::int64_t count = 0;
-  /// The memory that it takes.
+  /// The memory that it takes, in bytes.
   std::int64_t nbytes = 0;
   /// The bounding box of those voxels, which is what to redraw.
   Box box = {};
@@ -68,16 +71,17 @@ class History {
   /// Commits any edits, then repeats the step that was undone last.
   TakenStep redo(const UndoOptions& options = {});
 
-  /// Oldest first, including those that have been undone.
+  /// Every step, oldest first, including those that have been undone.
   std::vector<Step> steps() const;
   /// How many of the steps are in effect. The rest can be redone.
   std::int64_t position() const;
-  /// The memory that the steps take.
+  /// The memory that the steps take, in bytes.
   std::int64_t nbytes() const;
 
   /// Commits any edits, then writes the steps and limits, whole or not at all. The volume is not in the file.
   void save(const std::filesystem::path& path);
-  /// Throws FileError as Patch::load does, and TypeError or ValueError unless the volume is as it was then.
+  /// Reads a .vxh file. Throws FileError as Patch::load does, and TypeError or ValueError unless the volume
+  /// is as it was when saved.
   static History load(Context context, const std::filesystem::path& path, const View& volume);
 
  private:

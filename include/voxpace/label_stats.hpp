@@ -48,6 +48,7 @@ std::string_view name_of(Statistic statistic);
 
 /// The inverse of name_of. Throws ValueError, listing the names, for any other.
 Statistic statistic_named(std::string_view name);
+/// The same for several names.
 std::vector<Statistic> statistics_named(const std::vector<std::string>& names);
 
 struct LabelStatsOptions {
@@ -56,7 +57,7 @@ struct LabelStatsOptions {
   std::optional<std::vector<Statistic>> stats = {};
   /// The rows wanted, in order; by default every id present, ascending. For uint64 labels, cast the ids.
   std::optional<std::vector<std::int64_t>> ids = {};
-  /// An id that gets no row unless `ids` lists it.
+  /// An id, usually 0, that gets no row unless `ids` lists it. By default 0 has a row too.
   std::optional<std::int64_t> background = {};
   /// A pixel's size along each axis of the labels or each of `axes`, or one size for all. Centres, lengths,
   /// surfaces and volumes are in its unit.
@@ -68,7 +69,7 @@ struct LabelStatsOptions {
   /// The axes of the labels that form one image. If they are listed, each image gets rows of its own, and the
   /// table starts with a column "batch": the image's flat C-order index along the other axes.
   AxisChoice axes = {};
-  /// An axis of the values that holds planes, though it is not in front.
+  /// The axis of the values that holds channels, such as -1 for an RGB picture.
   std::optional<std::int64_t> channel_axis = {};
 };
 

@@ -16,14 +16,15 @@ struct LabelSumsOptions {
   std::int64_t border = 0;
   /// The rows wanted, in order; by default every id present, ascending. For uint64 labels, cast the ids.
   std::optional<std::vector<std::int64_t>> ids = {};
+  /// With `omit`, NaN counts as 0.
   NanPolicy nan = NanPolicy::propagate;
   /// float32 or float64, to have the finished sums rounded to that. An `out` of either type implies it.
   std::optional<DType> dtype = {};
-  /// An axis of the values that holds planes, though it is not in front.
+  /// The axis of the values that holds channels, such as -1 for an RGB picture.
   std::optional<std::int64_t> channel_axis = {};
 };
 
-/// Both are where the values were.
+/// The id of each row, and its sums. Both are where the values were.
 struct LabelSums {
   Array ids;
   /// sums[row, ...]: by default float64 for floats, uint64 for uint64, and int64 for other integers.
@@ -51,7 +52,8 @@ struct LabelSubtotals {
   static LabelSubtotals from_bytes(std::span<const std::byte> bytes);
 };
 
-/// Adds up a chunk whose labels start at `origin` in an image of `whole_shape`, whose margin `border` is.
+/// Adds up a chunk whose labels start at `origin` in an image of `whole_shape`. The border is that of
+/// the whole image.
 LabelSubtotals label_sums_partial(const Context& context, const View& values, const LabelsRef& labels,
                                   const Dims& origin, const Dims& whole_shape,
                                   const LabelSumsOptions& options = {});
@@ -60,7 +62,8 @@ LabelSubtotals label_sums_partial(const Context& context, const View& values, co
 LabelSubtotals label_sums_merge(const LabelSubtotals& a, const LabelSubtotals& b);
 LabelSubtotals label_sums_merge(const std::vector<LabelSubtotals>& parts);
 
-/// The sums of all the chunks that were merged, in host memory. Only here does an integer sum have to fit.
+/// The sums of all the chunks that were merged, in host memory. Throws ValueError if an integer sum
+/// overflows.
 LabelSums label_sums_finish(const LabelSubtotals& subtotals);
 
 }  // namespace voxpace

@@ -12,7 +12,7 @@ namespace voxpace {
 
 class LabelsRef;
 
-/// A label image whose ids have been found and numbered, for use with many frames.
+/// A label image that is prepared once, which saves time when many frames are measured with it.
 ///
 /// Labels are integers, booleans, or floats that hold whole numbers. This keeps a copy of its own on
 /// the context's device, so the source may change or go. If that has no room, the copy is in host memory.

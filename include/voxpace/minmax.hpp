@@ -6,9 +6,10 @@
 namespace voxpace {
 
 struct MinMaxOptions {
-  /// The axes to reduce.
+  /// The axes to reduce; by default all.
   AxisChoice axes = {};
-  /// With `propagate`, one NaN makes both extremes NaN. With `omit`, only a line of nothing else does.
+  /// With `propagate`, one NaN makes both extremes NaN. With `omit`, NaN is left out, and the extremes
+  /// are NaN only if nothing else is there.
   NanPolicy nan = NanPolicy::propagate;
   /// Whether to find argmin and argmax too.
   bool positions = false;
@@ -24,7 +25,9 @@ struct BasicExtremes {
   ArrayType argmin = {};
   ArrayType argmax = {};
 };
+/// What minmax() returns.
 using Extremes = BasicExtremes<Array>;
+/// The caller's memory for minmax() to write into.
 using ExtremesView = BasicExtremes<View>;
 
 /// The least and greatest element along some axes, from one read. The results are where the input is.

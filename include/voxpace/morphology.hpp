@@ -1,13 +1,14 @@
 #pragma once
 
+/// @file
+/// Each result has the input's type, and is where the input is. Any neighbourhood that holds a NaN gives NaN.
+/// The forms with `out` write into it, and it may be the input or overlap it.
+
 #include "voxpace/array.hpp"
 #include "voxpace/context.hpp"
 #include "voxpace/neighbourhood.hpp"
 
 namespace voxpace {
-
-// Each result has the input's type, and is where the input is. Any neighbourhood that holds a NaN gives NaN.
-// The forms with `out` write into it, and it may be the input or overlap it.
 
 /// The least sample of each neighbourhood. On bool this is erosion.
 Array minimum_filter(const Context& context, const View& input, const Neighbourhood& neighbourhood);

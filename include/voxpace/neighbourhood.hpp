@@ -18,11 +18,13 @@ struct Neighbourhood {
   std::vector<double> radius = {};
   /// The elements that are not 0 of a host array, which has one axis for each of `axes`.
   std::optional<View> footprint = {};
+  /// What lies beyond the borders.
   std::vector<BorderMode> mode = {BorderMode::reflect};
   /// The value beyond a `constant` border. For integers, its fraction is dropped.
   double cval = 0;
   /// As in SciPy: element `extent / 2 + origin` of the neighbourhood lies on the sample.
   std::vector<std::int64_t> origin = {0};
+  /// The axes to filter; by default all.
   AxisChoice axes = {};
   /// The distance between samples. It may also hold one value per array axis.
   std::vector<double> spacing = {1};

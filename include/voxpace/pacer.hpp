@@ -15,16 +15,20 @@ namespace voxpace {
 
 /// A range of tiles to launch on `stream`.
 struct Launch {
+  /// The index of the first tile.
   std::int64_t first = 0;
+  /// How many tiles to launch.
   std::int64_t count = 0;
   void* stream = nullptr;
 
+  /// The stream as a cudaStream_t.
   CUstream_st* cuda_stream() const { return static_cast<CUstream_st*>(stream); }
+  /// The stream as a cl_command_queue.
   _cl_command_queue* opencl_queue() const { return static_cast<_cl_command_queue*>(stream); }
 };
 
 struct PacerOptions {
-  /// How many times longer a tile can take on the dearest data than on the cheapest.
+  /// How many times longer a tile can take on the slowest data than on the fastest.
   double dearest = 1;
   /// The most tiles in one launch.
   std::optional<std::int64_t> max_tiles = {};

@@ -19,12 +19,13 @@ struct PatchData;
 /// share their memory.
 class Patch {
  public:
-  /// Of the arrays that it fits.
+  /// The element type of the arrays that it fits.
   DType dtype() const;
+  /// The shape of the arrays that it fits.
   const Dims& shape() const;
   /// The number of elements that it changes.
   std::int64_t count() const;
-  /// The memory that it takes.
+  /// The memory that it takes, in bytes.
   std::int64_t nbytes() const;
 
   /// Turns `before` into `after` in place. Throws TypeError or ValueError, with the array untouched, unless
@@ -35,11 +36,12 @@ class Patch {
 
   /// Writes a .vxp file, whole or not at all. Throws FileError.
   void save(const std::filesystem::path& path) const;
-  /// Throws FileError, which says whether the file is truncated, damaged or newer than this release.
+  /// Reads a .vxp file. Throws FileError if it is truncated, damaged or newer than this release.
   static Patch load(const std::filesystem::path& path);
 
-  /// The same for the content of a .vxp file in memory.
+  /// The content of a .vxp file.
   std::vector<std::byte> to_bytes() const;
+  /// The inverse of to_bytes(), with the errors of load().
   static Patch from_bytes(std::span<const std::byte> bytes);
 
  private:
@@ -50,7 +52,7 @@ class Patch {
   std::shared_ptr<const diff_detail::PatchData> data_;
 };
 
-/// What changes() lists, as a patch. It is kept in the memory that holds `after`.
+/// Makes a patch that turns `before` into `after`, and back. It is kept in the memory that holds `after`.
 Patch diff(const Context& context, const View& before, const View& after, const DiffOptions& options = {});
 
 }  // namespace voxpace

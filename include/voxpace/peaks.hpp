@@ -22,8 +22,9 @@ struct PeakOptions {
   std::vector<double> spacing = {1};
 };
 
-/// The coordinates of the samples that are above the threshold and beat every other within `min_distance`
-/// along each axis. Of equal values, the first in C order wins. NaN is left out, and peaks at a border count.
+/// The coordinates of the local maxima: the samples that are above the threshold, and higher than every
+/// other within `min_distance` along each axis.
+/// Of equal values, the first in C order wins. NaN is left out, and peaks at a border count.
 ///
 /// The result is int64, with a row for each peak in C order and a column for each axis of the input. It is
 /// where the input is, and the same on every device.

@@ -18,7 +18,7 @@ struct SegmentOptions {
   std::optional<double> threshold = {};
   /// Whether the objects are darker than their background.
   bool dark = false;
-  /// Whether to part objects that touch.
+  /// Whether to separate objects that touch.
   bool split = true;
   /// The fewest samples in an object. By default about a tenth of a typical object's.
   std::optional<std::int64_t> min_size = {};
@@ -29,9 +29,11 @@ struct SegmentOptions {
 struct Segmentation {
   /// int32 ids from 1 to `count`, and 0 elsewhere. They are where the image is.
   Array labels;
+  /// The number of objects.
   std::int64_t count = 0;
-  /// Those that were used. They are NaN if they were not given, and nothing stands out of the noise.
+  /// The threshold that was used. It is NaN if none was given and nothing stands out of the noise.
   double threshold = 0;
+  /// The typical width that was used, in the unit of `spacing`. It can be NaN in the same way.
   double diameter = 0;
 };
 

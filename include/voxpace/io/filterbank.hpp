@@ -17,7 +17,7 @@ class Filterbank {
  public:
   struct Header {
     std::int64_t bits = 0;
-    /// Only values of 8 or 16 bits can be.
+    /// Only values of 8 or 16 bits can be signed.
     bool is_signed = false;
     std::int64_t channels = 0;
     /// Polarisations or other intermediate frequencies in each spectrum.

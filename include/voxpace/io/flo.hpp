@@ -1,6 +1,7 @@
 #pragma once
 
-// Middlebury's .flo: a field of float32 [y, x, (u, v)]. Failures are FileErrors with the name and the cause.
+/// @file
+/// Middlebury's .flo: a field of float32 [y, x, (u, v)]. Failures are FileErrors with the name and the cause.
 
 #include <filesystem>
 
@@ -8,7 +9,7 @@
 
 namespace voxpace::io {
 
-/// Vectors that the file marks as unknown become NaN.
+/// Reads a field. Vectors that the file marks as unknown become NaN.
 Array read_flo(const std::filesystem::path& path);
 
 /// Writes the field whole or not at all. Vectors with a NaN are marked as unknown.

@@ -1,6 +1,7 @@
 #pragma once
 
-// The one model of an image that every format is read into and written from.
+/// @file
+/// The one model of an image that every format is read into and written from.
 
 #include <array>
 #include <cstdint>

@@ -1,6 +1,7 @@
 #pragma once
 
-// How viewers show an image's values.
+/// @file
+/// How viewers show an image's values.
 
 #include <array>
 #include <cstdint>
