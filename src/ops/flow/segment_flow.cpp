@@ -44,7 +44,7 @@ SegmentFlow find_flow(Job& job, const FramePair& frames, const LabelsRef* labels
   std::vector<PlacedLevel> levels = place_levels(job, frames, rows, segments, options);
   load_frames(job, {job.to_device_dense(frames.a), job.to_device_dense(frames.b)}, levels.front());
   solve(job, levels, cramped_gpu);
-  const SegmentFlow flow = conclude(job, levels.front());
+  const SegmentFlow flow = conclude(job, levels.front(), cramped_gpu);
   return {prepared ? ids : job.copy_back(flow.ids, frames.a), job.copy_back(flow.vectors, frames.a),
           job.copy_back(flow.field, frames.a), job.copy_back(flow.reliable, frames.a)};
 }

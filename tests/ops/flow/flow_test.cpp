@@ -82,6 +82,13 @@ double reliable_part(const SegmentFlow& flow) {
   return static_cast<double>(std::count(flags.begin(), flags.end(), 1)) / static_cast<double>(flags.size());
 }
 
+void expect_same_bits(const SegmentFlow& found, const SegmentFlow& expected) {
+  EXPECT_TRUE(same_bits(found.ids, expected.ids));
+  EXPECT_TRUE(same_bits(found.vectors, expected.vectors));
+  EXPECT_TRUE(same_bits(found.field, expected.field));
+  EXPECT_TRUE(same_bits(found.reliable, expected.reliable));
+}
+
 TEST_P(Flow, FindsShiftsOfAnySizeToAFractionOfAPixel) {
   for_seeds(6, [&](Random& random) {
     const Texture texture(random, random.pick({2.0, 3.0, 5.0}));
@@ -259,6 +266,7 @@ TEST_P(Flow, LetsEveryCellMoveAloneWhateverItsBackgroundDoes) {
 }
 
 // The ground shows through the cells, so that no vector matches them as well as the ground matches itself.
+// Most of their fine detail is the ground's.
 TEST_P(Flow, LetsCellsMoveAloneOverAGroundThatShowsThrough) {
   constexpr i64 spacing = 36;
   constexpr i64 down = 7;
@@ -267,10 +275,13 @@ TEST_P(Flow, LetsCellsMoveAloneOverAGroundThatShowsThrough) {
     return static_cast<i64>(y) / spacing * across + static_cast<i64>(x) / spacing;
   };
   const auto from_centre = [](double at) { return std::fmod(at, spacing) - spacing / 2.0; };
-  const auto label = [&](double y, double x) {
-    return std::hypot(from_centre(x), from_centre(y)) <= 8 ? cell_at(y, x) : down * across;
+  const auto labels_with_ground_in = [&](i64 side) {
+    const auto label = [&](double y, double x) {
+      const i64 square = static_cast<i64>(y) / side * 100 + static_cast<i64>(x) / side;
+      return std::hypot(from_centre(x), from_centre(y)) <= 8 ? cell_at(y, x) : down * across + square;
+    };
+    return painted<i32>(label, down * spacing, across * spacing);
   };
-  const Array labels = painted<i32>(label, down * spacing, across * spacing);
   Random random(13);
   const Texture ground(random, 4);
   struct Camera {
@@ -291,11 +302,17 @@ TEST_P(Flow, LetsCellsMoveAloneOverAGroundThatShowsThrough) {
       return painted<u16>(value, down * spacing, across * spacing);
     };
     const Array a = frame(0);
-    const auto found =
-        values_of<double>(segment_flow(make_context(), a, frame(1), labels, {.radius = 16}).vectors);
-    double worst = 0;
-    for (std::size_t i = 0; i < motions.size(); ++i) worst = std::max(worst, std::abs(found[i] - motions[i]));
-    EXPECT_LT(worst, 1.5) << camera.pan << ' ' << camera.turn;
+    const Array b = frame(1);
+    for (const i64 side : {across * spacing, i64{10}}) {
+      const Array labels = labels_with_ground_in(side);
+      const SegmentFlow flow = segment_flow(make_context(), a, b, labels, {.radius = 16});
+      expect_same_bits(flow, segment_flow(Context(), a, b, labels, {.radius = 16}));
+      const auto found = values_of<double>(flow.vectors);
+      double worst = 0;
+      for (std::size_t i = 0; i < motions.size(); ++i)
+        worst = std::max(worst, std::abs(found[i] - motions[i]));
+      EXPECT_LT(worst, 1.5) << camera.pan << ' ' << camera.turn << ' ' << side;
+    }
   }
 }
 
@@ -340,6 +357,17 @@ TEST_P(Flow, FindsNoMotionInNoise) {
       for (const f32 component : values_of<f32>(flow.vectors)) ASSERT_LT(std::abs(component), 2);
     }
   });
+}
+
+TEST_P(Flow, TakesNoChanceMatchOfAFewPhotonsForMotion) {
+  Random random(15);
+  const auto dark = [&] {
+    return painted<u8>([&](double, double) { return random.chance(0.05) ? 1 : 0; }, 200, 260);
+  };
+  const auto square = [](double y, double x) { return std::floor(y / 8) * 100 + std::floor(x / 8); };
+  const Array a = dark();
+  const SegmentFlow flow = segment_flow(make_context(), a, dark(), painted<i32>(square, 200, 260));
+  for (const f32 component : values_of<f32>(flow.vectors)) ASSERT_LT(std::abs(component), 2);
 }
 
 TEST_P(Flow, WithstandsNoiseHotPixelsAndAChangeOfLight) {
@@ -480,13 +508,6 @@ TEST_P(Flow, HasTheSameBitsForEveryBudgetAndThreadCount) {
   EXPECT_TRUE(same_bits(one.reliable, other.reliable));
 }
 
-void expect_same_bits(const SegmentFlow& found, const SegmentFlow& expected) {
-  EXPECT_TRUE(same_bits(found.ids, expected.ids));
-  EXPECT_TRUE(same_bits(found.vectors, expected.vectors));
-  EXPECT_TRUE(same_bits(found.field, expected.field));
-  EXPECT_TRUE(same_bits(found.reliable, expected.reliable));
-}
-
 // The CPU has its own search and its own sums over pixels, in vectors.
 TEST_P(Flow, HasTheBitsOfTheCpu) {
   for_seeds(8, [&](Random& random) {
@@ -528,6 +549,23 @@ TEST_P(Flow, TinyFramesPassThroughEveryStep) {
                    segment_flow(Context(), a, b, labels, options));
   expect_same_bits(segment_flow(make_context(), a, b, {.radius = 1, .cell = 12}),
                    segment_flow(Context(), a, b, {.radius = 1, .cell = 12}));
+}
+
+TEST_P(Flow, TinyBlobKeepsTheMotionOfItsBrightness) {
+  Random random(14);
+  const Texture ground(random, 2);
+  const auto frame = [&](double u) {
+    const auto value = [&](double y, double x) {
+      return 0.25 * ground(y, x) + std::exp(-std::pow(std::hypot(y - 14, x - 14 - u), 2) / 32);
+    };
+    return painted(value, 28, 32);
+  };
+  const auto label = [](double y, double x) { return std::hypot(y - 14, x - 14) > 8 ? 1 : 0; };
+  const SegmentFlow flow =
+      segment_flow(make_context(), frame(0), frame(4), painted<i32>(label, 28, 32), {.radius = 6});
+  const auto found = values_of<double>(flow.vectors);
+  EXPECT_LT(std::hypot(found[0] - 4, found[1]), 1);
+  EXPECT_LT(std::hypot(found[2], found[3]), 0.2);
 }
 
 TEST_P(Flow, TinyFramesOfThreeSizesAreMatchedAsAWhole) {

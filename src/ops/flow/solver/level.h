@@ -266,6 +266,9 @@ typedef struct {
   STEP(offer_rivals)            \
   STEP(judge_rivals)            \
   STEP(pursue_rival)            \
+  FILTER(make_plain_texture)    \
+  STEP(offer_brightness_minima) \
+  STEP(overrule_by_brightness)  \
   STEP(write_vector)            \
   STEP(write_field)             \
   STEP(write_reliable)          \

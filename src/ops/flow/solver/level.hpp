@@ -53,7 +53,7 @@ void solve(Job& job, std::vector<PlacedLevel>& levels, Job* cramped_gpu);
 
 /// Judges the vectors of a level that has been solved, and gives them on the job's device. The ids are a
 /// grid's.
-SegmentFlow conclude(Job& job, PlacedLevel& finest);
+SegmentFlow conclude(Job& job, PlacedLevel& finest, Job* cramped_gpu);
 
 /// The calls of a step: one for each pair of indices.
 struct Calls {

@@ -127,6 +127,15 @@ void refine(Job& job, PlacedLevel& level, double share) {
   run(job, level, Step::summarise_level, {.lines = 1});
 }
 
+/// Replaces the textures, so it comes after all that matches their detail.
+void check_against_brightness(Job& job, PlacedLevel& level, Job* cramped_gpu) {
+  run(job, level, Step::make_plain_texture, each_pixel(level, 2 * level.plan.channels, 2 * PADDING_ROWS));
+  search(job, level, cramped_gpu, 0.04);
+  run(job, level, Step::offer_brightness_minima, each_segment(level));
+  run(job, level, Step::match_piece, each_piece(level, MOST_CANDIDATES));
+  run(job, level, Step::overrule_by_brightness, each_segment(level));
+}
+
 }  // namespace
 
 void solve(Job& job, std::vector<PlacedLevel>& levels, Job* cramped_gpu) {
@@ -148,7 +157,7 @@ void solve(Job& job, std::vector<PlacedLevel>& levels, Job* cramped_gpu) {
   }
 }
 
-SegmentFlow conclude(Job& job, PlacedLevel& finest) {
+SegmentFlow conclude(Job& job, PlacedLevel& finest, Job* cramped_gpu) {
   const Plan& plan = finest.plan;
   finest.plan.round = -1;
   for (finest.plan.turn = 0; plan.turn < rival_turns; ++finest.plan.turn) {
@@ -160,6 +169,8 @@ SegmentFlow conclude(Job& job, PlacedLevel& finest) {
       run(job, finest, Step::pursue_rival, each_segment(finest));
     }
   }
+  // The cells of a grid are not objects.
+  if (plan.cell == 0) check_against_brightness(job, finest, cramped_gpu);
   run(job, finest, Step::inspect_piece, each_piece(finest));
 
   const auto written = [&](Step step, const Calls& calls, DType dtype, const Dims& shape) {

@@ -39,6 +39,7 @@ HWY_DIAGNOSTICS_OFF(disable : 4100, ignored "-Wunused-parameter")
 #include "ops/flow/solver/steps/choice.h"
 #include "ops/flow/solver/steps/refinement.h"
 #include "ops/flow/solver/steps/confidence.h"
+#include "ops/flow/solver/steps/overruling.h"
 // clang-format on
 HWY_DIAGNOSTICS(pop)
 

@@ -124,15 +124,14 @@ FUNCTION void plan_level(const Level* level, i64 only, i32 unused) {
   expect_motion(level);
 }
 
-// `line` counts the rows of all planes, with their padding.
-FUNCTION void make_texture(const Level* level, i64 line, i32 x, bool is_near_end) {
+// From here on, `line` counts the rows of all planes, with their padding.
+FUNCTION i64 plane_of_line(const Plan* plan, i64 line) { return line / (plan->height + 2 * PADDING_ROWS); }
+FUNCTION i32 row_of_line(const Plan* plan, i64 line) {
+  return clamp((i32)(line % (plan->height + 2 * PADDING_ROWS)) - PADDING_ROWS, 0, plan->height - 1);
+}
+
+FUNCTION void write_texture(const Level* level, i64 line, i32 x, bool is_near_end, u8 grey) {
   const Plan* plan = &level->plan;
-  const i64 plane = line / (plan->height + 2 * PADDING_ROWS);
-  const i32 y =
-      clamp((i32)(line - plane * (plan->height + 2 * PADDING_ROWS)) - PADDING_ROWS, 0, plan->height - 1);
-  const i32 value = band_passed(level, plane, y, x, is_near_end, level->summary->broad_weight);
-  const f32 part = (f32)value / ((f32)magnitude(value) + level->summary->half_saturation);
-  const u8 grey = (u8)(i32)fma(part, 127.0F, 128.5F);
   GLOBAL u8* const pixel = level->textures + line * texture_pitch(level) + PADDING_COLUMNS + x;
   *pixel = grey;
   if (!is_near_end || (x > 0 && x < plan->width - 1)) return;
@@ -140,4 +139,19 @@ FUNCTION void make_texture(const Level* level, i64 line, i32 x, bool is_near_end
     if (x == 0) pixel[-out] = grey;
     if (x == plan->width - 1) pixel[out] = grey;
   }
+}
+
+FUNCTION void make_texture(const Level* level, i64 line, i32 x, bool is_near_end) {
+  const Plan* plan = &level->plan;
+  const i32 value = band_passed(level, plane_of_line(plan, line), row_of_line(plan, line), x, is_near_end,
+                                level->summary->broad_weight);
+  const f32 part = (f32)value / ((f32)magnitude(value) + level->summary->half_saturation);
+  write_texture(level, line, x, is_near_end, (u8)(i32)fma(part, 127.0F, 128.5F));
+}
+
+// The brightness itself, in 8 bits.
+FUNCTION void make_plain_texture(const Level* level, i64 line, i32 x, bool is_near_end) {
+  const Plan* plan = &level->plan;
+  const i64 row = plane_of_line(plan, line) * plan->height + row_of_line(plan, line);
+  write_texture(level, line, x, is_near_end, (u8)((level->images[row * plan->width + x] >> 8) + 128));
 }
