@@ -12,12 +12,12 @@ namespace {
 /// Zeros with a few ones, like the rows of a label image after PNG's filter.
 std::vector<u8> sparse_bytes(i64 count) {
   std::vector<u8> bytes(count);
-  for (i64 i = 0; i < count; i += 23) bytes[i] = 1;
+  for (i64 i = 1; i < count; i += 23) bytes[i] = 1;
   return bytes;
 }
 
 TEST(Deflate, ZlibReadsItBackAtAnyLength) {
-  for (const i64 length : {i64{0}, i64{1}, i64{2}, i64{17}, i64{300}, deflate_piece_bytes + 1}) {
+  for (const i64 length : {i64{0}, i64{1}, i64{8}, i64{9}, i64{17}, i64{300}, deflate_piece_bytes + 1}) {
     const std::vector<u8> data = sparse_bytes(length);
     const std::vector<u8> stream = zlib_stream_of(data);
     std::vector<u8> back(length + 1);

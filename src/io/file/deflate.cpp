@@ -45,9 +45,10 @@ std::vector<u8> deflated(ByteView data) {
     if (isal_deflate(stream.get()) != COMP_OK || stream->avail_in > 0 || stream->avail_out == 0)
       fail<FileError>("cannot compress its data");
   };
-  // The first byte goes alone. Where ISA-L's x86 loop starts with no history, it hashes the address of
-  // `stream` by mistake, and the output would vary between runs.
-  const ByteView first = piece_of(data, 0, 1);
+  // Where ISA-L's main x86 loop starts with no history, it hashes the address of `stream` by mistake, and the
+  // output would vary between runs. So a few bytes go first: from 4 to 16 make a history without that loop.
+  constexpr i64 first_bytes = 8;
+  const ByteView first = piece_of(data, 0, first_bytes);
   compress(first, SYNC_FLUSH);
   compress(data.subspan(first.size()), FULL_FLUSH);
   bytes.resize(stream->total_out);
