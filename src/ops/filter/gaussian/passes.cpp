@@ -466,7 +466,8 @@ BandPass band_pass(const Band& band, int axis, BorderMode mode, i64 first, const
 Zones run_passes(Job& job, const GaussianPlan& plan, const View& input, const View& out, bool checks_samples,
                  double share) {
   Passes passes(job, plan, input, out, checks_samples);
-  if (!passes.apply(job.on_gpu() ? plan : with_short_lines_direct(plan), input, out, share)) return all_zones;
+  const auto apply = [&](const GaussianPlan& chosen) { return passes.apply(chosen, input, out, share); };
+  if (!(job.on_gpu() ? apply(plan) : apply(with_short_lines_direct(plan)))) return all_zones;
   return checks_samples ? passes.flagged_zones() : 0;
 }
 
