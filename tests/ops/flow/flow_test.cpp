@@ -220,14 +220,22 @@ double with_shot_noise(Random& random, double mean) {
   return mean + std::sqrt(mean) * (sum - 6);
 }
 
+/// Rows of squares, each with a cell at its centre.
+struct CellGrid {
+  i64 spacing;
+  i64 across;
+
+  i64 cell_at(double y, double x) const {
+    return static_cast<i64>(y) / spacing * across + static_cast<i64>(x) / spacing;
+  }
+  double from_centre(double at) const { return std::fmod(at, spacing) - spacing / 2.0; }
+};
+
 TEST_P(Flow, LetsEveryCellMoveAloneWhateverItsBackgroundDoes) {
   constexpr i64 spacing = 50;
   constexpr i64 down = 9;
   constexpr i64 across = 12;
-  const auto cell_at = [](double y, double x) {
-    return static_cast<i64>(y) / spacing * across + static_cast<i64>(x) / spacing;
-  };
-  const auto from_centre = [](double at) { return std::fmod(at, spacing) - spacing / 2.0; };
+  constexpr CellGrid grid{spacing, across};
   Random random(10);
   const Texture ground(random);
   struct Scene {
@@ -241,17 +249,17 @@ TEST_P(Flow, LetsEveryCellMoveAloneWhateverItsBackgroundDoes) {
     for (double& component : motions) component = random.real(-5, 5);
     const auto frame = [&](double time) {
       const auto value = [&](double y, double x) {
-        const double* motion = motions.data() + 2 * cell_at(y, x);
+        const double* motion = motions.data() + 2 * grid.cell_at(y, x);
         const double distance =
-            std::hypot(from_centre(x) - time * motion[0], from_centre(y) - time * motion[1]);
+            std::hypot(grid.from_centre(x) - time * motion[0], grid.from_centre(y) - time * motion[1]);
         return with_shot_noise(random, 100 + scene.ground_contrast * ground(y + 2 * time, x + 3 * time) +
                                            scene.brightness * std::exp(-distance * distance / 32));
       };
       return painted<u16>(value, down * spacing, across * spacing);
     };
     const auto label = [&](double y, double x) {
-      if (std::hypot(from_centre(x), from_centre(y)) <= scene.outline)
-        return static_cast<double>(cell_at(y, x));
+      if (std::hypot(grid.from_centre(x), grid.from_centre(y)) <= scene.outline)
+        return static_cast<double>(grid.cell_at(y, x));
       return 1000 * std::floor(1 + y / scene.ground_segment_side) + std::floor(x / scene.ground_segment_side);
     };
     const Array a = frame(0);
@@ -271,14 +279,12 @@ TEST_P(Flow, LetsCellsMoveAloneOverAGroundThatShowsThrough) {
   constexpr i64 spacing = 36;
   constexpr i64 down = 7;
   constexpr i64 across = 9;
-  const auto cell_at = [](double y, double x) {
-    return static_cast<i64>(y) / spacing * across + static_cast<i64>(x) / spacing;
-  };
-  const auto from_centre = [](double at) { return std::fmod(at, spacing) - spacing / 2.0; };
+  constexpr CellGrid grid{spacing, across};
   const auto labels_with_ground_in = [&](i64 side) {
     const auto label = [&](double y, double x) {
       const i64 square = static_cast<i64>(y) / side * 100 + static_cast<i64>(x) / side;
-      return std::hypot(from_centre(x), from_centre(y)) <= 8 ? cell_at(y, x) : down * across + square;
+      return std::hypot(grid.from_centre(x), grid.from_centre(y)) <= 8 ? grid.cell_at(y, x)
+                                                                       : down * across + square;
     };
     return painted<i32>(label, down * spacing, across * spacing);
   };
@@ -293,9 +299,9 @@ TEST_P(Flow, LetsCellsMoveAloneOverAGroundThatShowsThrough) {
     for (double& component : motions) component = random.real(-5, 5);
     const auto frame = [&](double time) {
       const auto value = [&](double y, double x) {
-        const double* motion = motions.data() + 2 * cell_at(y, x);
+        const double* motion = motions.data() + 2 * grid.cell_at(y, x);
         const double distance =
-            std::hypot(from_centre(x) - time * motion[0], from_centre(y) - time * motion[1]);
+            std::hypot(grid.from_centre(x) - time * motion[0], grid.from_centre(y) - time * motion[1]);
         const double behind = ground(y + time * camera.turn * x, x + time * (camera.pan - camera.turn * y));
         return with_shot_noise(random, 100 + 160 * behind + 1000 * std::exp(-distance * distance / 32));
       };
