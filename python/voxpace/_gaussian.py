@@ -85,7 +85,7 @@ def gaussian(
         method: "auto" costs the same for any sigma. "direct" is SciPy's truncated kernel, and
             "young-van-vliet" the recursion of 1995.
         truncate: For "direct", the kernel's radius in sigmas; by default 4.
-        nan: With "propagate", a NaN or infinity makes the results within 4 sigma NaN. With "omit", it is
+        nan: With "propagate", a NaN or infinity spreads to the results within 4 sigma. With "omit", it is
             left out and filled from its neighbours.
         dtype: The result's type. By default float64 for float64 and for integers of 32 bits or more, and
             otherwise float32. Integers are rounded once. A value that the type cannot hold is a ValueError.
