@@ -21,7 +21,7 @@ KERNEL void use_collectives(i64 first_tile, IN(values), OUT(results)) {
   results[5 * index + 1] = total;
   results[5 * index + 2] = group_sum_u32(mine, scratch);
   results[5 * index + 3] = warp_ballot(mine & 1, scratch);
-  results[5 * index + 4] = f32_bits(shuffle_f32(f32_from_bits(mine >> 2), lane_id() - 3, scratch));
+  results[5 * index + 4] = shuffle_u32(mine >> 2, lane_id() - 3, scratch);
 }
 )"};
 

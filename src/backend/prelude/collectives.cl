@@ -126,28 +126,6 @@ FUNCTION u32 warp_ballot(bool vote, Scratch scratch) {
 DEFINE_GROUP_SCAN(u32)
 DEFINE_GROUP_SCAN(u64)
 
-FUNCTION i32 shuffle_i32(i32 value, i32 source, Scratch scratch) {
-  return (i32)shuffle_u32((u32)value, source, scratch);
-}
-
-FUNCTION i64 shuffle_i64(i64 value, i32 source, Scratch scratch) {
-  return (i64)shuffle_u64((u64)value, source, scratch);
-}
-
-FUNCTION f32 shuffle_f32(f32 value, i32 source, Scratch scratch) {
-  return f32_from_bits(shuffle_u32(f32_bits(value), source, scratch));
-}
-
-#if HAS_FLOAT64
-FUNCTION f64 shuffle_f64(f64 value, i32 source, Scratch scratch) {
-  return f64_from_bits(shuffle_u64(f64_bits(value), source, scratch));
-}
-#endif
-
-// For a type that is itself a macro: shuffle_as(T)(value, source, scratch).
-#define shuffle_as(type) shuffle_of_expanded(type)
-#define shuffle_of_expanded(type) shuffle_##type
-
 // The sum of `value` over the group.
 FUNCTION u32 group_sum_u32(u32 value, Scratch scratch) {
   u32 total;

@@ -45,10 +45,7 @@ typedef double2 f64x2;
 #define clamp(value, low, high) min(max(value, low), high)
 
 // Within a few units in the last place.
-#define fast_divide __fdividef
 #define fast_rsqrt rsqrtf
-#define fast_log __logf
-#define fast_exp __expf
 
 // Integer atomics on global or local memory. Each returns the old value.
 #define atomic_add32 atomicAdd

@@ -52,15 +52,9 @@ typedef float f32;
 
 // Within a few units in the last place. Only NVIDIA says how accurate its native functions are.
 #if NVIDIA_ARCH
-#define fast_divide native_divide
 #define fast_rsqrt native_rsqrt
-#define fast_log native_log
-#define fast_exp native_exp
 #else
-#define fast_divide(a, b) ((a) / (b))
 #define fast_rsqrt rsqrt
-#define fast_log log
-#define fast_exp exp
 #endif
 
 // Integer atomics on global or local memory. Each returns the old value.

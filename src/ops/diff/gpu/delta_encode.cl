@@ -3,8 +3,6 @@
 // The lowest `count` bits of a word, for any count.
 FUNCTION u32 low_bits(i64 count) { return count >= WORD_BITS ? ~0u : count <= 0 ? 0 : (1u << count) - 1; }
 
-FUNCTION i32 lowest_bit(u32 word) { return popcount32(~word & (word - 1)); }
-
 FUNCTION Voxel xor_at(const GLOBAL u8* before, const GLOBAL u8* after, const AxisTable* axes, i64 position) {
   const Offsets at = locate(axes, position);
   return read_voxel(before, at.of[FIRST_ARRAY]) ^ read_voxel(after, at.of[SECOND_ARRAY]);
@@ -56,7 +54,7 @@ FUNCTION void add_to_footprint(LOCAL Footprint* footprint, const AxisTable* shap
       i64 high = low;
       if (axis == 0) {
         const u32 in_row = changed & low_bits(bit + shape->extent[0] - low);
-        high += WORD_BITS - 1 - leading_zeros32(in_row) - bit;
+        high += highest_bit(in_row) - bit;
         changed ^= in_row;
       }
       widen_footprint(footprint, axis, low, high);

@@ -40,7 +40,7 @@ FUNCTION i32 list_offsets(u32 word, LOCAL u16* offsets, Scratch scratch) {
   u32 all;
   const u32 earlier = group_scan_u32(word_counts(word), &all, scratch);
   for (u32 change = (earlier & 0xffff) + popcount32(word); word != 0;) {
-    const i32 bit = WORD_BITS - 1 - leading_zeros32(word);
+    const i32 bit = highest_bit(word);
     word ^= 1u << bit;
     --change;
     offsets[slot_of(change)] = (u16)(local_id() * WORD_BITS + bit);

@@ -176,7 +176,7 @@ KERNEL void gaussfit_search(Shuffle tiles, IN(data), IN(wing_weights), IN(core_w
     if (is_searched && passed != 0) {
       u32 slot = atomic_add32(&queued, (u32)popcount32(passed));
       while (passed != 0) {
-        const i32 bit = 31 - leading_zeros32(passed);
+        const i32 bit = highest_bit(passed);
         queue[slot++] = queue_entry(my_line, model.half_width + first + bit, line_bits);
         passed ^= 1u << bit;
       }

@@ -1,7 +1,7 @@
 // Lists or numbers the set bits of a row. Each work-item has WORDS_PER_ITEM words.
 
 #define first_word(tile) (((tile) * GROUP_SIZE + local_id()) * WORDS_PER_ITEM)
-#define lowest_place(index, word) (32 * (index) + 31 - leading_zeros32((word) & (0 - (word))))
+#define lowest_place(index, word) (32 * (index) + lowest_bit(word))
 
 FUNCTION u32 count_bits(const GLOBAL u32* words, i64 first, i64 word_count) {
   u32 count = 0;

@@ -13,9 +13,6 @@ typedef struct __attribute__((aligned(16))) {
   u16 count;
 } Word;
 
-FUNCTION i32 lowest_bit(u32 bits) { return popcount32((bits - 1) & ~bits); }
-FUNCTION i32 highest_bit(u32 bits) { return WORD_BITS - 1 - leading_zeros32(bits); }
-
 FUNCTION Key nearest_site(Word word, i32 bit, const GLOBAL u8* input, i64 index, Metric metric) {
   const u32 up_to = word.sites << (WORD_BITS - 1 - bit);
   const u32 from = word.sites >> bit;

@@ -7,8 +7,6 @@
 
 DEFINE_PACK(Samples, Bits);
 
-FUNCTION i32 lowest_bit(u32 bits) { return popcount32(~bits & (bits - 1)); }
-
 // Where in a round a work-item's nth sample lies. Neighbouring work-items take neighbouring packs.
 FUNCTION u32 place_in_round(i32 nth) {
   return (nth / PACK_SAMPLES * GROUP_SIZE + local_id()) * PACK_SAMPLES + nth % PACK_SAMPLES;

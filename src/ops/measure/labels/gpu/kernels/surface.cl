@@ -126,7 +126,7 @@ KERNEL void count_exits(Shuffle tiles, IN(keys), SurfaceGeometry geometry, ID_TA
       u32 counts[COUNT_WORDS];
       count_run(&found, run, counts);
       if ((counts[0] | counts[1] | counts[2] | counts[3]) == 0) continue;
-      const i32 row = row_of(id_table, own[(31 - leading_zeros32(first)) * geometry.stride[Z]]);
+      const i32 row = row_of(id_table, own[highest_bit(first) * geometry.stride[Z]]);
       const i32 slot = slot_for(slot_rows, LOCAL_BITS, row);
       UNROLL for (i32 word = 0; word < (HAS_Y ? COUNT_WORDS : 2); ++word) {
         if (slot == NO_SLOT) {

@@ -28,8 +28,5 @@ FUNCTION OrderedBits ordered_bits(Promoted value) {
 #endif
 }
 
-FUNCTION i32 lowest_bit(u32 bits) { return 31 - leading_zeros32(bits & (0 - bits)); }
-FUNCTION i32 highest_bit(u32 bits) { return 31 - leading_zeros32(bits); }
-
 // The operands of an axis.
 enum { KEYS, VALUES, POSITION };
