@@ -3,6 +3,8 @@
 #include <array>
 #include <tuple>
 
+#include "core/system/drivers.hpp"
+
 namespace voxpace::gpu::cuda {
 namespace {
 
@@ -49,10 +51,9 @@ class CudaQueue final : public Queue {
     const ContextScope scope(context_.handle);
     check(api.cuEventRecord(spans_[slot].end.get(), stream_), "end a launch");
     unawaited_end_ = spans_[slot].end.get();
-#ifdef _WIN32
-    // Windows batches launches and times the batch. A query is the customary way to send one alone.
+    if (!drivers.batches_launches) return;
+    // The watchdog would time the whole batch. A query is the customary way to send a launch alone.
     if (const Status status = api.cuStreamQuery(stream_); status != not_ready) check(status, "send a launch");
-#endif
   }
 
   double wait(int slot) override {

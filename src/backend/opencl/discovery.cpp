@@ -7,6 +7,7 @@
 #include "backend/opencl/loader.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "core/system/drivers.hpp"
 
 namespace voxpace::gpu {
 namespace {
@@ -22,12 +23,11 @@ std::vector<const BackendWithHandles*>& discovered() {
 void require_object(const void* handle, const char* complaint) {
   // Small numbers, such as those of CUDA's default streams, are not even addresses.
   if (reinterpret_cast<std::uintptr_t>(handle) < 64 * KiB) fail("{}", complaint);
-#ifndef __APPLE__
+  if (!drivers.has_dispatch_tables) return;
   const auto has_same_table = [&](const BackendWithHandles* backend) {
     return std::memcmp(handle, backend->device(), sizeof(void*)) == 0;
   };
   if (std::none_of(discovered().begin(), discovered().end(), has_same_table)) fail("{}", complaint);
-#endif
 }
 
 std::vector<Handle> all_devices() {
