@@ -27,6 +27,8 @@ GROWTH = 10
 TIMES_THE_LIMIT = 4
 # Smaller inputs are streamed at their larger size.
 LEAST_STREAMED_BYTES = 256 << 20
+# A virtual machine can take a second to provide memory that has lain idle. Later calls must outvote that.
+MOST_SECONDS = 4
 
 Library = Any  # NumPy or CuPy
 
@@ -251,7 +253,9 @@ def measure(operation: Operation, xp: Library, context: vp.Context) -> tuple[str
             return operation.run(*inputs, device=context)
 
         peaks.append(peak_bytes(call, context))
-        times.append(median_ms(call, lambda: None, warm_ups=0 if xp is np else 1)[0])
+        times.append(
+            median_ms(call, lambda: None, warm_ups=0 if xp is np else 1, most_seconds=MOST_SECONDS)[0]
+        )
         is_large = growth == GROWTH or sum(each.nbytes for each in inputs) >= LEAST_STREAMED_BYTES
         if context.device.id != "cpu" and operation.streams and is_large and not streamed:
             streamed.append(streamed_row(operation, inputs, context))
