@@ -22,7 +22,27 @@ inline constexpr Zones all_zones = ~Zones{0};
 /// The shift that takes a flat index to its zone.
 inline i32 zone_shift(const View& array) { return std::bit_width(static_cast<u64>(array.size() - 1) / 32); }
 
-/// What all passes have. The arrays are of any types, and share no memory, except in the CPU's IirPass.
+/// The most lines that a pass takes as interleaved in one row.
+inline constexpr i64 most_channels = 4;
+
+/// How the CPU takes a dense array with gaps, whose type is that of the work, as one of the two layers that
+/// are filtered. Sets of samples are bits, as in gaps.h.
+struct Layer {
+  /// Each set is followed by so many words that may be read.
+  static constexpr i64 spare_words = 9;
+
+  /// The others are read as 0.
+  const u64* valid;
+  /// A valid sample is read as 1 for the weights, and otherwise as `scale` times itself.
+  bool is_weights;
+  double scale;
+  /// The results that matter, and the values that they are made from by the last filter. Null means all.
+  const u64* wanted = nullptr;
+  const u64* wanted_before_last = nullptr;
+};
+
+/// What all passes have. The arrays are of any types. They share no memory, except that on the CPU they may
+/// be the same for an IirPass, or for a FirPass that only filters down and does not wrap.
 struct PassArrays {
   View from;
   View to;
@@ -31,6 +51,9 @@ struct PassArrays {
   /// Whether to look out for non-finite samples in `from`.
   bool checks_samples = false;
   double share = 0;
+  /// For the CPU, if not null: how to read `from`, and the results that matter. The others may be anything.
+  const Layer* layer = nullptr;
+  const u64* wanted = nullptr;
 };
 
 /// A recursive (IIR) filter along one axis.

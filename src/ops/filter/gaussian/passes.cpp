@@ -16,7 +16,6 @@
 namespace voxpace::gaussian_detail {
 namespace {
 
-constexpr i64 most_channels = 4;
 // A row shorter than this leaves most of a vector or a warp idle.
 constexpr i64 shortest_useful_row = 16;
 
@@ -142,12 +141,14 @@ struct GridStep {
 /// The passes of one call.
 class Passes {
  public:
-  Passes(Job& job, const GaussianPlan& plan, const View& input, const View& out, bool checks_samples)
+  Passes(Job& job, const GaussianPlan& plan, const View& input, const View& out, bool checks_samples,
+         const Layer* layer = nullptr)
       : job_(job),
         runner_(job.on_gpu() ? gpu_runner(job, plan, input.dtype(), out.dtype())
                              : cpu_runner(job, plan.real)),
         usual_channels_(channels_of(plan, out.size() > 0 ? out : input)),
         must_check_(checks_samples),
+        layer_(layer),
         overlaps_(may_overlap(input, out)) {}
 
   /// False if it gave up for non-finite samples.
@@ -168,7 +169,8 @@ class Passes {
     const GridStep step = step_from(plan, from);
     const double own_share = step.rest.first_decimated() != nullptr ? share * share_of_finest_step : share;
     const Array coarse = allocate_scratch(job_, plan.real, step.shape);
-    resample(step.filters, false, {from, coarse, plan.outside, must_check_, own_share});
+    resample(step.filters, false,
+             {from, coarse, plan.outside, must_check_, own_share, std::exchange(layer_, nullptr)});
     if (!goes_on()) return std::nullopt;
     return step.rest.first_decimated() != nullptr ? reduce(step.rest, coarse, share - own_share) : coarse;
   }
@@ -332,6 +334,21 @@ class Passes {
     return !is_small(along) && round_up(along.filter.radius(), STEPS_PER_TURN / 2) * channels > widest_halo;
   }
 
+  /// Whether a step is a FirPass of the CPU that only filters down, and can replace an array as it goes.
+  bool streams_down(const PassFilters& step, const View& array) const {
+    // One task takes whole columns.
+    constexpr i64 longest_column = 2 * KiB;
+    if (job_.on_gpu() || step.filters() != 1) return false;
+    const LineFilter& filter = step.first->filter;
+    return is_small(*step.first) && filter.length <= longest_column && filter.mode != BorderMode::wrap &&
+           !is_for_band(*step.first, {array, array}) &&
+           planes_of(step, {array, array}).along_across == nullptr;
+  }
+
+  bool works_in_place(const PassFilters& step, const View& array) const {
+    return streams_down(step, array) || (!job_.on_gpu() && step.is_recursive());
+  }
+
   void run_step(const PassFilters& step, const PassArrays& arrays) {
     const AxisFilter* along = step.first;
     if (step.is_recursive()) {
@@ -379,20 +396,23 @@ class Passes {
     const bool out_is_free = out.dtype() == plan.real && !(overlaps && job_.on_gpu());
     // On the CPU, slabs cost less than a large array of fresh pages.
     const auto stays = [&](const PassFilters& step) {
-      return !job_.on_gpu() && (step.is_recursive() || out.nbytes() > largest_recycled_bytes / 2);
+      return works_in_place(step, out) || (!job_.on_gpu() && out.nbytes() > largest_recycled_bytes / 2);
     };
     const std::vector<bool> to_out = choose_targets(steps, stays, out_is_free, overlaps);
     Array scratch;
     if (std::ranges::count(to_out, false) > 0)
       scratch = allocate_scratch(job_, to_out.back() ? plan.real : out.dtype(), out.shape());
 
-    PassArrays arrays{input, {}, plan.outside, must_check_, share / static_cast<double>(steps.size())};
+    const Layer* layer = std::exchange(layer_, nullptr);
+    PassArrays arrays{input, {}, plan.outside, must_check_, share / static_cast<double>(steps.size()), layer};
     std::size_t applied = 0;
     for (std::size_t i = 0; i < steps.size(); ++i) {
       arrays.to = to_out[i] ? out : scratch;
-      // Only the CPU's recursion can write where it reads.
+      if (layer != nullptr && i + 1 == steps.size()) arrays.wanted = layer->wanted;
+      if (layer != nullptr && i + 2 == steps.size() && streams_down(steps.back(), out))
+        arrays.wanted = layer->wanted_before_last;
       const bool replaces_input = i > 0 && to_out[i] == to_out[i - 1];
-      if (replaces_input && (job_.on_gpu() || !steps[i].is_recursive())) {
+      if (replaces_input && !works_in_place(steps[i], arrays.to)) {
         run_in_slabs(steps[i], arrays);
       } else {
         run_step(steps[i], arrays);
@@ -410,6 +430,7 @@ class Passes {
   i64 usual_channels_;
   /// Until the first pass has run.
   bool must_check_;
+  const Layer* layer_;
   bool overlaps_;
   bool has_asked_ = false;
   Zones zones_ = 0;
@@ -464,8 +485,8 @@ BandPass band_pass(const Band& band, int axis, BorderMode mode, i64 first, const
 }
 
 Zones run_passes(Job& job, const GaussianPlan& plan, const View& input, const View& out, bool checks_samples,
-                 double share) {
-  Passes passes(job, plan, input, out, checks_samples);
+                 double share, const Layer* layer) {
+  Passes passes(job, plan, input, out, checks_samples, layer);
   const auto apply = [&](const GaussianPlan& chosen) { return passes.apply(chosen, input, out, share); };
   if (!(job.on_gpu() ? apply(plan) : apply(with_short_lines_direct(plan)))) return all_zones;
   return checks_samples ? passes.flagged_zones() : 0;

@@ -19,7 +19,7 @@ BandPass band_pass(const Band& band, int axis, BorderMode mode, i64 first, const
 /// If it `checks_samples`, it returns the zones of the input that may hold non-finite ones, around which the
 /// results are of no use. It then leaves the input as it was.
 Zones run_passes(Job& job, const GaussianPlan& plan, const View& input, const View& out, bool checks_samples,
-                 double share);
+                 double share, const Layer* layer = nullptr);
 
 // The two ends of run_passes, for plans that share their coarse grids. Each plan's coarsest() goes between.
 

@@ -191,43 +191,48 @@ TEST_P(GaussianNonFinite, AMaskKeepsTheSamplesOutsideItApart) {
   });
 }
 
-// Only the box around the subject is filtered, unless the rows are reversed in memory.
-TEST(GaussianOnCpu, ASubjectAmongGapsGivesWhatTheWholeArrayGives) {
-  const Context context;
-  for_seeds(120, [&](Random& random) {
-    const Dims shape{random.between(1, 4), random.between(40, 70), random.between(60, 130)};
-    const Array input = array_as(random.pick({DType::float32, DType::float64}),
-                                 with_replacements(random, element_count(shape), 2, {NAN, INFINITY}), shape);
+// The CPU leaves out the blocks that no result needs, and whatever they held must do no harm.
+TEST_P(GaussianNonFinite, ASubjectAmongGapsIsNormalisedConvolution) {
+  const Context context = make_context();
+  for_seeds(runs_kernels() ? 3 : 60, [&](Random& random) {
+    const Dims shape{random.between(1, 24), random.between(10, 40), random.between(60, 150)};
     const Array mask = Array::zeros(DType::uint8, shape);
     View subject = mask;
     for (int axis = 0; axis < 3; ++axis) {
-      const i64 first = random.between(0, shape[axis] / 2);
+      const i64 first = random.chance(0.3) ? 0 : random.between(0, shape[axis] / 2);
       subject = subject.sliced(axis, first, random.between(first + 1, shape[axis]));
     }
-    context.copy(random.array(DType::uint8, subject.shape()), subject);
-    GaussianOptions options{.sigma = {0, random.pick({0.0, 1.0, 2.0}), random.pick({0.5, 2.0, 6.0})},
-                            .mode = {all_modes[random.between(0, 4)]},
-                            .cval = random.pick<double>({1.5, NAN}),
-                            .nan = random.pick({NanPolicy::propagate, NanPolicy::omit})};
-    std::vector<double> values = values_of<double>(input);
-    const bool has_mask = random.chance(0.4);
-    for (i64 i = 0; i < mask.size() && !has_mask; ++i) values[i] = mask.data<u8>()[i] != 0 ? values[i] : NAN;
-    const Array data = array_as(input.dtype(), values, shape);
+    context.copy(array_as(DType::uint8, std::vector(subject.size(), 1.0), subject.shape()), subject);
+    const bool has_mask = random.chance(0.3);
+    auto values = with_replacements(random, mask.size(), has_mask ? 0 : 2, {NAN});
+    for (i64 i = 0; i < mask.size(); ++i) values[i] = mask.data<u8>()[i] != 0 ? values[i] : NAN;
+    GaussianOptions options{
+        .sigma = {random.pick({0.0, 0.25, 1.0}), random.pick({0.0, 0.25, 1.0}), random.pick({0.5, 2.0, 6.0})},
+        .mode = {all_modes[random.between(0, 4)]},
+        .cval = random.pick<double>({1.5, NAN}),
+        .nan = random.pick({NanPolicy::propagate, NanPolicy::omit})};
+    const double outside = has_mask ? NAN : options.cval;
+    const auto sum =
+        smoothed(changed(values, finite_or_zero), shape, options, finite_or_zero(outside), 7).values;
+    const auto weight = smoothed(changed(values, is_finite), shape, options, is_finite(outside), 7).values;
+    const bool omits = options.nan == NanPolicy::omit;
+    const auto in_window =
+        omits ? smoothed(changed(values, is_finite), shape, options, is_finite(outside), 4).values
+              : smoothed(values, shape, options, outside, 4).values;
 
-    if (has_mask) options.mask = context.to_host(mask.flipped(2)).flipped(2);
-    const auto expected =
-        values_of<double>(gaussian(context, context.to_host(data.flipped(2)).flipped(2), options));
     if (has_mask) options.mask = mask;
-    const Array out = random.chance(0.3) ? data : Array(data.dtype(), shape);
-    gaussian(context, data, out, options);
+    const DType dtype = random.chance(0.7) ? DType::float32 : real_dtypes(context).back();
+    const Array out = array_as(dtype, std::vector<double>(values.size(), NAN), shape);
+    gaussian(context, array_as(dtype, values, shape), out, options);
     const auto result = values_of<double>(out);
-    std::vector<double> weights = changed(values, is_finite);
-    for (i64 i = 0; i < mask.size(); ++i) weights[i] *= mask.data<u8>()[i] != 0 ? 1 : 0;
-    options.mask.reset();
-    weights = smoothed(weights, shape, options, has_mask ? 0 : is_finite(options.cval)).values;
     for (std::size_t i = 0; i < result.size(); ++i) {
-      if (result[i] == expected[i] || (std::isnan(result[i]) && std::isnan(expected[i]))) continue;
-      ASSERT_NEAR(result[i], expected[i], 2 * stated_tolerance(data.dtype(), 3, options) / weights[i]) << i;
+      if (has_mask && std::isnan(values[i])) {
+        ASSERT_EQ(result[i], 0) << i;
+      } else if (!has_mask && !(in_window[i] > 0)) {
+        ASSERT_TRUE(std::isnan(result[i])) << i;
+      } else {
+        ASSERT_NEAR(result[i], sum[i] / weight[i], 2 * stated_tolerance(dtype, 3, options) / weight[i]) << i;
+      }
     }
   });
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -33,6 +34,10 @@ struct UpcomingRows {
   }
 };
 
+/// A bit for each tile_unit of a tile's width.
+using Units = u32;
+constexpr Units all_units = ~Units{0};
+
 /// Steps are summed in batches, lest the small ones at the end be lost against the total.
 template <class Real>
 struct StepBatch {
@@ -51,6 +56,9 @@ struct StepBatch {
   /// Where the last block starts. It may overlap the one before.
   i64 last_block;
   UpcomingRows upcoming;
+  Units wanted;
+
+  bool wants(i64 column) const { return (wanted >> (static_cast<u64>(column) / tile_unit<Real>)&1) != 0; }
 };
 
 /// The results that either filter holds in registers: two vectors of rows_at_once rows.
@@ -65,56 +73,61 @@ struct FirBlock {
 
   Value sums[size];
 
-  HWY_INLINE FirBlock() {
+  HWY_INLINE FirBlock(const StepBatch<Real>& batch, i64 x) {
+    batch.upcoming.template prefetch<width * sizeof(Real)>(x);
     for (Value& sum : sums) sum = hn::Zero(D());
   }
 
   static constexpr i64 offset_of(i64 i, i64 pitch) { return i / vectors * pitch + i % vectors * lanes; }
 
-  /// Sums a batch of steps along rows, in which they are `channels` apart.
-  static HWY_NOINLINE void sum_across(const StepBatch<Real>& batch, const Real* all_steps, i64 pitch,
-                                      i64 channels) {
-    const Real* const end = batch.weights + batch.count;
-    for (i64 x = 0;; x = std::min(x + width, batch.last_block)) {
-      batch.upcoming.template prefetch<width * sizeof(Real)>(x);
-      FirBlock block;
-      const Real* steps = all_steps + x;
-      const Real* weights = batch.weights;
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-      if constexpr (sizeof(Real) == 4) {
-        for (; channels == 1 && end - weights >= 4; weights += 4, steps += 4)
-          block.add_four_across(steps, pitch, weights);
-      }
-#endif
-      for (; weights < end; ++weights, steps += channels) {
-        const Value weight = hn::Set(D(), *weights);
-#pragma GCC unroll 8
-        for (i64 i = 0; i < size; ++i)
-          block.sums[i] = hn::MulAdd(weight, hn::LoadU(D(), steps + offset_of(i, pitch)), block.sums[i]);
-      }
+  /// Sums an even number of steps along rows, in which they are `channels` apart.
+  template <i64 channels>
+  static HWY_NOINLINE void sum_across(const StepBatch<Real>& batch, const Real* steps, i64 pitch) {
+    const i64 count = batch.count;
+    const Real* weights = batch.weights;
+    for (i64 next = 0; next < batch.last_block + width; next += width) {
+      if (!batch.wants(next)) continue;
+      const i64 x = std::min(next, batch.last_block);
+      FirBlock block(batch, x);
+      i64 i = 0;
+      for (; i + 4 <= count; i += 4)
+        block.add_across<channels, 0, 1, 2, 3>(steps + x + i * channels, pitch, weights + i);
+      if (i < count) block.add_across<channels, 0, 1>(steps + x + i * channels, pitch, weights + i);
       block.store(batch, x);
-      if (x == batch.last_block) return;
     }
   }
 
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-  /// Many loads of such vectors span two cache lines, so some are made from their neighbours instead.
-  HWY_INLINE void add_four_across(const Real* steps, i64 pitch, const Real* weights) {
+  template <i64 channels, i64... k>
+  HWY_INLINE void add_across(const Real* steps, i64 pitch, const Real* weights) {
 #if HWY_TARGET == HWY_AVX2 && HWY_COMPILER_GCC_ACTUAL
-    // Or GCC would keep each `ahead` as the next `behind`, for which there are too few registers.
+    // Or GCC would keep loads for the next steps, for which there are too few registers.
     asm("" : "+r"(steps));
 #endif
 #pragma GCC unroll 8
     for (i64 i = 0; i < size; ++i) {
       const Real* own = steps + offset_of(i, pitch);
-      const Value behind = hn::LoadU(D(), own);
-      const Value ahead = hn::LoadU(D(), own + 4);
-      const Value four[4] = {behind, hn::CombineShiftRightLanes<1>(D(), ahead, behind),
-                             hn::LoadU(D(), own + 2), hn::CombineShiftRightLanes<3>(D(), ahead, behind)};
-      for (i64 k = 0; k < 4; ++k) sums[i] = hn::MulAdd(hn::Set(D(), weights[k]), four[k], sums[i]);
+      ((sums[i] = hn::MulAdd(hn::Set(D(), weights[k]), load_ahead<channels, k>(own), sums[i])), ...);
     }
   }
+
+  /// The vector `k` pixels on. Most such loads span two cache lines, so they are made from others instead.
+  template <i64 channels, i64 k>
+  static HWY_INLINE Value load_ahead(const Real* first) {
+#if HWY_TARGET == HWY_AVX3
+    if constexpr (k > 0 && k * channels < lanes) {
+      const hn::Repartition<i32, D> words;
+      const auto ahead = hn::BitCast(words, hn::LoadU(D(), first + lanes));
+      const auto behind = hn::BitCast(words, hn::LoadU(D(), first));
+      constexpr int shift = k * channels * sizeof(Real) / 4;
+      return hn::BitCast(D(),
+                         decltype(ahead){_mm512_maskz_alignr_epi32(0xffff, ahead.raw, behind.raw, shift)});
+    }
+#elif HWY_TARGET == HWY_AVX2
+    if constexpr (sizeof(Real) == 4 && channels == 1 && k % 2 == 1)
+      return hn::CombineShiftRightLanes<k>(D(), hn::LoadU(D(), first + 4), hn::LoadU(D(), first));
 #endif
+    return hn::LoadU(D(), first + k * channels);
+  }
 
   /// Sums a batch of steps from each of some rows to the next.
   static HWY_NOINLINE void sum_down(const StepBatch<Real>& batch, const Real* const* rows) {
@@ -123,9 +136,10 @@ struct FirBlock {
     const Real* weights = batch.weights;
     // In a batch of all the steps, the first and last few count for only some results.
     const i64 ramp = batch.earlier == nullptr && batch.samples != nullptr && count >= 6 ? 3 : 0;
-    for (i64 x = 0;; x = std::min(x + width, batch.last_block)) {
-      batch.upcoming.template prefetch<width * sizeof(Real)>(x);
-      FirBlock block;
+    for (i64 next = 0; next < batch.last_block + width; next += width) {
+      if (!batch.wants(next)) continue;
+      const i64 x = std::min(next, batch.last_block);
+      FirBlock block(batch, x);
       Value above[vectors];
       for (i64 v = 0; v < vectors; ++v) above[v] = hn::LoadU(D(), rows[0] + x + v * lanes);
       if (ramp > 0) {
@@ -140,7 +154,6 @@ struct FirBlock {
         block.add_down<3, 4>(rows, count - 1, x, weights, above);
       }
       block.store(batch, x);
-      if (x == batch.last_block) return;
     }
   }
 
@@ -220,15 +233,17 @@ class FirTile {
     const i64 radius = plane_.down_filter.radius();
     first_in_ring_ = folds_back() ? std::max<i64>(top - radius, 0) : top - radius;
     i64 filled = first_in_ring_;
+    find_wanted(top, end);
     for (i64 y = top; y < end; y += rows_at_once) {
       const i64 count = std::min(rows_at_once, end - y);
       const bool is_whole = count == rows_at_once && width_ >= Block::width;
       Real* in_place = is_whole ? pass_.to.in_place(offset_of(target, y, 0), stride(target)) : nullptr;
       Real* results = in_place != nullptr ? in_place : results_;
       const i64 pitch = in_place != nullptr ? plane_.down.stride[target] : pass_.pitch();
+      const Units wanted = wanted_near(y, 0);
       if (plane_.down_filter.changes_nothing()) {
         if (count == rows_at_once || width_ < rows_at_once * Block::width) {
-          fill_rows(y, results, pitch, upcoming(source, y + rows_at_once));
+          fill_rows(y, results, pitch);
         } else {
           for (i64 i = 0; i < count; ++i) filter_lone_row(y + i);
           continue;
@@ -236,10 +251,10 @@ class FirTile {
       } else {
         const i64 last = y + count - 1 + radius;
         for (; filled <= (folds_back() ? std::min(last, down_.length - 1) : last); filled += rows_at_once)
-          fill_rows(filled, ring_ + slot_of(filled) * pass_.pitch(), pass_.pitch(), upcoming(target, y));
-        filter_down(y, last, results, pitch, upcoming(source, filled));
+          fill_rows(filled, ring_ + slot_of(filled) * pass_.pitch(), pass_.pitch());
+        if (wanted != 0) filter_down(y, last, results, pitch);
       }
-      for (i64 i = 0; i < count && in_place == nullptr; ++i)
+      for (i64 i = 0; i < count && in_place == nullptr && wanted != 0; ++i)
         pass_.to.write(offset_of(target, y + i, 0), stride(target), width_, results + i * pitch);
     }
     return flagged_;
@@ -266,6 +281,48 @@ class FirTile {
 
   static i64 last_block_of(i64 width) { return std::max<i64>(width - Block::width, 0); }
 
+  void find_wanted(i64 top, i64 end) {
+    if (plane_.wanted == nullptr || stride(counter) != 1) return;
+    top_ = top;
+    wanted_.resize(ceil_div(end - top, rows_at_once));
+    // A lane holds the bits of one unit.
+    using Bits = std::conditional_t<tile_unit<Real> == 32, u32, u16>;
+    const hn::CappedTag<Bits, 16> d;
+    const Units existing = all_units >> (32 - ceil_div(width_, tile_unit<Real>));
+    for (i64 y = top; y < end; y += rows_at_once) {
+      Units units = 0;
+      for (i64 unit = 0; existing >> unit != 0; unit += static_cast<i64>(hn::Lanes(d))) {
+        auto any = hn::Zero(d);
+        for (i64 row = y; row < std::min(y + rows_at_once, end); ++row) {
+          const auto index = static_cast<u64>(offset_of(counter, row, 0));
+          const Bits* bits = reinterpret_cast<const Bits*>(plane_.wanted) + index / tile_unit<Real> + unit;
+          const auto shift = static_cast<int>(index % tile_unit<Real>);
+          const auto high =
+              hn::ShiftLeftSame(hn::ShiftLeft<1>(hn::LoadU(d, bits + 1)), tile_unit<Real> - 1 - shift);
+          any = hn::Or(any, hn::Or(hn::ShiftRightSame(hn::LoadU(d, bits), shift), high));
+        }
+        u64 found = 0;
+        hn::StoreMaskBits(d, hn::Ne(any, hn::Zero(d)), reinterpret_cast<u8*>(&found));
+        units |= static_cast<Units>(found << unit);
+      }
+      wanted_[(y - top) / rows_at_once] = units & existing;
+    }
+  }
+
+  /// Where results are wanted within a `radius` of the rows_at_once rows from a position on.
+  Units wanted_near(i64 position, i64 radius) const {
+    Units units = wanted_.empty() ? all_units : 0;
+    const i64 end = std::min(ceil_div(position - top_ + radius, rows_at_once) + 1, std::ssize(wanted_));
+    for (i64 i = std::max<i64>(position - top_ - radius, 0) / rows_at_once; i < end; ++i) units |= wanted_[i];
+    return units;
+  }
+
+  /// From the first of some units to the end of the last.
+  static std::pair<i64, i64> columns_of(Units units, i64 width) {
+    return {std::countr_zero(units) * tile_unit<Real>,
+            std::min<i64>(std::bit_width(units) * tile_unit<Real>, width)};
+  }
+
   void flag(i64 y) { flagged_ = {std::min(flagged_.first, y), std::max(flagged_.second, y)}; }
 
   void fill_column(i64 x, Real value) {
@@ -273,12 +330,15 @@ class FirTile {
   }
 
   /// The tile's part of some rows, which have a halo on each side. They are copied only if they must be.
-  Rows read_rows(i64 position, i64 row_count) {
+  Rows read_rows(i64 position, i64 row_count, Units wanted) {
     const i64 halo = pass_.halo();
-    const i64 first = std::max(-halo, -left_);
-    const i64 count = std::min(width_ + halo, plane_.across.extent - left_) - first;
     const i64 pitch = pass_.padded_pitch();
-    const bool is_inside = count == width_ + 2 * halo && width_ >= Block::width;
+    const bool is_inside =
+        left_ >= halo && left_ + width_ + halo <= plane_.across.extent && width_ >= Block::width;
+    const auto [begin, end] =
+        columns_of(plane_.across_filter.mode == BorderMode::wrap ? all_units : wanted, width_);
+    const i64 first = std::max(begin - halo, -left_);
+    const i64 count = std::min(end + halo, plane_.across.extent - left_) - first;
     Rows rows{};
     for (i64 i = 0; i < row_count; ++i) {
       const i64 y = extended(&down_, position + i);
@@ -297,11 +357,11 @@ class FirTile {
   }
 
   /// Returns the sum of the samples' squares.
-  HWY_NOINLINE Real find_steps(const Rows rows, i64 width) const {
+  HWY_NOINLINE Real find_steps(const Rows rows, std::pair<i64, i64> columns) const {
     const i64 halo = pass_.halo();
     const i64 channels = halo > 0 ? plane_.channels : 0;
     const i64 pitch = pass_.padded_pitch();
-    const i64 last = std::max(width, Block::width) + 2 * halo - channels - lanes;
+    const i64 last = std::max(columns.second, Block::width) + 2 * halo - channels - lanes;
     Real* steps = steps_;
     Value energy[rows_at_once];
     for (Value& each : energy) each = hn::Zero(D());
@@ -313,7 +373,7 @@ class FirTile {
         energy[i] = hn::MulAdd(sample, sample, energy[i]);
       }
     };
-    for (i64 x = 0; x < last; x += lanes) find(x);
+    for (i64 x = columns.first; x < last; x += lanes) find(x);
     find(last);
     return hn::GetLane(hn::SumOfLanes(D(), (energy[0] + energy[1]) + (energy[2] + energy[3])));
   }
@@ -325,7 +385,7 @@ class FirTile {
     i64 first = 0;
     for (; whole.count > longest; first += longest) {
       sum({whole.weights, longest, whole.earlier, whole.earlier_pitch, nullptr, 0, totals_, pass_.pitch(),
-           round_up(whole.last_block, Block::width), whole.upcoming},
+           round_up(whole.last_block, Block::width), whole.upcoming, whole.wanted},
           first);
       whole.weights += longest * weights_per_step;
       whole.count -= longest;
@@ -336,38 +396,48 @@ class FirTile {
 
   /// Returns whether the rows may hold non-finite samples.
   HWY_NOINLINE bool filter_across(const Rows& rows, i64 width, Real* results, i64 pitch,
-                                  const UpcomingRows& upcoming) const {
-    const Real energy = pass_.halo() > 0 || plane_.checks_samples ? find_steps(rows, width) : 0;
-    sum_in_batches(
-        {pass_.across_steps.data(), std::ssize(pass_.across_steps), nullptr, pass_.pitch(), rows.data(),
-         static_cast<Real>(plane_.across_filter.gain), results, pitch, last_block_of(width), upcoming},
-        1, [&](const StepBatch<Real>& batch, i64 first) {
-          Block::sum_across(batch, steps_ + first * plane_.channels, pass_.padded_pitch(), plane_.channels);
-        });
+                                  const UpcomingRows& upcoming, Units wanted) const {
+    constexpr std::array for_channels{Block::template sum_across<1>, Block::template sum_across<2>,
+                                      Block::template sum_across<3>, Block::template sum_across<4>};
+    static_assert(for_channels.size() == most_channels);
+    const Real energy =
+        pass_.halo() > 0 || plane_.checks_samples ? find_steps(rows, columns_of(wanted, width)) : 0;
+    sum_in_batches({pass_.across_steps.data(), std::ssize(pass_.across_steps), nullptr, pass_.pitch(),
+                    rows.data(), static_cast<Real>(plane_.across_filter.gain), results, pitch,
+                    last_block_of(width), upcoming, wanted},
+                   1, [&](const StepBatch<Real>& batch, i64 first) {
+                     for_channels[plane_.channels - 1](batch, steps_ + first * plane_.channels,
+                                                       pass_.padded_pitch());
+                   });
     return suggests_nonfinite(energy);
   }
 
   /// Parts of the row, which may overlap a little, take the place of rows.
   void filter_lone_row(i64 y) {
     const i64 part = width_ / rows_at_once;
-    Rows parts = read_rows(y, 1);
+    Rows parts = read_rows(y, 1, all_units);
     for (i64 i = 1; i < rows_at_once; ++i) parts[i] = parts[0] + i * part;
     Real* in_place = pass_.to.in_place(offset_of(target, y, 0), stride(target));
     UpcomingRows next = upcoming(source, y);
     next.first += width_ * next.stride;
     next.pitch = part * next.stride;
     if (filter_across(parts, width_ - (rows_at_once - 1) * part, in_place != nullptr ? in_place : results_,
-                      part, next))
+                      part, next, all_units))
       flag(y);
     if (in_place == nullptr) pass_.to.write(offset_of(target, y, 0), stride(target), width_, results_);
   }
 
   /// Filters rows_at_once rows across. They may lie outside the plane.
-  void fill_rows(i64 position, Real* results, i64 pitch, const UpcomingRows& upcoming) {
+  void fill_rows(i64 position, Real* results, i64 pitch) {
+    const Units wanted = wanted_near(position, plane_.down_filter.radius());
+    if (wanted == 0) return;
     const bool is_constant =
         down_.is_constant != 0 && (position + rows_at_once <= 0 || position >= down_.length);
-    const bool is_flagged =
-        !is_constant && filter_across(read_rows(position, rows_at_once), width_, results, pitch, upcoming);
+    const UpcomingRows next = upcoming(source, position + rows_at_once);
+    next.prefetch<1>(-pass_.halo());
+    next.prefetch<1>(width_ + pass_.halo() - 1);
+    const bool is_flagged = !is_constant && filter_across(read_rows(position, rows_at_once, wanted), width_,
+                                                          results, pitch, next, wanted);
     for (i64 i = 0; i < rows_at_once && (is_flagged || down_.is_constant != 0); ++i) {
       if (is_constant_at(&down_, position + i)) {
         std::fill_n(results + i * pitch, width_,
@@ -379,7 +449,7 @@ class FirTile {
   }
 
   /// Filters the ring, which is filled up to the position `last`, into rows_at_once rows from `top` on.
-  HWY_NOINLINE void filter_down(i64 top, i64 last, Real* results, i64 pitch, const UpcomingRows& upcoming) {
+  HWY_NOINLINE void filter_down(i64 top, i64 last, Real* results, i64 pitch) {
     const i64 radius = plane_.down_filter.radius();
     const i64 step_count = 2 * radius + rows_at_once - 1;
     window_.resize(step_count + 1);
@@ -393,13 +463,12 @@ class FirTile {
       window_[i] = ring_ + (slot < ring_rows ? slot : slot - ring_rows) * pass_.pitch();
     }
 
-    upcoming.prefetch<1>(-pass_.halo());
-    upcoming.prefetch<1>(width_ + pass_.halo() - 1);
-    sum_in_batches(
-        {pass_.down_steps.data(), step_count, nullptr, pass_.pitch(), window_.data() + radius,
-         static_cast<Real>(plane_.down_filter.gain), results, pitch, last_block_of(width_), upcoming},
-        rows_at_once,
-        [&](const StepBatch<Real>& batch, i64 first) { Block::sum_down(batch, window_.data() + first); });
+    sum_in_batches({pass_.down_steps.data(), step_count, nullptr, pass_.pitch(), window_.data() + radius,
+                    static_cast<Real>(plane_.down_filter.gain), results, pitch, last_block_of(width_),
+                    upcoming(target, top + rows_at_once), wanted_near(top, 0)},
+                   rows_at_once, [&](const StepBatch<Real>& batch, i64 first) {
+                     Block::sum_down(batch, window_.data() + first);
+                   });
   }
 
   const FirTiles<Real>& pass_;
@@ -422,6 +491,9 @@ class FirTile {
   /// The columns of the halo that lie beyond the plane, each with the one that it repeats. The near ones
   /// repeat a column that the tile reads anyway.
   std::vector<std::pair<i64, i64>> near_repeats_, far_repeats_;
+  /// For each rows_at_once rows from `top_` on. Empty if all the results are wanted.
+  std::vector<Units> wanted_;
+  i64 top_ = 0;
   RowRange flagged_{std::numeric_limits<i64>::max(), -1};
 };
 

@@ -68,13 +68,6 @@ HWY_INLINE u64 nonzero_bits(const u8* first, i64 count) {
   return bits;
 }
 
-HWY_INLINE void store_as_bytes(u64 bits, u8* first, i64 count) {
-  WordOf bytes(first, count);
-  for (i64 i = 0; i < word_bits; i += byte_lanes)
-    hn::StoreU(hn::IfThenElseZero(mask_of(Bytes(), bits >> i), hn::Set(Bytes(), 1)), Bytes(),
-               bytes.data() + i);
-}
-
 /// Gaps::dilated, with a word in each lane.
 struct Dilator {
   using G = Gaps<f32>;
@@ -107,21 +100,23 @@ struct Dilator {
 
   /// For a step that does not wrap, and words whose neighbours lie in the array.
   static HWY_INLINE Words dilated(const u64* bits, i64 word, Words phase, const G::Dilation& step) {
+    Words result = bits_from(bits, word * word_bits);
+    if (hn::AllTrue(D(), hn::Eq(result, hn::Set(D(), -1)))) return result;
     const bool meets_no_end =
         hn::AllFalse(D(), hn::Or(hn::Lt(phase, hn::Set(D(), step.farthest)),
                                  hn::Gt(phase, hn::Set(D(), step.period - step.farthest - word_bits))));
-    Words result = bits_from(bits, word * word_bits);
     for (i64 offset = 0; offset < step.farthest;) {
       offset = std::min(offset + step.distance, step.farthest);
       Words ahead = bits_from(bits, word * word_bits + offset);
       Words behind = bits_from(bits, word * word_bits - offset);
-      if (!meets_no_end) {
+      if (!meets_no_end &&
+          (step.outside != 0 || !hn::AllTrue(D(), hn::Eq(hn::Or3(result, ahead, behind), result)))) {
         const Words past_end = hn::Not(bits_before(step.period - offset, phase, step.period));
         const Words past_start = bits_before(offset, phase, step.period);
         ahead = step.outside != 0 ? hn::Or(past_end, ahead) : hn::AndNot(past_end, ahead);
         behind = step.outside != 0 ? hn::Or(past_start, behind) : hn::AndNot(past_start, behind);
       }
-      result = hn::Or(result, hn::Or(ahead, behind));
+      result = hn::Or3(result, ahead, behind);
     }
     return result;
   }
@@ -164,18 +159,15 @@ struct GapWords {
     const Real* all_values = arrays.values.data<const Real>();
     const i64 words = ceil_div(how.count, word_bits);
     const Value largest = hn::Set(D(), G::REAL_MAX);
-    const Value scale = hn::Set(D(), how.scale);
     Value low = largest;
     Value high = hn::Neg(largest);
     auto summary = G::empty_summary();
-    std::array<Real, word_bits> unused;
     for (i64 start = first; start < end; start += word_bits) {
       const i64 count = std::min(word_bits, end - start);
       const u64 existing = G::lowest_bits(count);
       const u64 counted =
           how.has_mask != 0 ? nonzero_bits(arrays.mask.data<const u8>() + start, count) : existing;
       WordOf values(all_values + start, count);
-      WordOf sums(how.writes != 0 ? arrays.sums.data<Real>() + start : unused.data(), count);
       u64 valid = 0;
       for (i64 i = 0; i < word_bits; i += lanes) {
         const Value sample = hn::LoadU(D(), values.data() + i);
@@ -183,7 +175,6 @@ struct GapWords {
         valid |= bits_of(D(), is_valid) << i;
         low = hn::Min(low, hn::IfThenElse(is_valid, sample, largest));
         high = hn::Max(high, hn::IfThenElse(is_valid, sample, hn::Neg(largest)));
-        hn::StoreU(hn::IfThenElseZero(is_valid, sample * scale), D(), sums.data() + i);
       }
 
       const u64 gaps = counted & ~valid;
@@ -201,7 +192,7 @@ struct GapWords {
       if ((gaps & ~(positive | negative)) != 0) summary.kinds |= G::HAS_NAN;
       if (counted != existing) summary.kinds |= G::HAS_MASKED;
       if (how.writes == 0) continue;
-      store_as_bytes(valid, arrays.weights.data<u8>() + start, count);
+      arrays.weights.data<u64>()[start / word_bits] = valid;
       arrays.bits.data<u64>()[start / word_bits] = how.omits != 0 ? valid : gaps & ~negative;
       arrays.bits.data<u64>()[words + start / word_bits] = gaps & ~positive;
     }
@@ -244,20 +235,21 @@ struct GapWords {
     }
   }
 
-  /// The bits of a word whose means may lie on a flat ground, as they are like a neighbour's, or that is
-  /// NaN or masked.
+  /// The bits of a word whose means may lie on a flat ground, as they are like a neighbour's, or both
+  /// neighbours are NaN or masked.
   static HWY_INLINE u64 nearly_flat(const Real* means, i64 neighbour, const G::JoinOptions& how) {
     u64 bits = 0;
     for (i64 i = 0; i < word_bits; i += lanes) {
       const Value mean = hn::LoadU(D(), means + i);
       const Value error = hn::Set(D(), 2 * (how.rounding + how.gap_rounding)) * hn::Abs(mean);
-      auto differs = hn::Eq(mean, mean);
+      u64 is_like = 0;
+      u64 has_neighbour = 0;
       for (const i64 offset : {-neighbour, neighbour}) {
         const Value other = hn::LoadU(D(), means + i + offset);
-        differs =
-            hn::And(differs, hn::And(hn::Gt(hn::Abs(other - mean), error), hn::Ne(other, hn::Zero(D()))));
+        is_like |= bits_of(D(), hn::Le(hn::Abs(other - mean), error));
+        has_neighbour |= bits_of(D(), hn::Gt(hn::Abs(other), hn::Zero(D())));
       }
-      bits |= bits_of(D(), hn::Not(differs)) << i;
+      bits |= (is_like | (~has_neighbour & G::lowest_bits(lanes))) << i;
     }
     return bits;
   }

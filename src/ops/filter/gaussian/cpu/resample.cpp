@@ -239,7 +239,8 @@ HWY_AFTER_NAMESPACE();
 namespace voxpace::gaussian_detail {
 
 template <class Real>
-RowResampling<Real>::RowResampling(const BandPass& of_pass) : pass(of_pass), from(pass.from), to(pass.to) {
+RowResampling<Real>::RowResampling(const BandPass& of_pass)
+    : pass(of_pass), from(pass.from, pass.layer), to(pass.to) {
   const Band& band = pass.band;
   const i64 period = unit * band.up;
   for (i64 x = 0; x < period; ++x)

@@ -29,7 +29,7 @@ class CpuRunner final : public PassRunner {
     constexpr i64 ring_bytes = 1 * MiB;
     constexpr i64 tallest = 256;
     constexpr i64 products_per_task = 64 * samples_per_task;
-    FirTiles<Real> tiles{pass, Samples<Real>(pass.from), Samples<Real>(pass.to)};
+    FirTiles<Real> tiles{pass, Samples<Real>(pass.from, pass.layer), Samples<Real>(pass.to)};
     const std::vector<double> across_steps = pass.across_filter.step_weights();
     tiles.across_steps.assign(across_steps.begin(), across_steps.end());
     const std::vector<double> down_steps = pass.down_filter.step_weights();
@@ -42,6 +42,8 @@ class CpuRunner final : public PassRunner {
     tiles.width = round_up(std::min(widest, pass.across.extent), tile_unit<Real>);
     const i64 products_per_row = tiles.width * (std::ssize(pass.across_filter.taps) + tiles.ring_rows());
     tiles.height = round_up(std::clamp<i64>(products_per_task / products_per_row, 1, tallest), rows_at_once);
+    // In place, one tile would read the results of another above it.
+    if (pass.from.bytes() == pass.to.bytes()) tiles.height = round_up(pass.down.extent, rows_at_once);
 
     const i64 across = ceil_div(pass.across.extent, tiles.width);
     const i64 down = ceil_div(pass.down.extent, tiles.height);
@@ -100,7 +102,7 @@ class CpuRunner final : public PassRunner {
   }
 
   void run(const IirPass& pass) override {
-    StripPass<Real> strips{Samples<Real>(pass.from),
+    StripPass<Real> strips{Samples<Real>(pass.from, pass.layer),
                            Samples<Real>(pass.to),
                            Tables<Real>::for_blocks(pass.filter),
                            Tables<Real>::for_tail(pass.filter, pass.line.extent % block_length),
@@ -215,7 +217,7 @@ class CpuRunner final : public PassRunner {
     width = round_up(ceil_div(across.extent, strips_across), strip_unit<Real>);
     // An odd number of cache lines, so that rows do not fight over the same sets.
     const BandStrips<Real> strips{pass,
-                                  Samples<Real>(pass.from),
+                                  Samples<Real>(pass.from, pass.layer),
                                   Samples<Real>(pass.to),
                                   {pass.band.table.begin(), pass.band.table.end()},
                                   across.stride,

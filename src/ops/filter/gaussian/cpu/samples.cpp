@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "ops/filter/gaussian/pass_runner.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/filter/gaussian/cpu/samples.cpp"
 #include <hwy/foreach_target.h>  // before highway.h
@@ -42,6 +44,30 @@ void narrow(std::byte* first, i64 count, const f32* values) {
   convert(count - lanes);
 }
 
+template <class Real>
+void select_valid(const Layer& layer, const Real* samples, i64 first, i64 count, Real* values) {
+  const hn::ScalableTag<Real> d;
+  constexpr i64 width = sizeof(hn::Vec<decltype(d)>) / sizeof(Real);
+  const u64* valid = layer.valid;
+  const bool is_weights = layer.is_weights;
+  const auto scale = hn::Set(d, is_weights ? 1 : static_cast<Real>(layer.scale));
+  const auto select = [&](i64 i) HWY_ATTR {
+    const u64 bits = bits_at(valid, first + i);
+    const auto value = is_weights ? scale : scale * hn::LoadU(d, samples + i);
+    hn::StoreU(hn::IfThenElseZero(hn::LoadMaskBits(d, reinterpret_cast<const u8*>(&bits)), value), d,
+               values + i);
+  };
+  for (i64 i = 0; i < count - width; i += width) select(i);
+  select(count - width);
+}
+
+void select_vectors(DType dtype, const Layer& layer, const void* samples, i64 first, i64 count,
+                    void* values) {
+  dtype == DType::float32
+      ? select_valid(layer, static_cast<const f32*>(samples), first, count, static_cast<f32*>(values))
+      : select_valid(layer, static_cast<const f64*>(samples), first, count, static_cast<f64*>(values));
+}
+
 void widen_vectors(DType dtype, const std::byte* first, i64 count, f32* values) {
   const auto of_words = dtype == DType::uint16 ? widen<u16> : widen<i16>;
   (dtype == DType::uint8 ? widen<u8> : of_words)(first, count, values);
@@ -58,6 +84,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace voxpace::gaussian_detail {
 
+HWY_EXPORT(select_vectors);
 HWY_EXPORT(widen_vectors);
 HWY_EXPORT(narrow_vectors);
 
@@ -127,14 +154,28 @@ void write_as(std::byte* first, i64 stride, i64 count, const Real* values) {
 }  // namespace
 
 template <class Real>
-Samples<Real>::Samples(const View& view)
+Samples<Real>::Samples(const View& view, const Layer* layer)
     : data_(const_cast<std::byte*>(view.bytes())),  // only results are written
-      element_bytes_(size_of(view.dtype())),
-      is_real_(view.dtype() == dtype_of<Real>) {
+      layer_(layer),
+      element_bytes_(layer != nullptr && layer->is_weights ? 0 : size_of(view.dtype())),
+      is_real_(view.dtype() == dtype_of<Real> && layer == nullptr) {
   visit_dtype(view.dtype(), [&]<class T>(T) {
     read_ = view.dtype() == DType::boolean ? read_booleans<Real> : read_as<T, Real>;
     write_ = write_as<T, Real>;
   });
+}
+
+template <class Real>
+void Samples<Real>::read_layer(i64 offset, i64 stride, i64 count, Real* values) const {
+  const Real* samples = reinterpret_cast<const Real*>(data_) + offset;
+  if (stride == 1 && count >= widest_vector) {
+    HWY_DYNAMIC_DISPATCH(select_vectors)(dtype_of<Real>, *layer_, samples, offset, count, values);
+    return;
+  }
+  for (i64 i = 0; i < count; ++i) {
+    const Real value = layer_->is_weights ? 1 : static_cast<Real>(layer_->scale) * samples[i * stride];
+    values[i] = (bits_at(layer_->valid, offset + i * stride) & 1) != 0 ? value : 0;
+  }
 }
 
 template class Samples<f32>;

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "core/shape.hpp"
 #include "exec/slabs.hpp"
 #include "ops/filter/gaussian/checks.hpp"
-#include "ops/filter/gaussian/gaps/crop.hpp"
+#include "ops/filter/gaussian/cpu/fir.hpp"
 #include "ops/filter/gaussian/passes.hpp"
 #include "ops/filter/gaussian/scratch.hpp"
 #include "voxpace/compare.hpp"
@@ -52,10 +53,11 @@ class GapFilter {
   using Steps = GapSteps<Real>;
 
  public:
-  /// `spare` is empty, or a dense array of Real to work in, which may overlap the results.
-  GapFilter(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& spare)
+  GapFilter(Job& job, const GaussianPlan& plan, std::span<const View> inputs,
+            std::optional<LayerFilter> filter_layer)
       : job_(job),
         plan_(plan),
+        filter_layer_(filter_layer),
         has_mask_(inputs.size() > 1),
         omits_(plan.nan == NanPolicy::omit),
         outside_counts_(plan.has_constant_border() && !has_mask_),
@@ -69,18 +71,21 @@ class GapFilter {
                             : compare(job.part(0), inputs[1], Comparison::not_equal, i64{0});
       arrays_.mask = as_dense(job, mask.dtype(), mask);
     }
-    arrays_.sums = spare.size() > 0 ? spare : allocate_scratch(job, plan.real, shape);
-    // A GPU is quick where booleans are flat, and the CPU widens bytes faster.
-    arrays_.weights = allocate_scratch(job, job.on_gpu() ? DType::boolean : DType::uint8, shape);
+    if (job.on_gpu()) {
+      arrays_.sums = allocate_scratch(job, plan.real, shape);
+      arrays_.weights = allocate_scratch(job, DType::boolean, shape);
+    } else {
+      arrays_.weights = new_set();
+    }
     // To omit, every level of the dilation is kept. To propagate, two sets go to and fro.
     arrays_.bits =
         allocate_scratch(job, DType::uint64, {omits_ ? std::ssize(dilations(false)) + 2 : 4, words_});
   }
 
-  void filter_into(const View& out, LayerFilter filter_layer) {
+  void filter_into(const View& out) {
     typename G::Summary summary = split(1);
     const Real scale = has_no_data(summary) ? prepare_for_no_data() : 1;
-    if (scale != 1) split(scale);
+    if (scale != 1 && job_.on_gpu()) split(scale);
     auto how = join_options(plan_, summary.low, summary.high);
     how.count = out.size();
     how.words = words_;
@@ -90,21 +95,22 @@ class GapFilter {
         plan_.only_smooths() && (summary.kinds != 0 || (plan_.has_constant_border() && !is_outside_valid_));
     if (how.has_weights == 0) how.tie_rounding = 0;
     how.has_seeds = (summary.kinds & (G::HAS_NAN | G::HAS_INFINITY)) != 0;
+    const auto steps = how.has_seeds != 0 ? dilate((summary.kinds & G::HAS_INFINITY) != 0, how) : Dilations{};
 
     const bool is_in_out = out.dtype() == plan_.real && out.is_dense() && !may_overlap(out, arrays_.values) &&
-                           !may_overlap(out, arrays_.sums) && !(has_mask_ && may_overlap(out, arrays_.mask));
+                           !(has_mask_ && may_overlap(out, arrays_.mask));
     const View results = is_in_out ? out : allocate_scratch(job_, plan_.real, out.shape());
+    const bool may_overflow = !plan_.only_smooths() && (scale != 1 || plan_.may_overflow);
+    if (!job_.on_gpu() && !filter_layer_ && !may_overflow) find_wanted(how);
     const double share = std::max(1 - share_per_step - job_.progress().done(), 0.0) / (1 + how.has_weights);
-    GaussianPlan for_layer = plan_;
-    for_layer.outside = is_outside_valid_ ? plan_.outside * scale : 0;
-    filter_layer(for_layer, arrays_.sums, results, share);
-    for_layer.outside = is_outside_valid_ ? 1 : 0;
-    if (how.has_weights != 0) filter_layer(for_layer, arrays_.weights, arrays_.sums, share);
+    filter_layer(false, scale, results, share);
+    if (how.has_weights != 0) {
+      if (!job_.on_gpu()) arrays_.sums = allocate_scratch(job_, plan_.real, out.shape());
+      filter_layer(true, 1, arrays_.sums, share);
+    }
     arrays_.weights = std::exchange(arrays_.sums, results);
-    if (!plan_.only_smooths() && (scale != 1 || plan_.may_overflow))
-      require_no_overflow(job_, results, how.scale);
+    if (may_overflow) require_no_overflow(job_, results, how.scale);
 
-    const auto steps = how.has_seeds != 0 ? dilate((summary.kinds & G::HAS_INFINITY) != 0, how) : Dilations{};
     const auto fastest = std::ranges::max_element(plan_.filters, {}, &AxisFilter::axis);
     const i64 neighbour = fastest == plan_.filters.end() ? 1 : dense_strides(out.shape())[fastest->axis];
     Steps::join(job_, arrays_, steps, how, neighbour, share_per_step);
@@ -113,6 +119,58 @@ class GapFilter {
 
  private:
   using Dilations = std::vector<typename G::Dilation>;
+
+  void filter_layer(bool is_weights, Real scale, const View& result, double share) {
+    GaussianPlan plan = plan_;
+    plan.outside = is_weights ? 1 : plan_.outside * scale;
+    if (!is_outside_valid_) plan.outside = 0;
+    if (job_.on_gpu()) {
+      run_passes(job_, plan, is_weights ? arrays_.weights : arrays_.sums, result, false, share);
+      return;
+    }
+    const auto bits_of = [](const View& set) { return set.size() > 0 ? set.data<const u64>() : nullptr; };
+    const Layer layer{bits_of(arrays_.weights), is_weights, scale, bits_of(wanted_),
+                      bits_of(wanted_before_last_)};
+    if (!filter_layer_) {
+      run_passes(job_, plan, arrays_.values, result, false, share, &layer);
+      return;
+    }
+    const Array dense = job_.allocate(is_weights ? DType::uint8 : plan.real, result.shape());
+    run_passes(job_, {plan.real, dense.dtype()}, arrays_.values, dense, false, 0, &layer);
+    (*filter_layer_)(plan, dense, result, share);
+  }
+
+  /// A set of samples for a Layer.
+  View new_set() {
+    return allocate_scratch(job_, DType::uint64, {words_ + Layer::spare_words}).sliced(0, 0, words_);
+  }
+
+  /// A scan often has its subject in the middle, and only gaps around it. Their results need no filtering.
+  void find_wanted(const G::JoinOptions& how) {
+    if (plan_.first_decimated() != nullptr) return;
+    wanted_ = arrays_.weights;
+    if (how.has_seeds != 0 && omits_) {
+      wanted_ = new_set();
+      job_.copy(arrays_.bits.indexed(0, how.dilations), wanted_);
+    } else if (how.has_seeds != 0) {
+      wanted_ = new_set();
+      const u64* valid = arrays_.weights.data<const u64>();
+      const u64* spoiled = arrays_.bits.data<const u64>();
+      std::transform(valid, valid + words_, spoiled + how.dilated[0], wanted_.data<u64>(),
+                     [](u64 is_valid, u64 is_spoiled) { return is_valid & ~is_spoiled; });
+    }
+    // The first two filters usually go together.
+    if (plan_.filters.size() < 3 || !plan_.filters.back().filter.is_direct()) return;
+    // A FirPass may weigh a few more rows, with 0.
+    const AxisFilter& last = plan_.filters.back();
+    wanted_before_last_ = wanted_;
+    for (const auto& step : dilations_along(
+             last, std::min(last.filter.radius() + rows_at_once - 1, last.filter.length), false)) {
+      const View wider = new_set();
+      Steps::dilate(job_, wanted_before_last_, wider, step);
+      wanted_before_last_ = wider;
+    }
+  }
 
   /// The summary includes the value beyond constant borders.
   G::Summary split(Real scale) {
@@ -135,19 +193,26 @@ class GapFilter {
     return recurses ? 0x1p-40 : 0x1p-8;
   }
 
-  Dilations dilations(bool is_outside_set) const {
-    const Dims strides = dense_strides(arrays_.values.shape());
+  Dilations dilations_along(const AxisFilter& along, i64 distance, bool is_outside_set) const {
+    const LineFilter& filter = along.filter;
+    const i64 stride = dense_strides(arrays_.values.shape())[along.axis];
     Dilations steps;
-    for (const auto& [axis, filter, layout] : plan_.filters) {
-      // The windows that a step joins must meet.
-      for (i64 radius = 0; radius < filter.nan_radius;) {
-        const i64 added = std::min(G::DILATION_STEPS * (radius + 1), filter.nan_radius - radius);
-        steps.push_back({filter.length * strides[axis], (radius + 1) * strides[axis], added * strides[axis],
-                         filter.mode == BorderMode::wrap,
-                         is_outside_set && filter.mode == BorderMode::constant});
-        radius += added;
-      }
+    // The windows that a step joins must meet.
+    for (i64 radius = 0; radius < distance;) {
+      const i64 added = std::min(G::DILATION_STEPS * (radius + 1), distance - radius);
+      steps.push_back({filter.length * stride, (radius + 1) * stride, added * stride,
+                       filter.mode == BorderMode::wrap,
+                       is_outside_set && filter.mode == BorderMode::constant});
+      radius += added;
     }
+    return steps;
+  }
+
+  Dilations dilations(bool is_outside_set) const {
+    Dilations steps;
+    for (const AxisFilter& each : plan_.filters)
+      std::ranges::copy(dilations_along(each, each.filter.nan_radius, is_outside_set),
+                        std::back_inserter(steps));
     return steps;
   }
 
@@ -171,12 +236,15 @@ class GapFilter {
 
   Job& job_;
   GaussianPlan plan_;
+  std::optional<LayerFilter> filter_layer_;
   bool has_mask_;
   bool omits_;
   bool outside_counts_;
   bool is_outside_valid_;
   i64 words_;
   GapArrays arrays_;
+  /// See Layer.
+  View wanted_, wanted_before_last_;
 };
 
 /// The smallest box that holds the samples from one flat index to another.
@@ -239,44 +307,16 @@ bool patch(Job& job, const GaussianPlan& plan, const View& input, const View& ou
   return true;
 }
 
-void filter_box(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out,
-                LayerFilter filter_layer, const View& spare) {
-  if (plan.real == DType::float32) {
-    GapFilter<f32>(job, plan, inputs, spare).filter_into(out, filter_layer);
-  } else {
-    GapFilter<f64>(job, plan, inputs, spare).filter_into(out, filter_layer);
-  }
-}
-
 }  // namespace
 
 void filter_with_gaps(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out,
-                      LayerFilter filter_layer) {
-  filter_box(job, plan, inputs, out, filter_layer, {});
-}
-
-void filter_with_gaps(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out) {
+                      std::optional<LayerFilter> filter_layer) {
   const Progress::Stage rest(job.progress(), std::max(1 - job.progress().done(), 0.0));
-  const auto filter_layer = [&](const GaussianPlan& for_layer, const View& layer, const View& result,
-                                double share) { run_passes(job, for_layer, layer, result, false, share); };
-  // On a GPU, the search and the copies would cost what they save.
-  const std::optional<Crop> crop = job.on_gpu() ? std::nullopt : crop_to_valid_samples(job, plan, inputs);
-  if (!crop) {
-    filter_box(job, plan, inputs, out, filter_layer, {});
-    return;
+  if (plan.real == DType::float32) {
+    GapFilter<f32>(job, plan, inputs, filter_layer).filter_into(out);
+  } else {
+    GapFilter<f64>(job, plan, inputs, filter_layer).filter_into(out);
   }
-
-  const Dims& shape = crop->box.shape;
-  std::vector<View> boxes;
-  for (const View& input : inputs) boxes.push_back(crop->box.of(input));
-  const bool is_out_spare =
-      out.dtype() == plan.real && out.is_dense() &&
-      std::ranges::none_of(inputs, [&](const View& input) { return may_overlap(input, out); });
-  filter_box(
-      job, crop->plan, boxes, crop->box.of(out), filter_layer,
-      is_out_spare ? out.with_layout(plan.real, shape, dense_strides(shape, size_of(plan.real))) : View{});
-  constexpr u8 byte_of_nan = 0xff;
-  fill_around(job, out, crop->box, inputs.size() > 1 ? 0 : byte_of_nan);
 }
 
 bool patch_gaps(Job& job, const GaussianPlan& plan, const View& input, const View& out, Zones zones) {

@@ -5,6 +5,7 @@
 // Samples that are large enough to overflow come this way too, and are scaled down.
 
 #include <array>
+#include <optional>
 
 #include "ops/filter/gaussian/gaps/steps.hpp"
 #include "ops/filter/gaussian/pass_runner.hpp"
@@ -16,10 +17,9 @@ using LayerFilter =
     FunctionRef<void(const GaussianPlan&, const View& layer, const View& result, double share)>;
 
 /// As run_passes, for any data, as the rest of the job. `inputs` holds the samples, and then any mask.
-/// Throws ValueError if a derivative overflows.
+/// Throws ValueError if a derivative overflows. A job on the CPU may leave the layers to a `filter_layer`.
 void filter_with_gaps(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out,
-                      LayerFilter filter_layer);
-void filter_with_gaps(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out);
+                      std::optional<LayerFilter> filter_layer = std::nullopt);
 
 /// Filters again around the gaps in some zones, after run_passes. False if it is better to start again.
 bool patch_gaps(Job& job, const GaussianPlan& plan, const View& input, const View& out, Zones zones);

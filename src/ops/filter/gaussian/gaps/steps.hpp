@@ -28,7 +28,8 @@ struct GapArrays {
   View values;
   /// Of bytes.
   View mask = {};
-  /// The valid values with 0 in the gaps, and bytes that are 1 for those. To join, they have been filtered.
+  /// The valid values with 0 in the gaps, and bytes that are 1 for those. The CPU splits off only the
+  /// weights, as bits. To join, both have been filtered.
   View sums = {}, weights = {};
   /// Two sets of seeds. To join, all the sets that JoinOptions names.
   View bits = {};

@@ -193,10 +193,11 @@ void stream_with_gaps(Job& job, const GaussianPlan& plan, std::span<const View> 
   const Array result(out.dtype(), out.shape());
   std::vector<View> on_host;
   for (const View& input : inputs) on_host.push_back(host.to_device(input));
-  filter_with_gaps(host, plan, on_host, result,
-                   [&](const GaussianPlan& for_layer, const View& layer, const View& filtered, double share) {
-                     stream_ordinary(job, for_layer, layer, filtered, false, share);
-                   });
+  const auto stream_layer = [&](const GaussianPlan& for_layer, const View& layer, const View& filtered,
+                                double share) {
+    stream_ordinary(job, for_layer, layer, filtered, false, share);
+  };
+  filter_with_gaps(host, plan, on_host, result, stream_layer);
   job.copy(result, out);
 }
 
