@@ -10,7 +10,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from report import PAGES, figure, replace_section, target_text
+from report import PAGES, figure, replace_section, target_on_gpu, target_text
 
 Rows = list[dict[str, Any]]
 
@@ -26,9 +26,12 @@ def table(main: Rows, opencl: Rows) -> list[str]:
     ]
     for row in main:
         ms, floor_ms = row["time_ms"], row["floor_ms"]
+        target_ms = row["target_ms"]
+        if row["device"] != "cpu":
+            target_ms = target_on_gpu(row["case"], target_ms, row["copy_bytes_per_second"] * 1e-3)
         cells = [f"`{row['case']}`", figure(ms)]
-        cells += ["", ""] if row["target_ms"] else [figure(floor_ms), f"{ms / floor_ms:.2f}×"]
-        cells.append(target_text(ms, floor_ms, row["target_ratio"], row["target_ms"]))
+        cells += ["", ""] if target_ms else [figure(floor_ms), f"{ms / floor_ms:.2f}×"]
+        cells.append(target_text(ms, floor_ms, row["target_ratio"], target_ms))
         if opencl:
             cells.append(f"{by_case[row['case']] / ms:.2f}×")
         lines.append(f"| {' | '.join(cells)} |")

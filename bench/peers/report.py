@@ -10,6 +10,9 @@ from pathlib import Path
 from harness import Machine, Result, load_cases, measure
 
 PAGES = Path(__file__).resolve().parents[2] / "docs/benchmarks"
+# A GPU's targets in milliseconds are set for this rate, which is an H200's. Those of these cases hold on any card.
+REFERENCE_COPY_BYTES_PER_MS = 4e9
+FIXED_TARGETS = ("history/", "minmax/latency", "segment_costs/", "segment_flow/")
 
 
 def figure(value: float) -> str:
@@ -27,6 +30,13 @@ def replace_section(page: Path, heading: str, lines: Sequence[str]) -> None:
     after = rest[rest.index("\n## ") :] if "\n## " in rest else ""
     section = "\n".join([found or f"\n## {heading}\n", *lines, ""])
     page.write_text(before + section + after, encoding="utf-8")
+
+
+def target_on_gpu(case: str, target_ms: float | None, copy_bytes_per_ms: float) -> float | None:
+    """A card with slower memory is allowed as much more time."""
+    if target_ms is None or case.startswith(FIXED_TARGETS):
+        return target_ms
+    return float(f"{target_ms * max(1, REFERENCE_COPY_BYTES_PER_MS / copy_bytes_per_ms):.3g}")
 
 
 def target_text(ms: float, floor_ms: float, target_ratio: float | None, target_ms: float | None) -> str:
@@ -111,6 +121,8 @@ def main(hardware: str, open_machine: Callable[[], Machine]) -> int:
     results: list[Result] = []
     cases = load_cases(f"{hardware.upper()}_CASES", args.cases)
     for case in cases:
+        if hardware == "gpu":
+            case.target_ms = target_on_gpu(case.name, case.target_ms, machine.copy_bytes_per_ms)
         try:
             results.append(measure(case, machine))
             print(row(results[-1]), flush=True)

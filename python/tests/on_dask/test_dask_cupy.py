@@ -38,7 +38,7 @@ def chunk_library(request):
 
 @pytest.fixture(scope="module")
 def client(chunk_library, tmp_path_factory):
-    loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     settings = {"array.chunk-size": "1B", "temporary-directory": str(tmp_path_factory.mktemp("worker"))}
     with dask.config.set(settings), distributed.Client(n_workers=1, threads_per_worker=2, **loopback) as made:
         yield made
