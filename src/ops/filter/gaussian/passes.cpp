@@ -3,13 +3,11 @@
 #include "ops/filter/gaussian/passes.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "core/shape.hpp"
-#include "ops/filter/gaussian/design/comb.hpp"
 #include "ops/filter/gaussian/gpu/runner.hpp"
 #include "ops/filter/gaussian/scratch.hpp"
 
@@ -120,13 +118,8 @@ std::vector<bool> choose_targets(const std::vector<PassFilters>& steps,
   return to_out;
 }
 
-/// The CPU's BandPass weighs each step of a short line once, which is cheaper than a coarse grid's margins.
-GaussianPlan with_short_lines_direct(GaussianPlan plan) {
-  constexpr i64 longest_line = 80;
-  for (AxisFilter& each : plan.filters) {
-    if (each.filter.decimation && each.filter.length <= longest_line)
-      each.filter = on_one_grid(each.filter, plan.real);
-  }
+GaussianPlan for_cpu(GaussianPlan plan) {
+  for (AxisFilter& each : plan.filters) each.filter = for_cpu(each.filter, plan.real);
   return plan;
 }
 
@@ -257,33 +250,8 @@ class Passes {
     }
     const Resampling how = resampling(step.first, 0);
     const BorderMode mode = expands ? BorderMode::nearest : step.first->filter.mode;
-    if (!job_.on_gpu() && is_periodic(mode)) {
-      reduce_one_period(*step.first, arrays);
-    } else {
-      runner_->run(band_pass(expands ? how.decimation->expand : how.decimation->reduce, step.first->axis,
-                             mode, how.first, arrays));
-    }
-  }
-
-  /// A coarse line repeats itself if the fine one does so after whole cells, and the repeats are copied.
-  void reduce_one_period(const AxisFilter& along, PassArrays arrays) {
-    const auto& [axis, filter, layout] = along;
-    const View coarse = arrays.to;
-    const i64 length = coarse.shape()[axis];
-    const i64 factor = filter.decimation->factor();
-    const i64 fine_period = period_of(arrays.from.shape()[axis], filter.mode);
-    const i64 period = std::min(fine_period / std::gcd(fine_period, factor), length);
-    // This one reads each sample at its own position, which is where a non-finite one must be flagged.
-    const i64 first = std::min(filter.margin() + 1, length - period);
-    arrays.to = coarse.sliced(axis, first, first + period);
-    runner_->run(band_pass(filter.decimation->reduce, axis, filter.mode,
-                           filter.first_reduced() + first * factor, arrays));
-    for (i64 start = first - round_up(first, period); start < length; start += period) {
-      const i64 begin = std::max<i64>(start, 0);
-      const i64 end = std::min(start + period, length);
-      if (start != first)
-        job_.copy(arrays.to.sliced(axis, begin - start, end - start), coarse.sliced(axis, begin, end));
-    }
+    runner_->run(band_pass(expands ? how.decimation->expand : how.decimation->reduce, step.first->axis, mode,
+                           how.first, arrays));
   }
 
   /// Whether rows from this axis on are too short for the CPU's FirPass.
@@ -325,7 +293,8 @@ class Passes {
     const i64 channels = channels_along(arrays.from, arrays.to, along.axis);
     if (!job_.on_gpu()) {
       const bool folds = 2 * along.filter.radius() > along.filter.length;
-      return folds || has_short_rows(arrays.from, along.axis + (channels > 0 ? 0 : 1));
+      return folds || !along.filter.is_direct() ||
+             has_short_rows(arrays.from, along.axis + (channels > 0 ? 0 : 1));
     }
     if (leaves_tiles_empty({&along}, arrays.from, arrays.to)) return true;
     // The halos across must leave room for results in a tile.
@@ -488,7 +457,7 @@ Zones run_passes(Job& job, const GaussianPlan& plan, const View& input, const Vi
                  double share, const Layer* layer) {
   Passes passes(job, plan, input, out, checks_samples, layer);
   const auto apply = [&](const GaussianPlan& chosen) { return passes.apply(chosen, input, out, share); };
-  if (!(job.on_gpu() ? apply(plan) : apply(with_short_lines_direct(plan)))) return all_zones;
+  if (!(job.on_gpu() ? apply(plan) : apply(for_cpu(plan)))) return all_zones;
   return checks_samples ? passes.flagged_zones() : 0;
 }
 

@@ -25,6 +25,17 @@ struct RowPiece {
   /// How far ahead of the work the fine row is asked for.
   static constexpr i64 prefetch_distance = 8 * KiB / sizeof(Real);
 
+  /// Whole vectors go straight to an array of Real, and the other results wait in a buffer.
+  struct Results {
+    Real* in_place;
+    i64 in_place_count;
+    Real* buffer;
+
+    HWY_INLINE void store(Value value, i64 x) const {
+      hn::StoreU(value, D(), (x < in_place_count ? in_place : buffer) + x);
+    }
+  };
+
   /// Copies some positions beyond an end of a row. They repeat it in runs, forwards or backwards.
   static void extend(const Rows& rows, i64 row, i64 first, i64 count, Real* copy) {
     const Border& border = rows.pass.border;
@@ -41,12 +52,13 @@ struct RowPiece {
       run = 1;
       if (is_backwards) run = std::min(count - done, start + 1);
       if (next == start + 1) run = std::min(count - done, border.length - start);
-      const Real* in_place = is_backwards ? rows.from.in_place(row + start + 1 - lanes, 1) : nullptr;
-      i64 i = 0;
-      for (; in_place != nullptr && i + lanes <= run; i += lanes)
-        hn::StoreU(hn::Reverse(D(), hn::LoadU(D(), in_place - i)), D(), copy + done + i);
-      const i64 direction = is_backwards ? -1 : 1;
-      rows.from.read(row + start + i * direction, direction, run - i, copy + done + i);
+      const Real* in_place =
+          is_backwards && run >= lanes ? rows.from.in_place(row + start + 1 - lanes, 1) : nullptr;
+      if (in_place == nullptr) rows.from.read(row + start, is_backwards ? -1 : 1, run, copy + done);
+      for (i64 i = 0; in_place != nullptr && i < run; i += lanes) {
+        const i64 x = std::min(i, run - lanes);
+        hn::StoreU(hn::Reverse(D(), hn::LoadU(D(), in_place - x)), D(), copy + done + x);
+      }
     }
   }
 
@@ -98,90 +110,93 @@ struct RowPiece {
                                 hn::IndicesFromVec(D(), hn::Load(Integers(), tables[factor + phase].data())));
   }
 
-  /// Deals the steps out to one row for each phase, and starts each result as its nearest sample. This takes
-  /// one factor, and passes larger ones on.
+  /// Deals the samples out to one row for each phase. This takes one factor, and passes larger ones on.
   template <i64 factor = 2>
-  static void deal(const Rows& rows, const Real* samples, i64 count, const Real* upcoming, Real* phases,
-                   Real* results) {
+  static void deal(const Rows& rows, const Real* samples, i64 count, const std::byte* upcoming,
+                   Real* phases) {
     if constexpr (factor < LARGEST_FACTOR) {
-      if (rows.pass.band.down > factor)
-        return deal<factor + 1>(rows, samples, count, upcoming, phases, results);
+      if (rows.pass.band.down > factor) return deal<factor + 1>(rows, samples, count, upcoming, phases);
     }
-    const Real* first = samples + rows.nearest[0] + rows.first_step;
     const i64 pitch = rows.phase_pitch();
-    const i64 last = round_up(count, lanes) - lanes + (rows.steps - 1) / factor;
-    Value run[factor];
+    const i64 bytes = rows.from.element_bytes();
+    const i64 last = std::max<i64>(count + rows.steps / factor - lanes, 0);
     for (i64 next = 0; next < last + lanes; next += lanes) {
       const i64 cell = std::min(next, last);
+      Value run[factor];
 #pragma GCC unroll 8
       for (i64 i = 0; i < factor; ++i) {
         const i64 x = cell * factor + i * lanes;
-        if (i * lanes % Rows::unit == 0) hwy::Prefetch(upcoming + x);
-        run[i] = hn::LoadU(D(), first + x + 1) - hn::LoadU(D(), first + x);
+        if (i * lanes % Rows::unit == 0) hwy::Prefetch(upcoming + x * bytes);
+        run[i] = hn::LoadU(D(), samples + x);
       }
 #pragma GCC unroll 8
       for (i64 phase = 0; phase < factor; ++phase)
         hn::StoreU(every<factor>(run, phase), D(), phases + phase * pitch + cell);
     }
-    samples += rows.nearest[0];
-    for (i64 cell = 0; cell < count; cell += lanes) {
-#pragma GCC unroll 8
-      for (i64 i = 0; i < factor; ++i) run[i] = hn::LoadU(D(), samples + cell * factor + i * lanes);
-      hn::StoreU(every<factor>(run, 0), D(), results + cell);
-    }
   }
 
-  /// Adds the weighted steps to the results, so many vectors at a time. Returns the sum of their squares.
+  /// Takes the results from `x` up to `end`, so many vectors at a time. Returns the sum of their squares.
   template <i64 vectors>
-  static HWY_INLINE Value reduce(const Rows& rows, const Real* phases, i64 count, Real* results) {
+  static HWY_INLINE Value reduce(const Rows& rows, const Real* phases, i64 x, i64 end,
+                                 const Results results) {
+    const i64* places = rows.places.data();
     Value energy = hn::Zero(D());
-    for (i64 x = 0; x < count; x += vectors * lanes) {
+    for (; x < end; x += vectors * lanes) {
       Value sums[vectors];
-      for (Value& sum : sums) sum = hn::Zero(D());
+      Value last[vectors];
+      for (i64 v = 0; v < vectors; ++v) {
+        sums[v] = hn::Zero(D());
+        last[v] = hn::LoadU(D(), phases + places[0] + x + v * lanes);
+      }
       for (i64 i = 0; i < rows.steps; ++i) {
         const Value weight = hn::Set(D(), rows.weights[i]);
-        const Real* steps = phases + rows.step_places[i] + x;
-        for (i64 v = 0; v < vectors; ++v)
-          sums[v] = hn::MulAdd(weight, hn::LoadU(D(), steps + v * lanes), sums[v]);
+        for (i64 v = 0; v < vectors; ++v) {
+          const Value sample = hn::LoadU(D(), phases + places[i + 1] + x + v * lanes);
+          sums[v] = hn::MulAdd(weight, sample - last[v], sums[v]);
+          last[v] = sample;
+        }
       }
+      const Real* nearest = phases + places[-rows.first_step] + x;
 #pragma GCC unroll 8
       for (i64 v = 0; v < vectors; ++v) {
-        const Value result = hn::LoadU(D(), results + x + v * lanes) + sums[v];
-        hn::StoreU(result, D(), results + x + v * lanes);
-        energy = hn::MulAdd(result, result, energy);
+        const Value result = hn::LoadU(D(), nearest + v * lanes) + sums[v];
+        results.store(result, x + v * lanes);
+        const auto used = static_cast<std::size_t>(std::min(end - x, lanes));
+        const Value counted = vectors > 1 ? result : hn::IfThenElseZero(hn::FirstN(D(), used), result);
+        energy = hn::MulAdd(counted, counted, energy);
       }
     }
     return energy;
   }
 
   /// The lanes look up their few coarse samples in one vector. So many `periods` go together, and share their
-  /// weights.
+  /// weights. It takes the results from `x`, which starts a period, up to `end`.
   template <i64 periods>
-  static HWY_NOINLINE void expand(const Rows& rows, const Real* samples, const Real* steps, i64 count,
-                                  const Real* upcoming, Real* results) {
+  static HWY_NOINLINE void expand(const Rows& rows, const Real* samples, const Real* steps, i64 x, i64 end,
+                                  const Results results) {
+    constexpr bool has_all_steps_in_one_vector = lanes / 2 + FLOAT32_SPLINE_CELLS < lanes;
     const i64 period = std::ssize(rows.nearest);
     const i64 step_count = rows.steps;
     const Real* weights = rows.weights.data();
     const auto* places = rows.nearest.data();
     steps += rows.first_step;
-    for (i64 x = 0, phase = 0, cell = 0; x + phase < count;) {
+    for (i64 phase = 0, cell = x / rows.pass.band.up; x + phase < end;) {
       const i64 first = cell + places[phase];
-      const auto own =
-          hn::IndicesFromVec(D(), hn::LoadU(Integers(), places + phase) - hn::Set(Integers(), places[phase]));
+      const auto own = hn::LoadU(Integers(), places + phase) - hn::Set(Integers(), places[phase]);
       Value sums[periods];
       for (Value& sum : sums) sum = hn::Zero(D());
+      auto place = own;
       for (i64 i = 0; i < step_count; ++i) {
         const Value weight = hn::LoadU(D(), weights + i * period + phase);
-        for (i64 p = 0; p < periods; ++p) {
-          const Value step = hn::TableLookupLanes(hn::LoadU(D(), steps + first + p * Rows::unit + i), own);
-          sums[p] = hn::MulAdd(weight, step, sums[p]);
-        }
+        const Real* run = steps + first + (has_all_steps_in_one_vector ? 0 : i);
+        for (i64 p = 0; p < periods; ++p)
+          sums[p] = hn::MulAdd(weight, look_up(run + p * Rows::unit, place), sums[p]);
+        if (has_all_steps_in_one_vector) place = place + hn::Set(Integers(), 1);
       }
 #pragma GCC unroll 4
       for (i64 p = 0; p < periods; ++p) {
-        hwy::Prefetch(upcoming + x + phase * periods + p * lanes);
-        hn::StoreU(hn::TableLookupLanes(hn::LoadU(D(), samples + first + p * Rows::unit), own) + sums[p], D(),
-                   results + x + p * period + phase);
+        hwy::Prefetch(results.in_place + prefetch_distance + x + phase * periods + p * lanes);
+        results.store(look_up(samples + first + p * Rows::unit, own) + sums[p], x + p * period + phase);
       }
       phase += lanes;
       if (phase < period) continue;
@@ -191,35 +206,38 @@ struct RowPiece {
     }
   }
 
+  static HWY_INLINE Value look_up(const Real* run, hn::Vec<Integers> places) {
+    return hn::TableLookupLanes(hn::LoadU(D(), run), hn::IndicesFromVec(D(), places));
+  }
+
   static bool filter(const Rows& rows, const Offsets& start, i64 first_result, Real* memory) {
     const i64 count = std::min(rows.piece_length(), rows.pass.line.extent - first_result);
     const i64 first = rows.start_of(first_result);
     const i64 window = rows.window_of(count);
-    Real* steps = memory + rows.piece_length();
-    const Real* samples = read(rows, start[source], first, window, steps + rows.steps_memory());
+    Real* work = memory + rows.piece_length();
+    const Real* samples = read(rows, start[source], first, window, work + rows.work_memory());
     Real* in_place = rows.to.in_place(start[target] + first_result, 1);
-    Real* results = in_place != nullptr && count % lanes == 0 ? in_place : memory;
+    const Results results{in_place != nullptr ? in_place : memory,
+                          in_place != nullptr ? count / lanes * lanes : 0, memory};
     Value energy = hn::Zero(D());
     if (rows.pass.band.down > 1) {
       const i64 next = std::clamp<i64>(first, 0, rows.pass.border.length) + prefetch_distance;
-      const Real* upcoming = rows.from.in_place(start[source] + next, 1);
-      deal(rows, samples, count, upcoming != nullptr ? upcoming : samples, steps, results);
-      const i64 most = round_up(count, lanes) / (together * lanes) * (together * lanes);
-      energy = reduce<together>(rows, steps, most, results) +
-               reduce<1>(rows, steps + most, count - most, results + most);
+      deal(rows, samples + rows.nearest[0] + rows.first_step, count, rows.from.address(start[source] + next),
+           work);
+      const i64 most = count - count % (together * lanes);
+      energy = reduce<together>(rows, work, 0, most, results) + reduce<1>(rows, work, most, count, results);
     } else {
       const Real* next = rows.from.in_place(start[source] + first + window, 1);
       for (i64 x = 0; x + lanes < window; x += lanes) {
         if (next != nullptr) hwy::Prefetch(next + x);
-        hn::StoreU(hn::LoadU(D(), samples + x + 1) - hn::LoadU(D(), samples + x), D(), steps + x);
+        hn::StoreU(hn::LoadU(D(), samples + x + 1) - hn::LoadU(D(), samples + x), D(), work + x);
       }
-      const Real* upcoming = in_place != nullptr ? in_place + prefetch_distance : results;
       const i64 most = count - count % (together * std::ssize(rows.nearest));
-      const i64 cells = most / rows.pass.band.up;
-      expand<together>(rows, samples, steps, most, upcoming, results);
-      expand<1>(rows, samples + cells, steps + cells, count - most, upcoming + most, results + most);
+      expand<together>(rows, samples, work, 0, most, results);
+      expand<1>(rows, samples, work, most, count, results);
     }
-    if (results != in_place) rows.to.write(start[target] + first_result, 1, count, results);
+    const i64 done = results.in_place_count;
+    if (done < count) rows.to.write(start[target] + first_result + done, 1, count - done, memory + done);
     return suggests_nonfinite(hn::GetLane(hn::SumOfLanes(D(), energy)));
   }
 };
@@ -261,8 +279,8 @@ RowResampling<Real>::RowResampling(const BandPass& of_pass)
   if (band.up == 1) {
     for (i64 step = 0; step < steps; ++step) {
       weights.push_back(static_cast<Real>(band.weight_of(0, band.nearest_of(0) + first_step + step)));
-      step_places.push_back(step % band.down * phase_pitch() + step / band.down);
     }
+    for (i64 i = 0; i <= steps; ++i) places.push_back(i % band.down * phase_pitch() + i / band.down);
     return;
   }
   for (i64 step = first_step; step < end_step; ++step) {

@@ -34,13 +34,14 @@ struct RowResampling {
     return pass.first - lead + first_result * pass.band.down / pass.band.up;
   }
   i64 window_of(i64 results) const {
-    return round_up(results, unit) * pass.band.down / pass.band.up + lead + steps + 2 * unit;
+    return std::max(results, unit) * pass.band.down / pass.band.up + lead + steps + 2 * unit;
   }
-  /// To reduce, the steps are dealt out to a row for each phase. This is an odd number of cache lines.
+  /// To reduce, the samples are dealt out to a row for each phase. This is an odd number of cache lines.
   i64 phase_pitch() const { return piece_length() + 3 * unit; }
-  i64 steps_memory() const { return pass.band.down * phase_pitch(); }
-  /// The Reals that a piece works in: its results, its steps and its samples.
-  i64 memory() const { return piece_length() + steps_memory() + window_of(piece_length()); }
+  /// For those rows, or to expand, for the steps.
+  i64 work_memory() const { return pass.band.down * phase_pitch(); }
+  /// The Reals that a piece works in: its results, that work and its samples.
+  i64 memory() const { return piece_length() + work_memory() + window_of(piece_length()); }
 
   const BandPass& pass;
   Samples<Real> from;
@@ -52,8 +53,8 @@ struct RowResampling {
   i64 first_step = 0;
   /// To reduce, those of one result. To expand, a period's for each step.
   std::vector<Real> weights;
-  /// To reduce, where each step of the first result has been dealt.
-  std::vector<i64> step_places;
+  /// To reduce, where each sample of the first result has been dealt.
+  std::vector<i64> places;
 };
 
 /// Filters the piece from `first_result` on, of the row at `start`. Returns whether it may hold non-finite

@@ -71,7 +71,7 @@ class CpuRunner final : public PassRunner {
     Axes lines = pass.slower;
     for (const Axis& axis : pass.faster) lines.push_back(axis);
     constexpr i64 shortest_resampled_row = 256;
-    if (band.up != band.down && pass.line.stride[source] == 1 && pass.line.stride[target] == 1 &&
+    if (band.up * band.down > 1 && pass.line.stride[source] == 1 && pass.line.stride[target] == 1 &&
         std::max(pass.line.extent, pass.border.length) >= shortest_resampled_row)
       return resample_rows(pass, lines);
 
@@ -84,6 +84,7 @@ class CpuRunner final : public PassRunner {
         std::max<i64>((window - band.steps) / (BAND_ROWS * std::max(band.up, band.down)) / 2 * 2, 2);
     const i64 blocks = ceil_div(pass.line.extent, BAND_ROWS);
     const i64 piece = std::min(periods * band.up, blocks);
+    if (piece == blocks) return run_pieces(pass, lines, width, piece, 0, 1, pass.share);
 
     // Too few lines to fill a vector give their place to the pieces that need no border.
     const i64 advance = band.start_of(piece);

@@ -15,6 +15,26 @@ std::vector<double> weights_of_steps(std::span<const double> weights, i64 neares
   return steps;
 }
 
+namespace {
+
+/// Gives a result the weights of the steps from a sample of its window on.
+void set_result(Band& band, i64 result, i64 first_sample, i64 nearest, std::span<const double> steps) {
+  double* column = &band.table[band.table_of(result / BAND_ROWS) + result % BAND_ROWS];
+  column[0] = static_cast<double>(first_sample + nearest);
+  for (i64 i = 0; i < std::ssize(steps); ++i) column[(1 + first_sample + i) * BAND_ROWS] = steps[i];
+}
+
+}  // namespace
+
+Band make_dense_band(const std::vector<std::vector<double>>& rows, double gain) {
+  const i64 length = std::ssize(rows);
+  Band band{.up = ceil_div(length, BAND_ROWS), .down = 0, .steps = length - 1, .gain = gain};
+  band.table.resize(band.up * band.rows_per_block() * BAND_ROWS);
+  for (i64 result = 0; result < length; ++result)
+    set_result(band, result, 0, result, weights_of_steps(rows[result], result));
+  return band;
+}
+
 Band make_band(std::span<const double> weights, i64 up, i64 down, double gain) {
   const i64 last = std::ssize(weights) - 1;
   Band band{.up = up, .down = down, .gain = gain};
@@ -31,13 +51,9 @@ Band make_band(std::span<const double> weights, i64 up, i64 down, double gain) {
     for (i64 i = first_weight; i <= last; i += up) own.push_back(weights[i]);
     const i64 nearest = (last / 2 - first_weight + up / 2) / up;
     const std::vector<double> steps = weights_of_steps(own, nearest);
-    for (i64 result = first_result; result < up * BAND_ROWS; result += up) {
-      const i64 block = result / BAND_ROWS;
-      const i64 first_sample = ceil_div(result * down, up) - band.start_of(block);
-      double* column = &band.table[block * band.rows_per_block() * BAND_ROWS + result % BAND_ROWS];
-      column[0] = static_cast<double>(first_sample + nearest);
-      for (i64 i = 0; i < std::ssize(steps); ++i) column[(1 + first_sample + i) * BAND_ROWS] = steps[i];
-    }
+    for (i64 result = first_result; result < up * BAND_ROWS; result += up)
+      set_result(band, result, ceil_div(result * down, up) - band.start_of(result / BAND_ROWS), nearest,
+                 steps);
   }
   return band;
 }

@@ -15,7 +15,7 @@ namespace voxpace::gaussian_detail {
 /// the sample nearest to it, plus the weighted steps from each sample to the next. That form is exact on a
 /// flat ground, and its rounding errors cannot leave the samples' range.
 struct Band {
-  /// `up` results for every `down` samples. One of the two is 1.
+  /// `up` results for every `down` samples. One of the two is 1, but for a dense matrix, whose `down` is 0.
   i64 up = 1, down = 1;
   i64 steps = 0;
   double gain = 1;
@@ -39,6 +39,9 @@ struct Band {
 
 /// Result r gives sample s the weight `weights[s * up - r * down]`.
 Band make_band(std::span<const double> weights, i64 up, i64 down, double gain);
+
+/// A square matrix, with a row of weights for each result.
+Band make_dense_band(const std::vector<std::vector<double>>& rows, double gain);
 
 /// Weights as those of the steps between their samples, to be added to the sample `nearest`.
 std::vector<double> weights_of_steps(std::span<const double> weights, i64 nearest);

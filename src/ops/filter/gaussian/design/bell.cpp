@@ -53,22 +53,20 @@ double moment_of(const std::vector<double>& half, int order) {
   return sum;
 }
 
+double reach_of(const Bell& bell, double lost_moment) {
+  return bell.sigma() * std::sqrt(-2 * std::log(lost_moment));
+}
+
 /// The taps of a bell at each tooth of its comb.
 std::vector<double> combed_taps(const Bell& bell, double lost_moment) {
-  const Series series = series_of(bell);
-  const double reach = bell.sigma() * std::sqrt(-2 * std::log(lost_moment));
   const i64 last_tooth = std::ssize(bell.comb.weights) / 2;
-  const auto radius = static_cast<i64>(static_cast<double>(last_tooth) * bell.comb.spacing + reach);
+  const auto radius =
+      static_cast<i64>(static_cast<double>(last_tooth) * bell.comb.spacing + reach_of(bell, lost_moment));
   std::vector<double> taps(2 * radius + 1);
-  std::vector<double> own;
   for (i64 tooth = -last_tooth; tooth <= last_tooth; ++tooth) {
-    const double middle = static_cast<double>(tooth) * bell.comb.spacing;
-    const auto first = static_cast<i64>(std::ceil(middle - reach));
-    own.clear();
-    for (i64 i = first; static_cast<double>(i) <= middle + reach; ++i)
-      own.push_back(value_of(series, 0, (static_cast<double>(i) - middle) / bell.sigma()));
-    const double scale = bell.comb.weights[tooth + last_tooth] / std::reduce(own.begin(), own.end());
-    for (i64 i = 0; i < std::ssize(own); ++i) taps[radius + first + i] += scale * own[i];
+    const auto [first, own] = PlacedBell(bell, static_cast<double>(tooth) * bell.comb.spacing, lost_moment);
+    for (i64 i = 0; i < std::ssize(own); ++i)
+      taps[radius + first + i] += bell.comb.weights[tooth + last_tooth] * own[i];
   }
   return taps;
 }
@@ -76,6 +74,16 @@ std::vector<double> combed_taps(const Bell& bell, double lost_moment) {
 }  // namespace
 
 double Bell::sigma() const { return std::sqrt(std::max(cumulants[0], 0.0)); }
+
+PlacedBell::PlacedBell(const Bell& bell, double middle, double lost_moment) {
+  const Series series = series_of(bell);
+  const double reach = reach_of(bell, lost_moment);
+  first = static_cast<i64>(std::ceil(middle - reach));
+  for (i64 i = first; static_cast<double>(i) <= middle + reach; ++i)
+    weights.push_back(value_of(series, 0, (static_cast<double>(i) - middle) / bell.sigma()));
+  const double sum = std::reduce(weights.begin(), weights.end());
+  for (double& weight : weights) weight /= sum;
+}
 
 double hermite_function(int degree, double x) { return value_of({1}, degree, x); }
 

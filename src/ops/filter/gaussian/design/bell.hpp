@@ -31,6 +31,14 @@ double hermite_function(int degree, double x);
 /// `lost_moment` of the moment that defines it.
 std::vector<double> taps_of(const Bell& bell, double lost_moment);
 
+/// A bell of order 0 about any place, at the samples from `first` on. They add up to 1.
+struct PlacedBell {
+  PlacedBell(const Bell& bell, double middle, double lost_moment);
+
+  i64 first;
+  std::vector<double> weights;
+};
+
 /// A box of `factor` samples, convolved with itself until there are `boxes`. Such a kernel keeps polynomials
 /// of a lower degree, and gives no signal more extremes than it had.
 struct Spline {

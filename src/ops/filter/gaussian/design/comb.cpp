@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <complex>
 #include <numbers>
 #include <numeric>
 
@@ -16,25 +17,32 @@ i64 period_of(i64 length, BorderMode mode) {
   return mode == BorderMode::wrap ? length : mirrored;
 }
 
-Comb wrapped_gaussian(double sigma, int order, i64 period, double widest_spacing) {
+WrappedGaussian::WrappedGaussian(double sigma, int order, i64 period)
+    : lowest_frequency_(2 * std::numbers::pi / static_cast<double>(period)), is_odd_(order == 1) {
   // A wave of more radians per sigma is damped to under 1e-17.
   constexpr double most_radians = 9;
-  const auto length = static_cast<double>(period);
-  const double teeth = std::ceil(length / widest_spacing);
-  const auto radius = static_cast<i64>(teeth) / 2;
-  Comb comb{length / teeth, std::vector(2 * radius + 1, order == 0 ? 1 / teeth : 0)};
-
-  // Its Fourier series has only a few terms.
-  const double lowest_frequency = 2 * std::numbers::pi / length;
-  for (int wave = 1; wave * lowest_frequency * sigma < most_radians; ++wave) {
-    const double frequency = wave * lowest_frequency;
-    const double amplitude = 2 / teeth * std::exp(-0.5 * std::pow(frequency * sigma, 2)) *
-                             std::array{1.0, frequency, -frequency * frequency}[order];
-    for (i64 i = -radius; i <= radius; ++i) {
-      const double phase = frequency * static_cast<double>(i) * comb.spacing;
-      comb.weights[i + radius] += amplitude * (order == 1 ? std::sin(phase) : std::cos(phase));
-    }
+  for (int wave = 0; wave * lowest_frequency_ * sigma < most_radians; ++wave) {
+    const double frequency = wave * lowest_frequency_;
+    amplitudes_.push_back((wave == 0 ? 1 : 2) * std::exp(-0.5 * std::pow(frequency * sigma, 2)) *
+                          std::array{1.0, frequency, -frequency * frequency}[order] /
+                          static_cast<double>(period));
   }
+}
+
+double WrappedGaussian::operator()(double offset) const {
+  const std::complex<double> turn = std::polar(1.0, lowest_frequency_ * offset);
+  std::complex<double> sum = 0;
+  for (i64 wave = std::ssize(amplitudes_) - 1; wave >= 0; --wave) sum = sum * turn + amplitudes_[wave];
+  return is_odd_ ? sum.imag() : sum.real();
+}
+
+Comb wrapped_gaussian(double sigma, int order, i64 period, double widest_spacing) {
+  const double teeth = std::ceil(static_cast<double>(period) / widest_spacing);
+  const auto radius = static_cast<i64>(teeth) / 2;
+  const WrappedGaussian gaussian(sigma, order, period);
+  Comb comb{static_cast<double>(period) / teeth};
+  for (i64 i = -radius; i <= radius; ++i)
+    comb.weights.push_back(comb.spacing * gaussian(static_cast<double>(i) * comb.spacing));
   if (static_cast<double>(comb.weights.size()) > teeth) {
     // The two ends are the same place.
     comb.weights.front() /= 2;

@@ -24,7 +24,20 @@ inline bool is_periodic(BorderMode mode) {
 /// After how many samples a line repeats itself beyond its ends: 1 where it is flat.
 i64 period_of(i64 length, BorderMode mode);
 
-/// A derivative of a Gaussian, wrapped round a period and sampled at most `widest_spacing` apart.
+/// A derivative of a Gaussian, wrapped round a period, as the few terms of its Fourier series.
+class WrappedGaussian {
+ public:
+  WrappedGaussian(double sigma, int order, i64 period);
+  /// The weight of the sample that lies so far ahead.
+  double operator()(double offset) const;
+
+ private:
+  double lowest_frequency_;
+  bool is_odd_;
+  std::vector<double> amplitudes_;
+};
+
+/// The same, sampled at most `widest_spacing` apart.
 Comb wrapped_gaussian(double sigma, int order, i64 period, double widest_spacing);
 
 /// The same without a period. Its tails are gathered in the first weights that are `radius` or more away.

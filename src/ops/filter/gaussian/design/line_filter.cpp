@@ -150,6 +150,10 @@ void design_bell(const Bell& bell, const Precision& precision, double scale, dou
   set_taps(taps_of(bell, precision.lost_moment[bell.order]), scale, filter);
 }
 
+Spline spline_of(const Decimation& decimation) {
+  return {decimation.factor(), static_cast<int>(decimation.span / (decimation.factor() - 1))};
+}
+
 /// Gives the filter of a higher derivative the order of `bell`, and leaves its grids as they are.
 void change_order(const Bell& bell, const Precision& precision, double scale, LineFilter& filter) {
   filter.order = bell.order;
@@ -161,10 +165,8 @@ void change_order(const Bell& bell, const Precision& precision, double scale, Li
     return;
   }
   const auto decimation = std::make_shared<Decimation>(*filter.decimation);
-  const i64 factor = decimation->factor();
-  const Spline spline{factor, static_cast<int>(decimation->span / (factor - 1))};
-  change_order(between_splines(bell, spline), precision,
-               scale * std::pow(static_cast<double>(factor), -bell.order), decimation->coarse);
+  change_order(between_splines(bell, spline_of(*decimation)), precision,
+               scale * std::pow(static_cast<double>(decimation->factor()), -bell.order), decimation->coarse);
   filter.decimation = decimation;
 }
 
@@ -181,11 +183,18 @@ bool spans_line(const LineFilter& filter) {
          (filter.length > longest_folded_line || filter.sigma > widest_folded);
 }
 
-/// What is left of a filter's Gaussian after a narrower bell, as a comb whose teeth that bell smooths away.
+/// A bell smooths away the teeth of a comb that are so many of its sigmas apart.
+constexpr double tooth_spacing = 0.6;
+
+double sigma_after(double narrow_sigma, const LineFilter& filter) {
+  return filter.sigma * std::sqrt(1 - square(narrow_sigma / filter.sigma));
+}
+
+/// What is left of a filter's Gaussian after a narrower bell.
 Comb comb_after(double narrow_sigma, const LineFilter& filter, const Precision& precision) {
   const auto length = static_cast<double>(filter.length);
-  const double spacing = std::max(0.6 * narrow_sigma, 1.0);
-  const double sigma = filter.sigma * std::sqrt(1 - square(narrow_sigma / filter.sigma));
+  const double spacing = std::max(tooth_spacing * narrow_sigma, 1.0);
+  const double sigma = sigma_after(narrow_sigma, filter);
   if (is_periodic(filter.mode))
     return wrapped_gaussian(sigma, filter.order, period_of(filter.length, filter.mode), spacing);
   // Any wider, and the line's own samples would weigh less than rounding does, which could then leave their
@@ -205,6 +214,66 @@ void design_spanning(const Precision& precision, LineFilter& filter) {
                 filter.scale, std::numeric_limits<double>::infinity(), 0, filter);
   }
   filter.reach = std::max(filter.reach, filter.length);
+}
+
+/// Whether a line repeats itself, and each result weighs all of it.
+bool covers_period(const LineFilter& filter) {
+  return is_periodic(filter.mode) &&
+         static_cast<double>(filter.length) <= float32_precision.reach[0] * filter.sigma;
+}
+
+void set_coarsest_band(Band band, LineFilter& filter) {
+  if (filter.decimation) {
+    const auto decimation = std::make_shared<Decimation>(*filter.decimation);
+    set_coarsest_band(std::move(band), decimation->coarse);
+    filter.decimation = decimation;
+  } else {
+    filter.taps.clear();
+    filter.band = std::make_shared<Band>(std::move(band));
+  }
+}
+
+/// The comb's teeth stay on the line, and each also stands for its images beyond the ends. So only the narrow
+/// bell needs margins, and the coarsest filter is a dense matrix.
+void design_covering(const Precision& precision, LineFilter& filter) {
+  // A narrower bell has shorter margins but a larger matrix. This one allows the largest factor.
+  constexpr double narrow_for_largest_factor = 21;
+  const auto length = static_cast<double>(filter.length);
+  const double narrow_sigma = std::clamp(narrow_for_largest_factor, length / 20, length / 8);
+  Bell bell{{square(narrow_sigma)}, 0};
+  design_bell(bell, precision, 1, std::numeric_limits<double>::infinity(), 0, filter);
+
+  // Find where the coarsest samples lie on the line.
+  double origin = 0;
+  double cell = 1;
+  LineFilter grid = filter;
+  for (; grid.decimation; grid = grid.coarse()) {
+    bell = between_splines(bell, spline_of(*grid.decimation));
+    origin +=
+        cell * (static_cast<double>(grid.first_reduced()) + static_cast<double>(grid.decimation->span) / 2);
+    cell *= static_cast<double>(grid.decimation->factor());
+  }
+
+  const i64 period = period_of(filter.length, filter.mode);
+  const WrappedGaussian rest(sigma_after(narrow_sigma, filter), filter.order, period);
+  const bool wraps = filter.mode == BorderMode::wrap;
+  const double start = filter.mode == BorderMode::mirror ? 0 : -0.5;
+  const double extent = static_cast<double>(period) / (wraps ? 1 : 2);
+  const i64 teeth = whole(extent / (tooth_spacing * narrow_sigma)) + 1;
+  const double spacing = extent / static_cast<double>(teeth);
+  std::vector rows(grid.length, std::vector<double>(grid.length));
+  for (i64 tooth = 0; tooth < teeth; ++tooth) {
+    const double place = start + (static_cast<double>(tooth) + 0.5) * spacing;
+    const auto [first, own] = PlacedBell(bell, (place - origin) / cell, precision.lost_moment[0]);
+    for (i64 result = 0; result < grid.length; ++result) {
+      const double at = origin + static_cast<double>(result) * cell;
+      const double weight =
+          filter.scale * spacing * (rest(place - at) + (wraps ? 0 : rest(2 * start - place - at)));
+      for (i64 i = 0; i < std::ssize(own); ++i)
+        rows[result][std::clamp<i64>(first + i, 0, grid.length - 1)] += weight * own[i];
+    }
+  }
+  set_coarsest_band(make_dense_band(rows, filter.gain), filter);
 }
 
 /// The taps of the Gaussian that a filter stands for, before they are scaled and folded.
@@ -309,6 +378,10 @@ LineFilter design_anew(const FilterRequest& request) {
     design_direct(request, filter);
   } else if (request.method == GaussianMethod::young_van_vliet) {
     design_recursive(request, filter);
+  } else if (request.is_for_cpu && request.length <= largest_band_radius) {
+    set_taps(unscaled_taps(filter, precision), filter.scale, filter);
+  } else if (request.is_for_cpu) {
+    design_covering(precision, filter);
   } else if (spans_line(filter)) {
     design_spanning(precision, filter);
   } else if (const LineFilter leader = leader_of(request); leader.decimation) {
@@ -374,7 +447,7 @@ i64 LineFilter::alignment() const {
 int LineFilter::coarse_grids() const { return decimation ? 1 + decimation->coarse.coarse_grids() : 0; }
 
 i64 LineFilter::flood() const {
-  if (is_recursive()) return length;
+  if (is_recursive() || (decimation && covers_period(*this))) return length;
   if (is_direct()) return radius() + BAND_ROWS + BAND_BATCH;
   constexpr i64 widest_vector = 16;
   return (decimation->coarse.flood() + BAND_ROWS + BAND_BATCH) * decimation->factor() + decimation->span +
@@ -427,10 +500,18 @@ LineFilter cut_at_support(LineFilter filter) {
   return filter;
 }
 
-LineFilter on_one_grid(LineFilter filter, DType real) {
-  filter.decimation.reset();
-  set_taps(unscaled_taps(filter, precision_of(real)), filter.scale, filter);
-  return filter;
+LineFilter for_cpu(const LineFilter& filter, DType real) {
+  // Its BandPass weighs each step of a short line once.
+  if (!filter.decimation || (filter.length > largest_band_radius && !covers_period(filter))) return filter;
+  return design_filter({.length = filter.length,
+                        .sigma = filter.sigma,
+                        .spacing = filter.order == 0 ? 1 : std::pow(filter.scale, -1.0 / filter.order),
+                        .order = filter.order,
+                        .mode = filter.mode,
+                        .method = GaussianMethod::automatic,
+                        .truncate = 0,
+                        .real = real,
+                        .is_for_cpu = true});
 }
 
 std::vector<double> plain_taps(const LineFilter& filter) {

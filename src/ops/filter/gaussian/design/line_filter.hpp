@@ -45,13 +45,15 @@ struct FilterRequest {
   /// If this is above `order`, the filter takes the coarse grids of that derivative, so that they can share
   /// them.
   int leading_order = 0;
+  /// See for_cpu().
+  bool is_for_cpu = false;
 
   bool operator==(const FilterRequest&) const = default;
 };
 
 struct Decimation;
 
-/// It has `taps`, a `decimation` or `terms`. The default filter changes nothing.
+/// It has `taps`, a `decimation`, `terms` or only a dense `band`. The default filter changes nothing.
 struct LineFilter {
   i64 length = 1;
   int order = 0;
@@ -130,8 +132,8 @@ LineFilter design_filter(const FilterRequest& request);
 /// A recursion as a direct filter that ends at its `support`, if that is shorter than the line.
 LineFilter cut_at_support(LineFilter filter);
 
-/// A filter with a decimation as a direct one, which is as accurate.
-LineFilter on_one_grid(LineFilter filter, DType real);
+/// A filter that is as accurate, and spares the CPU the long margins of a decimation's coarse grid.
+LineFilter for_cpu(const LineFilter& filter, DType real);
 
 /// Any filter as folded taps with float64's accuracy. Empty if they would be more than a direct filter may
 /// have.
