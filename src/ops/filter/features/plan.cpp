@@ -105,7 +105,7 @@ Border Images::border(int along) const {
 
 std::optional<Images> images_to_fuse(const FeaturePlan& plan, const exec::FilterBox& box, bool on_gpu) {
   // Shorter rows would leave most of a vector or a warp idle, and sparser ones most of a cache line.
-  constexpr i64 shortest_row = 8;
+  const i64 shortest_row = on_gpu ? 8 : 24;
   constexpr i64 most_channels = 4;
   // Beyond these, the Gaussian's own filters are faster.
   const i64 largest_on_cpu = plan.real == DType::float32 ? 16 : 20;

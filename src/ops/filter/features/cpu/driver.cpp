@@ -89,9 +89,11 @@ class TileFilter {
     image_ = tiling_.images.batch.offsets(tile)[0];
     find_border_columns();
 
-    for (i64 z = -deep_.radius; z < deep_.radius; ++z) load_plane(z);
+    const i64 first = is_thin() ? 0 : -deep_.radius;
+    const i64 end = is_thin() ? size_[DEEP] + tiling_.borders[DEEP].is_constant : deep_.radius;
+    for (i64 z = first; z < end; ++z) load_plane(z);
     for (i64 z = 0; z < size_[DEEP]; ++z) {
-      load_plane(z + deep_.radius);
+      if (!is_thin()) load_plane(z + deep_.radius);
       const OrderRows<Real> planes = rank_ == 3 ? filter_in_depth(z) : OrderRows<Real>{ring_plane(0)};
       for (i64 y = 0; y < size_[DOWN]; ++y) {
         if (!filter_row(planes, z, y)) return false;
@@ -102,7 +104,13 @@ class TileFilter {
 
  private:
   Real* plane(i64 index) const { return planes_.data<Real>() + index * tiling_.plane_size; }
-  Real* ring_plane(i64 z) const { return plane((z + deep_.radius) % ring_planes_); }
+  /// Whether the ring can hold each plane of the image once, and then any constant border.
+  bool is_thin() const { return tiling_.borders[DEEP].length < ring_planes_; }
+  Real* ring_plane(i64 z) const {
+    const Border& deep = tiling_.borders[DEEP];
+    if (!is_thin()) return plane((z + deep_.radius) % ring_planes_);
+    return plane(is_constant_at(&deep, z) ? deep.length : repeated_anywhere(&deep, z));
+  }
   Real* row(i64 index) const { return rows_.data<Real>() + index * tiling_.pitch; }
   i64 stride(int axis) const { return tiling_.images.axis[axis].stride[0]; }
 

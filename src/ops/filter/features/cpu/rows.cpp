@@ -95,13 +95,17 @@ struct Rows {
     return hn::AllTrue(D(), hn::IsFinite(spoilt));
   }
 
-  static HWY_NOINLINE Value load_part(const Real* values, i64 count) {
+  static HWY_INLINE Value load_part(const Real* values, i64 count) {
+    if (!HWY_MEM_OPS_MIGHT_FAULT)
+      return hn::MaskedLoad(hn::FirstN(D(), static_cast<std::size_t>(count)), D(), values);
     HWY_ALIGN Real whole[lanes] = {};
     std::copy_n(values, count, whole);
     return hn::Load(D(), whole);
   }
 
-  static HWY_NOINLINE void store_part(Value vector, Real* values, i64 count) {
+  static HWY_INLINE void store_part(Value vector, Real* values, i64 count) {
+    if (!HWY_MEM_OPS_MIGHT_FAULT)
+      return hn::BlendedStore(vector, hn::FirstN(D(), static_cast<std::size_t>(count)), D(), values);
     HWY_ALIGN Real whole[lanes];
     hn::Store(vector, D(), whole);
     std::copy_n(whole, count, values);
