@@ -292,8 +292,11 @@ class Passes {
     if (!along.filter.band) return false;
     const i64 channels = channels_along(arrays.from, arrays.to, along.axis);
     if (!job_.on_gpu()) {
-      const bool folds = 2 * along.filter.radius() > along.filter.length;
-      return folds || !along.filter.is_direct() ||
+      // Up to here, it costs less to transpose rows than to extend each of them.
+      constexpr i64 longest_transposed_row = 256;
+      const LineFilter& filter = along.filter;
+      return !filter.is_direct() || 2 * filter.radius() > filter.length ||
+             (channels == 1 && filter.length <= longest_transposed_row) ||
              has_short_rows(arrays.from, along.axis + (channels > 0 ? 0 : 1));
     }
     if (leaves_tiles_empty({&along}, arrays.from, arrays.to)) return true;

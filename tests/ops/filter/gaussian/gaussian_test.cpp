@@ -101,9 +101,9 @@ TEST_P(Gaussian, ASigmaThatSpansItsLineIsWithinTheStatedAccuracy) {
   const Context context = make_context();
   for (const DType dtype : real_dtypes(context)) {
     for_seeds(runs_kernels() ? 10 : 100, [&](Random& random) {
-      const i64 length = random.pick<i64>({1, 2, 7, 48, 49, 96, 97, 130});
+      const i64 length = random.pick<i64>({1, 2, 7, 48, 49, 96, 97, 130, 211});
       const GaussianOptions options{.sigma = {0, static_cast<double>(std::max<i64>(length, 40)) *
-                                                     random.pick({0.25, 0.3, 0.6, 1.5, 6.0})},
+                                                     random.pick({0.17, 0.25, 0.3, 0.6, 1.5, 6.0})},
                                     .order = {0, random.pick({0, 1, 2})},
                                     .mode = {all_modes[random.between(0, 4)]}};
       std::vector<double> identity(length * length);
@@ -186,7 +186,6 @@ TEST_P(Gaussian, ImagesAndVolumesOfSeveralTiles) {
   check(DType::float64, {700, 150}, {20, 5});
 }
 
-// A slow sine stays one, smaller by a known factor.
 TEST(GaussianOnCpu, EveryFactorAndThinShapeIsAccurateWithEveryBorder) {
   const Context context;
   Random random(5);
@@ -200,13 +199,15 @@ TEST(GaussianOnCpu, EveryFactorAndThinShapeIsAccurateWithEveryBorder) {
     }
   };
   for (int i = 0; i < 16; ++i) check({2301}, {5 * std::pow(1.12, i)});
-  check({2, 840}, {0, 300});   // the coarse line repeats
-  check({6, 1303}, {0, 2});    // rows that fill no block
-  check({1500, 7}, {9, 2});    // rows that fill no vector
-  check({40, 64}, {12, 12});   // kernels that fold back over their lines
-  check({31, 70}, {1, 2.25});  // a ring that starts at the first row
+  check({2, 840}, {0, 300});    // a dense matrix on the coarsest grid
+  check({130, 201}, {25, 60});  // and one for each axis
+  check({6, 1303}, {0, 2});     // rows that fill no block
+  check({1500, 7}, {9, 2});     // rows that fill no vector
+  check({40, 64}, {12, 12});    // kernels that fold back over their lines
+  check({31, 70}, {1, 2.25});   // a ring that starts at the first row
 }
 
+// A slow sine stays one, smaller by a known factor.
 TEST_P(Gaussian, LongLinesKeepTheirAccuracyAtAnySigma) {
   const Context context = make_context();
   constexpr i64 length = 600'011;

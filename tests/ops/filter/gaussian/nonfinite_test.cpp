@@ -90,15 +90,16 @@ TEST_P(GaussianNonFinite, AreFoundWhereverTheyAre) {
   }
 }
 
-TEST(GaussianOnCpu, FindsANanAnywhereOnALineWhoseCoarseGridRepeats) {
+TEST(GaussianOnCpu, FindsANanAnywhereOnALineThatItsGaussianCovers) {
   const Context context;
-  constexpr i64 length = 6720;  // a multiple of every factor
+  constexpr i64 length = 6720;
   for (const BorderMode mode : {BorderMode::reflect, BorderMode::wrap}) {
     for (i64 place = 0; place < length; place += 479) {
       std::vector<double> values(length, 3);
       values[place] = NAN;
-      const Array result = gaussian(context, array_as(DType::float32, values, {length}),
-                                    {.sigma = {2000}, .mode = {mode}, .nan = NanPolicy::omit});
+      const Array result =
+          gaussian(context, array_as(DType::float32, values, {length}),
+                   {.sigma = {place % 2 == 0 ? 1130.0 : 2000.0}, .mode = {mode}, .nan = NanPolicy::omit});
       EXPECT_TRUE(near(result, std::vector<double>(length, 3), 0)) << place;
     }
   }

@@ -291,7 +291,7 @@ class FirTile {
     const Units existing = all_units >> (32 - ceil_div(width_, tile_unit<Real>));
     for (i64 y = top; y < end; y += rows_at_once) {
       Units units = 0;
-      for (i64 unit = 0; existing >> unit != 0; unit += static_cast<i64>(hn::Lanes(d))) {
+      for (i64 unit = 0; unit * tile_unit<Real> < width_; unit += static_cast<i64>(hn::Lanes(d))) {
         auto any = hn::Zero(d);
         for (i64 row = y; row < std::min(y + rows_at_once, end); ++row) {
           const auto index = static_cast<u64>(offset_of(counter, row, 0));

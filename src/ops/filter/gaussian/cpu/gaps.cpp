@@ -312,25 +312,10 @@ struct GapWords {
   }
 };
 
-Gaps<f32>::Summary split_f32(const GapArrays& arrays, const Gaps<f32>::SplitOptions& how, i64 first,
-                             i64 end) {
-  return GapWords<f32>::split(arrays, how, first, end);
-}
-
-Gaps<f64>::Summary split_f64(const GapArrays& arrays, const Gaps<f64>::SplitOptions& how, i64 first,
-                             i64 end) {
-  return GapWords<f64>::split(arrays, how, first, end);
-}
-
-void join_f32(const GapArrays& arrays, const Gaps<f32>::Dilation* steps, const Gaps<f32>::JoinOptions& how,
-              i64 neighbour, i64 first, i64 end) {
-  GapWords<f32>::join(arrays, steps, how, neighbour, first, end);
-}
-
-void join_f64(const GapArrays& arrays, const Gaps<f64>::Dilation* steps, const Gaps<f64>::JoinOptions& how,
-              i64 neighbour, i64 first, i64 end) {
-  GapWords<f64>::join(arrays, steps, how, neighbour, first, end);
-}
+constexpr auto& split_f32 = GapWords<f32>::split;
+constexpr auto& split_f64 = GapWords<f64>::split;
+constexpr auto& join_f32 = GapWords<f32>::join;
+constexpr auto& join_f64 = GapWords<f64>::join;
 
 }  // namespace voxpace::gaussian_detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -242,13 +242,8 @@ struct RowPiece {
   }
 };
 
-bool resample_f32_piece(const RowResampling<f32>& rows, const Offsets& start, i64 first_result, f32* memory) {
-  return RowPiece<f32>::filter(rows, start, first_result, memory);
-}
-
-bool resample_f64_piece(const RowResampling<f64>& rows, const Offsets& start, i64 first_result, f64* memory) {
-  return RowPiece<f64>::filter(rows, start, first_result, memory);
-}
+constexpr auto& resample_f32_piece = RowPiece<f32>::filter;
+constexpr auto& resample_f64_piece = RowPiece<f64>::filter;
 
 }  // namespace voxpace::gaussian_detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

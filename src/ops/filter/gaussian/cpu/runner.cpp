@@ -70,7 +70,7 @@ class CpuRunner final : public PassRunner {
     const Band& band = pass.band;
     Axes lines = pass.slower;
     for (const Axis& axis : pass.faster) lines.push_back(axis);
-    constexpr i64 shortest_resampled_row = 256;
+    constexpr i64 shortest_resampled_row = 768;
     if (band.up * band.down > 1 && pass.line.stride[source] == 1 && pass.line.stride[target] == 1 &&
         std::max(pass.line.extent, pass.border.length) >= shortest_resampled_row)
       return resample_rows(pass, lines);
