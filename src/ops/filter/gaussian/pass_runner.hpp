@@ -33,6 +33,8 @@ struct Layer {
 
   /// The others are read as 0.
   const u64* valid;
+  /// The index in that set of the first sample, if only a box is filtered.
+  i64 first;
   /// A valid sample is read as 1 for the weights, and otherwise as `scale` times itself.
   bool is_weights;
   double scale;

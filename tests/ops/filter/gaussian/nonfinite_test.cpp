@@ -196,7 +196,7 @@ TEST_P(GaussianNonFinite, AMaskKeepsTheSamplesOutsideItApart) {
 TEST_P(GaussianNonFinite, ASubjectAmongGapsIsNormalisedConvolution) {
   const Context context = make_context();
   for_seeds(runs_kernels() ? 3 : 60, [&](Random& random) {
-    const Dims shape{random.between(1, 24), random.between(10, 40), random.between(60, 150)};
+    const Dims shape{random.between(1, 24), random.between(10, 30), random.between(60, 220)};
     const Array mask = Array::zeros(DType::uint8, shape);
     View subject = mask;
     for (int axis = 0; axis < 3; ++axis) {

@@ -168,13 +168,14 @@ Samples<Real>::Samples(const View& view, const Layer* layer)
 template <class Real>
 void Samples<Real>::read_layer(i64 offset, i64 stride, i64 count, Real* values) const {
   const Real* samples = reinterpret_cast<const Real*>(data_) + offset;
+  const i64 first = layer_->first + offset;
   if (stride == 1 && count >= widest_vector) {
-    HWY_DYNAMIC_DISPATCH(select_vectors)(dtype_of<Real>, *layer_, samples, offset, count, values);
+    HWY_DYNAMIC_DISPATCH(select_vectors)(dtype_of<Real>, *layer_, samples, first, count, values);
     return;
   }
   for (i64 i = 0; i < count; ++i) {
     const Real value = layer_->is_weights ? 1 : static_cast<Real>(layer_->scale) * samples[i * stride];
-    values[i] = (bits_at(layer_->valid, offset + i * stride) & 1) != 0 ? value : 0;
+    values[i] = (bits_at(layer_->valid, first + i * stride) & 1) != 0 ? value : 0;
   }
 }
 

@@ -1,6 +1,7 @@
 #include "ops/filter/gaussian/gaps/gaps.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <iterator>
 
@@ -47,6 +48,30 @@ bool has_no_data(const Summary& summary) {
          !(is_ordinary_sample(summary.low) && is_ordinary_sample(summary.high));
 }
 
+/// The smallest box that holds a set of samples, unless that is empty.
+std::optional<Section> box_around(const View& set, const Dims& shape) {
+  const int last = shape.size() - 1;
+  Dims first = shape;
+  Dims end = Dims::filled(shape.size(), 0);
+  for (i64 row = 0, rows = element_count(shape) / shape[last]; row < rows; ++row) {
+    bool has_any = false;
+    for (i64 x = 0; x < shape[last]; x += 64) {
+      const u64 bits = Gaps<f32>::bits_from(set.data<const u64>(), set.size(), row * shape[last] + x) &
+                       Gaps<f32>::lowest_bits(shape[last] - x);
+      if (bits == 0) continue;
+      has_any = true;
+      first[last] = std::min(first[last], x + std::countr_zero(bits));
+      end[last] = std::max(end[last], x + 64 - std::countl_zero(bits));
+    }
+    for (i64 axis = last - 1, rest = row; has_any && axis >= 0; rest /= shape[axis--]) {
+      first[axis] = std::min(first[axis], rest % shape[axis]);
+      end[axis] = std::max(end[axis], rest % shape[axis] + 1);
+    }
+  }
+  for (int axis = 0; axis <= last; ++axis) end[axis] -= first[axis];
+  return end[last] > 0 ? std::optional(Section{first, end}) : std::nullopt;
+}
+
 template <class Real>
 class GapFilter {
   using G = Gaps<Real>;
@@ -62,7 +87,8 @@ class GapFilter {
         omits_(plan.nan == NanPolicy::omit),
         outside_counts_(plan.has_constant_border() && !has_mask_),
         is_outside_valid_(outside_counts_ && std::isfinite(plan.outside)),
-        words_(ceil_div(inputs[0].size(), 64)) {
+        words_(ceil_div(inputs[0].size(), 64)),
+        box_{Dims::filled(inputs[0].rank(), 0), inputs[0].shape()} {
     const Dims& shape = inputs[0].shape();
     arrays_.values = as_dense(job, plan.real, inputs[0]);
     if (has_mask_) {
@@ -101,7 +127,9 @@ class GapFilter {
                            !(has_mask_ && may_overlap(out, arrays_.mask));
     const View results = is_in_out ? out : allocate_scratch(job_, plan_.real, out.shape());
     const bool may_overflow = !plan_.only_smooths() && (scale != 1 || plan_.may_overflow);
-    if (!job_.on_gpu() && !filter_layer_ && !may_overflow) find_wanted(how);
+    // A scan often has its subject in the middle, and only gaps around it, whose results need no filtering.
+    if (!job_.on_gpu() && !filter_layer_ && !may_overflow)
+      plan_.first_decimated() == nullptr ? find_wanted(how) : crop(omits_ && how.has_seeds != 0);
     const double share = std::max(1 - share_per_step - job_.progress().done(), 0.0) / (1 + how.has_weights);
     filter_layer(false, scale, results, share);
     if (how.has_weights != 0) {
@@ -129,10 +157,15 @@ class GapFilter {
       return;
     }
     const auto bits_of = [](const View& set) { return set.size() > 0 ? set.data<const u64>() : nullptr; };
-    const Layer layer{bits_of(arrays_.weights), is_weights, scale, bits_of(wanted_),
+    const View samples = box_.of(arrays_.values);
+    const Layer layer{bits_of(arrays_.weights),
+                      samples.data<const Real>() - arrays_.values.data<const Real>(),
+                      is_weights,
+                      scale,
+                      bits_of(wanted_),
                       bits_of(wanted_before_last_)};
     if (!filter_layer_) {
-      run_passes(job_, plan, arrays_.values, result, false, share, &layer);
+      run_passes(job_, plan, samples, box_.of(result), false, share, &layer);
       return;
     }
     const Array dense = job_.allocate(is_weights ? DType::uint8 : plan.real, result.shape());
@@ -145,9 +178,26 @@ class GapFilter {
     return allocate_scratch(job_, DType::uint64, {words_ + Layer::spare_words}).sliced(0, 0, words_);
   }
 
-  /// A scan often has its subject in the middle, and only gaps around it. Their results need no filtering.
+  /// Coarse grids skip no blocks, so they take only a box. It includes any results that are filled in.
+  void crop(bool fills_gaps) {
+    constexpr i64 shortest_row = 32;
+    const Dims& shape = arrays_.values.shape();
+    if (is_outside_valid_ || shape.back() < shortest_row) return;
+    const std::optional<Section> valid = box_around(arrays_.weights, shape);
+    if (!valid) return;
+    box_ = *valid;
+    for (auto& [axis, filter, layout] : plan_.filters) {
+      // An axis is cut if no border brings valid samples within reach.
+      const i64 filled = fills_gaps ? filter.nan_radius : 0;
+      const i64 margin = std::min(box_.origin[axis], filter.length - box_.origin[axis] - box_.shape[axis]);
+      const bool is_cut = 2 * margin - filled > std::max(filter.reach, filter.nan_radius);
+      box_.origin[axis] = is_cut ? box_.origin[axis] - filled : 0;
+      box_.shape[axis] = filter.length = is_cut ? box_.shape[axis] + 2 * filled : filter.length;
+      if (is_cut) filter.mode = BorderMode::constant;
+    }
+  }
+
   void find_wanted(const G::JoinOptions& how) {
-    if (plan_.first_decimated() != nullptr) return;
     wanted_ = arrays_.weights;
     if (how.has_seeds != 0 && omits_) {
       wanted_ = new_set();
@@ -242,6 +292,8 @@ class GapFilter {
   bool outside_counts_;
   bool is_outside_valid_;
   i64 words_;
+  /// The part that is filtered.
+  Section box_;
   GapArrays arrays_;
   /// See Layer.
   View wanted_, wanted_before_last_;
