@@ -252,6 +252,19 @@ TEST_P(GaussianFlatGround, AnEndlessSigmaKeepsTheRangeOfAFewSpots) {
   });
 }
 
+TEST(GaussianOnCpu, ASigmaFarLongerThanARepeatingLineLeavesItFlat) {
+  const Context context;
+  for (const BorderMode mode : {BorderMode::reflect, BorderMode::mirror, BorderMode::wrap}) {
+    for (const i64 length : {345, 2634}) {
+      std::vector<double> values(length, 1);
+      values[length / 3] = 1e6;
+      const auto result = values_of<double>(gaussian(context, array_as(DType::float32, values, {length}),
+                                                     {.sigma = {5.0 * length}, .mode = {mode}}));
+      EXPECT_EQ(std::ranges::count(result, result[0]), length);
+    }
+  }
+}
+
 TEST_P(GaussianFlatGround, TerracesKeepTheStatedAccuracy) {
   const Context context = make_context();
   for_seeds(20, [&](Random& random) {

@@ -30,8 +30,11 @@ Band make_dense_band(const std::vector<std::vector<double>>& rows, double gain) 
   const i64 length = std::ssize(rows);
   Band band{.up = ceil_div(length, BAND_ROWS), .down = 0, .steps = length - 1, .gain = gain};
   band.table.resize(band.up * band.rows_per_block() * BAND_ROWS);
-  for (i64 result = 0; result < length; ++result)
-    set_result(band, result, 0, result, weights_of_steps(rows[result], result));
+  for (i64 result = 0; result < length; ++result) {
+    // Equal rows then round alike.
+    const i64 heaviest = std::ranges::max_element(rows[result]) - rows[result].begin();
+    set_result(band, result, 0, heaviest, weights_of_steps(rows[result], heaviest));
+  }
   return band;
 }
 
