@@ -27,18 +27,21 @@ namespace nb = nanobind;
 /// Lets other Python threads run while it lives. This one must not touch Python objects meanwhile.
 class ReleasedGil {
  public:
-  ReleasedGil() = default;
+  ReleasedGil();
   ReleasedGil(const ReleasedGil&) = delete;
   ReleasedGil& operator=(const ReleasedGil&) = delete;
   ~ReleasedGil();
 
  private:
-  PyThreadState* state_ = PyEval_SaveThread();
+  PyThreadState* state_;
 };
 using WithoutGil = nb::call_guard<ReleasedGil>;
 
 /// Runs `work` with the GIL, on any thread.
 void with_gil(FunctionRef<void()> work);
+
+/// Makes sure that Python's exit ends no daemon thread in the middle of a call.
+void stop_callbacks_at_exit();
 
 /// Each operation adds its submodule of _core through a static one of these.
 struct Submodule {

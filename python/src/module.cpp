@@ -47,6 +47,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.attr("version") = voxpace::version;
   module.def("add_nvrtc_folder", &voxpace::add_nvrtc_folder);
   translate_errors();
+  stop_callbacks_at_exit();
   bind_arrays(module);
   bind_contexts(module);
   for (const auto& [name, bind] : submodules()) {

@@ -112,23 +112,76 @@ def test_a_forked_child_has_the_cpu_and_a_clear_error(device):
 
 
 DAEMONS = """
-import threading, time
+import sys, threading, time, types
 import numpy as np
 import voxpace as vp
 
-def work(context):
-    while True:
-        vp.minmax(np.zeros(2**20), device=context)
+def pause(done):
+    while done > 0:
+        time.sleep(0.001)
 
-for progress in None, lambda _: True, lambda _: time.sleep(0.001):
-    context = vp.Context("cpu", progress=progress)
-    threading.Thread(target=work, args=[context], daemon=True).start()
-time.sleep(0.1)
+callbacks = {
+    "none": None,
+    "quick": lambda _: True,
+    "sleeping": lambda _: time.sleep(0.001),
+    "pausing": pause,
+    "blocked": lambda done: done == 0 or threading.Event().wait(),
+    "nested": lambda _: vp.minmax([1], device=vp.Context("cpu", progress=lambda _: time.sleep(0.001))),
+}
+
+def work(rows, context):
+    windows = np.lib.stride_tricks.as_strided(np.zeros(2**21, "u1"), (rows, 2**20), (1, 1))
+    while True:
+        vp.minmax(windows, 1, device=context)
+
+for rows in 2**20, 8:
+    context = vp.Context("cpu", progress=callbacks[sys.argv[1]])
+    threading.Thread(target=work, args=[rows, context], daemon=True).start()
+    time.sleep(0.1)
+
+# This draws out the shutdown, so that Python has time to end the threads. Wine frees a thread's stack only
+# when the next one ends.
+class Slow:
+    def __init__(self):
+        self.last_may_end, self.never = threading.Event(), threading.Event()
+        threading.Thread(target=self.last_may_end.wait, daemon=True).start()
+
+    def __del__(self):
+        self.never.wait(0.1)
+        self.last_may_end.set()
+        self.never.wait(0.1)
+        print("ended")
+
+sys.modules["slow"] = types.ModuleType("slow")
+sys.modules["slow"].slow = Slow()
 """
 
 
-def test_python_exits_cleanly_while_daemon_threads_work():
-    subprocess.run([sys.executable, "-c", DAEMONS], timeout=60, check=True)
+@pytest.mark.parametrize("callback", ["none", "quick", "sleeping", "pausing", "blocked", "nested"])
+def test_python_exits_cleanly_while_daemon_threads_work(callback):
+    done = subprocess.run(
+        [sys.executable, "-c", DAEMONS, callback], capture_output=True, text=True, timeout=60, check=False
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (0, "ended\n", "")
+
+
+JOINING_AT_EXIT = """
+import atexit, threading
+
+def work():
+    may_start.wait()
+    print(vp.minmax([1, 2], device=vp.Context("cpu", progress=lambda _: True))[1])
+
+may_start = threading.Event()
+thread = threading.Thread(target=work, daemon=True)
+thread.start()
+atexit.register(lambda: (may_start.set(), thread.join()))  # so it runs after any handler of voxpace's
+import voxpace as vp
+"""
+
+
+def test_an_exit_handler_can_wait_for_a_daemon_thread():
+    assert subprocess.check_output([sys.executable, "-c", JOINING_AT_EXIT], text=True, timeout=60) == "2\n"
 
 
 FORKING_THREAD = """
