@@ -1,7 +1,5 @@
 #pragma once
 
-#include <hwy/cache_control.h>
-
 #include <cstring>
 
 #include "core/numbers.hpp"
@@ -35,13 +33,6 @@ class Samples {
   /// Where a run lies if it needs no conversion and has no gaps; otherwise null.
   Real* in_place(i64 offset, i64 stride) const {
     return is_real_ && stride == 1 ? reinterpret_cast<Real*>(address(offset)) : nullptr;
-  }
-  bool is_real() const { return is_real_; }
-  /// Asks for a run that will soon be read or written, if it has no gaps.
-  void prefetch(i64 offset, i64 stride, i64 count) const {
-    constexpr i64 cache_line = 64;
-    for (i64 i = 0; stride == 1 && i < count * element_bytes_; i += cache_line)
-      hwy::Prefetch(address(offset) + i);
   }
   std::byte* address(i64 offset) const { return data_ + offset * element_bytes_; }
   i64 element_bytes() const { return element_bytes_; }
