@@ -16,6 +16,11 @@ if(VOXPACE_PRECOMPILE_HEADERS)
 endif()
 # The references need some optimisation, but building the tests should not take longer than running them.
 target_compile_options(voxpace_tests PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O1>)
+# Under the sanitizers, the references would take half of the tests' time.
+if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  list(FILTER sources INCLUDE REGEX "/reference[^/]*$")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all" SKIP_PRECOMPILE_HEADERS ON)
+endif()
 
 file(GLOB_RECURSE pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*.md")
 set(blocks "${PROJECT_BINARY_DIR}/generated/manual_blocks.inc")
