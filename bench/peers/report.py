@@ -10,8 +10,9 @@ from pathlib import Path
 from harness import Machine, Result, load_cases, measure
 
 PAGES = Path(__file__).resolve().parents[2] / "docs/benchmarks"
-# A GPU's targets in milliseconds are set for this rate, which is an H200's. Those of these cases hold on any card.
+# A GPU's targets in milliseconds are set for this rate, which is an H200's.
 REFERENCE_COPY_BYTES_PER_MS = 4e9
+# These cases have the same target on any card.
 FIXED_TARGETS = ("history/", "minmax/latency", "segment_costs/", "segment_flow/")
 
 
