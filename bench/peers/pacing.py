@@ -125,6 +125,14 @@ def cases(xp: Any, count: int) -> Iterator[tuple[str, Work]]:
         costs(octets[: side * side // 512].reshape(2, side // 32, -1), 64),
     )
 
+    scene = octets[: (side // 16 + 8) ** 2].reshape(side // 16 + 8, -1)
+
+    def motion(*labels: Any) -> Work:
+        return lambda context: list(vp.segment_flow(scene[8:, 3:-5], scene[:-8, 8:], *labels, device=context))
+
+    yield "segment_flow, a grid", motion()
+    yield "segment_flow, one label that turns to noise", motion(turning[::2, ::2])
+
     def differences(before: Any, after: Any) -> Work:
         return lambda context: list(vp.changes(before, after, device=context))
 
