@@ -43,7 +43,12 @@ FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) {
 typedef f64 Sample;
 typedef f64 Sum;
 FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) { return sum + fabs(a - b); }
-#elif T_BITS <= 16
+#elif T_BITS == 8
+// A tile's sum is exact in float32, which GPUs add sooner than integers.
+typedef f32 Sample;
+typedef f32 Sum;
+FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) { return sum + fabs(a - b); }
+#elif T_BITS == 16
 typedef i32 Sample;
 typedef u32 Sum;
 FUNCTION Sum add_distance(Sum sum, Sample a, Sample b) { return sum + abs(a - b); }

@@ -88,7 +88,7 @@ FUNCTION bool finish_total(Totals totals, i64 at) {
 #else
 
 FUNCTION void add_to_total(Totals totals, i64 at, Sum sum, bool finds_peaks) {
-  add_to_u64(totals.costs + at, (u64)sum);
+  add_to_u64(totals.costs + at, (u32)sum);
 }
 
 #endif
