@@ -72,7 +72,7 @@ def test_each_segment_can_move_its_own_way():
     assert flow.reliable.all()
 
 
-def like_cells(seed, grid, spacing, most_motion, noisy):
+def like_cells(seed, grid, spacing, most_motion, noisy, ground=0):
     """Two frames of identical blobs that each move alone, their labels on a background of 0, and motions."""
     random = np.random.default_rng(seed)
     centres = (np.indices(grid).reshape(2, -1).T + 0.5) * spacing
@@ -81,7 +81,9 @@ def like_cells(seed, grid, spacing, most_motion, noisy):
 
     def frame(places):
         mean = (
-            100 + 1000 * np.exp(-((y - places[:, 0]) ** 2) / 32) @ np.exp(-((x - places[:, 1]) ** 2) / 32).T
+            100
+            + ground
+            + 1000 * np.exp(-((y - places[:, 0]) ** 2) / 32) @ np.exp(-((x - places[:, 1]) ** 2) / 32).T
         )
         return random.poisson(mean).astype(np.uint16) if noisy else mean.astype(np.float32)
 
@@ -98,6 +100,46 @@ def test_identical_cells_match_themselves_and_not_a_distant_lookalike(grid, spac
     for seed in range(8):
         a, b, labels, motions = like_cells(seed, grid, spacing, most_motion, noisy)
         assert abs(vp.segment_flow(a, b, labels, device="cpu").vectors[1:] - motions).max() < 1, seed
+
+
+@pytest.mark.parametrize(("contrast", "grain"), [(60, 1), (60, 3), (100, 1), (100, 2)])
+@pytest.mark.parametrize("ground_is_tiled", [False, True])
+def test_cells_over_a_strong_ground_are_found_as_often_as_by_their_least_cost(
+    contrast, grain, ground_is_tiled
+):
+    ground = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=(324, 432)), grain)
+    ground = contrast * (ground - ground.min()) / ground.std()
+    a, b, labels, motions = like_cells(0, (9, 12), 36, 6.4, True, ground)
+    labels = np.where(labels > 0, labels - 1, 1000 + ground_is_tiled * blocks(a.shape, 10))
+    least = vp.segment_costs(a, b, labels, device="cpu")[1][:108].reshape(108, -1).argmin(1)
+    errors_of_least = np.hypot(least % 15 - 7 - motions[:, 0], least // 15 - 7 - motions[:, 1])
+    errors = np.hypot(*(vp.segment_flow(a, b, labels, device="cpu").vectors[:108] - motions).T)
+    assert errors[errors_of_least <= 1].max() < 2
+    assert (errors > 1).sum() <= (errors_of_least > 1).sum()
+
+
+def test_a_pan_does_not_carry_a_still_object_out_of_the_frame():
+    random = np.random.default_rng(0)
+    ground = ndimage.gaussian_filter(random.normal(size=(160, 220)), 1.5)
+    a, b = ground[:, 18:218].copy(), ground[:, :200].copy()
+    labels = np.zeros(a.shape, np.int32)
+    for label, top in enumerate(range(10, 140, 26), 1):
+        place = np.s_[top : top + 9, 184:193]
+        a[place] = b[place] = 0.1 * random.normal(size=(9, 9))
+        labels[place] = label
+    vectors = vp.segment_flow(a, b, labels, device="cpu").vectors
+    assert abs(vectors - [(18, 0), *5 * [(0, 0)]]).max() < 0.5
+
+
+@pytest.mark.parametrize("angle", [0, 0.3, 0.8, 2])
+def test_a_brightening_sky_is_not_taken_to_move(angle):
+    y, x = np.indices((128, 160))
+    random = np.random.default_rng(0)
+    land = 300 * ndimage.gaussian_filter(random.random(y.shape), 1) - 100
+    scene = np.where(y < 64, 200 + 0.4 * (y * np.cos(angle) + x * np.sin(angle)), land)
+    a, b = (random.normal(gain * scene, 1).astype(np.float32) for gain in (1, 1.04))
+    labels = np.where(y < 64, -1, blocks(y.shape))
+    assert abs(vp.segment_flow(a, b, labels, device="cpu").vectors[0]).max() < 0.5
 
 
 def test_a_few_identical_cells_are_seldom_taken_for_a_pan():

@@ -68,6 +68,11 @@ typedef struct {
   f32 mean_structure;
   /// The mean residual at its vector.
   f32 residual;
+  /// Its mean over pixels and channels. A grid's cells have none.
+  f32 brightness;
+  /// By how much that is above or below its background's, or else all its neighbours'. It is negative if it
+  /// lies between them.
+  f32 prominence;
   /// Its centroid.
   i32 y;
   i32 x;

@@ -88,6 +88,7 @@ HWY_INLINE void sum_block(const Level* level, std::span<const ShortRun> runs, i3
 
 HWY_INLINE void sum_strip(const Level* level, i64 strip, i32 searched) {
   const Plan& plan = level->plan;
+  if (!is_searched(level, plan.first_searched + searched)) return;
   const u32* const first_run = level->first_run + plan.first_searched + searched;
   const std::span<const ShortRun> runs(level->runs + first_run[0], level->runs + first_run[1]);
   const auto top = static_cast<i32>(strip * rows_at_once) - plan.radius;

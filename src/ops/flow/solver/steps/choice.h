@@ -13,11 +13,8 @@ CONSTANT f32 occlusion_cost = 1.4F;
 CONSTANT f32 occlusion_cost_per_texture = 0.8F;
 /// A pixel that leaves the frame costs this much more than in the best match that stays.
 CONSTANT f32 cost_of_leaving = 0.1F;
-
-/// A clear match leaves no more than this. A large segment seldom matches by chance, so it may leave this
-/// much for each pixel of its side.
+/// A clear match leaves no more than this.
 CONSTANT f32 clear_residual = 2;
-CONSTANT f32 clear_residual_per_side = 0.19F;
 
 // In standard errors of a segment's residual:
 
@@ -41,8 +38,6 @@ CONSTANT f32 nearby = 8;
 CONSTANT f32 candidate_error = 0.45F;
 /// A candidate this far from a clear match is on another object.
 CONSTANT f32 distant = 24;
-/// One this near is the same match.
-CONSTANT f32 same_match = 2;
 
 FUNCTION void offer(const Level* level, GLOBAL Candidates* candidates, Motion wanted) {
   const Motion motion = within(wanted, level->plan.limit);
@@ -89,9 +84,8 @@ FUNCTION void offer_candidates(const Level* level, i64 index, i32 unused) {
     const Link link = links_of(level, index)[i];
     offer(level, candidates, implied_over(link, level->motions[link.to]));
   }
-  UNROLL for (i32 i = 0; i < MOST_CANDIDATES; ++i) {
-    if (i < kept.count && kept.count > 1) offer(level, candidates, motion_of(kept.u[i], kept.v[i]));
-  }
+  for (i32 i = 0; i < kept.count && kept.count > 1; ++i)
+    offer(level, candidates, motion_of(kept.u[i], kept.v[i]));
 }
 
 FUNCTION bool stays_in_frame(const GLOBAL Segment* segment, Match match) {
@@ -121,13 +115,10 @@ FUNCTION bool find_costs(const Level* level, i64 index, f32* costs) {
   }
 
   const f32 much_worse = greater(best, noise) * fma(significance, error, 1.0F);
-  const f32 most_residual = greater(clear_residual, clear_residual_per_side * sqrt(segment->pixels)) * noise;
-  const bool is_clear = (best < most_residual && much_worse < segment->structure) ||
+  const bool is_clear = (best < clear_residual * noise && much_worse < segment->structure) ||
                         greater(best, noise) * fma(strong_significance, error, 1.0F) < segment->structure;
   const f32 ruled_out = fma(candidate_error, greater(segment->texture - best, 0.0F), much_worse);
-  const f32 occluded = fma(occlusion_cost, noise, occlusion_cost_per_texture * segment->texture);
-  // A clear match may leave more than that, and must still beat the worse ones.
-  const f32 hidden = is_clear ? greater(occluded, ruled_out) : occluded;
+  const f32 hidden = fma(occlusion_cost, noise, occlusion_cost_per_texture * segment->texture);
   const f32 outside = lesser(hidden, fma(cost_of_leaving, noise, best));
   const f32 per_doubling = (is_clear ? cost_of_clear_remoteness : cost_of_remoteness) * error *
                            lesser(best, clear_residual * noise);
@@ -142,11 +133,9 @@ FUNCTION bool find_costs(const Level* level, i64 index, f32* costs) {
   return is_clear;
 }
 
-// Whether neighbours may move a segment from its clear match to another candidate. At full size they may not
-// nudge it within that match. They may bring it back from a lookalike, but not take it away to one or out of
-// the frame, unless a pan has put the common motion in doubt.
+// Neighbours may bring a segment back from a clear match with a lookalike. They may not take it away to one
+// or out of the frame, unless a pan has put the common motion in doubt.
 FUNCTION bool may_leave(const Level* level, const GLOBAL Segment* segment, Motion match, Motion other) {
-  if (level->plan.is_finest && in_pixels(city_block_distance(other, match)) < same_match) return false;
   return level->summary->has_pan || in_pixels(chessboard_distance(other, match)) <= distant ||
          remoteness(level, segment, other) <= remoteness(level, segment, match);
 }
@@ -172,7 +161,7 @@ FUNCTION void weigh_candidates(const Level* level, i64 index, i32 unused) {
     const Motion motion = candidate(candidates, i);
     const f32 gap = lesser(in_pixels(city_block_distance(motion, favourite)), truncation);
     const f32 excess = costs[i] - costs[cheapest];
-    if (segment->is_clear && i != cheapest && !may_leave(level, segment, favourite, motion)) continue;
+    if (segment->is_clear && !may_leave(level, segment, favourite, motion)) continue;
     if (excess > smoothness * level->summary->noise * border * gap) continue;
     kept->of[candidates->count] = excess;
     append_candidate(candidates, motion);

@@ -40,6 +40,10 @@ FUNCTION i32 chessboard_distance(Motion a, Motion b) {
 }
 FUNCTION f32 in_pixels(i32 distance) { return (f32)distance * (1.0F / (f32)PIXEL); }
 
+FUNCTION bool is_trusted(const GLOBAL Segment* segment) {
+  return segment->verdict == RELIABLE || segment->verdict == RIVAL_MAY_MATCH;
+}
+
 FUNCTION GLOBAL Link* links_of(const Level* level, i64 segment) {
   return level->links + segment * level->plan.links;
 }

@@ -23,10 +23,6 @@ CONSTANT f32 least_part_in_frame = 0.25F;
 
 enum { RIVAL_DISTANCE = 5 * PIXEL / 2 };
 
-FUNCTION bool is_trusted(const GLOBAL Segment* segment) {
-  return segment->verdict == RELIABLE || segment->verdict == RIVAL_MAY_MATCH;
-}
-
 FUNCTION bool is_on_rim(const Level* level, Motion motion) {
   return chessboard_distance(motion, motion_of(0, 0)) > level->plan.limit - PIXEL / 2;
 }

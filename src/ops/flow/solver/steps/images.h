@@ -17,6 +17,9 @@ CONSTANT f32 faintest_contrast = 1000;
 /// Frames without noise still differ by interpolation, which leaves about this part of their contrast.
 CONSTANT f32 interpolation_noise = 0.15F;
 
+/// Takes an image's brightness to that of a plain texture.
+enum { PLAIN_SHIFT = 8 };
+
 FUNCTION i32 texture_pitch(const Level* level) { return level->plan.width + 2 * PADDING_COLUMNS; }
 FUNCTION i64 texture_plane(const Level* level) {
   return (i64)(level->plan.height + 2 * PADDING_ROWS) * texture_pitch(level);
@@ -149,9 +152,11 @@ FUNCTION void make_texture(const Level* level, i64 line, i32 x, bool is_near_end
   write_texture(level, line, x, is_near_end, (u8)(i32)fma(part, 127.0F, 128.5F));
 }
 
-// The brightness itself, in 8 bits.
+// The brightness itself, in 8 bits. A slight blur takes the edge off noise and a fine ground.
 FUNCTION void make_plain_texture(const Level* level, i64 line, i32 x, bool is_near_end) {
   const Plan* plan = &level->plan;
-  const i64 row = plane_of_line(plan, line) * plan->height + row_of_line(plan, line);
-  write_texture(level, line, x, is_near_end, (u8)((level->images[row * plan->width + x] >> 8) + 128));
+  const GLOBAL i16* image = level->images + plane_of_line(plan, line) * plan->height * plan->width;
+  const i32 brightness =
+      blurred(image, plan->height, plan->width, row_of_line(plan, line), x, is_near_end, 6, 1, 0) >> 6;
+  write_texture(level, line, x, is_near_end, (u8)((brightness >> PLAIN_SHIFT) + 128));
 }

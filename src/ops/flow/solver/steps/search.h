@@ -2,6 +2,12 @@
 
 enum { RANK_BITS = 14, NEAR_PIXELS = 2 };
 
+// The last search, of brightness, leaves out reliable segments that lie between their neighbours.
+FUNCTION bool is_searched(const Level* level, i64 index) {
+  return level->plan.round >= 0 || level->segments[index].prominence > 0 ||
+         !is_trusted(level->segments + index);
+}
+
 // Orders the costs of a row. Of equal ones, that of the least motion comes first.
 FUNCTION i64 ranked(i64 cost, i32 dx) { return cost << RANK_BITS | (dx > 0 ? 2 * dx - 1 : -2 * dx); }
 
@@ -21,6 +27,7 @@ FUNCTION i64 least_between(const GLOBAL i64* costs, i32 first, i32 last) {
 }
 
 FUNCTION void find_row_minimum(const Level* level, i64 searched, i32 row) {
+  if (!is_searched(level, level->plan.first_searched + searched)) return;
   const i32 radius = level->plan.radius;
   level->row_minima[searched * (2 * radius + 1) + row] =
       least_between(costs_in_row(level, searched, row - radius), -radius, radius);
@@ -61,6 +68,7 @@ FUNCTION Motion best_displacement(const Level* level, i64 searched, bool avoids,
 }
 
 FUNCTION void find_minima(const Level* level, i64 searched, i32 unused) {
+  if (!is_searched(level, level->plan.first_searched + searched)) return;
   GLOBAL Finding* const finding = level->findings + level->plan.first_searched + searched;
   Motion whole = {0, 0};
   finding->minimum = best_displacement(level, searched, false, &whole);
