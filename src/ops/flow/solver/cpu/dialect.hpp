@@ -11,6 +11,8 @@
 
 #define FUNCTION HWY_INLINE HWY_MAYBE_UNUSED
 #define CONSTANT constexpr
+// For loops that a GPU's compiler would take long to unroll, to no gain.
+#define NO_UNROLL
 #ifdef __GNUC__
 #define UNROLL _Pragma("GCC unroll 8")
 // GCC cannot vectorise such a loop once it has unrolled it.

@@ -8,9 +8,9 @@
 namespace voxpace::flow_detail {
 namespace {
 
-/// The steps are dealt out to this many programs, which compile side by side. Each also repeats the common
-/// part.
-constexpr std::size_t programs = 11;
+/// The steps are dealt out to this many programs, which compile side by side. More would not help, as NVRTC
+/// parses one program at a time and each repeats the common part.
+constexpr std::size_t programs = 8;
 
 #define NAME_KERNEL(name) "flow_" #name,
 #define QUOTE_STEP(name) "STEP(" #name ")",

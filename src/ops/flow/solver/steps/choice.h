@@ -42,8 +42,8 @@ CONSTANT f32 distant = 24;
 FUNCTION void offer(const Level* level, GLOBAL Candidates* candidates, Motion wanted) {
   const Motion motion = within(wanted, level->plan.limit);
   bool is_new = candidates->count < MOST_CANDIDATES;
-  for (i32 i = 0; i < candidates->count; ++i)
-    is_new &= city_block_distance(candidate(candidates, i), motion) >= (i32)(least_difference * (f32)PIXEL);
+  NO_UNROLL for (i32 i = 0; i < candidates->count; ++i) is_new &=
+      city_block_distance(candidate(candidates, i), motion) >= (i32)(least_difference * (f32)PIXEL);
   if (is_new) append_candidate(candidates, motion);
 }
 
@@ -67,7 +67,7 @@ FUNCTION void offer_first_candidates(const Level* level, i64 index, i32 unused) 
   // the search's own results count too.
   const i32 reach = (i32)(0.65F * sqrt(segment->pixels));
   offer(level, candidates, coarser_finding(level, segment, 0, 0).minimum);
-  for (i32 place = 0; place < 8; ++place) {
+  NO_UNROLL for (i32 place = 0; place < 8; ++place) {
     const Finding corner =
         coarser_finding(level, segment, place & 2 ? reach : -reach, place & 1 ? reach : -reach);
     offer(level, candidates, place < 4 ? corner.motion : corner.minimum);
@@ -80,12 +80,12 @@ FUNCTION void offer_candidates(const Level* level, i64 index, i32 unused) {
   const Candidates kept = *candidates;
   candidates->count = 0;
   offer(level, candidates, level->motions[index]);
-  for (i32 i = 0; i < level->segments[index].links; ++i) {
+  NO_UNROLL for (i32 i = 0; i < level->segments[index].links; ++i) {
     const Link link = links_of(level, index)[i];
     offer(level, candidates, implied_over(link, level->motions[link.to]));
   }
-  for (i32 i = 0; i < kept.count && kept.count > 1; ++i)
-    offer(level, candidates, motion_of(kept.u[i], kept.v[i]));
+  NO_UNROLL for (i32 i = 0; i < kept.count && kept.count > 1; ++i)
+      offer(level, candidates, motion_of(kept.u[i], kept.v[i]));
 }
 
 FUNCTION bool stays_in_frame(const GLOBAL Segment* segment, Match match) {
@@ -109,7 +109,7 @@ FUNCTION bool find_costs(const Level* level, i64 index, f32* costs) {
   const f32 error = relative_error(segment);
   Match matches[MOST_CANDIDATES];
   f32 best = NO_KNEE;
-  for (i32 i = 0; i < candidates->count; ++i) {
+  NO_UNROLL for (i32 i = 0; i < candidates->count; ++i) {
     matches[i] = unblurred(take_match(level, index, i), segment, candidate(candidates, i));
     if (stays_in_frame(segment, matches[i])) best = lesser(best, matches[i].residual);
   }
@@ -122,7 +122,7 @@ FUNCTION bool find_costs(const Level* level, i64 index, f32* costs) {
   const f32 outside = lesser(hidden, fma(cost_of_leaving, noise, best));
   const f32 per_doubling = (is_clear ? cost_of_clear_remoteness : cost_of_remoteness) * error *
                            lesser(best, clear_residual * noise);
-  for (i32 i = 0; i < candidates->count; ++i) {
+  NO_UNROLL for (i32 i = 0; i < candidates->count; ++i) {
     const Match match = matches[i];
     const f32 cost =
         fma(lesser(match.residual, hidden), match.pixels, outside * (segment->pixels - match.pixels));
@@ -157,7 +157,7 @@ FUNCTION void weigh_candidates(const Level* level, i64 index, i32 unused) {
   const Motion favourite = candidate(candidates, cheapest);
   GLOBAL Costs* const kept = level->costs + index;
   candidates->count = 0;
-  for (i32 i = 0; i < count; ++i) {
+  NO_UNROLL for (i32 i = 0; i < count; ++i) {
     const Motion motion = candidate(candidates, i);
     const f32 gap = lesser(in_pixels(city_block_distance(motion, favourite)), truncation);
     const f32 excess = costs[i] - costs[cheapest];

@@ -42,7 +42,7 @@ FUNCTION void offer_rivals(const Level* level, i64 index, i32 unused) {
   const GLOBAL Segment* const segment = level->segments + index;
   level->candidates[index].count = 0;
   if (level->plan.turn > 0) {
-    for (i32 i = 0; i < segment->links && is_trusted(segment); ++i) {
+    NO_UNROLL for (i32 i = 0; i < segment->links && is_trusted(segment); ++i) {
       const i32 other = links_of(level, index)[i].to;
       if (level->segments[other].verdict == RIVAL_MATCHES) offer_rival(level, index, level->motions[other]);
     }
@@ -77,7 +77,7 @@ FUNCTION bool matches_as_well(const GLOBAL Segment* segment, Match rival, f32 al
 // How far a vector is from those of a segment's neighbours, each counted by its border.
 FUNCTION f32 disagreement(const Level* level, i64 index, Motion motion) {
   f32 sum = 0;
-  for (i32 i = 0; i < level->segments[index].links; ++i) {
+  NO_UNROLL for (i32 i = 0; i < level->segments[index].links; ++i) {
     const Link link = links_of(level, index)[i];
     sum =
         fma(link.weight,
@@ -107,7 +107,7 @@ FUNCTION void judge_rivals(const Level* level, i64 index, i32 unused) {
     segment->verdict = is_plausible ? RELIABLE : UNRELIABLE;
   }
   f32 closest = INFINITY;
-  for (i32 i = is_first ? 1 : 0; i < level->candidates[index].count; ++i) {
+  NO_UNROLL for (i32 i = is_first ? 1 : 0; i < level->candidates[index].count; ++i) {
     const Match rival = take_match(level, index, i);
     // One that matches a neighbour is not refuted by leaving the frame, by what an edge does to the filters,
     // or by aliasing.
@@ -156,9 +156,9 @@ FUNCTION void inspect_piece(const Level* level, i64 index, i32 unused) {
   const i32 dy = (motion.v + PIXEL / 2) >> PIXEL_BITS;
   i32 differences = 0;
   i32 bits = 0;
-  for (i64 at = piece.begin; at < piece.end && (differences == 0 || plan->may_have_nan); ++at) {
+  NO_UNROLL for (i64 at = piece.begin; at < piece.end && (differences == 0 || plan->may_have_nan); ++at) {
     const ShortRun run = level->runs[at];
-    for (i32 channel = 0; channel < plan->channels; ++channel) {
+    NO_UNROLL for (i32 channel = 0; channel < plan->channels; ++channel) {
       const GLOBAL i16* const a = level->images + channel * plane;
       const GLOBAL i16* const b =
           a + plan->channels * plane + (i64)clamp(run.y + dy, 0, plan->height - 1) * plan->width;

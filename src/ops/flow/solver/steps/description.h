@@ -27,9 +27,9 @@ FUNCTION Motion self_probe(i32 probe) {
 FUNCTION i64 sum_brightness(const Level* level, Piece piece) {
   const Plan* plan = &level->plan;
   i64 sum = 0;
-  for (i64 at = piece.begin; at < piece.end; ++at) {
+  NO_UNROLL for (i64 at = piece.begin; at < piece.end; ++at) {
     const ShortRun run = level->runs[at];
-    for (i32 channel = 0; channel < plan->channels; ++channel) {
+    NO_UNROLL for (i32 channel = 0; channel < plan->channels; ++channel) {
       const GLOBAL i16* const first =
           level->images + ((i64)channel * plan->height + run.y) * plan->width + run.x;
       // Other arrays follow the images, so it is safe to read a whole run.
@@ -53,7 +53,7 @@ FUNCTION void sum_piece(const Level* level, i64 index, i32 probe) {
   i64 pixels = 0;
   i64 y = 0;
   i64 x = 0;
-  for (i64 at = piece.begin; at < piece.end; ++at) {
+  NO_UNROLL for (i64 at = piece.begin; at < piece.end; ++at) {
     const ShortRun run = level->runs[at];
     pixels += run.length;
     y += (i64)run.y * run.length;
@@ -90,7 +90,7 @@ FUNCTION f32 difference_in_colour(const Level* level, const GLOBAL Segment* one,
                                   const GLOBAL Segment* other) {
   const Plan* plan = &level->plan;
   i32 sum = 0;
-  for (i32 channel = 0; channel < plan->channels; ++channel) {
+  NO_UNROLL for (i32 channel = 0; channel < plan->channels; ++channel) {
     const GLOBAL i16* const image = level->images + (i64)channel * plan->height * plan->width;
     sum +=
         magnitude(image[(i64)one->y * plan->width + one->x] - image[(i64)other->y * plan->width + other->x]);
@@ -106,7 +106,7 @@ FUNCTION f32 prominence_of(const Level* level, i64 index) {
   const GLOBAL Segment* const segment = level->segments + index;
   f32 above = segment->links > 0 ? INFINITY : 0;
   f32 below = above;
-  for (i32 i = 0; i < segment->links; ++i) {
+  NO_UNROLL for (i32 i = 0; i < segment->links; ++i) {
     const GLOBAL Segment* const other = level->segments + links_of(level, index)[i].to;
     const f32 step = segment->brightness - other->brightness;
     if (is_background_of(other, segment)) return greater(step, -step);
@@ -118,7 +118,7 @@ FUNCTION f32 prominence_of(const Level* level, i64 index) {
 
 FUNCTION void link_segment(const Level* level, i64 index, i32 unused) {
   GLOBAL Segment* const segment = level->segments + index;
-  for (i32 slot = 0; slot < segment->links; ++slot) {
+  NO_UNROLL for (i32 slot = 0; slot < segment->links; ++slot) {
     const i64 at = index * level->plan.links + slot;
     const i32 to = neighbour_of_key(level->neighbours[at]);
     const f32 length = (f32)level->borders[at];

@@ -45,7 +45,7 @@ FUNCTION Motion best_displacement(const Level* level, i64 searched, bool avoids,
   const i32 radius = level->plan.radius;
   i64 least = NO_COST;
   Motion best = *avoided;
-  for (i32 dy = -radius; dy <= radius; ++dy) {
+  NO_UNROLL for (i32 dy = -radius; dy <= radius; ++dy) {
     i64 key = level->row_minima[searched * (2 * radius + 1) + radius + dy];
     if (avoids && magnitude(dy - avoided->v) <= NEAR_PIXELS && key >> RANK_BITS <= least) {
       const GLOBAL i64* const costs = costs_in_row(level, searched, dy);
