@@ -11,6 +11,9 @@ import numpy as np
 
 AxesLike = SupportsIndex | Iterable[SupportsIndex] | None
 _T = TypeVar("_T")
+# Most arguments are of these types, and asking an abstract base class about one takes far longer.
+_PLAIN_NUMBERS = (int, float)
+_PLAIN = (*_PLAIN_NUMBERS, str)
 
 
 def integer(value: Any, name: str) -> int:
@@ -29,8 +32,7 @@ def scalar(value: Any) -> Any:
 
 
 def real(value: Any, name: str) -> float:
-    value = scalar(value)
-    if not isinstance(value, numbers.Real):
+    if type(value) not in _PLAIN_NUMBERS and not isinstance(value := scalar(value), numbers.Real):
         raise TypeError(f"{name} must be a number, but is {value!r}")
     return float(value)
 
@@ -52,6 +54,8 @@ def dtype_name(dtype: Any) -> str:
 
 def one_or_each(value: Any, name: str, check: Callable[[Any, str], _T]) -> list[_T]:
     """A value or several, such as one for all axes or one each, as a checked list."""
+    if type(value) in _PLAIN:
+        return [check(value, name)]
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
