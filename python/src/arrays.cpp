@@ -1,6 +1,7 @@
 // _core.Array: a C++ Array, made from and read through the buffer protocol, DLPack and CUDA addresses.
 
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 
 #include <array>
 
@@ -49,6 +50,14 @@ Array from_cuda(nb::handle owner, std::uintptr_t address, DType dtype, const Dim
   return {is_read_only ? view.read_only() : view, released_with_gil(owner.inc_ref().ptr(), Py_DecRef)};
 }
 
+std::uintptr_t address_of(const View& view) { return reinterpret_cast<std::uintptr_t>(view.bytes()); }
+
+/// What another library needs to wrap a view, in one call. Dense ones come without strides, which is quicker.
+auto layout_of(const View& view) {
+  return std::tuple(address_of(view), view.nbytes(), view.shape(), view.dtype(),
+                    view.is_dense() ? nb::object(nb::none()) : nb::cast(view.strides()));
+}
+
 std::string device_id(const View& view) {
   return view.memory() == Memory::host ? "cpu" : gpu::device_holding(view)->info().id;
 }
@@ -86,7 +95,8 @@ void bind_arrays(nb::module_& module) {
       .def_prop_ro("shape", &View::shape)
       .def_prop_ro("strides", &View::strides)
       .def_prop_ro("nbytes", &View::nbytes)
-      .def_prop_ro("address", [](const View& view) { return reinterpret_cast<std::uintptr_t>(view.bytes()); })
+      .def_prop_ro("address", address_of)
+      .def_prop_ro("layout", layout_of)
       .def_prop_ro("dtype", &View::dtype)
       .def_prop_ro("device", device_id)
       .def_prop_ro("memory_order", [](const View& view) { return memory_order(view); })

@@ -5,6 +5,7 @@
 
 #include "binding.hpp"
 #include "exec/block_filter.hpp"
+#include "giving.hpp"
 
 namespace voxpace::python {
 namespace {
@@ -14,8 +15,13 @@ using exec::SeparableFilter;
 /// A BlockState crosses as its planes and its notes.
 using State = std::pair<std::map<std::string, Array>, std::vector<double>>;
 
-Array run(const exec::Filter& filter, const Context& context, const View& input, const View* out) {
-  return exec::run_filter(context, filter, {&input, 1}, out);
+nb::object run(const exec::Filter& filter, const Context& context, const View& input, const Giver& giver) {
+  return call_and_give(context, input, giver,
+                       [&](const Context& within) { return exec::run_filter(within, filter, {&input, 1}); });
+}
+
+void run_into(const exec::Filter& filter, const Context& context, const View& input, const View& out) {
+  exec::run_filter(context, filter, {&input, 1}, &out);
 }
 
 State run_pass(const SeparableFilter& filter, const Context& context, const State& block, const Dims& axes,
@@ -39,7 +45,8 @@ const Submodule submodule("filters", [](nb::module_& module) {
       .def_ro("result", &exec::Filter::result)
       .def_ro("reach", &exec::Filter::reach)
       .def_ro("components", &exec::Filter::components)
-      .def("run", run, nb::arg(), nb::arg(), nb::arg().none(), WithoutGil());
+      .def("run", run)
+      .def("run_into", run_into, WithoutGil());
   nb::class_<SeparableFilter, exec::Filter>(module, "SeparableFilter")
       .def_ro("working", &SeparableFilter::working)
       .def("run_pass", run_pass, WithoutGil())

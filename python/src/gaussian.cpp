@@ -1,6 +1,7 @@
 #include "voxpace/gaussian.hpp"
 
 #include "binding.hpp"
+#include "giving.hpp"
 #include "ops/filter/gaussian/block_passes.hpp"
 
 namespace voxpace::python {
@@ -24,12 +25,17 @@ void make_options(GaussianOptions* self, std::vector<double> sigma, std::vector<
   new (self) GaussianOptions(std::move(options));
 }
 
+nb::object run(const Context& context, const View& input, const GaussianOptions& options,
+               const Giver& giver) {
+  return call_and_give(context, input, giver,
+                       [&](const Context& within) { return gaussian(within, input, options); });
+}
+
 const Submodule submodule("gaussian", [](nb::module_& module) {
   nb::class_<GaussianOptions>(module, "Options")
       .def("__init__", make_options, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
            nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none());
-  module.def("gaussian", nb::overload_cast<const Context&, const View&, const GaussianOptions&>(gaussian),
-             WithoutGil());
+  module.def("gaussian", run);
   module.def("gaussian_into",
              nb::overload_cast<const Context&, const View&, const View&, const GaussianOptions&>(gaussian),
              WithoutGil());

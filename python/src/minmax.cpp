@@ -1,7 +1,7 @@
 #include "voxpace/minmax.hpp"
 
 #include "binding.hpp"
-#include "runtime/job.hpp"
+#include "giving.hpp"
 
 namespace voxpace::python {
 namespace {
@@ -19,19 +19,11 @@ Extremes extremes_of(Parts parts) {
   return {parts[0], parts[1], parts[2], parts[3]};
 }
 
-/// Returns `wrap(parts)`. Wrapping takes as long as a small kernel, so it is done while the device still
-/// works.
-nb::object whole(const Context& context, const View& input, const AxisChoice& axes, NanPolicy nan,
-                 bool positions, const nb::typed<nb::callable, nb::object(Parts)>& wrap) {
-  nb::object wrapped;
-  {
-    const ReleasedGil released;
-    Job job(context, {input});
-    const Parts parts = parts_of(minmax(job.part(1), input, {axes, nan, positions}), positions);
-    with_gil([&] { wrapped = wrap(parts); });
-    job.finish();
-  }
-  return wrapped;
+nb::tuple whole(const Context& context, const View& input, const AxisChoice& axes, NanPolicy nan,
+                bool positions, const Giver& giver) {
+  return call_and_give(context, input, giver, [&](const Context& within) {
+    return parts_of(minmax(within, input, {axes, nan, positions}), positions);
+  });
 }
 
 Parts partial(const Context& context, const View& chunk, const Dims& origin, const Dims& whole_shape,

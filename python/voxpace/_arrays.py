@@ -148,7 +148,9 @@ class _CuPy(_NumPy):
     only_wraps = True
 
     def __init__(self) -> None:
-        self._cupy = sys.modules["cupy"]
+        cupy = sys.modules["cupy"]
+        self._ndarray, self._current_stream = cupy.ndarray, cupy.cuda.get_current_stream
+        self._memory, self._pointer = cupy.cuda.UnownedMemory, cupy.cuda.MemoryPointer
 
     def take(self, value: Any, stream: int, may_convert: bool) -> _core.Array:
         if may_convert and value.dtype.char == "e":
@@ -157,11 +159,11 @@ class _CuPy(_NumPy):
 
     def give(self, array: _core.Array, like: Any) -> AnyArray:
         # Half the cost of from_dlpack. The capsule is the owner that waits for a side stream at its end.
-        cuda = self._cupy.cuda
-        stream = cuda.get_current_stream().ptr
+        stream = self._current_stream().ptr
         owner = array.__dlpack__(stream) if stream else array
-        memory = cuda.UnownedMemory(array.address, array.nbytes, owner, like.data.device_id)
-        return self._cupy.ndarray(array.shape, array.dtype, cuda.MemoryPointer(memory, 0), array.strides)
+        address, nbytes, shape, dtype, strides = array.layout
+        memory = self._memory(address, nbytes, owner, like.data.device_id)
+        return self._ndarray(shape, dtype, self._pointer(memory, 0), strides)
 
 
 class _Torch(_NumPy):
@@ -196,7 +198,7 @@ class _Torch(_NumPy):
             return _import_dlpack(value, stream, may_convert)
 
     def give(self, array: _core.Array, like: Any) -> AnyArray:
-        return self._torch.from_dlpack(array.__dlpack__(self._current_stream(like)))
+        return self._torch._C._from_dlpack(array.__dlpack__(self._current_stream(like)))
 
 
 @functools.cache
@@ -253,17 +255,10 @@ def give(array: _core.Array, like: AnyArray) -> AnyArray:
     return _kind_of(like).give(array, like)
 
 
-def give_each(call: Callable[..., Any], arguments: tuple[Any, ...], like: AnyArray) -> tuple[AnyArray, ...]:
-    """The results of a native call, which hands them to its last argument before the device has finished."""
+def giver_for(like: AnyArray) -> tuple[Callable[[_core.Array, Any], AnyArray], AnyArray, bool]:
+    """For a native call that does as `give` itself, and where it can before the device has finished."""
     kind = _kind_of(like)
-
-    def give_all(arrays: list[_core.Array]) -> tuple[AnyArray, ...]:
-        return tuple([kind.give(array, like) for array in arrays])
-
-    given: tuple[AnyArray, ...] = (
-        call(*arguments, give_all) if kind.only_wraps else give_all(call(*arguments, list))
-    )
-    return given
+    return kind.give, like, kind.only_wraps
 
 
 def give_table(columns: Mapping[str, _core.Array]) -> Table:

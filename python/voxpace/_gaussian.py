@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from voxpace import _core
 from voxpace._arguments import AxesLike, axis_list, dtype_name, integer, one_or_each, real, spacing_list, text
-from voxpace._arrays import AnyArray, give, take, take_optional, take_output
+from voxpace._arrays import AnyArray, giver_for, take, take_optional, take_output
 from voxpace._border import Mode, mode_list
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import gaussian as _native
@@ -110,7 +110,7 @@ def gaussian(
     options = _options(sigma, order, mode, cval, axes, spacing, method, truncate, nan, dtype, fwhm, inside)
     data = take(a, "a", context)
     if out is None:
-        return give(_native.gaussian(context.native, data, options), a)
+        return _native.gaussian(context.native, data, options, giver_for(a))
     _native.gaussian_into(context.native, data, take_output(out, "out", context), options)
     return out
 

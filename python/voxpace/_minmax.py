@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from voxpace._arguments import AxesLike, axis_list, text
-from voxpace._arrays import AnyArray, give_each, take
+from voxpace._arrays import AnyArray, giver_for, take
 from voxpace._context import DeviceLike, context_for
 from voxpace._core import minmax as _native
 
@@ -40,11 +40,7 @@ def minmax(
     [2.0, 7.0, 0, 2]
     """
     context = context_for(device)
-    arguments = (
-        context.native,
-        take(a, "a", context),
-        axis_list(axis, "axis"),
-        text(nan, "nan"),
-        bool(positions),
+    data = take(a, "a", context)
+    return _native.minmax(
+        context.native, data, axis_list(axis, "axis"), text(nan, "nan"), bool(positions), giver_for(a)
     )
-    return give_each(_native.minmax, arguments, a)

@@ -7,7 +7,7 @@ from typing import Any
 
 from voxpace import _core
 from voxpace._arguments import axis_list, integer, one_or_each, real, spacing_list
-from voxpace._arrays import AnyArray, give, take, take_output
+from voxpace._arrays import AnyArray, giver_for, take, take_output
 from voxpace._border import Mode, mode_list
 from voxpace._context import DeviceLike, context_for
 from voxpace._device_array import to_host
@@ -52,6 +52,6 @@ def filter_neighbourhoods(
     data = take(a, "a", context)
     declared = declare_neighbourhood_filter(name, data.dtype, data.shape, **options)
     if out is None:
-        return give(declared.run(context.native, data, None), a)
-    declared.run(context.native, data, take_output(out, "out", context))
+        return declared.run(context.native, data, giver_for(a))
+    declared.run_into(context.native, data, take_output(out, "out", context))
     return out

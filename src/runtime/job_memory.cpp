@@ -36,8 +36,9 @@ Array Job::allocate_for_host(DType dtype, const Dims& shape) {
 }
 
 Array Job::allocate(DType dtype, const Dims& shape, const Dims& order) {
-  const Array dense = allocate(dtype, shape);
-  return dense.sharing(in_order(dense, order));
+  Array array = allocate(dtype, shape);
+  if (!std::ranges::is_sorted(order)) array = array.sharing(in_order(array, order));
+  return array;
 }
 
 Array Job::allocate_beside(const View& other, DType dtype, const Dims& shape, const Dims& order) {

@@ -260,7 +260,8 @@ extern "C" __global__ void slow_fill(float* values, float value) {
 
 
 @pytest.mark.parametrize("adopt", [False, True])
-def test_a_slow_cupy_producer_on_a_side_stream_is_awaited(adopt):
+@pytest.mark.parametrize("on_side_stream", [False, True])
+def test_a_slow_cupy_producer_is_awaited(on_side_stream, adopt):
     require_cuda()
     cp = require("cupy")
     a = cp.zeros(32, cp.float32)
@@ -268,7 +269,7 @@ def test_a_slow_cupy_producer_on_a_side_stream_is_awaited(adopt):
     context = vp.Context("cuda", stream=side if adopt else None)
     fill = cp.RawKernel(SLOW_FILL, "slow_fill")
     for value in (1, 2):  # the first round compiles, which would hide a race
-        with side:
+        with side if on_side_stream else cp.cuda.Stream.null:
             fill((1,), (32,), (a, cp.float32(value)))
             assert [float(each) for each in vp.minmax(a, device=context)] == [value, value]
 
