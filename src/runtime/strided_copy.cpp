@@ -1,7 +1,9 @@
 #include "runtime/strided_copy.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cstdlib>
 #include <cstring>
 
 #include "core/axes.hpp"
@@ -20,6 +22,9 @@ constexpr i64 task_bytes = 1 * MiB;
 constexpr i64 most_channels = 8;
 /// Of each channel in turn, so that the lines stay in the cache until the last.
 constexpr i64 pixels_per_stretch = 1024;
+constexpr i64 cache_line_bytes = 64;
+/// In units, of the squares that a transposing copy moves.
+constexpr i64 square_side = 64;
 
 /// A copy as a loop nest over units of equal size, in the target's memory order.
 struct Walk {
@@ -68,6 +73,65 @@ void for_each_stretch(Job& job, Walk walk, double share, const Visit& visit) {
   });
 }
 
+/// The steps are in bytes.
+template <class Unit>
+void copy_units(const std::byte* from, i64 from_step, std::byte* to, i64 to_step, i64 count) {
+  if (from_step == sizeof(Unit) && to_step == sizeof(Unit)) {
+    std::memcpy(to, from, static_cast<std::size_t>(count) * sizeof(Unit));
+    return;
+  }
+  for (i64 i = 0; i < count; ++i) std::memcpy(to + i * to_step, from + i * from_step, sizeof(Unit));
+}
+
+/// The axis along which the source's units share cache lines, if along the target's fastest they do not.
+std::optional<int> crossing_axis(const Axes& axes) {
+  const auto step = [](const Axis& axis) { return std::abs(axis.stride[source_bytes]); };
+  const int last = axes.size() - 1;
+  if (last < 1 || axes[last].extent <= most_channels || step(axes[last]) < cache_line_bytes)
+    return std::nullopt;
+  for (int axis = 0; axis < last; ++axis) {
+    if (axes[axis].extent > 1 && step(axes[axis]) > 0 && step(axes[axis]) < cache_line_bytes / 4) return axis;
+  }
+  return std::nullopt;
+}
+
+/// Moves squares through a buffer, so that both arrays are read and written in whole cache lines.
+template <class Unit>
+void transpose_on_host(Job& job, Axes axes, int crossing, const std::byte* source, std::byte* target,
+                       double share) {
+  const Axis along = axes.take_fastest();
+  const Axis across = axes.take(crossing);
+  const i64 squares_along = ceil_div(along.extent, square_side);
+  const i64 squares_across = ceil_div(across.extent, square_side);
+  const auto move_square = [&](i64 square) {
+    const i64 x = square % squares_along * square_side;
+    const i64 y = square / squares_along % squares_across * square_side;
+    const i64 width = std::min(square_side, along.extent - x);
+    const i64 height = std::min(square_side, across.extent - y);
+    Offsets start = axes.offsets(square / squares_along / squares_across);
+    for (const Operand side : {source_bytes, target_bytes})
+      start[side] += x * along.stride[side] + y * across.stride[side];
+
+    std::array<std::array<Unit, square_side>, square_side> buffer;
+    for (i64 i = 0; i < width; ++i) {
+      copy_units<Unit>(source + start[source_bytes] + i * along.stride[source_bytes],
+                       across.stride[source_bytes], reinterpret_cast<std::byte*>(buffer[i].data()),
+                       sizeof(Unit), height);
+    }
+    for (i64 j = 0; j < height; ++j) {
+      copy_units<Unit>(reinterpret_cast<const std::byte*>(&buffer[0][j]), sizeof(buffer[0]),
+                       target + start[target_bytes] + j * across.stride[target_bytes],
+                       along.stride[target_bytes], width);
+    }
+  };
+  const i64 squares = axes.count() * squares_across * squares_along;
+  constexpr i64 per_task = task_bytes / (square_side * square_side * i64{sizeof(Unit)});
+  job.parallel_for(ceil_div(squares, per_task), share, [&](i64 task, int) {
+    for (i64 square = task * per_task; square < std::min(squares, (task + 1) * per_task); ++square)
+      move_square(square);
+  });
+}
+
 void launch_walk(PacedSession& session, const View& source, const View& target, std::optional<u8> fill,
                  double share) {
   Walk walk = plan_walk(source, target, pack_bytes);
@@ -101,16 +165,13 @@ void launch_walk(PacedSession& session, const View& source, const View& target, 
 void copy_on_host(Job& job, const View& source, const View& target, double share) {
   const Walk walk = plan_walk(source, target, sizeof(u64));
   visit_size(walk.unit, [&]<class Unit>(Unit) {
+    if (const std::optional<int> crossing = crossing_axis(walk.axes)) {
+      transpose_on_host<Unit>(job, walk.axes, *crossing, source.bytes(), target.data(), share);
+      return;
+    }
     for_each_stretch(job, walk, share, [&](const Offsets& start, i64 count, const Offsets& step) {
-      const std::byte* from = source.bytes() + start[source_bytes];
-      std::byte* to = target.data() + start[target_bytes];
-      if (step == Offsets{sizeof(Unit), sizeof(Unit)}) {
-        std::memcpy(to, from, static_cast<std::size_t>(count) * sizeof(Unit));
-        return;
-      }
-      const i64 from_step = step[source_bytes];
-      const i64 to_step = step[target_bytes];
-      for (i64 i = 0; i < count; ++i) std::memcpy(to + i * to_step, from + i * from_step, sizeof(Unit));
+      copy_units<Unit>(source.bytes() + start[source_bytes], step[source_bytes],
+                       target.data() + start[target_bytes], step[target_bytes], count);
     });
   });
 }

@@ -27,6 +27,22 @@ TEST(HostCopy, GathersWhatTheStridesName) {
   });
 }
 
+TEST(HostCopy, TransposesWholeAndPartialSquares) {
+  for_seeds(20, [](Random& random) {
+    const DType dtype = random.pick({DType::uint8, DType::int16, DType::float32, DType::int64});
+    const Array values =
+        random.array(dtype, {random.between(9, 300), random.between(1, 3), random.between(64, 300)});
+    View source = values.transposed({2, 1, 0});
+    for (int axis = 0; axis < source.rank(); ++axis)
+      source = random.chance(0.3) ? source.flipped(axis) : source;
+    const Array copied = Context().to_host(source);
+    const Axes axes(source.shape(), {source.strides()});
+    const i64 size = size_of(dtype);
+    for (i64 i = 0; i < source.size(); ++i)
+      ASSERT_EQ(std::memcmp(source.bytes() + axes.offsets(i)[0], copied.data() + i * size, size), 0);
+  });
+}
+
 TEST_P(Copy, MovesValuesBetweenAnyLayouts) {
   for_seeds(60, [&](Random& random) {
     const Context context = random.chance(0.3) ? make_choppy_context() : make_context();
