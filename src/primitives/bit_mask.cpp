@@ -105,6 +105,8 @@ BitMask pack_bits(Job& job, const View& samples, SetBits set, double share) {
   return mask;
 }
 
+void prepare_unpacking(Job& job) { job.prepare(kernel_for(/*is_packing=*/false, 1)); }
+
 void unpack_bits(Job& job, const BitMask& mask, const View& out, SetBits set, double share) {
   const i64 step = step_of(out);
   if (!job.on_gpu()) {

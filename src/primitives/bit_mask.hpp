@@ -31,6 +31,8 @@ BitMask pack_bits(Job& job, const View& samples, SetBits set = SetBits::nonzero,
 /// The reverse, into 0 and 1 of a one-byte type.
 void unpack_bits(Job& job, const BitMask& mask, const View& out, SetBits set = SetBits::nonzero,
                  double share = 0);
+/// Starts to compile for a later unpack_bits on a GPU.
+void prepare_unpacking(Job& job);
 
 // The same for one row on the host, whose samples are `step` bytes apart.
 

@@ -53,7 +53,6 @@ Block::Block(Job& job, const Rule& rule, const Section& section, const View& sam
               .with_outside = rule.finds_holes};
   runs_.grid = grid_of(rule, section, order_);
   runs_.set = pack_bits(job, links.values, rule.finds_holes ? SetBits::zero : SetBits::nonzero, 0.2);
-  if (rule.value_type.size == 0) links.values = {};
 
   const i64 words = runs_.set.row_words();
   runs_.starts = job.allocate(runs_.set.words.dtype(), {words});
@@ -63,6 +62,8 @@ Block::Block(Job& job, const Rule& rule, const Section& section, const View& sam
     steps_.count_runs(job, runs_, links);
   }
   exclusive_scan(job, runs_.runs_before, 0.05);
+  // Giving back their memory takes a wait, so any sooner it would hold up the compilers in a first call.
+  if (rule.value_type.size == 0) links.values = {};
   const i64 nodes = 1 + i64{*job.to_host(runs_.runs_before.indexed(0, words)).data<u32>()};
   const Array ids = job.allocate(DType::uint32, {nodes + most_id_lanes});
   runs_.ids = ids.sharing(ids.sliced(0, 0, nodes));

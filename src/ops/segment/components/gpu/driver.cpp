@@ -25,6 +25,16 @@ gpu::Pass over(i64 count, double cost_spread, double share) {
 gpu::Kernel run_kernel(const char* name) { return {kernels::component_runs, name, group_size}; }
 gpu::Kernel block_kernel(const char* name) { return {kernels::component_blocks, name, group_size}; }
 
+i64 painted_packs_per_item(DType label) { return std::min<i64>(size_of(label), 4); }
+
+gpu::Kernel paint_kernel(DType label) {
+  return {kernels::component_paint,
+          "paint",
+          group_size,
+          {{"Label", visit_size(size_of(label), []<class T>(T) { return dtype_of<T>; })},
+           {"PACKS_PER_ITEM", painted_packs_per_item(label)}}};
+}
+
 i32 length_of(const View& view) { return static_cast<i32>(view.size()); }
 
 /// Launches a kernel whose parameters start with RUN_INDEX.
@@ -58,7 +68,6 @@ gpu::Pass uniting(const Runs& runs, const Neighbours& neighbours, double share) 
 }
 
 void count_runs(Job& job, Runs& runs, const Links& links) {
-  if (links.with_outside) prepare_holes(job);
   const bool by_value = links.value_type.size > 0;
   if (by_value) {
     gpu::Pass pass = over(runs.starts.nbytes(), 2, 0);
@@ -67,6 +76,7 @@ void count_runs(Job& job, Runs& runs, const Links& links) {
   }
   job.launch(run_kernel("count_runs"), over(runs.words(), 4, 1), runs.set.words, runs.starts,
              runs.runs_before, runs.grid, i32{by_value});
+  links.with_outside ? prepare_holes(job) : job.prepare(paint_kernel(DType::int32));
 }
 
 void join_runs(Job& job, Runs& runs, const Links& links) {
@@ -131,13 +141,9 @@ void read_section(Job& job, const Runs& runs, const Axes& axes, i64 start, const
 }
 
 void paint(Job& job, Runs& runs, const View& table, const View& out) {
-  const i64 label_bytes = size_of(out.dtype());
-  const i64 packs_per_item = std::min<i64>(label_bytes, 4);
-  const DType label = visit_size(label_bytes, []<class T>(T) { return dtype_of<T>; });
-  const gpu::Kernel kernel(kernels::component_paint, "paint", group_size,
-                           {{"Label", label}, {"PACKS_PER_ITEM", packs_per_item}});
-  launch_on(job, runs, kernel, over(ceil_div(out.nbytes(), packs_per_item * pack_bytes), 4, 1), runs.ids,
-            table, out, runs.grid.size, i32{table.size() > 0});
+  const i64 items = ceil_div(out.nbytes(), painted_packs_per_item(out.dtype()) * pack_bytes);
+  launch_on(job, runs, paint_kernel(out.dtype()), over(items, 4, 1), runs.ids, table, out, runs.grid.size,
+            i32{table.size() > 0});
 }
 
 void find_outside(Job& job, const Runs& runs, const View& table, const BitMask& out) {
@@ -150,6 +156,7 @@ void find_outside(Job& job, const Runs& runs, const View& table, const BitMask& 
 void prepare_holes(Job& job) {
   job.prepare(run_kernel("count_runs"));
   job.prepare(block_kernel("find_outside"));
+  prepare_unpacking(job);
 }
 
 const Steps& gpu_steps() {
