@@ -99,7 +99,7 @@ void plan_box(std::vector<Pass>& passes, const PassSetting& setting, const Dims&
   }
 
   AxisSet axes;
-  Pass pass = box_pass(setting, axes, before, after);
+  Pass pass{};
   for (int axis = rank - 1; axis >= 0; --axis) {
     if (first_before[axis] + first_after[axis] == 0) continue;
     const Pass alone = box_pass(setting, AxisSet().set(axis), first_before, first_after);
@@ -114,7 +114,8 @@ void plan_box(std::vector<Pass>& passes, const PassSetting& setting, const Dims&
     pass = alone;
     axes = AxisSet().set(axis);
   }
-  passes.push_back(pass);
+  // A box of one sample still takes a pass, which copies.
+  passes.push_back(axes.any() ? pass : box_pass(setting, axes, before, after));
 
   for (int axis = 0; axis < rank; ++axis) {
     const Window first{first_before[axis], first_after[axis]};
