@@ -119,6 +119,7 @@ TEST_P(Morphology, TinyArraysTakeEveryKernel) {
   expect_plain_result(context, random, DType::float32, {30, 18}, {.size = {18, 1}}, 18);
   expect_plain_result(context, random, DType::boolean, {4, 150}, {.size = {2, 7}, .mode = {wrap}}, 14);
   expect_plain_result(context, random, DType::uint16, {5, 21}, {.radius = {2}, .origin = {1}}, 13);
+  expect_plain_result(context, random, DType::uint16, {5, 24}, {.radius = {2}}, 13);
   EXPECT_TRUE(same_bits(top_hat(context, array_of<f32>({1, 1, 4, 1, 2, 2, 2}), {.size = {3}}),
                         array_of<f32>({0, 0, 3, 0, 0, 0, 0})));
 }
@@ -129,6 +130,7 @@ TEST_P(Morphology, TilesJoinWithoutSeams) {
   for (const DType dtype : {DType::boolean, DType::uint8, DType::float32}) {
     const i64 width = dtype == DType::boolean ? 256 : 144;
     expect_plain_result(context, random, dtype, {2, 9, 70, width}, {.size = {3}, .axes = {1, 2, 3}}, 54);
+    expect_plain_result(context, random, dtype, {150, 4 * width}, {.radius = {3}}, 29);
   }
   for (const BorderMode mode : {reflect, wrap}) {
     expect_plain_result(context, random, DType::float32, {300, 520}, {.size = {21, 6}, .mode = {mode}}, 126);

@@ -1,5 +1,8 @@
 // Moves a tile between an array and the registers. Whole packs go directly. Samples near a border, and
 // results whose rows are not aligned, go through local memory.
+//
+// With IN_WHOLE_PACKS there are none of those: each pack is aligned in the array, or beyond a constant
+// border. That is the usual case, and it takes a third less time to compile.
 
 FUNCTION i32 quotient(i32 dividend, u32 reciprocal) { return (i32)high_product32(2 * dividend, reciprocal); }
 
@@ -87,11 +90,12 @@ FUNCTION void load_tile(Words* own, Holding held, LOCAL Word* buffer, LOCAL i64*
   const i64 all = needed.end * PACK_SAMPLES;
   const i32 inside_end = (i32)clamp(tiling->width - left, (i64)0, all);
   const Range inside = packs_holding((i32)clamp(-left, (i64)0, all), inside_end);
-  const i32 overread = access.is_aligned != 0 ? 0 : (i32)(sizeof(Word) / sizeof(Unit)) - 1;
+  const bool is_aligned = IN_WHOLE_PACKS || access.is_aligned != 0;
+  const i32 overread = is_aligned ? 0 : (i32)(sizeof(Word) / sizeof(Unit)) - 1;
   const i32 inner_end = (i32)clamp(tiling->width - overread - left, (i64)0, all);
   const Range inner = {inside.first, max((i32)((u32)inner_end / PACK_SAMPLES), inside.first)};
   const Range read = tiling->border[X].is_constant != 0 ? inside : needed;
-  const bool gathers = inner.first != read.first || inner.end != read.end;
+  const bool gathers = !IN_WHOLE_PACKS && (inner.first != read.first || inner.end != read.end);
   const GLOBAL u8* const at_left = samples + left * SAMPLE_BITS / 8;
   sync_group();
 
@@ -114,7 +118,7 @@ FUNCTION void load_tile(Words* own, Holding held, LOCAL Word* buffer, LOCAL i64*
 
   // Load the others, all at once.
   FOR_OWN_PACKS(j) FOR_WORDS(w) own[j].word[w] = (Word)keys->outside;
-  if (access.is_aligned != 0) {
+  if (is_aligned) {
     FOR_OWN_PACKS(j) {
       const Place at = place_of(held_pack(held, j), access, row_starts);
       if (is_in_array(at, inner)) own[j].pack = load_pack(at_left + bytes_to(at));
@@ -127,7 +131,7 @@ FUNCTION void load_tile(Words* own, Holding held, LOCAL Word* buffer, LOCAL i64*
   }
   u32 is_gathered = 0;
   if (gathers) {
-    FOR_OWN_PACKS(j) {
+    NO_UNROLL for (i32 j = 0; j < PACKS_PER_ITEM; ++j) {
       const Place at = place_of(held_pack(held, j), access, row_starts);
       is_gathered |= (u32)(is_in_array(at, read) && !is_in(inner, at.pack)) << j;
     }
@@ -190,7 +194,8 @@ FUNCTION void store_tile(Words* own, Holding held, LOCAL Word* buffer, LOCAL i64
   }
   const i32 first_pack = corner - first_row * access.row_packs;
   const Range packs = {first_pack, first_pack + (i32)((u32)tile->extent[X] / PACK_SAMPLES)};
-  const bool is_direct = access.is_aligned != 0 && (tile->extent[X] & (PACK_SAMPLES - 1)) == 0;
+  const bool is_direct =
+      IN_WHOLE_PACKS || (access.is_aligned != 0 && (tile->extent[X] & (PACK_SAMPLES - 1)) == 0);
   GLOBAL u8* const core = out + bytes_of(tile->origin[X]);
   FOR_OWN_PACKS(j) FOR_WORDS(w) own[j].word[w] = sample_of(own[j].word[w], keys);
   sync_group();

@@ -40,14 +40,13 @@ DType unsigned_of_size(i64 bytes) {
   return visit_size(bytes, []<class T>(T) { return dtype_of<T>; });
 }
 
-/// Whether it suits maximum_of_cube, if its rows are aligned.
+/// Whether it suits maximum_of_cube, if it is in whole packs.
 bool is_plain_cube(const Pass& pass) {
   const auto is_plain = [&](int axis) {
     return pass.box.start[axis] == -1 && pass.box.span[axis] == 2 &&
            pass.tiling.border[axis].is_constant != 0;
   };
-  return is_plain(Z) && is_plain(Y) && is_plain(X) &&
-         pass.tiling.width * pass.sample_bits % (8 * pack_bytes) == 0;
+  return is_plain(Z) && is_plain(Y) && is_plain(X);
 }
 
 /// It needs no buffer, so it has tiles of its own. They are deep, unless that would leave too few.
@@ -79,7 +78,9 @@ void run_pass(Job& job, const Pass& pass, const View& input, const View& out, do
   const i64 row_bytes = pass.tiling.row_stride * pass.sample_bits / 8;
   const bool is_aligned = start_alignment(input) == pack_bytes && start_alignment(out) == pack_bytes &&
                           (row_bytes % pack_bytes == 0 || row_bytes == input.nbytes());
-  if (is_aligned && is_plain_cube(pass)) {
+  const bool in_whole_packs = is_aligned && pass.tiling.border[X].is_constant != 0 &&
+                              pass.tiling.width * pass.sample_bits % (8 * pack_bytes) == 0;
+  if (in_whole_packs && is_plain_cube(pass)) {
     run_cube(job, pass, input, out, share);
     return;
   }
@@ -91,6 +92,8 @@ void run_pass(Job& job, const Pass& pass, const View& input, const View& out, do
     return gpu::Kernel(source, name, group_size,
                        {{"SAMPLE_BITS", pass.sample_bits},
                         {"Unit", unsigned_of_size(size_of(input.dtype()))},
+                        // Only the kernel for chords is so slow to compile that it needs a second variant.
+                        {"IN_WHOLE_PACKS", in_whole_packs && !pass.fragments.empty()},
                         {"PACKS_PER_ITEM", packs},
                         {"MOST_ROWS", group_size * packs / least_pitch},
                         {"MIN_RESIDENT_GROUPS", resident_groups}});
