@@ -24,6 +24,10 @@ DType unsigned_like(DType dtype) {
   return visit_size(size_of(dtype), []<class Bits>(Bits) { return dtype_of<Bits>; });
 }
 
+gpu::Pass uneven_pass(i64 tiles, double spread, double share) {
+  return {.tiles = tiles, .cost_spread = spread, .order = gpu::Order::shuffled_if_cut, .share = share};
+}
+
 /// The variants for one call.
 struct Kernels {
   gpu::Kernel of_labels(const char* name) const {
@@ -95,10 +99,6 @@ class Flood {
  private:
   double neighbour_count() const { return static_cast<double>(tiling_.neighbours.size()); }
 
-  gpu::Pass every_tile(double spread, double share) const {
-    return {.tiles = tiling_.tiles, .cost_spread = spread, .share = share};
-  }
-
   /// Each round runs the tiles that were queued before it began, one colour at a time.
   void relax() {
     const Progress::Stage stage(job_.progress(), 0.6);
@@ -112,8 +112,7 @@ class Flood {
       if (std::ranges::equal(queued, done)) return;
       const double share = shares.next() / static_cast<double>(tiling_.colours);
       for (u32 colour = 0; colour < done.size(); ++colour) {
-        const gpu::Pass pass{
-            .tiles = queued[colour] - done[colour], .cost_spread = cost_spread, .share = share};
+        const gpu::Pass pass = uneven_pass(queued[colour] - done[colour], cost_spread, share);
         job_.launch(relax, pass, landscape_.image, levels_, steps_, neighbours_, rings_, counts_, is_queued_,
                     ring_size_, colour, done[colour], tiling_.grid, item_steps_, landscape_.encoding);
         done[colour] = queued[colour];
@@ -124,18 +123,18 @@ class Flood {
   void paint() {
     const Array parents = job_.allocate(DType::uint32, {landscape_.image.size()});
     const Array pending = job_.allocate(DType::uint8, {tiling_.tiles, group_size});
-    job_.launch(kernels_.of_labels("paint_within_tiles"), every_tile(cost_spread + neighbour_count(), 0.2),
-                landscape_.markers, levels_, steps_, neighbours_, parents, pending, landscape_.out,
-                tiling_.grid, item_steps_);
+    job_.launch(kernels_.of_labels("paint_within_tiles"),
+                uneven_pass(tiling_.tiles, cost_spread + neighbour_count(), 0.2), landscape_.markers, levels_,
+                steps_, neighbours_, parents, pending, landscape_.out, tiling_.grid, item_steps_);
 
     // Each pass shortens every way by a factor of most_hops.
     const Progress::Stage stage(job_.progress(), 0.1);
     const View unfinished = counts_.indexed(0, tiling_.colours);
     RoundShares shares;
     for (u32 pass = 1;; ++pass) {
-      job_.launch(kernels_.of_labels("paint_across_tiles"), every_tile(climb_cost_spread, shares.next()),
-                  landscape_.markers, parents, pending, landscape_.out, unfinished, pass, tiling_.grid,
-                  item_steps_);
+      job_.launch(kernels_.of_labels("paint_across_tiles"),
+                  uneven_pass(tiling_.tiles, climb_cost_spread, shares.next()), landscape_.markers, parents,
+                  pending, landscape_.out, unfinished, pass, tiling_.grid, item_steps_);
       if (*job_.to_host(unfinished).data<u32>() != pass) return;
     }
   }

@@ -50,7 +50,7 @@ KERNEL void seed(i64 first_tile, IN(image), IN(markers), IN(mask), i32 has_mask,
 // Follows cheapest neighbours from each sample to a marker, or to the first sample outside the tile, and
 // makes that its parent. A marker is its own. Samples whose ways leave the tile get no label yet: `pending`
 // has a byte for each work-item, with a bit for each of its cells.
-KERNEL void paint_within_tiles(i64 first_tile, IN(markers), IN(levels), IN(steps), IN(neighbours),
+KERNEL void paint_within_tiles(Shuffle tiles, IN(markers), IN(levels), IN(steps), IN(neighbours),
                                OUT(parents), OUT(pending), OUT(out), Grid grid, ItemSteps item_steps) {
   OPEN(const LABEL, markers);
   OPEN(const BITS, levels);
@@ -59,7 +59,7 @@ KERNEL void paint_within_tiles(i64 first_tile, IN(markers), IN(levels), IN(steps
   OPEN(u32, parents);
   OPEN(u8, pending);
   OPEN(LABEL, out);
-  const Tile tile = tile_at(&grid, (u32)(first_tile + group_id()));
+  const Tile tile = tile_at(&grid, (u32)own_tile(tiles));
   SHARED u16 reached_cells[TILE_CELLS];
   // The next cell on the way, or at the last AT_MARKER or AT_SIDE. There `ends` has the parent.
   SHARED u16 next_cells[TILE_CELLS];
@@ -130,16 +130,17 @@ KERNEL void paint_within_tiles(i64 first_tile, IN(markers), IN(levels), IN(steps
 // Follows parents to a marker. A sample that does not get there keeps how far it got, and asks for another
 // pass by raising `unfinished` to this one's number. Others do the same meanwhile: any parent that they write
 // is an ancestor too.
-KERNEL void paint_across_tiles(i64 first_tile, IN(markers), INOUT(parents), IN(pending), INOUT(out),
+KERNEL void paint_across_tiles(Shuffle tiles, IN(markers), INOUT(parents), IN(pending), INOUT(out),
                                INOUT(unfinished), u32 pass, Grid grid, ItemSteps item_steps) {
   OPEN(const LABEL, markers);
   OPEN(u32, parents);
   OPEN(const u8, pending);
   OPEN(LABEL, out);
   OPEN(u32, unfinished);
-  const u32 own = pending[(first_tile + group_id()) * GROUP_SIZE + local_id()];
+  const i64 tile_id = own_tile(tiles);
+  const u32 own = pending[tile_id * GROUP_SIZE + local_id()];
   if (own == 0) return;
-  const Tile tile = tile_at(&grid, (u32)(first_tile + group_id()));
+  const Tile tile = tile_at(&grid, (u32)tile_id);
   u32 indices[CELLS_PER_ITEM];
   find_own_cells(indices, &grid, &tile, &item_steps);
 

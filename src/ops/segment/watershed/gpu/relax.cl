@@ -8,7 +8,7 @@ FUNCTION bool leads_to_other_tile(Neighbour neighbour, const Place* place) {
   return (neighbour.sides & place->tile_sides) != 0 && (neighbour.sides & place->array_sides) == 0;
 }
 
-KERNEL void relax(i64 first_tile, IN(image), INOUT(levels), INOUT(steps), IN(neighbours), INOUT(rings),
+KERNEL void relax(Shuffle tiles, IN(image), INOUT(levels), INOUT(steps), IN(neighbours), INOUT(rings),
                   INOUT(counts), INOUT(is_queued), u32 ring_size, u32 colour, u32 first_slot, Grid grid,
                   ItemSteps item_steps, Encoding encoding) {
   OPEN(const BITS, image);
@@ -26,7 +26,7 @@ KERNEL void relax(i64 first_tile, IN(image), INOUT(levels), INOUT(steps), IN(nei
   // A bit for each cell that is in the ring, or can get no cheaper.
   SHARED u32 barred[TILE_CELLS / WORD_BITS];
   const Queues queues = {rings, counts, is_queued, ring_size};
-  const u32 slot = (first_slot + (u32)(first_tile + group_id())) & (ring_size - 1);
+  const u32 slot = (first_slot + (u32)own_tile(tiles)) & (ring_size - 1);
   const Tile tile = tile_at(&grid, rings[(i64)colour * ring_size + slot]);
   if (local_id() == 0) front_end = 0;
   if (local_id() < TILE_CELLS / WORD_BITS) barred[local_id()] = ~0u;
@@ -50,8 +50,7 @@ KERNEL void relax(i64 first_tile, IN(image), INOUT(levels), INOUT(steps), IN(nei
   // Share out the open cells, and give them the ways that come from other tiles.
   const u32 open_count = front_end;
   u32 open_cells[CELLS_PER_ITEM];
-  UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
-    if (own_cell(k) >= open_count) break;
+  NO_UNROLL for (i32 k = 0; own_cell(k) < open_count; ++k) {
     const u32 cell = open_cells[k] = front[own_cell(k)];
     const Place place = place_of(&grid, &tile, cell);
     const Level own_level = level_of(image[place.index], &encoding);
@@ -113,8 +112,7 @@ KERNEL void relax(i64 first_tile, IN(image), INOUT(levels), INOUT(steps), IN(nei
   } while (start != end && ++sweeps < MOST_SWEEPS);
 
   // Store the open cells, and wake the tiles that stand to gain.
-  UNROLL for (i32 k = 0; k < CELLS_PER_ITEM; ++k) {
-    if (own_cell(k) >= open_count) break;
+  NO_UNROLL for (i32 k = 0; own_cell(k) < open_count; ++k) {
     const Cost cost = cost_of(tile_levels[open_cells[k]], tile_steps[open_cells[k]]);
     if (cost.steps == UNREACHED) continue;
     const Place place = place_of(&grid, &tile, open_cells[k]);
