@@ -23,11 +23,26 @@ using Status = std::array<u32, STATUS_WORDS>;
 
 const Steps& steps_of(const Job& job) { return job.on_gpu() ? gpu_steps() : cpu_steps(); }
 
+Status status_of(Job& job, const ObjectTable& table) {
+  Status status{};
+  job.copy(table.status, View::host(status.data(), {STATUS_WORDS}));
+  return status;
+}
+
+IdRule id_rule(const View& labels) {
+  const DType dtype = labels.dtype();
+  IdRule rule{.magnitude = magnitude_bits(dtype), .ceiling = dtype == DType::boolean ? 1 : ~u64{0}};
+  // Negative ids have the bits of large ones, and must not pass for those.
+  rule.greatest_small = std::min({rule.ceiling, rule.magnitude >> (is_signed_integer(dtype) ? 1 : 0),
+                                  static_cast<u64>(std::max(labels.size(), small_ids))});
+  return rule;
+}
+
 Status measure(Job& job, const Box& box, const ObjectTable& table, double share) {
   Status status{};
   const auto attempt = [&] {
     steps_of(job).measure(job, box, table, share);
-    job.copy(table.status, View::host(status.data(), {STATUS_WORDS}));
+    status = status_of(job, table);
     return status[STATUS_NEEDED] == 0;
   };
   if (job.on_gpu()) {
@@ -89,8 +104,7 @@ View flattened(const View& dense) {
 }
 
 Box box_of(const View& labels, const Dims& order, const Dims& origin, const Whole& whole) {
-  const DType dtype = labels.dtype();
-  Box box{.labels = flattened(labels), .ids = {magnitude_bits(dtype), dtype == DType::boolean ? 1 : ~u64{0}}};
+  Box box{.labels = flattened(labels), .ids = id_rule(labels)};
 
   Axes images;
   Axes positions;
@@ -121,12 +135,8 @@ Box box_of(const View& labels, const Dims& order, const Dims& origin, const Whol
 
 std::optional<i64> filter_small_ids(Job& job, const Box& box, const FilterLabelsOptions& options,
                                     FunctionRef<View()> open_out) {
-  const DType dtype = box.labels.dtype();
-  if (is_float(dtype)) return std::nullopt;
-  // Negative ids have the bits of large ones, and must not pass for those.
-  const u64 greatest_id = std::min(box.ids.ceiling, box.ids.magnitude >> (is_signed_integer(dtype) ? 1 : 0));
-  const auto most_slots =
-      static_cast<i64>(std::min<u64>(greatest_id, std::max(box.labels.size(), small_ids))) + 1;
+  if (is_float(box.labels.dtype())) return std::nullopt;
+  const auto most_slots = static_cast<i64>(box.ids.greatest_small) + 1;
 
   i64 slots = std::min(std::max(box.labels.size() / samples_per_slot, least_slots), most_slots);
   for (double share = measuring_share; slots <= most_slots; share = 0) {
@@ -143,35 +153,56 @@ std::optional<i64> filter_small_ids(Job& job, const Box& box, const FilterLabels
 ListedBox::ListedBox(Job& job, Box box, double share)
     : job_(job), box_(std::move(box)), table_(hashed_table(job, box_, share)) {
   if (table_.taken == 0) return;
-  const Array on_device = job.allocate(DType::uint64, {table_.taken, sizeof(Listed) / sizeof(u64)});
-  steps_of(job).list(job, box_, table_, on_device);
-  const Array on_host = job.to_host(on_device);
-  objects_.reserve(table_.taken);
+  listed_ = job.allocate(DType::uint64, {table_.taken, sizeof(Listed) / sizeof(u64)});
+  steps_of(job).list(job, box_, table_, listed_);
+}
+
+std::vector<Object> ListedBox::objects() const {
+  const Array on_host = job_.to_host(listed_);
+  std::vector<Object> objects;
+  objects.reserve(table_.taken);
   for (u32 place = 0; place < table_.taken; ++place) {
     const auto [id, position, size] = on_host.data<const Listed>()[place];
-    objects_.push_back(
-        {.name = {key_of_id(box_.labels.dtype(), id), box_.first_image + box_.images.offsets(position)[0]},
+    objects.push_back(
+        {.name = {key_of_id(box_.labels.dtype(), id), box_.first_image + box_.image_at(position)},
          .size = size & ~TOUCHES_BORDER,
          .touches_border = size / TOUCHES_BORDER,
          .place = place});
   }
-  sort_and_join(objects_, CancelCheck(job.progress()));
+  sort_and_join(objects, CancelCheck(job_.progress()));
+  return objects;
 }
 
-void ListedBox::paint(std::span<const Survivor> survivors, const View& out, double share) const {
-  const Array new_ids = Array::zeros(box_.labels.dtype(), {i64{table_.taken} + 1});
+void ListedBox::paint(std::span<const Object> objects, std::span<const Survivor> survivors, const View& out,
+                      double share) const {
+  const Array new_ids = Array::zeros(DType::uint64, {i64{table_.taken} + 1});
   auto next = survivors.begin();
-  for (const Object& object : objects_) {
+  for (const Object& object : objects) {
     const ObjectName& name = object.name;
     if (next != survivors.end() && next->name < name)
       next = std::ranges::lower_bound(next, survivors.end(), name, {}, &Survivor::name);
     if (next == survivors.end() || next->name != name) continue;
-    visit_size(size_of(new_ids.dtype()), [&]<class Bits>(Bits) {
-      new_ids.data<Bits>()[object.place] = static_cast<Bits>(next->new_id);
-    });
+    new_ids.data<u64>()[object.place] = next->new_id;
     ++next;
   }
   steps_of(job_).paint_listed(job_, box_, table_, job_.to_device(new_ids), out, share);
+}
+
+i64 ListedBox::filter(const FilterLabelsOptions& options, const View& out, double share) const {
+  const DType dtype = box_.labels.dtype();
+  if (job_.on_gpu() && table_.taken > 0) {
+    const Array new_ids = choose_on_gpu(job_, dtype, table_, listed_, size_rule(options));
+    // If an id is no whole number, the host goes on to name it.
+    if (const Status status = status_of(job_, table_); status[STATUS_NEEDED] == 0) {
+      check_count(dtype, status[STATUS_LEFT], options);
+      gpu_steps().paint_listed(job_, box_, table_, new_ids, out, share);
+      return status[STATUS_LEFT];
+    }
+  }
+  const std::vector<Object> all = objects();
+  const Survivors survivors = choose_survivors(dtype, all, options);
+  paint(all, survivors.list, out, share);
+  return survivors.count;
 }
 
 }  // namespace voxpace::filter_labels_detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// Filters a box of labels at once where its ids are small, and otherwise by way of a list on the host.
+// Filters a box of labels at once where its ids are small, and otherwise by way of a list of its objects.
 
 #include <optional>
 
@@ -36,15 +36,20 @@ class ListedBox {
  public:
   ListedBox(Job& job, Box box, double share);
 
-  const std::vector<Object>& objects() const { return objects_; }
+  /// On the host, in order.
+  std::vector<Object> objects() const;
   /// Writes their new ids, and 0 for those that are not among the survivors.
-  void paint(std::span<const Survivor> survivors, const View& out, double share) const;
+  void paint(std::span<const Object> objects, std::span<const Survivor> survivors, const View& out,
+             double share) const;
+  /// For a box that is the whole: chooses and writes the objects that stay, and returns their count.
+  i64 filter(const FilterLabelsOptions& options, const View& out, double share) const;
 
  private:
   Job& job_;
   Box box_;
   ObjectTable table_;
-  std::vector<Object> objects_;
+  /// A Listed for each object, held by the job.
+  Array listed_;
 };
 
 }  // namespace voxpace::filter_labels_detail

@@ -91,9 +91,7 @@ class Call {
       if (labels().size() > most_listed_samples) return false;
       const double share = (1 - job_.progress().done()) / 2;
       const ListedBox listed(job_, box, share);
-      const Survivors survivors = choose_survivors(labels().dtype(), listed.objects(), options);
-      listed.paint(survivors.list, open_workspace(), share);
-      count = survivors.count;
+      count = listed.filter(options, open_workspace(), share);
     }
     result = {outputs_.deliver(0, target), *count};
     return true;
@@ -137,8 +135,8 @@ class Call {
       joined = objects.size();
     };
     for_each_box(share, [&](const Box& box, const Section&, double part) {
-      const ListedBox listed(job_, box, part);
-      objects.insert(objects.end(), listed.objects().begin(), listed.objects().end());
+      const std::vector<Object> own = ListedBox(job_, box, part).objects();
+      objects.insert(objects.end(), own.begin(), own.end());
       if (objects.size() > 2 * joined) join();  // so that ids which recur take no more room
     });
     if (objects.size() > joined) join();
@@ -156,7 +154,8 @@ class Call {
     for_each_box(share, [&](const Box& box, const Section& section, double part) {
       const View place = section.of(target);
       const Array painted = exec::Outputs(job_, {}, {&place, 1}).workspace(0, dtype, section.shape, order_);
-      ListedBox(job_, box, part / 2).paint(survivors, flattened(painted), part / 2);
+      const ListedBox listed(job_, box, part / 2);
+      listed.paint(listed.objects(), survivors, flattened(painted), part / 2);
       job_.copy(painted, place);
     });
     if (overlaps) job_.commit_to_finish();

@@ -89,6 +89,13 @@ void sort_and_join(std::vector<Object>& objects, CancelCheck cancel_check) {
   objects.resize(count);
 }
 
+void check_count(DType dtype, i64 count, const FilterLabelsOptions& options) {
+  if (options.relabel && count > greatest_count(dtype)) {
+    fail("{} ids are left, but labels of {} can be numbered only up to {}: use a wider type, or no relabel",
+         count, name_of(dtype), greatest_count(dtype));
+  }
+}
+
 Survivors choose_survivors(DType dtype, std::span<const Object> objects, const FilterLabelsOptions& options) {
   Survivors survivors;
   for (const auto& [name, size, touches_border, place] : objects) {
@@ -100,10 +107,7 @@ Survivors choose_survivors(DType dtype, std::span<const Object> objects, const F
     });
     survivors.list.push_back({name, new_id});
   }
-  if (options.relabel && survivors.count > greatest_count(dtype)) {
-    fail("{} ids are left, but labels of {} can be numbered only up to {}: use a wider type, or no relabel",
-         survivors.count, name_of(dtype), greatest_count(dtype));
-  }
+  check_count(dtype, survivors.count, options);
   return survivors;
 }
 

@@ -49,7 +49,10 @@ u64 key_of_id(DType dtype, u64 bits);
 /// Sorts objects by name, and joins those that are parts of one.
 void sort_and_join(std::vector<Object>& objects, CancelCheck cancel_check = {});
 
-/// Throws ValueError if the type cannot hold their new ids.
+/// Throws ValueError if this many ids are to be renumbered, and the type cannot hold the new ones.
+void check_count(DType dtype, i64 count, const FilterLabelsOptions& options);
+
+/// It checks their count.
 Survivors choose_survivors(DType dtype, std::span<const Object> objects, const FilterLabelsOptions& options);
 
 }  // namespace voxpace::filter_labels_detail

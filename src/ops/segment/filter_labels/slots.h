@@ -16,7 +16,9 @@ enum {
   /// How many slots of a hashed table are taken, and how many of those have been listed.
   STATUS_TAKEN = 1,
   STATUS_LISTED = 2,
-  STATUS_WORDS = 3
+  /// How many different ids a GPU has chosen to keep from those.
+  STATUS_LEFT = 3,
+  STATUS_WORDS = 4
 };
 
 /// Tells a sample's id from its bits.
@@ -25,6 +27,8 @@ struct IdRule {
   u64 magnitude;
   /// Greater samples have this id, as all true bytes have 1.
   u64 ceiling;
+  /// No table whose slots are the ids is made for a greater one.
+  u64 greatest_small;
 };
 
 /// What an object must be like to stay.
@@ -44,6 +48,11 @@ struct Listed {
 FUNCTION u64 id_of(struct IdRule rule, u64 bits) {
   const u64 id = bits < rule.ceiling ? bits : rule.ceiling;
   return (bits & rule.magnitude) != 0 ? id : 0;
+}
+
+/// What STATUS_NEEDED becomes for an id that has no slot.
+FUNCTION u32 needed_for(struct IdRule rule, u64 id) {
+  return id <= rule.greatest_small ? (u32)id : TABLE_FAILED;
 }
 
 /// A size with TOUCHES_BORDER is too large.

@@ -37,6 +37,7 @@ struct Box {
   std::vector<Face> faces;
 
   bool has_batch() const { return images.size() > 0; }
+  i64 image_at(i64 position) const { return has_batch() ? images.offsets(position)[0] : 0; }
 };
 
 /// Each object's slot is its id, or else is found by hashing.
@@ -64,13 +65,16 @@ struct Steps {
   i64 (*paint_by_rule)(Job&, const Box&, const ObjectTable&, SizeRule, const View& out, double share);
   /// For a hashed table: fills an array of Listed in any order, and replaces each size with its place there.
   void (*list)(Job&, const Box&, const ObjectTable&, const View& listed);
-  /// Writes the new id that each listed object has been given.
+  /// Writes the new id that each listed object has been given, which is the bits of a sample in a uint64.
   void (*paint_listed)(Job&, const Box&, const ObjectTable&, const View& new_ids, const View& out,
                        double share);
 };
 
 const Steps& cpu_steps();
 const Steps& gpu_steps();
+/// The new ids of a hashed table's listed objects. It sets STATUS_LEFT, and fails the table for an id that is
+/// no whole number.
+Array choose_on_gpu(Job& job, DType dtype, const ObjectTable& table, const View& listed, SizeRule rule);
 /// Starts to compile for a later call on a GPU, of one image with dense ids.
 void prepare_small_ids(Job& job, DType dtype);
 

@@ -137,6 +137,11 @@ TEST_P(FilterLabels, IdsOfSixtyFourBitsDifferInAnyBit) {
   EXPECT_EQ(found.count, 3);
 }
 
+TEST_P(FilterLabels, TinyFloatIdsAreRenumberedAsFloats) {
+  expect_right(make_context(), array_of<f32>({3e38F, -1, 8388609, -0.0F, -1, -5e20F, 1}), {});
+  expect_right(make_context(), array_of<f64>({1e308, -1, 0x1p52 + 1, -0.0, -1, -5e20, 1}), {});
+}
+
 TEST_P(FilterLabels, TablesGrowForManyObjects) {
   Random random(2);
   for (const Ids kind : {Ids::small, Ids::sparse})
@@ -171,8 +176,11 @@ TEST_P(FilterLabels, RefusesWhatItCannotNumberAndTouchesNothing) {
   EXPECT_EQ(values_of<i8>(labels), ids);
   EXPECT_EQ(filter_labels(context, labels, {.relabel = false}).count, 255);
 
-  for (const f32 id : {0.5F, std::numeric_limits<f32>::quiet_NaN()})
-    EXPECT_TRUE(throws<ValueError>([&] { filter_labels(context, array_of<f32>({1, id})); }, {"whole"}));
+  constexpr f32 infinity = std::numeric_limits<f32>::infinity();
+  for (const f32 id : {0.5F, 1.5F, -8388607.5F, 1e-40F, -infinity, std::numeric_limits<f32>::quiet_NaN()})
+    EXPECT_TRUE(throws<ValueError>([&] { filter_labels(context, array_of<f32>({1, id})); }, {"whole"})) << id;
+  EXPECT_TRUE(
+      throws<ValueError>([&] { filter_labels(context, array_of<f64>({1, 0x1p51 + 0.5})); }, {"whole"}));
   EXPECT_TRUE(
       throws<ValueError>([&] { filter_labels(context, labels, {.min_size = -1}); }, {"min_size", "-1"}));
   EXPECT_TRUE(throws<ValueError>([&] { filter_labels(context, labels, {.min_size = 3, .max_size = 2}); },

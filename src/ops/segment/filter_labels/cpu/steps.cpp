@@ -2,6 +2,9 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <optional>
+#include <utility>
+#include <vector>
 
 #include "ops/segment/filter_labels/table.hpp"
 #include "primitives/bit_mask.hpp"
@@ -10,12 +13,13 @@ namespace voxpace::filter_labels_detail {
 namespace {
 
 constexpr i64 task_samples = 128 * KiB;
+constexpr std::size_t cache_line_bytes = 64;
 constexpr auto relaxed = std::memory_order_relaxed;
 
-/// Calls `visit(first, end)` for ranges that cover a count, in parallel.
-void for_each_range(Job& job, i64 count, double share, FunctionRef<void(i64, i64)> visit) {
-  job.parallel_for(ceil_div(count, task_samples), share, [&](i64 task, int) {
-    visit(task * task_samples, std::min((task + 1) * task_samples, count));
+/// Calls `visit(first, end, worker)` for ranges that cover a count, in parallel.
+void for_each_range(Job& job, i64 count, double share, FunctionRef<void(i64, i64, int)> visit) {
+  job.parallel_for(ceil_div(count, task_samples), share, [&](i64 task, int worker) {
+    visit(task * task_samples, std::min((task + 1) * task_samples, count), worker);
   });
 }
 
@@ -34,7 +38,7 @@ void for_each_run(const Box& box, i64 first, i64 end, const Visit& visit) {
     is_last[count - 1] = 1;
     if (box.has_batch()) {
       for (i64 next = round_up(first + 1, box.image_step) - first; next < count; next += box.image_step)
-        is_last[next - 1] = 1;
+        is_last[next - 1] |= labels[next - 1] != 0 ? 1 : 0;
     }
     pack_row(reinterpret_cast<const std::byte*>(is_last.data()), DType::uint8, 1, count, SetBits::nonzero,
              words.data());
@@ -44,7 +48,7 @@ void for_each_run(const Box& box, i64 first, i64 end, const Visit& visit) {
       for (u64 left = words[word]; left != 0; left &= left - 1) {
         const i64 stop = word * word_bits + std::countr_zero(left) + 1;
         if (const u64 id = id_of(box.ids, labels[start]); id != 0)
-          visit(id, box.images.offsets(first + start)[0], first + start, first + stop);
+          visit(id, box.image_at(first + start), first + start, first + stop);
         start = stop;
       }
     }
@@ -77,12 +81,16 @@ u64 id_at(const Box& box, i64 position) {
   });
 }
 
-/// One task's use of a table. It remembers recent objects, and adds to their sizes only as it forgets them,
+/// One worker's use of a table. It remembers recent objects, and adds to their sizes only as it forgets them,
 /// so that threads seldom meet at a large one.
-class Slots {
+class alignas(cache_line_bytes) Slots {
  public:
   Slots(const Box& box, const ObjectTable& table)
-      : box_(box), table_(table), sizes_(table.sizes.data<u32>()), owners_(table.owners.data<u32>()) {}
+      : box_(box),
+        table_(table),
+        sizes_(table.sizes.data<u32>()),
+        owners_(table.owners.data<u32>()),
+        recent_(std::min(std::bit_ceil(table.slots), most_recent)) {}
 
   struct Recent {
     u64 id = 0;
@@ -93,7 +101,9 @@ class Slots {
 
   /// The object of the sample at `position`, which is not background.
   Recent& find(u64 id, i64 image, i64 position) {
-    Recent& recent = recent_[(id + static_cast<u64>(image)) * 0x9e3779b97f4a7c15 >> (64 - recent_bits)];
+    Recent& recent =
+        recent_[(id + static_cast<u64>(image)) * 0x9e3779b97f4a7c15 >> (64 - std::countr_zero(most_recent)) &
+                (recent_.size() - 1)];
     if (recent.id != id || recent.image != image) {
       flush(recent);
       recent = {id, image,
@@ -102,11 +112,14 @@ class Slots {
     return recent;
   }
 
-  /// Adds what is left to the sizes, and to the status.
+  /// Adds what is left to the sizes.
   void finish() {
     for (const Recent& recent : recent_) flush(recent);
+  }
+
+  void update_status() {
     u32* const status = table_.status.data<u32>();
-    std::atomic_ref(status[STATUS_TAKEN]).fetch_add(taken_, relaxed);
+    std::atomic_ref(status[STATUS_TAKEN]).fetch_add(std::exchange(taken_, 0), relaxed);
     const std::atomic_ref needed(status[STATUS_NEEDED]);
     for (u32 seen = needed.load(relaxed);
          seen < needed_ && !needed.compare_exchange_weak(seen, needed_, relaxed);) {
@@ -114,7 +127,8 @@ class Slots {
   }
 
  private:
-  static constexpr int recent_bits = 10;
+  /// Enough for the objects that a long row crosses, which the next row meets again.
+  static constexpr u32 most_recent = 4096;
 
   void flush(const Recent& recent) {
     if (recent.size > 0 && recent.slot != NO_SLOT)
@@ -129,16 +143,16 @@ class Slots {
       ++taken_;
       return true;
     }
-    return id_at(box_, owner - 1) == id && box_.images.offsets(owner - 1)[0] == image;
+    return id_at(box_, owner - 1) == id && box_.image_at(owner - 1) == image;
   }
 
-  u32 fail_with(u64 needed) {
-    needed_ = std::max(needed_, static_cast<u32>(std::min<u64>(needed, TABLE_FAILED)));
+  u32 fail_with(u32 needed) {
+    needed_ = std::max(needed_, needed);
     return NO_SLOT;
   }
 
   u32 own_slot(u64 id, i64 image, i64 position) {
-    if (id >= table_.slots) return fail_with(id);
+    if (id >= table_.slots) return fail_with(needed_for(box_.ids, id));
     const auto slot = static_cast<u32>(id);
     return !box_.has_batch() || claim(slot, id, image, position) ? slot : fail_with(TABLE_FAILED);
   }
@@ -158,30 +172,41 @@ class Slots {
   u32* owners_;
   u32 taken_ = 0;
   u32 needed_ = 0;
-  std::array<Recent, 1 << recent_bits> recent_{};
+  std::vector<Recent> recent_;
 };
 
+/// Calls `visit(slots, first, end)` for ranges that cover a count, in parallel.
+void with_slots(Job& job, const Box& box, const ObjectTable& table, i64 count, double share,
+                FunctionRef<void(Slots&, i64, i64)> visit) {
+  std::vector<std::optional<Slots>> workers(static_cast<std::size_t>(job.threads()));
+  for_each_range(job, count, share, [&](i64 first, i64 end, int worker) {
+    std::optional<Slots>& own = workers[worker];
+    visit(own ? *own : own.emplace(box, table), first, end);
+  });
+  for (std::optional<Slots>& slots : workers) {
+    if (slots) slots->finish();
+  }
+}
+
 void measure(Job& job, const Box& box, const ObjectTable& table, double share) {
-  for_each_range(job, box.labels.size(), share, [&](i64 first, i64 end) {
+  with_slots(job, box, table, box.labels.size(), share, [&](Slots& slots, i64 first, i64 end) {
     if (std::atomic_ref(table.status.data<u32>()[STATUS_NEEDED]).load(relaxed) == TABLE_FAILED) return;
-    Slots slots(box, table);
     visit_size(size_of(box.labels.dtype()), [&]<class Bits>(Bits) {
       for_each_run<Bits>(box, first, end, [&](u64 id, i64 image, i64 start, i64 stop) {
         slots.find(id, image, start).size += static_cast<u32>(stop - start);
       });
     });
-    slots.finish();
+    slots.update_status();
   });
 }
 
 void mark_faces(Job& job, const Box& box, const ObjectTable& table) {
   for (const Box::Face& face : box.faces) {
-    for_each_range(job, face.positions.count(), 0, [&](i64 first, i64 end) {
-      Slots slots(box, table);
+    with_slots(job, box, table, face.positions.count(), 0, [&](Slots& slots, i64 first, i64 end) {
       for (i64 index = first; index < end; ++index) {
         const i64 position = face.start + face.positions.offsets(index)[0];
         const u64 id = id_at(box, position);
-        const u32 slot = id == 0 ? NO_SLOT : slots.find(id, box.images.offsets(position)[0], position).slot;
+        const u32 slot = id == 0 ? NO_SLOT : slots.find(id, box.image_at(position), position).slot;
         if (slot != NO_SLOT) std::atomic_ref(table.sizes.data<u32>()[slot]).fetch_or(TOUCHES_BORDER, relaxed);
       }
     });
@@ -198,7 +223,7 @@ i64 paint_by_rule(Job& job, const Box& box, const ObjectTable& table, SizeRule r
     count += is_kept;
     new_ids[id] = is_kept * (rule.keeps_ids != 0 ? id : count);
   }
-  for_each_range(job, out.size(), share, [&](i64 first, i64 end) {
+  for_each_range(job, out.size(), share, [&](i64 first, i64 end, int) {
     visit_size(size_of(out.dtype()), [&]<class Bits>(Bits) {
       look_up(box.labels.data<const Bits>() + first, end - first, {new_ids, table.slots},
               out.data<Bits>() + first);
@@ -221,15 +246,15 @@ void list(Job& /*job*/, const Box& box, const ObjectTable& table, const View& li
 void paint_listed(Job& job, const Box& box, const ObjectTable& table, const View& new_ids, const View& out,
                   double share) {
   const u32* const places = table.sizes.data<const u32>();
-  for_each_range(job, out.size(), share, [&](i64 first, i64 end) {
-    Slots slots(box, table);
+  with_slots(job, box, table, out.size(), share, [&](Slots& slots, i64 first, i64 end) {
     visit_size(size_of(out.dtype()), [&]<class Bits>(Bits) {
       Bits* const painted = out.data<Bits>();
       std::fill(painted + first, painted + end, 0);
       for_each_run<Bits>(box, first, end, [&](u64 id, i64 image, i64 start, i64 stop) {
         const u32 slot = slots.find(id, image, start).slot;
         if (slot != NO_SLOT)
-          std::fill(painted + start, painted + stop, new_ids.data<const Bits>()[places[slot]]);
+          std::fill(painted + start, painted + stop,
+                    static_cast<Bits>(new_ids.data<const u64>()[places[slot]]));
       });
     });
   });

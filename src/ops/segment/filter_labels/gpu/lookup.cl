@@ -53,7 +53,7 @@ FUNCTION u32 slot_of(Table* table, Bits id, u32 position) {
   }
 #else
   if (id >= table->slots) {
-    table->needed = max(table->needed, (u32)min((u64)id, (u64)TABLE_FAILED));
+    table->needed = max(table->needed, needed_for(table->ids, id));
     return NO_SLOT;
   }
   if (!HAS_BATCH || claim(table, (u32)id, id, image, position)) return (u32)id;

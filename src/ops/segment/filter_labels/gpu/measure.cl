@@ -1,16 +1,8 @@
 // Adds up the size of each object, a run of equal samples at a time, and marks those on a face.
 
-#define PACK_SAMPLES ((i32)(PACK_BYTES / sizeof(Bits)))
 #define PACKS_PER_ITEM (SAMPLES_PER_ITEM / PACK_SAMPLES)
 #define ROUND_SAMPLES (GROUP_SIZE * SAMPLES_PER_ITEM)
 #define TILE_SAMPLES (ROUNDS * ROUND_SAMPLES)
-
-DEFINE_PACK(Samples, Bits);
-
-// Where in a round a work-item's nth sample lies. Neighbouring work-items take neighbouring packs.
-FUNCTION u32 place_in_round(i32 nth) {
-  return (nth / PACK_SAMPLES * GROUP_SIZE + local_id()) * PACK_SAMPLES + nth % PACK_SAMPLES;
-}
 
 // Bit n is about a work-item's nth sample of a round.
 typedef struct {
@@ -20,16 +12,7 @@ typedef struct {
 
 FUNCTION Runs find_runs(const GLOBAL Bits* labels, u32 first, u32 count, u32 image_step) {
   Samples loaded[PACKS_PER_ITEM];
-  if (first + ROUND_SAMPLES <= count && (u64)labels % PACK_BYTES == 0) {
-    UNROLL for (i32 p = 0; p < PACKS_PER_ITEM; ++p) {
-      loaded[p].pack = load_pack(labels + first + place_in_round(p * PACK_SAMPLES));
-    }
-  } else {
-    UNROLL for (i32 n = 0; n < SAMPLES_PER_ITEM; ++n) {
-      const u32 position = first + place_in_round(n);
-      loaded[n / PACK_SAMPLES].item[n % PACK_SAMPLES] = position < count ? labels[position] : 0;
-    }
-  }
+  load_packs(labels, first, count, PACKS_PER_ITEM, loaded);
 
   Runs runs = {1u << SAMPLES_PER_ITEM, 0};
   UNROLL for (i32 p = 0; p < PACKS_PER_ITEM; ++p) {

@@ -1,5 +1,7 @@
 // Gives each sample its new id.
 
+#define PAINTED_SAMPLES (PAINTED_PACKS * PACK_SAMPLES)
+
 #if IS_HASHED
 
 KERNEL void list_objects(i64 first_tile, TABLE_PARAMETERS, OUT(listed)) {
@@ -14,10 +16,29 @@ KERNEL void list_objects(i64 first_tile, TABLE_PARAMETERS, OUT(listed)) {
   sizes[slot] = place;
 }
 
-FUNCTION Bits new_id_of(Table* table, const GLOBAL u32* places, const GLOBAL Bits* new_ids, u32 keeps_ids,
-                        Bits id, u32 position) {
-  const u32 slot = slot_of(table, id, position);
-  return slot != NO_SLOT ? new_ids[places[slot]] : 0;
+// A search is long, so it serves all of a work-item's later samples of the same object.
+FUNCTION void paint_packs(Table* table, const GLOBAL u32* places, const GLOBAL u64* new_ids, u32 keeps_ids,
+                          u32 image_step, u32 start, Samples* packs) {
+  u32 left = 0;
+  UNROLL for (i32 n = 0; n < PAINTED_SAMPLES; ++n) {
+    sample_of(packs, n) = (Bits)id_of(table->ids, sample_of(packs, n));
+    left |= (u32)(sample_of(packs, n) != 0) << n;
+  }
+  NO_UNROLL while (left != 0) {
+    const i32 nth = lowest_bit(left);
+    const u32 position = start + place_in_round(nth);
+    const u32 image_end = HAS_BATCH ? position - position % image_step + image_step : ~0u;
+    Bits id = 0;
+    UNROLL for (i32 n = 0; n < PAINTED_SAMPLES; ++n) id = n == nth ? sample_of(packs, n) : id;
+    const u32 slot = slot_of(table, id, position);
+    const Bits new_id = slot != NO_SLOT ? (Bits)new_ids[places[slot]] : 0;
+    UNROLL for (i32 n = 0; n < PAINTED_SAMPLES; ++n) {
+      if ((left >> n & 1) == 0 || sample_of(packs, n) != id || start + place_in_round(n) >= image_end)
+        continue;
+      sample_of(packs, n) = new_id;
+      left ^= 1u << n;
+    }
+  }
 }
 
 #else
@@ -31,45 +52,35 @@ KERNEL void choose_objects(i64 first_tile, INOUT(sizes), u32 slots, SizeRule rul
   }
 }
 
-FUNCTION Bits new_id_of(Table* table, const GLOBAL u32* before, const GLOBAL Bits* new_ids, u32 keeps_ids,
-                        Bits id, u32 position) {
-  const u32 slot = min((u32)id, table->slots - 1);
-  const u32 rank = before[slot + 1];
-  if (rank == before[slot]) return 0;
-  return keeps_ids ? id : (Bits)rank;
+FUNCTION void paint_packs(Table* table, const GLOBAL u32* before, const GLOBAL u64* new_ids, u32 keeps_ids,
+                          u32 image_step, u32 start, Samples* packs) {
+  UNROLL for (i32 n = 0; n < PAINTED_SAMPLES; ++n) {
+    const Bits id = min(sample_of(packs, n), (Bits)table->ids.ceiling);
+    if (id == 0) continue;
+    const u32 slot = min((u32)id, table->slots - 1);
+    const u32 rank = before[slot + 1];
+    sample_of(packs, n) = rank == before[slot] ? 0 : keeps_ids ? id : (Bits)rank;
+  }
 }
 
 #endif
 
-#define PAINTED_SAMPLES (PAINTED_PACKS * PACK_SAMPLES)
-
-KERNEL void paint(Shuffle tiles, TABLE_PARAMETERS, IN(new_ids), u32 keeps_ids, INOUT(out)) {
+KERNEL void paint(Shuffle tiles, TABLE_PARAMETERS, IN(new_ids), u32 keeps_ids, u32 image_step, INOUT(out)) {
   OPEN_TABLE;
-  OPEN(const Bits, new_ids);
+  OPEN(const u64, new_ids);
   OPEN(Bits, out);
   const u32 start = (u32)own_tile(tiles) * GROUP_SIZE * PAINTED_SAMPLES;
-  const u32 end = min(start + GROUP_SIZE * PAINTED_SAMPLES, count);
-
-  // A search is too long to repeat for each sample of a pack. A partial tile, or arrays that packs cannot
-  // address, go a sample at a time too.
-  if (IS_HASHED || end - start < GROUP_SIZE * PAINTED_SAMPLES || ((u64)labels | (u64)out) % PACK_BYTES != 0) {
-    NO_UNROLL for (u32 position = start + local_id(); position < end; position += GROUP_SIZE) {
-      const Bits id = (Bits)id_of(ids, labels[position]);
-      out[position] = id != 0 ? new_id_of(&table, sizes, new_ids, keeps_ids, id, position) : 0;
-    }
-    return;
-  }
-
   Samples packs[PAINTED_PACKS];
-  UNROLL for (i32 p = 0; p < PAINTED_PACKS; ++p) {
-    packs[p].pack = load_pack(labels + start + place_in_round(p * PACK_SAMPLES));
-  }
-  UNROLL for (i32 n = 0; n < PAINTED_SAMPLES; ++n) {
-    const Bits id = min(packs[n / PACK_SAMPLES].item[n % PACK_SAMPLES], (Bits)ids.ceiling);
-    if (id != 0)
-      packs[n / PACK_SAMPLES].item[n % PACK_SAMPLES] = new_id_of(&table, sizes, new_ids, keeps_ids, id, 0);
-  }
-  UNROLL for (i32 p = 0; p < PAINTED_PACKS; ++p) {
-    store_pack(out + start + place_in_round(p * PACK_SAMPLES), packs[p].pack);
+  load_packs(labels, start, count, PAINTED_PACKS, packs);
+  paint_packs(&table, sizes, new_ids, keeps_ids, image_step, start, packs);
+
+  if (has_whole_packs(out, start, count, PAINTED_PACKS)) {
+    UNROLL for (i32 p = 0; p < PAINTED_PACKS; ++p) {
+      store_pack(out + start + place_in_round(p * PACK_SAMPLES), packs[p].pack);
+    }
+  } else {
+    UNROLL for (i32 n = 0; n < PAINTED_SAMPLES; ++n) {
+      if (start + place_in_round(n) < count) out[start + place_in_round(n)] = sample_of(packs, n);
+    }
   }
 }

@@ -1,6 +1,11 @@
+#include <bit>
+#include <utility>
+
 #include "kernels/filter_labels.hpp"
+#include "kernels/filter_labels_choose.hpp"
 #include "ops/segment/filter_labels/table.hpp"
 #include "primitives/scan.hpp"
+#include "primitives/sort_key.hpp"
 
 namespace voxpace::filter_labels_detail {
 namespace {
@@ -12,8 +17,12 @@ constexpr i64 rounds = 4;
 constexpr i64 painted_packs = 2;
 constexpr i64 slots_per_item = 4;
 constexpr int cache_bits = 10;
+/// A pass of the sort merges 2^this runs.
+constexpr int merged_bits = 2;
 /// Background is only read, whereas noise sends each sample to a table that may be larger than the cache.
 constexpr double cost_spread = 64;
+/// A search may stay in the nearest cache, or miss them all.
+constexpr double search_cost_spread = 16;
 
 gpu::Kernel kernel_for(const char* name, DType dtype, bool is_hashed, bool has_batch) {
   return {kernels::filter_labels,
@@ -51,7 +60,8 @@ gpu::Pass pass_over(const Box& box, i64 tile_samples, double share) {
 void paint(Job& job, const Box& box, const ObjectTable& table, const View& new_ids, u32 keeps_ids,
            const View& out, double share) {
   const i64 tile_samples = group_size * painted_packs * pack_bytes / size_of(out.dtype());
-  launch(job, "paint", pass_over(box, tile_samples, share), box, table, new_ids, keeps_ids, out);
+  launch(job, "paint", pass_over(box, tile_samples, share), box, table, new_ids, keeps_ids,
+         static_cast<u32>(box.image_step), out);
 }
 
 void measure(Job& job, const Box& box, const ObjectTable& table, double share) {
@@ -89,6 +99,32 @@ void paint_listed(Job& job, const Box& box, const ObjectTable& table, const View
 }
 
 }  // namespace
+
+Array choose_on_gpu(Job& job, DType dtype, const ObjectTable& table, const View& listed, SizeRule rule) {
+  const u32 count = table.taken;
+  const auto for_each_object = [&](const char* name, double cost, const auto&... args) {
+    job.launch({kernels::filter_labels_choose,
+                name,
+                group_size,
+                {{"Key", DType::uint64}, {"MERGED_RUNS", 1 << merged_bits}}},
+               {.tiles = ceil_div(count, group_size), .tile_cost = cost, .cost_spread = search_cost_spread},
+               args...);
+  };
+  const KeyRule keys_rule = key_rule(dtype);
+  Array keys = job.allocate(DType::uint64, {count});
+  Array spare = job.allocate(DType::uint64, {count});
+  for_each_object("list_keys", 1, listed, count, rule, keys_rule, keys, table.status);
+  for (i32 run_bits = 0; i64{1} << run_bits < count; run_bits += merged_bits) {
+    for_each_object("merge_runs", run_bits + 1, keys, count, run_bits, spare);
+    std::swap(keys, spare);
+  }
+  const Array lesser_ids = job.allocate(DType::uint32, {i64{count} + 1});
+  for_each_object("mark_new_keys", 1, keys, count, keys_rule, lesser_ids);
+  exclusive_scan(job, lesser_ids);
+  for_each_object("number_objects", std::bit_width(count), listed, count, rule, keys_rule, keys, lesser_ids,
+                  spare, table.status);
+  return spare;
+}
 
 void prepare_small_ids(Job& job, DType dtype) { job.prepare(kernel_for("measure", dtype, false, false)); }
 
