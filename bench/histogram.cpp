@@ -14,6 +14,8 @@ namespace {
 enum class Data : u8 {
   /// A noisy ground with an eighth of the samples brighter, in patches.
   cells,
+  /// The same ground from a 16-bit camera, with patches that are up to 16 times brighter still.
+  bright_cells,
   /// One sample in a thousand differs from the rest.
   flat,
   /// Noise over the whole range of an integer type, or from 0 to 1.
@@ -32,7 +34,9 @@ Array image_of(Data data, const Dims& shape) {
       const u64 bits = random_bits(i);
       const double bell =
           static_cast<double>((bits & 0xfffff) + (bits >> 20 & 0xfffff) + (bits >> 44)) / 0x300000;
-      const double cell = random_bits(i / 16, 1) % 8 == 0 ? 1000 + 3000 * bell : 200 + 200 * bell;
+      const double gain =
+          data == Data::bright_cells ? static_cast<double>(1 + random_bits(i / 16, 2) % 16) : 1;
+      const double cell = random_bits(i / 16, 1) % 8 == 0 ? gain * (1000 + 3000 * bell) : 200 + 200 * bell;
       samples[i] = static_cast<T>(unit * (data == Data::flat && bits % 1000 != 0 ? 300 : cell));
     }
   });
@@ -94,16 +98,21 @@ const Registration cases{
     {"threshold/f32-3d", Hardware::gpu, 0, 0.35, otsu<f32>(Data::cells, volume)},
     {"threshold/f32-flat", Hardware::gpu, 0, 0.2, otsu<f32>(Data::flat, plane)},
     {"threshold/u16", Hardware::gpu, 0, 0, otsu<u16>(Data::cells, plane)},
+    {"threshold/u16-bright", Hardware::gpu, 0, 0, otsu<u16>(Data::bright_cells, plane)},
     {"threshold/u16-noise", Hardware::gpu, 0, 0, otsu<u16>(Data::noise, plane)},
     {"threshold/i32-wide", Hardware::gpu, 0, 0, otsu<i32>(Data::cells, plane)},
     {"threshold/li-f32", Hardware::gpu, 0, 0, threshold_by<f32>(ThresholdMethod::li, Data::cells, plane)},
     {"quantiles/f32", Hardware::gpu, 0, 0.3, two_quantiles<f32>(Data::cells, plane)},
     {"quantiles/f32-3d", Hardware::gpu, 0, 0.55, two_quantiles<f32>(Data::cells, volume)},
     {"quantiles/f32-flat", Hardware::gpu, 0, 0.3, two_quantiles<f32>(Data::flat, plane)},
+    {"quantiles/f64", Hardware::gpu, 0, 0, two_quantiles<f64>(Data::cells, plane)},
     {"histogram/u8", Hardware::gpu, 0, 0, counts<u8>(Data::cells, plane)},
     {"threshold/f32", Hardware::cpu, 0, 0, otsu<f32>(Data::cells, small_plane)},
     {"threshold/f32-flat", Hardware::cpu, 0, 0, otsu<f32>(Data::flat, small_plane)},
     {"threshold/u16", Hardware::cpu, 0, 0, otsu<u16>(Data::cells, small_plane)},
+    {"threshold/i32-wide", Hardware::cpu, 0, 0, otsu<i32>(Data::cells, small_plane)},
+    {"threshold/li-f32", Hardware::cpu, 0, 0,
+     threshold_by<f32>(ThresholdMethod::li, Data::cells, small_plane)},
     {"quantiles/f32", Hardware::cpu, 0, 0, two_quantiles<f32>(Data::cells, small_plane)},
     {"histogram/u8", Hardware::cpu, 0, 0, counts<u8>(Data::cells, small_plane)},
 };

@@ -4,8 +4,6 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/variant.h>
 
-#include <algorithm>
-
 #include "binding.hpp"
 #include "ops/measure/histogram/edges.hpp"
 #include "ops/measure/histogram/levels.hpp"
@@ -68,26 +66,31 @@ Array edges_for(DType dtype, const Keys& keys, i64 bins) {
 Array count_levels(const Context& context, const View& chunk, const Mask& mask, std::string_view method,
                    const Keys& keys) {
   const Levels levels = levels_for(chunk.dtype(), method, keys);
-  const Array counts(DType::int64, {levels.bins().count});
+  Counts counts;
   SamplesJob call(context, chunk, mask);
-  call.run([&](Samples& samples) { std::ranges::copy(samples.count(levels.bins(), 1), counts.data<i64>()); });
+  call.run([&](Samples& samples) { counts = samples.count(levels.bins(), 1); });
   call.finish();
-  return counts;
+  return counts.widened(counts.size());
 }
 
 bool may_be_crowded(DType dtype, std::string_view method) {
   return Levels::may_be_crowded(dtype, threshold_method_named(method));
 }
 
+Counts counts_in(const View& array) {
+  return Counts(View::host(array.elements<const i64>().data(), {array.size()}));
+}
+
 Keys crowded_range(DType dtype, std::string_view method, const Keys& keys, const View& counts) {
   return pair_of(
-      levels_for(dtype, method, keys).crowded_range(counts.elements<const i64>()).value_or(KeyRange{}));
+      levels_for(dtype, method, keys).crowded_range(RunningSums(counts_in(counts))).value_or(KeyRange{}));
 }
 
 Number threshold_from(DType dtype, std::string_view method, const Keys& keys, const View& counts,
                       const View& crowded_counts) {
-  return levels_for(dtype, method, keys)
-      .threshold(counts.elements<const i64>(), crowded_counts.elements<const i64>());
+  return levels_for(dtype, method, keys).threshold(counts_in(counts), [&](const Bins&) {
+    return counts_in(crowded_counts);
+  });
 }
 
 const Submodule submodule("histogram", [](nb::module_& module) {

@@ -63,12 +63,22 @@ std::optional<Ruler> fitted_ruler(DType dtype, const Bins& bins, const View& edg
 
 }  // namespace
 
-i64 Bins::index_of(u64 key) const {
-  if (!keys.holds(key)) return count;
-  const i64 window = std::ranges::upper_bound(starts, key) - starts.begin() - 1;
-  const u64 within = key - starts[window];
-  if (within > span) return count;
-  return window * per_window + static_cast<i64>(std::min<u64>(within >> shift, per_window - 1));
+Counts Bins::gathered(const Counts& key_counts, const KeyRange& counted) const {
+  const Array array = Array::zeros(DType::int64, {count});
+  for (std::size_t window = 0; window < starts.size(); ++window) {
+    const u64 start = starts[window];
+    const bool is_last = window + 1 == starts.size();
+    if (!is_last && starts[window + 1] == start) continue;
+    const u64 reach = std::min(span, (is_last ? keys.last : starts[window + 1] - 1) - start);
+    const KeyRange own{std::max(start, counted.first), std::min(start + reach, counted.last)};
+    if (own.is_empty()) continue;
+    i64* const sums = array.data<i64>() + window * per_window;
+    key_counts.visit([&, shift = shift, last_bin = per_window - 1](auto all) {
+      for (u64 key = own.first; key != own.last + 1; ++key)
+        sums[std::min<u64>((key - start) >> shift, last_bin)] += all[key & (all.size() - 1)];
+    });
+  }
+  return Counts(array);
 }
 
 Bins bins_of_keys(const KeyRange& keys, int shift) {

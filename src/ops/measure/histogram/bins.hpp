@@ -5,11 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "ops/measure/histogram/counts.hpp"
 #include "ops/measure/histogram/keys.hpp"
 
 namespace voxpace::histogram_detail {
-
-using Counts = std::vector<i64>;
 
 /// Finds a sample's place among equal bins by arithmetic, in units of a bin:
 ///
@@ -41,8 +40,9 @@ struct Bins {
   /// A shortcut, if each window is one bin.
   std::optional<Ruler> ruler = {};
 
-  /// The bin of a key, found without the ruler; `count` if it is left out.
-  i64 index_of(u64 key) const;
+  /// Their counts, from those of each key in a range. Key k has the kth of those, wrapping around at their
+  /// number, which is a power of two.
+  Counts gathered(const Counts& key_counts, const KeyRange& counted) const;
 };
 
 /// Bins of 2^shift keys that cover a range.

@@ -1,7 +1,5 @@
 #include "voxpace/histogram.hpp"
 
-#include <algorithm>
-
 #include "ops/measure/histogram/edges.hpp"
 #include "ops/measure/histogram/samples.hpp"
 
@@ -38,9 +36,7 @@ Histogram histogram(const Context& context, const View& input, const HistogramOp
   });
 
   const Array found = edges.value_or(Array());
-  const Array all_counts = Array::zeros(DType::int64, {found.size() - 1});
-  std::ranges::copy(counts, all_counts.data<i64>());
-  Histogram result{call.deliver(all_counts), call.deliver(found)};
+  Histogram result{call.deliver(counts.widened(found.size() - 1)), call.deliver(found)};
   call.finish();
   return result;
 }

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "ops/measure/histogram/edges.hpp"
-#include "ops/measure/histogram/methods.hpp"
 
 namespace voxpace::histogram_detail {
 namespace {
@@ -43,14 +42,13 @@ bool Levels::may_be_crowded(DType dtype, ThresholdMethod method) {
   return method == ThresholdMethod::li && size_of(dtype) >= 4;
 }
 
-std::optional<KeyRange> Levels::crowded_range(std::span<const i64> counts) const {
+std::optional<KeyRange> Levels::crowded_range(const RunningSums& sums) const {
   if (!exponent_) return std::nullopt;
-  const i64 half = std::reduce(counts.begin(), counts.end()) / 2;
-  i64 median = 0;
-  for (i64 below = counts[0]; below <= half && median + 1 < bins_.count;) below += counts[++median];
+  const f64 half = std::floor(sums.all().weight / 2);
+  const i64 median = sums.bin_of_rank(half);
   const i64 first = std::max<i64>(median - crowded_levels, 0);
   const i64 end = std::min(median + crowded_levels, bins_.count);
-  if (std::reduce(counts.begin() + first, counts.begin() + end) <= half) return std::nullopt;
+  if (sums.before(end).without(sums.before(first)).weight <= half) return std::nullopt;
 
   const auto start_of = [&](i64 bin) {
     return first_key_where(keys_, [&](u64 key) { return rounded_index(dtype_, bins_, key) >= bin; });
@@ -71,7 +69,7 @@ Number Levels::value_of_bin(i64 bin) const {
   return std::midpoint(edges_->data<f64>()[bin], edges_->data<f64>()[bin + 1]);
 }
 
-Number Levels::by_otsu(std::span<const i64> counts) const {
+Number Levels::by_otsu(const Counts& counts) const {
   std::vector<f64> centres(edges_ ? bins_.count : 0);
   for (i64 bin = 0; bin < std::ssize(centres); ++bin) centres[bin] = to_double(value_of_bin(bin));
   // scikit-image has no result for other bins than those and single integers, so nothing has to round like
@@ -80,17 +78,21 @@ Number Levels::by_otsu(std::span<const i64> counts) const {
   return value_of_bin(otsu_bin(counts, {centres, first, dtype_ == DType::float32}));
 }
 
-Number Levels::by_li(std::span<const i64> counts, std::span<const i64> crowded_counts) const {
+Number Levels::by_li(const Counts& counts, Recount recount) const {
   // Values are in steps above the least sample. The levels of a crowded range replace the ones that it
   // covers.
   const int exponent = exponent_.value_or(0);
-  std::vector<Stretch> stretches{{counts}};
-  if (const std::optional<KeyRange> crowded = crowded_range(counts)) {
+  const RunningSums sums(counts);
+  std::optional<RunningSums> finer_sums;
+  std::vector<Stretch> stretches{{&sums, 0, bins_.count}};
+  if (const std::optional<KeyRange> crowded = crowded_range(sums)) {
+    const Levels finer(dtype_, method_, *crowded);
     const i64 end = rounded_index(dtype_, bins_, crowded->last) + 1;
-    stretches = {{counts.first(rounded_index(dtype_, bins_, crowded->first))},
-                 {crowded_counts, distance_in(dtype_, {keys_.first, crowded->first}, exponent),
-                  std::ldexp(1.0, Levels(dtype_, method_, *crowded).exponent_.value_or(0) - exponent)},
-                 {counts.subspan(end), static_cast<f64>(end)}};
+    stretches = {{&sums, 0, rounded_index(dtype_, bins_, crowded->first)},
+                 {&finer_sums.emplace(recount(finer.bins_)), 0, finer.bins_.count,
+                  distance_in(dtype_, {keys_.first, crowded->first}, exponent),
+                  std::ldexp(1.0, finer.exponent_.value_or(0) - exponent)},
+                 {&sums, end, bins_.count, static_cast<f64>(end)}};
   }
   // As in scikit-image, it ends within half the least distance between two floats, or half of 1.
   const f64 steps =
@@ -109,11 +111,11 @@ Number Levels::by_li(std::span<const i64> counts, std::span<const i64> crowded_c
   return dtype_ == DType::float32 ? f64{static_cast<f32>(bounded)} : bounded;
 }
 
-Number Levels::threshold(std::span<const i64> counts, std::span<const i64> crowded_counts) const {
+Number Levels::threshold(const Counts& counts, Recount recount) const {
   if (keys_.is_empty()) return std::numeric_limits<f64>::quiet_NaN();
   if (bins_.count == 0) return value_of(dtype_, keys_.last);
   switch (method_) {
-    case ThresholdMethod::li: return by_li(counts, crowded_counts);
+    case ThresholdMethod::li: return by_li(counts, recount);
     case ThresholdMethod::triangle: return value_of_bin(triangle_bin(counts));
     default: return by_otsu(counts);
   }

@@ -4,9 +4,10 @@
 // count them apart give the result of the whole.
 
 #include <optional>
-#include <span>
 
+#include "core/function_ref.hpp"
 #include "ops/measure/histogram/bins.hpp"
+#include "ops/measure/histogram/methods.hpp"
 
 namespace voxpace::histogram_detail {
 
@@ -19,17 +20,19 @@ class Levels {
   const Bins& bins() const { return bins_; }
 
   /// A narrow range that holds most samples, if it should be counted again in levels of its own.
-  std::optional<KeyRange> crowded_range(std::span<const i64> counts) const;
+  std::optional<KeyRange> crowded_range(const RunningSums& sums) const;
   /// Whether there can be one for any samples of this type.
   static bool may_be_crowded(DType dtype, ThresholdMethod method);
 
-  /// The threshold, from the counts of these bins and those of the crowded range.
-  Number threshold(std::span<const i64> counts, std::span<const i64> crowded_counts) const;
+  /// Counts the samples in the levels of the crowded range.
+  using Recount = FunctionRef<Counts(const Bins&)>;
+  /// The threshold, from the counts of these bins.
+  Number threshold(const Counts& counts, Recount recount) const;
 
  private:
   Number value_of_bin(i64 bin) const;
-  Number by_otsu(std::span<const i64> counts) const;
-  Number by_li(std::span<const i64> counts, std::span<const i64> crowded_counts) const;
+  Number by_otsu(const Counts& counts) const;
+  Number by_li(const Counts& counts, Recount recount) const;
 
   DType dtype_;
   ThresholdMethod method_;

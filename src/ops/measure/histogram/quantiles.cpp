@@ -25,26 +25,28 @@ struct Target {
   u64 prefix;
   /// Its rank among the samples that share those.
   i64 rank;
+  /// How many those are.
+  i64 rivals = 0;
 };
 
-/// As few digits as `cheap_bins` allows, and of one size.
-int next_digit_bits(int low_bits, i64 prefixes, i64 cheap_bins) {
+/// The longest digit that `cheap_bins` allows.
+int widest_digit(i64 prefixes, i64 cheap_bins) {
   const int cheap = static_cast<int>(std::bit_width(static_cast<u64>(cheap_bins / prefixes))) - 1;
   const int allowed = static_cast<int>(std::bit_width(static_cast<u64>(max_bins / prefixes))) - 1;
-  const int widest = std::min(std::clamp(cheap, least_digit_bits, most_digit_bits), allowed);
-  return static_cast<int>(ceil_div(low_bits, ceil_div(low_bits, widest)));
+  return std::min(std::clamp(cheap, least_digit_bits, most_digit_bits), allowed);
 }
 
 /// Gives each target its next digit. Targets ascend, as do the bins.
-void descend(std::vector<Target>& targets, const Bins& bins, const Counts& counts) {
+template <class Count>
+void descend(std::vector<Target>& targets, const Bins& bins, std::span<const Count> counts) {
   auto target = targets.begin();
   for (i64 window = 0; window < std::ssize(bins.starts); ++window) {
-    const i64* const own = counts.data() + window * bins.per_window;
+    const auto own = counts.subspan(window * bins.per_window);
     i64 digit = 0;
     i64 below = 0;
     for (; target != targets.end() && target->prefix == bins.starts[window]; ++target) {
       while (digit + 1 < bins.per_window && below + own[digit] <= target->rank) below += own[digit++];
-      *target = {target->prefix + (static_cast<u64>(digit) << bins.shift), target->rank - below};
+      *target = {target->prefix + (static_cast<u64>(digit) << bins.shift), target->rank - below, own[digit]};
     }
   }
 }
@@ -55,13 +57,20 @@ std::vector<Target> select(Samples& samples, const std::vector<i64>& ranks, Bins
   std::vector<Target> targets;
   targets.reserve(ranks.size());
   for (const i64 rank : ranks) targets.push_back({0, rank});
-  for (descend(targets, bins, counts); bins.shift > 0; descend(targets, bins, counts)) {
+  const auto take_digit = [&] { counts.visit([&](auto all) { descend(targets, bins, all); }); };
+  for (take_digit(); bins.shift > 0; take_digit()) {
     std::vector<u64> prefixes;
+    i64 rivals = 0;
     for (const Target& target : targets) {
-      if (prefixes.empty() || prefixes.back() != target.prefix) prefixes.push_back(target.prefix);
+      if (!prefixes.empty() && prefixes.back() == target.prefix) continue;
+      prefixes.push_back(target.prefix);
+      rivals += target.rivals;
     }
-    const int digit_bits = next_digit_bits(bins.shift, std::ssize(prefixes), samples.cheap_bins());
+    // As few digits as may be, and of one size.
+    const i64 digits = ceil_div(bins.shift, widest_digit(std::ssize(prefixes), samples.cheap_bins()));
+    const auto digit_bits = static_cast<int>(ceil_div(bins.shift, digits));
     bins = bins_of_digits(std::move(prefixes), bins.shift, digit_bits);
+    if (digits > 1) samples.narrow_to(bins, rivals);
     counts = samples.count(bins, digit_bits / key_bits);
   }
   return targets;
@@ -81,13 +90,14 @@ f64 interpolate(DType dtype, const KeyRange& ends, f64 weight) {
 void find_quantiles(Samples& samples, const std::vector<double>& q, NanPolicy nan, std::span<f64> results) {
   const DType dtype = samples.dtype();
   const auto key_bits = static_cast<int>(8 * size_of(dtype));
-  // The first digit is long enough for NaN to have the last bin to itself.
+  // The first digit is long, so that few samples share it, and NaN has the last bin to itself.
   const int digit_bits =
-      std::max(next_digit_bits(key_bits, 1, samples.cheap_bins()), dtype == DType::float64 ? 13 : 0);
+      std::clamp(widest_digit(1, samples.cheap_bins()), dtype == DType::float64 ? 13 : 0, key_bits);
   const Bins bins = bins_of_digits({0}, key_bits, digit_bits);
   const Counts counts = samples.count(bins, static_cast<double>(digit_bits) / key_bits);
-  const i64 nans = is_float(dtype) ? counts.back() : 0;
-  const i64 last_rank = std::reduce(counts.begin(), counts.end()) - nans - 1;
+  const i64 nans = is_float(dtype) ? counts[bins.count - 1] : 0;
+  const i64 total = counts.visit([](auto all) { return std::reduce(all.begin(), all.end(), i64{0}); });
+  const i64 last_rank = total - nans - 1;
   if (last_rank < 0 || (nans > 0 && nan == NanPolicy::propagate)) {
     std::ranges::fill(results, std::numeric_limits<f64>::quiet_NaN());
     return;

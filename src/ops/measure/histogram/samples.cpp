@@ -1,7 +1,6 @@
 #include "ops/measure/histogram/samples.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/broadcast_mask.hpp"
 #include "exec/reduction.hpp"
@@ -63,54 +62,63 @@ Counts Samples::read_counts(const Bins& bins, double share) {
     Job on_host(job_.on_host(share), arrays_, {});
     return Samples(on_host, arrays_, false).read_counts(bins, 1);
   }
-  Counts counts(static_cast<std::size_t>(bins.count));
+  if (arrays_.front().size() == 0) return Counts(Array::zeros(DType::uint32, {bins.count}));
+  Counts counts;
   read(share, [&](const Box& box, double part) {
     (job_.on_gpu() ? count_on_gpu : count_on_cpu)(job_, box, bins, counts, part);
   });
   return counts;
 }
 
-const Counts* Samples::value_counts() {
+bool Samples::count_keys() {
   const KeyRange keys = all_keys(dtype());
-  if (keys.last >= static_cast<u64>(cheap_bins())) return nullptr;
-  if (value_counts_.empty()) {
-    value_counts_ = read_counts(bins_of_keys(keys), 1 - job_.progress().done());
-    if (dtype() == DType::boolean)
-      value_counts_ = {value_counts_[0], std::reduce(value_counts_.begin() + 1, value_counts_.end())};
+  if (key_counts_.size() > 0 || keys.last >= static_cast<u64>(cheap_bins())) return key_counts_.size() > 0;
+  key_counts_ = read_counts(bins_of_keys(keys), 1 - job_.progress().done());
+  if (dtype() == DType::boolean) {
+    const Bins false_and_true{.count = 2, .keys = keys, .starts = {0, 1}};
+    key_counts_ = false_and_true.gathered(key_counts_, keys);
   }
-  return &value_counts_;
+  for (i64 key = 0; key < key_counts_.size(); ++key) {
+    if (key_counts_[key] > 0) counted_keys_.widen({static_cast<u64>(key), static_cast<u64>(key)});
+  }
+  return true;
 }
 
 KeyRange Samples::range(const KeyRange& within, double share) {
+  if (count_keys()) return counted_keys_;
+  const bool counts_too = !is_float(dtype()) && arrays_.front().size() <= most_samples_at_once;
   KeyRange found;
-  if (const Counts* const values = value_counts()) {
-    for (u64 key = 0; key < values->size(); ++key) {
-      if ((*values)[key] > 0 && within.holds(key)) found.widen({key, key});
-    }
-  } else {
-    read(share, [&](const Box& box, double part) {
-      found.widen((job_.on_gpu() ? range_on_gpu : range_on_cpu)(job_, box, within, part));
-    });
+  Counts by_low_bits;
+  read(share, [&](const Box& box, double part) {
+    found.widen(job_.on_gpu() ? range_on_gpu(job_, box, within, counts_too ? &by_low_bits : nullptr, part)
+                              : range_on_cpu(job_, box, within, part));
+  });
+  if (found.last - found.first < static_cast<u64>(by_low_bits.size())) {
+    key_counts_ = by_low_bits;
+    counted_keys_ = found;
   }
   return found;
 }
 
 Counts Samples::count(const Bins& bins, double share) {
   if (bins.count == 0) return {};
-  const Counts* const values = value_counts();
-  if (values == nullptr) return read_counts(bins, share);
-  Counts counts(static_cast<std::size_t>(bins.count));
-  for (u64 key = 0; key < values->size(); ++key) {
-    const i64 bin = (*values)[key] > 0 ? bins.index_of(key) : bins.count;
-    if (bin < bins.count) counts[bin] += (*values)[key];
-  }
-  return counts;
+  return count_keys() ? bins.gathered(key_counts_, counted_keys_) : read_counts(bins, share);
+}
+
+void Samples::narrow_to(const Bins& bins, i64 samples) {
+  if (!job_.on_gpu() || !whole_ || samples == 0) return;
+  if (std::optional<Box> few = collect_on_gpu(job_, *whole_, bins, samples)) whole_ = std::move(few);
 }
 
 SamplesJob::SamplesJob(const Context& context, const View& input, const std::optional<View>& mask,
                        std::span<const View> outs)
     : arrays_(checked_arrays(input, mask)), outs_(outs), job_(context, arrays_, outs) {
   if (mask) arrays_.back() = as_bytes(job_, *mask, input.shape());
+  // The order of samples does not matter, so a mirrored array is read as it lies.
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    if (input.strides()[axis] >= 0) continue;
+    for (View& array : arrays_) array = array.flipped(axis);
+  }
 }
 
 void SamplesJob::run(FunctionRef<void(Samples&)> use) {

@@ -37,13 +37,18 @@ inline KeyRange range_at_distances(const KeyRange& within, u64 above_first, u64 
 }
 
 KeyRange range_on_cpu(Job& job, const Box& box, const KeyRange& within, double share);
-KeyRange range_on_gpu(Job& job, const Box& box, const KeyRange& within, double share);
+/// It can also count integers by their low bits, and add that to `key_counts`, unless that is null. Those
+/// counts are right only if no two keys of the range share their low bits.
+KeyRange range_on_gpu(Job& job, const Box& box, const KeyRange& within, Counts* key_counts, double share);
+/// The samples that lie in the windows of some digits' bins, whose number is known. Empty if they are not
+/// worth copying out.
+std::optional<Box> collect_on_gpu(Job& job, const Box& box, const Bins& bins, i64 samples);
 /// These add to `counts`.
 void count_on_cpu(Job& job, const Box& box, const Bins& bins, Counts& counts, double share);
 void count_on_gpu(Job& job, const Box& box, const Bins& bins, Counts& counts, double share);
 
 /// The samples of a call. They are put on the device once if they fit, and are otherwise streamed for each
-/// read. Narrow ones are read only once, as the count of each value answers every question.
+/// read. Integers with few values are read only once, as the count of each key answers every question.
 class Samples {
  public:
   Samples(Job& job, std::span<const View> arrays, bool is_streamed);
@@ -52,20 +57,25 @@ class Samples {
   /// How many bins add little to the time of a read.
   i64 cheap_bins() const;
 
-  /// From the least key to the greatest, of those `within` a range.
+  /// From the least key to the greatest, of those `within` a range. For integers, that must hold them all.
   KeyRange range(const KeyRange& within, double share);
   Counts count(const Bins& bins, double share);
+  /// Says that all later counts are within the windows of some digits' bins, which hold this many samples.
+  /// That may cost a read, and make the later ones short.
+  void narrow_to(const Bins& bins, i64 samples);
 
  private:
   void read(double share, FunctionRef<void(const Box&, double)> visit);
   Counts read_counts(const Bins& bins, double share);
-  /// Those of every key, if they are worth taking.
-  const Counts* value_counts();
+  /// Counts every key of a narrow type, if that is worth it. False if there are no counts of keys.
+  bool count_keys();
 
   Job& job_;
   std::span<const View> arrays_;
   std::optional<Box> whole_;
-  Counts value_counts_;
+  /// See Bins::gathered.
+  Counts key_counts_;
+  KeyRange counted_keys_;
 };
 
 /// The job of a call on an input and its mask.

@@ -15,10 +15,8 @@ Number find_threshold(Samples& samples, ThresholdMethod method) {
   const DType dtype = samples.dtype();
   const double share = Levels::may_be_crowded(dtype, method) ? 1.0 / 3 : 1.0 / 2;
   const Levels levels(dtype, method, samples.range(finite_keys(dtype), share));
-  const Counts counts = samples.count(levels.bins(), share);
-  const std::optional<KeyRange> crowded = levels.crowded_range(counts);
-  return levels.threshold(counts,
-                          crowded ? samples.count(Levels(dtype, method, *crowded).bins(), share) : Counts());
+  const auto count = [&](const Bins& bins) { return samples.count(bins, share); };
+  return levels.threshold(count(levels.bins()), count);
 }
 
 }  // namespace

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <numeric>
 
+#include "ops/measure/histogram/methods.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
 
@@ -124,6 +126,34 @@ TEST_P(Histograms, TinyArraysTakeEveryPath) {
   expect_quantiles(context, input, {0.3, 0.9});
 }
 
+TEST_P(Histograms, TinyIntegersAreCountedByLowBitsInBandsOrThroughTheCache) {
+  const Context context = make_context();
+  Random random(2);
+  for (const i64 span : {4000, 20000, 300000}) {
+    std::vector<i32> samples(4200);
+    for (i32& sample : samples) sample = static_cast<i32>(random.between(-1000, span - 1000));
+    EXPECT_EQ(threshold(context, array_of(samples)), threshold(Context(), array_of(samples))) << span;
+  }
+}
+
+TEST_P(Histograms, IntegersAreCountedRightOnBothSidesOfEachLimitToTheirRange) {
+  const Context context = make_context();
+  Random random(5);
+  for (const i64 span : {4095, 4096, 8191, 8192, 9215, 16384, 65535}) {
+    // The samples rise, so that each tile has a narrow range even if the whole has not.
+    const i64 least = random.between(-32768, 32767 - span);
+    std::vector<i16> samples(70000);
+    for (i64 i = 0; i < std::ssize(samples); ++i)
+      samples[i] = static_cast<i16>(least + (i < 40000 ? i % 300 : span - (i * i) % 1000));
+    samples.back() = static_cast<i16>(least + span);
+    expect_counts(context, {array_of(samples), std::nullopt}, {.bins = 1000});
+    for (const ThresholdMethod method : all_methods)
+      EXPECT_EQ(threshold_of(context, array_of(samples), method),
+                threshold_of(Context(), array_of(samples), method))
+          << span;
+  }
+}
+
 TEST_P(Histograms, CountsLieBetweenTheEdges) {
   const Context context = make_context();
   for_inputs(context, [&](Random& random, const Input& input) {
@@ -154,6 +184,32 @@ TEST_P(Histograms, QuantilesAreThoseOfTheSortedSamples) {
     expect_quantiles(context, input, {random.real(), random.pick({0.0, 0.5, 1.0})});
     if (input.mask) expect_quantiles(context, input, even_levels(random.pick({5, 101})));
   });
+}
+
+/// Enough samples that a GPU copies out those near a quantile.
+i64 samples_to_collect(const Context& context) { return context.device().compute_units * 33000; }
+
+TEST_P(Histograms, TinyTailsAreCollected) {
+  const Context context = make_context();
+  Random random(6);
+  const Dims shape{samples_to_collect(context)};
+  const Input input{random.array(DType::float32, shape), random.array(DType::boolean, shape)};
+  expect_quantiles(context, input, {0.4, 0.55});
+}
+
+TEST_P(Histograms, QuantilesOfManySamplesAreThoseOfTheCpu) {
+  const Context context = make_context();
+  Random random(7);
+  for (const DType dtype : {DType::float32, DType::float64, DType::int32}) {
+    const Array values = random.array(dtype, {samples_to_collect(context)});
+    // In sorted samples, some tiles are collected whole.
+    if (dtype == DType::float32) std::ranges::sort(values.elements<f32>());
+    for (const std::vector<double>& q :
+         {std::vector{0.0, 1.0}, {0.45}, {0.01, 0.4, 0.6, 0.998}, even_levels(9)})
+      EXPECT_EQ(values_of<f64>(quantiles(context, values, q)),
+                values_of<f64>(quantiles(Context(), values, q)))
+          << dtype;
+  }
 }
 
 TEST_P(Histograms, ThresholdsAreThoseOfTheCpu) {
@@ -203,6 +259,63 @@ TEST_P(Histograms, StreamThroughADeviceTooSmallForTheirCounts) {
                                  .mask = random.array(DType::boolean, {100000})};
   EXPECT_EQ(threshold(make_context({.memory_limit = 100 * KiB}), samples, options),
             threshold(Context(), samples, options));
+}
+
+/// The variance after every bin. Each class is summed from its own end, and its count is a Weight.
+template <class Weight, class Real>
+std::vector<Real> otsu_variances(const std::vector<i64>& counts, f64 first) {
+  const auto running = [&](const std::vector<std::size_t>& bins) {
+    std::vector<std::pair<Weight, Real>> classes(counts.size());
+    Weight weight = 0;
+    Real sum = 0;
+    for (const std::size_t bin : bins) {
+      weight += static_cast<Weight>(counts[bin]);
+      sum += static_cast<Weight>(counts[bin]) * static_cast<Real>(first + static_cast<f64>(bin));
+      classes[bin] = {weight, sum / weight};
+    }
+    return classes;
+  };
+  std::vector<std::size_t> bins(counts.size());
+  std::iota(bins.begin(), bins.end(), 0);
+  const auto below = running(bins);
+  std::ranges::reverse(bins);
+  const auto above = running(bins);
+  std::vector<Real> variances(counts.size() - 1);
+  for (std::size_t bin = 0; bin < variances.size(); ++bin) {
+    const Real gap = below[bin].second - above[bin + 1].second;
+    variances[bin] = below[bin].first * above[bin + 1].first * (gap * gap);
+  }
+  return variances;
+}
+
+TEST(Thresholds, OtsuSkipsNoBinThatCouldWin) {
+  int rounded_wins = 0;
+  int exact_wins = 0;
+  for_seeds(200, [&](Random& random) {
+    std::vector<i64> counts(random.between(2, 6000));
+    const i64 height = random.pick({3, 3000, 3000000});
+    for (i64 hill = random.between(1, 4); hill > 0; --hill) {
+      const i64 start = random.between(0, std::ssize(counts) - 1);
+      for (i64 bin = random.between(start, std::ssize(counts) - 1); bin >= start; --bin)
+        counts[bin] += random.between(0, height);
+    }
+    ++counts.front();
+    ++counts.back();
+    const f64 first = random.pick({0.0, -1000.0, -1e5, 1e9});
+    const std::vector<f64> rounded = otsu_variances<f32, f64>(counts, first);
+    const std::vector<Exact> exact = otsu_variances<Exact, Exact>(counts, 0);
+    const i64 rounded_bin = std::ranges::max_element(rounded) - rounded.begin();
+    const i64 found =
+        histogram_detail::otsu_bin(histogram_detail::Counts(array_of(counts)), {.first = first});
+    if (exact[rounded_bin] >= 0.999 * std::ranges::max(exact)) {
+      EXPECT_EQ(found, rounded_bin);
+      ++rounded_wins;
+    } else {
+      EXPECT_GE(exact[found], (1 - 1e-12) * std::ranges::max(exact));
+      ++exact_wins;
+    }
+  });
+  EXPECT_GT(std::min(rounded_wins, exact_wins), 10);
 }
 
 TEST(Thresholds, SeparateTwoGroupsAtAnyScale) {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/axes.hpp"
+#include "core/system/recycled.hpp"
 #include "ops/measure/histogram/cpu/blocks.hpp"
 #include "ops/measure/histogram/samples.hpp"
 
@@ -19,6 +20,16 @@ constexpr i64 most_separate_counts = 32 * MiB;
 constexpr i64 cache_line_bytes = 64;
 
 enum Operand : u8 { values_bytes, mask_bytes };
+
+template <class Bits>
+void copy_line(const u8* source, i64 step, i64 count, Bits* target) {
+  if (step == sizeof(Bits)) {
+    std::memcpy(target, source, count * sizeof(Bits));
+    return;
+  }
+#pragma GCC unroll 4
+  for (i64 i = 0; i < count; ++i) std::memcpy(target + i, source + i * step, sizeof(Bits));
+}
 
 /// Cuts a box into blocks, in the order of its memory. Those that do not lie there in one piece are gathered.
 class BlockReader {
@@ -65,20 +76,20 @@ class BlockReader {
 
   template <class Bits>
   void gather(i64 first, i64 count, FunctionRef<void(const Block&)> visit) const {
-    alignas(Bits) std::array<std::byte, block_samples * sizeof(Bits)> gathered{};
-    std::array<u8, block_samples> selected{};
-    const i64 values_step = line_.stride[values_bytes];
-    const i64 mask_step = line_.stride[mask_bytes];
+    std::array<Bits, block_samples> gathered;
+    std::array<u8, block_samples> selected;
     for (i64 done = 0; done < count;) {
       const i64 length = std::min(line_.extent - (first + done) % line_.extent, count - done);
       const auto [values, mask] = addresses_of(first + done);
-      for (i64 i = 0; i < length; ++i) {
-        std::memcpy(&gathered[(done + i) * sizeof(Bits)], values + i * values_step, sizeof(Bits));
-        selected[done + i] = mask != nullptr ? mask[i * mask_step] : 1;
-      }
+      copy_line(values, line_.stride[values_bytes], length, &gathered[done]);
+      if (mask != nullptr) copy_line(mask, line_.stride[mask_bytes], length, &selected[done]);
       done += length;
     }
-    visit({box_.values.dtype(), gathered.data(), selected.data()});
+    const bool needs_mask = box_.mask || count < block_samples;
+    if (!box_.mask && needs_mask) std::fill_n(selected.begin(), count, 1);
+    std::fill(selected.begin() + count, selected.end(), 0);
+    std::fill(gathered.begin() + count, gathered.end(), 0);
+    visit({box_.values.dtype(), gathered.data(), needs_mask ? selected.data() : nullptr});
   }
 
   const Box& box_;
@@ -106,25 +117,31 @@ void count_on_cpu(Job& job, const Box& box, const Bins& bins, Counts& counts, do
   const i64 tasks = ceil_div(box.values.size(), task_samples);
   const i64 copy_size = bins.count + 1;
   const i64 copies = std::clamp<i64>(most_copied_counts / copy_size, 1, most_copies);
-  const auto table_size = static_cast<std::size_t>(copies * copy_size);
+  const auto empty_table = [&] {
+    Array table = recycled_array(DType::uint32, {copies * copy_size});
+    std::ranges::fill(table.elements<u32>(), 0);
+    return table;
+  };
   const bool is_shared = bins.count * std::min<i64>(job.threads(), tasks) > most_separate_counts;
 
   for (i64 first = 0; first < tasks; first += most_samples_at_once / task_samples) {
     const i64 some = std::min(most_samples_at_once / task_samples, tasks - first);
-    std::vector<std::vector<u32>> tables(static_cast<std::size_t>(job.threads()));
-    tables.front().resize(table_size);
+    std::vector<Array> tables(static_cast<std::size_t>(job.threads()));
+    tables.front() = empty_table();
     job.parallel_for(
         some, share * static_cast<double>(some) / static_cast<double>(tasks), [&](i64 task, int worker) {
-          std::vector<u32>& own = tables[is_shared ? 0 : worker];
-          if (own.empty()) own.resize(table_size);
+          Array& own = tables[is_shared ? 0 : worker];
+          if (own.size() == 0) own = empty_table();
           CountTable table{.is_shared = is_shared};
-          for (i64 i = 0; i < most_copies; ++i) table.copies.at(i) = own.data() + i % copies * copy_size;
+          for (i64 i = 0; i < most_copies; ++i) table.copies.at(i) = own.data<u32>() + i % copies * copy_size;
           reader.for_each_block(first + task, [&](const Block& block) { count_block(block, bins, table); });
         });
-    for (const std::vector<u32>& table : tables) {
-      for (i64 start = 0; start < std::ssize(table); start += copy_size)
-        std::transform(counts.begin(), counts.end(), table.begin() + start, counts.begin(), std::plus());
+    u32* const sums = tables.front().data<u32>();
+    for (const Array& table : tables) {
+      for (i64 start = table.data<u32>() == sums ? copy_size : 0; start < table.size(); start += copy_size)
+        std::transform(sums, sums + bins.count, table.data<u32>() + start, sums, std::plus());
     }
+    counts.add(Counts(tables.front().sliced(0, 0, bins.count)));
   }
 }
 

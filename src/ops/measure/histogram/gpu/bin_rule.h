@@ -7,10 +7,7 @@
 #define BY_RULER 3
 #define BY_ROUNDING 4
 
-enum {
-  MOST_PREFIXES = 4,
-  LOCAL_WORDS = 8192,
-};
+enum { MOST_PREFIXES = 4 };
 
 struct BinRule {
   u64 first_key;
@@ -24,4 +21,7 @@ struct BinRule {
   i32 shift;
   i32 per_window;
   f32 offset;
+  /// The bins of one window may be cut into bands of this many, so that each fits local memory.
+  i32 band_bins;
+  i32 bands;
 };

@@ -1,8 +1,9 @@
 // Counts the samples of each tile in local memory, and adds that to the totals.
 //
 // If all bins fit there, each has as many copies as fit, up to one for each lane, so that a warp's equal
-// samples do not queue. More bins go through a cache. A sample has time for about 14 integer instructions, so
-// the usual ways to find its bin have no branch. One that is left out gets the bin after the last.
+// samples do not queue. A few times more bins are cut into bands, and a tile has a work-group for each. Still
+// more go through a cache. A sample has time for about 14 integer instructions, so the usual ways to find its
+// bin have no branch. One that is left out gets the bin after the last.
 
 typedef struct BinRule BinRule;
 
@@ -91,14 +92,29 @@ FUNCTION void take(Taker* taker, Bits sample, bool is_selected) {
 #endif
 }
 
-KERNEL void count_bins(Shuffle tiles, IN(values), IN(mask), Tiling tiling, BinRule rule, INOUT(starts),
+// The rule for the band that starts at a bin.
+FUNCTION BinRule band_of(const BinRule* whole, i32 first_bin) {
+  BinRule band = *whole;
+  if (!BINS_FIT || METHOD != BY_ONE_WINDOW) return band;
+  const u64 skipped_keys = (u64)first_bin << band.shift;
+  band.first_key += skipped_keys;
+  band.span = min(band.span - skipped_keys, ((u64)band.band_bins << band.shift) - 1);
+  band.bins = min(band.bins - first_bin, band.band_bins);
+  return band;
+}
+
+KERNEL void count_bins(Shuffle tiles, IN(values), IN(mask), Tiling tiling, BinRule whole_rule, INOUT(starts),
                        Real prescale, Real origin, Real scale, i32 bytes_per_bin, INOUT(totals)) {
   OPEN(const Bits, values);
   OPEN(const u8, mask);
   OPEN(const Key, starts);
   OPEN(u32, totals);
   SHARED u64 memory[LOCAL_WORDS / 2];
-  const Tile tile = tile_at(own_tile(tiles), tiling, values, mask);
+  // The bands of a tile are neighbours, so that most find it in the cache.
+  const u32 turn = (u32)own_tile(tiles);
+  const Tile tile = tile_at(turn / whole_rule.bands, tiling, values, mask);
+  const i32 first_bin = turn % whole_rule.bands * whole_rule.band_bins;
+  const BinRule rule = band_of(&whole_rule, first_bin);
 
 #if BINS_FIT
   LOCAL Key* const local_starts = (LOCAL Key*)memory;
@@ -121,7 +137,7 @@ KERNEL void count_bins(Shuffle tiles, IN(values), IN(mask), Tiling tiling, BinRu
   for (i32 bin = local_id(); bin < rule.bins; bin += GROUP_SIZE) {
     u32 sum = 0;
     for (i32 copy = 0; copy < copies; ++copy) sum += counts[bin * copies + ((bin + copy) & (copies - 1))];
-    if (sum != 0) atomic_add32(totals + bin, sum);
+    if (sum != 0) atomic_add32(totals + first_bin + bin, sum);
   }
 #else
   Taker taker = {rule, starts, prescale, origin, scale, open_cache((LOCAL u32*)memory, totals)};
