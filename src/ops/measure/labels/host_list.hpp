@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <new>
 #include <utility>
 #include <vector>
 
@@ -23,6 +24,12 @@ struct RecyclingAllocator {
     const Array block =
         recycled_array(DType::uint8, {static_cast<std::int64_t>(sizeof(Owner) + count * sizeof(T))});
     return reinterpret_cast<T*>(std::construct_at(reinterpret_cast<Owner*>(block.data()), block.owner()) + 1);
+  }
+
+  /// Elements that are given no value are not initialised.
+  template <class Element>
+  void construct(Element* element) const {
+    ::new (static_cast<void*>(element)) Element;
   }
 
   void deallocate(T* elements, std::size_t /*count*/) const {

@@ -54,6 +54,12 @@ Layout::Layout(Job& job, const PreparedLabels& prepared, const std::optional<Vie
   }
 
   axis_order = memory_order(keys.shape(), value_strides);
+  if (!job.on_gpu() && rank > 2) {
+    // If the keys have another fastest axis, it comes next; see KeyBands.
+    const Dims key_order = memory_order(keys.shape(), key_strides);
+    auto* const fastest = std::ranges::find(axis_order, key_order[rank - 1]);
+    if (fastest < axis_order.end() - 1) std::rotate(fastest, fastest + 1, axis_order.end() - 1);
+  }
   pixels =
       permuted(Axes(keys.shape(), {key_strides, value_strides, dense_strides(keys.shape())}), axis_order);
 }

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <vector>
 
+#include "ops/measure/labels/cpu/key_bands.hpp"
 #include "ops/measure/labels/cpu/reduce_runs.hpp"
 #include "ops/measure/labels/layout.hpp"
 
@@ -34,7 +35,7 @@ class BlockLabels {
   void read(const View& keys, const Scanlines& scanlines, const Scanline& scanline) {
     const i64 bytes = size_of(keys.dtype());
     keys_ = {keys.bytes() + scanline.at[of_keys] * bytes, scanlines.step()[of_keys] * bytes};
-    find_runs(keys_.first, bytes, keys_.bytes_per_pixel, scanline.length, runs_);
+    bands_.find_runs_in(keys, scanlines, scanline, runs_);
     has_all_rows_ ? labels_.rows_of(runs_.all_keys(), local_rows_.data())
                   : local_row_of_key_.insert_all(runs_.all_keys(), local_rows_.data());
   }
@@ -60,6 +61,7 @@ class BlockLabels {
   bool has_all_rows_ = false;
   KeyMap local_row_of_key_;
   PrefetchStream keys_{};
+  KeyBands bands_;
   Runs runs_;
   std::array<i32, longest_scanline> local_rows_;
 };

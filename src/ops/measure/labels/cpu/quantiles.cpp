@@ -150,17 +150,16 @@ class Batch {
     Array bins = job_.allocate_zeros(DType::uint64, {copies, bin_count});
     const Scanlines scanlines(layout_.pixels_without_positions(), block_pixels);
     const Axes plane_order = layout_.plane_order();
-    const i64 key_bytes = size_of(layout_.keys.dtype());
     const i64 planes = (end() - 1) / rows_ + 1 - first_ / rows_;
     job_.parallel_for(scanlines.blocks() * planes, share, [&](i64 task, int worker) {
       const i64 plane = first_ / rows_ + task % planes;
       const i64 own_plane = plane_order.offsets(plane)[0];
       u64* const mine = bins.data<u64>() + worker % copies * bin_count;
+      KeyBands bands;
       Runs runs;
       std::array<Bits, longest_scanline> ordered;
       scanlines.for_each_in(task / planes, [&](const Scanline& scanline) {
-        find_runs(layout_.keys.bytes() + scanline.at[of_keys] * key_bytes, key_bytes,
-                  scanlines.step()[of_keys] * key_bytes, scanline.length, runs);
+        bands.find_runs_in(layout_.keys, scanlines, scanline, runs);
         to_ordered_bits(values_of(layout_, scanlines, scanline, own_plane, 1), ordered.data());
         for (i32 run = 0; run < runs.count; ++run) {
           const i64 cell = plane * rows_ + layout_.labels.row_of(runs.keys[run]) - first_;

@@ -36,6 +36,7 @@ class Scanlines {
   /// Each operand's stride along a scanline.
   const Offsets& step() const { return along_.stride; }
   const Axes& lines() const { return lines_; }
+  i64 per_line() const { return per_line_; }
   i64 blocks() const { return ceil_div(count_, per_block_); }
 
   template <class Visitor>

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
+#include <vector>
 
 #include "ops/measure/labels/cpu/blocks.hpp"
 #include "ops/measure/labels/passes.hpp"
@@ -238,14 +240,22 @@ Statistics reduce_blocks(Job& job, const Layout& layout, const ColumnMask& mask,
   const i64 block_pixels = block_pixels_for(labels.count());
   const Scanlines scanlines(axes, block_pixels);
   Statistics statistics;
+  // Cells are cleared when they are first met, which spares many small labels a trip to memory.
+  statistics.cells.resize(static_cast<std::size_t>(layout.cells()));
+  std::vector<u8> is_met(statistics.cells.size());
+  const auto meet = [&](i64 cell) {
+    if (std::exchange(is_met[cell], 1) == 0) statistics.cells[cell] = empty_cell;
+    return cell;
+  };
   for_each_kind_of_record(mask, layout.planes, rank, extending_to(labels.count()), statistics);
 
   const auto reduce = [&](i64 task, BlockLabels& found, BlockStats& part) {
     part.plane = task % layout.planes;
+    part.cells.reserve(static_cast<std::size_t>(labels.count() / scanlines.blocks() + longest_scanline));
     BlockReducer(layout, mask, scale, scanlines, found, part).reduce(task / layout.planes);
   };
   const auto merge = [&](const BlockStats& part, i64 local_row, i64 row) {
-    merge_cell(statistics, row * layout.planes + part.plane, part, local_row, rank, mask,
+    merge_cell(statistics, meet(row * layout.planes + part.plane), part, local_row, rank, mask,
                /*may_be_huge=*/false);
     if (mask.coordinates) merge_row(statistics, row, part, local_row, rank);
   };
@@ -253,6 +263,10 @@ Statistics reduce_blocks(Job& job, const Layout& layout, const ColumnMask& mask,
       std::min(labels.count(), block_pixels) * (i64{sizeof(CellStats)} + rank * i64{sizeof(CoordinateStats)});
   reduce_in_order<BlockStats>(job, labels, scanlines.blocks() * layout.planes, part_bytes, share, reduce,
                               merge);
+  // One may have been missed if the labels were changed during the call.
+  if (std::ranges::count(is_met, 0) > 0) {
+    for (i64 cell = 0; cell < layout.cells(); ++cell) meet(cell);
+  }
   return statistics;
 }
 
