@@ -1,6 +1,7 @@
 #include "labels.hpp"
 
 #include "core/per_axis.hpp"
+#include "giving.hpp"
 #include "voxpace/label_stats.hpp"
 #include "voxpace/label_sums.hpp"
 
@@ -45,6 +46,13 @@ void bind_labels(nb::module_& module) {
       .def_prop_ro("shape", &Labels::shape);
 }
 
+nb::tuple give_sums(const Context& context, const View& values, const LabelsRef& labels,
+                    const LabelSumsOptions& options, const Giver& giver) {
+  return call_and_give(context, values, giver, [&](const Context& within) {
+    return listed(label_sums(within, values, labels, options));
+  });
+}
+
 void bind_sums(nb::module_& module) {
   nb::class_<LabelSumsOptions>(module, "SumsOptions")
       .def(
@@ -62,14 +70,12 @@ void bind_sums(nb::module_& module) {
       .def(
           "finish", [](const LabelSubtotals& self) { return listed(label_sums_finish(self)); }, WithoutGil());
   module.def("label_sums_partial", label_sums_partial, WithoutGil());
+  module.def("label_sums", give_sums);
   module.def(
-      "label_sums",
-      [](const Context& context, const View& values, const LabelsRef& labels, const View* out,
-         const LabelSumsOptions& options) {
-        return listed(out != nullptr ? label_sums(context, values, labels, *out, options)
-                                     : label_sums(context, values, labels, options));
-      },
-      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
+      "label_sums_into",
+      [](const Context& context, const View& values, const LabelsRef& labels, const LabelSumsOptions& options,
+         const View& out) { return label_sums(context, values, labels, out, options).ids; },
+      WithoutGil());
 }
 
 void bind_stats(nb::module_& module) {

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from voxpace import _core
 from voxpace._arguments import AxesLike
-from voxpace._arrays import AnyArray, Table, give, give_table, take, take_optional, take_output
+from voxpace._arrays import AnyArray, Table, give, give_table, giver_for, take, take_optional, take_output
 from voxpace._context import Context, DeviceLike, context_for
 from voxpace._core import labels as _native
 from voxpace._label_options import stats_options, sums_options
@@ -109,11 +109,11 @@ def label_sums(
     context = context_for(device)
     taken = take_labels(labels, context)
     options = sums_options(id_type(taken), border, ids, nan, dtype, channel_axis)
-    target = None if out is None else take_output(out, "out", context)
-    found_ids, sums = _native.label_sums(
-        context.native, take(values, "values", context), taken, target, options
-    )
-    return give(found_ids, values), give(sums, values) if out is None else out
+    arguments = (context.native, take(values, "values", context), taken, options)
+    if out is not None:
+        return give(_native.label_sums_into(*arguments, take_output(out, "out", context)), values), out
+    found_ids, sums = _native.label_sums(*arguments, giver_for(values))
+    return found_ids, sums
 
 
 def label_stats(
