@@ -1,6 +1,7 @@
 #include "primitives/id_table.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/system/recycled.hpp"
 #include "kernels/id_list.hpp"
@@ -12,16 +13,13 @@ namespace {
 #include "primitives/id_table.h"
 #undef FUNCTION
 
-// Some keys come with their count, so that most calls wait for the device only once.
-constexpr i64 words_in_first_read = 1 << 14;
-
 i64 sections_of(i32 bits) { return i64{1} << (bits - section_bits_of(bits)); }
 
-void list_ids(Job& job, const IdTable& table, const View& numbers, const View& list) {
+void list_ids(Job& job, const IdTable& table, const View& numbers, const View& list, const View& summary) {
   job.launch(
       with_key_type({kernels::id_list, "list_ids", ID_LIST_GROUP_SIZE}, table.entries.dtype()),
       {.tiles = sections_of(table.bits), .tile_cost = static_cast<double>(1 << section_bits_of(table.bits))},
-      table.entries, table.bits, numbers, i32{list.size() == 0}, table.rows, list);
+      table.entries, table.bits, numbers, i32{list.size() == 0}, table.rows, list, summary);
 }
 
 }  // namespace
@@ -37,24 +35,32 @@ IdTable IdTable::empty(Job& job, DType key_type, i32 bits) {
 
 IdTable::Contents IdTable::number_slots(Job& job) {
   rows = job.allocate(DType::int32, {slots()});
-  const Array list = job.allocate(DType::uint64, {ID_LIST_KEYS + slots()});
-  list_ids(job, *this, View(), list);
+  const Array list = job.allocate(DType::uint64, {slots()});
+  const Array on_device = job.allocate_for_host(DType::uint64, {ID_LIST_SUMMARY_WORDS});
+  list_ids(job, *this, View(), list, on_device);
+  const Array on_host = job.to_host(on_device);
+  const u64* const summary = on_host.data<u64>();
+  if (summary[ID_LIST_FULL] != 0) return {.keys = Array(DType::uint64, {0}), .is_full = true};
 
-  const auto read_words = [&](i64 count) {
-    Array words = recycled_array(DType::uint64, {count});
-    job.copy(list.sliced(0, 0, count), words);
-    return words;
-  };
-  Array read = read_words(std::min(list.size(), words_in_first_read));
-  const i64 end = ID_LIST_KEYS + read.data<i64>()[ID_LIST_COUNT];
-  if (end > read.size()) read = read_words(end);
-  return {.keys = read.sharing(read.sliced(0, ID_LIST_KEYS, end)),
-          .is_full = read.data<u64>()[ID_LIST_FULL] != 0,
-          .is_sorted = read.data<u64>()[ID_LIST_UNSORTED] == 0};
+  // Most keys ascend without a gap, and so need no transfer.
+  const u64 count = summary[ID_LIST_COUNT];
+  const bool is_sorted = summary[ID_LIST_UNSORTED] == 0;
+  const Array keys = recycled_array(DType::uint64, {static_cast<i64>(count)});
+  if (is_sorted && count > 0 && summary[ID_LIST_LAST] - summary[ID_LIST_FIRST] + 1 == count) {
+    constexpr i64 keys_per_task = 1 << 18;
+    job.parallel_for(ceil_div(keys.size(), keys_per_task), 0, [&](i64 task, int) {
+      const i64 start = task * keys_per_task;
+      std::iota(keys.data<u64>() + start, keys.data<u64>() + std::min(start + keys_per_task, keys.size()),
+                summary[ID_LIST_FIRST] + static_cast<u64>(start));
+    });
+  } else {
+    job.copy(list.sliced(0, 0, keys.size()), keys);
+  }
+  return {.keys = keys, .is_sorted = is_sorted};
 }
 
 void IdTable::renumber(Job& job, std::span<const i32> numbers) const {
-  list_ids(job, *this, job.upload(numbers), View());
+  list_ids(job, *this, job.upload(numbers), View(), View());
 }
 
 gpu::Kernel with_key_type(gpu::Kernel kernel, DType key_type) {

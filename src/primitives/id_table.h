@@ -12,8 +12,8 @@ enum {
   ID_TABLE_COUNTS = 3
 };
 
-// The words of the list of a table's keys.
-enum { ID_LIST_COUNT, ID_LIST_FULL, ID_LIST_UNSORTED, ID_LIST_KEYS };
+// The words that summarise the list of a table's keys.
+enum { ID_LIST_COUNT, ID_LIST_FULL, ID_LIST_UNSORTED, ID_LIST_FIRST, ID_LIST_LAST, ID_LIST_SUMMARY_WORDS };
 
 enum { ID_LIST_GROUP_SIZE = 256, ID_TABLE_LEAST_BITS = 10 };
 

@@ -27,10 +27,10 @@ struct IdTable {
   struct Contents {
     /// uint64, in host memory, in the order of their slots.
     Array keys;
-    /// Whether some key found no room.
-    bool is_full;
+    /// Whether some key found no room. Then there are no `keys`.
+    bool is_full = false;
     /// Whether the keys are known to ascend, as those below 2^bits do.
-    bool is_sorted;
+    bool is_sorted = false;
   };
   /// Makes each slot's row the position of its key among the contents, or -1. Waits for the device.
   Contents number_slots(Job& job);
