@@ -13,24 +13,31 @@ enum {
   WORDS
 };
 
-// Lanes offer words, and then all collect the merged ones. NVIDIA does so in registers. Others use atomics on
-// one of three boards in local memory, so that many words cost one barrier.
-#define BOARDS 3
+// Lanes offer words, and then all collect the merged ones. NVIDIA does so in registers. Others use a board in
+// local memory, with a line for each word, so that each lane can merge another word. A line is a pack longer
+// than a warp, which keeps the lines in different banks, and leaves room for the result.
+#define WORDS_PER_PACK (PACK_BYTES / 4)
+#define LINE_PACKS (WARP_SIZE / WORDS_PER_PACK + 1)
+#define BOARD_PACKS (NVIDIA_ARCH ? 1 : WORDS * LINE_PACKS)
+
+DEFINE_PACK(Words, u32);
 
 typedef struct {
   u32 words[WORDS];
-  LOCAL u32* boards;
-  u32 turn;
+  LOCAL Words* board;
 } Merged;
 
+#define on_board(merged, line, place) ((LOCAL u32*)((merged)->board + (line) * LINE_PACKS))[place]
+#define result_on_board(merged, word) \
+  on_board(merged, (word) / WORDS_PER_PACK, WARP_SIZE + (word) % WORDS_PER_PACK)
+
 FUNCTION void offer(Merged* merged, i32 word, u32 value, bool is_offered) {
+  const bool is_sum = word < SUM_WORDS;
+  if (!is_offered) value = is_sum ? 0 : NONE;
 #if NVIDIA_ARCH
-  merged->words[word] =
-      word < SUM_WORDS ? warp_sum_u32(is_offered ? value : 0, 0) : warp_min_u32(is_offered ? value : NONE, 0);
+  merged->words[word] = is_sum ? warp_sum_u32(value, 0) : warp_min_u32(value, 0);
 #else
-  LOCAL u32* const board = merged->boards + merged->turn * WORDS;
-  if (is_offered && word < SUM_WORDS) atomic_add32(board + word, value);
-  if (is_offered && word >= SUM_WORDS) atomic_max32(board + word, ~value);
+  on_board(merged, word, lane_id()) = value;
 #endif
 }
 
@@ -38,17 +45,25 @@ FUNCTION void offer_all(Merged* merged, const u32* words, i32 first, i32 stop, b
   UNROLL for (i32 word = first; word < stop; ++word) offer(merged, word, words[word], is_offered);
 }
 
+// Those that were not offered mean nothing.
 FUNCTION void collect(Merged* merged, i32 first, i32 stop) {
-#if NVIDIA_ARCH
   sync_warp();
-#else
-  const LOCAL u32* const board = merged->boards + merged->turn * WORDS;
-  merged->turn = merged->turn + 1 == BOARDS ? 0 : merged->turn + 1;
-  for (i32 word = lane_id(); word < WORDS; word += WARP_SIZE) merged->boards[merged->turn * WORDS + word] = 0;
-  sync_warp();
-  UNROLL for (i32 word = first; word < stop; ++word) {
-    merged->words[word] = word < SUM_WORDS ? board[word] : ~board[word];
+#if !NVIDIA_ARCH
+  for (i32 word = first + lane_id(); word < stop; word += WARP_SIZE) {
+    u32 sum = 0;
+    u32 least = NONE;
+    UNROLL for (i32 pack = 0; pack < LINE_PACKS - 1; ++pack) {
+      Words offers;
+      offers.pack = merged->board[word * LINE_PACKS + pack].pack;
+      UNROLL for (i32 i = 0; i < WORDS_PER_PACK; ++i) {
+        sum += offers.item[i];
+        least = min(least, offers.item[i]);
+      }
+    }
+    result_on_board(merged, word) = first < SUM_WORDS && word < SUM_WORDS ? sum : least;
   }
+  sync_warp();
+  UNROLL for (i32 word = first; word < stop; ++word) { merged->words[word] = result_on_board(merged, word); }
 #endif
 }
 

@@ -54,20 +54,21 @@ FUNCTION void take_label(LaneLabel* own, u32* left, const Subtile* subtile, cons
   own->is_pending = items != 0;
   own->words[COUNTS] = popcount32(items) | popcount32(items - valid) << 16;
 
-  const i32 exponent = needs_extremes(subtile->format) ? find_extremes(own->words, subtile, valid) : 0;
+  Chosen chosen = {0};
+  if (HAS_VALUES) choose_values(&chosen, subtile, valid);
+  const i32 exponent = needs_extremes(subtile->format) ? find_extremes(own->words, &chosen) : 0;
   const bool may_lead = keepers->small_labels < MOST_SMALL_LABELS || own->key == keepers->large_label;
   offer(merged, LEADER, leader_word(exponent, own->item), own->is_pending && may_lead);
   offer(merged, IS_LAST_ROUND, 0, *left != 0);
   collect(merged, LEADER, WORDS);
 
   // Units are counted down from that of the warp's largest float. Zeros can have any, and infinities none.
-  u32 summed = valid;
 #if IS_FLOAT
   const i32 largest = exponent_in(merged->words[LEADER]);
   own->exponent = exponent == 0 ? largest : exponent + (u32)max(largest - exponent, 0) % EXPONENTS_PER_UNIT;
-  if (exponent == 0) summed = 0;
 #endif
-  if (wants_sum(subtile->format)) find_sums(own->words, subtile, summed, unit_of(own->exponent));
+  if (wants_sum(subtile->format))
+    find_sums(own->words, subtile, &chosen, IS_FLOAT && exponent == 0, unit_of(own->exponent));
   if (WANTS_COORDINATES) find_coordinates(own->words, subtile, items);
 }
 
@@ -108,9 +109,9 @@ FUNCTION void accumulate_rest(const Destination* destination, LaneLabel* own, Ke
 KERNEL void accumulate_stats(Shuffle tiles, IN(keys), IN(values), TileGeometry geometry, ID_TABLE,
                              i32 inserts_keys, i32 round, INOUT(accumulator), AccumulatorFormat format) {
   SHARED u32 origin[MOST_AXES];
-  SHARED Keys all_keys[ITEMS / KEYS_PER_PACK * WARP_SIZE];
-  SHARED Values all_values[HAS_VALUES ? ITEMS / VALUES_PER_PACK * WARP_SIZE : 1];
-  SHARED u32 boards[BOARDS * WORDS];
+  SHARED Keys all_keys[KEY_PITCH * WARP_SIZE];
+  SHARED Values all_values[HAS_VALUES ? VALUE_PITCH * WARP_SIZE : 1];
+  SHARED Words board[BOARD_PACKS];
   OPEN(const Key, keys);
   OPEN(const T, values);
   OPEN_ID_TABLE;
@@ -123,8 +124,7 @@ KERNEL void accumulate_stats(Shuffle tiles, IN(keys), IN(values), TileGeometry g
   const Destination destination = {accumulator,       &format, &geometry,  id_table,
                                    inserts_keys != 0, round,   tile.plane, origin};
   Subtile subtile = {&geometry, &format, all_keys, all_values};
-  Merged merged = {{0}, boards, 0};
-  for (i32 word = lane_id(); word < WORDS; word += WARP_SIZE) boards[word] = 0;
+  Merged merged = {{0}, board};
   sync_warp();
 
   Keepers keepers = {{0}};

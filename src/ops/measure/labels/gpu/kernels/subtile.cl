@@ -13,27 +13,16 @@ DEFINE_PACK(Values, Promoted);
 #define KEYS_PER_PACK (PACK_BYTES / (i32)sizeof(Entry))
 #define VALUES_PER_PACK (PACK_BYTES / (i32)sizeof(Promoted))
 
-// Of packs in registers, and of [pack][lane] in local memory.
+// In local memory, a lane's items lie together. A pack more keeps the lanes in different banks.
+#define KEY_PITCH (ITEMS / KEYS_PER_PACK + 1)
+#define VALUE_PITCH (ITEMS / VALUES_PER_PACK + 1)
+
 #define nth_of(packs, per_pack, nth) (packs)[(nth) / (per_pack)].item[(nth) % (per_pack)]
-#define pack_of(packs, per_pack, item, lane) (packs)[(u32)(item) / (per_pack) * WARP_SIZE + (lane)]
-#define element_of(packs, per_pack, nth, lane) \
-  pack_of(packs, per_pack, nth, lane).item[(u32)(nth) % (per_pack)]
+#define copy_items(to, from, per_pack) \
+  UNROLL for (i32 i = 0; i < ITEMS / (per_pack); ++i) { (to)[i].pack = (from)[i].pack; }
 
 #define FOR_EACH_ITEM UNROLL for (i32 item = 0; item < ITEMS; ++item)
 #define has_item(items, item) (((items) & 1u << (item)) != 0)
-
-// Runs a statement for each `item` and its `value`, which is `otherwise` outside `items`. Packs with none of
-// those are left out.
-#define FOR_EACH_VALUE(subtile, items, otherwise, statement)                                  \
-  UNROLL for (i32 first = 0; first < ITEMS; first += VALUES_PER_PACK) {                       \
-    if (((items) >> first & ((1 << VALUES_PER_PACK) - 1)) == 0) continue;                     \
-    Values values;                                                                            \
-    values.pack = pack_of((subtile)->values, VALUES_PER_PACK, first, lane_id()).pack;         \
-    UNROLL for (i32 item = first; item < first + VALUES_PER_PACK; ++item) {                   \
-      const Promoted value = has_item(items, item) ? values.item[item - first] : (otherwise); \
-      statement;                                                                              \
-    }                                                                                         \
-  }
 
 typedef struct {
   const TileGeometry* geometry;
@@ -46,9 +35,10 @@ typedef struct {
   u32 missing;
 } Subtile;
 
-FUNCTION Key key_at(const Subtile* subtile, i32 item, i32 lane) {
-  return (Key)element_of(subtile->keys, KEYS_PER_PACK, item, lane);
-}
+#define keys_of(subtile, lane) ((subtile)->keys + (lane) * KEY_PITCH)
+#define my_values(subtile) ((subtile)->values + lane_id() * VALUE_PITCH)
+#define key_at(subtile, item, lane) ((Key)((const LOCAL Entry*)keys_of(subtile, lane))[item])
+#define value_at(subtile, item) ((const LOCAL Promoted*)my_values(subtile))[item]
 
 FUNCTION void load_items(Keys* keys, Values* values, const GLOBAL Key* key, const GLOBAL T* value,
                          const i64* stride, i32 count) {
@@ -75,52 +65,60 @@ FUNCTION u32 load_subtile(Subtile* subtile, const GLOBAL Key* key, const GLOBAL 
   } else {
     load_items(keys, values, key, value, geometry->item_stride, count);
   }
-  UNROLL for (i32 item = 0; item < ITEMS; item += KEYS_PER_PACK) {
-    pack_of(subtile->keys, KEYS_PER_PACK, item, lane_id()).pack = keys[item / KEYS_PER_PACK].pack;
-  }
-  UNROLL for (i32 item = 0; HAS_VALUES && item < ITEMS; item += VALUES_PER_PACK) {
-    pack_of(subtile->values, VALUES_PER_PACK, item, lane_id()).pack = values[item / VALUES_PER_PACK].pack;
-  }
+  copy_items(keys_of(subtile, lane_id()), keys, KEYS_PER_PACK);
+  if (HAS_VALUES) copy_items(my_values(subtile), values, VALUES_PER_PACK);
 
   // A sum finds out cheaply that there is no NaN.
   Promoted probe = 0;
   FOR_EACH_ITEM probe += IS_FLOAT ? nth_of(values, VALUES_PER_PACK, item) : 0;
   subtile->missing = 0;
   NO_UNROLL for (i32 item = 0; is_nan(probe) && item < ITEMS; ++item) {
-    const Promoted number = element_of(subtile->values, VALUES_PER_PACK, item, lane_id());
-    if (is_nan(number)) subtile->missing |= 1u << item;
+    if (is_nan(value_at(subtile, item))) subtile->missing |= 1u << item;
   }
   return (1u << count) - 1;
 }
 
 FUNCTION u32 items_with_key(const Subtile* subtile, Key key) {
+  Keys keys[ITEMS / KEYS_PER_PACK];
+  copy_items(keys, keys_of(subtile, lane_id()), KEYS_PER_PACK);
   u32 items = 0;
-  UNROLL for (i32 first = 0; first < ITEMS; first += KEYS_PER_PACK) {
-    Keys keys;
-    keys.pack = pack_of(subtile->keys, KEYS_PER_PACK, first, lane_id()).pack;
-    UNROLL for (i32 i = 0; i < KEYS_PER_PACK; ++i) {
-      if (keys.item[i] == key) items |= 1u << (first + i);
-    }
-  }
+  FOR_EACH_ITEM items |= nth_of(keys, KEYS_PER_PACK, item) == key ? 1u << item : 0;
   return items;
 }
 
-FUNCTION Promoted last_value(const Subtile* subtile, u32 items) {
-  return element_of(subtile->values, VALUES_PER_PACK, highest_bit(items | 1), lane_id());
+// The values of some items. One of them stands in for all the other items, which is cheaper than to leave
+// those out.
+typedef struct {
+  u32 items;
+  Promoted stand_in;
+  Values values[ITEMS / VALUES_PER_PACK];
+} Chosen;
+
+// A single item, as each is in noise, is its own stand-in, and `values` are left alone.
+#define has_several(chosen) (((chosen)->items & ((chosen)->items - 1)) != 0)
+#define chosen_value(chosen, item) nth_of((chosen)->values, VALUES_PER_PACK, item)
+
+FUNCTION void choose_values(Chosen* chosen, const Subtile* subtile, u32 items) {
+  chosen->items = items;
+  chosen->stand_in = value_at(subtile, highest_bit(items | 1));
+  if (!has_several(chosen)) return;
+  copy_items(chosen->values, my_values(subtile), VALUES_PER_PACK);
+  FOR_EACH_ITEM {
+    chosen_value(chosen, item) = has_item(items, item) ? chosen_value(chosen, item) : chosen->stand_in;
+  }
 }
 
-// A single item, as each is in noise, needs no look at the packs.
-#define unless_single(items) (((items) & ((items) - 1)) == 0 ? 0 : (items))
-
 // Returns the exponent_of the largest magnitude.
-FUNCTION i32 find_extremes(u32* words, const Subtile* subtile, u32 items) {
-  // One of the values stands in for the other items, which is cheaper than to leave them out.
-  const Promoted sample = last_value(subtile, items);
-  Promoted least = sample;
-  Promoted greatest = sample;
-  const u32 several = unless_single(items);
-  FOR_EACH_VALUE(subtile, several, sample,
-                 (least = lesser(least, value), greatest = greater(greatest, value)));
+FUNCTION i32 find_extremes(u32* words, const Chosen* chosen) {
+  const u32 items = chosen->items;
+  Promoted least = chosen->stand_in;
+  Promoted greatest = chosen->stand_in;
+  if (has_several(chosen)) {
+    FOR_EACH_ITEM {
+      least = lesser(least, chosen_value(chosen, item));
+      greatest = greater(greatest, chosen_value(chosen, item));
+    }
+  }
   UNROLL for (i32 i = 0; i < 2; ++i) {
     const OrderedBits bits = items == 0 ? ~(OrderedBits)0
                              : i == 0   ? ordered_bits(least)
@@ -147,28 +145,42 @@ FUNCTION void write_limbs(u32* words, i32 word_count, const i64* limbs, i32 coun
 typedef struct {
   i32 sum[LIMBS];
   // Of each value times its item's number.
-  i32 weighted[LIMBS];
+  u32 weighted[LIMBS];
   // Of each pair of limbs.
   i64 products[LIMBS * (LIMBS + 1) / 2];
 } LaneSums;
 
-FUNCTION void add_value(LaneSums* sums, Promoted value, i32 unit, i32 item) {
+// Adds a value so many `times`, for items whose numbers add up to `weight`.
+FUNCTION void add_value(LaneSums* sums, Promoted value, i32 unit, i32 times, i32 weight) {
   i32 limbs[LIMBS];
   split(value, unit, limbs);
   FOR_EACH_LIMB {
-    sums->sum[limb] += limbs[limb];
-    sums->weighted[limb] += item * limbs[limb];
+    sums->sum[limb] += times * limbs[limb];
+    sums->weighted[limb] += (u32)weight * limbs[limb];
     UNROLL for (i32 other = 0; other <= limb; ++other) {
-      sums->products[pair_of(other, limb)] += (i64)limbs[other] * limbs[limb];
+      sums->products[pair_of(other, limb)] += (i64)(times * limbs[other]) * limbs[limb];
     }
   }
 }
 
-FUNCTION void find_sums(u32* words, const Subtile* subtile, u32 items, i32 unit) {
+// Of the items' numbers, a bit of them at a time.
+FUNCTION i32 sum_of_items(u32 items) {
+  return popcount32(items & 0xaaaa) + 2 * popcount32(items & 0xcccc) + 4 * popcount32(items & 0xf0f0) +
+         8 * popcount32(items & 0xff00);
+}
+
+// The stand-in is added for all the other items too, and then taken off again. The values must be finite,
+// unless there `is_nothing` to add.
+FUNCTION void find_sums(u32* words, const Subtile* subtile, const Chosen* chosen, bool is_nothing, i32 unit) {
   LaneSums sums = {{0}, {0}, {0}};
-  const u32 several = unless_single(items);
-  if (several != items) add_value(&sums, last_value(subtile, items), unit, highest_bit(items));
-  FOR_EACH_VALUE(subtile, several, 0, add_value(&sums, value, unit, item));
+  i32 stand_ins = popcount32(chosen->items);
+  i32 their_weight = sum_of_items(chosen->items);
+  if (has_several(chosen) && !is_nothing) {
+    FOR_EACH_ITEM add_value(&sums, chosen_value(chosen, item), unit, 1, item);
+    stand_ins -= ITEMS;
+    their_weight -= ITEMS * (ITEMS - 1) / 2;
+  }
+  add_value(&sums, is_nothing ? 0 : chosen->stand_in, unit, stand_ins, their_weight);
 
   i64 sum[LIMBS];
   i64 squares[2 * LIMBS - 1] = {0};
@@ -184,8 +196,8 @@ FUNCTION void find_sums(u32* words, const Subtile* subtile, u32 items, i32 unit)
   FOR_EACH_AXIS {
     i64 moment[LIMBS];
     FOR_EACH_LIMB {
-      moment[limb] =
-          sum[limb] * subtile->corner[axis] + (i64)sums.weighted[limb] * subtile->geometry->item_step[axis];
+      moment[limb] = sum[limb] * subtile->corner[axis] +
+                     (i64)(i32)sums.weighted[limb] * subtile->geometry->item_step[axis];
     }
     write_limbs(words + MOMENTS + axis * MOMENT_LIMBS, MOMENT_LIMBS, moment, LIMBS);
   }
@@ -195,9 +207,7 @@ FUNCTION void find_sums(u32* words, const Subtile* subtile, u32 items, i32 unit)
 FUNCTION void find_coordinates(u32* words, const Subtile* subtile, u32 items) {
   const u32* const corner = subtile->corner;
   const i32* const step = subtile->geometry->item_step;
-  // The sum of the items' numbers, a bit of them at a time.
-  const u32 steps = popcount32(items & 0xaaaa) + 2 * popcount32(items & 0xcccc) +
-                    4 * popcount32(items & 0xf0f0) + 8 * popcount32(items & 0xff00);
+  const u32 steps = sum_of_items(items);
   FOR_EACH_AXIS {
     words[COORDINATE_SUMS + axis] = popcount32(items) * corner[axis] + steps * step[axis];
     words[STARTS + axis] = corner[axis] + lowest_bit(items) * step[axis];
