@@ -11,7 +11,7 @@ namespace voxpace::labels_detail {
 namespace {
 
 // Tiles are as long as they can be while there are still enough of them to fill a large GPU. Those of slower
-// work are half as long, so that the last ones do not keep it waiting.
+// work are shorter, so that the last ones do not keep it waiting.
 constexpr i64 most_subtiles_per_tile = 16;
 constexpr i64 wanted_tiles = 2048;
 constexpr i64 longest_tile_with_products = 2048;
@@ -84,8 +84,8 @@ Tiling::Tiling(const Layout& layout, TileUse use) {
     geometry.item_stride[operand] = geometry.item_step[walked] * geometry.pixels.stride[walked][operand];
 
   const i64 all_subtiles = layout.keys.size() * layout.planes >> (LANE_BITS + ITEM_BITS);
-  const bool is_slow = size_of(layout.values.dtype()) >= 4 || use == TileUse::look_up;
-  const i64 most_subtiles = most_subtiles_per_tile / (is_slow ? 2 : 1);
+  const i64 slowness = use == TileUse::look_up ? 4 : size_of(layout.values.dtype()) >= 4 ? 2 : 1;
+  const i64 most_subtiles = most_subtiles_per_tile / slowness;
   const i64 extent = geometry.pixels.extent[walked];
   const i64 length = use == TileUse::products ? std::min(extent, longest_tile_with_products) : extent;
   const u64 subtiles = std::bit_floor(static_cast<u64>(std::clamp<i64>(
