@@ -3,10 +3,13 @@
 
 #include <algorithm>
 #include <limits>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "core/per_axis.hpp"
+#include "core/system/recycled.hpp"
+#include "ops/measure/labels/ids/image_rows.hpp"
 #include "ops/measure/labels/reduce.hpp"
 
 namespace voxpace::labels_detail {
@@ -19,8 +22,11 @@ struct StackLimits {
 };
 constexpr StackLimits cpu_limits{1 << 16, 1 << 22};
 constexpr StackLimits gpu_limits{1 << 21, 1 << 26};
+constexpr i64 most_stacked_images = 1 << 16;
 // A centre of mass loses as many bits as this has.
-constexpr i64 most_stacked_images = 1 << 12;
+constexpr i64 most_stacked_with_moments = 1 << 12;
+// With so few ids, each image can have numbers for them all.
+constexpr i64 ample_pixels_per_id = 128;
 
 /// A table behind a column that has the index of each row's image.
 Table with_batch_column(const Array& batch, const Table& table) {
@@ -45,6 +51,86 @@ Table concatenated(const std::vector<Table>& tables) {
     all.add(name, column);
   }
   return all;
+}
+
+/// The ids of a stack. Each image has a short range of its own, so they are small and need no sorting.
+class StackIds {
+ public:
+  StackIds(Job& job, const PreparedLabels& labels, i64 images, double share) : ids_(labels.ids()) {
+    const RowRange all{~u32{1}, static_cast<u32>(last_row_)};
+    const std::vector ranges = labels.count() * images * ample_pixels_per_id <= labels.keys().size()
+                                   ? std::vector(static_cast<std::size_t>(images), all)
+                                   : labels.ranges_by_image(job, images, share);
+    images_.reserve(ranges.size());
+    i64 count = 0;
+    for (const auto& [complement_of_least, greatest] : ranges) {
+      const u32 least = greatest == 0 ? 1 : ~complement_of_least;
+      images_.push_back({static_cast<i32>(count), static_cast<i32>(least)});
+      count += 2 + greatest - least;
+      if (count > std::numeric_limits<i32>::max()) throw OutOfMemory("a stack has too many ids");
+    }
+  }
+
+  std::span<const ImageNumbering> images() const { return images_; }
+
+  /// For each id of the stack that is `present`: its image, counting from `first`, and its id there.
+  std::pair<Array, Array> origins_of(const View& present, i64 first) const {
+    const Array images = recycled_array(DType::int64, present.shape());
+    const Array ids = recycled_array(ids_.dtype(), present.shape());
+    i64* next_image = images.data<i64>();
+    i64* next_id = ids.data<i64>();
+    const i64* const id_of_row = ids_.data<const i64>();
+    const ImageNumbering* image = images_.data();
+    for (const i64 id : present.elements<const i64>()) {
+      while (image != &images_.back() && id >= image[1].first) ++image;
+      const i64 row = id == image->first ? 0 : image->least + (id - image->first) - 1;
+      *next_image++ = first + (image - images_.data());
+      // It is beyond the rows only if the labels were changed during the call.
+      *next_id++ = id_of_row[std::min(row, last_row_)];
+    }
+    return {images, ids};
+  }
+
+ private:
+  Array ids_;
+  i64 last_row_ = ids_.size() - 1;
+  std::vector<ImageNumbering> images_;
+};
+
+/// The rows that a query picks in each of a stack's `count` images, given the `batch` index and the id of
+/// each label present. `batch` becomes that of the rows.
+Selection select_in_stack(const Query& query, i64 first, i64 count, Array& batch, const Array& ids) {
+  if (!query.ids && !query.background) return {ids};
+  const i64 most_rows = query.ids ? checked_product(std::ssize(*query.ids), count) : ids.size();
+  Selection rows{recycled_array(ids.dtype(), {most_rows})};
+  const Array present_batch = std::exchange(batch, recycled_array(DType::int64, {most_rows}));
+  const std::span images = present_batch.elements<i64>();
+  const i64* const present = ids.data<i64>();
+  rows.sources.reserve(static_cast<std::size_t>(most_rows));
+  const auto add_row = [&, next_image = batch.data<i64>(), next_id = rows.ids.data<i64>()](i64 image, i64 id,
+                                                                                           i64 source) {
+    next_image[rows.sources.size()] = image;
+    next_id[rows.sources.size()] = id;
+    rows.sources.push_back(static_cast<i32>(source));
+  };
+  if (query.ids) {
+    for (i64 image = first; image < first + count; ++image) {
+      const auto own = std::ranges::equal_range(images, image);
+      const i64 start = own.begin() - images.begin();
+      const View in_image = ids.sliced(0, start, own.end() - images.begin());
+      for (const i64 id : *query.ids) {
+        const i64 row = row_of_id(in_image, id);
+        add_row(image, id, row == Selection::absent ? row : start + row);
+      }
+    }
+  } else {
+    for (i64 row = 0; row < ids.size(); ++row) {
+      if (present[row] != *query.background) add_row(images[row], present[row], row);
+    }
+  }
+  for (Array* column : {&batch, &rows.ids})
+    *column = column->sharing(column->sliced(0, 0, std::ssize(rows.sources)));
+  return rows;
 }
 
 class Batch {
@@ -113,7 +199,7 @@ class Batch {
     const i64 pixels = images.labels.size();
     const StackLimits& most = job_.on_gpu() ? gpu_limits : cpu_limits;
     const bool may_stack = pixels > count && pixels <= most.pixels && pixels / count <= most.image_pixels &&
-                           count <= most_stacked_images;
+                           count <= (query_.mask().moments ? most_stacked_with_moments : most_stacked_images);
     if (may_stack && fits_device([&] { tables_.push_back(measure_stack(images, first)); })) return;
 
     int axis = 0;
@@ -130,64 +216,32 @@ class Batch {
   }
 
   Table measure_stack(const Chunk& images, i64 first) {
-    constexpr double share_of_ids = 0.15;
+    constexpr double share_of_a_look = 0.1;
     const i64 count = images_in(images);
-    const i64 image_pixels = images.labels.size() / count;
     PreparedLabels labels(job_.to_device(images.labels), images.prepared);
-    labels.find_ids(job_, share_of_ids);
-    if (labels.count() > std::numeric_limits<i32>::max() / count)
-      throw OutOfMemory("a stack has too many ids");
+    labels.find_ids(job_, share_of_a_look);
+    const StackIds ids(job_, labels, count, share_of_a_look);
 
     Query query = query_;
     query.shape[0] *= count;
+    query.stacked_images = count;
     query.id_type = DType::int64;
     query.ids.reset();
     query.background.reset();
-    Chunk stack{labels.rows_by_image(job_, image_pixels, share_of_ids).reshaped(query.shape)};
+    Chunk stack{labels.rows_by_image(job_, ids.images(), share_of_a_look).reshaped(query.shape)};
     if (images.values && query.reads_values()) {
       Dims shape = query.leading_shape;
       for (const i64 extent : query.shape) shape.push_back(extent);
       stack.values = job_.to_device_dense(*images.values).reshaped(shape);
     }
-    const Progress::Stage stage(job_.progress(), 1 - 2 * share_of_ids);
-    PartialResult found = reduce(job_, query, stack, [](Box& box) { return box.partial_result(); });
-    return table_of_stack(found, labels.ids(), first, count);
-  }
-
-  /// The id of each of the result's rows is its image times the number of `ids`, plus its place among those.
-  Table table_of_stack(PartialResult& found, const Array& ids, i64 first, i64 count) const {
-    found.query = query_;
-    const std::span stacked_ids = found.ids.elements<i64>();
-    std::vector<i64> batch;
-    std::vector<i64> row_ids;
-    std::vector<i32> sources;
-    std::vector<i64> present;
-    Dims origin = Dims::filled(rank_, 0);
-    for (i64 image = 0, row = 0; image < count; ++image, origin[0] -= query_.shape[0]) {
-      const i64 first_row = row;
-      present.clear();
-      for (; row < std::ssize(stacked_ids) && stacked_ids[row] < (image + 1) * ids.size(); ++row) {
-        present.push_back(ids.data<const i64>()[stacked_ids[row] - image * ids.size()]);
-        move_row(found, row, origin,
-                 [&](i64 position) { return position - image * element_count(query_.shape); });
-      }
-      const Selection rows =
-          select_rows(View(Memory::host, present.data(), ids.dtype(), {std::ssize(present)}), query_.ids,
-                      query_.background);
-      for (i64 i = 0; i < rows.ids.size(); ++i) {
-        const i64 source = rows.source_of(i);
-        batch.push_back(first + image);
-        row_ids.push_back(rows.ids.data<i64>()[i]);
-        sources.push_back(static_cast<i32>(source == Selection::absent ? source : first_row + source));
-      }
-    }
-    const auto array_of = [](DType dtype, const std::vector<i64>& numbers) {
-      Array array(dtype, {std::ssize(numbers)});
-      std::ranges::copy(numbers, array.data<i64>());
-      return array;
-    };
-    return with_batch_column(array_of(DType::int64, batch),
-                             table_of(job_, found, {array_of(ids.dtype(), row_ids), std::move(sources)}));
+    const Progress::Stage stage(job_.progress(), 1 - job_.progress().done());
+    Array batch;
+    const Table table = measure_image(job_, query, stack, [&](const Array& present) {
+      Array own_ids;
+      std::tie(batch, own_ids) = ids.origins_of(present, first);
+      return select_in_stack(query_, first, count, batch, own_ids);
+    });
+    return with_batch_column(batch, table);
   }
 
   Job& job_;

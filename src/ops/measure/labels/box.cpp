@@ -47,7 +47,8 @@ double Box::find_ids() {
 }
 
 Array Box::ids() const {
-  if (chunk_.prepared == nullptr || (is_whole_ && chunk_.has_all_rows())) return labels_.ids();
+  if (chunk_.prepared == nullptr) return labels_.ids();
+  if (is_whole_ && chunk_.has_all_rows()) return copy_of_ids(labels_.ids());
   Array ids(query_.id_type, {labels_.count()});
   std::ranges::transform(labels_.ids().elements<i64>(), ids.data<i64>(),
                          [&](i64 row) { return chunk_.prepared->ids().data<const i64>()[row]; });
@@ -74,7 +75,7 @@ PaddedLabels Box::padded_labels() const {
   return {job_.to_device_dense(labels.with_layout(labels.dtype(), shape, labels.strides(), shift)), core};
 }
 
-PartialResult Box::statistics(std::optional<Table>* table) {
+PartialResult Box::statistics(TableRequest* request) {
   if (layout_.keys.size() == 0) {
     find_ids();
     return empty_result();
@@ -90,15 +91,18 @@ PartialResult Box::statistics(std::optional<Table>* table) {
 
   Statistics statistics;
   if (job_.on_gpu()) {
-    const bool makes_table = table != nullptr && is_whole_ && job_.device().has_float64 &&
+    const bool makes_table = request != nullptr && is_whole_ && job_.device().has_float64 &&
                              layout_.plane_order().collapsed().size() <= 1;
+    // These kernels follow a wait, so they would otherwise compile one after another.
     if (makes_table) prepare_table_on_gpu(job_, query_);
+    if (mask.exits) prepare_exits_on_gpu(job_, labels_.keys());
+    if (mask.fractions > 0) prepare_quantiles_on_gpu(job_, layout_);
     const DeviceStatistics found = statistics_on_gpu(job_, labels_, layout_, mask, first_share - exits_share);
     if (mask.exits) exits_on_gpu(job_, labels_, padded_labels(), found.exits, exits_share);
     if (mask.fractions > 0) quantiles_on_gpu(job_, layout_, search(), found);
     if (makes_table) {
-      *table = table_on_gpu(job_, query_, ids(), found);
-      if (*table) return {};
+      request->table = table_on_gpu(job_, query_, request->choose_rows(ids()), found);
+      if (request->table) return {};
     }
     statistics = download(job_, layout_, mask, found);
   } else {
@@ -162,7 +166,7 @@ bool Box::has_final_sums() const {
 
 LabelSums Box::final_sums() {
   const double share = find_ids();
-  const Selection rows = select_rows(labels_.ids(), query_.ids);
+  const Selection rows = select_rows(ids(), query_.ids);
   const Array sums = job_.allocate(query_.sum_dtype, {rows.ids.size(), layout_.planes});
   if (sums.size() > 0) sum(rows, {sums}, share);
   const Array result = layout_.with_leading_axes(sums);

@@ -42,7 +42,7 @@ LabelSums run(const Context& context, const View& values, const LabelsRef& label
 
 LabelSums labels_detail::sums_of(const PartialResult& result) {
   const Query& query = result.query;
-  const Selection rows = select_rows(result.ids, query.ids);
+  const Selection rows = select_rows(copy_of_ids(result.ids), query.ids);
   const Array sums = Array::zeros(query.sum_dtype, query.shape_of_cells(rows.ids.size()));
   const i64 planes = element_count(query.leading_shape);
   const bool is_unsigned = query.dtype == DType::uint64;

@@ -1,6 +1,7 @@
 #pragma once
 
 // The passes over the pixels. Each has one body in cpu/ and one in gpu/, and takes a layout that has pixels.
+// A function named prepare_* starts to compile the kernels of its pass.
 
 #include "ops/measure/labels/ids/ids.hpp"
 #include "ops/measure/labels/layout.hpp"
@@ -27,6 +28,7 @@ Statistics download(Job& job, const Layout& layout, const ColumnMask& mask,
 
 /// The planes of the statistics are in C order.
 void quantiles_on_cpu(Job& job, const Layout& layout, const QuantileSearch& search, Statistics& statistics);
+void prepare_quantiles_on_gpu(Job& job, const Layout& layout);
 void quantiles_on_gpu(Job& job, const Layout& layout, const QuantileSearch& search,
                       const DeviceStatistics& statistics);
 /// The bits of a bin's number, for histograms of so many cells that have at most `most_bins` together.
@@ -39,15 +41,15 @@ void count_in_brackets_on_gpu(Job& job, const Layout& layout, std::span<const i6
 
 void exits_on_cpu(Job& job, const PreparedLabels& labels, const PaddedLabels& padded, std::span<u64> exits,
                   double share);
+void prepare_exits_on_gpu(Job& job, const View& keys);
 void exits_on_gpu(Job& job, const PreparedLabels& labels, const PaddedLabels& padded, const View& exits,
                   double share);
 
 // table.cpp: the table of a whole image whose planes are in C order, with one download. It needs float64.
 // There is none if it has no room or a sum overflows, which is for the host to see to.
 
-/// Starts to compile its kernel.
 void prepare_table_on_gpu(Job& job, const Query& query);
-std::optional<Table> table_on_gpu(Job& job, const Query& query, const Array& ids,
+std::optional<Table> table_on_gpu(Job& job, const Query& query, const Selection& rows,
                                   const DeviceStatistics& statistics);
 
 // sums.cpp: the sums of label_sums.

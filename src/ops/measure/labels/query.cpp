@@ -158,6 +158,8 @@ ColumnMask Query::mask() const {
   if (!reads_values()) return mask;
   mask.squares = has_any({variance, standard_deviation});
   mask.moments = has_any({center_of_mass});
+  // Coordinates tell which image of a stack a label is in.
+  if (mask.moments && stacked_images > 1) mask.coordinates = true;
   mask.sum = mask.squares || mask.moments || has_any({sum, mean});
   mask.positions = has_any({argmin, argmax});
   mask.fractions = std::ssize(fractions());

@@ -50,6 +50,9 @@ struct Query {
 
   /// Of the whole image's labels.
   Dims shape = {};
+  /// It may be so many images of a batch, stacked along the first axis, of which no two share an id. Each
+  /// row of the table then has the coordinates within its own image.
+  i64 stacked_images = 1;
   DType id_type = DType::int64;
   /// Of the values, if a column needs them.
   Dims leading_shape = {};

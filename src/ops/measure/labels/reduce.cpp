@@ -125,10 +125,17 @@ PartialResult reduce(const Context& context, const Query& query, const Chunk& ch
   return result;
 }
 
+Table measure_image(Job& job, const Query& query, const Chunk& image, RowChooser choose_rows) {
+  TableRequest request{choose_rows};
+  const PartialResult total =
+      reduce(job, query, image, [&](Box& box) { return box.partial_result(&request); });
+  return request.table ? *std::move(request.table) : table_of(job, total, choose_rows(total.ids));
+}
+
 Table measure_image(Job& job, const Query& query, const Chunk& image) {
-  std::optional<Table> table;
-  const PartialResult total = reduce(job, query, image, [&](Box& box) { return box.partial_result(&table); });
-  return table ? *std::move(table) : table_of(job, total);
+  return measure_image(job, query, image, [&](const Array& present) {
+    return select_rows(present, query.ids, query.background);
+  });
 }
 
 }  // namespace voxpace::labels_detail

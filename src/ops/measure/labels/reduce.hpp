@@ -26,6 +26,8 @@ PartialResult reduce(const Context& context, const Query& query, const Chunk& ch
 
 /// The table of a whole image.
 Table measure_image(Job& job, const Query& query, const Chunk& image);
+/// The same, with other rows than the query asks for.
+Table measure_image(Job& job, const Query& query, const Chunk& image, RowChooser choose_rows);
 
 /// The table of the images that `options.axes` makes of some arrays (batch.cpp).
 Table measure_batch(Job& job, const Chunk& all, LabelStatsOptions options);

@@ -10,6 +10,7 @@
 #include "ops/measure/labels/statistics/surface.hpp"
 #include "ops/measure/labels/support.hpp"
 #include "support/devices.hpp"
+#include "voxpace/label_sums.hpp"
 
 namespace voxpace::test {
 namespace {
@@ -30,6 +31,16 @@ std::vector<std::string> names_in(const Table& table) {
   std::vector<std::string> names;
   for (const Table::Column& column : table.columns()) names.push_back(column.name);
   return names;
+}
+
+/// Without the column "batch".
+Table rows_of_image(const Table& table, i64 image) {
+  const std::span batch = table["batch"].elements<i64>();
+  const auto [first, last] = std::ranges::equal_range(batch, image);
+  Table rows;
+  for (const auto& [name, column] : std::span(table.columns()).subspan(1))
+    rows.add(name, column.sharing(column.sliced(0, first - batch.begin(), last - batch.begin())));
+  return rows;
 }
 
 TEST_P(LabelStats, AgreeWithPlainLoops) {
@@ -214,17 +225,13 @@ TEST_P(LabelStats, HaveRowsForEachImageOfABatch) {
   const Labels prepared(context, labels);
   for (const LabelsRef& given : {LabelsRef(labels), LabelsRef(prepared), LabelsRef(labels)}) {
     const Table table = label_stats(context, given, values, all);
-    const std::span batch = table["batch"].elements<i64>();
-    ASSERT_TRUE(std::ranges::is_sorted(batch));
+    ASSERT_TRUE(std::ranges::is_sorted(table["batch"].elements<i64>()));
     for (i64 image = 0; image < 6; ++image) {
-      const auto [first, last] = std::ranges::equal_range(batch, image);
-      Table rows;
-      for (const auto& [name, column] : std::span(table.columns()).subspan(1))
-        rows.add(name, column.sharing(column.sliced(0, first - batch.begin(), last - batch.begin())));
       const auto one_of = [&](const View& view, const Dims& order) {
         return Context().to_host(view.indexed(2, image % 3).indexed(0, image / 3).transposed(order));
       };
-      EXPECT_TRUE(are_stats_of(rows, one_of(labels, {1, 0}), one_of(values, {2, 1, 0}), each));
+      EXPECT_TRUE(
+          are_stats_of(rows_of_image(table, image), one_of(labels, {1, 0}), one_of(values, {2, 1, 0}), each));
     }
     // The next turns leave out an id, and then list some.
     if (all.background) each.ids = all.ids = random_ids(random, labels);
@@ -232,6 +239,75 @@ TEST_P(LabelStats, HaveRowsForEachImageOfABatch) {
   }
   const Table none = label_stats(context, labels.sliced(0, 0, 0), {.ids = {{1}}, .axes = {1, 3}});
   EXPECT_EQ(none["bbox"].shape(), (Dims{0, 4}));
+}
+
+/// The images share only the background. The third has nothing else, and the fourth has none of it.
+void expect_rows_of_each_image(const Context& context, const Dims& shape) {
+  const i64 pixels = shape[1] * shape[2];
+  const Array labels(DType::int32, shape);
+  for (i64 i = 0; i < labels.size(); ++i) {
+    const i64 image = i / pixels;
+    const i64 object = i % pixels * 20 / pixels;
+    const bool is_background = image == 2 || (image != 3 && object % 3 == 0);
+    labels.data<i32>()[i] = is_background ? 0 : static_cast<i32>(1000 - 30 * image + object);
+  }
+  const Array values = Random(9).array(DType::float32, shape);
+  const LabelStatsOptions each{.stats = {{mean, centroid, bbox, touches_border, argmax}}};
+  LabelStatsOptions all = each;
+  all.axes = {1, 2};
+  const Table table = label_stats(context, labels, values, all);
+  for (i64 image = 0; image < shape[0]; ++image) {
+    EXPECT_TRUE(
+        are_stats_of(rows_of_image(table, image), labels.indexed(0, image), values.indexed(0, image), each));
+  }
+}
+
+TEST_P(LabelStats, TinyBatchWhoseIdsRunOn) { expect_rows_of_each_image(make_context(), {5, 3, 7}); }
+
+TEST_P(LabelStats, OfABatchMayHaveImagesOfSeveralTiles) {
+  expect_rows_of_each_image(make_context(), {4, 42, 50});
+}
+
+TEST_P(LabelStats, HaveCentresOfMassWithinEachImageOfABatch) {
+  const Table table =
+      label_stats(make_context(), array_of<i32>({1, 1, 2, 1, 1, 1}, {2, 3}),
+                  array_of<f32>({1, 3, 5, 1, 1, 2}, {2, 3}), {.stats = {{center_of_mass}}, .axes = {1}});
+  EXPECT_TRUE(has<f64>(table, "center_of_mass", {0.75, 2, 1.25}));
+}
+
+TEST_P(LabelStats, OfABatchKeepUnsignedIdsAndLeaveOutTheBackground) {
+  constexpr u64 last = ~u64{0};
+  const Table table = label_stats(make_context(), array_of<u64>({0, last, 5, 5, 0, 0}, {3, 2}),
+                                  {.background = 0, .axes = {1}});
+  EXPECT_TRUE(has<i64>(table, "batch", {0, 1}));
+  EXPECT_TRUE(has<u64>(table, "label", {last, 5}));
+  EXPECT_TRUE(has<i64>(table, "bbox", {1, 2, 0, 2}));
+}
+
+TEST_P(LabelStats, ShareNoIdsWithWhatTheyWereMadeFrom) {
+  const Context context = make_context();
+  const Array labels = array_of<i32>({3, 4});
+  const Labels prepared(context, labels);
+  const LabelTallies tallies = label_stats_partial(context, prepared, std::nullopt, {0}, {2}, {});
+  for (const Array& ids : {label_stats(context, prepared)["label"], label_stats_finish(tallies)["label"],
+                           label_sums(context, labels, prepared).ids})
+    ids.data<i64>()[0] = 99;
+  EXPECT_TRUE(same_bits(prepared.ids(), array_of<i64>({3, 4})));
+  EXPECT_TRUE(has<i64>(label_stats_finish(tallies), "label", {3, 4}));
+}
+
+TEST_P(LabelStats, TakeLabelsAndValuesInOppositeOrders) {
+  const Context context = make_context();
+  Random random(10);
+  for (const Dims& shape : {Dims{1100, 70}, Dims{37, 5, 66}}) {
+    const Dims reversed = shape.size() == 2 ? Dims{1, 0} : Dims{2, 1, 0};
+    const Array labels = random_labels(random, DType::int32, shape, 80);
+    const Array stored = random.array(DType::float32, labels.transposed(reversed).shape());
+    const View values = stored.transposed(reversed);
+    const LabelStatsOptions options = with_every_column(shape.size());
+    EXPECT_TRUE(are_stats_of(label_stats(context, labels, values, options), labels, Context().to_host(values),
+                             options));
+  }
 }
 
 TEST_P(LabelStats, HaveTheColumnsAskedFor) {

@@ -7,6 +7,7 @@
 #include "core/shape.hpp"
 #include "ops/measure/labels/cpu/runs.hpp"
 #include "ops/measure/labels/ids/ids.hpp"
+#include "ops/measure/labels/ids/image_rows.hpp"
 #include "ops/measure/labels/ids/prepared_labels.hpp"
 
 namespace voxpace {
@@ -29,6 +30,19 @@ void for_each_scanline(Job& job, const View& keys, const Axes& axes, double shar
       visit(scanline, runs, worker);
     });
   });
+}
+
+/// Strides for an operand whose offset is the number of a pixel's image. They also keep a scanline within one
+/// image of several pixels.
+Dims image_strides(const View& keys, i64 images) {
+  Dims strides = dense_strides(keys.shape());
+  for (i64& stride : strides) stride = images == 1 ? 0 : stride / (keys.size() / images);
+  return strides;
+}
+
+void widen(RowRange& range, const RowRange& other) {
+  range = {std::max(range.complement_of_least, other.complement_of_least),
+           std::max(range.greatest, other.greatest)};
 }
 
 /// The keys that one thread has met. Small ones are marked with no look at whether they are new, as that
@@ -120,17 +134,31 @@ void PreparedLabels::rows_of(std::span<const u64> keys, i32* rows) const {
   }
 }
 
-void PreparedLabels::write_rows_on_cpu(Job& job, const View& rows, i64 image_size, double share) const {
-  // The third operand is what a pixel's image adds. It keeps a scanline within one image of several pixels.
-  Dims image_steps = dense_strides(keys_.shape());
-  for (i64& step : image_steps) step = image_size == 0 ? 0 : step / image_size * count();
-  const Axes axes(keys_.shape(), {keys_.strides(), rows.strides(), image_steps});
+void PreparedLabels::find_ranges_on_cpu(Job& job, std::span<RowRange> ranges, double share) const {
+  std::vector found(static_cast<std::size_t>(job.threads()), std::vector<RowRange>(ranges.size()));
+  const Axes axes(keys_.shape(), {keys_.strides(), image_strides(keys_, std::ssize(ranges))});
+  for_each_scanline(job, keys_, axes, share, [&](const Scanline& scanline, const Runs& runs, int worker) {
+    RowRange range{};
+    for (const u64 key : runs.all_keys()) {
+      const auto row = static_cast<u32>(row_of(key));
+      widen(range, {row == 0 ? 0 : ~row, row});
+    }
+    widen(found[worker][scanline.at[1]], range);
+  });
+  for (const std::vector<RowRange>& of_worker : found) {
+    for (std::size_t image = 0; image < ranges.size(); ++image) widen(ranges[image], of_worker[image]);
+  }
+}
+
+void PreparedLabels::write_rows_on_cpu(Job& job, const View& rows, std::span<const ImageNumbering> images,
+                                       double share) const {
+  const Axes axes(keys_.shape(), {keys_.strides(), rows.strides(), image_strides(keys_, std::ssize(images))});
   for_each_scanline(job, keys_, axes, share, [&](const Scanline& scanline, const Runs& runs, int) {
     i32* const line = reinterpret_cast<i32*>(rows.data() + scanline.at[1]);
-    for (i32 run = 0; run < runs.count; ++run) {
+    const ImageNumbering image = images[scanline.at[2]];
+    for (i32 run = 0; run < runs.count; ++run)
       std::fill(line + runs.starts[run], line + runs.starts[run + 1],
-                row_of(runs.keys[run]) + static_cast<i32>(scanline.at[2]));
-    }
+                number_in_image(image, row_of(runs.keys[run])));
   });
 }
 

@@ -49,20 +49,23 @@ AccumulatorFormat accumulator_format(const Layout& layout, const ColumnMask& mas
   };
 
   format.counts = take(counts, 1);
-  format.extremes = take(mask.extremes, 2);
   format.infinities = take(mask.sum && is_float(dtype), 1);
   format.sum = take_fixed_point(mask.sum, {low, high});
   format.squares = take_fixed_point(mask.squares, {2 * low, 2 * high});
   format.moments = take_fixed_point(mask.moments, {low, high + coordinate_bits}, format.rank);
   format.cell_words = std::exchange(used, 0);
-  format.coordinates = take(mask.coordinates, AXIS_WORDS * format.rank);
+  format.coordinates = take(mask.coordinates, format.rank);
   format.products = take_fixed_point(mask.products, {0, 2 * coordinate_bits}, pair_of(0, format.rank));
-  format.row_words = used;
+  format.row_words = std::exchange(used, 0);
+  format.bounds = take(mask.coordinates, format.rank);
+  format.extremes = mask.extremes ? used : NO_WORD;
+  format.limit_words = used + (mask.extremes ? 2 * format.planes : 0);
   return format;
 }
 
 i64 words_in(const AccumulatorFormat& format) {
-  const i64 row_words = checked_product(format.cell_words, format.planes) + format.row_words;
+  const i64 row_words =
+      checked_product(format.cell_words, format.planes) + format.row_words + format.limit_words;
   // In whole packs, which are the quickest to fill.
   return round_up(ACCUMULATOR_HEADER_WORDS + checked_product(format.rows, row_words), 2);
 }

@@ -40,7 +40,7 @@ struct Accumulator {
   Array words;
 };
 
-/// Adds all the pixels to an accumulator that has counts (stats.cpp).
+/// Adds all the pixels to an accumulator (stats.cpp).
 void accumulate_stats(Job& job, const Layout& layout, const Accumulator& accumulator, double share);
 
 }  // namespace voxpace::labels_detail

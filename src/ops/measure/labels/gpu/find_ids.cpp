@@ -8,6 +8,7 @@
 #include "core/shape.hpp"
 #include "kernels/labels_find_ids.hpp"
 #include "ops/measure/labels/ids/ids.hpp"
+#include "ops/measure/labels/ids/image_rows.hpp"
 #include "ops/measure/labels/ids/prepared_labels.hpp"
 
 namespace voxpace {
@@ -42,6 +43,18 @@ Array contiguous_keys(Job& job, const View& keys) {
   Array copy = job.allocate(keys.dtype(), keys.shape());
   job.copy(keys, copy);
   return copy;
+}
+
+/// For the kernels that look up the row of each pixel.
+gpu::Pass pass_over_images(const View& keys, i64 images, double share) {
+  return {.tiles = images * ceil_div(keys.size() / images, ROWS_PER_TILE),
+          .cost_spread = worst_case_cost,
+          .order = gpu::Order::shuffled_if_cut,
+          .share = share};
+}
+
+gpu::Kernel kernel_named(const char* name, const View& keys) {
+  return with_key_type({kernels::labels_find_ids, name, IDS_GROUP_SIZE}, keys.dtype());
 }
 
 }  // namespace
@@ -81,12 +94,10 @@ bool PreparedLabels::read_table(Job& job) {
 
 void PreparedLabels::find_ids_on_gpu(Job& job, double share) {
   const Array keys = contiguous_keys(job, keys_);
-  const gpu::Kernel kernel =
-      with_key_type({kernels::labels_find_ids, "find_ids", IDS_GROUP_SIZE}, keys_.dtype());
   const i64 tiles = ceil_div(keys.nbytes(), pack_bytes * IDS_GROUP_SIZE * IDS_PACKS_PER_ITEM);
   while (!has_ids_) {
     open_table(job);
-    job.launch(kernel,
+    job.launch(kernel_named("find_ids", keys),
                {.tiles = tiles,
                 .cost_spread = worst_case_cost,
                 .order = gpu::Order::shuffled_if_cut,
@@ -96,15 +107,22 @@ void PreparedLabels::find_ids_on_gpu(Job& job, double share) {
   }
 }
 
-void PreparedLabels::write_rows_on_gpu(Job& job, const View& rows, i64 image_size, double share) const {
+void PreparedLabels::find_ranges_on_gpu(Job& job, std::span<RowRange> ranges, double share) const {
   const IdTable& table = device_table_;
-  job.launch(with_key_type({kernels::labels_find_ids, "write_rows", IDS_GROUP_SIZE}, keys_.dtype()),
-             {.tiles = ceil_div(rows.size(), i64{IDS_GROUP_SIZE} * ROWS_PER_ITEM),
-              .cost_spread = worst_case_cost,
-              .order = gpu::Order::shuffled_if_cut,
-              .share = share},
-             job.to_device_dense(keys_), rows.size(), table.entries, table.rows, table.bits,
-             static_cast<u32>(image_size), static_cast<i32>(count()), rows);
+  const i64 images = std::ssize(ranges);
+  const Array found = job.allocate_zeros(DType::uint8, {static_cast<i64>(ranges.size_bytes())});
+  job.launch(kernel_named("find_ranges", keys_), pass_over_images(keys_, images, share),
+             job.to_device_dense(keys_), keys_.size() / images, table.entries, table.rows, table.bits, found);
+  job.copy(found, View::host(reinterpret_cast<u8*>(ranges.data()), found.shape()));
+}
+
+void PreparedLabels::write_rows_on_gpu(Job& job, const View& rows, std::span<const ImageNumbering> images,
+                                       double share) const {
+  const IdTable& table = device_table_;
+  const i64 count = std::ssize(images);
+  job.launch(kernel_named("write_rows", keys_), pass_over_images(keys_, count, share),
+             job.to_device_dense(keys_), keys_.size() / count, table.entries, table.rows, table.bits,
+             images.front(), count > 1 ? job.upload(images) : Array(), rows);
 }
 
 }  // namespace voxpace

@@ -50,6 +50,10 @@ i32 gpu_bin_bits(Job& job, i64 cells, i64 most_bins) {
   return std::clamp<i32>(bit_width64(bins / cells / SIDES) - 1, fewest_bits, MOST_GPU_BIN_BITS);
 }
 
+void prepare_quantiles_on_gpu(Job& job, const Layout& layout) {
+  job.prepare(kernel_named(layout, "update_brackets"));
+}
+
 void quantiles_on_gpu(Job& job, const Layout& layout, const QuantileSearch& search,
                       const DeviceStatistics& statistics) {
   // Few searches end sooner, so until then none waits to find out.

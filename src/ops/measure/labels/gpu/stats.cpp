@@ -27,6 +27,10 @@ gpu::Kernel finalize_kernel() {
   return {kernels::labels_finalize_stats, "finalize_stats", FINALIZE_GROUP_SIZE};
 }
 
+gpu::Kernel positions_kernel(const Layout& layout) {
+  return layout.with_types({kernels::labels_positions, "find_positions", Tiling::group_size});
+}
+
 /// `rows` has the row of the labels for each row of the accumulator, unless they are the same.
 DeviceStatistics finalize(Job& job, const Layout& layout, const ColumnMask& mask,
                           const Accumulator& accumulator, const View& rows) {
@@ -104,20 +108,20 @@ void accumulate_stats(Job& job, const Layout& layout, const Accumulator& accumul
 DeviceStatistics statistics_on_gpu(Job& job, PreparedLabels& labels, const Layout& layout,
                                    const ColumnMask& mask, double share) {
   if (!mask.positions) return first_read(job, labels, layout, mask, share);
+  job.prepare(positions_kernel(layout));
   DeviceStatistics found = first_read(job, labels, layout, mask, share / 2);
   const Tiling tiling(layout, TileUse::look_up);
   const IdTable& table = labels.device_table();
-  job.launch(layout.with_types({kernels::labels_positions, "find_positions", Tiling::group_size}),
-             tiling.pass(share / 2), layout.keys, layout.values, tiling.geometry, table.entries, table.rows,
-             table.bits, found.cells, found.positions);
+  job.launch(positions_kernel(layout), tiling.pass(share / 2), layout.keys, layout.values, tiling.geometry,
+             table.entries, table.rows, table.bits, found.cells, found.positions);
   return found;
 }
 
 Statistics download(Job& job, const Layout& layout, const ColumnMask& mask,
                     const DeviceStatistics& statistics) {
   Statistics on_host;
-  const auto copy = [&](const auto& blank, i64 width, auto& records, const Array& bytes) {
-    extending_to(layout.labels.count())(blank, width, records);
+  const auto copy = [&](const auto&, i64 width, auto& records, const Array& bytes) {
+    records.resize(static_cast<std::size_t>(layout.labels.count() * width));
     job.copy(bytes, View::host(reinterpret_cast<u8*>(records.data()), bytes.shape()));
   };
   for_each_kind_of_record(mask, layout.planes, layout.keys.rank(), copy, on_host, statistics);

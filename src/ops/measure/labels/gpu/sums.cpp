@@ -91,7 +91,7 @@ class BatchedSums {
   /// Fills a range of columns, a batch of planes at a time.
   void sum(const Layout& layout, const SumTargets& targets, Range range, double share) {
     const i64 plane_bytes =
-        words_in(accumulator_format(layout.with_planes(0, 1), mask_, uses_stats_kernel_, range)) *
+        words_in(accumulator_format(layout.with_planes(0, 1), mask_, /*counts=*/false, range)) *
         i64{sizeof(u64)};
     const i64 room = std::min(std::max(ample_accumulator_bytes, 2 * targets.sums.nbytes()),
                               job_.session().memory_limit() / 4);
@@ -109,7 +109,7 @@ class BatchedSums {
   /// Returns whether the range was enough.
   bool sum_batch(const Layout& layout, const SumTargets& targets, Range range, double share) {
     const auto& [sums, float_sums] = targets;
-    const Accumulator accumulator(job_, accumulator_format(layout, mask_, uses_stats_kernel_, range));
+    const Accumulator accumulator(job_, accumulator_format(layout, mask_, /*counts=*/false, range));
     if (uses_stats_kernel_) {
       accumulate_stats(job_, layout, accumulator, share);
     } else {

@@ -1,4 +1,3 @@
-#include "core/system/recycled.hpp"
 #include "kernels/labels_table.hpp"
 #include "ops/measure/labels/passes.hpp"
 #include "ops/measure/labels/statistics/columns.hpp"
@@ -20,10 +19,9 @@ gpu::Kernel table_kernel(const Query& query) {
 
 void prepare_table_on_gpu(Job& job, const Query& query) { job.prepare(table_kernel(query)); }
 
-std::optional<Table> table_on_gpu(Job& job, const Query& query, const Array& ids,
+std::optional<Table> table_on_gpu(Job& job, const Query& query, const Selection& rows,
                                   const DeviceStatistics& statistics) {
   constexpr double cost_of_an_ellipsoid = 8;
-  const Selection rows = select_rows(ids, query.ids, query.background);
   const TableLayout layout(query, rows.ids.size());
   // Too many rows for the device may be listed, or made of too many quantiles.
   if (layout.words() > job.session().available_bytes() / 2 / i64{sizeof(u64)}) return {};
@@ -41,8 +39,7 @@ std::optional<Table> table_on_gpu(Job& job, const Query& query, const Array& ids
              query.quantiles.empty() ? Array() : job.upload<f64>(query.quantiles),
              rows.sources.empty() ? Array() : job.upload<i32>(rows.sources), i32{!rows.sources.empty()},
              rows.skipped, i32{query.reads_values()}, layout.format(), words);
-  const Array on_host = recycled_array(DType::uint64, words.shape());
-  job.copy(words, on_host);
+  const Array on_host = job.to_host(words);
   if (checks_overflow && *on_host.data<u64>() != 0) return {};
   return layout.table_in(on_host, rows.ids);
 }

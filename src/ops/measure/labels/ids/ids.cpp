@@ -34,25 +34,40 @@ void check_whole_number(T label) {
   if (label < -limit || label >= limit) fail("labels must fit in 64-bit integers, but one is {}", label);
 }
 
-/// Each id with its sign flipped, and its index, ascending. It is a radix sort of their range.
-HostList<std::pair<u64, i32>> sorted_ids(std::span<const u64> ids, u64 flip, CancelCheck& cancel_check) {
+/// The indices of the ids in ascending order, as the low halves of words. It is a radix sort of their range,
+/// which has 32 bits of that at a time in the high halves.
+HostList<u64> sorted_order(std::span<const u64> ids, u64 flip, CancelCheck& cancel_check) {
+  constexpr int half_bits = 32;
   constexpr int digit_bits = 11;
-  HostList<std::pair<u64, i32>> order(ids.size());
-  HostList<std::pair<u64, i32>> next(ids.size());
-  for (i32 i = 0; i < std::ssize(ids); ++i) order[i] = {ids[i] ^ flip, i};
-  const auto range = std::ranges::minmax(ids, {}, [flip](u64 id) { return id ^ flip; });
-  for (int shift = 0; shift < static_cast<int>(std::bit_width(range.max - range.min)); shift += digit_bits) {
-    const auto digit_of = [&](u64 flipped) {
-      return (flipped - (range.min ^ flip)) >> shift & ((1 << digit_bits) - 1);
-    };
-    std::array<i32, 1 << digit_bits> starts{};
-    for (const auto& each : order) ++starts[digit_of(each.first)];
-    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
-    for (const auto& each : order) {
-      next[starts[digit_of(each.first)]++] = each;
+  u64 least = ~u64{0};
+  u64 greatest = 0;
+  for (const u64 id : ids) {
+    least = std::min(least, id ^ flip);
+    greatest = std::max(greatest, id ^ flip);
+  }
+  const int bits = static_cast<int>(std::bit_width(greatest - least));
+  HostList<u64> order(ids.size());
+  HostList<u64> next(ids.size());
+  std::iota(order.begin(), order.end(), 0);
+  for (int done = 0; done < bits; done += half_bits) {
+    for (u64& word : order) {
+      const auto index = static_cast<u32>(word);
+      word = ((ids[index] ^ flip) - least) >> done << half_bits | index;
       cancel_check.step();
     }
-    order.swap(next);
+    for (int shift = 0; shift < std::min(bits - done, half_bits); shift += digit_bits) {
+      const auto digit_of = [shift](u64 word) {
+        return word >> (half_bits + shift) & ((1 << digit_bits) - 1);
+      };
+      std::array<i32, 1 << digit_bits> starts{};
+      for (const u64 word : order) ++starts[digit_of(word)];
+      std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
+      for (const u64 word : order) {
+        next[starts[digit_of(word)]++] = word;
+        cancel_check.step();
+      }
+      order.swap(next);
+    }
   }
   return order;
 }
@@ -72,7 +87,7 @@ void check_whole_numbers(DType dtype, std::span<const u64> keys) {
 
 Numbering number_keys(DType dtype, std::span<const u64> keys, CancelCheck cancel_check) {
   const u64 flip = sorting_flip(dtype);
-  const Array ids(id_type_of(dtype), {std::ssize(keys)});
+  const Array ids = recycled_array(id_type_of(dtype), {std::ssize(keys)});
   const std::span id_of(ids.data<u64>(), keys.size());
   visit_stored(dtype, [&]<class T>(T) {
     std::ranges::transform(keys, id_of.begin(), [](u64 key) {
@@ -89,14 +104,16 @@ Numbering number_keys(DType dtype, std::span<const u64> keys, CancelCheck cancel
     return {ids, std::move(rows)};
   }
 
-  const auto order = sorted_ids(id_of, flip, cancel_check);
+  const Array sorted = recycled_array(ids.dtype(), ids.shape());
+  u64* const distinct = sorted.data<u64>();
   i32 count = 0;
-  for (const auto& [flipped, index] : order) {
-    if (count == 0 || id_of[count - 1] != (flipped ^ flip)) id_of[count++] = flipped ^ flip;
+  for (const u64 word : sorted_order(id_of, flip, cancel_check)) {
+    const auto index = static_cast<u32>(word);
+    if (count == 0 || distinct[count - 1] != id_of[index]) distinct[count++] = id_of[index];
     rows[index] = count - 1;
     cancel_check.step();
   }
-  return {ids.sharing(ids.sliced(0, 0, count)), std::move(rows)};
+  return {sorted.sharing(sorted.sliced(0, 0, count)), std::move(rows)};
 }
 
 std::vector<i32> number_by_arrival(KeyMap& arrivals, const View& ids) {
@@ -115,7 +132,13 @@ i64 row_of_id(const View& present, i64 id) {
   return found != ids.end() && *found == id ? found - ids.begin() : Selection::absent;
 }
 
-Selection select_rows(const View& present, const std::optional<std::vector<i64>>& wanted,
+Array copy_of_ids(const View& ids) {
+  Array copy = recycled_array(ids.dtype(), ids.shape());
+  std::copy_n(ids.data<const i64>(), ids.size(), copy.data<i64>());
+  return copy;
+}
+
+Selection select_rows(const Array& present, const std::optional<std::vector<i64>>& wanted,
                       std::optional<i64> background) {
   if (wanted) {
     Selection rows{Array(present.dtype(), {std::ssize(*wanted)})};
@@ -124,12 +147,11 @@ Selection select_rows(const View& present, const std::optional<std::vector<i64>>
     return rows;
   }
   const i64 skipped = background ? row_of_id(present, *background) : Selection::absent;
-  const Array ids =
-      recycled_array(present.dtype(), {present.size() - (skipped == Selection::absent ? 0 : 1)});
-  const i64 before = skipped == Selection::absent ? present.size() : skipped;
+  if (skipped == Selection::absent) return {present};
+  if (skipped == 0) return {.ids = present.sharing(present.sliced(0, 1, present.size())), .skipped = 0};
+  const Array ids = recycled_array(present.dtype(), {present.size() - 1});
   const i64* const first = present.data<const i64>();
-  std::copy_n(first, before, ids.data<i64>());
-  std::copy(first + present.size() - (ids.size() - before), first + present.size(), ids.data<i64>() + before);
+  std::copy(first + skipped + 1, first + present.size(), std::copy_n(first, skipped, ids.data<i64>()));
   return {.ids = ids, .skipped = skipped};
 }
 

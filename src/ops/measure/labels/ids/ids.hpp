@@ -56,8 +56,12 @@ struct Selection {
 /// The position of an id among those present, or Selection::absent.
 i64 row_of_id(const View& present, i64 id);
 
-/// The ids in `wanted`, or else all that are present but `background`.
-Selection select_rows(const View& present, const std::optional<std::vector<i64>>& wanted,
+/// For a result, whose owner may change it, of ids that outlive the call.
+Array copy_of_ids(const View& ids);
+
+/// The ids in `wanted`, or else all that are present but `background`. Those may share the memory of
+/// `present`.
+Selection select_rows(const Array& present, const std::optional<std::vector<i64>>& wanted,
                       std::optional<i64> background = {});
 
 /// Throws the ValueError for a label whose sum does not fit in `sum_type`.

@@ -1,6 +1,10 @@
 #include "ops/measure/labels/ids/prepared_labels.hpp"
 
+#include "ops/measure/labels/ids/image_rows.hpp"
+
 namespace voxpace {
+
+using namespace labels_detail;
 
 PreparedLabels::PreparedLabels(const View& keys, const Labels* prepared)
     : keys_(keys, keys.owner()), keys_are_rows_(prepared != nullptr) {
@@ -18,13 +22,19 @@ void PreparedLabels::find_ids(Job& job, double share) {
 }
 
 Array PreparedLabels::rows(Job& job, double share) const {
-  return keys_are_rows_ ? keys_ : rows_by_image(job, 0, share);
+  constexpr ImageNumbering unchanged{.first = 0, .least = 1};
+  return keys_are_rows_ ? keys_ : rows_by_image(job, {&unchanged, 1}, share);
 }
 
-Array PreparedLabels::rows_by_image(Job& job, i64 image_size, double share) const {
+std::vector<RowRange> PreparedLabels::ranges_by_image(Job& job, i64 images, double share) const {
+  std::vector<RowRange> ranges(static_cast<std::size_t>(images));
+  job.on_gpu() ? find_ranges_on_gpu(job, ranges, share) : find_ranges_on_cpu(job, ranges, share);
+  return ranges;
+}
+
+Array PreparedLabels::rows_by_image(Job& job, std::span<const ImageNumbering> images, double share) const {
   Array rows = job.allocate(DType::int32, keys_.shape());
-  job.on_gpu() ? write_rows_on_gpu(job, rows, image_size, share)
-               : write_rows_on_cpu(job, rows, image_size, share);
+  job.on_gpu() ? write_rows_on_gpu(job, rows, images, share) : write_rows_on_cpu(job, rows, images, share);
   return rows;
 }
 

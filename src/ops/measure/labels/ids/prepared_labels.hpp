@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "ops/measure/labels/ids/key_map.hpp"
 #include "primitives/id_table.hpp"
@@ -9,6 +10,12 @@
 #include "voxpace/labels.hpp"
 
 namespace voxpace {
+
+namespace labels_detail {
+// See image_rows.h.
+struct RowRange;
+struct ImageNumbering;
+}  // namespace labels_detail
 
 /// The labels of one job: which ids are present, and which row of a result each pixel belongs to.
 ///
@@ -28,8 +35,13 @@ class PreparedLabels {
   i64 count() const { return ids_.size(); }
   /// Each pixel's position in ids(): dense int32, shaped like the labels, on the job's device. Only read it.
   Array rows(Job& job, double share = 0) const;
-  /// The same for a batch of images of so many pixels, plus count() for each image before the pixel's own.
-  Array rows_by_image(Job& job, i64 image_size, double share) const;
+
+  // For labels that are a batch of equal images, one after another in C order.
+
+  /// The rows that each has. Waits for the device.
+  std::vector<labels_detail::RowRange> ranges_by_image(Job& job, i64 images, double share) const;
+  /// As rows(), with each image's numbered in its own way.
+  Array rows_by_image(Job& job, std::span<const labels_detail::ImageNumbering> images, double share) const;
 
   // For work that looks up a row now and then, and so need not store one for each pixel.
 
@@ -63,8 +75,12 @@ class PreparedLabels {
   }
   void find_ids_on_cpu(Job& job, double share);
   void find_ids_on_gpu(Job& job, double share);
-  void write_rows_on_cpu(Job& job, const View& rows, i64 image_size, double share) const;
-  void write_rows_on_gpu(Job& job, const View& rows, i64 image_size, double share) const;
+  void find_ranges_on_cpu(Job& job, std::span<labels_detail::RowRange> ranges, double share) const;
+  void find_ranges_on_gpu(Job& job, std::span<labels_detail::RowRange> ranges, double share) const;
+  void write_rows_on_cpu(Job& job, const View& rows, std::span<const labels_detail::ImageNumbering> images,
+                         double share) const;
+  void write_rows_on_gpu(Job& job, const View& rows, std::span<const labels_detail::ImageNumbering> images,
+                         double share) const;
 
   Array keys_;
   Array ids_;

@@ -20,18 +20,7 @@ void reorder_planes(HostList<T>& items, i64 rows, const Axes& planes) {
   }
 }
 
-}  // namespace
-
-void sort_planes(PartialResult& result, const Axes& plane_order) {
-  const Axes planes = plane_order.collapsed();
-  if (planes.size() <= 1 || planes.count() == 0) return;
-  const i64 rows = result.ids.size();
-  reorder_planes(result.statistics.cells, rows, planes);
-  reorder_planes(result.statistics.positions, rows, planes);
-  reorder_planes(result.statistics.moments, rows, planes);
-  reorder_planes(result.statistics.ranked, rows, planes);
-}
-
+/// Adds `origin` to a row's coordinates, and maps its positions.
 void move_row(PartialResult& result, i64 row, const Dims& origin, FunctionRef<i64(i64)> new_position) {
   auto& [cells, positions, moments, ranked, all_coordinates, products, exits] = result.statistics;
   const int rank = origin.size();
@@ -59,6 +48,18 @@ void move_row(PartialResult& result, i64 row, const Dims& origin, FunctionRef<i6
       if (*position != no_position) *position = static_cast<u64>(new_position(static_cast<i64>(*position)));
     }
   }
+}
+
+}  // namespace
+
+void sort_planes(PartialResult& result, const Axes& plane_order) {
+  const Axes planes = plane_order.collapsed();
+  if (planes.size() <= 1 || planes.count() == 0) return;
+  const i64 rows = result.ids.size();
+  reorder_planes(result.statistics.cells, rows, planes);
+  reorder_planes(result.statistics.positions, rows, planes);
+  reorder_planes(result.statistics.moments, rows, planes);
+  reorder_planes(result.statistics.ranked, rows, planes);
 }
 
 void move_to(PartialResult& result, const Section& pixels) {

@@ -45,9 +45,6 @@ void for_each_kind_of_record(Result& result, Visitor visit) {
 /// Puts planes that were read in the order of memory into C order; see Layout::plane_order.
 void sort_planes(PartialResult& result, const Axes& plane_order);
 
-/// Adds `origin` to a row's coordinates, and maps its positions.
-void move_row(PartialResult& result, i64 row, const Dims& origin, FunctionRef<i64(i64)> new_position);
-
 /// Turns the coordinates within a section of the pixels into those of the whole image.
 void move_to(PartialResult& result, const Section& pixels);
 

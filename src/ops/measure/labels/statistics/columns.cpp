@@ -112,14 +112,18 @@ TableLayout::TableLayout(const Query& query, i64 rows) : query_(query) {
       .ball_volume = std::pow(std::numbers::pi / 4, rank / 2.0) / std::tgamma(rank / 2.0 + 1),
       .huge_scale = huge_scale,
       .rank = rank,
+      .is_stacked = i32{query.stacked_images > 1},
       .quantile_count = static_cast<i32>(query.quantiles.size()),
       .fraction_count = static_cast<i32>(query.mask().fractions),
+      .has_order = i32{query.mask().extremes},
       .propagates_nan = i32{query.nan == NanPolicy::propagate},
       .may_be_huge = i32{may_be_huge(query.dtype, query.mask())},
       .is_float = i32{is_float(promoted)},
       .is_signed = i32{is_signed_integer(promoted)},
       .value_bits = static_cast<i32>(8 * size_of(promoted))};
   std::ranges::copy(query.shape, format_.shape);
+  format_.shape[0] /= query.stacked_images;
+  format_.pixels = element_count(query.shape) / query.stacked_images;
   std::ranges::copy(query.spacing, format_.spacing);
   if (query.mask().exits) std::ranges::copy(exit_weights(query.spacing), format_.exit_weights);
 
@@ -149,7 +153,8 @@ Table TableLayout::table_in(const Array& words, const Array& ids) const {
 }
 
 Table labels_detail::table_of(Job& job, const PartialResult& result) {
-  return table_of(job, result, select_rows(result.ids, result.query.ids, result.query.background));
+  return table_of(job, result,
+                  select_rows(copy_of_ids(result.ids), result.query.ids, result.query.background));
 }
 
 Table labels_detail::table_of(Job& job, const PartialResult& result, const Selection& rows) {
@@ -161,7 +166,7 @@ Table labels_detail::table_of(Job& job, const PartialResult& result, const Selec
   const Records records{found.cells.data(),  found.positions.data(),   found.moments.data(),
                         found.ranked.data(), found.coordinates.data(), found.products.data(),
                         found.exits.data(),  query.quantiles.data()};
-  const Array words = recycled_array(DType::uint64, {layout.words()});
+  const Array words = recycled_download(DType::uint64, {layout.words()});
   const i64 planes = query.reads_values() ? query.planes() : 0;
   const i64 rows_per_task = ceil_div(cells_per_task, query.planes());
   std::vector<i64> overflows(static_cast<std::size_t>(ceil_div(rows.ids.size(), rows_per_task)), ABSENT);

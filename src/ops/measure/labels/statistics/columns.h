@@ -26,7 +26,9 @@ struct TableFormat {
   i64 valid, sum, mean, variance, standard_deviation, least, greatest, median, quantiles, argmin, argmax;
   i64 center_of_mass;
 
+  /// Of one image, if they are stacked.
   i64 shape[MOST_AXES];
+  i64 pixels;
   f64 spacing[MOST_AXES];
   f64 pixel_volume;
   /// The volume of a ball of diameter 1.
@@ -35,8 +37,11 @@ struct TableFormat {
   f64 exit_weights[MOST_DIRECTIONS];
   f64 huge_scale;
   i32 rank;
+  i32 is_stacked;
   i32 quantile_count;
   i32 fraction_count;
+  /// Whether there are extremes, their positions or quantiles.
+  i32 has_order;
   i32 propagates_nan;
   i32 may_be_huge;
   /// Of the promoted type of the values.
@@ -73,6 +78,18 @@ FUNCTION void put(GLOBAL u64* table, i64 column, i64 index, u64 bits) {
 
 FUNCTION void put_float(GLOBAL u64* table, i64 column, i64 index, f64 number) {
   put(table, column, index, f64_bits(number));
+}
+
+/// Where the image of a row's label starts in a stack.
+FUNCTION i64 image_origin(const struct TableFormat* format, const struct Records* records, i64 source,
+                          i32 axis) {
+  if (format->is_stacked == 0 || axis > 0) return 0;
+  const i64 start = records->coordinates[source * format->rank].start;
+  return start - start % format->shape[0];
+}
+
+FUNCTION u64 position_in_image(const struct TableFormat* format, u64 position) {
+  return format->is_stacked != 0 ? position % (u64)format->pixels : position;
 }
 
 #if WANTS_SHAPE
@@ -204,9 +221,11 @@ FUNCTION void write_row(const struct TableFormat* format, const struct Records* 
     i64 stop = 0;
     if (source != ABSENT) {
       const GLOBAL struct CoordinateStats* const on_axis = records->coordinates + source * rank + axis;
-      centroid = wide_to_float(on_axis->sum) / (f64)count * format->spacing[axis];
-      start = on_axis->start;
-      stop = on_axis->stop;
+      const i64 origin = image_origin(format, records, source, axis);
+      centroid = wide_to_float(wide_sum(on_axis->sum, widened(-count * origin))) / (f64)count *
+                 format->spacing[axis];
+      start = on_axis->start - origin;
+      stop = on_axis->stop - origin;
       touches_border = touches_border || start == 0 || stop == format->shape[axis];
     }
     put_float(table, format->centroid, row * rank + axis, centroid);
@@ -272,9 +291,10 @@ FUNCTION void write_order(const struct TableFormat* format, const struct Records
     put(table, format->greatest, index, extreme_of(format, is_defined ? cell->greatest : 0, is_defined));
   }
   if (format->argmin != NO_COLUMN || format->argmax != NO_COLUMN) {
-    const u64 otherwise = has_nan ? records->positions[source].nan : ~(u64)0;
-    put(table, format->argmin, index, is_defined ? records->positions[source].least : otherwise);
-    put(table, format->argmax, index, is_defined ? records->positions[source].greatest : otherwise);
+    const GLOBAL struct Positions* const found = records->positions + (source == ABSENT ? 0 : source);
+    const u64 otherwise = has_nan ? position_in_image(format, found->nan) : ~(u64)0;
+    put(table, format->argmin, index, is_defined ? position_in_image(format, found->least) : otherwise);
+    put(table, format->argmax, index, is_defined ? position_in_image(format, found->greatest) : otherwise);
   }
   for (i32 i = 0; i < format->fraction_count; ++i) {
     const bool is_median = i == format->quantile_count;
@@ -308,10 +328,12 @@ FUNCTION void write_moments(const struct TableFormat* format, const struct Recor
   if (format->standard_deviation != NO_COLUMN)
     put_float(table, format->standard_deviation, index, sqrt(variance) * scale);
   for (i32 axis = 0; format->center_of_mass != NO_COLUMN && axis < format->rank; ++axis) {
-    put_float(table, format->center_of_mass, index * format->rank + axis,
-              is_defined && sum != 0
-                  ? records->moments[source * format->rank + axis] / sum * format->spacing[axis]
-                  : (f64)NAN);
+    f64 centre = NAN;
+    if (is_defined && sum != 0) {
+      centre = records->moments[source * format->rank + axis] / sum -
+               (f64)image_origin(format, records, source / format->planes, axis);
+    }
+    put_float(table, format->center_of_mass, index * format->rank + axis, centre * format->spacing[axis]);
   }
 }
 
@@ -334,6 +356,7 @@ FUNCTION bool write_cell(const struct TableFormat* format, const struct Records*
   put(table, format->valid, index, (u64)valid);
   put(table, format->sum, index, format->is_float != 0 ? f64_bits(sum) : wrapped);
   write_moments(format, records, table, index, source, valid > 0 && !has_nan, sum);
-  write_order(format, records, table, index, source, valid > 0 && !has_nan, has_nan);
+  if (format->has_order != 0)
+    write_order(format, records, table, index, source, valid > 0 && !has_nan, has_nan);
   return format->sum == NO_COLUMN || format->is_float != 0 || is_exact;
 }

@@ -9,11 +9,8 @@ struct FixedPoint {
   i32 digits;
 };
 
-/// The sum of the coordinates on an axis; then the complement of their start and their stop, in one word.
-enum { AXIS_SUM = 0, AXIS_BOUNDS = 1, AXIS_WORDS = 2 };
-
-/// The words of a cell's record, and of the record that a row has for all its planes. What is not kept is at
-/// NO_WORD.
+/// The words of a cell's record, of the record that a row has for all its planes, and of a row's limits. What
+/// is not kept is at NO_WORD.
 struct AccumulatorFormat {
   i64 rows;
   i64 planes;
@@ -23,8 +20,6 @@ struct AccumulatorFormat {
   i32 cell_words;
   /// The pixels in the low half, and those with NaN in the high half.
   i32 counts;
-  /// The complement of the least ordered_bits, then the greatest.
-  i32 extremes;
   /// Flags for what the sum cannot hold.
   i32 infinities;
   struct FixedPoint sum;
@@ -32,10 +27,15 @@ struct AccumulatorFormat {
   /// The first axis's; the others follow.
   struct FixedPoint moments;
   i32 row_words;
-  /// AXIS_WORDS for each axis of the labels.
+  /// The sum of the coordinates, for each axis of the labels.
   i32 coordinates;
   /// The first pair of axes'; the others follow.
   struct FixedPoint products;
+  i64 limit_words;
+  /// For each axis, the complement of the start in the low half, and the stop in the high half.
+  i32 bounds;
+  /// For each plane, the complement of the least ordered_bits and then the greatest.
+  i32 extremes;
 };
 
 /// The first words of an accumulator tell the host what went wrong.

@@ -72,9 +72,11 @@ KERNEL void finalize_stats(i64 first_tile, INOUT(accumulator), AccumulatorFormat
   const u64 counts = *word_of(cell, format.counts);
   const u32 missing = (u32)(counts >> 32);
   const u32 valid = (u32)counts - missing;
-  const u64 infinities = word_or_zero(cell, format.infinities, 0);
-  const u64 least = ~word_or_zero(cell, format.extremes, 0) & ordered_mask;
-  const u64 greatest = word_or_zero(cell, format.extremes, 1);
+  const u64 infinities = word_or_zero(cell, format.infinities);
+  const GLOBAL u64* const limits = limits_of(accumulator, &format, row);
+  const bool has_extremes = format.extremes != NO_WORD;
+  const u64 least = ~(has_extremes ? extremes_in(limits, &format, plane)[0] : 0) & ordered_mask;
+  const u64 greatest = has_extremes ? extremes_in(limits, &format, plane)[1] : 0;
   const WideFloat sum = total_of(cell, format.sum);
   const struct CellStats stats = {
       (u32)counts,
@@ -103,9 +105,9 @@ KERNEL void finalize_stats(i64 first_tile, INOUT(accumulator), AccumulatorFormat
   if (plane != 0 || format.coordinates == NO_WORD) return;
   const Record record = row_record_of(accumulator, &format, row);
   NO_UNROLL for (i32 axis = 0; axis < format.rank; ++axis) {
-    const GLOBAL u64* const words = word_of(record, format.coordinates + axis * AXIS_WORDS);
+    const u64 bounds = limits[format.bounds + axis];
     const struct CoordinateStats on_axis = {
-        {words[AXIS_SUM], 0}, ~(u32)words[AXIS_BOUNDS], (i64)(words[AXIS_BOUNDS] >> 32)};
+        {*word_of(record, format.coordinates + axis), 0}, ~(u32)bounds, (i64)(bounds >> 32)};
     coordinates[target * format.rank + axis] = on_axis;
   }
   const i32 pairs = format.products.word == NO_WORD ? 0 : pair_of(0, format.rank);

@@ -21,9 +21,10 @@ KERNEL void finalize_sums(i64 first_tile, INOUT(accumulator), AccumulatorFormat 
   if (source >= 0) {
     const Record cell = cell_of(accumulator, &format, source, plane);
     sum = total_of(cell, format.sum);
-    infinities = word_or_zero(cell, format.infinities, 0);
-    if (propagates_nan && word_or_zero(cell, format.counts, 0) >> 32 != 0)
+    infinities = word_or_zero(cell, format.infinities);
+    if (propagates_nan && (infinities & HAS_SKIPPED_NAN) != 0)
       infinities = HAS_MINUS_INFINITY | HAS_PLUS_INFINITY;
+    infinities &= HAS_MINUS_INFINITY | HAS_PLUS_INFINITY;
   }
 
   const i64 target = row * row_step + plane;

@@ -58,18 +58,69 @@ KERNEL void find_ids(Shuffle tiles, IN(keys), i64 count, INOUT(entries), i32 bit
   }
 }
 
-// Unless `image_size` is 0, the rows of each image of that size are `image_step` above those of the last.
-KERNEL void write_rows(Shuffle tiles, IN(keys), i64 count, ID_TABLE, u32 image_size, i32 image_step,
-                       OUT(rows)) {
+// A work-item's pixels in a tile of a batch of images. They lie GROUP_SIZE apart, from `first` up to `end`.
+// Those past the end repeat the last.
+typedef struct {
+  u32 image;
+  i64 first;
+  i64 end;
+  i32 rows[ROWS_PER_ITEM];
+} ItemRows;
+
+FUNCTION void look_up_rows(ItemRows* item, const GLOBAL Key* keys, i64 image_size, IdTable id_table,
+                           u32 tile) {
+  const u32 tiles_per_image = (u32)((image_size + ROWS_PER_TILE - 1) / ROWS_PER_TILE);
+  item->image = tile / tiles_per_image;
+  item->first = item->image * image_size + (i64)(tile % tiles_per_image) * ROWS_PER_TILE + local_id();
+  item->end = (item->image + 1) * image_size;
+  Key loaded[ROWS_PER_ITEM];
+  UNROLL for (i32 i = 0; i < ROWS_PER_ITEM; ++i) {
+    loaded[i] = keys[min(item->first + i * GROUP_SIZE, item->end - 1)];
+  }
+  UNROLL for (i32 i = 0; i < ROWS_PER_ITEM; ++i) {
+    item->rows[i] =
+        i > 0 && loaded[i] == loaded[max(i - 1, 0)] ? item->rows[max(i - 1, 0)] : row_of(id_table, loaded[i]);
+  }
+}
+
+KERNEL void find_ranges(Shuffle tiles, IN(keys), i64 image_size, ID_TABLE, INOUT(ranges)) {
+  SHARED struct RowRange of_group;
   OPEN(const Key, keys);
   OPEN_ID_TABLE;
-  OPEN(i32, rows);
-  const i64 first = own_tile(tiles) * GROUP_SIZE * ROWS_PER_ITEM + local_id();
-  Key loaded[ROWS_PER_ITEM];
-  UNROLL for (i32 i = 0; i < ROWS_PER_ITEM; ++i) loaded[i] = keys[min(first + i * GROUP_SIZE, count - 1)];
+  OPEN(struct RowRange, ranges);
+  if (local_id() == 0) of_group.complement_of_least = of_group.greatest = 0;
+  ItemRows item;
+  look_up_rows(&item, keys, image_size, id_table, (u32)own_tile(tiles));
+  struct RowRange mine = {0, 0};
   UNROLL for (i32 i = 0; i < ROWS_PER_ITEM; ++i) {
-    const i64 index = first + i * GROUP_SIZE;
-    const i32 image = image_size == 0 ? 0 : (i32)((u32)index / image_size);
-    if (index < count) rows[index] = row_of(id_table, loaded[i]) + image * image_step;
+    mine.complement_of_least = max(mine.complement_of_least, item.rows[i] == 0 ? 0 : ~(u32)item.rows[i]);
+    mine.greatest = max(mine.greatest, (u32)item.rows[i]);
+  }
+  sync_group();
+  if (mine.greatest > 0) {
+    atomic_max32(&of_group.complement_of_least, mine.complement_of_least);
+    atomic_max32(&of_group.greatest, mine.greatest);
+  }
+  sync_group();
+  if (local_id() == 0) {
+    atomic_max32(&ranges[item.image].complement_of_least, of_group.complement_of_least);
+    atomic_max32(&ranges[item.image].greatest, of_group.greatest);
+  }
+}
+
+// A single image needs no list of `images`.
+KERNEL void write_rows(Shuffle tiles, IN(keys), i64 image_size, ID_TABLE, struct ImageNumbering first_image,
+                       IN(images), OUT(rows)) {
+  OPEN(const Key, keys);
+  OPEN_ID_TABLE;
+  OPEN(const struct ImageNumbering, images);
+  OPEN(i32, rows);
+  ItemRows item;
+  look_up_rows(&item, keys, image_size, id_table, (u32)own_tile(tiles));
+  struct ImageNumbering image = first_image;
+  if (item.image > 0) image = images[item.image];
+  UNROLL for (i32 i = 0; i < ROWS_PER_ITEM; ++i) {
+    const i64 index = item.first + i * GROUP_SIZE;
+    if (index < item.end) rows[index] = number_in_image(image, item.rows[i]);
   }
 }

@@ -94,9 +94,10 @@ FUNCTION void raise_both(GLOBAL u32* word, u32 least, GLOBAL u32* other_word, u3
   if (is_other_low) atomic_max32(other_word, other_least);
 }
 
-FUNCTION void accumulate_extremes(const Destination* destination, Record cell, const TileStats* stats) {
-  GLOBAL u64* const least = word_of(cell, destination->format->extremes);
-  GLOBAL u64* const greatest = least + cell.step;
+FUNCTION void accumulate_extremes(const Destination* destination, GLOBAL u64* limits,
+                                  const TileStats* stats) {
+  GLOBAL u64* const least = extremes_in(limits, destination->format, destination->plane);
+  GLOBAL u64* const greatest = least + 1;
 #if PROMOTED_BITS == 64
   const bool may_be_least = stale_peek32(high_half(least)) <= ~stats->extremes[0] >> 32;
   const bool may_be_greatest = stale_peek32(high_half(greatest)) <= ~stats->extremes[1] >> 32;
@@ -155,20 +156,20 @@ FUNCTION void accumulate_products(const Destination* destination, Record record,
 #endif
 }
 
-FUNCTION void accumulate_coordinates(const Destination* destination, u32 row, const TileStats* stats) {
+FUNCTION void accumulate_coordinates(const Destination* destination, u32 row, GLOBAL u64* limits,
+                                     const TileStats* stats) {
   const AccumulatorFormat* const format = destination->format;
   const Record record = row_record_of(destination->accumulator, format, row);
   NO_UNROLL for (i32 axis = 0; axis < format->rank; ++axis) {
     const u32 origin = destination->origin[axis];
     const u64 sum = (u64)count_in(stats->sums[COUNTS]) * origin + coordinate_sum_in(stats, axis);
-    GLOBAL u64* const words =
-        word_of(record, format->coordinates + label_axis_of(destination, axis) * AXIS_WORDS);
-    add_to_u64(words + AXIS_SUM, sum);
+    const i32 label_axis = label_axis_of(destination, axis);
+    add_to_u64(word_of(record, format->coordinates + label_axis), sum);
     accumulate_products(destination, record, stats, axis, sum);
     // The negation of a complement is one more.
     const u32 stop = origin + max(0 - on_axis(stats->bounds + TILE_AXES, 1, axis), 1u);
-    raise_both(low_half(words + AXIS_BOUNDS), ~(origin + on_axis(stats->bounds, 1, axis)),
-               high_half(words + AXIS_BOUNDS), stop);
+    GLOBAL u64* const bounds = limits + format->bounds + label_axis;
+    raise_both(low_half(bounds), ~(origin + on_axis(stats->bounds, 1, axis)), high_half(bounds), stop);
   }
 }
 
@@ -179,10 +180,15 @@ FUNCTION void accumulate(const Destination* destination, const TileStats* stats)
       destination->inserts_keys ? insert(table.entries, table.bits, stats->key) : row_of(table, stats->key);
   if (row == NO_ROOM) return;
   const Record cell = cell_of(destination->accumulator, format, row, destination->plane);
-  if (wants_extremes(format)) accumulate_extremes(destination, cell, stats);
+  GLOBAL u64* const limits = limits_of(destination->accumulator, format, row);
+  if (wants_extremes(format)) accumulate_extremes(destination, limits, stats);
   if (destination->round > 0) return;
   const u32 counts = (u32)stats->sums[COUNTS];
-  add_to_u64(word_of(cell, format->counts), (u64)(counts >> 16) << 32 | count_in(counts));
+  if (format->counts != NO_WORD) {
+    add_to_u64(word_of(cell, format->counts), (u64)(counts >> 16) << 32 | count_in(counts));
+  } else if (IS_FLOAT && counts >> 16 != 0) {
+    atomic_or32(low_half(word_of(cell, format->infinities)), (u32)HAS_SKIPPED_NAN);
+  }
   if (wants_sum(format)) accumulate_sums(destination, cell, stats);
-  if (WANTS_COORDINATES && destination->plane == 0) accumulate_coordinates(destination, row, stats);
+  if (WANTS_COORDINATES && destination->plane == 0) accumulate_coordinates(destination, row, limits, stats);
 }

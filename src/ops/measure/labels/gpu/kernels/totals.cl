@@ -1,7 +1,6 @@
 // Reads an accumulator's sums, and rounds them to floats, with integers alone.
 
 #define MANTISSA_BITS 127
-#define FLOAT64_NAN ((u64)0xfff << 51)
 
 // mantissa × 2^exponent
 typedef struct {
@@ -55,9 +54,7 @@ FUNCTION WideFloat rounded_to_53_bits(WideFloat number) {
   return wide_float(widened(is_negative(number.mantissa) ? -kept : kept), number.exponent + dropped);
 }
 
-FUNCTION u64 word_or_zero(Record record, i32 word, i32 further) {
-  return word == NO_WORD ? 0 : *word_of(record, word + further);
-}
+FUNCTION u64 word_or_zero(Record record, i32 word) { return word == NO_WORD ? 0 : *word_of(record, word); }
 
 // The bits of a sum that has infinities, in such a type.
 FUNCTION u64 non_finite_float(u64 infinities, i32 width, i32 fraction_bits) {
