@@ -84,7 +84,8 @@ Tiling::Tiling(const Layout& layout, TileUse use) {
     geometry.item_stride[operand] = geometry.item_step[walked] * geometry.pixels.stride[walked][operand];
 
   const i64 all_subtiles = layout.keys.size() * layout.planes >> (LANE_BITS + ITEM_BITS);
-  const i64 slowness = use == TileUse::look_up ? 4 : size_of(layout.values.dtype()) >= 4 ? 2 : 1;
+  const i64 slowness_of_values = size_of(layout.values.dtype()) >= 4 ? 2 : 1;
+  const i64 slowness = use == TileUse::look_up ? 4 : slowness_of_values;
   const i64 most_subtiles = most_subtiles_per_tile / slowness;
   const i64 extent = geometry.pixels.extent[walked];
   const i64 length = use == TileUse::products ? std::min(extent, longest_tile_with_products) : extent;
