@@ -28,19 +28,14 @@ void gather(const Key* source, i64 step, i32 length, i64 line_step, i64 lines, K
 
 }  // namespace
 
-void KeyBands::find_runs_in(const View& keys, const Scanlines& scanlines, const Scanline& scanline,
-                            Runs& runs) {
-  const i64 key_bytes = size_of(keys.dtype());
-  const std::byte* const first = keys.bytes() + scanline.at[0] * key_bytes;
+const std::byte* KeyBands::line_in_band(const std::byte* first, i64 key_bytes, const Scanlines& scanlines,
+                                        const Scanline& scanline) {
   const i64 step = scanlines.step()[0];
   const Axes& outer = scanlines.lines();
   const Axis across = outer.size() > 0 ? outer[outer.size() - 1] : Axis{};
   const bool is_crosswise = std::abs(step) * key_bytes >= cache_line_bytes && across.extent > 1 &&
                             std::abs(across.stride[0]) * key_bytes < cache_line_bytes;
-  if (!is_crosswise || scanlines.per_line() > most_bands) {
-    find_runs(first, key_bytes, step * key_bytes, scanline.length, runs);
-    return;
-  }
+  if (!is_crosswise || scanlines.per_line() > most_bands) return nullptr;
 
   const i64 line = scanline.line % across.extent;
   const i64 in_band = line % band_lines;
@@ -58,7 +53,7 @@ void KeyBands::find_runs_in(const View& keys, const Scanlines& scanlines, const 
              reinterpret_cast<Key*>(band.keys.data()), pitch);
     });
   }
-  find_runs(&band.keys[in_band * pitch * key_bytes], key_bytes, key_bytes, scanline.length, runs);
+  return &band.keys[in_band * pitch * key_bytes];
 }
 
 }  // namespace voxpace::labels_detail
