@@ -32,8 +32,7 @@ FUNCTION Word greater(Word a, Word b) {
 #define greater max
 #endif
 
-// Unrolled passes share their loads, and the rows of a run their comparisons. Large networks compile slowly
-// so.
+// With unrolled passes, the rows of a run share their comparisons. Large networks compile slowly so.
 #if IS_GPU && COUNT <= 27
 #define PASS_UNROLLING UNROLL
 #else
@@ -51,12 +50,12 @@ FUNCTION Word medians_at(const LOCAL Word* corner) {
   const i32 taps[COUNT] = {TAPS};
   Word medians = 0;
   PASS_UNROLLING for (i32 pass = 0; pass < PASSES; ++pass) {
-    // The lower lane only breaks ties in the upper, so it need not be cleared first.
-    const Word lanes = PASSES == 1 ? ~(Word)0 : (Word)0xffff << pass * LANE_BITS;
     Word wire[COUNT];
-    UNROLL for (i32 i = 0; i < COUNT; ++i) wire[i] = corner[taps[i]] & (pass == 0 ? lanes : ~(Word)0);
+    UNROLL for (i32 i = 0; i < COUNT; ++i) {
+      wire[i] = PASSES == 1 ? corner[taps[i]] : ((const LOCAL u16*)(corner + taps[i]))[pass];
+    }
     NETWORK
-    medians |= wire[COUNT / 2] & lanes;
+    medians |= wire[COUNT / 2] << pass * LANE_BITS;
   }
   return medians;
 }
