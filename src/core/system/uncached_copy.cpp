@@ -11,7 +11,7 @@ namespace voxpace {
 
 void copy_past_caches(std::byte* target, const std::byte* source, std::size_t bytes) {
   constexpr std::size_t line = 64;
-  constexpr std::size_t read_ahead = 16 * line;
+  constexpr std::size_t read_ahead = 64 * line;
   std::size_t done = std::min(bytes, (0 - reinterpret_cast<std::uintptr_t>(target)) % line);
   std::memcpy(target, source, done);
   for (; done + line <= bytes; done += line) {
