@@ -95,16 +95,16 @@ class Cutter {
   std::deque<Section> boxes_;
 };
 
-/// Uploads one slab at a time, on a thread and a queue of its own.
+/// Uploads slabs in order, each on a thread and a queue of its own. One starts while the last bytes of the
+/// one before are on their way, so that the bus does not idle between them.
 class Uploader {
  public:
-  explicit Uploader(Job& job)
-      : job_(job), context_(job.for_other_thread([this](double) { return is_wanted_.load(); })) {}
+  explicit Uploader(Job& job) : job_(job) {}
   Uploader(const Uploader&) = delete;
   Uploader& operator=(const Uploader&) = delete;
   ~Uploader() { discard(); }
 
-  bool is_busy() const { return arriving_.valid(); }
+  bool is_busy() const { return !arriving_.empty(); }
 
   /// Allocates at once, so that running out of memory does not depend on timing.
   void start(const std::vector<View>& views) {
@@ -115,29 +115,42 @@ class Uploader {
                                         : job_.allocate(view.dtype(), view.shape(), result_order(view)));
     job_.wait();  // the job's own queue may still be using that memory
     is_wanted_ = true;
-    arriving_ = std::async(std::launch::async, [this, views, arrays = std::move(arrays)]() mutable {
-      Job job(context_, {});  // one for all, so that the bus does not idle between them
-      for (std::size_t i = 0; i < views.size(); ++i) job.copy(views[i], arrays[i]);
-      job.finish();
-      return std::move(arrays);
-    });
+    std::promise<void> sent;
+    std::future<void> turn = std::exchange(all_sent_, sent.get_future());
+    const Context context = job_.for_other_thread([this](double) { return is_wanted_.load(); });
+    arriving_.push_back(std::async(std::launch::async, upload, context, views, std::move(arrays),
+                                   std::move(turn), std::move(sent)));
   }
 
+  /// The oldest slab.
   std::vector<View> collect() {
-    while (arriving_.wait_for(poll_interval) != std::future_status::ready) job_.progress().report();
-    return arriving_.get();
+    while (arriving_.front().wait_for(poll_interval) != std::future_status::ready) job_.progress().report();
+    std::future<std::vector<View>> arrived = std::move(arriving_.front());
+    arriving_.pop_front();
+    return arrived.get();
   }
 
   void discard() {
     is_wanted_ = false;
-    arriving_ = {};  // waits for the thread
+    arriving_.clear();  // waits for the threads
   }
 
  private:
+  /// A failure ends the turn too, as it breaks the promise.
+  static std::vector<View> upload(const Context& context, const std::vector<View>& views,
+                                  std::vector<View> arrays, std::future<void> turn, std::promise<void> sent) {
+    if (turn.valid()) turn.wait();
+    Job job(context, {});
+    for (std::size_t i = 0; i < views.size(); ++i) job.copy(views[i], arrays[i]);
+    sent.set_value();
+    job.finish();
+    return arrays;
+  }
+
   Job& job_;
   std::atomic<bool> is_wanted_ = false;
-  Context context_;
-  std::future<std::vector<View>> arriving_;
+  std::future<void> all_sent_;
+  std::deque<std::future<std::vector<View>>> arriving_;
 };
 
 }  // namespace
@@ -191,8 +204,8 @@ void for_each_slab(Job& job, const SlabPlan& plan, FunctionRef<std::vector<View>
     try {
       if (held >= limit) throw OutOfMemory("the inputs alone pass the limit");
       if (!uploader.is_busy()) uploader.start(inputs(*slab));
-      const std::vector<View> arrays = uploader.collect();
       if (next) uploader.start(inputs(*next));
+      const std::vector<View> arrays = uploader.collect();
       const Progress::Stage this_slab(job.progress(), done_after - job.progress().done());
       step(*slab, arrays);
     } catch (const OutOfMemory&) {

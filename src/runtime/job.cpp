@@ -170,8 +170,9 @@ Context Job::on_host(double share) {
 Context Job::for_other_thread(std::function<bool(double)> callback) {
   ContextOptions own = options();
   own.stream = nullptr;
-  // Some cores are left to the job's own thread, or every copy would end with a straggler.
-  own.threads = std::min(threads(), available_threads() - available_threads() / 4);
+  // If the job's own thread copies too, some cores are left to it, or every copy would end with a straggler.
+  if (on_gpu() && state_->main->has_made_large_transfers())
+    own.threads = std::min(threads(), available_threads() - available_threads() / 4);
   own.progress = std::move(callback);
   return inner_context(std::move(own), true);
 }

@@ -45,6 +45,7 @@ class PacedSession final : public GpuSession {
   /// return.
   void upload(const View& source, const View& target, double share);
   void download(const View& source, const View& target, double share);
+  bool has_made_large_transfers() const { return chunk_pair_ != nullptr; }
   /// Sets each byte of a view that has no gaps and no negative strides.
   void fill(const View& target, u8 byte, double share);
 
