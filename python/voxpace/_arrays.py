@@ -198,7 +198,7 @@ class _Torch(_NumPy):
             return _import_dlpack(value, stream, may_convert)
 
     def give(self, array: _core.Array, like: Any) -> AnyArray:
-        return self._torch._C._from_dlpack(array.__dlpack__(self._current_stream(like)))
+        return self._torch.from_dlpack(array.__dlpack__(self._current_stream(like)))
 
 
 @functools.cache
