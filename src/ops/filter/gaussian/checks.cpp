@@ -29,12 +29,20 @@ bool has_only_ordinary_samples(Job& job, const View& samples) {
 
 bool is_ordinary_sample(double value) { return std::abs(value) < no_data_magnitude; }
 
+void require_no_overflow(double value, DType real) {
+  if (std::isfinite(value) && holds_value(real, value)) return;
+  fail("the derivative is larger than dtype {} can hold: {}", name_of(real),
+       real == DType::float32 ? "ask for float64" : "give the spacing in a smaller unit");
+}
+
+void require_fit(double value, DType real, DType dtype) {
+  if (holds_value(dtype, value)) return;
+  fail("the result has the value {}, which dtype {} cannot hold: ask for {}", value, name_of(dtype),
+       name_of(real));
+}
+
 void require_no_overflow(Job& job, const View& results, double scale) {
-  for (const double value : extremes_of(job, results)) {
-    if (std::isfinite(value * scale) && holds_value(results.dtype(), value * scale)) continue;
-    fail("the derivative is larger than dtype {} can hold: {}", name_of(results.dtype()),
-         results.dtype() == DType::float32 ? "ask for float64" : "give the spacing in a smaller unit");
-  }
+  for (const double value : extremes_of(job, results)) require_no_overflow(value * scale, results.dtype());
 }
 
 void require_fit(Job& job, const View& results, DType dtype) {
@@ -42,11 +50,7 @@ void require_fit(Job& job, const View& results, DType dtype) {
   // float32 holds NaN and infinity, but they hide the finite values.
   if (is_float(dtype) && !(std::isfinite(range[0]) && std::isfinite(range[1])))
     range = finite_extremes(job, results);
-  for (const double value : range) {
-    if (holds_value(dtype, value)) continue;
-    fail("the result has the value {}, which dtype {} cannot hold: ask for {}", value, name_of(dtype),
-         name_of(results.dtype()));
-  }
+  for (const double value : range) require_fit(value, results.dtype(), dtype);
 }
 
 }  // namespace voxpace::gaussian_detail

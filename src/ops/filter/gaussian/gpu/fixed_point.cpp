@@ -86,8 +86,10 @@ class FixedPointFilter {
              range_[1], has_mask);
 
     if (!plan_.only_smooths() || (plan_.may_not_fit && out.dtype() == plan_.result)) {
-      for (const double extreme : range_of(job_, sums))
-        require_fit(std::ldexp(extreme, exponent_), out.dtype());
+      for (const double extreme : range_of(job_, sums)) {
+        require_no_overflow(std::ldexp(extreme, exponent_), DType::float64);
+        require_fit(std::ldexp(extreme, exponent_), DType::float64, out.dtype());
+      }
     }
     launch("from_fixed_point", 1, axes_.empty() ? 1 : 0, sums, out, count_, i32{exponent_},
            i32{is_float(out.dtype())});
@@ -110,7 +112,7 @@ class FixedPointFilter {
           fmt::format("gaussian of wide integers with a sigma of {} samples", along.filter.sigma));
     double absolute_sum = 0;
     for (const double tap : taps) absolute_sum += std::abs(tap);
-    require_fit(absolute_sum, DType::float64);
+    require_no_overflow(absolute_sum, DType::float64);
     // A derivative's unit moves into the exponent, so that its values cannot outgrow their bits.
     const int growth = along.filter.order == 0 ? 0 : exponent_above(absolute_sum);
     AxisTaps fixed{.axis = along.axis,
@@ -121,13 +123,6 @@ class FixedPointFilter {
     for (const double tap : taps) fixed.taps.push_back(to_fixed(tap, growth - FIXED_WEIGHT_BITS));
     axes_.push_back(std::move(fixed));
     exponent_ += growth;
-  }
-
-  static void require_fit(double value, DType dtype) {
-    if (!std::isfinite(value))
-      fail("the derivative is larger than dtype float64 can hold: give the spacing in a smaller unit");
-    if (!holds_value(dtype, value))
-      fail("the result has the value {}, which dtype {} cannot hold: ask for float64", value, name_of(dtype));
   }
 
   Array convolve(const View& from, const AxisTaps& along, double share) {
