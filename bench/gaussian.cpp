@@ -78,7 +78,7 @@ bool agrees(const View& input, const u8* mask, const View& result, const std::ve
   return true;
 }
 
-enum class Gaps : u8 { none, one_nan, one_nan_omitted, nan_outside, nan_outside_omitted, masked };
+enum class Gaps : u8 { none, one_nan, one_nan_omitted, nan_outside, nan_outside_omitted, masked, speckled };
 enum class Layout : u8 { dense, fortran, cropped };
 
 /// True inside an ellipsoid that spans 80% of each axis, as a head does.
@@ -109,7 +109,10 @@ auto smoothing(const Dims& shape, const std::vector<double>& sigma, Gaps gaps = 
     const Array mask = has_head ? head_mask(shape) : Array();
     GaussianOptions options{.sigma = sigma};
     if (gaps == Gaps::one_nan_omitted || gaps == Gaps::nan_outside_omitted) options.nan = NanPolicy::omit;
-    if (gaps == Gaps::masked) {
+    if (gaps == Gaps::speckled) {
+      for (i64 i = 0; i < mask.size(); ++i) mask.data<u8>()[i] = random_bits(i) & 1;
+    }
+    if (gaps >= Gaps::masked) {
       options.mask = context.to_device(mask);
     } else if (has_head) {
       std::ranges::transform(
@@ -131,7 +134,7 @@ auto smoothing(const Dims& shape, const std::vector<double>& sigma, Gaps gaps = 
                  .run = [=] { gaussian(context, data.transposed(order), result.transposed(order), options); },
                  .is_right =
                      [=] {
-                       return agrees<T, Result>(host, gaps == Gaps::masked ? mask.data<u8>() : nullptr,
+                       return agrees<T, Result>(host, gaps >= Gaps::masked ? mask.data<u8>() : nullptr,
                                                 context.to_host(result), sigma);
                      }};
   };
@@ -164,13 +167,21 @@ const Registration cases{
     {"gaussian/omit-sigma-8", Hardware::gpu, 8.5, 0, image(8, Gaps::one_nan_omitted)},
     {"gaussian/mask-sigma-2", Hardware::gpu, 4.25, 0, image(2, Gaps::masked)},
     {"gaussian/mask-sigma-8", Hardware::gpu, 8.5, 0, image(8, Gaps::masked)},
-    {"gaussian/nan-outside-sigma-2", Hardware::gpu, 0, 0, image(2, Gaps::nan_outside)},
+    {"gaussian/nan-outside-sigma-2", Hardware::gpu, 2.55, 0, image(2, Gaps::nan_outside)},
     {"gaussian/fortran-sigma-8", Hardware::gpu, 3.9, 0, image(8, Gaps::none, Layout::fortran)},
     {"gaussian/odd-sigma-8", Hardware::gpu, 3.9, 0, smoothing<f32>({8191, 8193}, {8, 8})},
     {"gaussian/cropped-sigma-8", Hardware::gpu, 3.9, 0, image(8, Gaps::none, Layout::cropped)},
     {"gaussian/small-u16-sigma-2", Hardware::gpu, 0, 0.03, smoothing<u16, f32>({2048, 2048}, {2, 2})},
     {"gaussian/small-sigma-10", Hardware::gpu, 0, 0.06, smoothing<f32>({2048, 2048}, {10, 10})},
     {"gaussian/fmri", Hardware::gpu, 2.8, 0, smoothing<f32>({400, 91, 109, 91}, {0, 1.3, 1.3, 1.3})},
+    {"gaussian/speckle-mask-sigma-2", Hardware::gpu, 4.25, 0, image(2, Gaps::speckled)},
+    {"gaussian/brain", Hardware::gpu, 0, 0, brain(Gaps::none)},
+    {"gaussian/brain-nan-outside", Hardware::gpu, 0, 0, brain(Gaps::nan_outside)},
+    {"gaussian/brain-mask", Hardware::gpu, 0, 0, brain(Gaps::masked)},
+    {"gaussian/one-row-sigma-100", Hardware::gpu, 0, 0, smoothing<f32>({1 << 26}, {100})},
+    {"gaussian/rows-of-two", Hardware::gpu, 0, 0, smoothing<f32>({1 << 25, 2}, {8, 8})},
+    {"gaussian/9-columns", Hardware::gpu, 0, 0, smoothing<f32>({7456540, 9}, {2, 2})},
+    {"gaussian/batch-of-64-squared", Hardware::gpu, 0, 0, smoothing<f32>({16384, 64, 64}, {0, 12, 12})},
     {"gaussian/f32-sigma-1", Hardware::cpu, 3, 0, image(1)},
     {"gaussian/f32-sigma-2", Hardware::cpu, 4, 0, image(2)},
     {"gaussian/f32-sigma-8", Hardware::cpu, 7, 0, image(8)},

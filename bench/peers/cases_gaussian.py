@@ -187,6 +187,12 @@ GPU_CASES = [
         for sigma, target in zip((2, 8), targets, strict=True)
     ),
     Case(
+        "gaussian/nan-outside-sigma-2",
+        "gaussian 8192² f32 with NaN outside a disc, σ = 2",
+        partial(with_gaps, "gpu", IMAGE, 2, "nan-outside"),
+        2.55,
+    ),
+    Case(
         "gaussian/small-u16-sigma-2",
         "gaussian 2048² u16, σ = 2",
         partial(along_axes, "gpu", (2048, 2048), "uint16", (2, 2)),

@@ -69,6 +69,7 @@ void filter_whole(Job& job, const GaussianPlan& plan, std::span<const View> inpu
   if (inputs.size() == 1 && is_ordinary_sample(plan.outside) && !plan.may_overflow) {
     const bool checks_samples =
         is_float(input.dtype()) && !plan.filters.empty() && !plan.has_ordinary_samples;
+    if (checks_samples && plan.nan == NanPolicy::omit) prepare_means(job, plan, input, out);
     const Zones zones = run_passes(job, plan, input, out, checks_samples, 1);
     if (zones == 0 || patch_gaps(job, plan, input, out, zones)) return;
   }

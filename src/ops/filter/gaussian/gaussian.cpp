@@ -11,7 +11,8 @@
 //   terms       "young-van-vliet" alone         IirPass        iir and carries, with iir/
 //
 // The CPU has no ResamplePass: its BandPass goes down columns, and hands long rows to cpu/resample.
-// gaps/ deals with NaN, infinities and masks, by filtering ordinary arrays twice.
+// gaps/ deals with NaN, infinities and masks, by filtering ordinary arrays twice. For narrow taps, a GPU
+// has the MeansPass (in fir) instead.
 
 #include "voxpace/gaussian.hpp"
 

@@ -83,6 +83,18 @@ struct FirPass : PlanePass {
   const LineFilter& across_filter;
 };
 
+/// For a GPU: a FirPass that takes weighted means of the valid samples, in place of the steps of gaps/.
+struct MeansPass : FirPass {
+  /// What goes with each mean between passes, in dense arrays. Before the first, `states` is any mask.
+  struct Layers {
+    View weights = {}, states = {};
+  };
+
+  const GaussianPlan& plan;
+  bool has_mask;
+  Layers from_layers, to_layers;
+};
+
 /// What a ResamplePass does along one axis, as in a BandPass.
 struct Resampling {
   /// Null to leave the axis alone.

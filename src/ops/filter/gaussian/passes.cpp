@@ -3,6 +3,7 @@
 #include "ops/filter/gaussian/passes.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -56,10 +57,10 @@ Axes other_axes(const View& from, const View& to, const PassFilters& step) {
 }
 
 /// How many lines along `axis` are interleaved in one evenly spaced row; 0 if they form no useful row.
-i64 channels_along(const View& from, const View& to, int axis) {
+i64 channels_along(const View& from, const View& to, int axis, i64 shortest_row = shortest_useful_row) {
   const Axes row = axes_between(from, to, axis, from.rank());
   const i64 channels = row.count() / to.shape()[axis];
-  return row.size() == 1 && std::max(row.count(), channels * from.shape()[axis]) >= shortest_useful_row &&
+  return row.size() == 1 && std::max(row.count(), channels * from.shape()[axis]) >= shortest_row &&
                  channels <= most_channels
              ? channels
              : 0;
@@ -77,13 +78,14 @@ struct PlanesOfStep : PlanePass {
 
 /// Rows that the step does not filter count as having `usual_channels` if they can, as a kernel is compiled
 /// for one number.
-PlanesOfStep planes_of(const PassFilters& step, const PassArrays& arrays, i64 usual_channels = 1) {
+PlanesOfStep planes_of(const PassFilters& step, const PassArrays& arrays, i64 usual_channels = 1,
+                       i64 shortest_row = shortest_useful_row) {
   const View& from = arrays.from;
   const View& to = arrays.to;
   Axes others = other_axes(from, to, step);
   const AxisFilter* down = step.second != nullptr ? step.first : nullptr;
   const AxisFilter* across = step.second != nullptr ? step.second : step.first;
-  i64 channels = across != nullptr ? channels_along(from, to, across->axis) : 1;
+  i64 channels = across != nullptr ? channels_along(from, to, across->axis, shortest_row) : 1;
   if (channels == 0 && others.count() >= shortest_useful_row) std::swap(down, across);
   channels = std::max<i64>(channels, 1);
 
@@ -102,8 +104,9 @@ PlanesOfStep planes_of(const PassFilters& step, const PassArrays& arrays, i64 us
 }
 
 /// Whether one pass can take these two axes, as the columns and the rows of planes.
-bool form_planes(const AxisFilter& down, const AxisFilter& across, const View& from, const View& to) {
-  return down.axis < across.axis && channels_along(from, to, across.axis) > 0;
+bool form_planes(const AxisFilter& down, const AxisFilter& across, const View& from, const View& to,
+                 i64 shortest_row = shortest_useful_row) {
+  return down.axis < across.axis && channels_along(from, to, across.axis, shortest_row) > 0;
 }
 
 /// For each step, whether it writes to `out` rather than to the scratch array. A step that `stays` can
@@ -177,6 +180,43 @@ class Passes {
     resample(step.filters, true, {coarse, to, 0, false, own_share});
   }
 
+  /// Whether one or two MeansPasses apply a plan.
+  bool suits_means(const GaussianPlan& plan, const View& input, const View& out) const {
+    if (!has_filters_for_means(plan)) return false;
+    const std::vector<PassFilters> steps = group_filters(plan, input, out);
+    return steps.size() <= 2 && std::ranges::none_of(steps, [&](const PassFilters& step) {
+             return leaves_tiles_empty(step, input, out);
+           });
+  }
+
+  void take_means(const GaussianPlan& plan, const View& input, const View& mask, const View& out,
+                  bool only_prepares) {
+    if (only_prepares) gpu().only_prepare();
+    const std::vector<PassFilters> steps = group_filters(plan, input, out);
+    const bool has_mask = mask.size() > 0;
+    const auto run = [&](const PassFilters& step, const View& from, const MeansPass::Layers& from_layers,
+                         const View& to, const MeansPass::Layers& to_layers) {
+      std::array<LineFilter, 2> unchanged;
+      const PassArrays arrays{from, to, plan.outside, false, 1 / static_cast<double>(steps.size())};
+      gpu().run(MeansPass{fir_pass(step, arrays, unchanged), plan, has_mask, from_layers, to_layers});
+    };
+    const auto scratch = [&](DType dtype) -> View {
+      return only_prepares ? out.with_layout(dtype, out.shape(), dense_strides(out.shape(), size_of(dtype)))
+                           : job_.allocate(dtype, out.shape());
+    };
+    if (steps.size() == 2) {
+      const View means = scratch(plan.real);
+      const MeansPass::Layers layers{scratch(plan.real), scratch(DType::uint8)};
+      run(steps[0], input, {.states = mask}, means, layers);
+      run(steps[1], means, layers, out, {});
+    } else {
+      const View results = overlaps_ || (has_mask && may_overlap(mask, out)) ? scratch(out.dtype()) : out;
+      run(steps[0], input, {.states = mask}, results, {});
+      if (!only_prepares) job_.copy(results, out);
+    }
+  }
+
+  GpuRunner& gpu() { return static_cast<GpuRunner&>(*runner_); }
   Zones flagged_zones() { return has_asked_ ? zones_ : runner_->flagged_zones(); }
 
  private:
@@ -216,10 +256,12 @@ class Passes {
   }
 
   /// Whether planes fill the tiles of a ResamplePass, or are so few that it does not matter.
-  static bool suits_resampling(const PlanePass& planes) {
-    constexpr i64 shortest_row = 64;
+  static bool suits_resampling(const PlanesOfStep& planes) {
+    // A BandPass fills its warps from several planes, which pays sooner for columns alone.
+    const i64 shortest_row = planes.along_across == nullptr ? 80 : 64;
     constexpr i64 fewest_rows = 8;
-    return (planes.across.extent >= shortest_row && planes.down.extent >= fewest_rows) ||
+    return (planes.across.extent >= shortest_row &&
+            (planes.down.extent >= fewest_rows || planes.along_down == nullptr)) ||
            planes.to.size() < least_large_array;
   }
 
@@ -242,9 +284,8 @@ class Passes {
           fine_planes.along_across == nullptr || channels_along(from, to, fine_planes.along_across->axis) > 0;
       if (is_along_rows && (step.second != nullptr || suits_resampling(fine_planes))) {
         const PlanesOfStep planes = planes_of(step, arrays, usual_channels_);
-        static_cast<GpuRunner&>(*runner_).run(
-            ResamplePass{planes, expands, resampling(planes.along_down, planes.down.extent),
-                         resampling(planes.along_across, planes.across.extent / planes.channels)});
+        gpu().run(ResamplePass{planes, expands, resampling(planes.along_down, planes.down.extent),
+                               resampling(planes.along_across, planes.across.extent / planes.channels)});
         return;
       }
     }
@@ -265,11 +306,24 @@ class Passes {
   /// Whether a GPU's FirPass would spend most of a large array's tiles on nothing.
   bool leaves_tiles_empty(const PassFilters& step, const View& from, const View& to) const {
     constexpr i64 fewest_rows = 16;
-    constexpr i64 fewest_columns = 128;
     if (!job_.on_gpu() || to.size() < least_large_array) return false;
-    const PlanesOfStep planes = planes_of(step, {from, to});
-    return (planes.along_down != nullptr && planes.down.extent < fewest_rows) ||
-           planes.across.extent * planes.others.count() < (planes.along_down != nullptr ? fewest_columns : 0);
+    const PlanesOfStep planes = direct_planes_of(step, {from, to});
+    return planes.along_down != nullptr && planes.down.extent < fewest_rows;
+  }
+
+  /// A GPU lays short rows end to end, so there a row of any length will do.
+  PlanesOfStep direct_planes_of(const PassFilters& step, const PassArrays& arrays) const {
+    return planes_of(step, arrays, usual_channels_, job_.on_gpu() ? 1 : shortest_useful_row);
+  }
+
+  /// The filters of a pass that leaves an axis of its planes alone are in `unchanged`.
+  FirPass fir_pass(const PassFilters& step, const PassArrays& arrays,
+                   std::array<LineFilter, 2>& unchanged) const {
+    const PlanesOfStep planes = direct_planes_of(step, arrays);
+    unchanged[0].length = planes.down.extent;
+    unchanged[1].length = planes.across.extent / planes.channels;
+    return {planes, planes.along_down != nullptr ? planes.along_down->filter : unchanged[0],
+            planes.along_across != nullptr ? planes.along_across->filter : unchanged[1]};
   }
 
   std::vector<PassFilters> group_filters(const GaussianPlan& plan, const View& from, const View& to) const {
@@ -278,7 +332,9 @@ class Passes {
     steps.reserve(filters.size());
     for (const AxisFilter& each : filters) steps.push_back({&each});
     if (filters.size() >= 2 && is_small(filters[0]) && is_small(filters[1]) &&
-        form_planes(filters[0], filters[1], from, to) && !has_short_rows(from, filters[1].axis) &&
+        form_planes(filters[0], filters[1], from, to,
+                    job_.on_gpu() ? most_channels + 1 : shortest_useful_row) &&
+        !has_short_rows(from, filters[1].axis) &&
         !leaves_tiles_empty({&filters.front(), &filters[1]}, from, to)) {
       steps.erase(steps.begin() + 1);
       steps[0].second = &filters[1];
@@ -329,11 +385,8 @@ class Passes {
       runner_->run(
           band_pass(*along->filter.band, along->axis, along->filter.mode, -along->filter.radius(), arrays));
     } else {
-      const PlanesOfStep planes = planes_of(step, arrays, usual_channels_);
-      const LineFilter unchanged_down{.length = planes.down.extent};
-      const LineFilter unchanged_across{.length = planes.across.extent / planes.channels};
-      runner_->run(FirPass{planes, planes.along_down != nullptr ? planes.along_down->filter : unchanged_down,
-                           planes.along_across != nullptr ? planes.along_across->filter : unchanged_across});
+      std::array<LineFilter, 2> unchanged;
+      runner_->run(fir_pass(step, arrays, unchanged));
     }
   }
 
@@ -460,8 +513,33 @@ Zones run_passes(Job& job, const GaussianPlan& plan, const View& input, const Vi
                  double share, const Layer* layer) {
   Passes passes(job, plan, input, out, checks_samples, layer);
   const auto apply = [&](const GaussianPlan& chosen) { return passes.apply(chosen, input, out, share); };
-  if (!(job.on_gpu() ? apply(plan) : apply(for_cpu(plan)))) return all_zones;
-  return checks_samples ? passes.flagged_zones() : 0;
+  Zones zones = all_zones;
+  const auto attempt = [&] {
+    if (job.on_gpu() ? apply(plan) : apply(for_cpu(plan)))
+      zones = checks_samples ? passes.flagged_zones() : 0;
+  };
+  if (job.on_gpu() && checks_samples) {
+    job.session().try_out([&] {
+      attempt();
+      return zones != all_zones || !passes.gpu().may_give_up();
+    });
+  } else {
+    attempt();
+  }
+  return zones;
+}
+
+bool suits_means(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
+  return job.on_gpu() && Passes(job, plan, input, out, false).suits_means(plan, input, out);
+}
+
+void take_means(Job& job, const GaussianPlan& plan, const View& input, const View& mask, const View& out) {
+  Passes(job, plan, input, out, false).take_means(plan, input, mask, out, false);
+}
+
+void prepare_means(Job& job, const GaussianPlan& plan, const View& input, const View& out) {
+  if (suits_means(job, plan, input, out))
+    Passes(job, plan, input, out, false).take_means(plan, input, {}, out, true);
 }
 
 std::optional<Array> reduce_to_coarsest(Job& job, const GaussianPlan& plan, const View& input,

@@ -21,6 +21,13 @@ BandPass band_pass(const Band& band, int axis, BorderMode mode, i64 first, const
 Zones run_passes(Job& job, const GaussianPlan& plan, const View& input, const View& out, bool checks_samples,
                  double share, const Layer* layer = nullptr);
 
+/// Whether the job is on a GPU, whose direct passes can deal with gaps for this plan as they go.
+bool suits_means(Job& job, const GaussianPlan& plan, const View& input, const View& out);
+/// Applies such a plan to any samples. `mask` is empty, or a dense array of bytes.
+void take_means(Job& job, const GaussianPlan& plan, const View& input, const View& mask, const View& out);
+/// Starts to compile what take_means would need with no mask, if the plan suits it.
+void prepare_means(Job& job, const GaussianPlan& plan, const View& input, const View& out);
+
 // The two ends of run_passes, for plans that share their coarse grids. Each plan's coarsest() goes between.
 
 /// Nothing if it `checks_samples`, and some may not be finite.

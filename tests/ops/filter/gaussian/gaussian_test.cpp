@@ -43,6 +43,7 @@ TEST_P(Gaussian, TinyCasesLaunchEveryKernel) {
   check({9, 20}, {.sigma = {1}});
   check({2, 9, 17}, {.sigma = {0, 1.3, 2}, .mode = {BorderMode::constant}, .cval = 1});
   check({2050}, {.sigma = {3}});
+  check({4200, 5}, {.sigma = {5.5, 0}});
   check({66, 70}, {.sigma = {8}, .mode = {BorderMode::nearest}});
   check({200, 5}, {.sigma = {9, 0}, .mode = {BorderMode::constant}, .cval = 1});
   check({8, 120, 9}, {.sigma = {0, 9, 0}});
@@ -184,6 +185,28 @@ TEST_P(Gaussian, ImagesAndVolumesOfSeveralTiles) {
   check(DType::float32, {30000, 9}, {2, 2});
   check(DType::float64, {70, 300}, {1, 1});
   check(DType::float64, {700, 150}, {20, 5});
+  check(DType::float32, {9, 700, 4}, {0, 25, 0});
+  check(DType::float64, {9, 700, 4}, {0, 40, 0});
+}
+
+// A GPU cuts these into stretches.
+TEST_P(Gaussian, LongThinArraysAreAccurateAtTheirEndsAndBetween) {
+  const Context context = make_context();
+  Random random(4);
+  const auto check = [&](const Dims& shape, const std::vector<double>& sigma) {
+    const Array input = random.array(DType::float32, shape);
+    for (const BorderMode mode : {all_modes[random.between(0, 3)], BorderMode::constant}) {
+      const GaussianOptions options{.sigma = sigma, .mode = {mode}, .cval = -0.5};
+      EXPECT_TRUE(is_accurate(gaussian(context, input, options), input, options)) << shape;
+    }
+  };
+  check({65 * KiB + 12}, {2});
+  check({2, 70'001}, {0, 3.5});
+  check({300'007}, {20});
+  check({140'001, 2}, {8, 8});
+  check({2100, 9}, {2, 2});
+  check({2, 2300, 40}, {0, 0, 1});
+  check({32'003, 9}, {12, 12});
 }
 
 TEST(GaussianOnCpu, EveryFactorAndThinShapeIsAccurateWithEveryBorder) {

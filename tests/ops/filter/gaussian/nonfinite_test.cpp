@@ -44,13 +44,32 @@ GaussianOptions random_options(Random& random) {
 
 TEST_P(GaussianNonFinite, TinyImageWithOneNan) {
   const Context context = make_context();
-  std::vector<double> values(16 * 20, 1);
-  values[8 * 20 + 9] = NAN;
-  const Array input = array_as(DType::float32, values, {16, 20});
-  const auto result = values_of<double>(gaussian(context, input, {.sigma = {1}}));
-  EXPECT_EQ(std::ranges::count_if(result, [](double value) { return std::isnan(value); }), 81);
-  EXPECT_TRUE(near(gaussian(context, input, {.sigma = {1}, .nan = NanPolicy::omit}),
-                   std::vector(values.size(), 1.0), 0));
+  std::vector<double> values(16 * 40, 1);
+  values[8 * 40 + 19] = NAN;
+  const Array input = array_as(DType::float32, values, {16, 40});
+  // A GPU takes gaps in the pass itself if the filter is narrow.
+  for (const double sigma : {1, 4}) {
+    const auto result = values_of<double>(gaussian(context, input, {.sigma = {1, sigma}}));
+    EXPECT_EQ(std::ranges::count_if(result, [](double value) { return std::isnan(value); }),
+              9 * (8 * sigma + 1));
+    EXPECT_TRUE(near(gaussian(context, input, {.sigma = {1, sigma}, .nan = NanPolicy::omit}),
+                     std::vector(values.size(), 1.0), 0));
+  }
+}
+
+TEST_P(GaussianNonFinite, TinyVolumeWithAMaskAndAnInfinity) {
+  const Dims shape{8, 6, 20};
+  std::vector<double> values(element_count(shape), 3);
+  values[0] = -INFINITY;
+  std::vector<double> inside(20, 1);
+  inside[10] = 0;
+  const Array result = gaussian(make_context(), array_as(DType::float32, values, shape),
+                                {.sigma = {1}, .mode = {BorderMode::constant}, .mask = array_of(inside)});
+  for (i64 i = 0; i < result.size(); ++i) {
+    const bool is_near_corner = i / 120 <= 4 && i / 20 % 6 <= 4 && i % 20 <= 4;
+    values[i] = is_near_corner ? -INFINITY : 3 * inside[i % 20];
+  }
+  EXPECT_TRUE(near(result, values, 0));
 }
 
 TEST_P(GaussianNonFinite, SpoilFourSigmasAndAreLeftOutBeyond) {
@@ -189,6 +208,70 @@ TEST_P(GaussianNonFinite, AMaskKeepsTheSamplesOutsideItApart) {
             << i;
       }
     }
+  });
+}
+
+constexpr double ground = 1.7F;
+
+/// Samples are from 1 to 2, or all `ground` if they are flat. `inside` is the mask, if there is one.
+void expect_weighted_means(const Context& context, const View& input, const std::vector<double>& inside,
+                           GaussianOptions options, bool is_flat) {
+  const Dims& shape = input.shape();
+  const auto values = values_of<double>(input);
+  const bool has_mask = !inside.empty();
+  const bool omits = options.nan == NanPolicy::omit;
+  std::vector<double> counted = values;
+  for (std::size_t i = 0; i < inside.size(); ++i) counted[i] = inside[i] != 0 ? values[i] : 0;
+  const double outside = has_mask ? NAN : options.cval;
+  const auto sum = smoothed(changed(values, finite_or_zero), shape, options, finite_or_zero(outside)).values;
+  const auto weight = smoothed(changed(values, is_finite), shape, options, is_finite(outside)).values;
+  const auto in_window = smoothed(changed(values, is_finite), shape, options, is_finite(outside), 4).values;
+  const auto truncated = smoothed(counted, shape, options, has_mask ? 0 : outside, 4).values;
+
+  if (has_mask) options.mask = array_as(DType::uint8, inside, shape);
+  const auto result = values_of<double>(gaussian(context, input, options));
+  const double tolerance = is_flat ? 0 : 2 * stated_tolerance(input.dtype(), shape.size(), options);
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    if (has_mask && inside[i] == 0) {
+      ASSERT_EQ(result[i], 0) << i;
+    } else if (omits ? in_window[i] == 0 : std::isnan(truncated[i])) {
+      ASSERT_TRUE(std::isnan(result[i])) << i;
+    } else if (!omits && std::isinf(truncated[i])) {
+      ASSERT_EQ(result[i], truncated[i]) << i;
+    } else {
+      ASSERT_NEAR(result[i], is_flat ? ground : sum[i] / weight[i], tolerance / weight[i]) << i;
+      ASSERT_TRUE(result[i] >= 1 && result[i] <= 2) << result[i];
+    }
+  }
+}
+
+// Tiles of a GPU may hold gaps alone, valid samples alone, or both.
+TEST_P(GaussianNonFinite, ASubjectInAnEmptyFieldIsNormalisedConvolution) {
+  const Context context = make_context();
+  const std::array<Dims, 6> shapes{
+      {{130, 900}, {24, 70, 90}, {60, 200, 3}, {70'000}, {2300, 9}, {70, 20, 30}}};
+  std::size_t turn = 0;
+  for_seeds(runs_kernels() ? 12 : 60, [&](Random& random) {
+    const Dims shape = shapes[turn++ % shapes.size()];
+    const bool is_flat = random.chance(0.3);
+    const bool has_mask = random.chance(0.5);
+    auto values = with_replacements(random, element_count(shape), 3, {NAN, INFINITY, -INFINITY});
+    std::vector<double> inside(values.size());
+    const i64 row = shape.size() > 1 ? element_count(shape) / shape[0] : 1;
+    for (i64 i = 0; i < std::ssize(values); ++i) {
+      inside[i] = i / row < shape[0] * 2 / 3 && i % row <= row * 2 / 3 ? 1 : 0;
+      if (is_flat && std::isfinite(values[i])) values[i] = ground;
+      if (inside[i] == 0) values[i] = NAN;
+    }
+    GaussianOptions options{.sigma = {},
+                            .mode = {all_modes[random.between(0, 4)]},
+                            .cval = random.pick<double>({ground, NAN}),
+                            .nan = random.pick({NanPolicy::propagate, NanPolicy::omit})};
+    for (const i64 extent : shape)
+      options.sigma.push_back(extent == 3 ? 0 : random.pick({0.7, 2.0, 2.0, 3.0}));
+    const DType dtype = random.pick({DType::float32, DType::float32, real_dtypes(context).back()});
+    expect_weighted_means(context, array_as(dtype, values, shape), has_mask ? inside : std::vector<double>(),
+                          options, is_flat);
   });
 }
 

@@ -73,6 +73,15 @@ TEST_P(GaussianStreaming, KeepsTheBitsOfSpotsOnAFlatGround) {
   }
 }
 
+// A slab of these is too small to be taken in stretches, as the whole is.
+TEST_P(GaussianStreaming, KeepsTheBitsOfLargeThinArrays) {
+  Random random(1);
+  for (const auto& [shape, sigma] : {std::pair{Dims{30'000, 9}, 2.0}, {{280'000}, 12.0}}) {
+    EXPECT_TRUE(has_resident_bits(make_context(), 256 * KiB, random.array(DType::float32, shape),
+                                  {.sigma = {sigma}, .mode = {BorderMode::wrap}}, random));
+  }
+}
+
 TEST_P(GaussianStreaming, PassesThroughOnceWhereHalosAreShort) {
   Random random(1);
   const Array input = random.array(DType::float32, {90, 150, 20});

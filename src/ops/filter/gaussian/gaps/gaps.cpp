@@ -9,6 +9,7 @@
 #include "exec/slabs.hpp"
 #include "ops/filter/gaussian/checks.hpp"
 #include "ops/filter/gaussian/cpu/fir.hpp"
+#include "ops/filter/gaussian/gpu/runner.hpp"
 #include "ops/filter/gaussian/passes.hpp"
 #include "ops/filter/gaussian/scratch.hpp"
 #include "voxpace/compare.hpp"
@@ -34,6 +35,12 @@ View as_dense(Job& job, DType dtype, const View& samples) {
   View copy = allocate_scratch(job, dtype, samples.shape());
   convert(job, dtype, samples, copy);
   return copy;
+}
+
+View as_dense_bytes(Job& job, const View& mask) {
+  const View bytes =
+      size_of(mask.dtype()) == 1 ? mask : compare(job.part(0), mask, Comparison::not_equal, i64{0});
+  return as_dense(job, bytes.dtype(), bytes);
 }
 
 template <class Real>
@@ -91,12 +98,7 @@ class GapFilter {
         box_{Dims::filled(inputs[0].rank(), 0), inputs[0].shape()} {
     const Dims& shape = inputs[0].shape();
     arrays_.values = as_dense(job, plan.real, inputs[0]);
-    if (has_mask_) {
-      const View mask = size_of(inputs[1].dtype()) == 1
-                            ? inputs[1]
-                            : compare(job.part(0), inputs[1], Comparison::not_equal, i64{0});
-      arrays_.mask = as_dense(job, mask.dtype(), mask);
-    }
+    if (has_mask_) arrays_.mask = as_dense_bytes(job, inputs[1]);
     if (job.on_gpu()) {
       arrays_.sums = allocate_scratch(job, plan.real, shape);
       arrays_.weights = allocate_scratch(job, DType::boolean, shape);
@@ -332,7 +334,8 @@ Slab flooded_by(const Section& gaps, const GaussianPlan& plan) {
 template <class Real>
 bool patch(Job& job, const GaussianPlan& plan, const View& input, const View& out, Zones zones) {
   constexpr int most_patches = 4;
-  if (std::popcount(zones & ~(zones << 1)) > most_patches || std::popcount(zones) > 16) return false;
+  if (std::popcount(zones & ~(zones << 1)) > most_patches || std::popcount(zones) > MOST_PATCHED_ZONES)
+    return false;
   std::vector<Slab> patches;
   i64 samples = 0;
   while (zones != 0) {
@@ -341,11 +344,16 @@ bool patch(Job& job, const GaussianPlan& plan, const View& input, const View& ou
     zones &= static_cast<Zones>(~u64{0} << end);
     const Section box = box_between(first << zone_shift(input),
                                     std::min(end << zone_shift(input), input.size()) - 1, input.shape());
-    const auto summary = survey<Real>(job, box.of(input));
-    if (has_no_data(summary)) return false;
-    if (summary.kinds == 0) continue;
-    const Section gaps = box_between(summary.first, summary.last, box.shape);
-    patches.push_back(flooded_by({gaps.origin_from(box.origin), gaps.shape}, plan));
+    Section gaps = box;
+    // A pass of means goes through the whole box in less time than it takes to ask where the gaps are.
+    if (!suits_means(job, plan, input, out)) {
+      const auto summary = survey<Real>(job, box.of(input));
+      if (has_no_data(summary)) return false;
+      if (summary.kinds == 0) continue;
+      gaps = box_between(summary.first, summary.last, box.shape);
+      gaps.origin = gaps.origin_from(box.origin);
+    }
+    patches.push_back(flooded_by(gaps, plan));
     samples += element_count(patches.back().padded.shape);
     if (samples > input.size() * 3 / 4) return false;
   }
@@ -364,7 +372,9 @@ bool patch(Job& job, const GaussianPlan& plan, const View& input, const View& ou
 void filter_with_gaps(Job& job, const GaussianPlan& plan, std::span<const View> inputs, const View& out,
                       std::optional<LayerFilter> filter_layer) {
   const Progress::Stage rest(job.progress(), std::max(1 - job.progress().done(), 0.0));
-  if (plan.real == DType::float32) {
+  if (suits_means(job, plan, inputs[0], out)) {
+    take_means(job, plan, inputs[0], inputs.size() > 1 ? as_dense_bytes(job, inputs[1]) : View{}, out);
+  } else if (plan.real == DType::float32) {
     GapFilter<f32>(job, plan, inputs, filter_layer).filter_into(out);
   } else {
     GapFilter<f64>(job, plan, inputs, filter_layer).filter_into(out);

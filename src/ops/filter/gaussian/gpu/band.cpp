@@ -3,6 +3,7 @@
 #include "core/shape.hpp"
 #include "kernels/gaussian_band.hpp"
 #include "ops/filter/gaussian/gpu/runner.hpp"
+#include "ops/filter/gaussian/gpu/stretches.hpp"
 
 namespace voxpace::gaussian_detail {
 namespace {
@@ -60,10 +61,26 @@ View GpuRunner::table_of(const Band& band) {
 void GpuRunner::run(const BandPass& pass) {
   // With fewer lines side by side, neighbouring work-items would not share sectors of memory. With too few in
   // all, warps would idle.
-  constexpr i64 fewest_columns = 8;
+  constexpr i64 fewest_columns = 5;
+  constexpr i64 fewest_lines = 2 * warp_size;
   const Band& band = pass.band;
-  const bool has_columns =
-      pass.faster.count() >= fewest_columns && pass.slower.count() * pass.faster.count() >= 2 * warp_size;
+  const i64 stretch_length = 4 * BAND_ROWS * band.up;
+  const bool has_columns = pass.faster.count() >= fewest_columns;
+  const bool has_few_lines = pass.slower.count() * pass.faster.count() < fewest_lines;
+  if (!has_columns || !has_few_lines || !is_worth_cutting(pass.line, stretch_length)) {
+    run_stretch(pass, {0, pass.line.extent}, has_columns && !has_few_lines);
+    return;
+  }
+  const Windows windows{pass.border.length, pass.first, band.steps + 1, band.up, band.down};
+  for (const Stretch& stretch : stretches_of(pass.line, windows, stretch_length)) {
+    BandPass part = pass;
+    part.slower.push_back(stretch.repeats);
+    run_stretch(part, stretch, true);
+  }
+}
+
+void GpuRunner::run_stretch(const BandPass& pass, const Stretch& stretch, bool has_columns) {
+  const Band& band = pass.band;
   Axes faster = pass.faster;
   const Axis inner = faster.take_fastest();
   Axes outer = pass.slower;
@@ -76,7 +93,8 @@ void GpuRunner::run(const BandPass& pass) {
       .line_count = lines,
       .line = pass.border,
       .stride = {pass.line.stride[source], pass.line.stride[target], pass.line.stride[counter]},
-      .results = pass.line.extent,
+      .first_block = stretch.first / BAND_ROWS,
+      .results = stretch.end,
       .first = pass.first,
       .up = divisor_of(band.up),
       .down = static_cast<i32>(band.down),
@@ -90,9 +108,9 @@ void GpuRunner::run(const BandPass& pass) {
 
   // Reading a sample and writing one cost about as much as so many steps of a block.
   constexpr double move_cost = 3;
-  const i64 blocks = ceil_div(pass.line.extent, BAND_ROWS);
+  const i64 blocks = ceil_div(stretch.end - stretch.first, BAND_ROWS);
   const double cost = static_cast<double>(blocks * lines * band.steps) +
-                      move_cost * static_cast<double>(pass.from.size() + pass.to.size()) / 2 *
+                      move_cost * stretch.share * static_cast<double>(pass.from.size() + pass.to.size()) / 2 *
                           tile_cost(1, 1, 1, has_columns ? inner : pass.line);
   // Tiles of very short rows spend most of their time on borders.
   const double cost_spread = has_columns ? 2 : 12;
@@ -103,7 +121,7 @@ void GpuRunner::run(const BandPass& pass) {
     const gpu::Pass all{.tiles = tiles,
                         .tile_cost = cost / static_cast<double>(tiles),
                         .cost_spread = cost_spread,
-                        .share = pass.share};
+                        .share = pass.share * stretch.share};
     const auto launch_with = [&](auto gain, auto outside) {
       job_.launch(code, all, pass.from, pass.to, flag_for(pass), table_of(band), gain, outside, geometry,
                   tiling);

@@ -1,6 +1,7 @@
 #include "ops/filter/gaussian/gpu/runner.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 
 #include "core/shape.hpp"
@@ -22,12 +23,20 @@ Divisor divisor_of(i64 value) {
   return {value, static_cast<u32>((((u64{1} << shift) - narrow) << 32) / narrow + 1), shift};
 }
 
+bool has_filters_for_means(const GaussianPlan& plan) {
+  const auto is_narrow = [](const AxisFilter& each) {
+    return each.filter.is_direct() && each.filter.radius() <= LARGEST_MEANS_RADIUS;
+  };
+  return !plan.filters.empty() && plan.only_smooths() && std::ranges::all_of(plan.filters, is_narrow);
+}
+
 GpuRunner::GpuRunner(Job& job, const GaussianPlan& plan, DType from, DType to)
     : job_(job),
       real_(plan.real),
       from_(from),
       to_(to),
       has_coarse_grids_(plan.first_decimated() != nullptr),
+      suits_means_(has_filters_for_means(plan)),
       tables_fit_(job.session().parameter_bytes() >= most_parameter_bytes) {
   for (const AxisFilter& each : plan.filters) {
     const LineFilter* filter = &each.filter;
@@ -66,7 +75,11 @@ gpu::Kernel GpuRunner::kernel(const gpu::KernelSource& code, const char* name, i
 
 View GpuRunner::flag_for(const PassArrays& pass, bool needs_clearing) {
   if (pass.checks_samples && flag_.size() == 0) {
-    flag_ = needs_clearing ? job_.allocate_zeros(DType::uint32, {1}) : job_.allocate(DType::uint32, {1});
+    flag_ = needs_clearing ? job_.allocate_zeros(DType::uint32, {2}) : job_.allocate(DType::uint32, {2});
+    // The pacer learns nothing from kernels that give up, so the first attempt of a size runs to its end.
+    static std::atomic<i64> largest_attempt;
+    may_give_up_ = pass.from.size() <= largest_attempt;
+    if (!may_give_up_) largest_attempt = pass.from.size();
   }
   return flag_;
 }
@@ -78,7 +91,10 @@ View GpuRunner::carries(i64 count, const PassArrays& pass) {
   return carries_;
 }
 
-Zones GpuRunner::flagged_zones() { return *job_.to_host(flag_).data<Zones>(); }
+Zones GpuRunner::flagged_zones() {
+  const Zones zones = *job_.to_host(flag_).data<Zones>();
+  return std::popcount(zones) > MOST_PATCHED_ZONES ? all_zones : zones;
+}
 
 bool GpuRunner::has_packs(const View& view, Operand operand, const Axis& line, const Axes& others) const {
   const auto steps_by_packs = [&](const Axis& axis) {

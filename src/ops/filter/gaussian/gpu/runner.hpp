@@ -2,6 +2,7 @@
 
 // What the GPU drivers of all passes share.
 
+#include "ops/filter/gaussian/gpu/stretches.hpp"
 #include "ops/filter/gaussian/iir/tables.hpp"
 #include "ops/filter/gaussian/pass_runner.hpp"
 
@@ -10,6 +11,9 @@ namespace voxpace::gaussian_detail {
 #include "ops/filter/gaussian/gpu/kernels/geometry.h"
 
 Divisor divisor_of(i64 value);
+
+/// Whether MeansPasses can apply these filters.
+bool has_filters_for_means(const GaussianPlan& plan);
 
 template <class Real>
 struct KernelTables {
@@ -53,6 +57,7 @@ class GpuRunner final : public PassRunner {
   void run(const FirPass& pass) override;
   void run(const BandPass& pass) override;
   void run(const ResamplePass& pass);
+  void run(const MeansPass& pass);
   /// `carries` is dense. Each of its fields has the shape of the arrays, but with pieces along the lines.
   void run(CarryStep step, const IirPass& pass, const View& carries);
   Zones flagged_zones() override;
@@ -63,9 +68,14 @@ class GpuRunner final : public PassRunner {
   gpu::Kernel kernel(const gpu::KernelSource& code, const char* name, i64 group_size, const PassArrays& pass,
                      Serves serves, i64 largest_index = 0) const;
   bool has_coarse_grids() const { return has_coarse_grids_; }
-  /// The Zones in which kernels meet non-finite samples, if the pass checks for them. A launch is
-  /// saved where a kernel clears it.
+  bool suits_means() const { return suits_means_; }
+  /// From now on, launch() only starts to compile.
+  void only_prepare() { only_prepares_ = true; }
+  /// The Zones in which kernels meet non-finite samples, and a word to count with, once a pass checks for
+  /// them. A launch is saved where a kernel clears it.
   View flag_for(const PassArrays& pass, bool needs_clearing = true);
+  /// Whether kernels end early once too many zones are flagged. Ask after flag_for().
+  bool may_give_up() const { return may_give_up_; }
   /// Memory for so many Reals of carries. One block serves pass after pass, so that small ones do not pile
   /// up.
   View carries(i64 count, const PassArrays& pass);
@@ -79,7 +89,9 @@ class GpuRunner final : public PassRunner {
   /// Launches a kernel whose last parameter is TABLES.
   template <class Table, class... Args>
   void launch(const gpu::Kernel& kernel, const gpu::Pass& pass, const Table& tables, const Args&... args) {
-    if (tables_fit_) {
+    if (only_prepares_) {
+      job_.prepare(kernel);
+    } else if (tables_fit_) {
       job_.launch(kernel, pass, args..., tables);
     } else {
       job_.launch(kernel, pass, args..., job_.upload(std::span(&tables, 1)));
@@ -87,6 +99,7 @@ class GpuRunner final : public PassRunner {
   }
 
  private:
+  void run_stretch(const BandPass& pass, const Stretch& stretch, bool has_columns);
   /// The table of one of the plan's Bands, on the device.
   View table_of(const Band& band);
 
@@ -97,7 +110,10 @@ class GpuRunner final : public PassRunner {
   std::vector<const Band*> bands_;
   Array tables_;
   bool has_coarse_grids_;
+  bool suits_means_;
   bool tables_fit_;
+  bool only_prepares_ = false;
+  bool may_give_up_ = false;
   Array flag_;
   Array carries_;
 };

@@ -134,8 +134,9 @@ KERNEL void gaussian_band_columns(i64 first_tile, IN(source), OUT(target), INOUT
   const Index row_of_stacks = quotient(stack, tiling.bundles_per_stripe);
   const Index stripe = quotient(row_of_stacks, tiling.stacks_per_line);
   const Index bundle = stack + (stripe - row_of_stacks) * (Index)tiling.bundles_per_stripe.value;
-  const Index block_index = warp + (row_of_stacks - stripe * (Index)tiling.stacks_per_line.value - stack) *
-                                       (Index)tiling.blocks_per_stack.value;
+  const Index block_index = (Index)geometry.first_block + warp +
+                            (row_of_stacks - stripe * (Index)tiling.stacks_per_line.value - stack) *
+                                (Index)tiling.blocks_per_stack.value;
   const Index first_line = bundle * LINES * WARP_SIZE + lane_id();
   const Index first_result = block_index * BAND_ROWS;
   if (first_line >= (Index)geometry.line_count || first_result >= (Index)geometry.results) return;

@@ -31,9 +31,20 @@ typedef struct {
   Real outside_down, outside_across;
 } Fir2dTables;
 
+typedef struct {
+  Real down[2 * LARGEST_MEANS_RADIUS], across[2 * LARGEST_MEANS_RADIUS];
+  /// How far a seed is seen.
+  i32 down_reach, across_reach;
+  /// Beyond constant borders.
+  Real outside_weight;
+  u32 outside_state;
+} MeansTables;
+
 enum {
   SPLINE_CELLS = sizeof(Real) == 4 ? FLOAT32_SPLINE_CELLS : FLOAT64_SPLINE_CELLS,
-  REDUCED_ROWS = sizeof(Real) == 4 ? 27 : 12
+  REDUCED_ROWS = sizeof(Real) == 4 ? 27 : 12,
+  /// What a tile that expands holds of the coarse grid.
+  COARSE_TILE_REALS = 31 * 1024 / sizeof(Real)
 };
 
 /// The weights of steps. Those down are by the step's place in its cell, and then by the cell.

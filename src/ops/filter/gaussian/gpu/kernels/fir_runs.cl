@@ -1,12 +1,6 @@
-// A direct filter of a run of samples, in one work-item's registers. It weighs the steps between the samples,
-// from the first to the last: see Band.
+// A direct filter of a run of samples, in one work-item's registers.
 //
 // A NARROW program has unrolled code for a few radii. The other takes any multiple of STEPS_PER_TURN / 2.
-
-#define FOR_EACH(i, count) UNROLL for (i32 i = 0; i < (count); ++i)
-
-// Stands for a row beyond a constant border.
-#define OUTSIDE (-1)
 
 // A column in device memory, and the rows to read from it.
 typedef struct {
@@ -31,16 +25,15 @@ FUNCTION Real sample_at(const Line* line, i32 index) {
   const Column* column = &line->column;
   const Index row = column->rows[index];
   if (HAS_CONSTANT_BORDER && row == OUTSIDE) return column->outside;
-  // With a stride in bytes, the address takes one instruction.
-  const bool is_of_source = line->kind == SOURCE_COLUMN;
-  const Index stride_bytes = column->stride * (Index)(is_of_source ? sizeof(Source) : sizeof(Real));
-  return read_real(element_at(column->array, is_of_source, column->offset) + (i64)row * stride_bytes,
-                   is_of_source);
+  return line->kind == SOURCE_COLUMN
+             ? to_real(*STRIDED(Source, (const GLOBAL Source*)column->array + column->offset, row,
+                                column->stride))
+             : *STRIDED(Real, (const GLOBAL Real*)column->array + column->offset, row, column->stride);
 }
 
 #if NARROW
 
-// Counts must be constants for loops to unroll, so these are macros. The radii are those of gpu/fir.cpp.
+// The radii are those of gpu/fir.cpp.
 #define WITH_CONSTANT_RADIUS(filter, BODY)     \
   if (filter->radius == 4) {                   \
     BODY(4)                                    \
@@ -52,27 +45,14 @@ FUNCTION Real sample_at(const Line* line, i32 index) {
     BODY(12)                                   \
   }
 
-// Gives `count` results from their windows, whose samples are `spacing` apart. Booleans are masks, and
-// so mostly flat, where there is nothing to sum.
-#define FILTER_SAMPLES(radius, count, spacing, samples, results)                                            \
-  bool is_flat = SOURCE_IS_BOOL;                                                                            \
-  if (SOURCE_IS_BOOL) FOR_EACH(i, count + 2 * radius * spacing) is_flat &= samples[i] == samples[0];        \
-  if (is_flat) {                                                                                            \
-    FOR_EACH(i, count) results[i] = filter->gain * samples[0];                                              \
-  } else {                                                                                                  \
-    Real steps[count + (2 * radius - 1) * spacing];                                                         \
-    FOR_EACH(i, count + (2 * radius - 1) * spacing) steps[i] = samples[i + spacing] - samples[i];           \
-    FOR_EACH(i, count) {                                                                                    \
-      Real sum = 0;                                                                                         \
-      FOR_EACH(k, 2 * radius) sum += filter->steps[FIRST_NARROW_STEP(radius) + k] * steps[i + k * spacing]; \
-      results[i] = filter->gain * samples[i + radius * spacing] + sum;                                      \
-    }                                                                                                       \
-  }
+#define FILTER_NARROW(radius, count, spacing, samples, results)                                            \
+  FILTER_SAMPLES(filter->steps + FIRST_NARROW_STEP(radius), filter->gain, radius, count, spacing, samples, \
+                 results)
 
 #define FILTER_RUN(radius)                                       \
   Real samples[RUN + 2 * radius];                                \
   FOR_EACH(i, RUN + 2 * radius) samples[i] = sample_at(line, i); \
-  FILTER_SAMPLES(radius, RUN, 1, samples, results)
+  FILTER_NARROW(radius, RUN, 1, samples, results)
 
 FUNCTION void filter_run(const Line* line, const TABLE SmallFilter* filter, Real* results) {
   WITH_CONSTANT_RADIUS(filter, FILTER_RUN);
@@ -98,7 +78,7 @@ FUNCTION GLOBAL Real* write_pack(RealPack results, GLOBAL Real* out, Index strid
       FOR_EACH(i, REALS_PER_PACK) samples[pack * REALS_PER_PACK + i] = loaded.item[i];   \
     }                                                                                    \
     RealPack results;                                                                    \
-    FILTER_SAMPLES(radius, REALS_PER_PACK, CHANNELS, samples, results.item)              \
+    FILTER_NARROW(radius, REALS_PER_PACK, CHANNELS, samples, results.item)               \
     out = write_pack(results, out, stride, &energy);                                     \
   }
 
@@ -120,6 +100,12 @@ FUNCTION Real filter_packs(const LOCAL Pack* window, const TABLE SmallFilter* fi
 
 #else
 
+FUNCTION Line from_sample(Line line, i32 first) {
+  line.row += first * CHANNELS;
+  line.column.rows += first;
+  return line;
+}
+
 // A window of steps slides along the line. Each turn reads the samples for the next.
 FUNCTION void filter_run(const Line* line, const TABLE SmallFilter* filter, Real* results) {
   Real window[RUN + STEPS_PER_TURN];
@@ -134,13 +120,15 @@ FUNCTION void filter_run(const Line* line, const TABLE SmallFilter* filter, Real
       window[RUN + i] = ahead[i];
       window[RUN + i - 1] = ahead[i] - window[RUN + i - 1];
     }
-    FOR_EACH(i, STEPS_PER_TURN) ahead[i] = sample_at(line, first + RUN + STEPS_PER_TURN + i);
+    const Line rest = from_sample(*line, first);
+    FOR_EACH(i, STEPS_PER_TURN) ahead[i] = sample_at(&rest, RUN + STEPS_PER_TURN + i);
     FOR_EACH(k, STEPS_PER_TURN) FOR_EACH(i, RUN) results[i] += filter->steps[first + k] * window[i + k];
     FOR_EACH(i, RUN) window[i] = window[i + STEPS_PER_TURN];
     first += STEPS_PER_TURN;
   }
   while (first < 2 * filter->radius);
-  FOR_EACH(i, RUN) results[i] += filter->gain * sample_at(line, filter->radius + i);
+  const Line middle = from_sample(*line, filter->radius);
+  FOR_EACH(i, RUN) results[i] += filter->gain * sample_at(&middle, i);
 }
 
 #endif

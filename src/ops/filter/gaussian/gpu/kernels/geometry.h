@@ -5,6 +5,9 @@
 // the states of a piece between launches. A run is the chunks, or the carries, that one work-item scans.
 enum { CHUNK = 32, CARRIES_PER_RUN = 32 };
 
+/// With more zones flagged, it is better to start again than to patch them.
+enum { MOST_PATCHED_ZONES = 16 };
+
 /// A number to divide by, with the multiplier and shift that do so for dividends below 2^31.
 typedef struct {
   i64 value;
@@ -87,18 +90,26 @@ typedef struct {
   /// That across counts pixels of CHANNELS elements.
   Border down, across;
   i64 down_stride[3], across_stride[3];
-  /// Of the results, in elements. The last stretch of a folded row may be shorter than the others.
-  i64 rows, row_length, last_row_length;
+  /// The results to give, in elements.
+  i64 first_row, end_row, first_column, end_column;
   /// A row with its halos.
   Divisor padded_row;
   Divisor tiles_per_stripe, tiles_down;
   /// The results across a tile.
   i32 tile_width;
-  i32 is_folded;
+  /// Whether tiles heed the flag, and how many may flag their samples before all give up.
+  i32 may_give_up, patience;
+  i32 unused;
   /// Whether the arrays are of Source and Target, or else of Real.
   i32 reads_source, writes_target;
   i32 checks_samples, zone_shift;
 } Fir2dGeometry;
+
+/// The sums of means.cl are divided by MEANS_SCALE.
+enum { LARGEST_MEANS_RADIUS = 16, MEANS_SCALE = 4 };
+/// The bits of a mean's state: whether it is inside the mask, and which seeds its window holds. The seeds are
+/// those of SplitOptions.
+enum { COUNTS = 1, SEES_PLUS = 2, SEES_MINUS = 4 };
 
 typedef struct {
   /// All elements. The third operand is the position along the line.
@@ -127,7 +138,8 @@ typedef struct {
 
   Border line;
   i64 stride[3];
-  i64 results;
+  /// The results to give. Only a ColumnTiling may start after the first block.
+  i64 first_block, results;
 
   /// As in Band and BandPass.
   i64 first;
@@ -161,21 +173,21 @@ typedef struct {
   /// Of the source. That across counts pixels of CHANNELS elements.
   Border down, across;
   i64 down_stride[3], across_stride[3];
-  /// Of the target, in elements.
-  i64 rows, row_length;
+  /// The results to give, in elements.
+  i64 rows, first_column, end_column;
   /// The position at which the first result's window starts.
   i64 first_down, first_across;
   Divisor tiles_down, tiles_across;
   Divisor across_factor;
-  /// To reduce: the results across a tile.
+  /// The coarse elements across a tile.
   Divisor tile_width;
   i32 down_factor;
   /// To reduce: the steps of a window across, and the place of its nearest sample.
   i32 across_steps, across_nearest;
-  /// To expand: the cells down a tile.
+  /// The cells down a tile.
   i32 tile_cells;
   /// Whether the array on the fine grid is of Source or Target, or else of Real.
   i32 converts;
-  i32 checks_samples, zone_shift;
-  i32 unused;
+  /// As in Fir2dGeometry.
+  i32 may_give_up, checks_samples, zone_shift;
 } ResampleGeometry;

@@ -14,7 +14,7 @@ typedef struct {
 FUNCTION TilePlace place_of_tile(const ResampleGeometry* geometry, Index tile) {
   const Index band = quotient(tile, geometry->tiles_across);
   const Index plane = quotient(band, geometry->tiles_down);
-  const TilePlace place = {axis_offsets(&geometry->planes, plane),
+  const TilePlace place = {offsets_at(&geometry->planes, plane),
                            band - plane * (Index)geometry->tiles_down.value,
                            tile - band * (Index)geometry->tiles_across.value};
   return place;
@@ -41,12 +41,12 @@ typedef struct {
 FUNCTION void load_samples(const Column* column, const ResampleGeometry* geometry, i32 first, i32 spacing,
                            i32 count, Real* samples) {
   if (READS_SOURCE && geometry->converts) {
-    UNROLL for (i32 i = 0; i < CELLS_AT_ONCE; ++i) {
+    UNROLL for (i32 i = 0; i < REDUCED_ROWS; ++i) {
       if (i < count)
         samples[i] = to_real(((const GLOBAL Source*)column->first)[column->offsets[first + i * spacing]]);
     }
   } else {
-    UNROLL for (i32 i = 0; i < CELLS_AT_ONCE; ++i) {
+    UNROLL for (i32 i = 0; i < REDUCED_ROWS; ++i) {
       if (i < count) samples[i] = ((const GLOBAL Real*)column->first)[column->offsets[first + i * spacing]];
     }
   }
@@ -106,19 +106,17 @@ FUNCTION void reduce_column(const Column* column, const ResampleGeometry* geomet
   }
 }
 
-FUNCTION void copy_column(const Column* column, const ResampleGeometry* geometry, i32 rows,
-                          LOCAL Real* results) {
-  _Pragma("unroll 3") for (i32 first = 0; first < rows; first += ROWS_AT_ONCE) {
-    Real samples[CELLS_AT_ONCE];
-    load_samples(column, geometry, first, 1, ROWS_AT_ONCE, samples);
-    UNROLL for (i32 i = 0; i < ROWS_AT_ONCE; ++i) results[(first + i) * PITCH] = samples[i];
-  }
+FUNCTION void copy_column(const Column* column, const ResampleGeometry* geometry, LOCAL Real* results) {
+  Real samples[REDUCED_ROWS];
+  load_samples(column, geometry, 0, 1, REDUCED_ROWS, samples);
+  UNROLL for (i32 row = 0; row < REDUCED_ROWS; ++row) results[row * PITCH] = samples[row];
 }
 
 KERNEL void gaussian_reduce(i64 first_tile, IN(source), OUT(target), INOUT(flag), ResampleGeometry geometry,
                             TABLES(ReduceTables, tables)) {
   SHARED Real reduced[REDUCED_ROWS * PITCH];
   SHARED Index offsets[MOST_TILE_SAMPLES];
+  SHARED u32 zones;
   OPEN(const u8, source);
   OPEN(Real, target);
   OPEN(u32, flag);
@@ -127,15 +125,16 @@ KERNEL void gaussian_reduce(i64 first_tile, IN(source), OUT(target), INOUT(flag)
   // Find the rows to read.
   const TilePlace tile = place_of_tile(&geometry, (Index)(first_tile + group_id()));
   const i32 across_factor = (i32)geometry.across_factor.value;
-  const Index first_row = tile.row * REDUCED_ROWS;
-  const Index first_result = tile.column * (Index)geometry.tile_width.value;
-  const i32 rows = (i32)min((Index)geometry.rows - first_row, (Index)REDUCED_ROWS);
-  const i32 width = (i32)min((Index)geometry.row_length - first_result, (Index)geometry.tile_width.value);
+  const Index first_row = tile.row * geometry.tile_cells;
+  const Index first_result = (Index)geometry.first_column + tile.column * (Index)geometry.tile_width.value;
+  const i32 rows = (i32)min((Index)geometry.rows - first_row, (Index)geometry.tile_cells);
+  const i32 width = (i32)min((Index)geometry.end_column - first_result, (Index)geometry.tile_width.value);
   const Index top = (Index)geometry.first_down + first_row * geometry.down_factor;
-  const i32 height = (rows + SPLINE_CELLS + CELLS_AT_ONCE) * geometry.down_factor;
-  NO_UNROLL for (i32 i = local_id(); i < height; i += GROUP_SIZE) offsets[i] =
-      repeated_anywhere(&geometry.down, top + i) * (Index)geometry.down_stride[0];
-  sync_group();
+  const i32 height =
+      geometry.down_factor > 1 ? (rows + SPLINE_CELLS + CELLS_AT_ONCE) * geometry.down_factor : rows;
+  NO_UNROLL for (i32 i = local_id(); i < MOST_TILE_SAMPLES; i += GROUP_SIZE) offsets[i] =
+      repeated_anywhere(&geometry.down, top + min(i, height - 1)) * (Index)geometry.down_stride[0];
+  if (is_in_vain(geometry.may_give_up, flag, &zones)) return;
 
   // Reduce down. Columns that no result of the tile needs are left out.
   const Index pixel =
@@ -152,7 +151,7 @@ KERNEL void gaussian_reduce(i64 first_tile, IN(source), OUT(target), INOUT(flag)
     if (geometry.down_factor > 1) {
       reduce_column(&column, &geometry, tables, rows, own);
     } else {
-      copy_column(&column, &geometry, rows, own);
+      copy_column(&column, &geometry, own);
     }
   }
   sync_group();
@@ -205,6 +204,8 @@ KERNEL void gaussian_reduce(i64 first_tile, IN(source), OUT(target), INOUT(flag)
 // Back to the fine grid. Each work-item goes down a column of results, and expands each coarse row for
 // itself.
 
+#define LOADS_AT_ONCE 6
+
 // The result between the two middle samples of a window.
 FUNCTION Real interpolated(const Real* window, const Real* weights, bool is_nearer_next) {
   Real sum = 0;
@@ -212,10 +213,27 @@ FUNCTION Real interpolated(const Real* window, const Real* weights, bool is_near
   return (is_nearer_next ? window[HALF_SPLINE + 1] : window[HALF_SPLINE]) + sum;
 }
 
-FUNCTION void load_window(const GLOBAL Real* first, bool is_expanded, Real* window) {
-  window[0] = *first;
-  if (!is_expanded) return;
-  UNROLL for (i32 i = 1; i <= SPLINE_CELLS; ++i) window[i] = first[i * CHANNELS];
+FUNCTION Real expanded_across(const LOCAL Real* first, const Real* weights, bool is_nearer_next) {
+  Real window[SPLINE_CELLS + 1];
+  UNROLL for (i32 i = 0; i <= SPLINE_CELLS; ++i) window[i] = first[i * CHANNELS];
+  return interpolated(window, weights, is_nearer_next);
+}
+
+// Copies the first `columns` of some rows to local memory.
+FUNCTION void load_tile(const GLOBAL Real* corner, const ResampleGeometry* geometry, i32 rows, i32 columns,
+                        LOCAL Real* tile) {
+  const i32 pitch = (i32)geometry->tile_width.value;
+  NO_UNROLL for (i32 first = local_id(); first < rows * pitch; first += LOADS_AT_ONCE * GROUP_SIZE) {
+    Real samples[LOADS_AT_ONCE];
+    UNROLL for (i32 i = 0, at = first; i < LOADS_AT_ONCE; ++i, at += GROUP_SIZE) {
+      const i32 row = small_quotient(at, geometry->tile_width);
+      samples[i] = corner[min(row, rows - 1) * (Index)geometry->down_stride[0] +
+                          min(at - row * pitch, columns - 1) * (Index)geometry->across_stride[0]];
+    }
+    UNROLL for (i32 i = 0, at = first; i < LOADS_AT_ONCE; ++i, at += GROUP_SIZE) {
+      if (at < rows * pitch) tile[at] = samples[i];
+    }
+  }
 }
 
 FUNCTION GLOBAL u8* store_result(GLOBAL u8* out, const ResampleGeometry* geometry, i64 step_bytes,
@@ -228,53 +246,65 @@ FUNCTION GLOBAL u8* store_result(GLOBAL u8* out, const ResampleGeometry* geometr
   return out + step_bytes;
 }
 
-KERNEL void gaussian_expand(i64 first_tile, IN(source), OUT(target), ResampleGeometry geometry,
+KERNEL void gaussian_expand(i64 first_tile, IN(source), OUT(target), INOUT(flag), ResampleGeometry geometry,
                             TABLES(ExpandTables, tables)) {
+  SHARED Real coarse[COARSE_TILE_REALS];
+  SHARED u32 zones;
   OPEN(const Real, source);
   OPEN(u8, target);
+  OPEN(u32, flag);
   OPEN_TABLES(ExpandTables, tables);
 
-  // Find the column, and its weights across.
+  // Read the tile's part of the coarse grid.
   const TilePlace tile = place_of_tile(&geometry, (Index)(first_tile + group_id()));
-  const Index x = tile.column * GROUP_SIZE + local_id();
-  if (x >= (Index)geometry.row_length) return;
+  const bool expands_across = geometry.across_factor.value > 1;
+  const i32 factor = geometry.down_factor;
+  const Index left = (Index)geometry.first_column + tile.column * GROUP_SIZE;
+  const Index right = min(left + GROUP_SIZE, (Index)geometry.end_column) - 1;
+  const Index left_cell = quotient(left / CHANNELS, geometry.across_factor);
+  const i32 cells_across = (i32)(quotient(right / CHANNELS, geometry.across_factor) - left_cell) + 1;
+  const Index top_cell = tile.row * geometry.tile_cells;
+  i32 rows_left = (i32)min((Index)geometry.rows - top_cell * factor, (Index)geometry.tile_cells * factor);
+  i32 missing = factor > 1 ? SPLINE_CELLS : 0;
+  load_tile(source + tile.plane.of[0] +
+                ((Index)geometry.first_down + top_cell) * (Index)geometry.down_stride[0] +
+                ((Index)geometry.first_across + left_cell) * CHANNELS * (Index)geometry.across_stride[0],
+            &geometry, (rows_left + factor - 1) / factor + missing,
+            (cells_across + (expands_across ? SPLINE_CELLS : 0)) * CHANNELS, coarse);
+  if (is_in_vain(geometry.may_give_up, flag, &zones)) return;
+
+  // Find the column, and its weights across.
+  const Index x = left + local_id();
+  if (x > right) return;
   const Index cell = quotient(x / CHANNELS, geometry.across_factor);
   const i32 own_phase = (i32)(x / CHANNELS - cell * (Index)geometry.across_factor.value);
   Real across[SPLINE_CELLS];
   UNROLL for (i32 i = 0; i < SPLINE_CELLS; ++i) across[i] = tables->across[own_phase][i];
-  const bool expands_across = geometry.across_factor.value > 1;
-  const i32 factor = geometry.down_factor;
-  const Index first_cell = tile.row * geometry.tile_cells;
   const i64 element_bytes = WRITES_TARGET && geometry.converts ? sizeof(Target) : sizeof(Real);
   const i64 step_bytes = geometry.down_stride[1] * element_bytes;
-  const GLOBAL Real* next =
-      source + tile.plane.of[0] + ((Index)geometry.first_down + first_cell) * (Index)geometry.down_stride[0] +
-      (((Index)geometry.first_across + cell) * CHANNELS + x % CHANNELS) * (Index)geometry.across_stride[0];
+  const LOCAL Real* next = coarse + (i32)((cell - left_cell) * CHANNELS + x % CHANNELS);
   GLOBAL u8* out = target + (tile.plane.of[1] + x * (Index)geometry.across_stride[1]) * element_bytes +
-                   first_cell * factor * step_bytes;
-  i32 rows_left = (i32)min((Index)geometry.rows - first_cell * factor, (Index)geometry.tile_cells * factor);
+                   top_cell * factor * step_bytes;
 
-  // Each coarse row is read a turn before it is used.
-  Real row[SPLINE_CELLS + 1];
+  const i32 pitch = (i32)geometry.tile_width.value;
+  const bool is_nearer_next = own_phase >= tables->across_turn;
+  if (factor == 1) {
+    _Pragma("unroll 4") for (; rows_left > 0; --rows_left, next += pitch) out =
+        store_result(out, &geometry, step_bytes, expanded_across(next, across, is_nearer_next));
+    return;
+  }
+
+  // Expand each coarse row, and give the results of a cell once its window is full.
   Real column[SPLINE_CELLS + 1] = {0};
-  load_window(next, expands_across, row);
-  NO_UNROLL for (i32 missing = factor > 1 ? SPLINE_CELLS : 0; rows_left > 0; --missing) {
+  NO_UNROLL for (; rows_left > 0; --missing, next += pitch) {
     UNROLL for (i32 i = 0; i < SPLINE_CELLS; ++i) column[i] = column[i + 1];
-    column[SPLINE_CELLS] =
-        expands_across ? interpolated(row, across, own_phase >= tables->across_turn) : row[0];
-    STEP(const Real, next, (Index)geometry.down_stride[0]);
-    if (missing > 0 || rows_left > factor) load_window(next, expands_across, row);
+    column[SPLINE_CELLS] = expands_across ? expanded_across(next, across, is_nearer_next) : *next;
     if (missing > 0) continue;
-    if (factor == 1) {
-      out = store_result(out, &geometry, step_bytes, column[SPLINE_CELLS]);
-    } else {
-      FOR_EACH_PHASE(phase) {
-        if (phase >= min(factor, rows_left)) break;
-        Real down[SPLINE_CELLS];
-        UNROLL for (i32 i = 0; i < SPLINE_CELLS; ++i) down[i] = tables->down[phase][i];
-        out =
-            store_result(out, &geometry, step_bytes, interpolated(column, down, phase >= tables->down_turn));
-      }
+    FOR_EACH_PHASE(phase) {
+      if (phase >= min(factor, rows_left)) break;
+      Real down[SPLINE_CELLS];
+      UNROLL for (i32 i = 0; i < SPLINE_CELLS; ++i) down[i] = tables->down[phase][i];
+      out = store_result(out, &geometry, step_bytes, interpolated(column, down, phase >= tables->down_turn));
     }
     rows_left -= factor;
   }

@@ -38,6 +38,22 @@ FUNCTION Offsets offsets_at(const AxisTable* axes, Index index) {
 #define STEP(type, pointer, elements) \
   pointer = (GLOBAL type*)((GLOBAL u8*)(pointer) + (i64)(elements) * (i64)sizeof(type))
 
+// NVIDIA's compiler often widens the factors first, and then takes five instructions for an address, not one.
+FUNCTION i64 wide_product(Index a, Index b) {
+#if NVIDIA_ARCH
+  if (sizeof(Index) == 4) {
+    i64 product;
+    asm("mul.wide.s32 %0, %1, %2;" : "=l"(product) : "r"((i32)a), "r"((i32)b));
+    return product;
+  }
+#endif
+  return (i64)a * b;
+}
+
+// The element that lies `count` strides after `first`. Index must hold the stride in bytes.
+#define STRIDED(type, first, count, stride) \
+  ((GLOBAL type*)((GLOBAL u8*)(first) + wide_product(count, (Index)(stride) * (Index)sizeof(type))))
+
 FUNCTION Real to_real(Source sample) { return SOURCE_IS_BOOL ? (Real)(sample != 0) : (Real)sample; }
 
 FUNCTION Target to_target(Real value) {
@@ -52,15 +68,6 @@ FUNCTION Target to_target(Real value) {
 }
 
 // One program may serve every pass of a call, and then reads and writes Real too.
-
-FUNCTION const GLOBAL u8* element_at(const GLOBAL u8* array, bool is_of_source, i64 offset) {
-  return is_of_source ? (const GLOBAL u8*)((const GLOBAL Source*)array + offset)
-                      : (const GLOBAL u8*)((const GLOBAL Real*)array + offset);
-}
-
-FUNCTION Real read_real(const GLOBAL u8* place, bool is_of_source) {
-  return is_of_source ? to_real(*(const GLOBAL Source*)place) : *(const GLOBAL Real*)place;
-}
 
 FUNCTION void write_real(GLOBAL u8* place, bool is_of_target, Real value) {
   if (is_of_target) {
@@ -82,4 +89,11 @@ FUNCTION bool is_flagged(Real energy) { return !(energy < (Real)1e38f); }
 
 FUNCTION void flag_zones(u32 zones, GLOBAL u32* flag) {
   if ((zones & ~atomic_peek32(flag)) != 0) atomic_or32(flag, zones);
+}
+
+// Whether so many zones are flagged that the call will start again. It holds a barrier.
+FUNCTION bool is_in_vain(bool may_give_up, GLOBAL u32* flag, LOCAL u32* zones) {
+  if (local_id() == GROUP_SIZE - 1) *zones = may_give_up ? atomic_peek32(flag) : 0;
+  sync_group();
+  return popcount32(*zones) > MOST_PATCHED_ZONES;
 }
