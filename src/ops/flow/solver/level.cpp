@@ -157,6 +157,8 @@ std::vector<PlacedLevel> place_levels(Job& job, const FramePair& frames, const V
   job.fill_bytes(memory.sliced(0, summaries, end_of_summaries), 0);
   for (std::size_t depth = 0; depth < levels.size(); ++depth) {
     PlacedLevel& level = levels[depth];
+    // Among labels like noise, each pixel waits for dozens of atomics in turn.
+    level.plan.walk_pixels = job.on_gpu() ? 4 : i32{STRETCH_PIXELS};
     level.memory = memory;
     level.counters = memory.sliced(0, lasting.end, ends_of_counters[depth]);
     level.rows =

@@ -9,7 +9,7 @@ enum {
   PIXEL = 1 << PIXEL_BITS,
   RUN_PIXELS = 8,
   PIECE_RUNS = 32,
-  /// The pixels of a row that one work-item cuts into runs.
+  /// No run crosses a multiple of this along a row.
   STRETCH_PIXELS = 64,
   MOST_CANDIDATES = 8,
   MOST_LINKS = 12,
@@ -213,6 +213,8 @@ typedef struct {
   i32 may_have_nan;
   /// 1 if the search takes the whole frame too, as a segment after the last.
   i32 seeks_pan;
+  /// One call lists the runs that start in so many pixels of a row. It divides STRETCH_PIXELS.
+  i32 walk_pixels;
   /// Of the search.
   i32 radius;
   /// No component of a Motion may exceed this.

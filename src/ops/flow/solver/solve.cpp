@@ -22,12 +22,16 @@ constexpr i32 rival_turns = 7;
 /// The CPU searches as many segments at a time as keep their costs in its cache.
 constexpr i64 searched_bytes = 4 * MiB;
 
+/// Labels like noise fill every piece, and queue for the same atomics. A grid cannot.
+double piece_cost_spread(const Plan& plan) { return plan.cell > 0 ? 8 : 200; }
+double stretch_cost_spread(const Plan& plan) { return plan.cell > 0 ? 16 : 128; }
+
 Calls each_segment(const PlacedLevel& level) {
   return {.lines = level.plan.segments, .work = 32 * level.plan.links, .spread = 4};
 }
 
 Calls each_piece(const PlacedLevel& level, i64 columns = 1, double share = 0) {
-  return {level.pieces, columns, i64{128} * level.plan.channels, 8, share};
+  return {level.pieces, columns, i64{128} * level.plan.channels, piece_cost_spread(level.plan), share};
 }
 
 Calls each_pixel(const PlacedLevel& level, i64 planes = 1, i64 more_rows = 0) {
@@ -43,7 +47,8 @@ void set_up(Job& job, PlacedLevel& level) {
   run(job, level, Step::make_texture, each_pixel(level, 2 * plan.channels, 2 * PADDING_ROWS));
   if (plan.cell > 0) run(job, level, Step::number_cells, each_pixel(level));
 
-  const Calls stretches{plan.height, ceil_div(plan.width, STRETCH_PIXELS), 8 * STRETCH_PIXELS, 16, 0.05};
+  const Calls stretches{plan.height, ceil_div(plan.width, plan.walk_pixels), i64{8} * plan.walk_pixels,
+                        stretch_cost_spread(plan), 0.05};
   const View first_run = level.array(level.offsets.first_run, DType::uint32, {i64{plan.segments} + 1});
   run(job, level, Step::survey_stretch, stretches);
   exclusive_scan(job, first_run);

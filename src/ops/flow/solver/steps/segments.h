@@ -19,6 +19,7 @@ FUNCTION bool is_sampled(const Level* level, i64 segment) {
 FUNCTION void note_neighbour(const Level* level, i64 segment, i32 neighbour) {
   GLOBAL u32* const keys = level->neighbours + segment * level->plan.links;
   u32 key = key_of_neighbour(neighbour);
+  if (atomic_peek32(keys + level->plan.links - 1) >= key) return;
   for (i32 slot = 0; slot < level->plan.links && key != 0; ++slot) {
     u32 held = atomic_peek32(keys + slot);
     if (held < key) held = atomic_max32(keys + slot, key);
@@ -28,8 +29,11 @@ FUNCTION void note_neighbour(const Level* level, i64 segment, i32 neighbour) {
 
 // The place of a neighbour among a segment's links, or -1 if it has no room for it.
 FUNCTION i32 slot_of_neighbour(const Level* level, i64 segment, i32 neighbour) {
+  const GLOBAL u32* const keys = level->neighbours + segment * level->plan.links;
+  const u32 key = key_of_neighbour(neighbour);
+  if (keys[level->plan.links - 1] > key) return -1;
   for (i32 slot = 0; slot < level->plan.links; ++slot) {
-    if (level->neighbours[segment * level->plan.links + slot] == key_of_neighbour(neighbour)) return slot;
+    if (keys[slot] == key) return slot;
   }
   return -1;
 }
@@ -78,13 +82,17 @@ FUNCTION void note_margin_pixel(const Level* level, i32 segment, i32 y, i32 x) {
 
 // Walks part of a row. The survey counts runs and finds neighbours. The second walk lists the runs and
 // measures the borders.
-FUNCTION void walk_stretch(const Level* level, i32 y, i32 stretch, bool is_survey) {
+FUNCTION void walk_stretch(const Level* level, i32 y, i32 part, bool is_survey) {
   const Plan* plan = &level->plan;
   const GLOBAL i32* const line = level->rows + (i64)y * plan->width;
-  const i32 stop = min((stretch + 1) * STRETCH_PIXELS, plan->width);
+  i32 start = part * plan->walk_pixels;
+  const i32 end_of_part = min(start + plan->walk_pixels, plan->width);
+  const i32 stop = min((start / STRETCH_PIXELS + 1) * STRETCH_PIXELS, plan->width);
   const i32 right = plan->width - plan->border;
   const i32 bottom = plan->height - plan->border;
-  for (i32 start = stretch * STRETCH_PIXELS, end = start; start < stop; start = end) {
+  // What goes on from the part before belongs to that.
+  while (start < end_of_part && start % STRETCH_PIXELS != 0 && line[start] == line[start - 1]) ++start;
+  for (i32 end = start; start < end_of_part; start = end) {
     const i32 segment = line[start];
     while (end < stop && line[end] == segment) ++end;
     const i32 first = max(start, plan->border);
@@ -99,12 +107,8 @@ FUNCTION void walk_stretch(const Level* level, i32 y, i32 stretch, bool is_surve
   }
 }
 
-FUNCTION void survey_stretch(const Level* level, i64 y, i32 stretch) {
-  walk_stretch(level, (i32)y, stretch, true);
-}
-FUNCTION void file_stretch(const Level* level, i64 y, i32 stretch) {
-  walk_stretch(level, (i32)y, stretch, false);
-}
+FUNCTION void survey_stretch(const Level* level, i64 y, i32 part) { walk_stretch(level, (i32)y, part, true); }
+FUNCTION void file_stretch(const Level* level, i64 y, i32 part) { walk_stretch(level, (i32)y, part, false); }
 
 // Fewer than 2 × PIECE_RUNS runs of one segment: the work of one work-item. It may have none.
 typedef struct {
