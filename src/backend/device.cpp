@@ -29,14 +29,6 @@ void dump_if_asked(const Kernel& kernel) {
   write_atomically(utf8_path(*folder) / name, {std::as_bytes(std::span(text))}, Sync::no);
 }
 
-int resident_items(const Kernel& kernel) {
-  constexpr std::string_view macro = "#define MIN_RESIDENT_GROUPS ";
-  const std::size_t at = kernel.defines().find(macro);
-  return at == std::string::npos
-             ? 0
-             : kernel.group_size() * std::stoi(kernel.defines().substr(at + macro.size()));
-}
-
 }  // namespace
 
 Device::Device(std::unique_ptr<Backend> backend)
@@ -84,14 +76,14 @@ void Device::compile(const Kernel& kernel, Function& function) {
 void* Device::build_program(const Kernel& kernel) {
   const std::string source = backend_->dialect() + portable_text(kernel);
   const auto cache = KernelCache::of_user();
-  if (!cache) return backend_->compile(source, resident_items(kernel), nullptr);
+  if (!cache) return backend_->compile(source, kernel.resident_items(), nullptr);
 
   const std::string key = backend_->compiler_identity() + "\n" + source;
   if (const auto cached = cache->find(key)) {
-    if (void* program = backend_->load(*cached, resident_items(kernel))) return program;
+    if (void* program = backend_->load(*cached, kernel.resident_items())) return program;
   }
   std::string binary;
-  void* program = backend_->compile(source, resident_items(kernel), &binary);
+  void* program = backend_->compile(source, kernel.resident_items(), &binary);
   if (!binary.empty()) cache->store(key, binary);
   return program;
 }

@@ -21,4 +21,9 @@ Kernel& Kernel::define(const Define& define) {
   return *this;
 }
 
+Kernel& Kernel::keep_resident(int groups) {
+  resident_groups_ = groups;
+  return define({"MIN_RESIDENT_GROUPS", groups});
+}
+
 }  // namespace voxpace::gpu

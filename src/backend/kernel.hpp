@@ -43,10 +43,13 @@ class Kernel {
          std::initializer_list<Define> defines = {});
 
   Kernel& define(const Define& define);
+  /// Asks for so few registers that a compute unit holds this many groups at once. 0 asks for nothing.
+  Kernel& keep_resident(int groups);
 
   const KernelSource& source() const { return *source_; }
   const char* name() const { return name_; }
   int group_size() const { return group_size_; }
+  int resident_items() const { return resident_groups_ * group_size_; }
   /// The #define lines.
   const std::string& defines() const { return defines_; }
 
@@ -54,6 +57,7 @@ class Kernel {
   const KernelSource* source_;
   const char* name_;
   int group_size_;
+  int resident_groups_ = 0;
   std::string defines_;
 };
 

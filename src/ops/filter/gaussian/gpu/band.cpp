@@ -117,7 +117,7 @@ void GpuRunner::run_stretch(const BandPass& pass, const Stretch& stretch, bool h
   const i64 lines_each = pack_bytes / size_of(real_);
   const auto launch_band = [&](const char* name, i64 tiles, const auto& tiling) {
     gpu::Kernel code = kernel(kernels::gaussian_band, name, BAND_GROUP_SIZE, pass, Serves::whole_call);
-    code.define({"MIN_RESIDENT_GROUPS", 3}).define({"HAS_ONE_OUTER_AXIS", outer.size() <= 1});
+    code.keep_resident(3).define({"HAS_ONE_OUTER_AXIS", outer.size() <= 1});
     const gpu::Pass all{.tiles = tiles,
                         .tile_cost = cost / static_cast<double>(tiles),
                         .cost_spread = cost_spread,

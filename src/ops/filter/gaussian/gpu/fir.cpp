@@ -170,9 +170,7 @@ void run_fir_2d(GpuRunner& runner, const FirPass& pass) {
   const Tile tile{run, tables.down.radius, tables.across.radius, is_narrow && has_packs};
   const View flag = runner.flag_for(pass);
   const auto launch = [&](gpu::Kernel& kernel, gpu::Pass all, Fir2dGeometry geometry) {
-    kernel.define({"NARROW", is_narrow})
-        .define({"PACKED", tile.is_packed})
-        .define({"MIN_RESIDENT_GROUPS", resident_groups});
+    kernel.define({"NARROW", is_narrow}).define({"PACKED", tile.is_packed}).keep_resident(resident_groups);
     geometry.may_give_up = runner.may_give_up();
     geometry.patience = static_cast<i32>(
         runner.suits_means() ? all.tiles / tiles_per_flagged + tiles_per_flagged : all.tiles);
@@ -220,7 +218,7 @@ void run_means(GpuRunner& runner, const MeansPass& pass) {
         .define({"IS_FIRST", is_first})
         .define({"IS_LAST", pass.to_layers.weights.size() == 0})
         .define({"OMITS", how.omits})
-        .define({"MIN_RESIDENT_GROUPS", is_first && radius == usual_radius ? 3 : 2});
+        .keep_resident(is_first && radius == usual_radius ? 3 : 2);
     all.cost_spread = how.omits != 0 ? cost_of_filling : cost_of_gaps;
     runner.launch(kernel, all, tables, pass.from, pass.from_layers.weights, pass.from_layers.states, pass.to,
                   pass.to_layers.weights, pass.to_layers.states, how, geometry);

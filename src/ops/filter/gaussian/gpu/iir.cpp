@@ -99,7 +99,7 @@ class IirLaunches {
                            runner_.has_packs(pass_.to, target, pass_.line, pass_.others);
     gpu::Kernel kernel =
         runner_.kernel(kernels::gaussian_iir, "gaussian_iir", tiling_.group_size, pass_, Serves::one_pass);
-    kernel.define({"MIN_RESIDENT_GROUPS", sums_only ? 4 : 3})
+    kernel.keep_resident(sums_only ? 4 : 3)
         .define({"MOST_RUNS", tiling_.most_runs})
         .define({"PARITY", filter.order == 1 && !sums_only ? -1 : 1});
     kernel.define({"ALONG_ROWS", tiling_.along_rows})

@@ -42,7 +42,7 @@ void launch(GpuRunner& runner, const char* name, const ResamplePass& pass, Resam
   gpu::Kernel kernel = runner.kernel(kernels::gaussian_resample, name, group_size, pass, Serves::whole_call);
   kernel.define({"CHANNELS", pass.channels})
       .define({"HAS_ONE_OUTER_AXIS", pass.others.size() <= 1})
-      .define({"MIN_RESIDENT_GROUPS", sizeof(Real) == 4 ? 4 : 2});
+      .keep_resident(sizeof(Real) == 4 ? 4 : 2);
   const i64 tiles = pass.others.count() * geometry.tiles_down.value * geometry.tiles_across.value;
   // A tile takes about as long however few of its work-items have a column.
   const i64 rows = pass.expands ? std::min(geometry.rows, i64{geometry.tile_cells} * geometry.down_factor)

@@ -109,11 +109,9 @@ void filter_by_search(Job& job, const Problem& unsorted) {
   const Array seen = job.allocate_zeros(DType::uint32, {SEEN_WORDS});
   const gpu::Kernel make_planes =
       reading_kernel(kernels::median_bit_planes, "make_bit_planes", group_size, problem);
-  const gpu::Kernel search(kernels::median_search, "median_by_search", group_size,
-                           {{"Key", "u64"},
-                            {"TEAM", team.size},
-                            {"WORDS", team.words},
-                            {"MIN_RESIDENT_GROUPS", team.size == 1 ? resident_groups : 0}});
+  const gpu::Kernel search = gpu::Kernel(kernels::median_search, "median_by_search", group_size,
+                                         {{"Key", "u64"}, {"TEAM", team.size}, {"WORDS", team.words}})
+                                 .keep_resident(team.size == 1 ? resident_groups : 0);
 
   for (i64 index = 0; index < blocks.count(); ++index) {
     const Blocks::Block block = blocks[index];

@@ -66,9 +66,9 @@ void run_cube(Job& job, const Pass& pass, const View& input, const View& out, do
     tiling.tiles[axis] = ceil_div(tiling.border[axis].length, core[axis]);
     tiles *= tiling.tiles[axis];
   }
-  const gpu::Kernel kernel(
-      kernels::morphology_cube, "maximum_of_cube", group_size,
-      {{"SAMPLE_BITS", pass.sample_bits}, {"CUBE_ROWS", rows_per_item}, {"MIN_RESIDENT_GROUPS", 2}});
+  const gpu::Kernel kernel = gpu::Kernel(kernels::morphology_cube, "maximum_of_cube", group_size,
+                                         {{"SAMPLE_BITS", pass.sample_bits}, {"CUBE_ROWS", rows_per_item}})
+                                 .keep_resident(2);
   job.launch(kernel,
              {.tiles = tiles, .tile_cost = static_cast<double>(depth + 2), .cost_spread = 2, .share = share},
              input, out, tiling, pass.keys);
@@ -95,8 +95,8 @@ void run_pass(Job& job, const Pass& pass, const View& input, const View& out, do
                         // Only the kernel for chords is so slow to compile that it needs a second variant.
                         {"IN_WHOLE_PACKS", in_whole_packs && !pass.fragments.empty()},
                         {"PACKS_PER_ITEM", packs},
-                        {"MOST_ROWS", group_size * packs / least_pitch},
-                        {"MIN_RESIDENT_GROUPS", resident_groups}});
+                        {"MOST_ROWS", group_size * packs / least_pitch}})
+        .keep_resident(resident_groups);
   };
   const auto row_packs = static_cast<i32>(pass.tiling.pitch * pass.sample_bits / (8 * pack_bytes));
   const Access access{row_packs, reciprocal_of(row_packs), reciprocal_of(pass.tiling.height),
