@@ -61,7 +61,7 @@ TEST_P(GaussianNonFinite, TinyVolumeWithAMaskAndAnInfinity) {
   const Dims shape{8, 6, 20};
   std::vector<double> values(element_count(shape), 3);
   values[0] = -INFINITY;
-  std::vector<double> inside(20, 1);
+  std::vector<u8> inside(20, 1);
   inside[10] = 0;
   const Array result = gaussian(make_context(), array_as(DType::float32, values, shape),
                                 {.sigma = {1}, .mode = {BorderMode::constant}, .mask = array_of(inside)});
