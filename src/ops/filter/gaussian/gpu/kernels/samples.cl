@@ -95,5 +95,6 @@ FUNCTION void flag_zones(u32 zones, GLOBAL u32* flag) {
 FUNCTION bool is_in_vain(bool may_give_up, GLOBAL u32* flag, LOCAL u32* zones) {
   if (local_id() == GROUP_SIZE - 1) *zones = may_give_up ? atomic_peek32(flag) : 0;
   sync_group();
-  return popcount32(*zones) > MOST_PATCHED_ZONES;
+  // The caller returns above its barriers, after which PoCL sends the whole group the first work-item's way.
+  return IS_GPU && popcount32(*zones) > MOST_PATCHED_ZONES;
 }
