@@ -34,10 +34,11 @@ def replace_section(page: Path, heading: str, lines: Sequence[str]) -> None:
 
 
 def target_on_gpu(case: str, target_ms: float | None, copy_bytes_per_ms: float) -> float | None:
-    """A card with slower memory is allowed as much more time."""
-    if target_ms is None or case.startswith(FIXED_TARGETS):
+    """A card with slower memory is allowed as much more time. A tenth is only the spread between runs."""
+    slowness = REFERENCE_COPY_BYTES_PER_MS / copy_bytes_per_ms
+    if target_ms is None or slowness < 1.1 or case.startswith(FIXED_TARGETS):
         return target_ms
-    return float(f"{target_ms * max(1, REFERENCE_COPY_BYTES_PER_MS / copy_bytes_per_ms):.3g}")
+    return float(f"{target_ms * slowness:.3g}")
 
 
 def target_text(ms: float, floor_ms: float, target_ratio: float | None, target_ms: float | None) -> str:
